@@ -1,0 +1,123 @@
+#include "core/command_line.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <string_view>
+
+#include "core/text.hpp"
+
+namespace oomcast {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view mask = "***";
+
+/// A name is secret if it ends so. `--hf-token` is, `--max-tokens` and `--tokenizer` are not.
+constexpr std::array secret_endings{"token"sv,  "password"sv,  "passwd"sv,        "passphrase"sv, "secret"sv,
+                                    "key"sv,    "auth"sv,      "authorization"sv, "credential"sv, "credentials"sv,
+                                    "cookie"sv, "signature"sv, "webhook"sv,       "-pass"sv,      "_pass"sv,
+                                    ".pass"sv,  "-pwd"sv,      "_pwd"sv};
+constexpr std::array token_prefixes{"hf_"sv,    "sk-"sv,   "ghp_"sv,  "github_pat_"sv,
+                                    "glpat-"sv, "xoxb-"sv, "xoxp-"sv, "AKIA"sv};
+constexpr std::size_t shortest_token = 20;
+
+bool is_name_character(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '-' || c == '.';
+}
+
+bool is_secret_name(std::string_view name) {
+  const std::string lower = lowercase(name);
+  return std::ranges::any_of(secret_endings, [&](std::string_view ending) { return lower.ends_with(ending); });
+}
+
+bool is_known_token(std::string_view word) {
+  // Keys have capitals and no dot, which `hf_datasets_preprocessing.py` has the other way round.
+  return word.size() >= shortest_token && word.find('.') == std::string_view::npos && lowercase(word) != word &&
+         std::ranges::any_of(token_prefixes, [&](std::string_view prefix) { return word.starts_with(prefix); });
+}
+
+/// Moves the value that opens `text` to `out` as the mask. Quotes around it stay.
+void mask_value(std::string_view& text, std::string& out) {
+  std::string_view ends = " \t\n\"'&;";
+  if (text.starts_with('"') || text.starts_with('\'')) {
+    ends = text.substr(0, 1);
+    out += ends;
+    text.remove_prefix(1);
+  }
+  for (const std::string_view scheme : {"Bearer "sv, "Basic "sv, "Token "sv}) {
+    if (text.starts_with(scheme)) text.remove_prefix(scheme.size());
+  }
+  text.remove_prefix(std::min(text.size(), text.find_first_of(ends)));
+  out += mask;
+}
+
+/// How much of `text`, which follows a secret name, comes before the value: `=`, `: `, `": ` or, after an option, a
+/// space.
+std::size_t separator_length(std::string_view text, bool after_option) {
+  const std::size_t sign = text.starts_with('"') || text.starts_with('\'') ? 1 : 0;
+  const bool assigns = sign < text.size() && (text[sign] == '=' || text[sign] == ':');
+  const std::size_t value = text.find_first_not_of(' ', assigns ? sign + 1 : 0);
+  if (value == std::string_view::npos) return 0;
+  return assigns || (after_option && !text.substr(value).starts_with("--")) ? value : 0;
+}
+
+/// Masks secrets anywhere in one argument, which may be a whole shell command or a piece of JSON.
+std::string mask_within(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    if (text.starts_with("://")) {
+      const std::size_t at = text.substr(0, text.find_first_of("/ \t\n", 3)).rfind('@');
+      out += at == std::string_view::npos ? "://" : "://***";
+      text.remove_prefix(at == std::string_view::npos ? 3 : at);
+      continue;
+    }
+    const auto length = static_cast<std::size_t>(std::ranges::find_if_not(text, is_name_character) - text.begin());
+    const std::string_view word = text.substr(0, std::max<std::size_t>(length, 1));
+    text.remove_prefix(word.size());
+    out += is_known_token(word) ? mask : word;
+    if (const std::size_t separator = is_secret_name(word) ? separator_length(text, word.starts_with('-')) : 0) {
+      out += text.substr(0, separator);
+      text.remove_prefix(separator);
+      mask_value(text, out);
+    }
+  }
+  return out;
+}
+
+std::string mask_argument(std::string_view previous, std::string_view argument) {
+  const auto names_secret = [](std::string_view name) {
+    return std::ranges::all_of(name, is_name_character) && is_secret_name(name);
+  };
+  if (previous.starts_with('-') && names_secret(previous) && !argument.starts_with("--")) return std::string(mask);
+  // As a whole argument, `name=value` has all the rest for its value, spaces and all.
+  const std::size_t equals = argument.find('=');
+  if (equals != std::string_view::npos && names_secret(argument.substr(0, equals))) {
+    return std::string(argument.substr(0, equals + 1)).append(mask);
+  }
+  return mask_within(argument);
+}
+
+std::string shell_quoted(const std::string& word) {
+  if (!word.empty() && word.find_first_of(" \"'\\$`&|;<>(){}[]#!?") == std::string::npos) return word;
+  std::string out = "'";
+  for (const char c : word) out += c == '\'' ? "'\\''" : std::string(1, c);
+  return out + "'";
+}
+
+}  // namespace
+
+std::string display_command(std::span<const std::string> arguments) {
+  std::string line;
+  std::string_view previous;
+  for (const std::string& argument : arguments) {
+    std::string masked = mask_argument(previous, argument);
+    std::ranges::replace(masked, '\n', ' ');
+    line += (line.empty() ? "" : " ") + shell_quoted(printable(masked));
+    previous = argument;
+  }
+  return line;
+}
+
+}  // namespace oomcast

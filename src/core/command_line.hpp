@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace oomcast {
+
+/// A command as one printable line that a shell would read back, with `***` in place of what look like secrets:
+/// the values of options and variables named like one, credentials in URLs, and tokens with a well-known prefix.
+std::string display_command(std::span<const std::string> arguments);
+
+}  // namespace oomcast

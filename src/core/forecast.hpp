@@ -1,0 +1,69 @@
+// What is concluded from a series: forecasts, and the alerts that they lead to.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/names.hpp"
+#include "core/series.hpp"
+#include "core/units.hpp"
+
+namespace oomcast {
+
+enum class Verdict : std::uint8_t { unknown, stable, leak };
+template <>
+inline constexpr auto names<Verdict> = name_list("unknown", "stable", "leak");
+
+enum class Engine : std::uint8_t { rules };
+template <>
+inline constexpr auto names<Engine> = name_list("rules");
+
+/// Ordered by urgency.
+enum class Level : std::uint8_t { resolved, info, warning, critical };
+template <>
+inline constexpr auto names<Level> = name_list("resolved", "info", "warning", "critical");
+
+struct TimeLeft {
+  Seconds expected{};
+  Seconds low{};
+  Seconds high{};
+
+  friend bool operator==(const TimeLeft&, const TimeLeft&) = default;
+};
+
+struct Forecast {
+  Verdict verdict = Verdict::unknown;
+  std::optional<BytesPerSecond> growth;  ///< Empty unless the verdict is `leak`.
+  std::optional<TimeLeft> time_left;     ///< Empty while usage is not heading for a known limit.
+  Seconds lasted{};                      ///< For how long the growth has been seen.
+  std::optional<double> confidence;      ///< From 0 to 1: how strong the evidence of growth is.
+  bool convincing = false;               ///< The evidence is enough to interrupt someone.
+  Engine engine = Engine::rules;
+
+  friend bool operator==(const Forecast&, const Forecast&) = default;
+};
+
+struct Alert {
+  Seconds time{};
+  Level level = Level::info;
+  Forecast forecast;
+  Bytes used;
+  std::optional<Bytes> limit;
+  bool job_ends_first = false;        ///< The job's time limit comes before its memory runs out.
+  std::vector<std::string> suspects;  ///< The parts of the series that grow.
+};
+
+/// A series and all that is known of it.
+struct Resource {
+  Series series;
+  std::int64_t points = 0;
+  Bytes peak;
+  Bytes used;
+  std::optional<Bytes> limit;
+  Forecast forecast;
+  std::vector<Alert> alerts;
+};
+
+}  // namespace oomcast

@@ -1,0 +1,79 @@
+// All that is known of a job or a log: what recordings keep, and what text and JSON are made from.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/forecast.hpp"
+#include "core/series.hpp"
+
+namespace oomcast {
+
+enum class RunState : std::uint8_t {
+  running,
+  finished,     ///< The job ended while it was watched.
+  detached,     ///< `watch` was stopped, and the job went on.
+  interrupted,  ///< The watcher was killed, so the recording has no end.
+};
+template <>
+inline constexpr auto names<RunState> = name_list("running", "finished", "detached", "interrupted");
+
+/// How a job ended. Only its parent learns the code or the signal.
+struct JobExit {
+  std::optional<int> code;
+  std::optional<int> signal;
+  bool oom_killed = false;
+};
+
+struct Run {
+  std::string id;
+  std::string command;  ///< With secrets masked.
+  std::string host;
+  int pid = 0;
+  std::chrono::sys_seconds started;
+  Seconds duration{};
+  RunState state = RunState::running;
+  JobExit exit;
+};
+
+struct GaugeSummary {
+  Gauge last;
+  double peak = 0;
+};
+
+struct ProcessSummary {
+  ProcessUsage last;
+  Bytes peak;
+};
+
+struct Report {
+  std::optional<Run> run;  ///< Empty for a replayed log.
+  std::vector<Resource> resources;
+  std::vector<Event> events;
+  std::vector<GaugeSummary> gauges;
+  std::vector<ProcessSummary> processes;  ///< The largest, by peak.
+  std::vector<std::string> notices;
+
+  /// `leak` if any resource leaks, otherwise `stable` if any could be judged.
+  [[nodiscard]] Verdict verdict() const {
+    Verdict worst = Verdict::unknown;
+    for (const Resource& resource : resources) worst = std::max(worst, resource.forecast.verdict);
+    return worst;
+  }
+
+  [[nodiscard]] bool leaks() const { return verdict() == Verdict::leak; }
+};
+
+/// What is known of a job's surroundings when watching begins.
+struct Setting {
+  std::optional<Bytes> limit;
+  std::string limit_source;
+  std::optional<Bytes> free;  ///< What can be had right now.
+  std::vector<std::string> gpu_models;
+  std::string gpu_problem;  ///< Why there are no GPUs.
+};
+
+}  // namespace oomcast

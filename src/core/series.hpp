@@ -1,0 +1,87 @@
+// What is measured: series, their samples, and the lesser figures recorded beside them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/names.hpp"
+#include "core/units.hpp"
+
+namespace oomcast {
+
+enum class Kind : std::uint8_t { host, gpu };
+template <>
+inline constexpr auto names<Kind> = name_list("host", "gpu");
+
+enum class Source : std::uint8_t { procfs, nvml, log };
+template <>
+inline constexpr auto names<Source> = name_list("procfs", "nvml", "log");
+
+using Labels = std::map<std::string, std::string>;
+
+/// A pool of memory, or one process's part of it.
+struct Series {
+  Kind kind = Kind::host;
+  std::string name;     ///< The key: unique within a run, and the same for as long as the series lasts.
+  std::string part_of;  ///< The series that is the sum of this one and its siblings, if any.
+  Labels labels;
+};
+
+struct Sample {
+  Seconds time{};
+  Bytes used;
+  std::optional<Bytes> limit;  ///< How high `used` can go. It moves with what the neighbours take.
+  std::optional<Bytes> peak;   ///< The highest usage since the previous sample, where the source knows it.
+  std::optional<std::int64_t> step;
+  std::string phase;
+  Source source = Source::log;
+
+  [[nodiscard]] Bytes highest() const { return peak && *peak > used ? *peak : used; }
+};
+
+struct Reading {
+  Series series;
+  Sample sample;
+};
+
+/// A figure that is recorded but not forecast, such as `threads` of `job` or `temperature_c` of `gpu0`.
+struct Gauge {
+  std::string subject;
+  std::string name;
+  double value = 0;
+};
+
+/// One process's part of the job's host memory.
+struct ProcessUsage {
+  int pid = 0;
+  std::uint64_t start_ticks = 0;  ///< Tells apart two processes that had the same pid.
+  std::string name;
+  Bytes used;
+};
+
+enum class EventKind : std::uint8_t { oom_kill, gpu_xid, gpu_ecc, gpu_lost, gpu_unresponsive };
+template <>
+inline constexpr auto names<EventKind> = name_list("oom-kill", "gpu-xid", "gpu-ecc", "gpu-lost", "gpu-unresponsive");
+
+/// Something that happened, as opposed to something that is forecast.
+struct Event {
+  Seconds time{};
+  EventKind kind = EventKind::oom_kill;
+  std::string detail;
+};
+
+/// All that a collector saw at one moment.
+struct Observation {
+  Seconds time{};
+  std::vector<Reading> readings;   ///< Parts come before the series that they belong to.
+  std::vector<std::string> ended;  ///< Series that will get no more samples.
+  std::vector<Gauge> gauges;
+  std::vector<ProcessUsage> processes;
+  std::vector<Event> events;
+  std::vector<std::string> notices;  ///< What the user should know about the measuring itself.
+};
+
+}  // namespace oomcast

@@ -1,0 +1,44 @@
+// Small string helpers that the standard library lacks.
+#pragma once
+
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace oomcast {
+
+inline constexpr std::string_view whitespace = " \t\r\n";
+
+std::string_view trim(std::string_view text);
+std::string lowercase(std::string_view text);
+
+/// Takes the next non-empty piece between any of `separators` off the front of `text`. Empty at the end.
+std::string_view next_word(std::string_view& text, std::string_view separators = whitespace);
+
+/// All the non-empty pieces between any of `separators`.
+std::vector<std::string_view> words(std::string_view text, std::string_view separators = whitespace);
+
+/// Replaces control characters and broken UTF-8 with `?`, so that outside text is safe in a terminal and in JSON.
+std::string printable(std::string_view text);
+
+/// `text` made printable and cut to a length that suits an error message, in quotes.
+std::string excerpt(std::string_view text);
+
+/// The finite number that all of `text` spells.
+template <typename Number>
+std::optional<Number> to_number(std::string_view text) {
+  Number value{};
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.begin(), end, value);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  if constexpr (std::is_floating_point_v<Number>) {
+    if (!std::isfinite(value)) return std::nullopt;
+  }
+  return value;
+}
+
+}  // namespace oomcast
