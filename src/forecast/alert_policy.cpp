@@ -1,0 +1,69 @@
+#include "forecast/alert_policy.hpp"
+
+#include <algorithm>
+
+#include "forecast/thresholds.hpp"
+
+namespace oomcast::forecast {
+
+std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& forecast) {
+  const Seconds now = sample.time;
+  const Level level = level_for(now, forecast);
+  if (level < standing_.level) {
+    const bool patient = ++unsupported_samples_ < threshold::patience_samples ||
+                         now - supported_at_ < threshold::patience_of_age * supported_age_;
+    if (patient) return std::nullopt;
+  }
+  if (level == Level::info && standing_.level == Level::resolved &&
+      forecast.lasted < threshold::age_over_withdrawn * withdrawn_age_) {
+    return std::nullopt;
+  }
+  if (level == Level::resolved) withdrawn_age_ = std::max(withdrawn_age_, supported_age_);
+  supported_at_ = now;
+  supported_age_ = forecast.lasted;
+  unsupported_samples_ = 0;
+  if (level == standing_.level && !outdates_standing(now, forecast)) return std::nullopt;
+
+  standing_ = {.time = now,
+               .level = level,
+               .forecast = forecast,
+               .used = sample.used,
+               .limit = sample.limit,
+               .job_ends_first = job_ends_first(now, forecast)};
+  return standing_;
+}
+
+Level AlertPolicy::level_for(Seconds now, const Forecast& forecast) const {
+  if (forecast.verdict != Verdict::leak) return Level::resolved;
+  if (!forecast.time_left || job_ends_first(now, forecast)) return Level::info;
+
+  const auto reaches = [&](Level level, Seconds within) {
+    const Seconds left = forecast.time_left->expected;
+    return standing_.level >= level ? left <= threshold::level_hysteresis * within
+                                    : forecast.convincing && left <= within;
+  };
+  if (reaches(Level::critical, threshold::critical_time_left)) return Level::critical;
+  return reaches(Level::warning, threshold::warning_time_left) ? Level::warning : Level::info;
+}
+
+bool AlertPolicy::job_ends_first(Seconds now, const Forecast& forecast) const {
+  // A job that is still here after its end time has had its time extended.
+  return job_end_ && now < *job_end_ && forecast.time_left && now + forecast.time_left->low > *job_end_;
+}
+
+bool AlertPolicy::outdates_standing(Seconds now, const Forecast& forecast) const {
+  const auto& said = standing_.forecast.time_left;
+  if (!said || !forecast.time_left) return false;
+  const Seconds elapsed = now - standing_.time;
+  const Seconds left = forecast.time_left->expected;
+  const Seconds promised = said->expected - elapsed;
+
+  // Nobody acts on an `info` alert, so it is repeated only as often as the growth doubles its age.
+  const Seconds quiet = standing_.level == Level::info
+                            ? standing_.forecast.lasted
+                            : threshold::quiet_share * std::max({left, said->expected, standing_.forecast.lasted});
+  return elapsed >= quiet && left > 0s &&
+         (left > threshold::material_change * promised || promised > threshold::material_change * left);
+}
+
+}  // namespace oomcast::forecast

@@ -1,0 +1,16 @@
+#include "forecast/forecaster.hpp"
+
+#include <stdexcept>
+
+#include "forecast/rule_forecaster.hpp"
+
+namespace oomcast::forecast {
+
+std::unique_ptr<Forecaster> make_forecaster(Engine engine) {
+  switch (engine) {
+    case Engine::rules: return std::make_unique<RuleForecaster>();
+  }
+  throw std::logic_error("no such engine");
+}
+
+}  // namespace oomcast::forecast

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "forecast/forecaster.hpp"
+#include "forecast/history.hpp"
+#include "forecast/trend.hpp"
+
+namespace oomcast::forecast {
+
+/// Looks for steady growth in windows of every length, and extrapolates the one that fits best.
+///
+/// A scale's windows are examined only when that scale gets a new bucket, so time and memory per sample are
+/// bounded by constants.
+class RuleForecaster final : public Forecaster {
+ public:
+  Forecast observe(const Sample& sample) override;
+  [[nodiscard]] std::vector<double> save() const override;
+  [[nodiscard]] bool restore(std::span<const double> state) override;
+
+ private:
+  struct Window {
+    Trend trend;
+    double samples = 0;
+    double merit = 0;  ///< The higher, the better this window describes the growth.
+  };
+
+  /// What was found at one scale of the history. It is a function of that scale's buckets alone.
+  struct Scale {
+    std::vector<Window> growing;
+    Bytes usual_fall;
+  };
+
+  void examine(std::size_t scale);
+  [[nodiscard]] Bytes usual_fall_around(std::size_t scale) const;
+
+  History history_;
+  std::vector<Scale> scales_;
+};
+
+}  // namespace oomcast::forecast

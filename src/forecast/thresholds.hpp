@@ -1,0 +1,110 @@
+// Every number that the rules and the alert policy decide by. docs/forecasting.md says how they fit together.
+#pragma once
+
+#include "core/units.hpp"
+
+namespace oomcast::forecast::threshold {
+
+// What counts as growth.
+
+/// Blocks in a window's `spread` (see `Trend`). Three steps of an allocator, or a load and a step, stay below it.
+inline constexpr double least_spread = 3.2;
+/// A block rose if it gained this share of the average gain.
+inline constexpr double rising_block = 0.3;
+/// Growth seen in the typical level alone gives up this much spread: the troughs are the better witness.
+inline constexpr double level_penalty = 0.8;
+/// A block that took this many times the usual time holds a gap in the samples.
+inline constexpr double gap_factor = 3;
+/// With fewer samples the verdict is `unknown`.
+inline constexpr unsigned least_samples = 8;
+/// Importing a framework is a ramp of some seconds at the start of every job. `young_samples` will do instead.
+inline constexpr Seconds least_time = 11s;
+/// In an older series, growth must last this share of its age (at most `warm_up`), unless the limit is near.
+inline constexpr double least_share_of_series = 0.25;
+/// Less than this is heap noise in any process (or `least_rise_of_limit`, where the limit is tiny).
+inline constexpr Bytes least_rise = 8_MiB;
+inline constexpr double least_rise_of_limit = 0.02;
+/// A rise must be noticeable beside what is used or, on a nearly full card, beside what is left.
+inline constexpr double least_rise_of_usage = 0.01;
+inline constexpr double least_rise_of_headroom = 0.1;
+/// Growth this slow, with the limit this far away, is drift that no job lives to suffer from.
+inline constexpr double drift_of_usage_per_hour = 0.005;
+inline constexpr Seconds drift_horizon = 7 * 24h;
+/// A series that gives memory back must rise by this multiple of its usual fall.
+inline constexpr double rise_over_usual_fall = 1.1;
+/// "Usual" is this quantile of the falls that ended a gradual rise, or the median of all falls once there are a few.
+inline constexpr double sawtooth_quantile = 0.9;
+inline constexpr unsigned habitual_falls = 4;
+
+// How growth is extrapolated.
+
+/// Recurring peaks are looked for in this many of the latest blocks.
+inline constexpr unsigned peak_blocks = 4;
+/// A change of rate within a window is believed once it is this many standard errors.
+inline constexpr double bend_significance = 6;
+/// Growth whose second half is slower than this share of its first half is levelling off.
+inline constexpr double levelling_off = 0.3;
+/// Each doubling of a window is worth this much spread when windows are compared.
+inline constexpr double spread_per_doubling = 0.5;
+/// The limit itself is taken to be falling (a neighbour grows too) at this spread.
+inline constexpr double falling_limit_spread = 5.5;
+/// No rate is known better than this, as a share of itself, however straight the line has been.
+inline constexpr double least_rate_error = 0.2;
+
+// When growth has earned a warning.
+
+/// Nothing is raised while the last block gained less than this share of the average: the growth may be over.
+inline constexpr double resting_block = 0.5;
+/// Most loading is over after this long, so older growth need not be a straight line.
+inline constexpr Seconds warm_up = 12min;
+inline constexpr double convincing_spread = 4.0;
+/// Such growth warns when the time left is within a horizon that widens with its age. Warning as soon as an hour is
+/// left would mostly add caches that fill and then stop.
+inline constexpr Seconds first_horizon = 35min;
+inline constexpr double horizon_per_age = 0.2;
+/// Nor is it extrapolated further than a multiple of its age. The multiple is 1 when the rise is this share of all
+/// that is used, and less when it is more: a ramp that builds most of a job's memory is usually the job loading.
+inline constexpr double even_rise_share = 0.27;
+inline constexpr double least_reach = 0.4;
+inline constexpr double most_reach = 1.5;
+/// Other growth must be this straight, over this many samples.
+inline constexpr double young_spread = 6.0;
+inline constexpr double young_samples = 40;
+/// It waits until little more is left than the 15 minutes that a user needs,
+inline constexpr Seconds last_call = 20min;
+/// and until it has lasted this share of the time left.
+inline constexpr double least_age_of_time_left = 0.25;
+/// At this age, growth must have lasted as long as the time left; before it, much longer. Loading a model is a
+/// perfect ramp, and only its brevity tells it from a fast leak.
+inline constexpr Seconds loading_time = 45s;
+/// Straight growth needs no more samples once it has lasted this multiple of the time left.
+inline constexpr double imminent = 12;
+
+// Alerts.
+
+inline constexpr Seconds warning_time_left = 1h;
+inline constexpr Seconds critical_time_left = 15min;
+/// A level is kept until the time left is this multiple of what raised it.
+inline constexpr double level_hysteresis = 1.5;
+/// An alert is withdrawn or lowered when it has lacked support for this share of the growth's age, and as many samples.
+inline constexpr double patience_of_age = 0.2;
+inline constexpr int patience_samples = 3;
+/// After growth has come to nothing, new growth must last this multiple of it to be worth another `info`.
+inline constexpr double age_over_withdrawn = 1.5;
+/// A standing alert is issued again when the time left is off by this factor from what was last said.
+inline constexpr double material_change = 1.6;
+/// But not before this share of the time left has passed (of the growth's age, for `info`).
+inline constexpr double quiet_share = 0.1;
+
+// The end of a job.
+
+/// A fall of this share of usage may be the job exiting.
+inline constexpr double exit_fall = 0.02;
+/// Exiting takes at most this long, and this share of the run (but may always take `exit_samples`).
+inline constexpr Seconds exit_time = 2min;
+inline constexpr double exit_share_of_run = 0.15;
+inline constexpr int exit_samples = 2;
+/// Under this share of its earlier usage, the job is gone and only the logger goes on.
+inline constexpr double idle_share = 0.05;
+
+}  // namespace oomcast::forecast::threshold

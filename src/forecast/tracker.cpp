@@ -1,0 +1,89 @@
+#include "forecast/tracker.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace oomcast::forecast {
+namespace {
+
+std::pair<bool, bool> strength(const Forecast& forecast) {
+  return {forecast.verdict == Verdict::leak, forecast.convincing};
+}
+
+}  // namespace
+
+std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample) {
+  Track& track = track_of(series);
+  Resource& resource = track.resource;
+  ++resource.points;
+  resource.peak = std::max(resource.peak, sample.highest());
+  resource.forecast = track.forecaster->observe(sample);
+
+  // A restless sibling can hide a leak in the sum, while the leaking part shows it plainly.
+  const auto parts = growing_parts(series.name);
+  for (const Resource* part : parts) {
+    if (strength(part->forecast) > strength(resource.forecast)) resource.forecast = part->forecast;
+  }
+  track.exit.observe(sample, resource.forecast);
+
+  const bool may_be_exit = track.exit.exiting() && resource.forecast.verdict != Verdict::leak;
+  if (!series.part_of.empty() || may_be_exit) return std::nullopt;
+  auto alert = track.policy.decide(sample, resource.forecast);
+  if (!alert) return std::nullopt;
+  for (const Resource* part : parts) alert->suspects.push_back(part->series.name);
+  resource.alerts.push_back(*alert);
+  return alert;
+}
+
+void Tracker::end(const std::string& name) {
+  const auto found = tracks_.find(name);
+  if (found == tracks_.end() || !found->second.forecaster) return;
+  found->second.forecaster.reset();
+  ended_.push_back(name);
+  if (ended_.size() > most_ended) {
+    tracks_.erase(ended_.front());
+    ended_.pop_front();
+  }
+}
+
+std::vector<Resource> Tracker::resources() const {
+  std::map<std::size_t, const Track*> in_order;
+  for (const auto& [name, track] : tracks_) in_order.emplace(track.order, &track);
+  std::vector<Resource> resources;
+  for (const auto& [order, track] : in_order) {
+    Resource& resource = resources.emplace_back(track->resource);
+    const auto& [sample, forecast] = track->exit.settled();
+    resource.used = sample.used;
+    resource.limit = sample.limit;
+    resource.forecast = forecast;
+  }
+  return resources;
+}
+
+Tracker::Track& Tracker::track_of(const Series& series) {
+  const auto [place, is_new] = tracks_.try_emplace(series.name);
+  Track& track = place->second;
+  if (is_new) {
+    track.order = tracks_seen_++;
+    track.policy = AlertPolicy(job_end_);
+  }
+  if (!track.forecaster) {
+    std::erase(ended_, series.name);
+    track.forecaster = make_forecaster(engine_);
+  }
+  if (is_new || track.resource.series.labels != series.labels) track.resource.series = series;
+  return track;
+}
+
+std::vector<const Resource*> Tracker::growing_parts(const std::string& whole) const {
+  std::vector<const Resource*> parts;
+  for (const auto& [name, track] : tracks_) {
+    const Resource& resource = track.resource;
+    if (track.forecaster && resource.forecast.verdict == Verdict::leak && resource.series.part_of == whole) {
+      parts.push_back(&resource);
+    }
+  }
+  return parts;
+}
+
+}  // namespace oomcast::forecast

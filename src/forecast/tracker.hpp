@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/forecast.hpp"
+#include "forecast/alert_policy.hpp"
+#include "forecast/exit_filter.hpp"
+#include "forecast/forecaster.hpp"
+
+namespace oomcast::forecast {
+
+/// Follows all the series of one job: each has its own forecaster and its own thread of alerts.
+///
+/// A series that is part of another (one process on a GPU) is forecast but does not alert. The whole does, since it is
+/// the sum that runs out, and names the parts that grow.
+class Tracker {
+ public:
+  /// Ended series are forgotten, oldest first, beyond this number.
+  static constexpr std::size_t most_ended = 64;
+
+  /// `job_end` is when a scheduler will end the job, on the samples' clock.
+  explicit Tracker(Engine engine, std::optional<Seconds> job_end = std::nullopt) : engine_(engine), job_end_(job_end) {}
+
+  std::optional<Alert> observe(const Series& series, const Sample& sample);
+
+  /// Notes that a series will get no more samples.
+  void end(const std::string& name);
+
+  /// Each series in order of appearance, as of the last sample before the job began to exit.
+  [[nodiscard]] std::vector<Resource> resources() const;
+
+ private:
+  struct Track {
+    std::size_t order = 0;
+    Resource resource;
+    std::unique_ptr<Forecaster> forecaster;  ///< Null once the series has ended.
+    AlertPolicy policy;
+    ExitFilter exit;
+  };
+
+  Track& track_of(const Series& series);
+  [[nodiscard]] std::vector<const Resource*> growing_parts(const std::string& whole) const;
+
+  Engine engine_;
+  std::optional<Seconds> job_end_;
+  std::map<std::string, Track> tracks_;
+  std::deque<std::string> ended_;
+  std::size_t tracks_seen_ = 0;
+};
+
+}  // namespace oomcast::forecast
