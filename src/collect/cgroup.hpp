@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collect/system_files.hpp"
+
+namespace oomcast::collect {
+
+/// One bound on a job's memory.
+struct Bound {
+  std::string source;  ///< In words, for the user.
+  Bytes limit;
+  Bytes headroom;  ///< What can still be taken, after all that can be reclaimed has been.
+};
+
+/// A process's memory cgroup, version 1 or 2, and the ancestors that are visible from here. It only reads.
+class Cgroup {
+ public:
+  static std::optional<Cgroup> of(const SystemFiles& files, int pid);
+
+  /// The limits on this group and its ancestors, each with its own usage. `swap_free` is the machine's.
+  [[nodiscard]] std::vector<Bound> bounds(Bytes swap_free) const;
+
+  [[nodiscard]] std::optional<double> oom_kills() const;
+  [[nodiscard]] std::optional<Bytes> shared_memory() const;
+  [[nodiscard]] std::vector<int> members() const;
+  [[nodiscard]] const std::string& folder() const { return folders_.front(); }
+
+ private:
+  Cgroup(SystemFiles files, bool is_v2, std::string mount, const std::string& below_mount);
+
+  [[nodiscard]] std::optional<Bound> bound_v1(const std::string& folder, Bytes swap_free) const;
+  [[nodiscard]] std::optional<Bound> bound_v2(const std::string& folder, Bytes swap_free) const;
+  [[nodiscard]] std::optional<Bytes> read_size(const std::string& folder, std::string_view name) const;
+  [[nodiscard]] std::string describe(const std::string& folder) const;
+
+  SystemFiles files_;
+  bool is_v2_;
+  std::vector<std::string> folders_;  ///< The group's own first, the mount point last.
+};
+
+}  // namespace oomcast::collect

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <ctime>
+#include <functional>
+#include <utility>
+
+#include "core/units.hpp"
+
+namespace oomcast::collect {
+
+/// The CPU time that this thread has used.
+inline Seconds thread_cpu_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+/// Holds costly work to a share of one core. The cost of a piece is known only afterwards, so the budget goes into
+/// debt, and nothing more is done until that is paid.
+class CpuBudget {
+ public:
+  explicit CpuBudget(std::function<Seconds()> cpu_clock = thread_cpu_time) : cpu_clock_(std::move(cpu_clock)) {}
+
+  /// Adds `share` of `elapsed`. No more is saved up than a second's worth, so that no tick takes long.
+  void earn(Seconds elapsed, double share) {
+    credit_ = std::min(credit_ + elapsed * share, std::max<Seconds>(elapsed, 1s) * share);
+  }
+
+  /// Does `work` and returns true, unless the budget is in debt.
+  template <typename Work>
+  bool spend(const Work& work) {
+    if (credit_ < 0s) return false;
+    const Seconds before = cpu_clock_();
+    work();
+    credit_ -= cpu_clock_() - before;
+    return true;
+  }
+
+ private:
+  std::function<Seconds()> cpu_clock_;
+  Seconds credit_{};
+};
+
+}  // namespace oomcast::collect

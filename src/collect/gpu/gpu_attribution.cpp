@@ -1,0 +1,165 @@
+#include "collect/gpu/gpu_attribution.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/text.hpp"
+
+namespace oomcast::collect {
+namespace {
+
+/// A CUDA context alone takes more than this.
+constexpr Bytes context_size = 64_MiB;
+/// A neighbour that exits is listed for a moment after its pid has gone.
+constexpr int rounds_to_distrust_pids = 2;
+/// A failing GPU reports the same fault many times a second.
+constexpr Seconds fault_quiet_time = 10min;
+
+std::string name_of_gpu(const GpuState& state) {
+  return state.mig_slot ? fmt::format("gpu{}.mig{}", state.index, *state.mig_slot) : fmt::format("gpu{}", state.index);
+}
+
+/// The Xids that training jobs meet most, from NVIDIA's catalogue.
+std::string_view meaning_of_xid(std::uint64_t xid) {
+  switch (xid) {
+    case 13:
+    case 31:
+    case 43: return "a kernel faulted, usually through a bad memory access in a program on this GPU";
+    case 48:
+    case 94:
+    case 95: return "an uncorrected memory error";
+    case 63:
+    case 64: return "faulty memory is being retired";
+    case 74: return "an NVLink error";
+    case 79: return "the GPU has fallen off the bus";
+    case 119:
+    case 120: return "the GPU's firmware failed or timed out";
+    default: return "see NVIDIA's Xid catalogue";
+  }
+}
+
+std::string describe(const GpuFault& fault) {
+  if (fault.kind == EventKind::gpu_xid)
+    return fmt::format("GPU {} reported Xid {}: {}", fault.index, fault.xid, meaning_of_xid(fault.xid));
+  if (fault.kind == EventKind::gpu_ecc)
+    return fmt::format("GPU {} had an uncorrected ECC error; results since may be wrong", fault.index);
+  return fmt::format("GPU {} is lost: it has fallen off the bus or needs a reset", fault.index);
+}
+
+void add_gauges(const std::string& name, const GpuState& state, Observation& observation) {
+  if (state.used) observation.gauges.push_back({name, "device_used_bytes", state.used->count()});
+  if (state.utilization_percent)
+    observation.gauges.push_back({name, "utilization_percent", 1.0 * *state.utilization_percent});
+  if (state.temperature_c) observation.gauges.push_back({name, "temperature_c", 1.0 * *state.temperature_c});
+}
+
+}  // namespace
+
+std::vector<const GpuState*> GpuAttribution::visible(std::span<const GpuState> states) const {
+  std::vector<const GpuState*> all;
+  for (const GpuState& state : states) all.push_back(&state);
+  if (!options_.visible_devices) return all;
+
+  std::vector<const GpuState*> chosen;
+  for (const std::string_view word : words(*options_.visible_devices, ", ")) {
+    const auto index = to_number<unsigned>(word);
+    const std::size_t before = chosen.size();
+    std::ranges::copy_if(all, std::back_inserter(chosen), [&](const GpuState* state) {
+      return index ? state->index == *index : state->uuid.view().starts_with(word);
+    });
+    // An index that NVML does not know was meant for the numbering outside this container or allocation.
+    if (chosen.empty() && index) return all;
+    if (chosen.size() == before) break;  // CUDA too stops at the first entry that it does not know.
+  }
+  return chosen;
+}
+
+void GpuAttribution::observe(const Round& round, Observation& observation) {
+  for (const GpuState& state : round.states) {
+    pids_match_ = pids_match_ || std::ranges::any_of(state.processes(), [&](const GpuProcess& process) {
+                    return process.used && round.job_pids.contains(process.pid);
+                  });
+  }
+  const auto shown = visible(round.states);
+  for (const GpuState* state : shown) cards_visible_.insert(state->index);
+  for (const GpuState& state : round.states)
+    observe_gpu(round, state, std::ranges::count(shown, &state) > 0, observation);
+  report_faults(round, observation);
+}
+
+void GpuAttribution::observe_gpu(const Round& round, const GpuState& state, bool is_visible, Observation& observation) {
+  const std::string name = name_of_gpu(state);
+  Gpu& gpu = gpus_[name];
+  if (!gpu.first_used) gpu.first_used = state.used;
+  // A list that fails once says nothing of the job, least of all that it holds nothing.
+  if (state.lost || (pids_match_ && !state.lists_processes)) return;
+  const auto free = state.unified ? round.host_available() : state.free;
+  const auto add_reading = [&](Series series, Bytes used) {
+    const auto limit = free ? std::optional(used + *free) : std::nullopt;
+    observation.readings.push_back(
+        {std::move(series), {.time = round.time, .used = used, .limit = limit, .source = Source::nvml}});
+  };
+
+  Bytes used;
+  std::set<std::string> parts;
+  for (const GpuProcess& process : state.processes()) {
+    if (!process.used || !round.job_pids.contains(process.pid)) continue;
+    const std::string part = fmt::format("{}/{}", name, process.pid);
+    add_reading({Kind::gpu, part, name, {{"pid", std::to_string(process.pid)}}}, *process.used);
+    parts.insert(part);
+    used += *process.used;
+  }
+  std::ranges::set_difference(gpu.parts, parts, std::back_inserter(observation.ended));
+  gpu.parts = std::move(parts);
+
+  const bool whole_device = !pids_match_ && is_visible && (gpu.whole_device || needs_fallback(round, state, gpu));
+  if (!std::exchange(gpu.whole_device, whole_device) && whole_device) {
+    observation.notices.push_back(
+        fmt::format("the driver does not say which processes on {} are this job's (usual in a "
+                    "container), so all that is used there counts, a neighbour's too",
+                    name));
+  }
+  gpu.in_use = gpu.in_use || whole_device || !gpu.parts.empty();
+  if (!gpu.in_use || (whole_device && !state.used)) return;
+  cards_in_use_.insert(state.index);
+  const Labels labels{{"uuid", printable(state.uuid.view())},
+                      {"model", printable(state.model.view())},
+                      {"scope", whole_device ? "device" : "job"}};
+  add_reading({Kind::gpu, name, "", labels}, whole_device ? state.used.value_or(Bytes()) : used);
+  add_gauges(name, state, observation);
+}
+
+bool GpuAttribution::needs_fallback(const Round& round, const GpuState& state, Gpu& gpu) const {
+  if (!state.used || !gpu.first_used) return false;
+  const auto listed = state.processes();
+  if (std::ranges::any_of(listed, [&](const GpuProcess& process) { return round.job_pids.contains(process.pid); }))
+    return true;
+
+  // In a PID namespace, drivers up to 535.104 list the host's pids, and those up to 560 list nothing.
+  const bool foreign_pids =
+      std::ranges::any_of(listed, [&](const GpuProcess& process) { return !round.pid_exists(process.pid); });
+  const bool untold = !state.lists_processes || foreign_pids || (options_.in_pid_namespace && listed.empty());
+  const bool may_be_ours = *state.used >= (options_.job_is_new ? *gpu.first_used : Bytes()) + context_size;
+  gpu.unmatched_rounds = untold && may_be_ours ? gpu.unmatched_rounds + 1 : 0;
+  return gpu.unmatched_rounds >= rounds_to_distrust_pids;
+}
+
+void GpuAttribution::report_faults(const Round& round, Observation& observation) {
+  std::vector<GpuFault> faults(round.faults.begin(), round.faults.end());
+  for (const GpuState& state : round.states) {
+    if (!std::exchange(gpus_[name_of_gpu(state)].lost, state.lost) && state.lost)
+      faults.push_back({state.index, EventKind::gpu_lost});
+  }
+  // Until the job has picked its GPUs, any that it may pick is its concern.
+  const auto& ours = cards_in_use_.empty() ? cards_visible_ : cards_in_use_;
+  for (const GpuFault& fault : faults) {
+    if (!ours.contains(fault.index)) continue;
+    const auto [last, is_first] = reported_.try_emplace({fault.index, fault.kind, fault.xid}, round.time);
+    if (!is_first && round.time - last->second < fault_quiet_time) continue;
+    last->second = round.time;
+    observation.events.push_back({round.time, fault.kind, describe(fault)});
+  }
+}
+
+}  // namespace oomcast::collect

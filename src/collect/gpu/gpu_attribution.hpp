@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "collect/gpu/messages.hpp"
+
+namespace oomcast::collect {
+
+/// Turns what NVML says of the GPUs into the job's series and events. It does no I/O.
+///
+/// `gpuN` is the sum of the job's processes on that GPU, and `gpuN/PID` each of them. Neighbours only take headroom.
+/// Where the driver's pids cannot be matched with ours, `gpuN` is the whole device instead.
+class GpuAttribution {
+ public:
+  struct Options {
+    std::optional<std::string> visible_devices;  ///< The job's `CUDA_VISIBLE_DEVICES`.
+    bool job_is_new = true;                      ///< It held nothing on the GPUs when watching began.
+    bool in_pid_namespace = false;
+  };
+
+  struct Round {
+    Seconds time{};
+    std::span<const GpuState> states;
+    std::span<const GpuFault> faults;
+    std::set<int> job_pids;
+    std::function<bool(int)> pid_exists;
+    std::function<std::optional<Bytes>()> host_available;
+  };
+
+  explicit GpuAttribution(Options options) : options_(std::move(options)) {}
+
+  void observe(const Round& round, Observation& observation);
+
+  /// The GPUs among `states` that the job may use.
+  [[nodiscard]] std::vector<const GpuState*> visible(std::span<const GpuState> states) const;
+
+ private:
+  struct Gpu {
+    std::optional<Bytes> first_used;
+    std::set<std::string> parts;
+    int unmatched_rounds = 0;
+    bool in_use = false;
+    bool whole_device = false;
+    bool lost = false;
+  };
+
+  void observe_gpu(const Round& round, const GpuState& state, bool is_visible, Observation& observation);
+  bool needs_fallback(const Round& round, const GpuState& state, Gpu& gpu) const;
+  void report_faults(const Round& round, Observation& observation);
+
+  Options options_;
+  std::map<std::string, Gpu> gpus_;
+  std::set<unsigned> cards_in_use_;
+  std::set<unsigned> cards_visible_;
+  std::map<std::tuple<unsigned, EventKind, std::uint64_t>, Seconds> reported_;
+  bool pids_match_ = false;
+};
+
+}  // namespace oomcast::collect

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+
+#include "collect/cgroup.hpp"
+#include "collect/memory_shares.hpp"
+#include "collect/oom_detector.hpp"
+#include "collect/process_tree.hpp"
+#include "collect/shared_memory.hpp"
+#include "core/series.hpp"
+
+namespace oomcast::collect {
+
+/// Samples the host memory of one job: the series `job`, and `shm` and `address-space` where those can run out.
+class HostCollector {
+ public:
+  struct Options {
+    TreeRoot root;
+    Environment environment;
+    std::optional<Bytes> limit;  ///< The user's, in place of the real one.
+  };
+
+  /// For a job that is yet to start, this must come first: it notes what is not the job's doing.
+  HostCollector(SystemFiles files, Options options);
+
+  Observation sample(Seconds now);
+
+  /// Looks for an OOM kill after the job's end, without taking a sample.
+  std::optional<Event> look_for_oom_kill(Seconds now);
+
+  /// The real bound that the job will meet first, as of the last sample.
+  [[nodiscard]] const std::optional<Bound>& bound() const { return bound_; }
+  [[nodiscard]] const ProcessTree& tree() const { return tree_; }
+  [[nodiscard]] bool oom_killed_lately(Seconds now) const { return oom_.killed_lately(now); }
+
+ private:
+  void review_surroundings();
+  void fund_budgets(Seconds now);
+  void note_growth(Seconds now, Bytes used, Bytes found_by_scans);
+  std::optional<Bytes> limit_for(Seconds now, Bytes used);
+  void add_side_series(const SharedMemory::Usage& shared, Observation& observation);
+  void add_gauges(Observation& observation) const;
+  [[nodiscard]] std::optional<double> oom_kills() const;
+
+  SystemFiles files_;
+  Options options_;
+  ProcessTree tree_;
+  std::optional<Cgroup> cgroup_;
+  MemoryShares shares_;
+  SharedMemory shared_;
+  OomDetector oom_;
+  CpuBudget walk_budget_;
+  CpuBudget scan_budget_;
+
+  std::optional<Seconds> previous_sample_;
+  Seconds next_review_{};
+  Seconds attentive_until_;
+  Bytes high_water_;
+  Bytes previous_shared_;
+
+  std::optional<Bound> bound_;
+  std::optional<Bytes> real_limit_;
+  Seconds next_bound_{};
+  std::optional<Bytes> address_space_limit_;
+  std::size_t descriptors_ = 0;
+  bool alone_in_cgroup_ = true;
+  bool uses_dev_shm_ = false;
+  bool told_of_denial_ = false;
+};
+
+}  // namespace oomcast::collect

@@ -1,0 +1,74 @@
+// One process as /proc describes it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collect/system_files.hpp"
+
+namespace oomcast::collect {
+
+/// A pid is reused; with the start time it is not.
+struct ProcessKey {
+  std::uint64_t start_ticks = 0;  ///< First, so that keys sort by age.
+  int pid = 0;
+
+  friend auto operator<=>(const ProcessKey&, const ProcessKey&) = default;
+};
+
+struct ProcessStat {
+  ProcessKey key;
+  std::string name;
+  char state = '?';
+  int parent = 0;
+  int group = 0;
+  int session = 0;
+  int threads = 0;
+  bool forked = false;             ///< It has not called exec, so it may share pages with its parent.
+  std::uint64_t stack_start = 0;   ///< Chosen at random by exec and kept by fork: the mark of a fork family.
+  std::uint64_t minor_faults = 0;  ///< With those of the children that it has waited for.
+
+  /// A main thread that has exited is a zombie while the other threads run on.
+  [[nodiscard]] bool dead() const { return (state == 'Z' || state == 'X') && threads <= 1; }
+};
+
+/// The counters that the kernel keeps anyway, and that cost microseconds to read.
+struct ProcessCounters {
+  Bytes anonymous;  ///< Resident or swapped, whether shared with a relative or not.
+  Bytes shared;     ///< Mapped pages of tmpfs and other shared memory.
+  Bytes address_space;
+  unsigned user = 0;
+};
+
+struct Process {
+  ProcessStat stat;
+  ProcessCounters counters;
+};
+
+/// What only a walk of the page tables tells. It takes about 10 ms per GiB, and holds up the process's mmap calls.
+struct Rollup {
+  Bytes anonymous;
+  Bytes exclusive;                    ///< The part of `anonymous` that no other process maps.
+  std::optional<Bytes> proportional;  ///< `anonymous` with each page divided among its users. From Linux 5.3.
+  std::optional<Bytes> proportional_shared;
+};
+
+using Environment = std::map<std::string, std::string, std::less<>>;
+
+std::optional<ProcessStat> read_stat(const SystemFiles& files, int pid);
+bool is_alive(const SystemFiles& files, ProcessKey key);
+std::optional<ProcessCounters> read_counters(const SystemFiles& files, int pid);
+std::optional<Rollup> read_rollup(const SystemFiles& files, int pid);
+std::vector<std::string> read_command(const SystemFiles& files, int pid);
+Environment read_environment(const SystemFiles& files, int pid);
+
+/// The soft `RLIMIT_AS`, if there is one.
+std::optional<Bytes> read_address_space_limit(const SystemFiles& files, int pid);
+
+/// The bytes passed to `write` that were not bound for a disk: pipes, terminals and tmpfs.
+std::optional<Bytes> read_memory_writes(const SystemFiles& files, int pid);
+
+}  // namespace oomcast::collect

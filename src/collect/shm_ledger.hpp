@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "collect/shm_scan.hpp"
+
+namespace oomcast::collect {
+
+/// How much a process, or a job, could have put into shared memory since the last scan.
+struct Activity {
+  Bytes written;  ///< Through `write`.
+  Bytes touched;  ///< Through page faults.
+};
+
+/// Decides which files in /dev/shm are the job's. It does no I/O.
+///
+/// A closed file is in no process's memory, and /dev/shm is common to the machine. A file is the job's if it is its
+/// user's, is new, and either the job holds it or the job's counters fit the new bytes better than anyone else's.
+class ShmLedger {
+ public:
+  struct Evidence {
+    ShmFiles files;
+    Holdings holdings;
+    unsigned user = 0;
+    Activity job;
+    /// Called only when there are new files that the job does not hold. Empty if the others' activity is not known.
+    std::function<std::optional<std::vector<Activity>>()> others;
+  };
+
+  struct Account {
+    Bytes in_dev_shm;
+    Bytes in_memfds;
+    Bytes held;  ///< All that the job has open or mapped, its own or not.
+  };
+
+  /// `existing` was there before the job, and is never charged to it.
+  explicit ShmLedger(const ShmFiles& existing);
+
+  Account update(const Evidence& evidence);
+
+ private:
+  enum class Owner : std::uint8_t { undecided, job, other };
+
+  struct Entry {
+    Bytes before;  ///< Its size before the job began.
+    Bytes size;
+    Owner owner = Owner::undecided;
+  };
+
+  std::map<std::uint64_t, Entry> entries_;
+};
+
+}  // namespace oomcast::collect
