@@ -1,0 +1,128 @@
+#include "store/recording_reader.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <cerrno>
+#include <map>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "store/live_mark.hpp"
+#include "store/report_tables.hpp"
+#include "store/schema.hpp"
+
+namespace oomcast::store {
+namespace {
+
+/// Where a lock cannot tell, a run is taken to be going on for this long after its last write.
+constexpr Seconds heartbeat_patience = 6 * flush_period;
+
+/// Samples are read in short transactions, since a reader keeps a live watcher from writing.
+constexpr int samples_per_transaction = 20'000;
+
+/// Opens a recording for `use`, and turns whatever goes wrong into an error for the user.
+template <typename Use>
+auto with_recording(const std::filesystem::path& path, const Use& use) {
+  const std::string name = printable(path.string());
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file)
+    throw UserError(
+        fmt::format("cannot open {}: {}; `oomcast runs` lists the recordings", name, describe_errno(errno)));
+  const LiveMark mark = test_live_mark(file);
+  try {
+    std::optional<Database> database;
+    if (looks_like_recording(path)) database.emplace(path, mark != LiveMark::unsupported);
+    if (!database || database->number("PRAGMA application_id") != application_id) {
+      throw UserError(fmt::format("{} is not an oomcast recording; for a log, use `oomcast analyze`", name));
+    }
+    if (const std::int64_t version = database->number("PRAGMA user_version"); version != format_version) {
+      throw UserError(fmt::format("{} has format version {}, and this oomcast reads version {}; upgrade oomcast", name,
+                                  version, format_version));
+    }
+    return use(*database, mark);
+  } catch (const StoreBusy& error) {
+    throw UserError(fmt::format("cannot read {}: {}; try again", name, error.what()));
+  } catch (const StoreError& error) {
+    throw UserError(fmt::format("cannot read {}: {}; if it is damaged, sqlite3's .recover may save part of it", name,
+                                error.what()));
+  }
+}
+
+bool is_being_watched(const Run& run, LiveMark mark) {
+  if (mark == LiveMark::held) return true;
+  // A network file system may keep its locks on each machine.
+  if (mark == LiveMark::free && run.host == host_name()) return false;
+  return std::chrono::system_clock::now() - (run.started + run.duration) < heartbeat_patience;
+}
+
+std::map<std::int64_t, Series> series_by_track(Database& database) {
+  std::map<std::int64_t, Series> found;
+  for (const Resource& resource : read_report(database).resources) {
+    const auto id =
+        database.number("SELECT id FROM track WHERE subject = ? AND metric = ?", resource.series.name, series_metric);
+    found[id] = resource.series;
+  }
+  return found;
+}
+
+}  // namespace
+
+bool looks_like_recording(const std::filesystem::path& path) {
+  constexpr std::string_view magic = "SQLite format 3";
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;  // Reading would use up a pipe.
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string start(magic.size(), '\0');
+  return ::read(file.get(), start.data(), start.size()) > 0 && start == magic;
+}
+
+Report read_recording(const std::filesystem::path& path) {
+  return with_recording(path, [](Database& database, LiveMark mark) {
+    database.execute("BEGIN");
+    Report report = read_report(database);
+    if (report.run && report.run->state == RunState::running && !is_being_watched(*report.run, mark)) {
+      report.run->state = RunState::interrupted;
+    }
+    return report;
+  });
+}
+
+void read_samples(const std::filesystem::path& path, const std::function<void(const Reading&, double)>& take) {
+  with_recording(path, [&](Database& database, LiveMark) {
+    const auto series = series_by_track(database);
+    const auto total = static_cast<double>(database.number("SELECT count(*) FROM point"));
+    double done = 0;
+    for (std::int64_t tier = database.number("SELECT max(tier) FROM point"); tier >= 0;
+         tier = database.number("SELECT coalesce(max(tier), -1) FROM point WHERE tier < ?", tier)) {
+      std::int64_t time = -1;
+      std::int64_t track = 0;
+      for (int count = samples_per_transaction; count == samples_per_transaction;) {
+        auto row = database.query(
+            "SELECT t_ms, track, low, limit_bytes, high, step, phase, source FROM point"
+            " WHERE tier = ? AND (t_ms, track) > (?, ?) ORDER BY t_ms, track LIMIT ?",
+            tier, time, track, samples_per_transaction);
+        for (count = 0; row.step(); ++count, ++done) {
+          time = row.take<std::int64_t>();
+          track = row.take<std::int64_t>();
+          const auto found = series.find(track);
+          if (found == series.end()) continue;
+          take(
+              {found->second,
+               {std::chrono::milliseconds(time), row.take<Bytes>(), row.take<std::optional<Bytes>>(), row.take<Bytes>(),
+                row.take<std::optional<std::int64_t>>(), row.take<std::string>(), row.take<Source>()}},
+              done / total);
+        }
+      }
+    }
+  });
+}
+
+std::string host_name() {
+  utsname names{};
+  ::uname(&names);
+  return printable(std::data(names.nodename));
+}
+
+}  // namespace oomcast::store

@@ -1,0 +1,45 @@
+// The format of a recording. docs/recordings.md explains it; a change needs a new version and a migration.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace oomcast::store {
+
+inline constexpr std::int64_t application_id = 0x4f4f4d43;  // "OOMC"
+inline constexpr std::int64_t format_version = 1;
+
+/// The metric of the tracks that are forecast.
+inline constexpr std::string_view series_metric = "used_bytes";
+inline constexpr std::string_view process_metric = "process_bytes";
+
+inline constexpr std::string_view schema = R"(
+CREATE TABLE run (
+  id TEXT NOT NULL, command TEXT NOT NULL, host TEXT NOT NULL, pid INTEGER NOT NULL, started INTEGER NOT NULL,
+  duration_s REAL NOT NULL, state TEXT NOT NULL, exit_code INTEGER, signal INTEGER, oom_killed INTEGER NOT NULL);
+CREATE TABLE resource (
+  name TEXT NOT NULL, kind TEXT NOT NULL, part_of TEXT NOT NULL, points INTEGER NOT NULL,
+  peak_bytes REAL NOT NULL, used_bytes REAL NOT NULL, limit_bytes REAL,
+  verdict TEXT NOT NULL, growth_bytes_per_s REAL, eta_s REAL, eta_low_s REAL, eta_high_s REAL,
+  lasted_s REAL NOT NULL, confidence REAL, convincing INTEGER NOT NULL, engine TEXT NOT NULL);
+CREATE TABLE label (resource TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL);
+CREATE TABLE alert (
+  resource TEXT NOT NULL, position INTEGER NOT NULL, t_s REAL NOT NULL, level TEXT NOT NULL,
+  used_bytes REAL NOT NULL, limit_bytes REAL, job_ends_first INTEGER NOT NULL, suspects TEXT NOT NULL,
+  verdict TEXT NOT NULL, growth_bytes_per_s REAL, eta_s REAL, eta_low_s REAL, eta_high_s REAL,
+  lasted_s REAL NOT NULL, confidence REAL, convincing INTEGER NOT NULL, engine TEXT NOT NULL,
+  PRIMARY KEY (resource, position)) WITHOUT ROWID;
+CREATE TABLE event (position INTEGER PRIMARY KEY, t_s REAL NOT NULL, kind TEXT NOT NULL, detail TEXT NOT NULL);
+CREATE TABLE notice (position INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE gauge (subject TEXT NOT NULL, name TEXT NOT NULL, last REAL NOT NULL, peak REAL NOT NULL);
+CREATE TABLE process (
+  pid INTEGER NOT NULL, start_ticks INTEGER NOT NULL, name TEXT NOT NULL,
+  last_bytes REAL NOT NULL, peak_bytes REAL NOT NULL);
+CREATE TABLE track (id INTEGER PRIMARY KEY, subject TEXT NOT NULL, metric TEXT NOT NULL);
+CREATE TABLE point (
+  tier INTEGER NOT NULL, t_ms INTEGER NOT NULL, track INTEGER NOT NULL, samples INTEGER NOT NULL,
+  low REAL NOT NULL, high REAL NOT NULL, limit_bytes REAL, step INTEGER, phase TEXT, source TEXT,
+  PRIMARY KEY (tier, t_ms, track)) WITHOUT ROWID;
+)";
+
+}  // namespace oomcast::store
