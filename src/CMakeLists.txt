@@ -1,0 +1,48 @@
+oomcast_module(core
+  SOURCES command_line.cpp descriptor.cpp text.cpp unit_text.cpp
+  LIBRARIES fmt::fmt)
+
+oomcast_module(collect
+  SOURCES cgroup.cpp gpu/gpu_attribution.cpp gpu/gpu_collector.cpp gpu/nvml_helper.cpp gpu/nvml_library.cpp
+          host_collector.cpp host_limit.cpp memory_shares.cpp oom_detector.cpp process_tree.cpp procfs.cpp
+          shared_memory.cpp shm_ledger.cpp shm_scan.cpp slurm.cpp system_files.cpp
+  USES core
+  LIBRARIES fmt::fmt ${CMAKE_DL_LIBS})
+
+oomcast_module(ingest
+  SOURCES cells.cpp line_reader.cpp log_reader.cpp plain_series.cpp smi_query.cpp table.cpp table_log.cpp
+  USES core
+  LIBRARIES fmt::fmt)
+
+oomcast_module(forecast
+  SOURCES alert_policy.cpp exit_filter.cpp forecaster.cpp habits.cpp history.cpp rule_forecaster.cpp tracker.cpp
+          trend.cpp
+  USES core)
+
+oomcast_module(store
+  SOURCES catalog.cpp live_mark.cpp recording_reader.cpp recording_writer.cpp report_tables.cpp sqlite.cpp
+          timeline.cpp
+  USES core
+  LIBRARIES fmt::fmt SQLite::SQLite3)
+
+oomcast_module(present
+  SOURCES console.cpp json.cpp live_text.cpp phrases.cpp progress_bar.cpp report_text.cpp style.cpp
+  USES core
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
+
+oomcast_module(monitor
+  SOURCES hand_off.cpp job_monitor.cpp launch/child.cpp launch/signal_witness.cpp launch/supervisor.cpp pipeline.cpp
+          recorder.cpp replay.cpp run_job.cpp watch_job.cpp
+  USES collect ingest forecast store present
+  LIBRARIES fmt::fmt Threads::Threads)
+
+oomcast_module(cli
+  SOURCES analyze.cpp config.cpp config_file.cpp listing.cpp options.cpp output.cpp parser.cpp report.cpp run.cpp
+          runs.cpp spelling.cpp status.cpp values.cpp watch.cpp
+  USES monitor
+  LIBRARIES CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
+set_source_files_properties(cli/parser.cpp PROPERTIES COMPILE_DEFINITIONS OOMCAST_VERSION="${PROJECT_VERSION}")
+
+add_executable(oomcast cli/main.cpp)
+target_link_libraries(oomcast PRIVATE oomcast_cli)
+install(TARGETS oomcast)

@@ -1,0 +1,59 @@
+#include "cli/command.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "cli/values.hpp"
+#include "monitor/replay.hpp"
+#include "present/json.hpp"
+#include "present/progress_bar.hpp"
+#include "present/report_text.hpp"
+
+namespace oomcast::cli {
+namespace {
+
+constexpr Flag limit{flag::limit.name, flag::limit.value, "Forecast against this limit (24GiB, 500M, or bytes)"};
+constexpr Flag kind{"--kind", "gpu|host", "What a plain series measures (default host)"};
+constexpr Flag period{flag::interval.name, flag::interval.value, "Time between rows, for a log without times"};
+constexpr Flag columns{"--columns", "LIST", "Column names, for a log without a header"};
+
+monitor::ReplayOptions options_from(const Arguments& arguments) {
+  monitor::ReplayOptions options{.engine = configured_settings(arguments).engine};
+  if (const auto text = arguments.value(flag::engine)) options.engine = read_engine(flag::engine.name, *text);
+  if (const auto text = arguments.value(limit)) options.limit = read_limit(limit.name, *text);
+  if (const auto text = arguments.value(kind)) options.log.kind = read_kind(kind.name, *text);
+  if (const auto text = arguments.value(period)) options.log.interval = read_duration(period.name, *text, 1ms, 24h);
+  options.log.columns = arguments.value(columns).value_or("");
+  return options;
+}
+
+Report replay_with_progress(const std::string& file, const monitor::ReplayOptions& options) {
+  present::ProgressBar bar(STDERR_FILENO, "analyzing");
+  return monitor::replay(file, options, [&](double share) { bar.update(share); });
+}
+
+int analyze(const Arguments& arguments) {
+  const std::string& file = arguments.operands.front();
+  const auto options = options_from(arguments);
+  const JsonOutput json(arguments.value(flag::json));
+  json.protect(file);
+  const Report report = replay_with_progress(file, options);
+  json.deliver(present::report_json(report), present::report_text(report, present::Style::of(STDOUT_FILENO)));
+  return verdict_status(arguments, report);
+}
+
+}  // namespace
+
+Command analyze_command() {
+  return {.name = "analyze",
+          .summary = "Replay a memory log or a recording, and show the alerts that it would have raised",
+          .operands = Operands::one,
+          .operand_usage = "FILE",
+          .flags = {limit, kind, period, columns, flag::engine, flag::json, flag::fail_on_leak, flag::config},
+          .examples =
+              "  nvidia-smi --query-gpu=timestamp,index,memory.used,memory.total --format=csv -l 1 > gpu.csv\n"
+              "  oomcast analyze gpu.csv\n"
+              "  oomcast analyze series.csv --limit 64GiB --json -    # header: t_s,used_bytes\n"
+              "  zcat gpu.csv.gz | oomcast analyze -\n",
+          .run = analyze};
+}
+
+}  // namespace oomcast::cli

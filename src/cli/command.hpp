@@ -1,0 +1,59 @@
+// Commands as data, so that only the parser's file depends on the parser's library.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace oomcast::cli {
+
+namespace exit_code {
+inline constexpr int done = 0;
+inline constexpr int failed = 1;
+inline constexpr int bad_input = 2;
+inline constexpr int leak = 3;
+}  // namespace exit_code
+
+struct Flag {
+  std::string_view name;
+  std::string_view value;  ///< What the help calls its value; empty for a switch.
+  std::string_view help;
+};
+
+struct Arguments {
+  std::map<std::string_view, std::string> flags;
+  std::vector<std::string> operands;
+
+  [[nodiscard]] bool has(const Flag& flag) const { return flags.contains(flag.name); }
+
+  [[nodiscard]] std::optional<std::string> value(const Flag& flag) const {
+    const auto found = flags.find(flag.name);
+    return found == flags.end() ? std::nullopt : std::optional(found->second);
+  }
+};
+
+enum class Operands : std::uint8_t { none, optional, one, command_line };
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  Operands operands = Operands::none;
+  std::string_view operand_usage;
+  std::vector<Flag> flags;
+  std::string_view examples;
+  int (*run)(const Arguments&) = nullptr;
+};
+
+// Each is defined in the file of its name.
+Command run_command();
+Command watch_command();
+Command analyze_command();
+Command status_command();
+Command runs_command();
+Command report_command();
+Command config_command();
+
+}  // namespace oomcast::cli

@@ -1,0 +1,119 @@
+#include "cli/config_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "cli/spelling.hpp"
+#include "cli/values.hpp"
+#include "core/descriptor.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace oomcast::cli {
+namespace {
+
+using monitor::Settings;
+
+constexpr std::size_t largest_config = 1U << 16U;
+
+/// One key's value, and where it stands.
+struct Value {
+  const toml::node* node;
+  std::string place;
+
+  /// Sizes and durations may be numbers as well as strings.
+  [[nodiscard]] std::string text() const {
+    if (const auto string = node->value<std::string>()) return *string;
+    if (const auto number = node->is_number() ? node->value<double>() : std::nullopt) return fmt::format("{}", *number);
+    throw UserError(fmt::format("{}: wrong type of value; write a string in quotes", place));
+  }
+
+  [[nodiscard]] bool boolean() const {
+    if (const auto truth = node->value_exact<bool>()) return *truth;
+    throw UserError(fmt::format("{}: wrong type of value; write true or false, without quotes", place));
+  }
+};
+
+struct Key {
+  std::string_view name;
+  void (*apply)(const Value&, Settings&);
+};
+
+constexpr std::array keys{
+    Key{"interval", [](const Value& v, Settings& s) { s.interval = read_sampling_interval(v.place, v.text()); }},
+    Key{"limit", [](const Value& v, Settings& s) { s.limit = read_limit(v.place, v.text()); }},
+    Key{"engine", [](const Value& v, Settings& s) { s.engine = read_engine(v.place, v.text()); }},
+    Key{"gpu.enabled", [](const Value& v, Settings& s) { s.watch_gpus = v.boolean(); }},
+    Key{"gpu.interval",
+        [](const Value& v, Settings& s) { s.gpu_interval = read_duration(v.place, v.text(), 50ms, 10min); }},
+    Key{"gpu.timeout",
+        [](const Value& v, Settings& s) { s.gpu_timeout = read_duration(v.place, v.text(), 200ms, 10min); }},
+    Key{"recording.enabled", [](const Value& v, Settings& s) { s.record = v.boolean(); }},
+};
+
+std::string read_text(const std::filesystem::path& path, const std::string& name) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text(largest_config + 1, '\0');
+  std::size_t size = 0;
+  for (ssize_t count = 1; count > 0 && size < text.size(); size += static_cast<std::size_t>(count)) {
+    count = file ? ::read(file.get(), &text[size], text.size() - size) : -1;
+    if (count < 0)
+      throw UserError(fmt::format("cannot read the config {}: {}; check the path", name, describe_errno(errno)));
+  }
+  if (size > largest_config)
+    throw UserError(fmt::format("{} is over 64 KiB, too large for a config; check the path", name));
+  text.resize(size);
+  if (text.find('\0') != std::string::npos)
+    throw UserError(fmt::format("{} is not UTF-8 text; save it as UTF-8", name));
+  return text;
+}
+
+void apply_key(const std::string& name, const toml::node& node, const std::string& file, Settings& settings) {
+  const std::string line = fmt::format("{} line {}", file, node.source().begin.line);
+  const auto* const key = std::ranges::find(keys, name, &Key::name);
+  if (key != keys.end()) {
+    key->apply({&node, fmt::format("{}, {}", line, name)}, settings);
+    return;
+  }
+  std::array<std::string_view, keys.size()> known;
+  std::ranges::transform(keys, known.begin(), &Key::name);
+  std::string list;
+  for (const std::string_view each : known) list.append(list.empty() ? "" : ", ").append(each);
+  throw UserError(
+      fmt::format("{}: unknown key {}{}; the keys are {}", line, excerpt(name), suggestion(name, known), list));
+}
+
+bool is_section(const std::string& name) {
+  return std::ranges::any_of(keys, [&](const Key& key) { return key.name.starts_with(name + "."); });
+}
+
+}  // namespace
+
+Settings read_config(const std::filesystem::path& path) {
+  const std::string file = printable(path.string());
+  toml::table table;
+  try {
+    table = toml::parse(read_text(path, file));
+  } catch (const toml::parse_error& error) {
+    throw UserError(fmt::format("{} line {}: {}; mend the TOML there (sizes and durations go in quotes)", file,
+                                error.source().begin.line, printable(error.description())));
+  }
+  Settings settings;
+  for (const auto& [key, node] : table) {
+    const std::string name(key.str());
+    if (const auto* section = is_section(name) ? node.as_table() : nullptr) {
+      for (const auto& [inner, value] : *section)
+        apply_key(name + "." + std::string(inner.str()), value, file, settings);
+    } else {
+      apply_key(name, node, file, settings);
+    }
+  }
+  return settings;
+}
+
+}  // namespace oomcast::cli

@@ -1,0 +1,54 @@
+#include "cli/options.hpp"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include "cli/config_file.hpp"
+#include "cli/values.hpp"
+#include "core/environment.hpp"
+
+namespace oomcast::cli {
+namespace {
+
+/// oomcast's folder under an XDG base directory. By that standard, a relative setting is to be ignored.
+std::filesystem::path xdg_folder(const char* variable, const char* below_home) {
+  if (const auto base = environment_variable(variable); base && base->starts_with('/'))
+    return std::filesystem::path(*base) / "oomcast";
+  auto home = environment_variable("HOME");
+  if (const passwd* user = home ? nullptr : ::getpwuid(::getuid())) home = user->pw_dir;
+  return std::filesystem::path(home.value_or("/")) / below_home / "oomcast";
+}
+
+}  // namespace
+
+std::filesystem::path default_config_path() { return xdg_folder("XDG_CONFIG_HOME", ".config") / "config.toml"; }
+
+std::optional<std::filesystem::path> config_path(const Arguments& arguments) {
+  if (const auto named = arguments.value(flag::config)) return *named;
+  std::error_code ignored;
+  auto path = default_config_path();
+  return std::filesystem::exists(path, ignored) ? std::optional(std::move(path)) : std::nullopt;
+}
+
+monitor::Settings configured_settings(const Arguments& arguments) {
+  const auto path = config_path(arguments);
+  monitor::Settings settings = path ? read_config(*path) : monitor::Settings();
+  settings.home = home_folder();
+  return settings;
+}
+
+monitor::Settings live_settings(const Arguments& arguments) {
+  monitor::Settings settings = configured_settings(arguments);
+  if (const auto text = arguments.value(flag::limit)) settings.limit = read_limit(flag::limit.name, *text);
+  if (const auto text = arguments.value(flag::interval))
+    settings.interval = read_sampling_interval(flag::interval.name, *text);
+  if (const auto text = arguments.value(flag::engine)) settings.engine = read_engine(flag::engine.name, *text);
+  return settings;
+}
+
+std::filesystem::path home_folder() {
+  const auto named = environment_variable("OOMCAST_HOME");
+  return named ? std::filesystem::path(*named) : xdg_folder("XDG_STATE_HOME", ".local/state");
+}
+
+}  // namespace oomcast::cli

@@ -1,0 +1,40 @@
+// The flags that several commands have, and the settings that they and the config file add up to.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "cli/command.hpp"
+#include "core/report.hpp"
+#include "monitor/settings.hpp"
+
+namespace oomcast::cli {
+
+namespace flag {
+inline constexpr Flag json{"--json", "PATH", "Write the result as JSON; - is standard output"};
+inline constexpr Flag limit{"--limit", "SIZE", "Forecast against this host limit (2GiB, 500M); never enforced"};
+inline constexpr Flag interval{"--interval", "TIME", "Time between samples, from 10ms (default 1s)"};
+inline constexpr Flag engine{"--engine", "NAME", "Forecaster: auto (default) or rules"};
+inline constexpr Flag fail_on_leak{"--fail-on-leak", "", "Exit 3 if all else went well but memory leaks"};
+inline constexpr Flag config{"--config", "FILE", "Default: $XDG_CONFIG_HOME/oomcast/config.toml"};
+}  // namespace flag
+
+/// The config file that is in force: the one named, or the default one if it exists.
+std::optional<std::filesystem::path> config_path(const Arguments& arguments);
+std::filesystem::path default_config_path();
+
+/// The config file's settings alone.
+monitor::Settings configured_settings(const Arguments& arguments);
+
+/// The settings for `run` and `watch`.
+monitor::Settings live_settings(const Arguments& arguments);
+
+/// The exit code of a command that has done its work, with `--fail-on-leak` taken into account.
+inline int verdict_status(const Arguments& arguments, const Report& report) {
+  return arguments.has(flag::fail_on_leak) && report.leaks() ? exit_code::leak : exit_code::done;
+}
+
+/// Where recordings are kept.
+std::filesystem::path home_folder();
+
+}  // namespace oomcast::cli

@@ -1,0 +1,42 @@
+#include "cli/command.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "core/error.hpp"
+#include "monitor/run_job.hpp"
+#include "present/json.hpp"
+
+namespace oomcast::cli {
+namespace {
+
+constexpr Flag json_file{flag::json.name, flag::json.value, "Write the result as JSON to this file"};
+
+int run(const Arguments& arguments) {
+  const monitor::Settings settings = live_settings(arguments);
+  const JsonOutput json(arguments.value(json_file));
+  if (json.is_standard_output() || json.is_same_as("/proc/self/fd/1") || json.is_same_as("/proc/self/fd/2")) {
+    throw UserError("run: --json cannot go to the job's own output; name a file, for example --json report.json");
+  }
+  const auto result = monitor::run_job(arguments.operands, settings,
+                                       [&](const Report& report) { json.write(present::report_json(report)); });
+  if (result.status != 0 || !arguments.has(flag::fail_on_leak)) return result.status;
+  if (!result.leaks) return exit_code::failed;
+  return *result.leaks ? exit_code::leak : exit_code::done;
+}
+
+}  // namespace
+
+Command run_command() {
+  return {.name = "run",
+          .summary = "Start a job and watch its whole process tree",
+          .operands = Operands::command_line,
+          .operand_usage = "-- COMMAND...",
+          .flags = {flag::limit, flag::interval, flag::engine, json_file, flag::fail_on_leak, flag::config},
+          .examples =
+              "  oomcast run -- python train.py\n"
+              "  oomcast run --limit 64GiB -- torchrun --nproc-per-node 8 train.py\n"
+              "  srun oomcast run -- python train.py\n"
+              "  oomcast run --fail-on-leak --json report.json -- python train.py --steps 500\n",
+          .run = run};
+}
+
+}  // namespace oomcast::cli

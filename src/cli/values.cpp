@@ -1,0 +1,46 @@
+#include "cli/values.hpp"
+
+#include <fmt/core.h>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "core/unit_text.hpp"
+
+namespace oomcast::cli {
+
+Bytes read_limit(std::string_view place, std::string_view text) {
+  const auto size = parse_size(text);
+  if (!size || *size < Bytes(1))
+    throw UserError(
+        fmt::format("{}: {} is not a size; write for example 2GiB, 500M or a number of bytes", place, excerpt(text)));
+  return *size;
+}
+
+Seconds read_duration(std::string_view place, std::string_view text, Seconds least, Seconds most) {
+  const auto duration = parse_duration(text);
+  if (!duration)
+    throw UserError(fmt::format("{}: {} is not a duration; write for example 100ms, 1s or 2min", place, excerpt(text)));
+  if (*duration < least || *duration > most) {
+    throw UserError(fmt::format("{}: {} is out of range; choose from {} to {}", place, excerpt(text),
+                                format_duration(least), format_duration(most)));
+  }
+  return *duration;
+}
+
+Seconds read_sampling_interval(std::string_view place, std::string_view text) {
+  return read_duration(place, text, 10ms, 10min);
+}
+
+Engine read_engine(std::string_view place, std::string_view text) {
+  if (text == "auto" || text == "rules") return Engine::rules;
+  if (text == "model") throw UserError(fmt::format("{}: this version has no learned model; use auto or rules", place));
+  throw UserError(fmt::format("{}: {} is not an engine; use auto or rules", place, excerpt(text)));
+}
+
+Kind read_kind(std::string_view place, std::string_view text) {
+  const auto kind = from_name<Kind>(text);
+  if (!kind) throw UserError(fmt::format("{}: {} is not a kind of memory; use gpu or host", place, excerpt(text)));
+  return *kind;
+}
+
+}  // namespace oomcast::cli

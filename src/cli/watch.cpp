@@ -1,0 +1,41 @@
+#include <fmt/core.h>
+
+#include "cli/command.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "monitor/watch_job.hpp"
+#include "present/json.hpp"
+
+namespace oomcast::cli {
+namespace {
+
+int watch(const Arguments& arguments) {
+  const int pid = to_number<int>(arguments.operands.front()).value_or(0);
+  if (pid <= 0) {
+    throw UserError(fmt::format("watch: {} is not a process id; find the job's with, for example, pgrep -f train.py",
+                                excerpt(arguments.operands.front())));
+  }
+  const monitor::Settings settings = live_settings(arguments);
+  const JsonOutput json(arguments.value(flag::json));
+  const Report report = monitor::watch_job(pid, settings);
+  json.write(present::report_json(report));
+  return verdict_status(arguments, report);
+}
+
+}  // namespace
+
+Command watch_command() {
+  return {.name = "watch",
+          .summary = "Watch a job that is already running, until it ends or you press Ctrl-C",
+          .operands = Operands::one,
+          .operand_usage = "PID",
+          .flags = {flag::limit, flag::interval, flag::engine, flag::json, flag::fail_on_leak, flag::config},
+          .examples =
+              "  oomcast watch 12345\n"
+              "  oomcast watch --limit 32GiB \"$(pgrep -of train.py)\"\n",
+          .run = watch};
+}
+
+}  // namespace oomcast::cli

@@ -1,0 +1,166 @@
+#include "monitor/job_monitor.hpp"
+
+#include <array>
+#include <csignal>
+
+#include "collect/slurm.hpp"
+#include "core/message.hpp"
+#include "present/live_text.hpp"
+#include "present/phrases.hpp"
+#include "store/catalog.hpp"
+#include "store/recording_reader.hpp"
+
+namespace oomcast::monitor {
+namespace {
+
+using std::chrono::system_clock;
+
+/// How long a job's start may wait for the GPU driver's first answer.
+constexpr Seconds announce_patience = 300ms;
+/// How long the last words wait for a reader of standard error.
+constexpr Seconds console_patience = 2s;
+/// A job that fails within this time of losing a process to the OOM killer has died of that.
+constexpr Seconds oom_aftermath = 1min;
+/// What a shell reports for a child that was sent SIGKILL.
+constexpr int killed_status = 128 + SIGKILL;
+
+std::optional<Seconds> time_to_end(const collect::Environment& environment) {
+  const auto end = collect::slurm_end_time(environment);
+  return end ? std::optional<Seconds>(*end - system_clock::now()) : std::nullopt;
+}
+
+}  // namespace
+
+JobMonitor::JobMonitor(const Settings& settings, const Job& job)
+    : settings_(settings),
+      run_{.id = store::Catalog::new_id(),
+           .command = job.command,
+           .host = store::host_name(),
+           .started = std::chrono::floor<std::chrono::seconds>(system_clock::now())},
+      console_(STDERR_FILENO),
+      host_(collect::SystemFiles(), {job.root, job.environment, settings.limit}),
+      pipeline_(settings.engine, time_to_end(job.environment)) {
+  if (settings.watch_gpus) {
+    gpus_.emplace(collect::SystemFiles(), collect::GpuCollector::Options{.period = settings.gpu_period(),
+                                                                         .timeout = settings.gpu_timeout,
+                                                                         .origin = origin_,
+                                                                         .environment = job.environment,
+                                                                         .job_is_new = job.root.is_reaper});
+  }
+  if (settings.record) recorder_.emplace(store::Catalog(settings.home).path_of(run_.id));
+}
+
+void JobMonitor::announce() {
+  for (const Seconds until = now() + announce_patience; gpus_ && !gpus_->inventory() && now() < until;) {
+    wait(until, -1);
+    collect_gpus();
+  }
+  if (const auto line = take_start_line(false)) console_.say(*line);
+}
+
+bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) {
+  run_.pid = pid;
+  while (!is_over()) {
+    if (const Seconds time = now(); time >= next_sample_) {
+      handle(host_.sample(time));
+      // Keep to the beat, but do not make up for ticks that were missed.
+      next_sample_ += settings_.interval;
+      if (next_sample_ < now()) next_sample_ = now() + settings_.interval;
+    }
+    collect_gpus();
+    if (const auto line = take_start_line(false)) console_.interject(*line);
+    if (recorder_ && now() >= next_flush_) {
+      recorder_->publish(report());
+      next_flush_ = now() + store::flush_period;
+    }
+    if (const auto problem = recorder_ ? recorder_->take_problem() : std::nullopt) handle({.notices = {*problem}});
+    console_.flush();
+    if (wait(std::min(next_sample_, now() + 1s), wake)) return true;
+  }
+  return false;
+}
+
+Report JobMonitor::finish(RunState state, JobExit exit) {
+  if (const auto line = take_start_line(true)) console_.say(*line);
+  collect_gpus();
+  gpus_.reset();
+  if (state == RunState::finished) {
+    if (auto kill = host_.look_for_oom_kill(now())) handle({.time = now(), .events = {std::move(*kill)}});
+    exit.oom_killed = was_oom_killed(exit);
+  }
+  run_.state = state;
+  run_.exit = exit;
+  Report last = report();
+
+  bool recorded = false;
+  if (recorder_) {
+    recorder_->publish(last);
+    recorded = recorder_->finish();
+    if (const auto problem = recorder_->take_problem()) console_.say(present::notice_line(*problem));
+  }
+  console_.say(present::summary_lines(last, recorded, console_.style()));
+  console_.flush(console_patience);
+  return last;
+}
+
+bool JobMonitor::wait(Seconds until, int wake) {
+  std::array<pollfd, 2> wanted{
+      {{.fd = wake, .events = POLLIN}, {.fd = gpus_ ? gpus_->descriptor() : -1, .events = POLLIN}}};
+  ::poll(wanted.data(), wanted.size(), poll_timeout(until - now()));
+  return wanted[0].revents != 0;
+}
+
+void JobMonitor::collect_gpus() {
+  if (gpus_) handle(gpus_->collect(now(), host_.tree()));
+}
+
+void JobMonitor::handle(const Observation& observation) {
+  if (recorder_) recorder_->add(observation);
+  const auto tell = [this](const std::string& text) {
+    console_.interject(present::stamped_line(system_clock::now(), text));
+    next_flush_ = 0s;  // The next thing to happen may be the kill.
+  };
+  for (const auto& [series, alert] : pipeline_.take(observation))
+    tell(present::describe(series, alert, console_.style()));
+  for (const Event& event : observation.events) {
+    if (event.kind == EventKind::oom_kill) last_oom_kill_ = event.time;
+    tell(present::describe(event, console_.style()));
+  }
+  for (const std::string& notice : observation.notices) console_.interject(present::notice_line(notice));
+}
+
+std::optional<std::string> JobMonitor::take_start_line(bool regardless) {
+  if (announced_) return std::nullopt;
+  Setting setting{.gpu_problem = gpus_ ? "no answer yet from the NVIDIA driver" : "GPUs are turned off in the config"};
+  if (const auto inventory = gpus_ ? gpus_->inventory() : std::nullopt) {
+    setting.gpu_models = inventory->models;
+    setting.gpu_problem = inventory->problem;
+  } else if (gpus_ && !regardless) {
+    return std::nullopt;
+  }
+  if (const auto& bound = host_.bound()) {
+    setting.limit = bound->limit;
+    setting.limit_source = bound->source;
+    setting.free = bound->headroom;
+  }
+  if (settings_.limit) {
+    setting.limit = settings_.limit;
+    setting.limit_source = "--limit";
+  }
+  announced_ = true;
+  return present::start_line(setting);
+}
+
+Report JobMonitor::report() {
+  run_.duration = now();
+  Report current = pipeline_.report();
+  current.run = run_;
+  return current;
+}
+
+bool JobMonitor::was_oom_killed(const JobExit& exit) const {
+  if ((exit.signal == SIGKILL || exit.code == killed_status) && host_.oom_killed_lately(now())) return true;
+  return exit.code != 0 && last_oom_kill_ && now() - *last_oom_kill_ < oom_aftermath;
+}
+
+}  // namespace oomcast::monitor

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "collect/gpu/gpu_collector.hpp"
+#include "collect/host_collector.hpp"
+#include "monitor/pipeline.hpp"
+#include "monitor/recorder.hpp"
+#include "monitor/settings.hpp"
+#include "present/console.hpp"
+
+namespace oomcast::monitor {
+
+/// Watches one live job: samples on time, tells the user, and records. This is where the clock is read.
+class JobMonitor {
+ public:
+  struct Job {
+    collect::TreeRoot root;
+    collect::Environment environment;
+    std::string command;  ///< As it may be shown and stored.
+  };
+
+  JobMonitor(const Settings& settings, const Job& job);
+
+  /// Prints the start line, if the GPU driver answers soon. Otherwise the line comes when it has.
+  void announce();
+
+  /// Samples the job whose main process is `pid` until `wake` can be read, and returns true, or until `is_over` says
+  /// so. `wake` may be negative, and `is_over` is asked at least once a second.
+  bool watch(int pid, int wake, const std::function<bool()>& is_over);
+
+  /// Ends the recording and prints the summary. Whether the job was OOM-killed is found out here.
+  Report finish(RunState state, JobExit exit);
+
+ private:
+  [[nodiscard]] Seconds now() const { return std::chrono::steady_clock::now() - origin_; }
+  bool wait(Seconds until, int wake);
+  void collect_gpus();
+  void handle(const Observation& observation);
+  /// The start line, once: as soon as the GPUs are known, or `regardless` of that.
+  std::optional<std::string> take_start_line(bool regardless);
+  [[nodiscard]] Report report();
+  [[nodiscard]] bool was_oom_killed(const JobExit& exit) const;
+
+  Settings settings_;
+  std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
+  Run run_;
+  present::Console console_;
+  collect::HostCollector host_;
+  std::optional<collect::GpuCollector> gpus_;
+  Pipeline pipeline_;
+  std::optional<Recorder> recorder_;
+  Seconds next_sample_{};
+  Seconds next_flush_{};
+  std::optional<Seconds> last_oom_kill_;
+  bool announced_ = false;
+};
+
+}  // namespace oomcast::monitor

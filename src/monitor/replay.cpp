@@ -1,0 +1,68 @@
+#include "monitor/replay.hpp"
+
+#include <fmt/core.h>
+
+#include "core/unit_text.hpp"
+#include "monitor/pipeline.hpp"
+#include "store/recording_reader.hpp"
+
+namespace oomcast::monitor {
+namespace {
+
+constexpr std::int64_t readings_per_progress = 4096;
+
+Report replay_log(const std::filesystem::path& path, const ReplayOptions& options,
+                  const std::function<void(double)>& progress) {
+  Pipeline pipeline(options.engine);
+  const auto log = ingest::open_log(path, options.log);
+  Reading limited;
+  for (std::int64_t count = 1; const Reading* reading = log->next(); ++count) {
+    if (options.limit) {
+      limited = *reading;
+      limited.sample.limit = options.limit;
+    }
+    pipeline.take(options.limit ? limited : *reading);
+    if (const auto share = count % readings_per_progress == 0 ? log->progress() : std::nullopt) progress(*share);
+  }
+  pipeline.take(Observation{.notices = log->notices()});
+  return pipeline.report();
+}
+
+Report replay_recording(const std::filesystem::path& path, const ReplayOptions& options,
+                        const std::function<void(double)>& progress) {
+  Pipeline pipeline(options.engine);
+  const Kind limited_kind = options.log.kind.value_or(Kind::host);
+  store::read_samples(path, [&](Reading reading, double share) {
+    if (options.limit && reading.series.kind == limited_kind &&
+        (limited_kind == Kind::gpu || reading.series.name == "job")) {
+      reading.sample.limit = options.limit;
+      reading.series.labels.erase("limit_source");
+    }
+    pipeline.take(reading);
+    progress(share);
+  });
+  pipeline.take(Observation{.events = store::read_recording(path).events});
+  return pipeline.report();
+}
+
+}  // namespace
+
+Report replay(const std::filesystem::path& path, const ReplayOptions& options,
+              const std::function<void(double)>& progress) {
+  Report report = store::looks_like_recording(path) ? replay_recording(path, options, progress)
+                                                    : replay_log(path, options, progress);
+  if (std::ranges::any_of(report.resources, [](const Resource& resource) { return !resource.limit; })) {
+    report.notices.emplace_back(
+        "the file gives no limit, so there is no time left and no warning; add one, for example --limit 24GiB");
+  }
+  const auto exceeds = [&](const Resource& resource) {
+    return resource.limit == options.limit && resource.peak > options.limit;
+  };
+  if (options.limit && std::ranges::any_of(report.resources, exceeds)) {
+    report.notices.push_back(fmt::format("usage goes above the --limit of {}; a number without a unit is bytes",
+                                         format_size(*options.limit)));
+  }
+  return report;
+}
+
+}  // namespace oomcast::monitor

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+
+#include "core/forecast.hpp"
+
+namespace oomcast::monitor {
+
+/// How a job is watched: the config file, with the flags on top.
+struct Settings {
+  Seconds interval = 1s;
+  std::optional<Bytes> limit;
+  Engine engine = Engine::rules;
+
+  bool watch_gpus = true;
+  std::optional<Seconds> gpu_interval;
+  Seconds gpu_timeout = 10s;
+
+  bool record = true;
+  std::filesystem::path home;
+
+  /// Unless told, no less than a second: listing a GPU's processes takes the driver's global lock.
+  [[nodiscard]] Seconds gpu_period() const { return gpu_interval.value_or(std::max<Seconds>(interval, 1s)); }
+};
+
+}  // namespace oomcast::monitor

@@ -1,0 +1,55 @@
+#include "monitor/watch_job.hpp"
+
+#include <fmt/core.h>
+#include <sys/signalfd.h>
+
+#include <csignal>
+
+#include "core/command_line.hpp"
+#include "core/error.hpp"
+#include "monitor/job_monitor.hpp"
+
+namespace oomcast::monitor {
+namespace {
+
+/// Turns the signals that ask a program to stop into something to read. One that is ignored, as under nohup, stays so.
+Descriptor catch_stop_requests() {
+  sigset_t requests;
+  sigemptyset(&requests);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction current{};
+    ::sigaction(number, nullptr, &current);
+    if (current.sa_handler != SIG_IGN) sigaddset(&requests, number);
+  }
+  sigset_t blocked = requests;
+  // With these two blocked, a closed pipe or a file size limit is an error to report instead of the end.
+  sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGXFSZ);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  return Descriptor(::signalfd(-1, &requests, SFD_CLOEXEC));
+}
+
+}  // namespace
+
+Report watch_job(int pid, const Settings& settings) {
+  const collect::SystemFiles files;
+  const auto stat = collect::read_stat(files, pid);
+  if (!stat || stat->dead())
+    throw UserError(
+        fmt::format("there is no process {} here; find the job's pid with, for example, pgrep -f train.py", pid));
+  if (const auto leader = collect::field(files.read(collect::proc_path(pid, "status")).value_or(""), "Tgid");
+      leader && *leader != pid) {
+    throw UserError(fmt::format("{} is a thread; watch its process, {}", pid, *leader));
+  }
+
+  const Descriptor stop_requests = catch_stop_requests();
+  const std::string command = display_command(collect::read_command(files, pid));
+  JobMonitor monitor(settings, {.root = {.pid = pid, .excluded = {::getpid()}},
+                                .environment = collect::read_environment(files, pid),
+                                .command = command.empty() ? stat->name : command});
+  monitor.announce();
+  const bool stopped = monitor.watch(pid, stop_requests.get(), [&] { return !collect::is_alive(files, stat->key); });
+  return monitor.finish(stopped ? RunState::detached : RunState::finished, {});
+}
+
+}  // namespace oomcast::monitor

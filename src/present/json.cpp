@@ -1,0 +1,127 @@
+#include "present/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace oomcast::present {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int schema_version = 1;
+
+double to_thousandths(double number) { return std::round(number * 1000) / 1000; }
+
+/// One overload for each type. As members, they can call each other in any order.
+struct Converter {
+  template <typename Value>
+  static Json from(const std::optional<Value>& value) {
+    return value ? from(*value) : Json();
+  }
+
+  template <typename Value>
+  static Json from(const std::vector<Value>& values) {
+    Json array = Json::array();
+    for (const Value& value : values) array.push_back(from(value));
+    return array;
+  }
+
+  static Json from(int number) { return number; }
+  static Json from(double number) { return to_thousandths(number); }
+  static Json from(Bytes size) { return size.rounded(); }
+  static Json from(BytesPerSecond rate) { return to_thousandths(rate.count()); }
+  static Json from(Seconds time) { return to_thousandths(time.count()); }
+
+  static void add_forecast(const Forecast& forecast, Json& object) {
+    const auto& left = forecast.time_left;
+    object["growth_bytes_per_s"] = from(forecast.growth);
+    object["eta_s"] = left ? from(left->expected) : Json();
+    object["eta_low_s"] = left ? from(left->low) : Json();
+    object["eta_high_s"] = left ? from(left->high) : Json();
+    object["confidence"] = from(forecast.confidence);
+    object["engine"] = name_of(forecast.engine);
+  }
+
+  static Json from(const Alert& alert) {
+    Json object{{"t_s", alert.time.count()},
+                {"level", name_of(alert.level)},
+                {"used_bytes", from(alert.used)},
+                {"limit_bytes", from(alert.limit)}};
+    add_forecast(alert.forecast, object);
+    object["job_ends_first"] = alert.job_ends_first;
+    object["suspects"] = alert.suspects;
+    return object;
+  }
+
+  static Json from(const Resource& resource) {
+    const Series& series = resource.series;
+    Json object{{"kind", name_of(series.kind)},
+                {"name", series.name},
+                {"part_of", series.part_of.empty() ? Json() : Json(series.part_of)},
+                {"labels", series.labels},
+                {"points", resource.points},
+                {"peak_bytes", from(resource.peak)},
+                {"used_bytes", from(resource.used)},
+                {"limit_bytes", from(resource.limit)},
+                {"verdict", name_of(resource.forecast.verdict)}};
+    add_forecast(resource.forecast, object);
+    object["alerts"] = from(resource.alerts);
+    return object;
+  }
+
+  static Json from(const Event& event) {
+    return {{"t_s", event.time.count()}, {"kind", name_of(event.kind)}, {"detail", event.detail}};
+  }
+
+  static Json from(const GaugeSummary& gauge) {
+    return {{"resource", gauge.last.subject},
+            {"name", gauge.last.name},
+            {"last", std::llround(gauge.last.value)},
+            {"peak", std::llround(gauge.peak)}};
+  }
+
+  static Json from(const ProcessSummary& process) {
+    return {{"pid", process.last.pid},
+            {"name", process.last.name},
+            {"used_bytes", from(process.last.used)},
+            {"peak_bytes", from(process.peak)}};
+  }
+
+  static Json from(const Run& run) {
+    return {{"id", run.id},
+            {"command", run.command},
+            {"host", run.host},
+            {"pid", run.pid},
+            {"started_unix_s", run.started.time_since_epoch().count()},
+            {"duration_s", from(run.duration)},
+            {"state", name_of(run.state)},
+            {"exit_code", from(run.exit.code)},
+            {"signal", from(run.exit.signal)},
+            {"oom_killed", run.state == RunState::finished ? Json(run.exit.oom_killed) : Json()}};
+  }
+
+  static Json from(const Report& report) {
+    return {{"schema", schema_version},
+            {"run", from(report.run)},
+            {"verdict", name_of(report.verdict())},
+            {"resources", from(report.resources)},
+            {"findings", Json::array()},
+            {"events", from(report.events)},
+            {"gauges", from(report.gauges)},
+            {"processes", from(report.processes)},
+            {"notices", report.notices}};
+  }
+};
+
+std::string text_of(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+}  // namespace
+
+std::string report_json(const Report& report) { return text_of(Converter::from(report)); }
+
+std::string reports_json(std::span<const Report> reports) {
+  Json runs = Json::array();
+  for (const Report& report : reports) runs.push_back(Converter::from(report));
+  return text_of({{"schema", schema_version}, {"runs", runs}});
+}
+
+}  // namespace oomcast::present

@@ -1,0 +1,16 @@
+// The JSON that scripts rely on. Fields are added, never renamed or removed; docs/json.md lists them.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "core/report.hpp"
+
+namespace oomcast::present {
+
+std::string report_json(const Report& report);
+
+/// For `runs` and `status`.
+std::string reports_json(std::span<const Report> reports);
+
+}  // namespace oomcast::present

@@ -1,0 +1,74 @@
+#include "present/live_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "core/unit_text.hpp"
+#include "present/phrases.hpp"
+
+namespace oomcast::present {
+namespace {
+
+/// What is free is worth a mention when it is under this share of the limit.
+constexpr double notable_shortfall = 0.9;
+
+std::string gpu_list(const std::vector<std::string>& models) {
+  std::string list;
+  for (auto model = models.begin(); model != models.end(); ++model) {
+    if (std::find(models.begin(), model, *model) != model) continue;
+    list += fmt::format("{}{} x {}", list.empty() ? "" : ", ", std::ranges::count(models, *model), *model);
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string start_line(const Setting& setting) {
+  std::string host = "host limit unknown";
+  if (setting.limit) {
+    const bool short_of_it = setting.free && *setting.free < notable_shortfall * *setting.limit;
+    host = fmt::format("host limit {} ({}{})", format_size(*setting.limit), setting.limit_source,
+                       short_of_it ? fmt::format("; {} free now", format_size(*setting.free)) : "");
+  }
+  const std::string gpus = setting.gpu_models.empty() ? setting.gpu_problem + ", so watching the host only"
+                                                      : "GPUs: " + gpu_list(setting.gpu_models);
+  return notice_line(host + "; " + gpus);
+}
+
+std::string stamped_line(std::chrono::system_clock::time_point time, std::string_view text) {
+  return fmt::format("oomcast {} {}\n", local_time(time, "%T"), text);
+}
+
+std::string notice_line(std::string_view notice) { return fmt::format("oomcast: {}\n", notice); }
+
+std::string advice_lines(const Advice& advice) {
+  const std::string_view where =
+      advice.id == AdviceId::wrap_inside_script ? "in the batch script" : "where the work runs";
+  return notice_line(fmt::format(
+      "{} only hands the work elsewhere, and oomcast cannot see its memory from here. Start oomcast {}:\n  {}",
+      advice.arguments.at(0), where, advice.arguments.at(1)));
+}
+
+std::string summary_lines(const Report& report, bool recorded, const Style& style) {
+  if (!report.run) return {};
+  const Run& run = *report.run;
+  const std::string outcome = style.paint(run.exit.oom_killed ? Tone::bad : Tone::plain, outcome_of(run));
+  const bool killed_otherwise = run.exit.signal == SIGKILL && !run.exit.oom_killed;
+  std::string text = notice_line(fmt::format("the job {} after {}{}", outcome, format_duration(run.duration),
+                                             killed_otherwise ? "; the kernel counted no OOM kill" : ""));
+  for (const Resource& resource : report.resources) {
+    const bool is_main =
+        resource.series.part_of.empty() && (resource.series.kind == Kind::gpu || resource.series.name == "job");
+    if (!is_main && resource.forecast.verdict != Verdict::leak) continue;
+    text +=
+        fmt::format("  {}: peak {}{}; {}\n", subject_of(resource.series), format_size(resource.peak),
+                    resource.limit ? " of " + format_size(*resource.limit) : "", describe(resource.forecast, style));
+  }
+  if (recorded && (report.leaks() || !report.events.empty() || run.exit.oom_killed))
+    text += fmt::format("  details: oomcast report {}\n", run.id);
+  return text;
+}
+
+}  // namespace oomcast::present

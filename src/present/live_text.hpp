@@ -1,0 +1,26 @@
+// What `run` and `watch` say on standard error. Each text is whole lines.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "core/advice.hpp"
+#include "core/report.hpp"
+#include "present/style.hpp"
+
+namespace oomcast::present {
+
+std::string start_line(const Setting& setting);
+
+/// An alert or an event, already in words, with the time of day.
+std::string stamped_line(std::chrono::system_clock::time_point time, std::string_view text);
+
+std::string notice_line(std::string_view notice);
+
+std::string advice_lines(const Advice& advice);
+
+/// How the job ended, and a line for each resource. `recorded` says that `oomcast report` can tell more.
+std::string summary_lines(const Report& report, bool recorded, const Style& style);
+
+}  // namespace oomcast::present

@@ -1,0 +1,98 @@
+#include "present/phrases.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cctype>
+#include <cstring>
+#include <ctime>
+
+#include "core/unit_text.hpp"
+
+namespace oomcast::present {
+namespace {
+
+std::string heading(std::string_view name, Tone tone, const Style& style) {
+  constexpr std::size_t width = 8;
+  std::string upper(name);
+  for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return style.paint(tone, upper) + std::string(width - std::min(width, upper.size()) + 1, ' ');
+}
+
+std::string runs_out(const TimeLeft& left) {
+  if (left.expected < 1s) return "runs out at any moment";
+  return fmt::format("runs out in about {} ({})", format_duration(left.expected), format_range(left.low, left.high));
+}
+
+std::string growing_processes(const Alert& alert) {
+  std::string pids;
+  for (const std::string& name : alert.suspects) pids += (pids.empty() ? "" : ", ") + name.substr(name.rfind('/') + 1);
+  return pids.empty() ? "" : fmt::format(", in pid{} {}", alert.suspects.size() > 1 ? "s" : "", pids);
+}
+
+}  // namespace
+
+std::string subject_of(const Series& series) {
+  if (series.kind == Kind::host) {
+    if (series.name == "shm") return "/dev/shm";
+    return series.name == "address-space" ? "address space (ulimit -v)" : "host memory";
+  }
+  const std::string& whole = series.part_of.empty() ? series.name : series.part_of;
+  const std::string gpu = whole.starts_with("gpu") ? "GPU " + whole.substr(3) : whole;
+  return series.part_of.empty() ? gpu + " memory"
+                                : fmt::format("{} pid {}", gpu, series.name.substr(series.name.rfind('/') + 1));
+}
+
+std::string usage_of(Bytes used, std::optional<Bytes> limit) {
+  if (!limit || *limit <= Bytes()) return format_size(used);
+  return fmt::format("{:.0f}% of {}", 100 * (used / *limit), format_size(*limit));
+}
+
+std::string describe(const Series& series, const Alert& alert, const Style& style) {
+  static constexpr std::array tones{Tone::good, Tone::plain, Tone::warning, Tone::bad};
+  const std::string start =
+      heading(name_of(alert.level), tones.at(static_cast<std::size_t>(alert.level)), style) + subject_of(series);
+  const std::string usage = usage_of(alert.used, alert.limit);
+  const Forecast& forecast = alert.forecast;
+  if (alert.level == Level::resolved || !forecast.growth)
+    return fmt::format("{} has stopped growing, at {}", start, usage);
+
+  const std::string figures = fmt::format("{}, {}{}", usage, format_rate(*forecast.growth), growing_processes(alert));
+  if (alert.level > Level::info && forecast.time_left)
+    return fmt::format("{} {}, {}", start, runs_out(*forecast.time_left), figures);
+  std::string text = fmt::format("{} has grown for {}: {}", start, format_duration(forecast.lasted), figures);
+  if (forecast.time_left)
+    text += fmt::format("; at this rate it is full in {}", format_duration(forecast.time_left->expected));
+  return alert.job_ends_first ? text + ", after the job's time limit" : text;
+}
+
+std::string describe(const Event& event, const Style& style) {
+  return heading(name_of(event.kind), Tone::bad, style) + event.detail;
+}
+
+std::string describe(const Forecast& forecast, const Style& style) {
+  if (forecast.verdict == Verdict::unknown) return "too few samples to judge";
+  if (forecast.verdict == Verdict::stable || !forecast.growth) return style.paint(Tone::good, "stable");
+  const std::string text = fmt::format("{}, {}", style.paint(Tone::bad, "leak"), format_rate(*forecast.growth));
+  return forecast.time_left ? text + ", " + runs_out(*forecast.time_left) : text;
+}
+
+std::string outcome_of(const Run& run) {
+  if (run.state == RunState::running) return "is running";
+  if (run.state == RunState::detached) return "was still running when watching stopped";
+  if (run.state == RunState::interrupted) return "was still running when its watcher was killed";
+  if (run.exit.oom_killed) return "was OOM-killed";
+  if (run.exit.signal)
+    return fmt::format("was ended by signal {} ({})", *run.exit.signal, ::strsignal(*run.exit.signal));
+  return run.exit.code ? fmt::format("exited with status {}", *run.exit.code) : "ended";
+}
+
+std::string local_time(std::chrono::system_clock::time_point time, const char* pattern) {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm parts{};
+  ::localtime_r(&seconds, &parts);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), pattern, &parts)};
+}
+
+}  // namespace oomcast::present

@@ -1,0 +1,34 @@
+// The pieces of sentences that live messages and reports share.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "core/report.hpp"
+#include "present/style.hpp"
+
+namespace oomcast::present {
+
+/// What a series measures: `host memory`, `/dev/shm`, `GPU 0 memory`.
+std::string subject_of(const Series& series);
+
+/// `WARNING  host memory runs out in about 31 min (26-38 min), 78% of 64 GiB, +7.7 MiB/s`
+std::string describe(const Series& series, const Alert& alert, const Style& style);
+
+/// `GPU-XID  GPU 0 reported Xid 79: ...`
+std::string describe(const Event& event, const Style& style);
+
+/// `leak, +7.7 MiB/s, runs out in about 31 min (26-38 min)`, `stable`, or `too few samples to judge`.
+std::string describe(const Forecast& forecast, const Style& style);
+
+/// `exited with status 1`, `was killed for lack of memory`, `is running`.
+std::string outcome_of(const Run& run);
+
+/// `78% of 64 GiB`, or just the size where there is no limit.
+std::string usage_of(Bytes used, std::optional<Bytes> limit);
+
+/// In the local time zone. `pattern` is strftime's.
+std::string local_time(std::chrono::system_clock::time_point time, const char* pattern);
+
+}  // namespace oomcast::present

@@ -1,0 +1,153 @@
+#include "present/report_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "core/unit_text.hpp"
+#include "present/phrases.hpp"
+
+namespace oomcast::present {
+namespace {
+
+constexpr std::size_t most_timeline_lines = 40;
+constexpr std::size_t most_process_lines = 8;
+constexpr std::size_t longest_command = 60;
+
+std::string clock_text(Seconds time) {
+  const auto seconds = std::llround(std::abs(time.count()));
+  return fmt::format("{}{}:{:02}:{:02}", time < 0s ? "-" : "", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+std::string short_command(const std::string& command) {
+  if (command.size() <= longest_command) return command;
+  std::size_t end = longest_command - 3;
+  while (end > 0 && (static_cast<unsigned char>(command[end]) & 0xc0U) == 0x80) --end;  // Not within a character.
+  return command.substr(0, end) + "...";
+}
+
+std::string gauge_text(const GaugeSummary& gauge) {
+  const std::string& name = gauge.last.name;
+  if (name == "device_used_bytes") return format_size(Bytes(gauge.peak)) + " used on the device";
+  if (name == "utilization_percent") return fmt::format("{:.0f}% busy", gauge.peak);
+  if (name == "temperature_c") return fmt::format("{:.0f} C", gauge.peak);
+  return fmt::format("{} {:.0f}", name, gauge.peak);
+}
+
+std::string label_of(const Series& series, const std::string& name) {
+  const auto found = series.labels.find(name);
+  return found == series.labels.end() ? "" : fmt::format(" ({})", found->second);
+}
+
+std::string resource_text(const Resource& resource, const Report& report, const Style& style) {
+  const Series& series = resource.series;
+  std::string text =
+      fmt::format("{}{}: {}\n", subject_of(series), label_of(series, "model"), describe(resource.forecast, style));
+  text += fmt::format(
+      "  last {}, peak {}, {}, {} samples\n", format_size(resource.used), format_size(resource.peak),
+      resource.limit ? "limit " + format_size(*resource.limit) + label_of(series, "limit_source") : "limit unknown",
+      resource.points);
+  std::string gauges;
+  for (const GaugeSummary& gauge : report.gauges) {
+    if (gauge.last.subject == series.name) gauges += (gauges.empty() ? "" : ", ") + gauge_text(gauge);
+  }
+  if (!gauges.empty()) text += fmt::format("  at most: {}\n", gauges);
+  for (const Resource& part : report.resources) {
+    if (part.series.part_of != series.name) continue;
+    text += fmt::format("  {}: peak {}; {}\n", subject_of(part.series), format_size(part.peak),
+                        describe(part.forecast, style));
+  }
+  return text;
+}
+
+std::string timeline_text(const Report& report, const Style& style) {
+  std::multimap<Seconds, std::string> lines;
+  for (const Resource& resource : report.resources) {
+    for (const Alert& alert : resource.alerts) lines.emplace(alert.time, describe(resource.series, alert, style));
+  }
+  for (const Event& event : report.events) lines.emplace(event.time, describe(event, style));
+  if (lines.empty()) return "\nNo alerts.\n";
+
+  std::string text = "\nAlerts, by time from the start:\n";
+  if (lines.size() > most_timeline_lines) {
+    text += fmt::format("  ({} earlier ones are in --json)\n", lines.size() - most_timeline_lines);
+    lines.erase(lines.begin(), std::prev(lines.end(), most_timeline_lines));
+  }
+  for (const auto& [time, line] : lines) text += fmt::format("  {} {}\n", clock_text(time), line);
+  return text;
+}
+
+std::string processes_text(const Report& report) {
+  if (report.processes.size() < 2) return {};
+  std::string text = "\nLargest processes, counting each page once:\n";
+  for (const auto& [last, peak] :
+       std::span(report.processes).first(std::min(most_process_lines, report.processes.size()))) {
+    text += fmt::format("  {:>7} {:<15} peak {:>9}, last {:>9}\n", last.pid, last.name, format_size(peak),
+                        format_size(last.used));
+  }
+  return text;
+}
+
+std::string short_outcome(const Run& run) {
+  if (run.state != RunState::finished) return std::string(name_of(run.state));
+  if (run.exit.oom_killed) return "OOM-killed";
+  if (run.exit.signal) return fmt::format("signal {}", *run.exit.signal);
+  return run.exit.code ? fmt::format("exit {}", *run.exit.code) : "ended";
+}
+
+}  // namespace
+
+std::string report_text(const Report& report, const Style& style) {
+  std::string text;
+  if (const auto& run = report.run) {
+    text +=
+        fmt::format("{}\n  run {} on {}, pid {}, from {}\n  the job {} after {}\n\n", run->command, run->id, run->host,
+                    run->pid, local_time(run->started, "%F %T"), outcome_of(*run), format_duration(run->duration));
+  }
+  for (const Resource& resource : report.resources) {
+    if (resource.series.part_of.empty()) text += resource_text(resource, report, style);
+  }
+  if (report.resources.empty()) text += "No sample was taken.\n";
+  text += timeline_text(report, style) + processes_text(report);
+  if (!report.notices.empty()) text += "\n";
+  for (const std::string& notice : report.notices) text += fmt::format("Note: {}\n", notice);
+  return text;
+}
+
+std::string runs_text(std::span<const Report> reports, const Style& style) {
+  const auto line = [](const auto&... cells) {
+    return fmt::format(fmt::runtime("{:<24}  {:<16}  {:>9}  {:<11}  {}  {}\n"), cells...);
+  };
+  std::string text = line("RUN", "STARTED", "LASTED", "ENDING", "VERDICT", "COMMAND");
+  for (const Report& report : reports) {
+    if (!report.run) continue;
+    const Run& run = *report.run;
+    const std::string verdict =
+        style.paint(report.leaks() ? Tone::bad : Tone::plain, fmt::format("{:<7}", name_of(report.verdict())));
+    text += line(run.id, local_time(run.started, "%F %R"), format_duration(run.duration), short_outcome(run), verdict,
+                 short_command(run.command));
+  }
+  return text;
+}
+
+std::string status_line(const Report& report, const Style& style) {
+  if (!report.run) return {};
+  const auto risk = [](const Resource& resource) {
+    const Forecast& forecast = resource.forecast;
+    return std::tuple(resource.series.part_of.empty(), forecast.verdict == Verdict::leak,
+                      forecast.time_left ? -forecast.time_left->expected : Seconds::min(),
+                      resource.limit ? resource.used / *resource.limit : 0);
+  };
+  std::string state = "starting";
+  if (const auto worst = std::ranges::max_element(report.resources, {}, risk); worst != report.resources.end()) {
+    state = fmt::format("{} at {}: {}", subject_of(worst->series), usage_of(worst->used, worst->limit),
+                        describe(worst->forecast, style));
+  }
+  const Run& run = *report.run;
+  return fmt::format("{}  {}:{}  up {}  {}  {}\n", run.id, run.host, run.pid, format_duration(run.duration), state,
+                     short_command(run.command));
+}
+
+}  // namespace oomcast::present
