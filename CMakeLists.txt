@@ -16,6 +16,7 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 add_subdirectory(src)
+add_subdirectory(bench)
 if(OOMCAST_TESTS)
   add_subdirectory(tests)
 endif()

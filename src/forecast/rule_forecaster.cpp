@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
 
 #include "forecast/habits.hpp"
 #include "forecast/thresholds.hpp"
@@ -42,7 +41,8 @@ bool is_sustained(const Trend& trend, double samples, Seconds age, const std::op
 
 /// Whether growth has earned a warning that memory runs out in `left`.
 bool convinces(const Trend& trend, double samples, Seconds left) {
-  if (trend.levelling_off || trend.resting) return false;
+  const bool levels_off_in_time = trend.yet_to_come && *trend.yet_to_come < trend.rate * left;
+  if (levels_off_in_time || trend.resting) return false;
   const double reach = std::clamp(threshold::even_rise_share * (trend.level / trend.rise), threshold::least_reach,
                                   threshold::most_reach);
   const Seconds horizon =
@@ -70,27 +70,46 @@ Forecast RuleForecaster::observe(const Sample& sample) {
   scales_.resize(history_.scales());
   for (std::size_t scale = 0; scale < changed; ++scale) examine(scale);
 
-  Forecast best{.verdict = history_.samples() < threshold::least_samples ? Verdict::unknown : Verdict::stable};
-  double best_merit = 0;
+  believed_.clear();
   for (std::size_t scale = 0; scale < scales_.size(); ++scale) {
-    for (const auto& [trend, samples, merit] : scales_[scale].growing) {
-      if (trend.rise < threshold::rise_over_usual_fall * usual_fall_around(scale) || !is_large(trend, sample)) continue;
+    for (const Window& window : scales_[scale].growing) {
+      const Trend& trend = window.trend;
+      const double margin = trend.spread < threshold::young_spread ? threshold::ragged_rise_over_usual_fall
+                                                                   : threshold::rise_over_usual_fall;
+      if (trend.rise < margin * usual_fall_around(scale) || !is_large(trend, sample)) continue;
       const auto left = sample.limit ? std::optional(time_left(trend, sample.time, *sample.limit)) : std::nullopt;
-      if (!is_sustained(trend, samples, history_.age(), left)) continue;
-
-      const bool convincing = left && convinces(trend, samples, left->expected);
-      best.lasted = std::max(best.lasted, trend.lasted);
-      if (std::pair(convincing, merit) <= std::pair(best.convincing, best_merit)) continue;
-      best_merit = merit;
-      best = {.verdict = Verdict::leak,
-              .growth = trend.rate,
-              .time_left = left,
-              .lasted = best.lasted,
-              .confidence = confidence_in(trend, samples),
-              .convincing = convincing};
+      if (is_sustained(trend, window.samples, history_.age(), left)) believed_.push_back({&window, left});
     }
   }
-  return best;
+  if (believed_.empty()) {
+    return {.verdict = history_.samples() < threshold::least_samples ? Verdict::unknown : Verdict::stable};
+  }
+  return consensus();
+}
+
+/// Taking the window that warns first would take the one that errs most on the short side, so they are averaged.
+Forecast RuleForecaster::consensus() const {
+  Forecast forecast{.verdict = Verdict::leak};
+  double total = 0;
+  for (const auto& [window, left] : believed_) total += window->weight;
+
+  BytesPerSecond rate;
+  TimeLeft mean;
+  for (const auto& [window, left] : believed_) {
+    const double share = window->weight / total;
+    rate += share * window->trend.rate;
+    if (left)
+      mean = {mean.expected + share * left->expected, mean.low + share * left->low, mean.high + share * left->high};
+    forecast.lasted = std::max(forecast.lasted, window->trend.lasted);
+    forecast.confidence = std::max(forecast.confidence.value_or(0), confidence_in(window->trend, window->samples));
+  }
+  forecast.growth = rate;
+  if (!believed_.front().left) return forecast;
+  forecast.time_left = mean;
+  forecast.convincing = std::ranges::any_of(believed_, [&](const Belief& belief) {
+    return convinces(belief.window->trend, belief.window->samples, mean.expected);
+  });
+  return forecast;
 }
 
 void RuleForecaster::examine(std::size_t scale) {
@@ -105,7 +124,8 @@ void RuleForecaster::examine(std::size_t scale) {
     if (scale > 0 && length <= History::depth / 2) break;
     if (const auto trend = find_trend(buckets.last(length))) {
       const auto samples = static_cast<double>(length << scale);
-      found.growing.push_back({*trend, samples, trend->spread + threshold::spread_per_doubling * std::log2(samples)});
+      const double merit = trend->spread + threshold::spread_per_doubling * std::log2(samples);
+      found.growing.push_back({*trend, samples, std::exp(threshold::merit_sharpness * merit)});
     }
     if (length == buckets.size()) break;
   }

@@ -8,7 +8,7 @@
 
 namespace oomcast::forecast {
 
-/// Looks for steady growth in windows of every length, and extrapolates the one that fits best.
+/// Looks for steady growth in windows of every length, and extrapolates those that show it.
 ///
 /// A scale's windows are examined only when that scale gets a new bucket, so time and memory per sample are
 /// bounded by constants.
@@ -22,7 +22,7 @@ class RuleForecaster final : public Forecaster {
   struct Window {
     Trend trend;
     double samples = 0;
-    double merit = 0;  ///< The higher, the better this window describes the growth.
+    double weight = 0;  ///< The higher, the better this window describes the growth.
   };
 
   /// What was found at one scale of the history. It is a function of that scale's buckets alone.
@@ -31,11 +31,19 @@ class RuleForecaster final : public Forecaster {
     Bytes usual_fall;
   };
 
+  /// A window whose growth counts at the present sample.
+  struct Belief {
+    const Window* window = nullptr;
+    std::optional<TimeLeft> left;
+  };
+
+  [[nodiscard]] Forecast consensus() const;
   void examine(std::size_t scale);
   [[nodiscard]] Bytes usual_fall_around(std::size_t scale) const;
 
   History history_;
   std::vector<Scale> scales_;
+  std::vector<Belief> believed_;  ///< A member only so that its memory is reused.
 };
 
 }  // namespace oomcast::forecast

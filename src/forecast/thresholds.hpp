@@ -32,6 +32,8 @@ inline constexpr double drift_of_usage_per_hour = 0.005;
 inline constexpr Seconds drift_horizon = 7 * 24h;
 /// A series that gives memory back must rise by this multiple of its usual fall.
 inline constexpr double rise_over_usual_fall = 1.1;
+/// Noise throws up ragged rises by itself, so those that are not straight (`young_spread`) need more.
+inline constexpr double ragged_rise_over_usual_fall = 1.6;
 /// "Usual" is this quantile of the falls that ended a gradual rise, or the median of all falls once there are a few.
 inline constexpr double sawtooth_quantile = 0.9;
 inline constexpr unsigned habitual_falls = 4;
@@ -42,8 +44,8 @@ inline constexpr unsigned habitual_falls = 4;
 inline constexpr unsigned peak_blocks = 4;
 /// A change of rate within a window is believed once it is this many standard errors.
 inline constexpr double bend_significance = 6;
-/// Growth whose second half is slower than this share of its first half is levelling off.
-inline constexpr double levelling_off = 0.3;
+/// Windows are weighted by e to the power of this times their merit when their rates are averaged.
+inline constexpr double merit_sharpness = 3;
 /// Each doubling of a window is worth this much spread when windows are compared.
 inline constexpr double spread_per_doubling = 0.5;
 /// The limit itself is taken to be falling (a neighbour grows too) at this spread.
@@ -64,7 +66,7 @@ inline constexpr Seconds first_horizon = 35min;
 inline constexpr double horizon_per_age = 0.2;
 /// Nor is it extrapolated further than a multiple of its age. The multiple is 1 when the rise is this share of all
 /// that is used, and less when it is more: a ramp that builds most of a job's memory is usually the job loading.
-inline constexpr double even_rise_share = 0.27;
+inline constexpr double even_rise_share = 0.3;
 inline constexpr double least_reach = 0.4;
 inline constexpr double most_reach = 1.5;
 /// Other growth must be this straight, over this many samples.

@@ -125,7 +125,6 @@ void fit_rate(const Gains& gains, const Pace& pace, Trend& trend) {
   constexpr std::size_t half = gain_count / 2;
   const double early = sum(std::span(gains).first(half)) / sum(std::span(pace.seconds).first(half));
   const double late = sum(std::span(gains).last(half)) / sum(std::span(pace.seconds).last(half));
-  trend.levelling_off = late < threshold::levelling_off * early;
 
   double rate = mean;
   if (bends && bend > 0) {
@@ -133,6 +132,8 @@ void fit_rate(const Gains& gains, const Pace& pace, Trend& trend) {
     trend.acceleration = bend / block;
   } else if (bends) {
     rate = late;
+    // Taken as exponential decay, as when a cache fills. The halves' middles are `half + 1` blocks apart.
+    trend.yet_to_come = Bytes(late > 0 && early > late ? late * (half + 1) * block / std::log(early / late) : 0);
   }
   trend.rate = BytesPerSecond(rate);
   trend.rate_error = scatter / std::sqrt(gain_count) / mean;

@@ -24,12 +24,12 @@ struct Trend {
   /// It is 7 for a straight line, n for n equal steps and 1 for a single step; noise and falls lower it.
   double spread = 0;
 
-  BytesPerSecond rate;      ///< At `end`.
-  double rate_error = 0;    ///< The standard error of `rate`, as a share of it.
-  double acceleration = 0;  ///< In bytes per second per second; zero unless the window clearly bends upwards.
-  bool levelling_off = false;
-  bool resting = false;       ///< The last block did not rise.
-  BytesPerSecond limit_fall;  ///< How fast neighbours take the headroom; zero unless they do so steadily.
+  BytesPerSecond rate;               ///< At `end`.
+  double rate_error = 0;             ///< The standard error of `rate`, as a share of it.
+  double acceleration = 0;           ///< In bytes per second per second; zero unless the window clearly bends upwards.
+  std::optional<Bytes> yet_to_come;  ///< If the window clearly bends downwards, how much more it will rise.
+  bool resting = false;              ///< The last block did not rise.
+  BytesPerSecond limit_fall;         ///< How fast neighbours take the headroom; zero unless they do so steadily.
 };
 
 /// The growth that runs from one end of `window` to the other, if there is such growth.

@@ -1,5 +1,5 @@
 // The part of NVML's binary interface that oomcast uses, so that it builds without NVIDIA's header.
-// tests/collect/nvml_abi_test.cpp holds every size, offset and constant here against that header.
+// tests/collect/nvml_abi_test.cpp holds the layouts and constants here against that header.
 #pragma once
 
 #include <cstddef>

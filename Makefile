@@ -1,0 +1,70 @@
+# The front door. CMake does the building; each target here first installs what it lacks.
+
+VENV := .venv
+PYTHON := $(VENV)/bin/python
+SOURCES = $(shell find src tests bench -name '*.cpp' -o -name '*.hpp')
+
+.PHONY: all demo test sanitize lint format bench gpu-check clean test-tools
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	cmake --preset release --log-level=WARNING
+	cmake --build --preset release
+
+demo: all
+	@scripts/install-packages python
+	OOMCAST_HOME=build/demo build/bin/oomcast run --limit 1GiB -- python3 examples/leaky_loop.py
+
+# $(call run_tests,PRESET)
+define run_tests
+	cmake --preset $(1) --log-level=WARNING
+	cmake --build --preset $(1)
+	ctest --test-dir build-$(1) --parallel 2 --output-on-failure --no-tests=error --progress
+	$(PYTHON) -m pytest -q --build-dir=build-$(1)
+endef
+
+test: test-tools
+	$(call run_tests,test)
+
+sanitize: test-tools
+	$(call run_tests,sanitize)
+
+lint: test-tools
+	@scripts/install-packages lint
+	cmake --preset test --log-level=WARNING
+	clang-format-19 --dry-run --Werror $(SOURCES)
+	! grep -n '#include "\.\./' $(SOURCES)
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy
+	echo $(filter %.cpp,$(SOURCES)) | xargs -n 1 -P "$$(nproc)" clang-tidy-19 --quiet -p build-test --extra-arg=-fno-caret-diagnostics
+
+format: $(VENV)/installed
+	@scripts/install-packages lint
+	clang-format-19 -i $(SOURCES)
+	$(PYTHON) -m ruff check --fix-only
+	$(PYTHON) -m ruff format
+
+bench: all $(VENV)/installed
+	$(PYTHON) bench/analyze_speed.py
+	$(PYTHON) bench/watcher_cost.py
+	cmake --build --preset release --target recording_size
+	build/bin/recording_size
+
+gpu-check: all $(VENV)/installed
+	$(PYTHON) -m pytest -v --build-dir=build tests/gpu
+
+clean:
+	rm -rf build build-test build-sanitize $(VENV)
+
+test-tools: $(VENV)/installed
+	@scripts/install-packages build
+	@scripts/install-packages test
+
+$(VENV)/installed: requirements-dev.txt
+	@scripts/install-packages python
+	@echo "Installing requirements-dev.txt into $(VENV)"
+	python3 -m venv --clear $(VENV)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	touch $@

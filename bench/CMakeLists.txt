@@ -1,0 +1,2 @@
+add_executable(recording_size EXCLUDE_FROM_ALL recording_size.cpp)
+target_link_libraries(recording_size PRIVATE oomcast_store fmt::fmt)

@@ -1,0 +1,73 @@
+#include "core/text.hpp"
+
+#include "core/command_line.hpp"
+#include "core/unit_text.hpp"
+#include "support/printers.hpp"
+
+namespace oomcast {
+namespace {
+
+std::string shown(const std::vector<std::string>& command) { return display_command(command); }
+
+TEST(Sizes, ReadsBinaryAndDecimalUnits) {
+  EXPECT_EQ(parse_size("2GiB"), 2_GiB);
+  EXPECT_EQ(parse_size("500M"), 500_MiB);
+  EXPECT_EQ(parse_size("16Gi"), 16_GiB);
+  EXPECT_EQ(parse_size("1.5 gb"), Bytes(1.5e9));
+  EXPECT_EQ(parse_size("1048576"), 1_MiB);
+  EXPECT_EQ(parse_size("8e9"), Bytes(8e9));
+  EXPECT_EQ(parse_size("12", 1_MiB), 12_MiB);
+}
+
+TEST(Sizes, RefusesWhatIsNoSize) {
+  for (const char* text : {"", "GiB", "-1", "2 gigs", "1,5G", "nan", "inf", "1e30", "0x10", "2GiB 3"}) {
+    EXPECT_EQ(parse_size(text), std::nullopt) << text;
+  }
+}
+
+TEST(Sizes, AreWrittenInTheUnitThatFits) {
+  EXPECT_EQ(format_size(Bytes(12)), "12 B");
+  EXPECT_EQ(format_size(64_GiB), "64 GiB");
+  EXPECT_EQ(format_size(1536_MiB), "1.5 GiB");
+  EXPECT_EQ(format_size(1_GiB - 1_KiB), "1 GiB");
+  EXPECT_EQ(format_rate(7.7 * 1_MiB / 1s), "+7.7 MiB/s");
+  EXPECT_EQ(format_rate(1_GiB / Seconds(1h)), "+17.1 MiB/min");
+}
+
+TEST(Durations, AreReadAndWritten) {
+  EXPECT_EQ(parse_duration("10ms"), Seconds(10ms));
+  EXPECT_EQ(parse_duration("1.5"), Seconds(1500ms));
+  EXPECT_EQ(parse_duration("2 min"), Seconds(2min));
+  EXPECT_EQ(parse_duration("soon"), std::nullopt);
+  EXPECT_EQ(format_duration(1860s), "31 min");
+  EXPECT_EQ(format_range(26min, 38min), "26-38 min");
+  EXPECT_EQ(format_range(80s, 3min), "80 s to 3 min");
+}
+
+TEST(Printable, KeepsTextAndDisarmsTheRest) {
+  EXPECT_EQ(printable("训练 é.py"), "训练 é.py");
+  EXPECT_EQ(printable("a\033[2Jb\n"), "a?[2Jb?");
+  EXPECT_EQ(printable("\xc2\x9b \xff \xe4\xb8 \xed\xa0\x80"), "?? ? ?? ???");
+}
+
+TEST(CommandLine, MasksSecrets) {
+  EXPECT_EQ(shown({"train.py", "--token=abc def", "--lr=1"}), "train.py --token=*** --lr=1");
+  EXPECT_EQ(shown({"train.py", "--api-key", "abc", "--lr", "1"}), "train.py --api-key *** --lr 1");
+  EXPECT_EQ(shown({"env", "HF_TOKEN=abc", "wandb.apiKey=abc"}), "env HF_TOKEN=*** wandb.apiKey=***");
+  EXPECT_EQ(shown({"--db", "postgres://me:a@bc@db/x"}), "--db postgres://***@db/x");
+  EXPECT_EQ(shown({"https://h/send?access_token=abc&x=1"}), "'https://h/send?access_token=***&x=1'");
+  EXPECT_EQ(shown({"sh", "-c", "login --password \"a b\" && go"}), "sh -c 'login --password \"***\" && go'");
+  EXPECT_EQ(shown({"-H", "Authorization: Bearer abc"}), "-H 'Authorization: ***'");
+  EXPECT_EQ(shown({R"({"secret": "abc", "n": 1})"}), R"('{"secret": "***", "n": 1}')");
+  EXPECT_EQ(shown({"login", "hf_" + std::string(30, 'A')}), "login ***");
+}
+
+TEST(CommandLine, LeavesOtherArgumentsAlone) {
+  const std::vector<std::string> command{
+      "hf_datasets_preprocessing.py", "--max-tokens=512", "--tokenizer", "bert", "--use-auth", "--fast"};
+  EXPECT_EQ(shown(command), "hf_datasets_preprocessing.py --max-tokens=512 --tokenizer bert --use-auth --fast");
+  EXPECT_EQ(shown({"echo", "it's", ""}), R"(echo 'it'\''s' '')");
+}
+
+}  // namespace
+}  // namespace oomcast

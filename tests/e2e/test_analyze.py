@@ -1,0 +1,77 @@
+import datetime
+import os
+import signal
+import time
+
+import pytest
+from harness import GIB, resource, warnings
+from terminal import Terminal
+
+
+def plain_series(rows):
+    """From 4 GiB, growing by 6 GiB an hour."""
+    return "t_s,used_bytes\n" + "".join(f"{10 * row},{4 * GIB + row * GIB // 60}\n" for row in range(rows))
+
+
+@pytest.fixture
+def leak(tmp_path):
+    path = tmp_path / "leak.csv"
+    path.write_text(plain_series(700))
+    return path
+
+
+def test_a_plain_series(oomcast, leak):
+    report = oomcast.json("analyze", leak, "--limit", "16GiB", "--kind", "gpu")
+    (gpu,) = report["resources"]
+    assert (report["schema"], report["run"], report["findings"], report["events"]) == (1, None, [], [])
+    assert (gpu["kind"], gpu["points"], gpu["limit_bytes"], gpu["verdict"]) == ("gpu", 700, 16 * GIB, "leak")
+    assert gpu["growth_bytes_per_s"] == pytest.approx(GIB / 600)
+    first = warnings(report)[0]
+    assert first["eta_low_s"] < first["eta_s"] == pytest.approx(7200 - first["t_s"], rel=0.01)
+    assert (first["engine"], first["eta_high_s"] > first["eta_s"]) == ("rules", True)
+    assert not oomcast.home.exists()
+
+
+def test_an_alert_uses_only_the_samples_before_it(oomcast, leak):
+    first = warnings(oomcast.json("analyze", leak, "--limit", "16GiB"))[0]
+    leak.write_text(plain_series(int(first["t_s"]) // 10 + 1))
+    assert warnings(oomcast.json("analyze", leak, "--limit", "16GiB")) == [first]
+
+
+def test_an_nvidia_smi_log_with_one_leaking_gpu(oomcast):
+    rows = ["timestamp, index, name, memory.used [MiB], memory.total [MiB]"]
+    for minute in range(200):
+        stamp = (datetime.datetime(2026, 3, 1, 23) + datetime.timedelta(minutes=minute)).strftime("%Y/%m/%d %T.000")
+        rows += [
+            f"{stamp}, {index}, T4, {used} MiB, 15360 MiB" for index, used in enumerate([15000, 5000 + 50 * minute])
+        ]
+    done = oomcast("analyze", "-", "--fail-on-leak", feed="\n".join(rows) + "\n")
+    assert done.returncode == 3
+    assert "GPU 0 memory (T4): stable" in done.stdout
+    assert "GPU 1 memory (T4): leak, +50 MiB/min" in done.stdout
+    assert "WARNING  GPU 1 memory runs out in about" in done.stdout
+
+
+def test_without_a_limit_it_asks_for_one(oomcast, leak):
+    report = oomcast.json("analyze", leak)
+    assert (resource(report, "job")["limit_bytes"], resource(report, "job")["eta_s"]) == (None, None)
+    assert "--limit" in report["notices"][0]
+
+
+def test_no_file_is_lost_to_json(oomcast, leak):
+    assert "would overwrite the input" in oomcast("analyze", leak, "--json", leak).stderr
+    assert oomcast("analyze", "missing.csv", "--json", leak).returncode == 2
+    assert leak.read_text() == plain_series(700)
+
+
+def test_a_long_replay_shows_its_progress_on_a_terminal(oomcast, leak):
+    leak.write_text(plain_series(300_000))
+    terminal = Terminal(oomcast)
+    # Held back for a moment, the replay is long on a machine of any speed.
+    terminal.type(f"oomcast analyze {leak.name} & echo $! >pid; sleep 0.1; kill -STOP $!; echo held $?\n")
+    terminal.expect("held 0")
+    time.sleep(0.6)
+    os.kill(int((oomcast.folder / "pid").read_text()), signal.SIGCONT)
+    terminal.expect("300000 samples")
+    assert b"analyzing [" in terminal.raw
+    assert not any("analyzing [" in line for line in terminal.lines())

@@ -1,0 +1,181 @@
+"""Under `oomcast run`, a job behaves as it would alone."""
+
+import os
+import shlex
+import signal
+import subprocess
+
+import psutil
+import pytest
+from harness import descendant, job, python, wait_for
+from terminal import Terminal
+
+
+def start_listener(oomcast, *names, flags=()):
+    process = oomcast.start("run", *flags, "--", *job("signals", *names))
+    return process, psutil.Process(int(process.stdout.readline().split()[1]))
+
+
+def test_bytes_pass_untouched(oomcast):
+    data = bytes(range(256)) * 4096
+    assert oomcast("run", "--", "cat", feed=data, text=False).stdout == data
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        (["true"], 0),
+        (["sh", "-c", "exit 42"], 42),
+        (["sh", "-c", "kill -TERM $$"], 143),
+        (["sh", "-c", "kill -KILL $$"], 137),
+        (["no-such-program"], 127),
+        (["/dev/null"], 126),
+    ],
+)
+def test_exit_status_is_the_jobs(oomcast, command, status):
+    assert oomcast("run", "--", *command).returncode == status
+
+
+def test_the_jobs_own_flags_are_left_to_it(oomcast):
+    assert oomcast("run", "echo", "--limit", "--help", "--", "x").stdout == "--limit --help -- x\n"
+
+
+@pytest.mark.parametrize(
+    "probe",
+    ["env -u _", "ls /proc/self/fd", "grep -E 'SigBlk|SigIgn|Umask' /proc/self/status", "cat /proc/self/limits"],
+)
+def test_the_job_inherits_what_it_would_alone(oomcast, probe):
+    odd = "env --ignore-signal=HUP,CHLD --block-signal=USR2 {} 7</dev/null <&-; true"
+    alone = oomcast.shell(odd.format(probe))
+    assert alone.stdout
+    assert oomcast.shell(odd.format(f"oomcast run -- {probe}")).stdout == alone.stdout
+
+
+def test_a_pipe_ends_when_the_job_closes_it(oomcast):
+    process = oomcast.start("run", "--", *python("import os, sys; os.close(1); sys.stdin.read()"))
+    assert process.stdout.read() == ""
+    assert process.poll() is None
+
+
+def test_a_reader_that_leaves_ends_the_job(oomcast):
+    assert oomcast.shell("oomcast run -- yes 2>&1 | head -n 3 >/dev/null; echo ${PIPESTATUS[0]}").stdout == "141\n"
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"])
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_arrives_exactly_once(oomcast, name, send):
+    process, _ = start_listener(oomcast, name, "SIGPWR")
+    send(process.pid, signal.Signals[name])
+    assert process.stdout.readline() == f"got {name}\n"
+    # Signals are relayed in order, so a second copy would come before this one.
+    process.send_signal(signal.SIGPWR)
+    assert process.stdout.readline() == "got SIGPWR\n"
+    assert oomcast.complete(process).returncode == 0
+
+
+def test_oomcast_goes_on_when_a_job_is_stopped_and_continued_directly(oomcast):
+    process, listener = start_listener(oomcast)
+    listener.suspend()
+    wait_for(lambda: psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
+    listener.resume()
+    assert oomcast.complete(process).returncode == 0
+
+
+@pytest.mark.parametrize(("flags", "status"), [([], 0), (["--fail-on-leak"], 1)])
+def test_the_job_outlives_its_watcher(oomcast, flags, status):
+    process, _ = start_listener(oomcast, "SIGUSR1", flags=flags)
+    descendant(process, "oomcast-watch").kill()
+    process.send_signal(signal.SIGUSR1)
+    assert process.stdout.readline() == "got SIGUSR1\n"
+    done = oomcast.complete(process)
+    assert done.returncode == status
+    assert "the job runs on" in done.stderr
+
+
+def test_the_job_and_its_watcher_outlive_the_supervisor(oomcast):
+    process, listener = start_listener(oomcast)
+    process.kill()
+    process.wait()
+    assert listener.is_running()
+    assert "the job ended" in oomcast.complete(process).stderr
+
+
+def test_sampling_goes_on_while_nobody_reads_standard_error(oomcast):
+    filler = "import os, time; os.set_blocking(2, False); os.write(2, bytes(1 << 20)); os.set_blocking(2, True)"
+    script = f"{shlex.join(python(filler))}; exec {shlex.join(job('host', 'heap', 60))}"
+    oomcast.start("run", "--limit", "2GiB", "--interval", "20ms", "--", "sh", "-c", script, stdout=subprocess.DEVNULL)
+
+    def samples_after_the_alert():
+        for each in [each for run in oomcast.json("status")["runs"] for each in run["resources"] if each["alerts"]]:
+            return oomcast.json("report")["run"]["duration_s"] > each["alerts"][0]["t_s"] + 0.1
+        return False
+
+    wait_for(samples_after_the_alert)
+
+
+def test_ctrl_c_and_ctrl_z_on_a_terminal(oomcast):
+    terminal = Terminal(oomcast)
+    terminal.type(f"oomcast run -- {shlex.join(job('signals', 'SIGINT', 'SIGCONT'))}\n")
+    terminal.expect("ready ")
+    terminal.type("\x03")
+    terminal.expect("got SIGINT")
+    terminal.type("\x1a")
+    terminal.expect("Stopped")
+    terminal.type("fg; echo status $?\n")
+    terminal.expect("got SIGCONT")
+    terminal.type("\x04")
+    terminal.expect("status 0")
+    assert (terminal.raw.count(b"got SIGINT"), terminal.raw.count(b"got SIGCONT")) == (1, 1)
+
+
+def test_ctrl_c_ends_a_loop_of_runs(oomcast):
+    terminal = Terminal(oomcast)
+    terminal.type("bash -c 'for n in 1 2; do oomcast run -- sh -c \"echo round $n; exec sleep 30\"; done'\n")
+    terminal.expect("round 1")
+    terminal.type("\x03")
+    terminal.expect("ended by signal 2")
+    terminal.type("echo status $?\n")
+    terminal.expect("status 130")
+    assert b"round 2" not in terminal.raw
+
+
+TQDM_JOB = """
+import time, tqdm
+kept = [(b"x" * (2 << 20), time.sleep(0.03)) for _ in tqdm.trange(100, desc="epoch")]
+"""
+
+
+def test_alerts_leave_a_tqdm_bar_whole(oomcast):
+    (oomcast.folder / "train.py").write_text(TQDM_JOB)
+    terminal = Terminal(oomcast, rows=4)
+    terminal.type(f"oomcast run --limit 230MiB --interval 20ms -- {python('')[0]} train.py\n")
+    terminal.expect("the job exited")
+    lines = terminal.lines()
+    (bar,) = [line for line in lines if "epoch" in line]
+    assert bar.startswith("epoch: 100%|")
+    assert any(line.startswith("oomcast ") and "CRITICAL" in line for line in lines[: lines.index(bar)])
+    assert b"\x1b[1;31mCRITICAL" in terminal.raw
+
+
+def test_no_color_means_no_codes_at_all(oomcast):
+    oomcast.env["NO_COLOR"] = "1"
+    terminal = Terminal(oomcast)
+    terminal.type(f"oomcast run --limit 70MiB --interval 20ms -- {shlex.join(job('host', 'heap', 3))}\n")
+    terminal.expect("the job exited")
+    assert b"CRITICAL" in terminal.raw
+    assert b"\x1b" not in terminal.raw
+
+
+def test_in_a_log_file_an_alert_has_a_line_of_its_own(oomcast):
+    (oomcast.folder / "train.py").write_text(TQDM_JOB)
+    oomcast.shell(f"oomcast run --limit 230MiB --interval 20ms -- {python('')[0]} train.py 2>log")
+    assert b"\noomcast " in (oomcast.folder / "log").read_bytes().partition(b"epoch")[2]
+
+
+def test_a_command_that_hands_off_its_work_is_pointed_out_and_run(oomcast):
+    launcher = oomcast.folder / "srun"
+    launcher.write_text("#!/bin/sh\necho launched\n")
+    launcher.chmod(0o755)
+    done = oomcast("run", "--", "./srun", "-N2", "python", "train.py")
+    assert "./srun -N2 oomcast run -- python train.py" in done.stderr
+    assert done.stdout == "launched\n"

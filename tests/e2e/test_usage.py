@@ -1,0 +1,80 @@
+"""Help, and what is said of bad flags, configs and files."""
+
+import re
+
+import pytest
+
+COMMANDS = ["run", "watch", "analyze", "status", "runs", "report", "config"]
+
+
+def test_version(oomcast):
+    assert re.fullmatch(r"oomcast \d+\.\d+\.\d+\n", oomcast("--version").stdout)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_examples(oomcast, command):
+    assert f"\n  {command} " in oomcast("--help").stdout
+    done = oomcast(command, "--help")
+    assert done.returncode == 0
+    assert f"oomcast {command}" in done.stdout.partition("Examples:")[2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "no command given"),
+        ("analyse x", "did you mean analyze?"),
+        ("--limit 2G run -- touch ran", "options go after it"),
+        ("run", "-- COMMAND..."),
+        ("run --limt 2G -- touch ran", "unknown option '--limt' (did you mean --limit?)"),
+        ("run --limit", "--limit"),
+        ("run --limit lots -- touch ran", "--limit: 'lots' is not a size; write for example 2GiB"),
+        ("run --limit 0 -- touch ran", "'0' is not a size"),
+        ("run --interval 1ms -- touch ran", "choose from 10 ms to 10 min"),
+        ("run --engine model -- touch ran", "no learned model"),
+        ("run --json - -- touch ran", "the job's own output"),
+        ("run --json /dev/stdout -- touch ran", "the job's own output"),
+        ("run --json no/such/folder.json -- touch ran", "cannot write no/such/folder.json: No such file"),
+        ("run --config none.toml -- touch ran", "cannot read the config none.toml"),
+        ("watch me", "'me' is not a process id"),
+        ("watch 4194305", "there is no process 4194305"),
+        ("analyze a b", "unexpected 'b'"),
+        ("analyze none.csv", "cannot open none.csv: No such file"),
+        ("analyze .", "is a folder"),
+        ("analyze x --kind disk", "use gpu or host"),
+        ("report", "there are no recordings"),
+        ("config edit", "use `oomcast config check`"),
+    ],
+)
+def test_bad_usage_exits_2_and_runs_nothing(oomcast, arguments, message):
+    done = oomcast(*arguments.split())
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("oomcast: ")
+    assert message in done.stderr
+    assert not (oomcast.folder / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\nintervall = 1", "line 2: unknown key 'intervall' (did you mean interval?)"),
+        ("[gpu]\nenabled = 'no'", "line 2, gpu.enabled: wrong type of value; write true or false"),
+        ("limit = 'big'", "line 1, limit: 'big' is not a size"),
+        ("limit = [1]", "line 1, limit: wrong type"),
+        ("\n\nlimit = 2GiB", "line 3: "),
+    ],
+)
+def test_a_bad_config_is_refused_with_its_line(oomcast, text, message):
+    path = oomcast.configure(text)
+    for arguments in (["config", "check"], ["run", "--", "true"]):
+        done = oomcast(*arguments)
+        assert done.returncode == 2
+        assert f"{path} {message}" in done.stderr
+
+
+def test_the_config_applies_and_flags_come_first(oomcast):
+    assert "the defaults apply" in oomcast("config", "check").stdout
+    oomcast.configure("limit = '3GiB'\ninterval = 0.5\n[gpu]\nenabled = false\n")
+    assert "interval   500 ms" in oomcast("config", "check").stdout
+    assert "host limit 3 GiB (--limit); GPUs are turned off" in oomcast("run", "--", "true").stderr
+    assert "host limit 1 GiB" in oomcast("run", "--limit=1G", "--", "true").stderr

@@ -1,0 +1,107 @@
+"""Takes 20 MiB of host memory a second, in the way that its first argument names, for as long as the second says."""
+
+import contextlib
+import mmap
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PIECE = 1 << 20
+
+
+def steps():
+    start = time.monotonic()
+    for step in range(int(20 * float(sys.argv[2]))):
+        time.sleep(max(0, start + step / 20 - time.monotonic()))
+        yield step
+
+
+def heap():
+    return [b"x" * PIECE for _ in steps()]
+
+
+def nothing():
+    weights = b"x" * 50 * PIECE
+    return sum(len(weights[:PIECE]) for _ in steps())
+
+
+def spawned():
+    subprocess.run([sys.executable, __file__, "heap", sys.argv[2]], check=True)
+
+
+def orphan():
+    """The leak is in a daemon, which has left both its parent and its session."""
+    done, held = os.pipe()
+    if os.fork() == 0:
+        os.setsid()
+        if os.fork() == 0:
+            heap()
+        os._exit(0)
+    os.close(held)
+    os.read(done, 1)
+
+
+def copy_on_write():
+    """A worker un-shares its parent's pages. Nothing is allocated, and every RSS is flat."""
+    data = bytearray(b"x") * 150 * PIECE
+    if os.fork() == 0:
+        for step in steps():
+            data[step * PIECE : (step + 1) * PIECE] = bytes(PIECE)
+        os._exit(0)
+    os.wait()
+
+
+def idle_workers():
+    """Workers pile up, but they only share what their parent has."""
+    data = b"x" * 100 * PIECE
+    end, held = os.pipe()
+    for step in steps():
+        if step % 20 == 0 and os.fork() == 0:
+            os.close(held)
+            os._exit(len(os.read(end, 1)))
+    return data
+
+
+def page_cache():
+    with tempfile.TemporaryFile(dir="/var/tmp") as file:
+        file.truncate(200 * PIECE)
+        corpus = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+        return sum(corpus[step * PIECE : (step + 1) * PIECE].count(1) for step in steps())
+
+
+def shm_written():
+    for step in steps():
+        Path(sys.argv[3], str(step)).write_bytes(bytes(PIECE))
+
+
+def shm_mapped():
+    """Each file is filled through a mapping and closed at once, so only page faults give its maker away."""
+    for step in steps():
+        with Path(sys.argv[3], str(step)).open("w+b") as file:
+            file.truncate(PIECE)
+            with mmap.mmap(file.fileno(), PIECE) as view:
+                view[::4096] = b"x" * (PIECE // 4096)
+
+
+def shm_unlinked():
+    with contextlib.ExitStack() as files:
+        for _ in steps():
+            os.posix_fallocate(files.enter_context(tempfile.TemporaryFile(dir=sys.argv[3])).fileno(), 0, PIECE)
+
+
+def memfd():
+    for _ in steps():
+        os.posix_fallocate(os.memfd_create("batch"), 0, PIECE)
+
+
+def shared_anonymous():
+    kept = []
+    for _ in steps():
+        kept.append(mmap.mmap(-1, PIECE))
+        kept[-1].write(bytes(PIECE))
+
+
+globals()[sys.argv[1]]()

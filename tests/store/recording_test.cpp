@@ -1,0 +1,172 @@
+#include <fmt/core.h>
+
+#include "present/json.hpp"
+#include "store/catalog.hpp"
+#include "store/recording_reader.hpp"
+#include "store/recording_writer.hpp"
+#include "support/printers.hpp"
+#include "support/scratch.hpp"
+
+namespace oomcast::test {
+namespace {
+
+using std::filesystem::perms;
+using ::testing::HasSubstr;
+
+/// A report with every field set. tests/data/version-1.oomcast holds it, and three samples.
+Report full_report() {
+  const Forecast leak{Verdict::leak, 2_MiB / 1s, TimeLeft{30min, 25min, 40min}, 20min, 0.75, true};
+  return {
+      .run = Run{"20260314-093000-000abcde",
+                 "python 训练.py --token=***",
+                 "node1",
+                 42,
+                 std::chrono::sys_seconds(1'773'480'600s),
+                 1h,
+                 RunState::finished,
+                 {.signal = 9, .oom_killed = true}},
+      .resources =
+          {{{Kind::host, "job", "", {{"limit_source", "cgroup /job"}}}, 3600, 9_GiB, 8_GiB, 16_GiB, {Verdict::stable}},
+           {{Kind::gpu, "gpu0/42", "gpu0", {{"pid", "42"}}}, 10, 2_GiB, 2_GiB, std::nullopt, leak},
+           {{Kind::gpu, "gpu0"},
+            10,
+            2_GiB,
+            2_GiB,
+            4_GiB,
+            leak,
+            {{10min, Level::warning, leak, 1_GiB, 4_GiB, true, {"gpu0/42", "gpu0/43"}},
+             {20min, Level::resolved, {Verdict::stable}}}}},
+      .events = {{59min, EventKind::oom_kill, "the kernel killed python"}},
+      .gauges = {{{"job", "threads", 4}, 9}},
+      .processes = {{{42, 1234, "python", 7_GiB}, 8_GiB}},
+      .notices = {"a notice"}};
+}
+
+store::Point sample_at(Seconds time, Bytes used) {
+  return store::point_of(Reading{{.name = "job"}, {time, used, 16_GiB, std::nullopt, 7, "train", Source::procfs}});
+}
+
+std::vector<Sample> samples_in(const std::filesystem::path& path) {
+  std::vector<Sample> samples;
+  store::read_samples(path, [&](const Reading& reading, double) { samples.push_back(reading.sample); });
+  return samples;
+}
+
+void expect_full_recording(const std::filesystem::path& path) {
+  const Report read = store::read_recording(path);
+  EXPECT_EQ(present::report_json(read), present::report_json(full_report()));
+  EXPECT_EQ(read.resources.at(2).forecast, full_report().resources.at(2).forecast);
+  const auto samples = samples_in(path);
+  ASSERT_EQ(samples.size(), 3U);
+  EXPECT_EQ(samples[2].time, 2s);
+  EXPECT_EQ(samples[2].used, 3_GiB);
+  EXPECT_EQ(samples[2].limit, 16_GiB);
+  EXPECT_EQ(samples[2].step, 7);
+  EXPECT_EQ(samples[2].phase, "train");
+}
+
+class Recording : public ::testing::Test {
+ protected:
+  Scratch scratch;
+  std::filesystem::path path = scratch.path("state/runs/a.oomcast");
+};
+
+TEST_F(Recording, GivesBackAllThatWasWritten) {
+  store::RecordingWriter writer(path);
+  writer.write(full_report(), std::vector{sample_at(0s, 1_GiB)});
+  writer.write(full_report(), std::vector{sample_at(1s, 2_GiB), sample_at(2s, 3_GiB)});
+  expect_full_recording(path);
+}
+
+TEST_F(Recording, OfVersion1OpensWhole) { expect_full_recording(TEST_DATA "/version-1.oomcast"); }
+
+TEST_F(Recording, IsPrivateToItsUser) {
+  store::RecordingWriter(path).write(full_report(), {});
+  EXPECT_EQ(std::filesystem::status(path).permissions(), perms::owner_read | perms::owner_write);
+  EXPECT_EQ(std::filesystem::status(scratch.path("state")).permissions(), perms::owner_all);
+}
+
+TEST_F(Recording, IsRunningOnlyWhileItsWriterLives) {
+  Report report = full_report();
+  report.run.value().state = RunState::running;
+  report.run.value().host = store::host_name();
+  {
+    store::RecordingWriter writer(path);
+    writer.write(report, {});
+    EXPECT_EQ(store::read_recording(path).run.value().state, RunState::running);
+  }
+  EXPECT_EQ(store::read_recording(path).run.value().state, RunState::interrupted);
+}
+
+TEST_F(Recording, FromAnotherMachineIsRunningWhileItsHeartBeats) {
+  Report report = full_report();
+  oomcast::Run& run = report.run.value();
+  run.state = RunState::running;
+  run.started = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()) - 1h;
+  store::RecordingWriter(path).write(report, {});
+  EXPECT_EQ(store::read_recording(path).run.value().state, RunState::running);
+}
+
+TEST_F(Recording, ThinsOldSamplesButKeepsEveryPeakAndTheOrder) {
+  store::RecordingWriter writer(path, {.points_per_tier = 500});
+  for (int batch = 0; batch < 100; ++batch) {
+    std::vector<store::Point> points;
+    for (int i = 400 * batch; i < 400 * (batch + 1); ++i)
+      points.push_back(sample_at(i * 1s, i == 123 ? 15_GiB : 1_GiB));
+    writer.write(full_report(), points);
+  }
+  const auto samples = samples_in(path);
+  EXPECT_LT(samples.size(), 1700U);
+  EXPECT_TRUE(std::ranges::is_sorted(samples, {}, &Sample::time));
+  EXPECT_EQ(std::ranges::max(samples, {}, &Sample::highest).highest(), 15_GiB);
+  EXPECT_EQ(samples.back().time - samples[samples.size() - 2].time, 1s);
+  EXPECT_EQ(store::Database(path, true).number("SELECT sum(samples) FROM point"), 40'000);
+}
+
+TEST_F(Recording, DropsTheBriefestProcessesWhenThereAreTooMany) {
+  store::RecordingWriter writer(path, {.tracks = 50});
+  for (int pid = 2; pid < 300; ++pid) {
+    const Seconds time = pid * 10s;
+    writer.write(full_report(), std::vector{sample_at(time, 1_GiB), store::point_of(ProcessUsage{1, 1, "main"}, time),
+                                            store::point_of(ProcessUsage{pid, 1, "worker"}, time)});
+  }
+  store::Database database(path, true);
+  EXPECT_LE(database.number("SELECT count(*) FROM track"), 50);
+  EXPECT_EQ(database.number("SELECT count(*) FROM point JOIN track ON id = track WHERE subject = '1 1 main'"), 298);
+  EXPECT_EQ(database.number("SELECT count(*) FROM point WHERE track NOT IN (SELECT id FROM track)"), 0);
+}
+
+TEST_F(Recording, IsWrittenOnceTheObstacleIsGone) {
+  scratch.write("state", "a file where the folder should be");
+  store::RecordingWriter writer(path);
+  EXPECT_THROW(writer.write(full_report(), {}), store::StoreError);
+  std::filesystem::remove(scratch.path("state"));
+  writer.write(full_report(), {});
+  EXPECT_EQ(store::read_recording(path).events.size(), 1U);
+}
+
+TEST_F(Recording, IsRefusedIfForeignNewerOrDamaged) {
+  const auto refusal = [&] { return refusal_of([&] { store::read_recording(path); }); };
+  EXPECT_THAT(refusal(), HasSubstr("No such file"));
+  store::RecordingWriter(path).write(full_report(), {});
+  store::Database(path, true).execute("PRAGMA user_version = 2");
+  EXPECT_THAT(refusal(), HasSubstr("format version 2, and this oomcast reads version 1; upgrade"));
+  store::Database(path, true).execute("PRAGMA user_version = 1");
+  std::filesystem::resize_file(path, 5000);
+  EXPECT_THAT(refusal(), HasSubstr("damaged"));
+  scratch.write("state/runs/a.oomcast", "t_s,used_bytes\n");
+  EXPECT_THAT(refusal(), HasSubstr("not an oomcast recording"));
+}
+
+TEST(Catalog, FindsTheLatestOrTheOneThatIsMeant) {
+  const Scratch home;
+  const store::Catalog catalog(home.root());
+  EXPECT_THAT(refusal_of([&] { return catalog.find(std::nullopt); }), HasSubstr("no recordings"));
+  for (const char* id : {"20260102-aa", "20260101-bb"}) home.write(fmt::format("runs/{}.oomcast", id), "x");
+  EXPECT_EQ(catalog.find(std::nullopt), catalog.path_of("20260102-aa"));
+  EXPECT_EQ(catalog.find("bb"), catalog.path_of("20260101-bb"));
+  EXPECT_THAT(refusal_of([&] { return catalog.find("2026"); }), HasSubstr("several recordings"));
+}
+
+}  // namespace
+}  // namespace oomcast::test
