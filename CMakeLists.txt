@@ -6,6 +6,7 @@ option(OOMCAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSaniti
 option(OOMCAST_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/Compiler.cmake)
+include(cmake/Lint.cmake)
 include(cmake/Modules.cmake)
 
 find_package(CLI11 REQUIRED)
@@ -18,5 +19,6 @@ find_package(tomlplusplus REQUIRED)
 add_subdirectory(src)
 add_subdirectory(bench)
 if(OOMCAST_TESTS)
+  enable_testing()
   add_subdirectory(tests)
 endif()

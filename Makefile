@@ -14,7 +14,7 @@ all:
 
 demo: all
 	@scripts/install-packages python
-	OOMCAST_HOME=build/demo build/bin/oomcast run --limit 1GiB -- python3 examples/leaky_loop.py
+	OOMCAST_HOME=build/demo build/bin/oomcast run --limit 768MiB -- python3 examples/leaky_loop.py
 
 # $(call run_tests,PRESET)
 define run_tests
@@ -38,7 +38,8 @@ lint: test-tools
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
-	echo $(filter %.cpp,$(SOURCES)) | xargs -n 1 -P "$$(nproc)" clang-tidy-19 --quiet -p build-test --extra-arg=-fno-caret-diagnostics
+	find build-test -name 'UnifiedSource-*.cpp' | sort -r | \
+	  xargs -n 1 -P "$$(nproc)" clang-tidy-19 --quiet -p build-test --extra-arg=-fno-caret-diagnostics
 
 format: $(VENV)/installed
 	@scripts/install-packages lint

@@ -1,6 +1,6 @@
 """A stand-in for a training loop that keeps every batch's predictions. It needs nothing but Python.
 
-oomcast run --limit 1GiB -- python3 examples/leaky_loop.py
+oomcast run --limit 768MiB -- python3 examples/leaky_loop.py
 """
 
 import argparse

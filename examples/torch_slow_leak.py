@@ -1,7 +1,7 @@
 """A real PyTorch job with DataLoader workers, validation and checkpoints, and a slow leak: it keeps each step's logits.
 
-    oomcast run --limit 2GiB -- python examples/torch_slow_leak.py --minutes 45
-    oomcast run --limit 2GiB -- python examples/torch_slow_leak.py --minutes 45 --fixed
+    oomcast run --limit 2GiB -- python examples/torch_slow_leak.py --minutes 40
+    oomcast run --limit 2GiB -- python examples/torch_slow_leak.py --minutes 40 --fixed
 
 The workers are forked anew for each epoch, so usage is a sawtooth with the leak beneath it.
 """
@@ -32,7 +32,7 @@ class Captions(Dataset[tuple[torch.Tensor, int]]):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=45)
+    parser.add_argument("--minutes", type=float, default=40)
     parser.add_argument("--fixed", action="store_true", help="do not keep the logits")
     args = parser.parse_args()
 

@@ -5,7 +5,7 @@ oomcast_module(core
 oomcast_module(collect
   SOURCES cgroup.cpp gpu/gpu_attribution.cpp gpu/gpu_collector.cpp gpu/nvml_helper.cpp gpu/nvml_library.cpp
           host_collector.cpp host_limit.cpp memory_shares.cpp oom_detector.cpp process_tree.cpp procfs.cpp
-          shared_memory.cpp shm_ledger.cpp shm_scan.cpp slurm.cpp system_files.cpp
+          shared_memory.cpp shm_ledger.cpp shm_scan.cpp slurm.cpp slurm_siblings.cpp system_files.cpp
   USES core
   LIBRARIES fmt::fmt ${CMAKE_DL_LIBS})
 
@@ -41,8 +41,9 @@ oomcast_module(cli
           runs.cpp spelling.cpp status.cpp values.cpp watch.cpp
   USES monitor
   LIBRARIES CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
-set_source_files_properties(cli/parser.cpp PROPERTIES COMPILE_DEFINITIONS OOMCAST_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(oomcast_cli PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
 
 add_executable(oomcast cli/main.cpp)
 target_link_libraries(oomcast PRIVATE oomcast_cli)
+oomcast_lint(oomcast)
 install(TARGETS oomcast)

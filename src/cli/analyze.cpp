@@ -37,7 +37,7 @@ int analyze(const Arguments& arguments) {
   json.protect(file);
   const Report report = replay_with_progress(file, options);
   json.deliver(present::report_json(report), present::report_text(report, present::Style::of(STDOUT_FILENO)));
-  return verdict_status(arguments, report);
+  return verdict_status(arguments, report.verdict());
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/config_file.hpp"
+#include "cli/output.hpp"
 #include "cli/values.hpp"
 #include "core/environment.hpp"
 
@@ -44,6 +45,13 @@ monitor::Settings live_settings(const Arguments& arguments) {
     settings.interval = read_sampling_interval(flag::interval.name, *text);
   if (const auto text = arguments.value(flag::engine)) settings.engine = read_engine(flag::engine.name, *text);
   return settings;
+}
+
+int verdict_status(const Arguments& arguments, Verdict verdict) {
+  if (!arguments.has(flag::fail_on_leak)) return exit_code::done;
+  if (verdict == Verdict::unknown)
+    remark("--fail-on-leak had too few samples to judge by; run for longer, or with --interval 100ms");
+  return verdict == Verdict::leak ? exit_code::leak : exit_code::done;
 }
 
 std::filesystem::path home_folder() {

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "cli/command.hpp"
-#include "core/report.hpp"
 #include "monitor/settings.hpp"
 
 namespace oomcast::cli {
@@ -30,9 +29,7 @@ monitor::Settings configured_settings(const Arguments& arguments);
 monitor::Settings live_settings(const Arguments& arguments);
 
 /// The exit code of a command that has done its work, with `--fail-on-leak` taken into account.
-inline int verdict_status(const Arguments& arguments, const Report& report) {
-  return arguments.has(flag::fail_on_leak) && report.leaks() ? exit_code::leak : exit_code::done;
-}
+int verdict_status(const Arguments& arguments, Verdict verdict);
 
 /// Where recordings are kept.
 std::filesystem::path home_folder();

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <filesystem>
 #include <system_error>
 
 #include "core/error.hpp"
@@ -56,9 +57,11 @@ void JsonOutput::write(std::string_view json) const {
     print(json);
     return;
   }
-  // A job may have cleared its output folder of the file that was there.
+  // A job may have cleared or removed its output folder.
   struct stat status{};
   const bool still_there = ::fstat(existing_.get(), &status) == 0 && status.st_nlink > 0;
+  std::error_code shows_below;
+  if (!still_there) std::filesystem::create_directories(std::filesystem::path(*path_).parent_path(), shows_below);
   const Descriptor created(still_there ? -1
                                        : ::open(path_->c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, usual_mode));
   const int file = still_there ? existing_.get() : created.get();

@@ -16,7 +16,7 @@ int report(const Arguments& arguments) {
   json.protect(path);
   const Report recorded = store::read_recording(path);
   json.deliver(present::report_json(recorded), present::report_text(recorded, present::Style::of(STDOUT_FILENO)));
-  return verdict_status(arguments, recorded);
+  return verdict_status(arguments, recorded.verdict());
 }
 
 }  // namespace

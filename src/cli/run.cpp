@@ -19,8 +19,7 @@ int run(const Arguments& arguments) {
   const auto result = monitor::run_job(arguments.operands, settings,
                                        [&](const Report& report) { json.write(present::report_json(report)); });
   if (result.status != 0 || !arguments.has(flag::fail_on_leak)) return result.status;
-  if (!result.leaks) return exit_code::failed;
-  return *result.leaks ? exit_code::leak : exit_code::done;
+  return result.verdict ? verdict_status(arguments, *result.verdict) : exit_code::failed;
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ int watch(const Arguments& arguments) {
   const JsonOutput json(arguments.value(flag::json));
   const Report report = monitor::watch_job(pid, settings);
   json.write(present::report_json(report));
-  return verdict_status(arguments, report);
+  return verdict_status(arguments, report.verdict());
 }
 
 }  // namespace

@@ -44,9 +44,10 @@ HostCollector::HostCollector(SystemFiles files, Options options)
       cgroup_(Cgroup::of(files_, options_.root.pid)),
       shares_(files_),
       shared_(files_, cgroup_, options_.root.is_reaper),
-      attentive_until_(first_attention),
-      bound_(tightest_bound(files_, cgroup_, options_.environment, Bytes())) {
+      siblings_(files_, options_.environment),
+      attentive_until_(first_attention) {
   tree_.refresh();
+  find_bound(Bytes());
   oom_.observe(0s, oom_kills(), {});
 }
 
@@ -129,10 +130,15 @@ void HostCollector::note_growth(Seconds now, Bytes used, Bytes found_by_scans) {
   high_water_ = used;
 }
 
+void HostCollector::find_bound(Bytes used) {
+  bound_ =
+      tightest_bound(files_, cgroup_, options_.environment, [&] { return used + siblings_.usage(tree_.outsiders()); });
+}
+
 std::optional<Bytes> HostCollector::limit_for(Seconds now, Bytes used) {
   if (options_.limit) return options_.limit;
   if (now >= next_bound_) {
-    bound_ = tightest_bound(files_, cgroup_, options_.environment, used);
+    find_bound(used);
     real_limit_ = bound_ ? std::optional(used + bound_->headroom) : std::nullopt;
     next_bound_ = now + bound_period;
   }

@@ -7,6 +7,7 @@
 #include "collect/oom_detector.hpp"
 #include "collect/process_tree.hpp"
 #include "collect/shared_memory.hpp"
+#include "collect/slurm_siblings.hpp"
 #include "core/series.hpp"
 
 namespace oomcast::collect {
@@ -37,6 +38,7 @@ class HostCollector {
   void review_surroundings();
   void fund_budgets(Seconds now);
   void note_growth(Seconds now, Bytes used, Bytes found_by_scans);
+  void find_bound(Bytes used);
   std::optional<Bytes> limit_for(Seconds now, Bytes used);
   void add_side_series(const SharedMemory::Usage& shared, Observation& observation);
   void add_gauges(Observation& observation) const;
@@ -48,6 +50,7 @@ class HostCollector {
   std::optional<Cgroup> cgroup_;
   MemoryShares shares_;
   SharedMemory shared_;
+  SlurmSiblings siblings_;
   OomDetector oom_;
   CpuBudget walk_budget_;
   CpuBudget scan_budget_;

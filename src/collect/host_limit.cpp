@@ -13,17 +13,15 @@ constexpr double slurm_slack = 1.5;
 }  // namespace
 
 std::optional<Bound> tightest_bound(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
-                                    const Environment& environment, Bytes used) {
+                                    const Environment& environment, const std::function<Bytes()>& allocation_used) {
   const std::string meminfo = files.read("/proc/meminfo").value_or("");
   const Bytes swap_free = size_field(meminfo, "SwapFree").value_or(Bytes());
   std::vector<Bound> bounds = cgroup ? cgroup->bounds(swap_free) : std::vector<Bound>();
 
   const auto allocation = slurm_node_memory(environment);
-  const auto share = slurm_task_memory(environment);
-  if (allocation && share &&
+  if (allocation &&
       std::ranges::none_of(bounds, [&](const Bound& b) { return b.limit <= slurm_slack * *allocation; })) {
-    const char* source = *share < *allocation ? "this task's share of Slurm's allocation" : "Slurm's allocation";
-    bounds.push_back({source, *share, *share - used});
+    bounds.push_back({"Slurm's allocation", *allocation, at_least_zero(*allocation - allocation_used())});
   }
 
   const auto total = size_field(meminfo, "MemTotal");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "collect/cgroup.hpp"
@@ -7,9 +8,9 @@
 
 namespace oomcast::collect {
 
-/// The bound that a job which holds `used` will meet first: the machine, a cgroup, or Slurm's allocation where no
-/// cgroup holds the job to it. Empty only if /proc/meminfo cannot be read.
+/// The bound that a job will meet first: the machine, a cgroup, or Slurm's allocation where no cgroup holds the job to
+/// it. Only then is `allocation_used` asked what the allocation's tasks hold. Empty if /proc/meminfo cannot be read.
 std::optional<Bound> tightest_bound(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
-                                    const Environment& environment, Bytes used);
+                                    const Environment& environment, const std::function<Bytes()>& allocation_used);
 
 }  // namespace oomcast::collect

@@ -37,20 +37,24 @@ ShmLedger::ShmLedger(const ShmFiles& existing) {
   for (const auto& [inode, file] : existing) entries_[inode] = {file.size, file.size, Owner::other};
 }
 
-ShmLedger::Account ShmLedger::update(const Evidence& evidence) {
-  const auto& held = evidence.holdings.files;
-  std::erase_if(entries_, [&](const auto& entry) { return !evidence.files.contains(entry.first); });
-
+Bytes ShmLedger::note_growth(const Evidence& evidence) {
   Bytes grown;
   for (const auto& [inode, file] : evidence.files) {
     if (file.owner != evidence.user) continue;
     Entry& entry = entries_[inode];
     if (entry.owner != Owner::job && file.size > entry.size) {
-      entry.owner = held.contains(inode) ? Owner::job : Owner::undecided;
+      entry.owner = evidence.holdings.files.contains(inode) ? Owner::job : Owner::undecided;
       if (entry.owner == Owner::undecided) grown += file.size - entry.size;
     }
     entry.size = file.size;
   }
+  return grown;
+}
+
+ShmLedger::Account ShmLedger::update(const Evidence& evidence) {
+  std::erase_if(entries_, [&](const auto& entry) { return !evidence.files.contains(entry.first); });
+
+  const Bytes grown = note_growth(evidence);
   const auto verdict = grown > Bytes() ? job_made(grown, evidence) : std::nullopt;
 
   Account account;
@@ -58,7 +62,7 @@ ShmLedger::Account ShmLedger::update(const Evidence& evidence) {
     if (verdict && entry.owner == Owner::undecided) entry.owner = *verdict ? Owner::job : Owner::other;
     if (entry.owner == Owner::job) account.in_dev_shm += at_least_zero(entry.size - entry.before);
   }
-  for (const auto& [inode, file] : held) {
+  for (const auto& [inode, file] : evidence.holdings.files) {
     account.held += file.size;
     if (file.unlinked) account.in_dev_shm += file.size;
   }

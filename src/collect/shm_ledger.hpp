@@ -51,6 +51,9 @@ class ShmLedger {
     Owner owner = Owner::undecided;
   };
 
+  /// Takes in the files' sizes, and returns the growth of those that the job neither owns nor holds.
+  Bytes note_growth(const Evidence& evidence);
+
   std::map<std::uint64_t, Entry> entries_;
 };
 

@@ -16,17 +16,6 @@ std::optional<double> positive(const Environment& environment, std::string_view 
   return number && *number > 0 ? number : std::nullopt;
 }
 
-/// Reads this node's entry in a list such as `8(x2),4`, which says 8, 8 and 4.
-int tasks_on_this_node(const Environment& environment) {
-  int node = to_number<int>(value_of(environment, "SLURM_NODEID")).value_or(0);
-  for (std::string_view entry : words(value_of(environment, "SLURM_STEP_TASKS_PER_NODE"), ",")) {
-    const int tasks = to_number<int>(next_word(entry, "(x)")).value_or(1);
-    node -= to_number<int>(next_word(entry, "(x)")).value_or(1);
-    if (node < 0) return std::max(tasks, 1);
-  }
-  return 1;
-}
-
 }  // namespace
 
 std::optional<Bytes> slurm_node_memory(const Environment& environment) {
@@ -38,11 +27,6 @@ std::optional<Bytes> slurm_node_memory(const Environment& environment) {
     if (size && number) return *size * *number * 1_MiB;
   }
   return std::nullopt;
-}
-
-std::optional<Bytes> slurm_task_memory(const Environment& environment) {
-  const auto all = slurm_node_memory(environment);
-  return all ? std::optional(*all / tasks_on_this_node(environment)) : std::nullopt;
 }
 
 std::optional<std::chrono::sys_seconds> slurm_end_time(const Environment& environment) {

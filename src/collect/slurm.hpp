@@ -8,9 +8,6 @@
 
 namespace oomcast::collect {
 
-/// This task's share of the memory that the job was given on this node.
-std::optional<Bytes> slurm_task_memory(const Environment& environment);
-
 /// All the memory that the job was given on this node.
 std::optional<Bytes> slurm_node_memory(const Environment& environment);
 

@@ -14,11 +14,11 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view mask = "***";
 
-/// A name is secret if it ends so. `--hf-token` is, `--max-tokens` and `--tokenizer` are not.
-constexpr std::array secret_endings{"token"sv,  "password"sv,  "passwd"sv,        "passphrase"sv, "secret"sv,
-                                    "key"sv,    "auth"sv,      "authorization"sv, "credential"sv, "credentials"sv,
-                                    "cookie"sv, "signature"sv, "webhook"sv,       "-pass"sv,      "_pass"sv,
-                                    ".pass"sv,  "-pwd"sv,      "_pwd"sv};
+/// A name is secret if it has one of these in it, once it has a dash before, between and after its words.
+/// `--hf-token` and `apiKey` are; `--max-tokens` and `--tokenizer` are not.
+constexpr std::array secret_marks{
+    "password"sv,  "passwd"sv, "passphrase"sv,     "secret"sv,  "credential"sv, "webhook"sv, "token-"sv, "key-"sv,
+    "api-keys-"sv, "auth-"sv,  "authorization-"sv, "cookie-"sv, "signature-"sv, "-sig-"sv,   "-pass-"sv, "-pwd-"sv};
 constexpr std::array token_prefixes{"hf_"sv,    "sk-"sv,   "ghp_"sv,  "github_pat_"sv,
                                     "glpat-"sv, "xoxb-"sv, "xoxp-"sv, "AKIA"sv};
 constexpr std::size_t shortest_token = 20;
@@ -28,8 +28,19 @@ bool is_name_character(char c) {
 }
 
 bool is_secret_name(std::string_view name) {
-  const std::string lower = lowercase(name);
-  return std::ranges::any_of(secret_endings, [&](std::string_view ending) { return lower.ends_with(ending); });
+  std::string dashed = "-" + lowercase(name) + "-";
+  std::ranges::replace_if(dashed, [](char c) { return c == '_' || c == '.'; }, '-');
+  return std::ranges::any_of(secret_marks,
+                             [&](std::string_view mark) { return dashed.find(mark) != std::string::npos; });
+}
+
+/// Where the credentials end in what follows a URL's scheme: at an `@` in the host part or, since a password may hold a
+/// slash, at a later one if the host part has a colon that no port number follows.
+std::size_t end_of_credentials(std::string_view url) {
+  url = url.substr(0, url.find_first_of(" \t\n"));
+  const std::string_view host = url.substr(0, url.find('/', 3));
+  const std::size_t colon = host.rfind(':');
+  return (colon > 0 && !to_number<int>(host.substr(colon + 1)) ? url : host).rfind('@');
 }
 
 bool is_known_token(std::string_view word) {
@@ -68,7 +79,7 @@ std::string mask_within(std::string_view text) {
   std::string out;
   while (!text.empty()) {
     if (text.starts_with("://")) {
-      const std::size_t at = text.substr(0, text.find_first_of("/ \t\n", 3)).rfind('@');
+      const std::size_t at = end_of_credentials(text);
       out += at == std::string_view::npos ? "://" : "://***";
       text.remove_prefix(at == std::string_view::npos ? 3 : at);
       continue;

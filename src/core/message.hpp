@@ -18,7 +18,7 @@ namespace oomcast {
 template <typename Message>
   requires std::is_trivially_copyable_v<Message>
 bool send_message(const Descriptor& socket, const Message& message) {
-  return ::send(socket.get(), &message, sizeof message, MSG_NOSIGNAL) == sizeof message;
+  return socket && ::send(socket.get(), &message, sizeof message, MSG_NOSIGNAL) == sizeof message;
 }
 
 /// `poll`'s timeout for a wait of at least `time`.

@@ -10,8 +10,9 @@ std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& f
   const Seconds now = sample.time;
   const Level level = level_for(now, forecast);
   if (level < standing_.level) {
-    const bool patient = ++unsupported_samples_ < threshold::patience_samples ||
-                         now - supported_at_ < threshold::patience_of_age * supported_age_;
+    const bool patient =
+        ++unsupported_samples_ < threshold::patience_samples ||
+        now - supported_at_ < std::min(threshold::most_patience, threshold::patience_of_age * supported_age_);
     if (patient) return std::nullopt;
   }
   if (level == Level::info && standing_.level == Level::resolved &&
@@ -53,7 +54,7 @@ bool AlertPolicy::job_ends_first(Seconds now, const Forecast& forecast) const {
 
 bool AlertPolicy::outdates_standing(Seconds now, const Forecast& forecast) const {
   const auto& said = standing_.forecast.time_left;
-  if (!said || !forecast.time_left) return false;
+  if (!said || !forecast.time_left || (standing_.level > Level::info && !forecast.convincing)) return false;
   const Seconds elapsed = now - standing_.time;
   const Seconds left = forecast.time_left->expected;
   const Seconds promised = said->expected - elapsed;

@@ -19,8 +19,8 @@ void ExitFilter::observe(const Sample& sample, const Forecast& forecast) {
     const bool in_time =
         exiting_ && (++samples_since_fall_ <= threshold::exit_samples || sample.time - before.time <= longest);
     exiting_ = in_time && sample.used < before.used;
-    // A live job that holds little is still there. A log goes on after its job, and so does a GPU that was let go.
-    gone_ = sample.used <= (sample.source == Source::procfs ? Bytes() : threshold::idle_share * before.used);
+    // A live series ends with its job. A log may go on long after it.
+    gone_ = sample.source == Source::log && sample.used <= threshold::idle_share * before.used;
   }
   latest_ = {sample, forecast};
 }

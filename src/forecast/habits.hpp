@@ -7,10 +7,16 @@
 
 namespace oomcast::forecast {
 
-/// How much the series usually gives back, from quantiles of its falls within `buckets`.
-///
-/// One fall is a habit if it undid a gradual rise, as at the end of an epoch. The end of a plateau or of a spike says
-/// nothing about ramps, and counts only when such falls are frequent, as noise.
-Bytes usual_fall(std::span<const Bucket> buckets);
+/// How a series gives memory back, as quantiles of its falls at one time scale.
+struct Habits {
+  /// The usual gradual rise that is then undone, as at the end of an epoch, and how long it takes. Once is a habit.
+  Bytes tooth;
+  Seconds tooth_time{};
+
+  /// The median of the falls, if they are frequent.
+  Bytes noise;
+};
+
+Habits find_habits(std::span<const Bucket> buckets);
 
 }  // namespace oomcast::forecast

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "forecast/habits.hpp"
 #include "forecast/thresholds.hpp"
 
 namespace oomcast::forecast {
@@ -16,19 +15,9 @@ constexpr std::array<std::size_t, 11> window_lengths{8, 12, 16, 20, 24, 28, 32, 
 /// A series' habits are judged up to this many scales above a window, that is, over eight of its lengths.
 constexpr std::size_t habit_scales = 3;
 
-/// Whether growth is large enough to speak of.
-bool is_large(const Trend& trend, const Sample& sample) {
-  Bytes noticeable = threshold::least_rise_of_usage * trend.level;
-  Bytes floor = threshold::least_rise;
-  bool far_off = true;
-  if (sample.limit) {
-    const Bytes headroom = at_least_zero(*sample.limit - trend.level);
-    noticeable = std::min(noticeable, threshold::least_rise_of_headroom * headroom);
-    floor = std::min(floor, threshold::least_rise_of_limit * *sample.limit);
-    far_off = headroom / trend.rate > threshold::drift_horizon;
-  }
-  const bool drift = far_off && trend.rate * 1h < threshold::drift_of_usage_per_hour * trend.level;
-  return trend.rise >= std::max(noticeable, floor) && !drift;
+bool is_drift(const Trend& trend, const std::optional<TimeLeft>& left) {
+  return trend.rate * 1h < threshold::drift_of_usage_per_hour * trend.level &&
+         (!left || left->expected > threshold::drift_horizon);
 }
 
 /// Whether growth has gone on for long enough to speak of, in a series that is `age` old.
@@ -70,25 +59,30 @@ Forecast RuleForecaster::observe(const Sample& sample) {
   scales_.resize(history_.scales());
   for (std::size_t scale = 0; scale < changed; ++scale) examine(scale);
 
+  const auto finest = history_.buckets(0);
+  const auto latest = finest.last(std::min<std::size_t>(finest.size(), threshold::settled_samples));
+  Present present{.time = sample.time, .settled = std::ranges::min(latest, {}, &Bucket::low).low};
   believed_.clear();
   for (std::size_t scale = 0; scale < scales_.size(); ++scale) {
+    // Between them, the newest buckets of the finer scales hold all that this scale has yet to see.
+    present.highest = std::max(present.highest, history_.buckets(scale).back().high);
     for (const Window& window : scales_[scale].growing) {
       const Trend& trend = window.trend;
-      const double margin = trend.spread < threshold::young_spread ? threshold::ragged_rise_over_usual_fall
-                                                                   : threshold::rise_over_usual_fall;
-      if (trend.rise < margin * usual_fall_around(scale) || !is_large(trend, sample)) continue;
-      const auto left = sample.limit ? std::optional(time_left(trend, sample.time, *sample.limit)) : std::nullopt;
-      if (is_sustained(trend, window.samples, history_.age(), left)) believed_.push_back({&window, left});
+      const auto left = sample.limit ? std::optional(time_left(trend, present, *sample.limit)) : std::nullopt;
+      if (is_drift(trend, left) || !is_sustained(trend, window.samples, history_.age(), left) ||
+          is_habit(window, scale))
+        continue;
+      believed_.push_back({&window, left});
     }
   }
   if (believed_.empty()) {
     return {.verdict = history_.samples() < threshold::least_samples ? Verdict::unknown : Verdict::stable};
   }
-  return consensus();
+  return consensus(sample.used);
 }
 
 /// Taking the window that warns first would take the one that errs most on the short side, so they are averaged.
-Forecast RuleForecaster::consensus() const {
+Forecast RuleForecaster::consensus(Bytes used) const {
   Forecast forecast{.verdict = Verdict::leak};
   double total = 0;
   for (const auto& [window, left] : believed_) total += window->weight;
@@ -107,7 +101,9 @@ Forecast RuleForecaster::consensus() const {
   if (!believed_.front().left) return forecast;
   forecast.time_left = mean;
   forecast.convincing = std::ranges::any_of(believed_, [&](const Belief& belief) {
-    return convinces(belief.window->trend, belief.window->samples, mean.expected);
+    const Trend& trend = belief.window->trend;
+    const bool given_back = used < trend.level - trend.peak_above - trend.rise / 2;
+    return !given_back && convinces(trend, belief.window->samples, mean.expected);
   });
   return forecast;
 }
@@ -115,7 +111,7 @@ Forecast RuleForecaster::consensus() const {
 void RuleForecaster::examine(std::size_t scale) {
   const auto buckets = history_.buckets(scale);
   Scale& found = scales_[scale];
-  found.usual_fall = usual_fall(buckets);
+  found.habits.reset();
   found.growing.clear();
   for (const std::size_t wanted : window_lengths) {
     if (scale > 0 && wanted <= History::depth / 2) continue;
@@ -131,12 +127,21 @@ void RuleForecaster::examine(std::size_t scale) {
   }
 }
 
-Bytes RuleForecaster::usual_fall_around(std::size_t scale) const {
-  Bytes fall;
+bool RuleForecaster::is_habit(const Window& window, std::size_t scale) {
+  const Trend& trend = window.trend;
   for (std::size_t i = scale; i < std::min(scale + habit_scales + 1, scales_.size()); ++i) {
-    fall = std::max(fall, scales_[i].usual_fall);
+    auto& known = scales_[i].habits;
+    const Habits& habits = known ? *known : known.emplace(find_habits(history_.buckets(i)));
+    if (trend.rise < threshold::rise_over_tooth * habits.tooth &&
+        trend.lasted < threshold::time_over_tooth * habits.tooth_time)
+      return true;
+    // What happens within a block does not move the blocks, and a straight line does not come about by chance.
+    const bool moves_blocks = static_cast<double>(2 * blocks_per_window << i) > window.samples;
+    if (moves_blocks && trend.spread < threshold::young_spread &&
+        trend.rise < threshold::rise_over_noise * habits.noise)
+      return true;
   }
-  return fall;
+  return false;
 }
 
 std::vector<double> RuleForecaster::save() const { return history_.save(); }

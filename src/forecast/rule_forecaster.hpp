@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "forecast/forecaster.hpp"
+#include "forecast/habits.hpp"
 #include "forecast/history.hpp"
 #include "forecast/trend.hpp"
 
@@ -28,7 +29,7 @@ class RuleForecaster final : public Forecaster {
   /// What was found at one scale of the history. It is a function of that scale's buckets alone.
   struct Scale {
     std::vector<Window> growing;
-    Bytes usual_fall;
+    std::optional<Habits> habits;  ///< Worked out when first needed.
   };
 
   /// A window whose growth counts at the present sample.
@@ -37,9 +38,10 @@ class RuleForecaster final : public Forecaster {
     std::optional<TimeLeft> left;
   };
 
-  [[nodiscard]] Forecast consensus() const;
+  [[nodiscard]] Forecast consensus(Bytes used) const;
   void examine(std::size_t scale);
-  [[nodiscard]] Bytes usual_fall_around(std::size_t scale) const;
+  /// Whether the growth in a window of that scale is no more than the series is used to giving back.
+  bool is_habit(const Window& window, std::size_t scale);
 
   History history_;
   std::vector<Scale> scales_;

@@ -7,7 +7,7 @@ namespace oomcast::forecast::threshold {
 
 // What counts as growth.
 
-/// Blocks in a window's `spread` (see `Trend`). Three steps of an allocator, or a load and a step, stay below it.
+/// Blocks in a window's `spread` (see `Trend`). Up to three steps stay below it.
 inline constexpr double least_spread = 3.2;
 /// A block rose if it gained this share of the average gain.
 inline constexpr double rising_block = 0.3;
@@ -30,13 +30,18 @@ inline constexpr double least_rise_of_headroom = 0.1;
 /// Growth this slow, with the limit this far away, is drift that no job lives to suffer from.
 inline constexpr double drift_of_usage_per_hour = 0.005;
 inline constexpr Seconds drift_horizon = 7 * 24h;
-/// A series that gives memory back must rise by this multiple of its usual fall.
-inline constexpr double rise_over_usual_fall = 1.1;
-/// Noise throws up ragged rises by itself, so those that are not straight (`young_spread`) need more.
-inline constexpr double ragged_rise_over_usual_fall = 1.6;
-/// "Usual" is this quantile of the falls that ended a gradual rise, or the median of all falls once there are a few.
+/// In a sawtooth, growth must outdo the usual tooth by this factor in height, or by that one in length.
+inline constexpr double rise_over_tooth = 1.3;
+inline constexpr double time_over_tooth = 2;
+/// The usual tooth is this quantile of the series' own.
 inline constexpr double sawtooth_quantile = 0.9;
+/// With this many falls a series is noisy, and a ragged rise must be this multiple of their median.
 inline constexpr unsigned habitual_falls = 4;
+inline constexpr double rise_over_noise = 3;
+/// Growth has stopped once it has been level for this many buckets more than twice its longest pause.
+inline constexpr int level_buckets = 4;
+/// Growth that slows so that it has less than this share of its rise to come is a cache that is nearly full.
+inline constexpr double nearly_done = 0.5;
 
 // How growth is extrapolated.
 
@@ -44,6 +49,10 @@ inline constexpr unsigned habitual_falls = 4;
 inline constexpr unsigned peak_blocks = 4;
 /// A change of rate within a window is believed once it is this many standard errors.
 inline constexpr double bend_significance = 6;
+/// Growth whose second half is slower than this share of its first is slowing, however ragged it is.
+inline constexpr double plainly_slower = 0.3;
+/// Usage that has not fallen below a level for this many samples is at that level, whatever the trend says.
+inline constexpr unsigned settled_samples = 8;
 /// Windows are weighted by e to the power of this times their merit when their rates are averaged.
 inline constexpr double merit_sharpness = 3;
 /// Each doubling of a window is worth this much spread when windows are compared.
@@ -78,7 +87,7 @@ inline constexpr Seconds last_call = 20min;
 inline constexpr double least_age_of_time_left = 0.25;
 /// At this age, growth must have lasted as long as the time left; before it, much longer. Loading a model is a
 /// perfect ramp, and only its brevity tells it from a fast leak.
-inline constexpr Seconds loading_time = 45s;
+inline constexpr Seconds loading_time = 90s;
 /// Straight growth needs no more samples once it has lasted this multiple of the time left.
 inline constexpr double imminent = 12;
 
@@ -91,6 +100,8 @@ inline constexpr double level_hysteresis = 1.5;
 /// An alert is withdrawn or lowered when it has lacked support for this share of the growth's age, and as many samples.
 inline constexpr double patience_of_age = 0.2;
 inline constexpr int patience_samples = 3;
+/// However old the growth, no longer than this.
+inline constexpr Seconds most_patience = 1h;
 /// After growth has come to nothing, new growth must last this multiple of it to be worth another `info`.
 inline constexpr double age_over_withdrawn = 1.5;
 /// A standing alert is issued again when the time left is off by this factor from what was last said.

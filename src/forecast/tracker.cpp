@@ -15,12 +15,13 @@ std::pair<bool, bool> strength(const Forecast& forecast) {
 std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample) {
   Track& track = track_of(series);
   Resource& resource = track.resource;
+  track.latest = sample.time;
   ++resource.points;
   resource.peak = std::max(resource.peak, sample.highest());
   resource.forecast = track.forecaster->observe(sample);
 
   // A restless sibling can hide a leak in the sum, while the leaking part shows it plainly.
-  const auto parts = growing_parts(series.name);
+  const auto parts = growing_parts(series.name, sample.time);
   for (const Resource* part : parts) {
     if (strength(part->forecast) > strength(resource.forecast)) resource.forecast = part->forecast;
   }
@@ -56,6 +57,12 @@ std::vector<Resource> Tracker::resources() const {
     resource.used = sample.used;
     resource.limit = sample.limit;
     resource.forecast = forecast;
+    // A process that grew and then left, while the job went on, has given its memory back.
+    const auto whole = tracks_.find(resource.series.part_of);
+    if (whole != tracks_.end() && forecast.verdict == Verdict::leak &&
+        whole->second.exit.settled().sample.time > track->latest) {
+      resource.forecast = {.verdict = Verdict::stable};
+    }
   }
   return resources;
 }
@@ -75,11 +82,11 @@ Tracker::Track& Tracker::track_of(const Series& series) {
   return track;
 }
 
-std::vector<const Resource*> Tracker::growing_parts(const std::string& whole) const {
+std::vector<const Resource*> Tracker::growing_parts(const std::string& whole, Seconds now) const {
   std::vector<const Resource*> parts;
   for (const auto& [name, track] : tracks_) {
     const Resource& resource = track.resource;
-    if (track.forecaster && resource.forecast.verdict == Verdict::leak && resource.series.part_of == whole) {
+    if (track.latest == now && resource.forecast.verdict == Verdict::leak && resource.series.part_of == whole) {
       parts.push_back(&resource);
     }
   }

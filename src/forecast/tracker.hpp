@@ -37,6 +37,7 @@ class Tracker {
  private:
   struct Track {
     std::size_t order = 0;
+    Seconds latest{};
     Resource resource;
     std::unique_ptr<Forecaster> forecaster;  ///< Null once the series has ended.
     AlertPolicy policy;
@@ -44,7 +45,7 @@ class Tracker {
   };
 
   Track& track_of(const Series& series);
-  [[nodiscard]] std::vector<const Resource*> growing_parts(const std::string& whole) const;
+  [[nodiscard]] std::vector<const Resource*> growing_parts(const std::string& whole, Seconds now) const;
 
   Engine engine_;
   std::optional<Seconds> job_end_;

@@ -21,6 +21,7 @@ constexpr Seconds announce_patience = 300ms;
 constexpr Seconds console_patience = 2s;
 /// A job that fails within this time of losing a process to the OOM killer has died of that.
 constexpr Seconds oom_aftermath = 1min;
+constexpr Seconds same_moment = 2s;
 /// What a shell reports for a child that was sent SIGKILL.
 constexpr int killed_status = 128 + SIGKILL;
 
@@ -160,7 +161,9 @@ Report JobMonitor::report() {
 
 bool JobMonitor::was_oom_killed(const JobExit& exit) const {
   if ((exit.signal == SIGKILL || exit.code == killed_status) && host_.oom_killed_lately(now())) return true;
-  return exit.code != 0 && last_oom_kill_ && now() - *last_oom_kill_ < oom_aftermath;
+  if (exit.code == 0 || !last_oom_kill_) return false;
+  // Without its status, there is no telling whether a job that outlived the victim has failed.
+  return now() - *last_oom_kill_ < (exit.code || exit.signal ? oom_aftermath : same_moment);
 }
 
 }  // namespace oomcast::monitor

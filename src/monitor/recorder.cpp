@@ -15,7 +15,7 @@ namespace oomcast::monitor {
 namespace {
 
 constexpr Seconds slow_pace = 10s;
-constexpr Seconds finish_patience = 4s;
+constexpr Seconds disk_patience = 4s;
 
 /// While the disk fails, the latest samples wait in memory: about 4 MiB of them, or an hour at the default pace.
 constexpr std::size_t most_waiting_points = 20'000;
@@ -104,7 +104,7 @@ bool Recorder::finish() {
   if (thread_.joinable()) {
     shared_->closing = true;
     shared_->changed.notify_all();
-    if (shared_->changed.wait_for(lock, finish_patience, [this] { return shared_->closed; })) {
+    if (shared_->changed.wait_for(lock, disk_patience, [this] { return shared_->closed; })) {
       thread_.join();
     } else {
       thread_.detach();

@@ -16,13 +16,14 @@ Report replay_log(const std::filesystem::path& path, const ReplayOptions& option
   Pipeline pipeline(options.engine);
   const auto log = ingest::open_log(path, options.log);
   Reading limited;
-  for (std::int64_t count = 1; const Reading* reading = log->next(); ++count) {
+  std::int64_t count = 0;
+  for (const Reading* reading = log->next(); reading != nullptr; reading = log->next()) {
     if (options.limit) {
       limited = *reading;
       limited.sample.limit = options.limit;
     }
     pipeline.take(options.limit ? limited : *reading);
-    if (const auto share = count % readings_per_progress == 0 ? log->progress() : std::nullopt) progress(*share);
+    if (const auto share = ++count % readings_per_progress == 0 ? log->progress() : std::nullopt) progress(*share);
   }
   pipeline.take(Observation{.notices = log->notices()});
   return pipeline.report();

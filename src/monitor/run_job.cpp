@@ -13,10 +13,7 @@ namespace oomcast::monitor {
 namespace {
 
 /// The watcher's answers: an empty one when it is ready for the job to start, and then the verdict.
-struct Answer {
-  bool is_verdict = false;
-  bool leaks = false;
-};
+using Answer = std::optional<Verdict>;
 
 /// The job starts without the watcher after this long, and its exit waits no longer for the summary than that.
 constexpr Seconds start_patience = 2s;
@@ -38,8 +35,8 @@ void watch_for(Descriptor& supervisor, const JobMonitor::Job& job, const Setting
   // If the supervisor was killed, the job may be running still. How it ends, nobody will know.
   if (!exit) monitor.watch(*pid, -1, [&] { return !stat || !collect::is_alive(files, stat->key); });
   const Report report = monitor.finish(RunState::finished, exit.value_or(JobExit()));
+  send_message(supervisor, Answer(report.verdict()));
   deliver(report);
-  send_message(supervisor, Answer{.is_verdict = true, .leaks = report.leaks()});
 }
 
 }  // namespace
@@ -71,7 +68,7 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
   if (launch.failure) {
     watcher.stop();
     console.say(present::notice_line(*launch.failure));
-    return {.status = launch.failure_status, .leaks = false};
+    return {.status = launch.failure_status};
   }
   send_message(watcher.socket, launch.pid);
   const JobExit exit = supervisor.wait_for_job([&](int ended) {
@@ -83,9 +80,7 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
   send_message(watcher.socket, exit);
   RunResult result{.status = exit.signal ? 128 + *exit.signal : exit.code.value_or(0)};
   // A watcher that was late in starting has both its answers still to give. It ends when it has given the last.
-  while (const auto answer = receive_message<Answer>(watcher.socket, finish_patience)) {
-    if (answer->is_verdict) result.leaks = answer->leaks;
-  }
+  while (const auto answer = receive_message<Answer>(watcher.socket, finish_patience)) result.verdict = *answer;
   watcher.stop();
   supervisor.pass_on_interrupt(exit);
   return result;

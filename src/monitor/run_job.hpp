@@ -11,8 +11,8 @@
 namespace oomcast::monitor {
 
 struct RunResult {
-  int status = 0;             ///< The job's, as a shell gives it.
-  std::optional<bool> leaks;  ///< Empty if the watcher did not live to say.
+  int status = 0;                  ///< The job's, as a shell gives it.
+  std::optional<Verdict> verdict;  ///< Empty if the watcher did not live to say.
 };
 
 /// Runs `command` as if oomcast were not there, and watches it from another process, in which `deliver` is called

@@ -33,6 +33,7 @@ GpuState gpu(unsigned index, Bytes used, const std::vector<GpuProcess>& processe
 /// Each reading as `name used/limit`, in GiB.
 std::vector<std::string> readings(const Observation& observation) {
   std::vector<std::string> texts;
+  texts.reserve(observation.readings.size());
   for (const auto& [series, sample] : observation.readings) {
     texts.push_back(fmt::format("{} {}/{}", series.name, sample.used / 1_GiB, sample.limit.value() / 1_GiB));
   }

@@ -11,7 +11,7 @@ using ::testing::IsEmpty;
 /// oomcast is pid 9. The job, 10 and its worker 11, starts after the collector, in a cgroup of 16 GiB.
 class HostCollector : public ::testing::Test {
  protected:
-  collect::HostCollector start(std::optional<Bytes> limit = std::nullopt) const {
+  [[nodiscard]] collect::HostCollector start(std::optional<Bytes> limit = std::nullopt) const {
     machine.put({.pid = 9, .name = "oomcast"});
     machine.join_cgroup_v2(9, "/job");
     machine.cgroup("/job", {{"memory.max", digits(16_GiB)},

@@ -1,6 +1,7 @@
 #include "collect/host_limit.hpp"
 
 #include "collect/slurm.hpp"
+#include "collect/slurm_siblings.hpp"
 #include "support/fake_machine.hpp"
 
 namespace oomcast::test {
@@ -8,7 +9,9 @@ namespace {
 
 collect::Bound tightest(const FakeMachine& machine, const collect::Environment& environment = {},
                         Bytes used = Bytes()) {
-  return collect::tightest_bound(machine.files(), collect::Cgroup::of(machine.files(), 10), environment, used).value();
+  return collect::tightest_bound(machine.files(), collect::Cgroup::of(machine.files(), 10), environment,
+                                 [&] { return used; })
+      .value();
 }
 
 void join_cgroup_v1(const FakeMachine& machine, const std::string& mounted_root, const std::string& group) {
@@ -97,14 +100,18 @@ TEST(HostLimit, IsSlurmsWhereNoCgroupHoldsTheJobToIt) {
 }
 
 TEST(Slurm, ReadsEachWayOfAskingForMemory) {
-  EXPECT_EQ(collect::slurm_task_memory({{"SLURM_MEM_PER_CPU", "1024"}, {"SLURM_CPUS_ON_NODE", "6"}}), 6_GiB);
-  EXPECT_EQ(collect::slurm_task_memory({{"SLURM_MEM_PER_GPU", "2048"}, {"SLURM_GPUS_ON_NODE", "2"}}), 4_GiB);
-  EXPECT_EQ(collect::slurm_task_memory({{"SLURM_MEM_PER_NODE", "0"}}), std::nullopt);
-  for (const auto& [node, share] : {std::pair("1", 1_GiB), {"2", 2_GiB}}) {
-    EXPECT_EQ(collect::slurm_task_memory(
-                  {{"SLURM_MEM_PER_NODE", "8192"}, {"SLURM_STEP_TASKS_PER_NODE", "8(x2),4"}, {"SLURM_NODEID", node}}),
-              share);
+  EXPECT_EQ(collect::slurm_node_memory({{"SLURM_MEM_PER_CPU", "1024"}, {"SLURM_CPUS_ON_NODE", "6"}}), 6_GiB);
+  EXPECT_EQ(collect::slurm_node_memory({{"SLURM_MEM_PER_GPU", "2048"}, {"SLURM_GPUS_ON_NODE", "2"}}), 4_GiB);
+  EXPECT_EQ(collect::slurm_node_memory({{"SLURM_MEM_PER_NODE", "0"}}), std::nullopt);
+}
+
+TEST(Slurm, OtherTasksOfTheJobDrawOnTheSameAllocation) {
+  const FakeMachine machine;
+  for (const auto& [pid, job] : {std::pair(20, 7), {21, 7}, {22, 7}, {30, 8}}) {
+    machine.put({.pid = pid, .anonymous = 1_GiB, .forked_from = pid == 22 ? 21 : 0});
+    machine.write(fmt::format("/proc/{}/environ", pid), fmt::format("A=b{}SLURM_JOB_ID={}", '\0', job));
   }
+  EXPECT_EQ(collect::SlurmSiblings(machine.files(), {{"SLURM_JOB_ID", "7"}}).usage({1, 20, 21, 22, 30}), 2_GiB);
 }
 
 }  // namespace

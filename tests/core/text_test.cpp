@@ -59,6 +59,10 @@ TEST(CommandLine, MasksSecrets) {
   EXPECT_EQ(shown({"sh", "-c", "login --password \"a b\" && go"}), "sh -c 'login --password \"***\" && go'");
   EXPECT_EQ(shown({"-H", "Authorization: Bearer abc"}), "-H 'Authorization: ***'");
   EXPECT_EQ(shown({R"({"secret": "abc", "n": 1})"}), R"('{"secret": "***", "n": 1}')");
+  EXPECT_EQ(shown({"--webhook-url=https://h/abc", "--api-keys", "abc", "--token-value", "abc"}),
+            "--webhook-url=*** --api-keys *** --token-value ***");
+  EXPECT_EQ(shown({"https://h/f?sig=abc", "pg://me:a/bc@h", "http://h:80/@me"}),
+            "'https://h/f?sig=***' pg://***@h http://h:80/@me");
   EXPECT_EQ(shown({"login", "hf_" + std::string(30, 'A')}), "login ***");
 }
 

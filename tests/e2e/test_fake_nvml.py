@@ -56,7 +56,8 @@ def test_process_lists(ask, kind, name):
 
 
 def test_mig(ask):
-    expression = """[nvmlDeviceGetMigMode(gpu)[0], nvmlDeviceGetMaxMigDeviceCount(gpu), refusal(nvmlDeviceGetMemoryInfo, gpu),
+    expression = """[nvmlDeviceGetMigMode(gpu)[0], nvmlDeviceGetMaxMigDeviceCount(gpu),
+                     refusal(nvmlDeviceGetMemoryInfo, gpu),
                      refusal(nvmlDeviceGetMigDeviceHandleByIndex, gpu, 0),
                      nvmlDeviceGetMemoryInfo(nvmlDeviceGetMigDeviceHandleByIndex(gpu, 1)).total]"""
     assert ask(expression, card(mig=[None, card(total=GIB)])) == [1, 2, 4, 6, GIB]

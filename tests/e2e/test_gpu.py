@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 from fake_gpu import CORRECTED_ECC, UNCORRECTED_ECC, XID, card, install
@@ -169,3 +170,14 @@ def test_a_helper_that_dies_is_replaced(oomcast, driver):
         content["gpus"][0]["events"] = [{"type": XID, "data": 13}]
     read_until(process, "Xid 13")
     assert gpu_names(finish(oomcast, process)) == ["gpu0"]
+
+
+def test_suspending_the_whole_job_is_no_hang(oomcast, driver):
+    driver(card())
+    oomcast.configure('[gpu]\ninterval = "50ms"\ntimeout = "1s"\n')
+    process = start_on_gpu(oomcast)
+    watcher, helper = descendant(process, "oomcast-watch"), descendant(process, "oomcast-nvml")
+    for each, pause in ((helper.suspend, 0.1), (watcher.suspend, 2), (watcher.resume, 0.1), (helper.resume, 0)):
+        each()
+        time.sleep(pause)
+    assert finish(oomcast, process)["events"] == []

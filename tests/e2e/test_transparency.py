@@ -179,3 +179,35 @@ def test_a_command_that_hands_off_its_work_is_pointed_out_and_run(oomcast):
     done = oomcast("run", "--", "./srun", "-N2", "python", "train.py")
     assert "./srun -N2 oomcast run -- python train.py" in done.stderr
     assert done.stdout == "launched\n"
+
+
+def test_a_job_that_makes_a_group_of_its_own_keeps_the_terminal(oomcast):
+    terminal = Terminal(oomcast)
+    echo = python("import os; print('pid', os.getpid()); [print('read', input()) for _ in range(2)]")
+    terminal.type(f"oomcast run -- timeout 50 {shlex.join(echo)}\n")
+    reader = psutil.Process(
+        int(wait_for(lambda: [line for line in terminal.lines() if line.startswith("pid ")])[0][4:])
+    )
+    terminal.type("one\n")
+    terminal.expect("read one")
+    terminal.type("\x1a")
+    terminal.expect("Stopped")
+    wait_for(lambda: reader.status() == psutil.STATUS_STOPPED)
+    terminal.type("fg; echo status $?\n")
+    wait_for(lambda: reader.status() != psutil.STATUS_STOPPED)
+    terminal.type("two\n")
+    terminal.expect("status 0")
+
+
+@pytest.mark.parametrize("own_group", [False, True])
+def test_a_signal_to_every_process_of_a_job_step_arrives_once(oomcast, own_group):
+    prefix = python("import os, sys; os.setpgid(0, 0); os.execv(sys.argv[1], sys.argv[1:])") if own_group else []
+    process = oomcast.start("run", "--", *prefix, *job("signals", "SIGUSR1", "SIGPWR"))
+    process.stdout.readline()
+    process.send_signal(signal.SIGPWR)
+    assert process.stdout.readline() == "got SIGPWR\n"
+    for each in [*psutil.Process(process.pid).children(recursive=True), process]:
+        each.send_signal(signal.SIGUSR1)
+    assert process.stdout.readline() == "got SIGUSR1\n"
+    process.send_signal(signal.SIGPWR)
+    assert process.stdout.readline() == "got SIGPWR\n"

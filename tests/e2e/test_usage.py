@@ -78,3 +78,11 @@ def test_the_config_applies_and_flags_come_first(oomcast):
     assert "interval   500 ms" in oomcast("config", "check").stdout
     assert "host limit 3 GiB (--limit); GPUs are turned off" in oomcast("run", "--", "true").stderr
     assert "host limit 1 GiB" in oomcast("run", "--limit=1G", "--", "true").stderr
+
+
+def test_json_is_written_even_if_the_job_removes_its_folder(oomcast):
+    (oomcast.folder / "out").mkdir()
+    done = oomcast("run", "--fail-on-leak", "--json", "out/report.json", "--", "rmdir", "out")
+    assert done.returncode == 0
+    assert "too few samples to judge by" in done.stderr
+    assert '"verdict": "unknown"' in (oomcast.folder / "out" / "report.json").read_text()

@@ -6,6 +6,7 @@ target_include_directories(fake_nvml_code SYSTEM PRIVATE "${NVML_INCLUDE_DIR}")
 target_link_libraries(fake_nvml_code PRIVATE nlohmann_json::nlohmann_json)
 # Python loads it too, and has no sanitizer runtime.
 target_compile_options(fake_nvml_code PRIVATE -O0 -fno-sanitize=all)
+oomcast_lint(fake_nvml_code)
 
 # fake_driver(NAME hidden_symbols...)
 function(fake_driver name)

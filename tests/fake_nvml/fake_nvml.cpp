@@ -107,7 +107,7 @@ nvmlReturn_t give_processes(const char* function, nvmlDevice_t device, const cha
     const Json processes = gpu.value(list, Json::array());
     if (std::exchange(*count, static_cast<unsigned>(processes.size())) < processes.size())
       return NVML_ERROR_INSUFFICIENT_SIZE;
-    const std::span bytes(static_cast<std::byte*>(static_cast<void*>(out)), processes.size() * stride);
+    const std::span bytes(std::bit_cast<std::byte*>(out), processes.size() * stride);
     std::ranges::fill(bytes, std::byte());
     for (std::size_t i = 0; i < processes.size(); ++i) {
       const Json& used = processes[i].at("used");

@@ -81,6 +81,16 @@ TEST(Tracker, AlertsOnTheSumAndNamesThePartsThatGrow) {
   EXPECT_NEAR((warning.time + warning.forecast.time_left.value().expected).count(), 3072, 30);
 }
 
+TEST(Tracker, AProcessThatGrewAndLeftIsNoLeakOfTheJobs) {
+  forecast::Tracker tracker(Engine::rules);
+  for (int second = 0; second < 60; ++second) {
+    const Bytes grown = second < 20 ? 100_MiB * second : Bytes();
+    if (second < 20) tracker.observe({Kind::gpu, "gpu0/1", "gpu0"}, {second * 1s, grown, 16_GiB});
+    tracker.observe({Kind::gpu, "gpu0"}, {second * 1s, 2_GiB + grown, 16_GiB});
+  }
+  for (const Resource& resource : tracker.resources()) EXPECT_EQ(resource.forecast.verdict, Verdict::stable);
+}
+
 TEST(Tracker, ForgetsTheOldestEndedSeries) {
   forecast::Tracker tracker(Engine::rules);
   for (int pid = 0; pid < 1000; ++pid) {

@@ -41,7 +41,7 @@ TEST(Leaks, OneGigabyteAnHour) {
 }
 
 TEST(Leaks, TwoHundredMegabytesAnIteration) {
-  expect_warning(Trace(2_GiB, 1s).curve(3min, [](Seconds age) { return 200_MiB * (age / 1s); }), 24_GiB, 45s, 0.1);
+  expect_warning(Trace(2_GiB, 1s).curve(3min, [](Seconds age) { return 200_MiB * (age / 1s); }), 24_GiB, 40s, 0.1);
 }
 
 TEST(Leaks, SoFastThatOnlyAFewSamplesShowIt) {
@@ -73,6 +73,25 @@ TEST(Leaks, BeneathASawtooth) {
   expect_warning(Trace(8_GiB).ramp(16_GiB, 4h).plus(teeth), 16_GiB, 30min, 0.25);
 }
 
+TEST(Leaks, BeneathTeethFarTallerThanTheLeak) {
+  const auto teeth = [](Seconds time) { return 6_GiB * std::fmod(time / 10min, 1); };
+  const Trace trace = Trace(4_GiB, 5s).ramp(12_GiB, 4h).plus(teeth);
+  const Resource result = replay(trace, 16_GiB);
+  const auto warning =
+      std::ranges::find_if(result.alerts, [](const Alert& a) { return a.time > 30min && a.level == Level::warning; });
+  ASSERT_NE(warning, result.alerts.end());
+  EXPECT_GT(trace.time_of(16_GiB) - warning->time, 30min);
+}
+
+TEST(Leaks, AreWarnedOfAtOnceWhenAStepTakesTheHeadroom) {
+  expect_warning(Trace(4_GiB, 1s).ramp(8_GiB, 4h).step(15.5 * 1_GiB).ramp(16.5 * 1_GiB, 1h), 16_GiB, 29min, 0.1);
+}
+
+TEST(Leaks, AfterAStartUpPeakThatWasFreed) {
+  EXPECT_EQ(replay(Trace(Bytes(), 1s).ramp(600_MiB, 5s).step(200_MiB).ramp(360_MiB, 20s), 2_GiB).forecast.verdict,
+            Verdict::leak);
+}
+
 TEST(Leaks, RunOutAtTheirRecurringPeaks) {
   expect_warning(Trace(6_GiB).ramp(16_GiB, 5h).plus(pulses(10min, 30s, 3_GiB)), 16_GiB, 30min, 0.25);
 }
@@ -98,10 +117,19 @@ TEST(Leaks, AreReportedWithoutALimitButNeverWarnedOf) {
   EXPECT_FALSE(result.forecast.time_left);
 }
 
-TEST(Health, LoadingAModel) { expect_no_warning(Trace(Bytes(), 1s).ramp(60_GiB, 25s).flat(10min), 80_GiB); }
+TEST(Health, LoadingAModel) { expect_no_warning(Trace(Bytes(), 1s).ramp(60_GiB, 40s).flat(10min), 80_GiB); }
 
 TEST(Health, WarmUpThatLevelsOff) {
   expect_no_warning(Trace(2_GiB).curve(3h, [](Seconds age) { return 11_GiB * (1 - std::exp(-(age / 8min))); }), 16_GiB);
+}
+
+TEST(Health, HoursOfGrowthThatStop) { expect_no_warning(Trace(4_GiB, 2s).ramp(14.8 * 1_GiB, 11h).flat(4h), 16_GiB); }
+
+TEST(Health, ARampThatStoppedMomentsAgo) { expect_no_warning(Trace(200_MiB, 1s).ramp(400_MiB, 20s).flat(5s), 2_GiB); }
+
+TEST(Health, ACacheThatIsNearlyFull) {
+  expect_no_warning(Trace(200_MiB, 1s).curve(25s, [](Seconds age) { return 300_MiB * (1 - std::exp(-(age / 7s))); }),
+                    2_GiB);
 }
 
 TEST(Health, ASingleStep) {
@@ -149,8 +177,16 @@ TEST(Verdict, FollowsAJobThatFreesItsMemoryAndGoesOn) {
             Verdict::stable);
 }
 
-TEST(Verdict, StandsWhenTheLogGoesOnAfterTheJobHasDied) {
-  EXPECT_EQ(replay(Trace(2_GiB).ramp(15_GiB, 1h).step(Bytes()).flat(5h), 16_GiB).forecast.verdict, Verdict::leak);
+TEST(Verdict, StandsWhenALogGoesOnAfterItsJobButNotWhenALiveJobDoes) {
+  const Trace trace = Trace(2_GiB).ramp(15_GiB, 1h).step(Bytes()).flat(5h);
+  for (const auto& [source, verdict] : {std::pair(Source::log, Verdict::leak), {Source::nvml, Verdict::stable}}) {
+    forecast::Tracker tracker(Engine::rules);
+    for (Sample sample : trace.samples()) {
+      sample.source = source;
+      tracker.observe({.name = "gpu0"}, sample);
+    }
+    EXPECT_EQ(tracker.resources().front().forecast.verdict, verdict);
+  }
 }
 
 TEST(Verdict, SurvivesSamplesThatShareOneTime) {

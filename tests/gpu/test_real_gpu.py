@@ -1,4 +1,4 @@
-"""`make gpu-check`: what only a real NVIDIA GPU can show. They need one that nothing else is using, and fail without."""
+"""`make gpu-check`: what only a real NVIDIA GPU can show. They need an idle one, and fail without."""
 
 import json
 import shutil

@@ -44,8 +44,11 @@ TEST(Wording, TheSummaryTellsAnOomKillFromAnotherKill) {
 TEST(Wording, AHandOffIsShownInItsRightForm) {
   EXPECT_THAT(advice_for({"/usr/bin/srun", "-n", "4", "python3", "a.py", "--token=x"}),
               HasSubstr("\n  /usr/bin/srun -n 4 oomcast run -- python3 a.py --token=***\n"));
-  EXPECT_THAT(advice_for({"sudo", "docker", "run", "python:3.12", "torchrun", "a.py"}),
-              HasSubstr("docker run python:3.12 oomcast run -- torchrun a.py"));
+  EXPECT_THAT(advice_for({"sudo", "docker", "run", "python", "python", "a.py"}),
+              HasSubstr("docker run [OPTIONS] IMAGE oomcast run -- COMMAND"));
+  EXPECT_THAT(advice_for({"timeout", "5h", "srun", "--prolog", "pre.sh", "python"}),
+              HasSubstr("pre.sh oomcast run -- python"));
+  EXPECT_THAT(advice_for({"srun", "-J", "python", "./train"}), HasSubstr("srun [OPTIONS] oomcast run -- COMMAND"));
   EXPECT_THAT(advice_for({"ssh", "node1", "./train"}), HasSubstr("ssh HOST oomcast run -- COMMAND"));
   EXPECT_THAT(advice_for({"sbatch", "job.sh"}), HasSubstr("in the batch script:\n  srun oomcast run -- "));
   EXPECT_EQ(advice_for({"torchrun", "train.py", "ssh"}), "");

@@ -76,11 +76,14 @@ std::vector<const GpuState*> GpuAttribution::visible(std::span<const GpuState> s
 }
 
 void GpuAttribution::observe(const Round& round, Observation& observation) {
+  const bool matched_before = pids_match_;
   for (const GpuState& state : round.states) {
     pids_match_ = pids_match_ || std::ranges::any_of(state.processes(), [&](const GpuProcess& process) {
                     return process.used && round.job_pids.contains(process.pid);
                   });
   }
+  // The GPUs that were watched whole, for want of better, may have been a neighbour's.
+  if (pids_match_ != matched_before) cards_in_use_.clear();
   const auto shown = visible(round.states);
   for (const GpuState* state : shown) cards_visible_.insert(state->index);
   for (const GpuState& state : round.states)
@@ -120,9 +123,12 @@ void GpuAttribution::observe_gpu(const Round& round, const GpuState& state, bool
                     "container), so all that is used there counts, a neighbour's too",
                     name));
   }
-  gpu.in_use = gpu.in_use || whole_device || !gpu.parts.empty();
+  if (whole_device || !gpu.parts.empty()) {
+    cards_in_use_.insert(state.index);
+    gpu.in_use = true;
+  }
   if (!gpu.in_use || (whole_device && !state.used)) return;
-  cards_in_use_.insert(state.index);
+
   const Labels labels{{"uuid", printable(state.uuid.view())},
                       {"model", printable(state.model.view())},
                       {"scope", whole_device ? "device" : "job"}};

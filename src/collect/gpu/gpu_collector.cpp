@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <utility>
 
 #include "core/message.hpp"
 #include "core/text.hpp"
@@ -14,6 +15,10 @@ namespace {
 
 /// Each helper that hangs may be stuck for good, so only a few are started.
 constexpr int most_failures = 3;
+/// A helper that has worked for this long makes up for those before it.
+constexpr Seconds good_record = 1h;
+/// `collect` is called at least once a second.
+constexpr Seconds longest_absence = 1500ms;
 
 /// The kernel gives its first PID namespace this fixed number.
 constexpr std::string_view host_pid_namespace = "pid:[4026531836]";
@@ -44,10 +49,13 @@ void GpuCollector::start_helper(Seconds now) {
   // Without persistence mode, the first call has to start the driver on every GPU.
   deadline_ = now + 3 * options_.timeout;
   restart_at_.reset();
+  started_at_ = now;
 }
 
 Observation GpuCollector::collect(Seconds now, const ProcessTree& tree) {
   Observation observation{.time = now};
+  // If we were suspended, as by `scontrol suspend` or `docker pause`, so was the helper.
+  if (const Seconds away = now - std::exchange(last_call_, now); away > longest_absence) deadline_ += away;
   if (restart_at_ && now >= *restart_at_) start_helper(now);
   while (helper_) {
     const auto message = receive_message<GpuMessage>(helper_->socket());
@@ -97,6 +105,7 @@ void GpuCollector::give_up_on_helper(Seconds now, bool hung, Observation& observ
   helper_.reset();
   states_.clear();
   if (!inventory_) inventory_ = {.problem = "no answer from the NVIDIA driver"};
+  if (now - started_at_ > good_record) failures_ = 0;
   if (++failures_ < most_failures) restart_at_ = now + failures_ * options_.timeout;
   const std::string_view next = restart_at_ ? "trying again shortly" : "GPUs are no longer watched";
   if (hung) {

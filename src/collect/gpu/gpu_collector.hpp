@@ -33,7 +33,7 @@ class GpuCollector {
   /// Becomes readable when there is something to collect. Negative if nothing more will come by itself.
   [[nodiscard]] int descriptor() const { return helper_ ? helper_->socket().get() : -1; }
 
-  /// What the helper has sent since the last call.
+  /// What the helper has sent since the last call, which should be no more than a second ago.
   Observation collect(Seconds now, const ProcessTree& tree);
 
   /// Empty until the driver has answered.
@@ -51,6 +51,8 @@ class GpuCollector {
   std::optional<Inventory> inventory_;
   std::vector<GpuState> states_;
   std::vector<GpuFault> faults_;
+  Seconds started_at_{};
+  Seconds last_call_{};
   Seconds deadline_{};
   std::optional<Seconds> restart_at_;
   int failures_ = 0;

@@ -1,9 +1,12 @@
 #include "monitor/launch/signal_witness.hpp"
 
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
+#include <map>
 #include <span>
 
 #include "collect/procfs.hpp"
@@ -13,13 +16,44 @@ namespace oomcast::monitor {
 namespace {
 
 /// Whoever signals processes one by one may come to the witness a little after the supervisor.
-constexpr timespec broadcast_lag{.tv_sec = 0, .tv_nsec = 30'000'000};
+constexpr Seconds broadcast_lag = 30ms;
+/// A signal that the supervisor has not asked about in this time was not sent to it.
+constexpr Seconds signal_memory = 2s;
 constexpr Seconds answer_patience = 500ms;
 constexpr Seconds stopped_poll = 100ms;
 
 struct Request {
   int signal = 0;
   int stopped_job = 0;
+};
+
+/// The signals that this process has been sent lately.
+class SignalLog {
+ public:
+  SignalLog() {
+    sigset_t all;
+    sigfillset(&all);
+    source_ = Descriptor(::signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC));
+  }
+
+  /// Notes signals until `other` can be read, a signal comes, or `patience` is up.
+  void wait(int other, Seconds patience) {
+    std::array<pollfd, 2> wanted{{{.fd = source_.get(), .events = POLLIN}, {.fd = other, .events = POLLIN}}};
+    ::poll(wanted.data(), wanted.size(), poll_timeout(patience));
+    for (signalfd_siginfo signal{}; ::read(source_.get(), &signal, sizeof signal) > 0;) {
+      arrivals_[static_cast<int>(signal.ssi_signo)] = std::chrono::steady_clock::now();
+    }
+  }
+
+  /// Whether `signal` has come lately. It is then forgotten.
+  bool take(int signal) {
+    const auto arrival = arrivals_.extract(signal);
+    return !arrival.empty() && std::chrono::steady_clock::now() - arrival.mapped() < signal_memory;
+  }
+
+ private:
+  Descriptor source_;
+  std::map<int, std::chrono::steady_clock::time_point> arrivals_;
 };
 
 /// `pkill oomcast` and `pkill -f train.py` must miss the witness, or they would pass for signals to everyone.
@@ -37,15 +71,16 @@ void serve(Descriptor& supervisor) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::close(STDERR_FILENO);
   take_neutral_name();
+  SignalLog log;
   int stopped_job = 0;
   send_message(supervisor, false);
   while (supervisor) {
-    const auto request = receive_message<Request>(supervisor, stopped_job != 0 ? stopped_poll : Seconds::max());
+    log.wait(supervisor.get(), stopped_job != 0 ? stopped_poll : Seconds::max());
+    const auto request = receive_message<Request>(supervisor);
     if (request && request->signal != 0) {
-      sigset_t wanted;
-      sigemptyset(&wanted);
-      sigaddset(&wanted, request->signal);
-      send_message(supervisor, ::sigtimedwait(&wanted, nullptr, &broadcast_lag) == request->signal);
+      const bool seen = log.take(request->signal);
+      if (!seen) log.wait(-1, broadcast_lag);
+      send_message(supervisor, seen || log.take(request->signal));
     } else if (request) {
       stopped_job = request->stopped_job;
     } else if (stopped_job != 0) {
@@ -66,6 +101,8 @@ bool SignalWitness::saw(int signal) {
   return send_message(child_.socket, Request{.signal = signal}) &&
          receive_message<bool>(child_.socket, answer_patience).value_or(false);
 }
+
+bool SignalWitness::join(int group) const { return child_.pid != 0 && ::setpgid(child_.pid, group) == 0; }
 
 void SignalWitness::wake_us_after(int job) const { send_message(child_.socket, Request{.stopped_job = job}); }
 

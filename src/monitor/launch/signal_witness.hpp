@@ -22,6 +22,9 @@ class SignalWitness {
   /// Whether the witness has been sent `signal` too.
   bool saw(int signal);
 
+  /// Moves the witness to another process group. Returns false if that is in another session.
+  [[nodiscard]] bool join(int group) const;
+
   /// While the supervisor is stopped, the witness wakes it once `job` runs again. 0 calls that off.
   void wake_us_after(int job) const;
 

@@ -1,5 +1,6 @@
 #include "monitor/launch/supervisor.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -15,6 +16,11 @@ namespace {
 
 constexpr int not_executable_status = 126;
 constexpr int not_found_status = 127;
+
+/// Nothing tells a parent that its child has made a process group. Programs do it as they start, so the supervisor
+/// looks after waits that double from the first of these to the last, and whenever a signal wakes it.
+constexpr std::chrono::nanoseconds first_look = 2ms;
+constexpr std::chrono::nanoseconds last_look = 10s;
 
 sigset_t all_signals() {
   sigset_t all;
@@ -84,15 +90,37 @@ Supervisor::Launch Supervisor::launch(const std::vector<std::string>& command) {
 
 JobExit Supervisor::wait_for_job(const std::function<void(int)>& on_other_exit) {
   const sigset_t all = all_signals();
-  while (true) {
+  for (auto look = first_look;; look = std::min(2 * look, 2 * last_look)) {
     siginfo_t signal{};
-    if (::sigwaitinfo(&all, &signal) < 0) continue;
-    if (signal.si_signo != SIGCHLD) {
+    const timespec patience{.tv_sec = look / 1s, .tv_nsec = (look % 1s).count()};
+    const int number = ::sigtimedwait(&all, &signal, look <= last_look ? &patience : nullptr);
+    follow_job_group();
+    if (number == SIGCHLD) {
+      if (const auto exit = reap(on_other_exit)) {
+        move_terminal(job_group_, ::getpgrp());
+        return *exit;
+      }
+    } else if (number > 0) {
       relay(signal);
-    } else if (const auto exit = reap(on_other_exit)) {
-      return *exit;
     }
   }
+}
+
+/// `timeout`, for one, makes a group of its own. Started alone it would lead the shell's group already and keep the
+/// terminal, so it is given the terminal here.
+void Supervisor::follow_job_group() {
+  const int group = ::getpgid(job_);
+  if (group < 0 || group == job_group_) return;
+  job_group_ = group;
+  if (witness_.join(group)) witness_group_ = group;
+  // Whatever read the terminal meanwhile has been stopped for it.
+  if (move_terminal(::getpgrp(), group)) ::kill(-group, SIGCONT);
+}
+
+bool Supervisor::move_terminal(int from, int to) {
+  if (from == to || ::getpgrp() != ::getpid()) return false;
+  const Descriptor terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC));
+  return terminal && ::tcgetpgrp(terminal.get()) == from && ::tcsetpgrp(terminal.get(), to) == 0;
 }
 
 std::optional<JobExit> Supervisor::reap(const std::function<void(int)>& on_other_exit) {
@@ -119,11 +147,17 @@ void Supervisor::relay(const siginfo_t& signal) {
   if (is_our_own) return;
   const bool from_terminal = came_from_terminal(signal);
   interrupted_from_terminal_ = interrupted_from_terminal_ || (from_terminal && signal.si_signo == SIGINT);
-  const bool to_everyone = witness_.saw(signal.si_signo) || from_terminal;
-  const bool before_the_job = sigismember(&early_, signal.si_signo) == 1;
-  sigdelset(&early_, signal.si_signo);
-  // A job that has made a group of its own hears nothing that is sent to ours.
-  if (!to_everyone || before_the_job || ::getpgid(job_) != ::getpgrp()) ::kill(job_, signal.si_signo);
+  const int number = signal.si_signo;
+  if (number == SIGCONT) move_terminal(::getpgrp(), job_group_);
+
+  const bool has_own_group = job_group_ != ::getpgrp();
+  // A SIGCONT that the witness saw in the job's group may have been our own.
+  const bool witnessed = witness_.saw(number) && witness_group_ == job_group_ && !(has_own_group && number == SIGCONT);
+  const bool before_the_job = sigismember(&early_, number) == 1;
+  sigdelset(&early_, number);
+  if (!before_the_job && (witnessed || (from_terminal && !has_own_group))) return;
+  // The terminal and a shell's `fg` mean the whole job.
+  ::kill(has_own_group && (from_terminal || number == SIGCONT) ? -job_group_ : job_, number);
 }
 
 void Supervisor::pass_on_interrupt(const JobExit& exit) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <csignal>
 #include <functional>
 #include <optional>
@@ -46,10 +48,15 @@ class Supervisor {
 
   std::optional<JobExit> reap(const std::function<void(int)>& on_other_exit);
   void relay(const siginfo_t& signal);
+  void follow_job_group();
+  /// Makes `to` the foreground group if `from` is, and oomcast leads its own group, as a shell's job does.
+  static bool move_terminal(int from, int to);
 
   Inheritance inheritance_;
   SignalWitness witness_;
   int job_ = 0;
+  int job_group_ = ::getpgrp();
+  int witness_group_ = job_group_;
   sigset_t early_{};  ///< Signals that came before there was a job to get them.
   bool interrupted_from_terminal_ = false;
 };
