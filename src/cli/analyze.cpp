@@ -16,8 +16,8 @@ constexpr Flag period{flag::interval.name, flag::interval.value, "Time between r
 constexpr Flag columns{"--columns", "LIST", "Column names, for a log without a header"};
 
 monitor::ReplayOptions options_from(const Arguments& arguments) {
-  monitor::ReplayOptions options{.engine = configured_settings(arguments).engine};
-  if (const auto text = arguments.value(flag::engine)) options.engine = read_engine(flag::engine.name, *text);
+  monitor::ReplayOptions options{.forecast = configured_settings(arguments).forecast};
+  if (const auto text = arguments.value(flag::engine)) options.forecast.engine = read_engine(flag::engine.name, *text);
   if (const auto text = arguments.value(limit)) options.limit = read_limit(limit.name, *text);
   if (const auto text = arguments.value(kind)) options.log.kind = read_kind(kind.name, *text);
   if (const auto text = arguments.value(period)) options.log.interval = read_duration(period.name, *text, 1ms, 24h);

@@ -19,11 +19,15 @@ int config(const Arguments& arguments) {
   const auto path = config_path(arguments);
   print(path ? fmt::format("{} is valid.\n", printable(path->string()))
              : fmt::format("There is no {}, so the defaults apply.\n", printable(default_config_path().string())));
-  print(fmt::format("  interval   {}\n  limit      {}\n  engine     {}\n  GPUs       {}\n  recording  {}\n",
-                    format_duration(settings.interval), settings.limit ? format_size(*settings.limit) : "as found",
-                    name_of(settings.engine),
-                    settings.watch_gpus ? "every " + format_duration(settings.gpu_period()) : "off",
-                    settings.record ? "in " + printable(settings.home.string()) : "off"));
+  const auto show = [](std::string_view name, std::string_view value) {
+    print(fmt::format("  {:<14}{}\n", name, value));
+  };
+  show("interval", format_duration(settings.interval));
+  show("limit", settings.limit ? format_size(*settings.limit) : "as found");
+  show("engine", name_of(settings.forecast.engine));
+  show("loading_time", format_duration(settings.forecast.loading_time));
+  show("GPUs", settings.watch_gpus ? "every " + format_duration(settings.gpu_period()) : "off");
+  show("recording", settings.record ? "in " + printable(settings.home.string()) : "off");
   return exit_code::done;
 }
 

@@ -47,7 +47,9 @@ struct Key {
 constexpr std::array keys{
     Key{"interval", [](const Value& v, Settings& s) { s.interval = read_sampling_interval(v.place, v.text()); }},
     Key{"limit", [](const Value& v, Settings& s) { s.limit = read_limit(v.place, v.text()); }},
-    Key{"engine", [](const Value& v, Settings& s) { s.engine = read_engine(v.place, v.text()); }},
+    Key{"engine", [](const Value& v, Settings& s) { s.forecast.engine = read_engine(v.place, v.text()); }},
+    Key{"loading_time",
+        [](const Value& v, Settings& s) { s.forecast.loading_time = read_duration(v.place, v.text(), 0s, 1h); }},
     Key{"gpu.enabled", [](const Value& v, Settings& s) { s.watch_gpus = v.boolean(); }},
     Key{"gpu.interval",
         [](const Value& v, Settings& s) { s.gpu_interval = read_duration(v.place, v.text(), 50ms, 10min); }},

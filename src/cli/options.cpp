@@ -43,7 +43,7 @@ monitor::Settings live_settings(const Arguments& arguments) {
   if (const auto text = arguments.value(flag::limit)) settings.limit = read_limit(flag::limit.name, *text);
   if (const auto text = arguments.value(flag::interval))
     settings.interval = read_sampling_interval(flag::interval.name, *text);
-  if (const auto text = arguments.value(flag::engine)) settings.engine = read_engine(flag::engine.name, *text);
+  if (const auto text = arguments.value(flag::engine)) settings.forecast.engine = read_engine(flag::engine.name, *text);
   return settings;
 }
 

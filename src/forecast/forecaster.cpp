@@ -6,9 +6,9 @@
 
 namespace oomcast::forecast {
 
-std::unique_ptr<Forecaster> make_forecaster(Engine engine) {
-  switch (engine) {
-    case Engine::rules: return std::make_unique<RuleForecaster>();
+std::unique_ptr<Forecaster> make_forecaster(const Options& options) {
+  switch (options.engine) {
+    case Engine::rules: return std::make_unique<RuleForecaster>(options.loading_time);
   }
   throw std::logic_error("no such engine");
 }

@@ -6,6 +6,7 @@
 
 #include "core/forecast.hpp"
 #include "core/series.hpp"
+#include "forecast/options.hpp"
 
 namespace oomcast::forecast {
 
@@ -27,6 +28,6 @@ class Forecaster {
   [[nodiscard]] virtual bool restore(std::span<const double> state) = 0;
 };
 
-std::unique_ptr<Forecaster> make_forecaster(Engine engine);
+std::unique_ptr<Forecaster> make_forecaster(const Options& options);
 
 }  // namespace oomcast::forecast

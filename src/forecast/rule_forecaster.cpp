@@ -29,7 +29,7 @@ bool is_sustained(const Trend& trend, double samples, Seconds age, const std::op
 }
 
 /// Whether growth has earned a warning that memory runs out in `left`.
-bool convinces(const Trend& trend, double samples, Seconds left) {
+bool convinces(const Trend& trend, double samples, Seconds left, Seconds loading_time) {
   const bool levels_off_in_time = trend.yet_to_come && *trend.yet_to_come < trend.rate * left;
   if (levels_off_in_time || trend.resting) return false;
   const double reach = std::clamp(threshold::even_rise_share * (trend.level / trend.rise), threshold::least_reach,
@@ -42,7 +42,7 @@ bool convinces(const Trend& trend, double samples, Seconds left) {
   // Growth that has not proved itself by age warns only if it is straight and waiting would cost the user.
   if (trend.spread < threshold::young_spread || left > threshold::last_call) return false;
   if (trend.lasted >= threshold::imminent * left) return true;
-  const double youth = threshold::loading_time / trend.lasted;
+  const double youth = loading_time / trend.lasted;
   return samples >= threshold::young_samples &&
          trend.lasted >= std::max(threshold::least_age_of_time_left, youth * std::sqrt(youth)) * left;
 }
@@ -103,7 +103,7 @@ Forecast RuleForecaster::consensus(Bytes used) const {
   forecast.convincing = std::ranges::any_of(believed_, [&](const Belief& belief) {
     const Trend& trend = belief.window->trend;
     const bool given_back = used < trend.level - trend.peak_above - trend.rise / 2;
-    return !given_back && convinces(trend, belief.window->samples, mean.expected);
+    return !given_back && convinces(trend, belief.window->samples, mean.expected, loading_time_);
   });
   return forecast;
 }

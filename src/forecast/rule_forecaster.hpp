@@ -15,6 +15,8 @@ namespace oomcast::forecast {
 /// bounded by constants.
 class RuleForecaster final : public Forecaster {
  public:
+  explicit RuleForecaster(Seconds loading_time) : loading_time_(loading_time) {}
+
   Forecast observe(const Sample& sample) override;
   [[nodiscard]] std::vector<double> save() const override;
   [[nodiscard]] bool restore(std::span<const double> state) override;
@@ -43,6 +45,7 @@ class RuleForecaster final : public Forecaster {
   /// Whether the growth in a window of that scale is no more than the series is used to giving back.
   bool is_habit(const Window& window, std::size_t scale);
 
+  Seconds loading_time_;
   History history_;
   std::vector<Scale> scales_;
   std::vector<Belief> believed_;  ///< A member only so that its memory is reused.

@@ -86,7 +86,7 @@ inline constexpr Seconds last_call = 20min;
 /// and until it has lasted this share of the time left.
 inline constexpr double least_age_of_time_left = 0.25;
 /// At this age, growth must have lasted as long as the time left; before it, much longer. Loading a model is a
-/// perfect ramp, and only its brevity tells it from a fast leak.
+/// perfect ramp, and only its brevity tells it from a fast leak. The config can change it.
 inline constexpr Seconds loading_time = 90s;
 /// Straight growth needs no more samples once it has lasted this multiple of the time left.
 inline constexpr double imminent = 12;

@@ -72,11 +72,11 @@ Tracker::Track& Tracker::track_of(const Series& series) {
   Track& track = place->second;
   if (is_new) {
     track.order = tracks_seen_++;
-    track.policy = AlertPolicy(job_end_);
+    track.policy = AlertPolicy(options_.job_end);
   }
   if (!track.forecaster) {
     std::erase(ended_, series.name);
-    track.forecaster = make_forecaster(engine_);
+    track.forecaster = make_forecaster(options_);
   }
   if (is_new || track.resource.series.labels != series.labels) track.resource.series = series;
   return track;

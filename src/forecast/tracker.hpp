@@ -23,8 +23,7 @@ class Tracker {
   /// Ended series are forgotten, oldest first, beyond this number.
   static constexpr std::size_t most_ended = 64;
 
-  /// `job_end` is when a scheduler will end the job, on the samples' clock.
-  explicit Tracker(Engine engine, std::optional<Seconds> job_end = std::nullopt) : engine_(engine), job_end_(job_end) {}
+  explicit Tracker(const Options& options) : options_(options) {}
 
   std::optional<Alert> observe(const Series& series, const Sample& sample);
 
@@ -47,8 +46,7 @@ class Tracker {
   Track& track_of(const Series& series);
   [[nodiscard]] std::vector<const Resource*> growing_parts(const std::string& whole, Seconds now) const;
 
-  Engine engine_;
-  std::optional<Seconds> job_end_;
+  Options options_;
   std::map<std::string, Track> tracks_;
   std::deque<std::string> ended_;
   std::size_t tracks_seen_ = 0;

@@ -25,9 +25,9 @@ constexpr Seconds same_moment = 2s;
 /// What a shell reports for a child that was sent SIGKILL.
 constexpr int killed_status = 128 + SIGKILL;
 
-std::optional<Seconds> time_to_end(const collect::Environment& environment) {
-  const auto end = collect::slurm_end_time(environment);
-  return end ? std::optional<Seconds>(*end - system_clock::now()) : std::nullopt;
+forecast::Options with_job_end(forecast::Options options, const collect::Environment& environment) {
+  if (const auto end = collect::slurm_end_time(environment)) options.job_end = *end - system_clock::now();
+  return options;
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job)
            .started = std::chrono::floor<std::chrono::seconds>(system_clock::now())},
       console_(STDERR_FILENO),
       host_(collect::SystemFiles(), {job.root, job.environment, settings.limit}),
-      pipeline_(settings.engine, time_to_end(job.environment)) {
+      pipeline_(with_job_end(settings.forecast, job.environment)) {
   if (settings.watch_gpus) {
     gpus_.emplace(collect::SystemFiles(), collect::GpuCollector::Options{.period = settings.gpu_period(),
                                                                          .timeout = settings.gpu_timeout,

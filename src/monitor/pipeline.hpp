@@ -22,7 +22,7 @@ class Pipeline {
   static constexpr std::size_t most_processes = 32;
   static constexpr std::size_t most_events = 1000;
 
-  explicit Pipeline(Engine engine, std::optional<Seconds> job_end = std::nullopt) : tracker_(engine, job_end) {}
+  explicit Pipeline(const forecast::Options& options) : tracker_(options) {}
 
   std::vector<Raised> take(const Observation& observation);
   std::optional<Alert> take(const Reading& reading) { return tracker_.observe(reading.series, reading.sample); }

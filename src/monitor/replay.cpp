@@ -13,7 +13,7 @@ constexpr std::int64_t readings_per_progress = 4096;
 
 Report replay_log(const std::filesystem::path& path, const ReplayOptions& options,
                   const std::function<void(double)>& progress) {
-  Pipeline pipeline(options.engine);
+  Pipeline pipeline(options.forecast);
   const auto log = ingest::open_log(path, options.log);
   Reading limited;
   std::int64_t count = 0;
@@ -31,7 +31,7 @@ Report replay_log(const std::filesystem::path& path, const ReplayOptions& option
 
 Report replay_recording(const std::filesystem::path& path, const ReplayOptions& options,
                         const std::function<void(double)>& progress) {
-  Pipeline pipeline(options.engine);
+  Pipeline pipeline(options.forecast);
   const Kind limited_kind = options.log.kind.value_or(Kind::host);
   store::read_samples(path, [&](Reading reading, double share) {
     if (options.limit && reading.series.kind == limited_kind &&

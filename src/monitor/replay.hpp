@@ -5,12 +5,13 @@
 #include <optional>
 
 #include "core/report.hpp"
+#include "forecast/options.hpp"
 #include "ingest/log_reader.hpp"
 
 namespace oomcast::monitor {
 
 struct ReplayOptions {
-  Engine engine = Engine::rules;
+  forecast::Options forecast;
   std::optional<Bytes> limit;  ///< In place of the file's own. For a recording, it is for `log.kind`, or the host.
   ingest::LogOptions log;
 };

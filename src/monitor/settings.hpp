@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "core/forecast.hpp"
+#include "forecast/options.hpp"
 
 namespace oomcast::monitor {
 
@@ -12,7 +12,7 @@ namespace oomcast::monitor {
 struct Settings {
   Seconds interval = 1s;
   std::optional<Bytes> limit;
-  Engine engine = Engine::rules;
+  forecast::Options forecast;
 
   bool watch_gpus = true;
   std::optional<Seconds> gpu_interval;

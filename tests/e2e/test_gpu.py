@@ -10,6 +10,7 @@ from harness import GIB, MIB, descendant, job, resource, wait_for, warnings
 
 NEIGHBOUR = os.getpid()
 FOREIGN_PID = 4_194_303
+IN_SECONDS = 'loading_time = "1s"\n[gpu]\ninterval = "50ms"\n'
 
 
 @pytest.fixture
@@ -40,12 +41,14 @@ def finish(oomcast, process):
 
 def test_a_leak_is_warned_about_and_the_neighbour_is_not_blamed(oomcast, driver):
     driver(card(compute=[{"pid": NEIGHBOUR, "used": 6 * GIB}]))
-    report, said = oomcast.watched(job("gpu", "--gib", 1, "--gib-per-second", 1, "--seconds", 8.7))
+    oomcast.configure(IN_SECONDS)
+    report, said = oomcast.watched(job("gpu", "--gib", 1, "--gib-per-second", 0.5, "--seconds", 8))
     gpu, pid = resource(report, "gpu0"), report["run"]["pid"]
     first = warnings(report)[0]
     assert gpu["limit_bytes"] == 9.75 * GIB
-    assert first["used_bytes"] < gpu["limit_bytes"] - 0.5 * GIB
-    assert first["eta_s"] == pytest.approx((gpu["limit_bytes"] - first["used_bytes"]) / GIB, rel=0.2)
+    true_lead = (gpu["limit_bytes"] - first["used_bytes"]) / (0.5 * GIB)
+    assert true_lead > 9  # Of the 17.5 s that the leak needs.
+    assert first["eta_s"] == pytest.approx(true_lead, rel=0.2)
     assert first["suspects"] == [f"gpu0/{pid}"]
     assert {each["name"]: each["verdict"] for each in report["resources"]} == {
         "job": "stable",
@@ -57,6 +60,7 @@ def test_a_leak_is_warned_about_and_the_neighbour_is_not_blamed(oomcast, driver)
 
 def test_a_healthy_job_is_not_blamed_for_a_leaking_neighbour(oomcast, driver):
     driver(card())
+    oomcast.configure(IN_SECONDS)
     oomcast.spawn(job("gpu", "--gib-per-second", 2, "--seconds", 5))
     report, _ = oomcast.watched(job("gpu", "--seconds", 5), "--fail-on-leak")
     assert resource(report, "gpu0")["alerts"] == []

@@ -99,7 +99,7 @@ def test_a_disk_that_fills_gives_one_message_and_keeps_what_was_written(oomcast)
     (empty,) = oomcast.home.glob("runs/*")
     room = empty.stat().st_size
     done = oomcast(
-        *("run", "--limit", "160MiB", "--interval", "10ms", "--", *job("host", "heap", 8)),
+        *("run", "--limit", "150MiB", "--interval", "10ms", "--", *job("host", "heap", 8)),
         preexec_fn=lambda: limits.setrlimit(limits.RLIMIT_FSIZE, (room, room)),
     )
     assert done.returncode == 0

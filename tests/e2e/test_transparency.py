@@ -148,7 +148,7 @@ kept = [(b"x" * (2 << 20), time.sleep(0.03)) for _ in tqdm.trange(100, desc="epo
 def test_alerts_leave_a_tqdm_bar_whole(oomcast):
     (oomcast.folder / "train.py").write_text(TQDM_JOB)
     terminal = Terminal(oomcast, rows=4)
-    terminal.type(f"oomcast run --limit 230MiB --interval 20ms -- {python('')[0]} train.py\n")
+    terminal.type(f"oomcast run --limit 180MiB --interval 20ms -- {python('')[0]} train.py\n")
     terminal.expect("the job exited")
     lines = terminal.lines()
     (bar,) = [line for line in lines if "epoch" in line]
@@ -160,7 +160,7 @@ def test_alerts_leave_a_tqdm_bar_whole(oomcast):
 def test_no_color_means_no_codes_at_all(oomcast):
     oomcast.env["NO_COLOR"] = "1"
     terminal = Terminal(oomcast)
-    terminal.type(f"oomcast run --limit 70MiB --interval 20ms -- {shlex.join(job('host', 'heap', 3))}\n")
+    terminal.type(f"oomcast run --limit 55MiB --interval 20ms -- {shlex.join(job('host', 'heap', 3))}\n")
     terminal.expect("the job exited")
     assert b"CRITICAL" in terminal.raw
     assert b"\x1b" not in terminal.raw
@@ -168,7 +168,7 @@ def test_no_color_means_no_codes_at_all(oomcast):
 
 def test_in_a_log_file_an_alert_has_a_line_of_its_own(oomcast):
     (oomcast.folder / "train.py").write_text(TQDM_JOB)
-    oomcast.shell(f"oomcast run --limit 230MiB --interval 20ms -- {python('')[0]} train.py 2>log")
+    oomcast.shell(f"oomcast run --limit 180MiB --interval 20ms -- {python('')[0]} train.py 2>log")
     assert b"\noomcast " in (oomcast.folder / "log").read_bytes().partition(b"epoch")[2]
 
 

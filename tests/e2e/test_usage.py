@@ -75,7 +75,7 @@ def test_a_bad_config_is_refused_with_its_line(oomcast, text, message):
 def test_the_config_applies_and_flags_come_first(oomcast):
     assert "the defaults apply" in oomcast("config", "check").stdout
     oomcast.configure("limit = '3GiB'\ninterval = 0.5\n[gpu]\nenabled = false\n")
-    assert "interval   500 ms" in oomcast("config", "check").stdout
+    assert "interval      500 ms" in oomcast("config", "check").stdout
     assert "host limit 3 GiB (--limit); GPUs are turned off" in oomcast("run", "--", "true").stderr
     assert "host limit 1 GiB" in oomcast("run", "--limit=1G", "--", "true").stderr
 

@@ -61,7 +61,7 @@ TEST(AlertPolicy, RepeatsAnAlertWhoseForecastHasChanged) {
 }
 
 TEST(Tracker, AlertsOnTheSumAndNamesThePartsThatGrow) {
-  forecast::Tracker tracker(Engine::rules);
+  forecast::Tracker tracker({});
   for (int second = 0; second < 3600; second += 10) {
     const Seconds time(second);
     const Bytes leaked = 1_MiB * second;
@@ -82,7 +82,7 @@ TEST(Tracker, AlertsOnTheSumAndNamesThePartsThatGrow) {
 }
 
 TEST(Tracker, AProcessThatGrewAndLeftIsNoLeakOfTheJobs) {
-  forecast::Tracker tracker(Engine::rules);
+  forecast::Tracker tracker({});
   for (int second = 0; second < 60; ++second) {
     const Bytes grown = second < 20 ? 100_MiB * second : Bytes();
     if (second < 20) tracker.observe({Kind::gpu, "gpu0/1", "gpu0"}, {second * 1s, grown, 16_GiB});
@@ -92,7 +92,7 @@ TEST(Tracker, AProcessThatGrewAndLeftIsNoLeakOfTheJobs) {
 }
 
 TEST(Tracker, ForgetsTheOldestEndedSeries) {
-  forecast::Tracker tracker(Engine::rules);
+  forecast::Tracker tracker({});
   for (int pid = 0; pid < 1000; ++pid) {
     tracker.observe({.name = std::to_string(pid)}, {});
     tracker.end(std::to_string(pid));
@@ -102,14 +102,14 @@ TEST(Tracker, ForgetsTheOldestEndedSeries) {
 }
 
 TEST(Forecaster, GoesOnFromItsSavedStateAsIfUninterrupted) {
-  const auto whole = forecast::make_forecaster(Engine::rules);
-  auto resumed = forecast::make_forecaster(Engine::rules);
+  const auto whole = forecast::make_forecaster({});
+  auto resumed = forecast::make_forecaster({});
   const Trace trace = Trace(10_GiB).flat(1h).ramp(16_GiB, 2h).noise(100_MiB, 5);
   for (int count = 0; Sample sample : trace.samples()) {
     sample.limit = 16_GiB;
     if (++count % 97 == 0) {
       const auto state = resumed->save();
-      resumed = forecast::make_forecaster(Engine::rules);
+      resumed = forecast::make_forecaster({});
       ASSERT_TRUE(resumed->restore(state));
     }
     ASSERT_EQ(resumed->observe(sample), whole->observe(sample));
@@ -117,7 +117,7 @@ TEST(Forecaster, GoesOnFromItsSavedStateAsIfUninterrupted) {
 }
 
 TEST(Forecaster, RefusesADamagedState) {
-  const auto forecaster = forecast::make_forecaster(Engine::rules);
+  const auto forecaster = forecast::make_forecaster({});
   for (int i = 0; i < 100; ++i) forecaster->observe({.time = i * 1s, .used = 1_GiB});
   const auto state = forecaster->save();
   EXPECT_FALSE(forecaster->restore(std::span(state).first(state.size() - 1)));
@@ -126,7 +126,7 @@ TEST(Forecaster, RefusesADamagedState) {
 }
 
 TEST(Forecaster, StateGrowsOnlyWithTheLogarithmOfTheLength) {
-  const auto forecaster = forecast::make_forecaster(Engine::rules);
+  const auto forecaster = forecast::make_forecaster({});
   for (int i = 0; i < 1 << 17; ++i) forecaster->observe({.time = i * 1s, .used = 1_GiB});
   EXPECT_LT(forecaster->save().size() * sizeof(double), 48U * 1024);
 }

@@ -101,7 +101,7 @@ TEST(Leaks, AcrossAGapInTheSamples) {
 }
 
 TEST(Leaks, RunOutSoonerWhenNeighboursGrowAlike) {
-  forecast::Tracker tracker(Engine::rules);
+  forecast::Tracker tracker({});
   const Trace trace = Trace(4_GiB).ramp(5_GiB, 1h);
   for (Sample sample : trace.samples()) {
     sample.limit = 64_GiB - 7 * sample.used;  // Seven other ranks share the node.
@@ -180,7 +180,7 @@ TEST(Verdict, FollowsAJobThatFreesItsMemoryAndGoesOn) {
 TEST(Verdict, StandsWhenALogGoesOnAfterItsJobButNotWhenALiveJobDoes) {
   const Trace trace = Trace(2_GiB).ramp(15_GiB, 1h).step(Bytes()).flat(5h);
   for (const auto& [source, verdict] : {std::pair(Source::log, Verdict::leak), {Source::nvml, Verdict::stable}}) {
-    forecast::Tracker tracker(Engine::rules);
+    forecast::Tracker tracker({});
     for (Sample sample : trace.samples()) {
       sample.source = source;
       tracker.observe({.name = "gpu0"}, sample);
@@ -190,7 +190,7 @@ TEST(Verdict, StandsWhenALogGoesOnAfterItsJobButNotWhenALiveJobDoes) {
 }
 
 TEST(Verdict, SurvivesSamplesThatShareOneTime) {
-  forecast::Tracker tracker(Engine::rules);
+  forecast::Tracker tracker({});
   for (int i = 0; i < 500; ++i) tracker.observe({.name = "job"}, {.used = 1_GiB * i, .limit = 1000_GiB});
   EXPECT_THAT(tracker.resources().front().alerts, IsEmpty());
 }

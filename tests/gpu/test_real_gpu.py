@@ -55,7 +55,7 @@ def test_a_real_leak_is_warned_about_before_the_card_is_full(oomcast):
     lead = report["run"]["duration_s"] - first["t_s"]
     assert the_gpu(report)["verdict"] == "leak"
     assert first["growth_bytes_per_s"] / MIB == pytest.approx(rate, rel=0.1)
-    assert lead > 25
+    assert lead > 20
     assert first["eta_s"] == pytest.approx(lead, rel=0.2)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -96,6 +97,8 @@ class Oomcast:
 
     def complete(self, process, feed=None):
         stdout, stderr = process.communicate(feed, timeout=PATIENCE)
+        # A sanitizer that stops the watcher leaves the job and its exit status alone, as any other failure does.
+        assert not re.search("Sanitizer|runtime error:", str(stderr)), stderr
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def __call__(self, *arguments, feed=None, **options):

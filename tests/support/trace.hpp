@@ -71,7 +71,7 @@ class Trace {
 
 /// What becomes of a trace, which ends where it meets the limit.
 inline Resource replay(const Trace& trace, std::optional<Bytes> limit, std::optional<Seconds> job_end = std::nullopt) {
-  forecast::Tracker tracker(Engine::rules, job_end);
+  forecast::Tracker tracker({.job_end = job_end});
   for (Sample sample : trace.samples()) {
     if (limit && sample.used >= *limit) break;
     sample.limit = limit;
