@@ -17,7 +17,8 @@ struct Effort {
 constexpr Effort steady_effort{.walks = 0.0012, .scans = 0.0005};
 constexpr Effort attentive_effort{.walks = 0.035, .scans = 0.01};
 
-/// Attention is paid at the start, and again whenever walks or scans push usage to a new high by `notable_growth`.
+/// Attention is paid at the start, and again whenever walks or scans push what they measure to a new
+/// high, by this share of all usage. Workers that grow alike in each epoch thus cost nothing extra.
 constexpr Seconds first_attention = 1min;
 constexpr Seconds renewed_attention = 15s;
 constexpr double notable_growth = 0.01;
@@ -72,7 +73,8 @@ Observation HostCollector::sample(Seconds now) {
   const auto shared =
       shared_.update(tree_, division.all_shared, alone_in_cgroup_ && cgroup_ ? &*cgroup_ : nullptr, scan_budget_);
   const Bytes used = std::accumulate(division.anonymous.begin(), division.anonymous.end(), shared.all);
-  note_growth(now, used, division.uncovered + shared.all - std::exchange(previous_shared_, shared.all));
+  note_growth(now, used, division.of_heirs + shared.all,
+              division.uncovered + shared.all - std::exchange(previous_shared_, shared.all));
   const auto limit = limit_for(now, used);
   const std::string source = bound_ && !options_.limit ? bound_->source : "--limit";
   observation.readings.push_back(host_reading("job", now, used, limit, {{"limit_source", source}}));
@@ -122,12 +124,12 @@ void HostCollector::fund_budgets(Seconds now) {
   scan_budget_.earn(elapsed, effort.scans);
 }
 
-void HostCollector::note_growth(Seconds now, Bytes used, Bytes found_by_scans) {
-  if (used < (1 + notable_growth) * high_water_) return;
+/// `scanned` is the part of `used` that walks and scans look after, and `found` what they have just added to it.
+void HostCollector::note_growth(Seconds now, Bytes used, Bytes scanned, Bytes found) {
+  if (scanned < scanned_high_ + notable_growth * used) return;
+  scanned_high_ = scanned;
   // Growth that the cheap counters show needs no closer look.
-  if (found_by_scans > notable_growth * used / 10)
-    attentive_until_ = std::max(attentive_until_, now + renewed_attention);
-  high_water_ = used;
+  if (found > notable_growth * used / 10) attentive_until_ = std::max(attentive_until_, now + renewed_attention);
 }
 
 void HostCollector::find_bound(Bytes used) {

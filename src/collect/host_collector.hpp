@@ -37,7 +37,7 @@ class HostCollector {
  private:
   void review_surroundings();
   void fund_budgets(Seconds now);
-  void note_growth(Seconds now, Bytes used, Bytes found_by_scans);
+  void note_growth(Seconds now, Bytes used, Bytes scanned, Bytes found);
   void find_bound(Bytes used);
   std::optional<Bytes> limit_for(Seconds now, Bytes used);
   void add_side_series(const SharedMemory::Usage& shared, Observation& observation);
@@ -58,7 +58,7 @@ class HostCollector {
   std::optional<Seconds> previous_sample_;
   Seconds next_review_{};
   Seconds attentive_until_;
-  Bytes high_water_;
+  Bytes scanned_high_;
   Bytes previous_shared_;
 
   std::optional<Bound> bound_;

@@ -106,6 +106,7 @@ MemoryShares::Division MemoryShares::divide() const {
     const Family& family = families_.at(member.family);
     const Bytes own = at_least_zero(member.counters.anonymous - member.inherited);
     division.anonymous.push_back(member.is_heir ? own + family.left_behind / family.heirs : own);
+    if (member.is_heir) division.of_heirs += division.anonymous.back();
     const Bytes share = member.rollup ? member.rollup->proportional_shared.value_or(Bytes()) : Bytes();
     division.shared.push_back(std::min(share, member.counters.shared));
     most_mapped = std::max(most_mapped, member.counters.shared);

@@ -24,6 +24,7 @@ class MemoryShares {
   struct Division {
     std::vector<Bytes> anonymous;  ///< For each process, in the order given.
     std::vector<Bytes> shared;
+    Bytes of_heirs;    ///< The part of `anonymous` that walks can change: that of forked workers.
     Bytes all_shared;  ///< The shared memory that the processes map, each page once.
     Bytes uncovered;   ///< What this update's walks found that the counters had not shown: copy-on-write.
   };
