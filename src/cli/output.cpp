@@ -32,9 +32,10 @@ JsonOutput::JsonOutput(std::optional<std::string> path) : path_(std::move(path))
   existing_ = Descriptor(::open(path_->c_str(), O_WRONLY | O_CLOEXEC));
   if (existing_) return;
   const Descriptor trial(errno == ENOENT ? ::open(path_->c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, usual_mode) : -1);
-  if (!trial)
+  if (!trial) {
     throw UserError(
         fmt::format("--json: cannot write {}: {}; choose another path", printable(*path_), describe_errno(errno)));
+  }
   ::unlink(path_->c_str());
 }
 

@@ -10,9 +10,10 @@ namespace oomcast::cli {
 
 Bytes read_limit(std::string_view place, std::string_view text) {
   const auto size = parse_size(text);
-  if (!size || *size < Bytes(1))
+  if (!size || *size < Bytes(1)) {
     throw UserError(
         fmt::format("{}: {} is not a size; write for example 2GiB, 500M or a number of bytes", place, excerpt(text)));
+  }
   return *size;
 }
 

@@ -34,9 +34,10 @@ Descriptor catch_stop_requests() {
 Report watch_job(int pid, const Settings& settings) {
   const collect::SystemFiles files;
   const auto stat = collect::read_stat(files, pid);
-  if (!stat || stat->dead())
+  if (!stat || stat->dead()) {
     throw UserError(
         fmt::format("there is no process {} here; find the job's pid with, for example, pgrep -f train.py", pid));
+  }
   if (const auto leader = collect::field(files.read(collect::proc_path(pid, "status")).value_or(""), "Tgid");
       leader && *leader != pid) {
     throw UserError(fmt::format("{} is a thread; watch its process, {}", pid, *leader));

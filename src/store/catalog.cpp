@@ -46,9 +46,10 @@ std::filesystem::path Catalog::find(const std::optional<std::string>& name) cons
   if (name && (name->find('/') != std::string::npos || std::filesystem::is_regular_file(*name, ignored))) return *name;
   auto paths = list();
   const std::string folder = printable(folder_.string());
-  if (paths.empty())
+  if (paths.empty()) {
     throw UserError(
         fmt::format("there are no recordings in {}; make one with: oomcast run -- python train.py", folder));
+  }
   if (!name) return paths.back();
 
   std::erase_if(paths, [&](const auto& path) { return path.stem().string().find(*name) == std::string::npos; });

@@ -27,9 +27,10 @@ template <typename Use>
 auto with_recording(const std::filesystem::path& path, const Use& use) {
   const std::string name = printable(path.string());
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file)
+  if (!file) {
     throw UserError(
         fmt::format("cannot open {}: {}; `oomcast runs` lists the recordings", name, describe_errno(errno)));
+  }
   const LiveMark mark = test_live_mark(file);
   try {
     std::optional<Database> database;
