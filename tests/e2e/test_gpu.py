@@ -19,7 +19,7 @@ def driver(oomcast, build_dir):
 
 
 def gpu_names(report):
-    return [each["name"] for each in report["resources"] if each["kind"] == "gpu" and not each["part_of"]]
+    return sorted(each["name"] for each in report["resources"] if each["kind"] == "gpu" and not each["part_of"])
 
 
 def start_on_gpu(oomcast):

@@ -175,8 +175,8 @@ nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensor
 }
 
 #define PROCESS_LIST(function, list, Entry)                                                        \
-  nvmlReturn_t function(nvmlDevice_t device, unsigned* count, std::add_pointer_t<Entry> entries) { \
-    return give_processes(__func__, device, list, count, entries);                                 \
+  nvmlReturn_t function(nvmlDevice_t device, unsigned* count, std::add_pointer_t<Entry> infos) { \
+    return give_processes(__func__, device, list, count, infos);                                 \
   }
 PROCESS_LIST(nvmlDeviceGetComputeRunningProcesses, "compute", nvmlProcessInfo_v1_t)
 PROCESS_LIST(nvmlDeviceGetComputeRunningProcesses_v2, "compute", nvmlProcessInfo_v2_t)

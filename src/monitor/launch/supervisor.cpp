@@ -152,7 +152,7 @@ void Supervisor::relay(const siginfo_t& signal) {
 
   const bool has_own_group = job_group_ != ::getpgrp();
   // A SIGCONT that the witness saw in the job's group may have been our own.
-  const bool witnessed = witness_.saw(number) && witness_group_ == job_group_ && !(has_own_group && number == SIGCONT);
+  const bool witnessed = witness_.saw(number) && witness_group_ == job_group_ && (!has_own_group || number != SIGCONT);
   const bool before_the_job = sigismember(&early_, number) == 1;
   sigdelset(&early_, number);
   if (!before_the_job && (witnessed || (from_terminal && !has_own_group))) return;
