@@ -1,0 +1,149 @@
+// The malloc family. An allocation that is not picked costs a subtraction and a jump.
+#include <malloc.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "probe/hooks/block.hpp"
+#include "probe/hooks/hooks.hpp"
+#include "probe/hooks/next.hpp"
+#include "probe/stacks/modules.hpp"
+
+namespace oomcast::probe {
+namespace {
+
+using std::size_t;
+
+template <typename... Arguments>
+void* no_block(Arguments... /*unused*/) {
+  errno = ENOMEM;
+  return nullptr;
+}
+void no_free(void* /*unused*/) {}
+size_t no_size(void* /*unused*/) { return 0; }
+int no_aligned_block(void** /*unused*/, size_t /*unused*/, size_t /*unused*/) { return ENOMEM; }
+
+using Malloc = Next<"malloc", no_block<size_t>>;
+using Calloc = Next<"calloc", no_block<size_t, size_t>>;
+using Realloc = Next<"realloc", no_block<void*, size_t>>;
+using Free = Next<"free", no_free>;
+using AlignedAlloc = Next<"aligned_alloc", no_block<size_t, size_t>>;
+using Memalign = Next<"memalign", no_block<size_t, size_t>>;
+using PosixMemalign = Next<"posix_memalign", no_aligned_block>;
+using Valloc = Next<"valloc", no_block<size_t>>;
+using Pvalloc = Next<"pvalloc", no_block<size_t>>;
+using UsableSize = Next<"malloc_usable_size", no_size>;
+
+/// A list that keeps growing names the line that fills it, at 8 bytes for each item. So growth of a large block is
+/// sampled this much more densely than other allocation.
+constexpr size_t growth_boost = 8;
+constexpr size_t large_block = 32 * 1024;
+
+/// False if the allocator lacks malloc_usable_size, since libc's would then be given blocks that are not its own.
+bool can_ask_size = false;
+
+template <typename Real, typename... Arguments>
+[[gnu::noinline]] void* allocate_picked(size_t size, Arguments... arguments) {
+  const std::uint64_t bytes = weigh_block(size);
+  void* const block = Real::call(arguments...);
+  remember_block(block, bytes);
+  return block;
+}
+
+template <typename Real, typename... Arguments>
+void* allocate(size_t size, Arguments... arguments) {
+  if (block_passes(size)) [[likely]]
+    return Real::call(arguments...);
+  return allocate_picked<Real>(size, arguments...);
+}
+
+[[gnu::noinline]] int align_picked(void** result, size_t alignment, size_t size) {
+  const std::uint64_t bytes = weigh_block(size);
+  const int error = PosixMemalign::call(result, alignment, size);
+  if (error == 0) remember_block(*result, bytes);
+  return error;
+}
+
+[[gnu::noinline]] void free_suspect(void* block) {
+  forget(key_of(block, Tag::block));
+  Free::call(block);
+}
+
+/// Only the bytes that are added count as allocated, or a string that grows by a byte at a time would be picked at
+/// every step. The block keeps the weight that it had, less the share that is cut off.
+void* reallocate(void* old, size_t size) {
+  if (old == nullptr) return allocate<Realloc>(size, old, size);
+  const size_t old_size = can_ask_size ? UsableSize::call(old) : 0;
+  const Sample before = process.live.may_hold(address_of(old)) ? forget(key_of(old, Tag::block)) : Sample();
+  void* const block = Realloc::call(old, size);
+  if (block == nullptr) {
+    if (size != 0) remember(key_of(old, Tag::block), before.site, before.bytes);
+    return nullptr;
+  }
+
+  SiteId site = before.site;
+  std::uint64_t bytes = can_ask_size ? before.bytes : 0;
+  const size_t new_size = can_ask_size ? UsableSize::call(block) : size;
+  if (new_size > old_size) {
+    const bool is_large = old_size >= large_block;
+    const size_t added = new_size - old_size;
+    const size_t counted = is_large ? added * growth_boost : added;
+    if (const std::uint64_t more = thread.sampler.passes(counted) ? 0 : weigh(added, counted)) {
+      site = current_site(is_large ? wire::Origin::grown : wire::Origin::heap);
+      bytes += more;
+    }
+  } else if (before) {
+    const double kept = static_cast<double>(footprint_of(new_size)) / static_cast<double>(footprint_of(old_size));
+    bytes = static_cast<std::uint64_t>(static_cast<double>(bytes) * kept);
+    // Samples that weigh next to nothing would fill the table. One in so many is kept, with the weight of them all.
+    constexpr std::uint64_t lightest = wire::sampling_interval / growth_boost / 2;
+    if (bytes < lightest) bytes = thread.sampler.uniform() * lightest <= static_cast<double>(bytes) ? lightest : 0;
+  }
+  if (site != 0) remember(key_of(block, Tag::block), site, bytes);
+  return block;
+}
+
+}  // namespace
+
+void resolve_heap_functions() {
+  resolve_each<Free, Malloc, Calloc, Realloc, AlignedAlloc, Memalign, PosixMemalign, Valloc, Pvalloc, UsableSize>();
+  can_ask_size = module_at(reinterpret_cast<const void*>(Realloc::get()))
+                     .holds(address_of(reinterpret_cast<const void*>(UsableSize::get())));
+}
+
+const void* allocator_code() { return reinterpret_cast<const void*>(Malloc::get()); }
+
+OOMCAST_HOOK void* malloc(size_t size) noexcept { return allocate<Malloc>(size, size); }
+OOMCAST_HOOK void* calloc(size_t count, size_t size) noexcept { return allocate<Calloc>(count * size, count, size); }
+OOMCAST_HOOK void* realloc(void* block, size_t size) noexcept { return reallocate(block, size); }
+OOMCAST_HOOK void* valloc(size_t size) noexcept { return allocate<Valloc>(size, size); }
+OOMCAST_HOOK void* pvalloc(size_t size) noexcept { return allocate<Pvalloc>(size, size); }
+
+OOMCAST_HOOK void* reallocarray(void* block, size_t count, size_t size) noexcept {
+  size_t total = 0;
+  return __builtin_mul_overflow(count, size, &total) ? no_block() : ::realloc(block, total);
+}
+
+OOMCAST_HOOK void* aligned_alloc(size_t alignment, size_t size) noexcept {
+  return allocate<AlignedAlloc>(size, alignment, size);
+}
+
+OOMCAST_HOOK void* memalign(size_t alignment, size_t size) noexcept {
+  return allocate<Memalign>(size, alignment, size);
+}
+
+OOMCAST_HOOK int posix_memalign(void** result, size_t alignment, size_t size) noexcept {
+  if (block_passes(size)) [[likely]]
+    return PosixMemalign::call(result, alignment, size);
+  return align_picked(result, alignment, size);
+}
+
+OOMCAST_HOOK void free(void* block) noexcept {
+  if (process.live.may_hold(address_of(block))) [[unlikely]] {
+    free_suspect(block);
+  } else {
+    Free::call(block);
+  }
+}
+
+}  // namespace oomcast::probe

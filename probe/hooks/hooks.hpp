@@ -1,0 +1,26 @@
+// What the rest of the probe needs from the hooks.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+
+#define OOMCAST_EXPORT __attribute__((visibility("default")))
+#define OOMCAST_HOOK extern "C" OOMCAST_EXPORT
+
+namespace oomcast::probe {
+
+/// These look up the real functions as the process starts. Later, dlsym could deadlock on the loader's lock.
+void resolve_heap_functions();
+void resolve_operators();
+void resolve_mapping_functions();
+
+/// An address in the code of the allocator behind the hooks.
+const void* allocator_code();
+
+void* raw_mmap(void* address, std::size_t size, int protection, int flags, int file, off_t offset);
+
+/// Starts to sample small Python objects, if the watcher asks for that. The caller holds the GIL.
+void consider_sampling_objects();
+
+}  // namespace oomcast::probe

@@ -1,0 +1,121 @@
+// The probe's start in a process, and again in each forked child: new tables, handed to the watcher.
+//
+// Both are moments with one thread, so the descriptors used here cannot get in another thread's way, and none stays
+// open. System calls are made directly, because libc's wrappers are cancellation points and may be hooked by others.
+// If any step fails, the process simply goes unsampled.
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+#include "probe/hooks/hooks.hpp"
+#include "probe/stacks/modules.hpp"
+#include "probe/stacks/python_runtime.hpp"
+#include "probe/tracker.hpp"
+
+namespace oomcast::probe {
+namespace {
+
+sockaddr_un watcher_address{.sun_family = AF_UNIX};
+std::size_t watcher_address_size = 0;
+
+/// Mapped once. A child maps its own tables over its parent's, so a pointer into them never dangles.
+void* shared_tables = nullptr;
+
+class ShortLivedDescriptor {
+ public:
+  explicit ShortLivedDescriptor(long number) : number_(static_cast<int>(number)) {}
+  ShortLivedDescriptor(const ShortLivedDescriptor&) = delete;
+  ShortLivedDescriptor& operator=(const ShortLivedDescriptor&) = delete;
+  ~ShortLivedDescriptor() {
+    if (number_ >= 0) ::syscall(SYS_close, number_);
+  }
+
+  [[nodiscard]] int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+bool find_watcher() {
+  const char* const name = std::getenv(wire::socket_variable);
+  const std::size_t length = name != nullptr ? std::strlen(name) : 0;
+  if (length == 0 || length >= sizeof watcher_address.sun_path) return false;
+  std::memcpy(&watcher_address.sun_path[1], name, length);
+  watcher_address_size = offsetof(sockaddr_un, sun_path) + 1 + length;
+  return true;
+}
+
+/// Under `ulimit -f`, making a larger file is punished with SIGXFSZ.
+bool may_make_tables() {
+  rlimit file_size{};
+  return ::getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur >= sizeof(wire::Tables);
+}
+
+bool send_descriptor(int socket, int descriptor) {
+  char nothing = 0;
+  iovec data{.iov_base = &nothing, .iov_len = 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof descriptor)> control{};
+  const msghdr message{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  cmsghdr* const header = CMSG_FIRSTHDR(&message);
+  header->cmsg_len = CMSG_LEN(sizeof descriptor);
+  header->cmsg_level = SOL_SOCKET;
+  header->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
+  return ::syscall(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) == 1;
+}
+
+void open_tables() {
+  if (!may_make_tables()) return;
+  const ShortLivedDescriptor socket(::syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (::syscall(SYS_connect, socket.get(), &watcher_address, watcher_address_size) != 0) return;
+  const ShortLivedDescriptor file(::syscall(SYS_memfd_create, "oomcast-probe", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (::syscall(SYS_ftruncate, file.get(), sizeof(wire::Tables)) != 0 ||
+      ::syscall(SYS_fcntl, file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
+    return;
+  }
+  void* const mapped = raw_mmap(shared_tables, sizeof(wire::Tables), PROT_READ | PROT_WRITE,
+                                MAP_SHARED | (shared_tables != nullptr ? MAP_FIXED : 0), file.get(), 0);
+  if (mapped == MAP_FAILED) return;
+  shared_tables = mapped;
+  process.publisher.open(*static_cast<wire::Tables*>(mapped), python.support);
+  if (!send_descriptor(socket.get(), file.get())) ::syscall(SYS_madvise, &process, sizeof process, MADV_DONTNEED);
+}
+
+void start_in_child() {
+  const KeepErrno keep;
+  // For kernels before 4.14, which have no MADV_WIPEONFORK.
+  if (::syscall(SYS_madvise, &process, sizeof process, MADV_DONTNEED) != 0) return;
+  greet_thread();
+  open_tables();
+}
+
+[[gnu::constructor]] void start() {
+  const KeepErrno keep;
+  resolve_heap_functions();
+  resolve_operators();
+  resolve_mapping_functions();
+  if (!find_watcher()) return;
+  note_program_path();
+  find_python();
+  ::syscall(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
+  // Where huge pages are the default, the first touch would cost 2 MiB in every process.
+  ::syscall(SYS_madvise, &process, sizeof process, MADV_NOHUGEPAGE);
+  if (!thread.sampler.is_seeded()) greet_thread();
+  if (::pthread_atfork(nullptr, nullptr, start_in_child) == 0) open_tables();
+}
+
+}  // namespace
+}  // namespace oomcast::probe
+
+/// A program built with AddressSanitizer refuses to start behind a preloaded library, unless this hook tells it to.
+OOMCAST_HOOK const char* __asan_default_options() { return "verify_asan_link_order=0"; }

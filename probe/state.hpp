@@ -1,0 +1,52 @@
+// All that the probe remembers about allocations. Both structs are valid when zeroed, so neither needs code to run
+// before the first malloc.
+#pragma once
+
+#include <atomic>
+#include <cerrno>
+#include <cstdint>
+
+#include "probe/sampler.hpp"
+#include "probe/tables/live_table.hpp"
+#include "probe/tables/memo.hpp"
+#include "probe/tables/publisher.hpp"
+
+namespace oomcast::probe {
+
+/// The kernel zeroes this in a forked child, however it was forked, so a child neither counts what it inherited nor
+/// writes to its parent's tables. That takes whole pages, of the largest size that Linux uses.
+struct alignas(65536) ProcessState {
+  LiveTable live;
+  Publisher publisher;
+  Memo<512> modules;
+  Memo<16384> python_frames;
+  std::atomic<unsigned> thinnings;  ///< How many times the sampling interval is doubled at present.
+  std::atomic<bool> is_thinning;
+  std::atomic<std::uint32_t> threads_seen;
+  std::atomic<int> python_walkers;
+};
+
+/// Kept small, since it comes off the stack of every thread.
+struct ThreadState {
+  Sampler sampler;
+  std::uint32_t serial = 0;  ///< In order of first allocation, from 1.
+  bool is_taking_stack = false;
+  bool is_resolving = false;
+};
+
+[[gnu::visibility("hidden")]] inline constinit ProcessState process{};
+[[gnu::visibility("hidden"), gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState thread;
+
+/// The job must find `errno` as the real function left it.
+class KeepErrno {
+ public:
+  KeepErrno() = default;
+  KeepErrno(const KeepErrno&) = delete;
+  KeepErrno& operator=(const KeepErrno&) = delete;
+  ~KeepErrno() { errno = saved_; }
+
+ private:
+  int saved_ = errno;
+};
+
+}  // namespace oomcast::probe

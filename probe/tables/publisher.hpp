@@ -1,0 +1,91 @@
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstring>
+#include <span>
+
+#include "probe/tables/hash.hpp"
+#include "probe/tables/memo.hpp"
+#include "probe/wire.hpp"
+
+namespace oomcast::probe {
+
+/// One more than an index into `wire::Tables::sites`. 0 is no site.
+using SiteId = std::uint32_t;
+
+/// Writes the tables that the watcher reads. It takes no lock: two threads that meet a new stack at once each write
+/// it, and the watcher, which merges stacks anyway, sees one.
+class Publisher {
+ public:
+  /// `tables` must be zeroed, as must this object.
+  void open(wire::Tables& tables, wire::Python python) {
+    tables.header = {.magic = wire::magic, .words_used = 1, .python = static_cast<std::uint64_t>(python)};
+    tables_.store(&tables, std::memory_order_release);
+  }
+
+  [[nodiscard]] bool is_open() const { return tables() != nullptr; }
+
+  /// The record that holds `items`. 0 if they are none, or if there is no room.
+  template <typename Item>
+  wire::Ref record(std::span<const Item> items) {
+    const auto data = std::as_bytes(items);
+    wire::Tables* const to = tables();
+    if (data.empty() || to == nullptr) return 0;
+    return known_.find_or(hash_of(data), [&]() -> wire::Ref {
+      const auto words = static_cast<std::uint32_t>(1 + (data.size() + 3) / 4);
+      const std::uint32_t end = reserve(to->header.words_used, words, wire::most_words);
+      if (end == 0) return 0;
+      to->words[end - words] = static_cast<std::uint32_t>(data.size());
+      std::memcpy(&to->words[end - words + 1], data.data(), data.size());
+      return end - words;
+    });
+  }
+
+  SiteId site(wire::SiteKey key) {
+    wire::Tables* const to = tables();
+    if (to == nullptr) return 0;
+    return known_.find_or(mix(0x5173, std::bit_cast<std::uint64_t>(key)), [&] {
+      const SiteId id = reserve(to->header.sites_used, 1, wire::most_sites);
+      if (id != 0) to->sites[id - 1].key = key;
+      return id;
+    });
+  }
+
+  [[nodiscard]] wire::SiteKey key_of(SiteId site) const {
+    const wire::Tables* const from = tables();
+    return from != nullptr ? from->sites[site - 1].key : wire::SiteKey();
+  }
+
+  void charge(SiteId site, std::int64_t bytes) {
+    if (wire::Tables* const to = tables()) std::atomic_ref(to->sites[site - 1].bytes) += bytes;
+  }
+
+  void count_drop() {
+    if (wire::Tables* const to = tables()) ++std::atomic_ref(to->header.dropped);
+  }
+
+  [[nodiscard]] std::int64_t sample_objects_until() const {
+    wire::Tables* const from = tables();
+    return from != nullptr ? std::atomic_ref(from->header.sample_objects_until).load(std::memory_order_relaxed) : 0;
+  }
+
+ private:
+  /// Each use checks for null anew: a signal handler that forks empties this object under the code it interrupted.
+  [[nodiscard]] wire::Tables* tables() const { return tables_.load(std::memory_order_acquire); }
+
+  /// Adds `count` to `used` and returns the sum, or 0 if that would pass `most`.
+  std::uint32_t reserve(std::uint32_t& used, std::uint32_t count, std::size_t most) {
+    const std::atomic_ref counter(used);
+    for (std::uint32_t start = counter.load(); std::size_t{start} + count <= most;) {
+      if (counter.compare_exchange_weak(start, start + count)) return start + count;
+    }
+    count_drop();
+    return 0;
+  }
+
+  std::atomic<wire::Tables*> tables_{};
+  Memo<131072> known_;
+};
+
+}  // namespace oomcast::probe

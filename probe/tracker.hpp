@@ -1,0 +1,47 @@
+// What the hooks do with an allocation: pick it, remember it under its stack, and forget it when it is freed.
+//
+// Nothing here takes a lock, allocates or waits. So it is safe in a signal handler, across fork, and whatever locks the
+// job holds.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "probe/state.hpp"
+
+namespace oomcast::probe {
+
+/// The low bits of a key, where an aligned address has zeros. One address can be all three at once.
+enum class Tag : std::uint8_t { block, page, object };
+
+inline std::uintptr_t key_of(const void* address, Tag tag) {
+  return address_of(address) | static_cast<std::uintptr_t>(tag);
+}
+inline Tag tag_of(std::uintptr_t key) { return static_cast<Tag>(key & 3U); }
+
+/// To be called when `thread.sampler.passes(counted)` was false. Returns how many bytes an allocation of `size` stands
+/// for, or 0 if it is not to be sampled. Counting more than its size makes an allocation more likely to be picked.
+std::uint64_t weigh(std::size_t size, std::size_t counted);
+
+/// The site of the calling thread's present stack.
+SiteId current_site(wire::Origin origin);
+
+/// Does nothing if `site` or `bytes` is 0.
+void remember(std::uintptr_t key, SiteId site, std::uint64_t bytes);
+
+/// Must come before the memory is given back, or another thread could be given the same address in between.
+Sample forget(std::uintptr_t key);
+
+/// Forgets the keys with `tag` from `first` up to `end`, by going through the whole table.
+void forget_all(Tag tag, std::uintptr_t first = 0, std::uintptr_t end = UINTPTR_MAX);
+
+/// The fast path of every kind of free.
+inline void release(const void* address, Tag tag) {
+  if (process.live.may_hold(address_of(address))) [[unlikely]]
+    forget(key_of(address, tag));
+}
+
+/// Gives this thread random numbers of its own: at its first allocation, and again in a forked child.
+void greet_thread();
+
+}  // namespace oomcast::probe

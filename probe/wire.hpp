@@ -1,0 +1,85 @@
+// What a process of the job shares with the watcher: the only thing that the probe and oomcast both compile.
+//
+// Each process puts one `Tables` into a sealed memfd, and passes the descriptor to the watcher over the abstract socket
+// that `socket_variable` names. The tables therefore have no name to clean up, take no room in /dev/shm, and outlive
+// the process for as long as the watcher wants them. Everything in them is appended and never moved.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace oomcast::wire {
+
+inline constexpr const char* socket_variable = "OOMCAST_PROBE";
+
+/// Changes with any change to this file.
+inline constexpr std::uint64_t magic = 0x01'65626f72706d6f;
+
+/// The mean number of bytes between two samples, while the probe's table has room.
+inline constexpr std::uint64_t sampling_interval = 512 * 1024;
+
+/// The index of a record's first word, which holds its length in bytes. 0 is no record.
+using Ref = std::uint32_t;
+inline constexpr int ref_bits = 20;
+inline constexpr std::size_t longest_record = 512;
+
+/// A native stack is a record of these, innermost first.
+struct NativeFrame {
+  Ref module = 0;            ///< A record of text: the file's path.
+  std::uint32_t offset = 0;  ///< The return address, as an address in that file.
+};
+
+/// A Python stack is a record of `Ref`s to these, innermost first.
+struct PythonFrame {
+  Ref file = 0;
+  Ref function = 0;
+  std::int32_t line = 0;
+};
+
+enum class Origin : std::uint8_t {
+  heap,               ///< The malloc family and operator new.
+  grown,              ///< A large block that realloc has made larger.
+  mapping,            ///< A private anonymous mapping.
+  shared_mapping,     ///< A mapping of shared memory.
+  arena,              ///< A mapping that Python carves small objects from.
+  object,             ///< A small Python object. Its bytes are also those of an arena.
+  recyclable_object,  ///< One that may have passed through a free list, and so belong to another line by now.
+};
+inline constexpr unsigned origin_count = 7;
+
+struct SiteKey {
+  std::uint64_t native : ref_bits = 0;
+  std::uint64_t python : ref_bits = 0;
+  std::uint64_t origin : 4 = 0;
+  std::uint64_t by_new_thread : 1 = 0;  ///< The thread was one of the last to be started.
+  std::uint64_t unused : 19 = 0;
+};
+
+struct Site {
+  std::int64_t bytes = 0;  ///< The estimate of what is live. It is zero until `key` has been written.
+  SiteKey key;
+};
+
+enum class Python : std::uint8_t { none, known, unknown };
+
+struct Header {
+  std::uint64_t magic = 0;
+  /// The one field that the watcher writes: small objects are sampled until this second of CLOCK_MONOTONIC.
+  std::int64_t sample_objects_until = 0;
+  std::uint64_t dropped = 0;  ///< Samples that were lost, or lost their stack, for lack of room.
+  std::uint32_t sites_used = 0;
+  std::uint32_t words_used = 0;
+  std::uint64_t python = 0;  ///< A `Python`.
+};
+
+inline constexpr std::size_t most_sites = 32768;
+inline constexpr std::size_t most_words = std::size_t{1} << ref_bits;
+
+struct Tables {
+  Header header;
+  std::array<Site, most_sites> sites;
+  std::array<std::uint32_t, most_words> words;
+};
+
+}  // namespace oomcast::wire
