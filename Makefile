@@ -2,7 +2,7 @@
 
 VENV := .venv
 PYTHON := $(VENV)/bin/python
-SOURCES = $(shell find src tests bench -name '*.cpp' -o -name '*.hpp')
+SOURCES = $(shell find probe src tests bench -name '*.cpp' -o -name '*.hpp')
 
 .PHONY: all demo test sanitize lint format bench gpu-check clean test-tools
 .NOTPARALLEL:

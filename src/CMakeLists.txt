@@ -3,11 +3,12 @@ oomcast_module(core
   LIBRARIES fmt::fmt)
 
 oomcast_module(collect
-  SOURCES cgroup.cpp gpu/gpu_attribution.cpp gpu/gpu_collector.cpp gpu/nvml_helper.cpp gpu/nvml_library.cpp
-          host_collector.cpp host_limit.cpp memory_shares.cpp oom_detector.cpp process_tree.cpp procfs.cpp
-          shared_memory.cpp shm_ledger.cpp shm_scan.cpp slurm.cpp slurm_siblings.cpp system_files.cpp
+  SOURCES cgroup.cpp evidence_collector.cpp gpu/gpu_attribution.cpp gpu/gpu_collector.cpp gpu/nvml_helper.cpp
+          gpu/nvml_library.cpp host_collector.cpp host_limit.cpp memory_map.cpp memory_shares.cpp oom_detector.cpp
+          probe/probe_collector.cpp probe/probe_listener.cpp probe/probe_tables.cpp process_tree.cpp procfs.cpp
+          shared_memory.cpp shm_ledger.cpp shm_scan.cpp slurm.cpp slurm_siblings.cpp symbols.cpp system_files.cpp
   USES core
-  LIBRARIES fmt::fmt ${CMAKE_DL_LIBS})
+  LIBRARIES fmt::fmt PkgConfig::libdw oomcast_probe_headers ${CMAKE_DL_LIBS})
 
 oomcast_module(ingest
   SOURCES cells.cpp line_reader.cpp log_reader.cpp plain_series.cpp smi_query.cpp table.cpp table_log.cpp
@@ -19,22 +20,27 @@ oomcast_module(forecast
           trend.cpp
   USES core)
 
+oomcast_module(diagnose
+  SOURCES diagnoser.cpp frames.cpp knowledge.cpp ledger.cpp object_spells.cpp reconcile.cpp suspects.cpp
+  USES core)
+
 oomcast_module(store
-  SOURCES catalog.cpp live_mark.cpp recording_reader.cpp recording_writer.cpp report_tables.cpp sqlite.cpp
-          timeline.cpp
+  SOURCES catalog.cpp finding_tables.cpp live_mark.cpp recording_reader.cpp recording_writer.cpp report_tables.cpp
+          sqlite.cpp timeline.cpp
   USES core
   LIBRARIES fmt::fmt SQLite::SQLite3)
 
 oomcast_module(present
-  SOURCES console.cpp json.cpp live_text.cpp phrases.cpp progress_bar.cpp report_text.cpp style.cpp
+  SOURCES advice_text.cpp console.cpp finding_text.cpp json.cpp live_text.cpp phrases.cpp progress_bar.cpp
+          report_text.cpp style.cpp
   USES core
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
 
 oomcast_module(monitor
-  SOURCES hand_off.cpp job_monitor.cpp launch/child.cpp launch/signal_witness.cpp launch/supervisor.cpp pipeline.cpp
-          recorder.cpp replay.cpp run_job.cpp watch_job.cpp
-  USES collect ingest forecast store present
-  LIBRARIES fmt::fmt Threads::Threads)
+  SOURCES attribution.cpp cause_teller.cpp hand_off.cpp job_monitor.cpp launch/child.cpp launch/preload.cpp
+          launch/signal_witness.cpp launch/supervisor.cpp pipeline.cpp recorder.cpp replay.cpp run_job.cpp watch_job.cpp
+  USES collect ingest forecast diagnose store present
+  LIBRARIES fmt::fmt oomcast_probe_headers Threads::Threads)
 
 oomcast_module(cli
   SOURCES analyze.cpp config.cpp config_file.cpp listing.cpp options.cpp output.cpp parser.cpp report.cpp run.cpp
@@ -45,5 +51,6 @@ target_compile_definitions(oomcast_cli PRIVATE OOMCAST_VERSION="${PROJECT_VERSIO
 
 add_executable(oomcast cli/main.cpp)
 target_link_libraries(oomcast PRIVATE oomcast_cli)
+add_dependencies(oomcast oomcast_probe)
 oomcast_lint(oomcast)
 install(TARGETS oomcast)

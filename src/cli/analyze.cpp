@@ -33,7 +33,7 @@ Report replay_with_progress(const std::string& file, const monitor::ReplayOption
 int analyze(const Arguments& arguments) {
   const std::string& file = arguments.operands.front();
   const auto options = options_from(arguments);
-  const JsonOutput json(arguments.value(flag::json));
+  const OutputFile json(arguments, flag::json);
   json.protect(file);
   const Report report = replay_with_progress(file, options);
   json.deliver(present::report_json(report), present::report_text(report, present::Style::of(STDOUT_FILENO)));

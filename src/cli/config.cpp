@@ -26,6 +26,7 @@ int config(const Arguments& arguments) {
   show("limit", settings.limit ? format_size(*settings.limit) : "as found");
   show("engine", name_of(settings.forecast.engine));
   show("loading_time", format_duration(settings.forecast.loading_time));
+  show("probe", settings.use_probe ? "on" : "off");
   show("GPUs", settings.watch_gpus ? "every " + format_duration(settings.gpu_period()) : "off");
   show("recording", settings.record ? "in " + printable(settings.home.string()) : "off");
   return exit_code::done;

@@ -50,6 +50,7 @@ constexpr std::array keys{
     Key{"engine", [](const Value& v, Settings& s) { s.forecast.engine = read_engine(v.place, v.text()); }},
     Key{"loading_time",
         [](const Value& v, Settings& s) { s.forecast.loading_time = read_duration(v.place, v.text(), 0s, 1h); }},
+    Key{"probe.enabled", [](const Value& v, Settings& s) { s.use_probe = v.boolean(); }},
     Key{"gpu.enabled", [](const Value& v, Settings& s) { s.watch_gpus = v.boolean(); }},
     Key{"gpu.interval",
         [](const Value& v, Settings& s) { s.gpu_interval = read_duration(v.place, v.text(), 50ms, 10min); }},

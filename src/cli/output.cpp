@@ -26,7 +26,7 @@ void print(std::string_view text) {
 
 void remark(std::string_view text) { write_all(STDERR_FILENO, present::notice_line(text)); }
 
-JsonOutput::JsonOutput(std::optional<std::string> path) : path_(std::move(path)) {
+OutputFile::OutputFile(const Arguments& arguments, const Flag& flag) : flag_(flag.name), path_(arguments.value(flag)) {
   if (!path_ || is_standard_output()) return;
   // What exists is held open: it may be a pipe, or a name such as /dev/fd/3 that means nothing later.
   existing_ = Descriptor(::open(path_->c_str(), O_WRONLY | O_CLOEXEC));
@@ -34,28 +34,28 @@ JsonOutput::JsonOutput(std::optional<std::string> path) : path_(std::move(path))
   const Descriptor trial(errno == ENOENT ? ::open(path_->c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, usual_mode) : -1);
   if (!trial) {
     throw UserError(
-        fmt::format("--json: cannot write {}: {}; choose another path", printable(*path_), describe_errno(errno)));
+        fmt::format("{}: cannot write {}: {}; choose another path", flag_, printable(*path_), describe_errno(errno)));
   }
   ::unlink(path_->c_str());
 }
 
-bool JsonOutput::is_same_as(const std::string& other) const {
+bool OutputFile::is_same_as(const std::string& other) const {
   struct stat ours{};
   struct stat theirs{};
   return ::fstat(existing_.get(), &ours) == 0 && ::stat(other.c_str(), &theirs) == 0 && !S_ISCHR(ours.st_mode) &&
          ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
-void JsonOutput::protect(const std::string& input) const {
+void OutputFile::protect(const std::string& input) const {
   if (is_same_as(input == "-" ? "/proc/self/fd/0" : input)) {
-    throw UserError(fmt::format("--json would overwrite the input, {}; choose another path", printable(input)));
+    throw UserError(fmt::format("{} would overwrite the input, {}; choose another path", flag_, printable(input)));
   }
 }
 
-void JsonOutput::write(std::string_view json) const {
+void OutputFile::write(std::string_view content) const {
   if (!path_) return;
   if (is_standard_output()) {
-    print(json);
+    print(content);
     return;
   }
   // A job may have cleared or removed its output folder.
@@ -66,14 +66,14 @@ void JsonOutput::write(std::string_view json) const {
   const Descriptor created(still_there ? -1
                                        : ::open(path_->c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, usual_mode));
   const int file = still_there ? existing_.get() : created.get();
-  if (file < 0 || (still_there && S_ISREG(status.st_mode) && ::ftruncate(file, 0) != 0) || !write_all(file, json)) {
+  if (file < 0 || (still_there && S_ISREG(status.st_mode) && ::ftruncate(file, 0) != 0) || !write_all(file, content)) {
     throw std::system_error(errno, std::generic_category(), "cannot write " + printable(*path_));
   }
 }
 
-void JsonOutput::deliver(std::string_view json, std::string_view text) const {
-  write(json);
-  if (!is_standard_output() && !is_same_as("/proc/self/fd/1")) print(text);
+void OutputFile::deliver(std::string_view content, std::string_view text) const {
+  write(content);
+  if (!takes_standard_output()) print(text);
 }
 
 }  // namespace oomcast::cli

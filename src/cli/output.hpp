@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "cli/command.hpp"
 #include "core/descriptor.hpp"
 
 namespace oomcast::cli {
@@ -14,12 +15,12 @@ void print(std::string_view text);
 /// Writes a line that is not the result to standard error.
 void remark(std::string_view text);
 
-/// Where `--json` goes. It is tried at once, so that a bad path is refused before hours of work, but a file that is
-/// there is left whole until there is a result to replace it with.
-class JsonOutput {
+/// Where a flag such as `--json` sends a result. It is tried at once, so that a bad path is refused before hours of
+/// work, but a file that is there is left whole until there is a result to replace it with.
+class OutputFile {
  public:
-  /// Throws `UserError` if `path` cannot be written.
-  explicit JsonOutput(std::optional<std::string> path);
+  /// Throws `UserError` if the path that `flag` gives cannot be written.
+  OutputFile(const Arguments& arguments, const Flag& flag);
 
   [[nodiscard]] bool is_standard_output() const { return path_ == "-"; }
 
@@ -29,13 +30,17 @@ class JsonOutput {
   /// Throws `UserError` if the output would overwrite `input`.
   void protect(const std::string& input) const;
 
-  /// Does nothing if `--json` was not given.
-  void write(std::string_view json) const;
+  /// Does nothing if the flag was not given.
+  void write(std::string_view content) const;
 
-  /// Writes `json`, and prints `text` unless standard output is the JSON's.
-  void deliver(std::string_view json, std::string_view text) const;
+  /// Whether nothing else may be printed.
+  [[nodiscard]] bool takes_standard_output() const { return is_standard_output() || is_same_as("/proc/self/fd/1"); }
+
+  /// Writes `content`, and prints `text` unless standard output is taken.
+  void deliver(std::string_view content, std::string_view text) const;
 
  private:
+  std::string_view flag_;
   std::optional<std::string> path_;
   Descriptor existing_;
 };

@@ -9,11 +9,13 @@ namespace oomcast::cli {
 namespace {
 
 constexpr Flag json_file{flag::json.name, flag::json.value, "Write the result as JSON to this file"};
+constexpr Flag no_probe{"--no-probe", "", "Preload nothing into the job; findings then name no line or library"};
 
 int run(const Arguments& arguments) {
-  const monitor::Settings settings = live_settings(arguments);
-  const JsonOutput json(arguments.value(json_file));
-  if (json.is_standard_output() || json.is_same_as("/proc/self/fd/1") || json.is_same_as("/proc/self/fd/2")) {
+  monitor::Settings settings = live_settings(arguments);
+  if (arguments.has(no_probe)) settings.use_probe = false;
+  const OutputFile json(arguments, json_file);
+  if (json.takes_standard_output() || json.is_same_as("/proc/self/fd/2")) {
     throw UserError("run: --json cannot go to the job's own output; name a file, for example --json report.json");
   }
   const auto result = monitor::run_job(arguments.operands, settings,
@@ -29,7 +31,7 @@ Command run_command() {
           .summary = "Start a job and watch its whole process tree",
           .operands = Operands::command_line,
           .operand_usage = "-- COMMAND...",
-          .flags = {flag::limit, flag::interval, flag::engine, json_file, flag::fail_on_leak, flag::config},
+          .flags = {flag::limit, flag::interval, flag::engine, json_file, no_probe, flag::fail_on_leak, flag::config},
           .examples =
               "  oomcast run -- python train.py\n"
               "  oomcast run --limit 64GiB -- torchrun --nproc-per-node 8 train.py\n"

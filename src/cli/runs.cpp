@@ -9,7 +9,7 @@ namespace oomcast::cli {
 namespace {
 
 int runs(const Arguments& arguments) {
-  const JsonOutput json(arguments.value(flag::json));
+  const OutputFile json(arguments, flag::json);
   const auto reports = recorded_runs();
   if (reports.empty()) remark("there are no recordings yet; make one with: oomcast run -- python train.py");
   json.deliver(present::reports_json(reports),

@@ -12,7 +12,7 @@ namespace {
 constexpr Seconds recent = 1h;
 
 int status(const Arguments& arguments) {
-  const JsonOutput json(arguments.value(flag::json));
+  const OutputFile json(arguments, flag::json);
   auto reports = recorded_runs(recent);
   std::erase_if(reports, [](const Report& report) { return !report.run || report.run->state != RunState::running; });
   if (reports.empty()) remark("no job is being watched now");

@@ -18,7 +18,7 @@ int watch(const Arguments& arguments) {
                                 excerpt(arguments.operands.front())));
   }
   const monitor::Settings settings = live_settings(arguments);
-  const JsonOutput json(arguments.value(flag::json));
+  const OutputFile json(arguments, flag::json);
   const Report report = monitor::watch_job(pid, settings);
   json.write(present::report_json(report));
   return verdict_status(arguments, report.verdict());

@@ -68,6 +68,7 @@ Observation HostCollector::sample(Seconds now) {
         {stat.key.pid, stat.key.start_ticks, stat.name, division.anonymous[i] + division.shared[i]});
   }
   if (auto kill = oom_.observe(now, oom_kills(), observation.processes)) observation.events.push_back(std::move(*kill));
+  evidence_ = {.time = now};
   if (processes.empty()) return observation;
 
   const auto shared =
@@ -80,6 +81,10 @@ Observation HostCollector::sample(Seconds now) {
   observation.readings.push_back(host_reading("job", now, used, limit, {{"limit_source", source}}));
   add_side_series(shared, observation);
   add_gauges(observation);
+  evidence_ = {
+      .time = now, .used = used, .shared = shared.all, .copied = division.copied, .processes = observation.processes};
+  for (const Process& process : processes)
+    evidence_.most_threads = std::max(evidence_.most_threads, process.stat.threads);
 
   if (shares_.denied() && !std::exchange(told_of_denial_, true)) {
     observation.notices.emplace_back(

@@ -8,7 +8,7 @@
 #include "collect/process_tree.hpp"
 #include "collect/shared_memory.hpp"
 #include "collect/slurm_siblings.hpp"
-#include "core/series.hpp"
+#include "core/evidence.hpp"
 
 namespace oomcast::collect {
 
@@ -31,6 +31,8 @@ class HostCollector {
 
   /// The real bound that the job will meet first, as of the last sample.
   [[nodiscard]] const std::optional<Bound>& bound() const { return bound_; }
+  /// The kernel's part of the evidence, as of the last sample.
+  [[nodiscard]] const Evidence& evidence() const { return evidence_; }
   [[nodiscard]] const ProcessTree& tree() const { return tree_; }
   [[nodiscard]] bool oom_killed_lately(Seconds now) const { return oom_.killed_lately(now); }
 
@@ -61,6 +63,7 @@ class HostCollector {
   Bytes scanned_high_;
   Bytes previous_shared_;
 
+  Evidence evidence_;
   std::optional<Bound> bound_;
   std::optional<Bytes> real_limit_;
   Seconds next_bound_{};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace oomcast::collect {
 namespace {
@@ -81,8 +82,12 @@ void MemoryShares::walk(Seconds now, ProcessKey key) {
   const auto rollup = may_yet_exec ? std::nullopt : read_rollup(files_, key.pid);
   round_is_coherent_ = round_is_coherent_ && rollup && rollup->proportional;
   if (rollup) {
+    if (member.is_heir) {
+      const Bytes before = std::exchange(member.inherited, rollup->anonymous - rollup->exclusive);
+      // Until the first walk, `inherited` is a guess.
+      if (member.rollup) member.copied += before - member.inherited;
+    }
     member.rollup = rollup;
-    if (member.is_heir) member.inherited = rollup->anonymous - rollup->exclusive;
   } else if (!may_yet_exec && !member.rollup) {
     denied_ = denied_ || read_counters(files_, key.pid).value_or(ProcessCounters()).anonymous > Bytes();
   }
@@ -106,7 +111,10 @@ MemoryShares::Division MemoryShares::divide() const {
     const Family& family = families_.at(member.family);
     const Bytes own = at_least_zero(member.counters.anonymous - member.inherited);
     division.anonymous.push_back(member.is_heir ? own + family.left_behind / family.heirs : own);
-    if (member.is_heir) division.of_heirs += division.anonymous.back();
+    if (member.is_heir) {
+      division.of_heirs += division.anonymous.back();
+      division.copied += member.copied + family.left_behind / family.heirs;
+    }
     const Bytes share = member.rollup ? member.rollup->proportional_shared.value_or(Bytes()) : Bytes();
     division.shared.push_back(std::min(share, member.counters.shared));
     most_mapped = std::max(most_mapped, member.counters.shared);

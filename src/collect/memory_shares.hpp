@@ -26,6 +26,7 @@ class MemoryShares {
     std::vector<Bytes> shared;
     Bytes of_heirs;    ///< The part of `anonymous` that walks can change: that of forked workers.
     Bytes all_shared;  ///< The shared memory that the processes map, each page once.
+    Bytes copied;      ///< The part of `of_heirs` that they shared when first seen.
     Bytes uncovered;   ///< What this update's walks found that the counters had not shown: copy-on-write.
   };
 
@@ -44,6 +45,7 @@ class MemoryShares {
     Seconds first_seen{};
     ProcessCounters counters;
     Bytes inherited;  ///< The part of `counters.anonymous` that is not its alone.
+    Bytes copied;     ///< By how much walks have found that part to shrink.
     std::optional<Rollup> rollup;
   };
 

@@ -4,8 +4,8 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "collect/memory_map.hpp"
 #include "collect/procfs.hpp"
 #include "core/text.hpp"
 
@@ -19,12 +19,6 @@ constexpr std::string_view unlinked_suffix = " (deleted)";
 constexpr std::size_t most_entries = 200'000;
 
 Bytes occupied(const struct stat& status) { return bytes(status.st_blocks) * 512; }
-
-std::uint64_t from_hex(std::string_view text) {
-  std::uint64_t value = 0;
-  std::from_chars(text.begin(), text.end(), value, 16);
-  return value;
-}
 
 void add_descriptors(const SystemFiles& files, int pid, Holdings& holdings) {
   for (const auto& entry : files.list(proc_path(pid, "fd"))) {
@@ -45,16 +39,11 @@ void add_descriptors(const SystemFiles& files, int pid, Holdings& holdings) {
 void add_mappings(const SystemFiles& files, int pid, Holdings& holdings) {
   const std::string text = files.read(proc_path(pid, "maps")).value_or("");
   for (std::size_t at = text.find(" /dev/shm/"); at != std::string::npos; at = text.find(" /dev/shm/", at + 1)) {
-    // START-END PERMISSIONS OFFSET DEVICE INODE PATH
     const std::size_t start = text.rfind('\n', at) + 1;
-    const std::string_view line = std::string_view(text).substr(start, text.find('\n', at) - start);
-    const auto parts = words(line, " ");
-    std::string_view range = parts.front();
-    const auto inode = parts.size() > 5 ? to_number<std::uint64_t>(parts[4]) : std::nullopt;
-    if (!inode) continue;
-    const std::uint64_t first = from_hex(next_word(range, "-"));
-    const std::uint64_t extent = from_hex(parts[2]) + from_hex(next_word(range, "-")) - first;
-    holdings.files.try_emplace(*inode, HeldFile{bytes(extent), line.ends_with(unlinked_suffix)});
+    const MapEntry entry = parse_map_entry(std::string_view(text).substr(start, text.find('\n', at) - start));
+    if (entry.inode == 0) continue;
+    holdings.files.try_emplace(
+        entry.inode, HeldFile{bytes(entry.offset + entry.end - entry.first), entry.name.ends_with(unlinked_suffix)});
   }
 }
 

@@ -4,12 +4,43 @@
 #include <string>
 #include <vector>
 
+#include "core/names.hpp"
+
 namespace oomcast {
 
 enum class AdviceId : std::uint8_t {
   wrap_inside_launcher,  ///< Arguments: the launcher, and the command line that would watch the work.
   wrap_inside_script,    ///< Arguments: the launcher, and the line to put in the batch script.
+
+  // For findings. The one argument of each is the library.
+  decord_audio,
+  decord_video,
+  ffmpeg_frames,
+  onednn_cache,
+  native_thread,
+  native_call,
+  autograd_graph,
+  kept_arrays,
+  kept_objects,
+  forked_lists,
+  glibc_heap,
+  shared_tensors,
+  shared_files,
+  unclosed_workers,
+  unjoined_threads,
+  use_the_probe,
+  hidden_allocator,
+  extract_frames,
+  recycle_data_workers,
+  recycle_pool_workers,
+  call_in_subprocess,
 };
+template <>
+inline constexpr auto names<AdviceId> = name_list(
+    "wrap-inside-launcher", "wrap-inside-script", "decord-audio", "decord-video", "ffmpeg-frames", "onednn-cache",
+    "native-thread", "native-call", "autograd-graph", "kept-arrays", "kept-objects", "forked-lists", "glibc-heap",
+    "shared-tensors", "shared-files", "unclosed-workers", "unjoined-threads", "use-the-probe", "hidden-allocator",
+    "extract-frames", "recycle-data-workers", "recycle-pool-workers", "call-in-subprocess");
 
 /// What to do next, as data. `present` puts it into words.
 struct Advice {

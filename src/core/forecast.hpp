@@ -45,6 +45,13 @@ struct Forecast {
   friend bool operator==(const Forecast&, const Forecast&) = default;
 };
 
+/// Growth that wants explaining: it ran at `rate` for `lasted`, up to `until`.
+struct Growth {
+  Seconds until{};
+  Seconds lasted{};
+  BytesPerSecond rate;
+};
+
 struct Alert {
   Seconds time{};
   Level level = Level::info;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/finding.hpp"
 #include "core/forecast.hpp"
 #include "core/series.hpp"
 
@@ -56,6 +57,7 @@ struct Report {
   std::vector<GaugeSummary> gauges;
   std::vector<ProcessSummary> processes;  ///< The largest, by peak.
   std::vector<std::string> notices;
+  std::vector<Finding> findings;  ///< Fastest first. Empty unless host memory leaks.
 
   /// `leak` if any resource leaks, otherwise `stable` if any could be judged.
   [[nodiscard]] Verdict verdict() const {

@@ -67,6 +67,14 @@ std::vector<Resource> Tracker::resources() const {
   return resources;
 }
 
+std::optional<Growth> Tracker::growth_of(const std::string& name) const {
+  const auto found = tracks_.find(name);
+  if (found == tracks_.end()) return std::nullopt;
+  const auto& [sample, forecast] = found->second.exit.settled();
+  if (forecast.verdict != Verdict::leak || !forecast.growth) return std::nullopt;
+  return Growth{.until = sample.time, .lasted = forecast.lasted, .rate = *forecast.growth};
+}
+
 Tracker::Track& Tracker::track_of(const Series& series) {
   const auto [place, is_new] = tracks_.try_emplace(series.name);
   Track& track = place->second;

@@ -33,6 +33,9 @@ class Tracker {
   /// Each series in order of appearance, as of the last sample before the job began to exit.
   [[nodiscard]] std::vector<Resource> resources() const;
 
+  /// The growth of a series that leaks, as of that same sample.
+  [[nodiscard]] std::optional<Growth> growth_of(const std::string& name) const;
+
  private:
   struct Track {
     std::size_t order = 0;

@@ -5,6 +5,7 @@
 
 #include "collect/slurm.hpp"
 #include "core/message.hpp"
+#include "present/finding_text.hpp"
 #include "present/live_text.hpp"
 #include "present/phrases.hpp"
 #include "store/catalog.hpp"
@@ -40,7 +41,8 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job)
            .started = std::chrono::floor<std::chrono::seconds>(system_clock::now())},
       console_(STDERR_FILENO),
       host_(collect::SystemFiles(), {job.root, job.environment, settings.limit}),
-      pipeline_(with_job_end(settings.forecast, job.environment)) {
+      pipeline_(with_job_end(settings.forecast, job.environment)),
+      attribution_(job.probe_socket) {
   if (settings.watch_gpus) {
     gpus_.emplace(collect::SystemFiles(), collect::GpuCollector::Options{.period = settings.gpu_period(),
                                                                          .timeout = settings.gpu_timeout,
@@ -49,6 +51,7 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job)
                                                                          .job_is_new = job.root.is_reaper});
   }
   if (settings.record) recorder_.emplace(store::Catalog(settings.home).path_of(run_.id));
+  handle({.notices = job.notices});
 }
 
 void JobMonitor::announce() {
@@ -63,7 +66,7 @@ bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) 
   run_.pid = pid;
   while (!is_over()) {
     if (const Seconds time = now(); time >= next_sample_) {
-      handle(host_.sample(time));
+      sample_host(time);
       // Keep to the beat, but do not make up for ticks that were missed.
       next_sample_ += settings_.interval;
       if (next_sample_ < now()) next_sample_ = now() + settings_.interval;
@@ -91,6 +94,7 @@ Report JobMonitor::finish(RunState state, JobExit exit) {
   }
   run_.state = state;
   run_.exit = exit;
+  attribution_.refresh(pipeline_.host_growth());
   Report last = report();
 
   bool recorded = false;
@@ -105,10 +109,20 @@ Report JobMonitor::finish(RunState state, JobExit exit) {
 }
 
 bool JobMonitor::wait(Seconds until, int wake) {
-  std::array<pollfd, 2> wanted{
-      {{.fd = wake, .events = POLLIN}, {.fd = gpus_ ? gpus_->descriptor() : -1, .events = POLLIN}}};
+  std::array<pollfd, 3> wanted{{{.fd = wake, .events = POLLIN},
+                                {.fd = attribution_.descriptor(), .events = POLLIN},
+                                {.fd = gpus_ ? gpus_->descriptor() : -1, .events = POLLIN}}};
   ::poll(wanted.data(), wanted.size(), poll_timeout(until - now()));
+  if (wanted[1].revents != 0) attribution_.admit_probes();
   return wanted[0].revents != 0;
+}
+
+void JobMonitor::sample_host(Seconds time) {
+  handle(host_.sample(time));
+  const auto growth = pipeline_.host_growth();
+  handle({.time = time, .notices = attribution_.observe(host_, growth)});
+  if (growth && cause_teller_.is_news(*growth, attribution_.findings()))
+    tell(present::cause_heading(console_.style()), present::brief_findings(attribution_.findings()));
 }
 
 void JobMonitor::collect_gpus() {
@@ -117,17 +131,25 @@ void JobMonitor::collect_gpus() {
 
 void JobMonitor::handle(const Observation& observation) {
   if (recorder_) recorder_->add(observation);
-  const auto tell = [this](const std::string& text) {
-    console_.interject(present::stamped_line(system_clock::now(), text));
-    next_flush_ = 0s;  // The next thing to happen may be the kill.
-  };
-  for (const auto& [series, alert] : pipeline_.take(observation))
-    tell(present::describe(series, alert, console_.style()));
+  for (const auto& [series, alert] : pipeline_.take(observation)) {
+    const bool with_cause = series.kind == Kind::host && cause_teller_.goes_with(series.name, alert);
+    if (with_cause) {
+      attribution_.refresh(pipeline_.host_growth());
+      cause_teller_.note_told(alert.time, attribution_.findings());
+    }
+    tell(present::describe(series, alert, console_.style()),
+         with_cause ? present::brief_findings(attribution_.findings()) : "");
+  }
   for (const Event& event : observation.events) {
     if (event.kind == EventKind::oom_kill) last_oom_kill_ = event.time;
     tell(present::describe(event, console_.style()));
   }
   for (const std::string& notice : observation.notices) console_.interject(present::notice_line(notice));
+}
+
+void JobMonitor::tell(const std::string& text, const std::string& below) {
+  console_.interject(present::stamped_line(system_clock::now(), text) + below);
+  next_flush_ = 0s;  // The next thing to happen may be the kill.
 }
 
 std::optional<std::string> JobMonitor::take_start_line(bool regardless) {
@@ -156,6 +178,7 @@ Report JobMonitor::report() {
   run_.duration = now();
   Report current = pipeline_.report();
   current.run = run_;
+  current.findings = attribution_.findings();
   return current;
 }
 

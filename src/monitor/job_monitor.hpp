@@ -7,6 +7,8 @@
 
 #include "collect/gpu/gpu_collector.hpp"
 #include "collect/host_collector.hpp"
+#include "monitor/attribution.hpp"
+#include "monitor/cause_teller.hpp"
 #include "monitor/pipeline.hpp"
 #include "monitor/recorder.hpp"
 #include "monitor/settings.hpp"
@@ -20,7 +22,9 @@ class JobMonitor {
   struct Job {
     collect::TreeRoot root;
     collect::Environment environment;
-    std::string command;  ///< As it may be shown and stored.
+    std::string command;       ///< As it may be shown and stored.
+    std::string probe_socket;  ///< Empty if it has no probe.
+    std::vector<std::string> notices;
   };
 
   JobMonitor(const Settings& settings, const Job& job);
@@ -38,8 +42,10 @@ class JobMonitor {
  private:
   [[nodiscard]] Seconds now() const { return std::chrono::steady_clock::now() - origin_; }
   bool wait(Seconds until, int wake);
+  void sample_host(Seconds time);
   void collect_gpus();
   void handle(const Observation& observation);
+  void tell(const std::string& text, const std::string& below = {});
   /// The start line, once: as soon as the GPUs are known, or `regardless` of that.
   std::optional<std::string> take_start_line(bool regardless);
   [[nodiscard]] Report report();
@@ -52,6 +58,8 @@ class JobMonitor {
   collect::HostCollector host_;
   std::optional<collect::GpuCollector> gpus_;
   Pipeline pipeline_;
+  Attribution attribution_;
+  CauseTeller cause_teller_;
   std::optional<Recorder> recorder_;
   Seconds next_sample_{};
   Seconds next_flush_{};

@@ -42,6 +42,13 @@ void Pipeline::note_processes(const std::vector<ProcessUsage>& processes) {
   processes_.resize(std::min(processes_.size(), most_processes));
 }
 
+std::optional<Growth> Pipeline::host_growth() const {
+  for (const char* const name : {"job", "shm", "address-space"}) {
+    if (const auto growth = tracker_.growth_of(name)) return growth;
+  }
+  return std::nullopt;
+}
+
 Report Pipeline::report() const {
   Report report{.resources = tracker_.resources(), .events = events_, .processes = processes_, .notices = notices_};
   for (const auto& [key, gauge] : gauges_) report.gauges.push_back(gauge);

@@ -30,6 +30,9 @@ class Pipeline {
   /// All that has been seen so far. The run is the caller's to add.
   [[nodiscard]] Report report() const;
 
+  /// How host memory grows, if it leaks.
+  [[nodiscard]] std::optional<Growth> host_growth() const;
+
  private:
   void note_processes(const std::vector<ProcessUsage>& processes);
 

@@ -42,8 +42,11 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
     pipeline.take(reading);
     progress(share);
   });
-  pipeline.take(Observation{.events = store::read_recording(path).events});
-  return pipeline.report();
+  const Report recorded = store::read_recording(path);
+  pipeline.take(Observation{.events = recorded.events});
+  Report report = pipeline.report();
+  if (pipeline.host_growth()) report.findings = recorded.findings;
+  return report;
 }
 
 }  // namespace

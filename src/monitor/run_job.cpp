@@ -6,6 +6,7 @@
 #include "core/message.hpp"
 #include "monitor/hand_off.hpp"
 #include "monitor/job_monitor.hpp"
+#include "monitor/launch/preload.hpp"
 #include "monitor/launch/supervisor.hpp"
 #include "present/live_text.hpp"
 
@@ -47,6 +48,7 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
   present::Console console(STDERR_FILENO);
   if (const auto advice = hand_off_advice(command)) console.say(present::advice_lines(*advice));
 
+  const Preload preload = settings.use_probe ? plan_preload(settings.home) : Preload();
   const int root = ::getpid();
   Child watcher = Child::start([&](Descriptor& parent) {
     ::prctl(PR_SET_NAME, "oomcast-watch");
@@ -56,7 +58,9 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
       const JobMonitor::Job job{
           .root = {.pid = root, .is_reaper = true, .excluded = {::getpid(), supervisor.witness_pid()}},
           .environment = collect::read_environment(collect::SystemFiles(), ::getpid()),
-          .command = display_command(command)};
+          .command = display_command(command),
+          .probe_socket = preload.socket_name,
+          .notices = preload.notices};
       watch_for(parent, job, settings, deliver);
     } catch (const std::exception& error) {
       console.interject(present::notice_line(error.what()));
@@ -64,7 +68,7 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
   });
   receive_message<Answer>(watcher.socket, start_patience);
 
-  const auto launch = supervisor.launch(command);
+  const auto launch = supervisor.launch(command, preload.environment);
   if (launch.failure) {
     watcher.stop();
     console.say(present::notice_line(*launch.failure));

@@ -14,6 +14,8 @@ struct Settings {
   std::optional<Bytes> limit;
   forecast::Options forecast;
 
+  bool use_probe = true;
+
   bool watch_gpus = true;
   std::optional<Seconds> gpu_interval;
   Seconds gpu_timeout = 10s;

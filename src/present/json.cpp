@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "present/finding_text.hpp"
+
 namespace oomcast::present {
 namespace {
 
@@ -56,7 +58,7 @@ struct Converter {
     const Series& series = resource.series;
     Json object{{"kind", name_of(series.kind)},
                 {"name", series.name},
-                {"part_of", series.part_of.empty() ? Json() : Json(series.part_of)},
+                {"part_of", text_or_null(series.part_of)},
                 {"labels", series.labels},
                 {"points", resource.points},
                 {"peak_bytes", from(resource.peak)},
@@ -66,6 +68,43 @@ struct Converter {
     add_forecast(resource.forecast, object);
     object["alerts"] = from(resource.alerts);
     return object;
+  }
+
+  static Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+  static Json from(const Frame& frame) {
+    return {{"function", text_or_null(frame.function)},
+            {"file", text_or_null(frame.file)},
+            {"line", frame.line > 0 ? Json(frame.line) : Json()},
+            {"library", text_or_null(frame.module)},
+            {"offset", frame.is_native() ? Json(frame.offset) : Json()}};
+  }
+
+  static Json from(const StackGrowth& stack) {
+    return {{"bytes_per_s", from(stack.growth)}, {"frames", from(stack.frames)}};
+  }
+
+  static Json from(const Finding& finding) {
+    const Json place = from(finding.place.value_or(Frame()));
+    Json advice_ids = Json::array();
+    for (const Advice& advice : finding.advice) advice_ids.push_back(name_of(advice.id));
+    return {{"cause", name_of(finding.cause)},
+            {"bytes_per_s", from(finding.growth)},
+            {"share", from(finding.share)},
+            {"file", place["file"]},
+            {"line", place["line"]},
+            {"function", place["function"]},
+            {"library", text_or_null(finding.library)},
+            {"symbol", finding.allocator ? Json(symbol_of(*finding.allocator)) : Json()},
+            {"holder", Json()},
+            {"pid", from(finding.pid)},
+            {"process", text_or_null(finding.process_name)},
+            {"processes", from(finding.processes)},
+            {"threads", from(finding.threads)},
+            {"mapping", finding.mapping ? Json(name_of(*finding.mapping)) : Json()},
+            {"advice", advice_of(finding)},
+            {"advice_ids", advice_ids},
+            {"stacks", from(finding.stacks)}};
   }
 
   static Json from(const Event& event) {
@@ -104,7 +143,7 @@ struct Converter {
             {"run", from(report.run)},
             {"verdict", name_of(report.verdict())},
             {"resources", from(report.resources)},
-            {"findings", Json::array()},
+            {"findings", from(report.findings)},
             {"events", from(report.events)},
             {"gauges", from(report.gauges)},
             {"processes", from(report.processes)},

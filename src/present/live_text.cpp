@@ -6,6 +6,8 @@
 #include <csignal>
 
 #include "core/unit_text.hpp"
+#include "present/advice_text.hpp"
+#include "present/finding_text.hpp"
 #include "present/phrases.hpp"
 
 namespace oomcast::present {
@@ -43,13 +45,7 @@ std::string stamped_line(std::chrono::system_clock::time_point time, std::string
 
 std::string notice_line(std::string_view notice) { return fmt::format("oomcast: {}\n", notice); }
 
-std::string advice_lines(const Advice& advice) {
-  const std::string_view where =
-      advice.id == AdviceId::wrap_inside_script ? "in the batch script" : "where the work runs";
-  return notice_line(fmt::format(
-      "{} only hands the work elsewhere, and oomcast cannot see its memory from here. Start oomcast {}:\n  {}",
-      advice.arguments.at(0), where, advice.arguments.at(1)));
-}
+std::string advice_lines(const Advice& advice) { return notice_line(describe(advice)); }
 
 std::string summary_lines(const Report& report, bool recorded, const Style& style) {
   if (!report.run) return {};
@@ -66,6 +62,7 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
         fmt::format("  {}: peak {}{}; {}\n", subject_of(resource.series), format_size(resource.peak),
                     resource.limit ? " of " + format_size(*resource.limit) : "", describe(resource.forecast, style));
   }
+  text += brief_findings(report.findings);
   if (recorded && (report.leaks() || !report.events.empty() || run.exit.oom_killed))
     text += fmt::format("  details: oomcast report {}\n", run.id);
   return text;

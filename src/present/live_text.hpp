@@ -20,7 +20,8 @@ std::string notice_line(std::string_view notice);
 
 std::string advice_lines(const Advice& advice);
 
-/// How the job ended, and a line for each resource. `recorded` says that `oomcast report` can tell more.
+/// How the job ended, a line for each resource, and the cause of a leak. `recorded` says that `oomcast report` can tell
+/// more.
 std::string summary_lines(const Report& report, bool recorded, const Style& style);
 
 }  // namespace oomcast::present

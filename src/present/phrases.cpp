@@ -70,6 +70,10 @@ std::string describe(const Event& event, const Style& style) {
   return heading(name_of(event.kind), Tone::bad, style) + event.detail;
 }
 
+std::string cause_heading(const Style& style) {
+  return heading("cause", Tone::plain, style) + "why host memory grows:";
+}
+
 std::string describe(const Forecast& forecast, const Style& style) {
   if (forecast.verdict == Verdict::unknown) return "too few samples to judge";
   if (forecast.verdict == Verdict::stable || !forecast.growth) return style.paint(Tone::good, "stable");

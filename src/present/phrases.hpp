@@ -19,6 +19,9 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
 /// `GPU-XID  GPU 0 reported Xid 79: ...`
 std::string describe(const Event& event, const Style& style);
 
+/// What stands above findings that come with no alert.
+std::string cause_heading(const Style& style);
+
 /// `leak, +7.7 MiB/s, runs out in about 31 min (26-38 min)`, `stable`, or `too few samples to judge`.
 std::string describe(const Forecast& forecast, const Style& style);
 

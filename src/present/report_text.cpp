@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "core/unit_text.hpp"
+#include "present/finding_text.hpp"
 #include "present/phrases.hpp"
 
 namespace oomcast::present {
@@ -110,7 +111,7 @@ std::string report_text(const Report& report, const Style& style) {
     if (resource.series.part_of.empty()) text += resource_text(resource, report, style);
   }
   if (report.resources.empty()) text += "No sample was taken.\n";
-  text += timeline_text(report, style) + processes_text(report);
+  text += full_findings(report.findings) + timeline_text(report, style) + processes_text(report);
   if (!report.notices.empty()) text += "\n";
   for (const std::string& notice : report.notices) text += fmt::format("Note: {}\n", notice);
   return text;

@@ -1,6 +1,7 @@
 #include "store/report_tables.hpp"
 
 #include "core/text.hpp"
+#include "store/finding_tables.hpp"
 
 namespace oomcast::store {
 namespace {
@@ -122,6 +123,7 @@ void write_report(Database& database, const Report& report) {
                   run.started.time_since_epoch().count(), run.duration, run.state, run.exit.code, run.exit.signal,
                   run.exit.oom_killed);
   write_resources(database, report.resources);
+  write_findings(database, report.findings);
 
   auto gauge = database.query("INSERT INTO gauge VALUES (?,?,?,?)");
   for (const auto& [last, peak] : report.gauges) gauge.with(last.subject, last.name, last.value, peak).step();
@@ -141,7 +143,7 @@ void write_report(Database& database, const Report& report) {
 }
 
 Report read_report(Database& database) {
-  Report report{.run = read_run(database), .resources = read_resources(database)};
+  Report report{.run = read_run(database), .resources = read_resources(database), .findings = read_findings(database)};
   for (auto row = database.query("SELECT t_s, kind, detail FROM event ORDER BY position"); row.step();) {
     report.events.push_back({row.take<Seconds>(), row.take<EventKind>(), row.take<std::string>()});
   }

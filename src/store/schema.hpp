@@ -35,6 +35,16 @@ CREATE TABLE gauge (subject TEXT NOT NULL, name TEXT NOT NULL, last REAL NOT NUL
 CREATE TABLE process (
   pid INTEGER NOT NULL, start_ticks INTEGER NOT NULL, name TEXT NOT NULL,
   last_bytes REAL NOT NULL, peak_bytes REAL NOT NULL);
+CREATE TABLE finding (
+  position INTEGER PRIMARY KEY, cause TEXT NOT NULL, growth_bytes_per_s REAL NOT NULL, share REAL NOT NULL,
+  place INTEGER, library TEXT NOT NULL, allocator INTEGER,
+  pid INTEGER, process TEXT NOT NULL, processes INTEGER, threads INTEGER, mapping TEXT);
+CREATE TABLE advice (id INTEGER PRIMARY KEY, finding INTEGER NOT NULL, name TEXT NOT NULL);
+CREATE TABLE advice_argument (advice INTEGER NOT NULL, value TEXT NOT NULL);
+CREATE TABLE stack (finding INTEGER NOT NULL, growth_bytes_per_s REAL NOT NULL, frames TEXT NOT NULL);
+CREATE TABLE frame (
+  id INTEGER PRIMARY KEY, module TEXT NOT NULL, address INTEGER NOT NULL, function TEXT NOT NULL,
+  file TEXT NOT NULL, line INTEGER NOT NULL);
 CREATE TABLE track (id INTEGER PRIMARY KEY, subject TEXT NOT NULL, metric TEXT NOT NULL);
 CREATE TABLE point (
   tier INTEGER NOT NULL, t_ms INTEGER NOT NULL, track INTEGER NOT NULL, samples INTEGER NOT NULL,

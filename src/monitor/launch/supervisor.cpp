@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <cerrno>
+#include <cstdlib>
 
 #include "core/error.hpp"
 #include "core/message.hpp"
@@ -59,7 +60,8 @@ Supervisor::Inheritance::Inheritance() {
 
 Supervisor::Supervisor() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
-Supervisor::Launch Supervisor::launch(const std::vector<std::string>& command) {
+Supervisor::Launch Supervisor::launch(const std::vector<std::string>& command,
+                                      const std::map<std::string, std::string>& environment) {
   std::vector<std::string> words = command;
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
@@ -70,6 +72,7 @@ Supervisor::Launch Supervisor::launch(const std::vector<std::string>& command) {
   if (job_ == 0) {
     ::sigaction(SIGCHLD, &inheritance_.on_child, nullptr);
     ::pthread_sigmask(SIG_SETMASK, &inheritance_.mask, nullptr);
+    for (const auto& [name, value] : environment) ::setenv(name.c_str(), value.c_str(), 1);
     ::execvp(arguments.front(), arguments.data());
     send_message(theirs, errno);
     ::_exit(not_found_status);

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,7 +29,8 @@ class Supervisor {
   /// Blocks every signal in this process for good, and makes it the parent of the job's orphans.
   Supervisor();
 
-  Launch launch(const std::vector<std::string>& command);
+  /// `environment` is set on top of our own.
+  Launch launch(const std::vector<std::string>& command, const std::map<std::string, std::string>& environment);
 
   /// `on_other_exit` is told of each other child that ends meanwhile.
   JobExit wait_for_job(const std::function<void(int)>& on_other_exit);

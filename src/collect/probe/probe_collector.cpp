@@ -1,0 +1,85 @@
+#include "collect/probe/probe_collector.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+namespace oomcast::collect {
+namespace {
+
+/// Each probe takes a descriptor. Those beyond these, which sampling and recording need, go unread.
+constexpr rlim_t spare_descriptors = 64;
+
+std::size_t most_probes() {
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  return descriptors.rlim_cur / 2 - std::min(descriptors.rlim_cur / 2, spare_descriptors);
+}
+
+}  // namespace
+
+ProbeCollector::ProbeCollector(const std::string& socket_name) : listener_(socket_name) {
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
+void ProbeCollector::follow(const std::vector<Process>& processes) {
+  std::map<int, ProcessKey> members;
+  for (const Process& process : processes) members.emplace(process.stat.key.pid, process.stat.key);
+  std::erase_if(probes_, [&](const auto& entry) {
+    const auto member = members.find(entry.first.pid);
+    return member == members.end() || member->second != entry.first;
+  });
+
+  // After an exec, a process sends new tables, which replace the old.
+  const auto take_up = [&](ProbeListener::Delivery& delivery) {
+    const auto member = members.find(delivery.pid);
+    if (member == members.end()) return false;
+    auto tables = ProbeTables::open(std::move(delivery.tables));
+    if (tables && probes_.size() < most_probes()) probes_.insert_or_assign(member->second, Probe{std::move(*tables)});
+    return true;
+  };
+  for (auto& delivery : std::exchange(early_, {})) take_up(delivery);
+  for (auto& delivery : listener_.take()) {
+    if (!take_up(delivery)) early_.push_back(std::move(delivery));
+  }
+}
+
+void ProbeCollector::read(SiteCatalog& catalog, Evidence& evidence) {
+  evidence.is_probed = !probes_.empty();
+  for (auto& [key, probe] : probes_) {
+    const auto contents = probe.tables.read(catalog);
+    probe.is_complete = contents.is_complete;
+    std::map<SiteId, Bytes> own;
+    for (const auto& [site, live] : contents.live) own[site] += live;
+    for (const auto& [site, live] : own) {
+      SiteUsage& usage = evidence.sites[site];
+      usage.live += live;
+      ++usage.processes;
+      if (live > usage.heaviest) std::tie(usage.heaviest_pid, usage.heaviest) = std::pair(key.pid, live);
+    }
+    if (contents.has_unknown_python) {
+      notice_once(told_of_python_,
+                  "this Python is not CPython 3.9 to 3.14 with the GIL, so findings will name libraries but no lines");
+    }
+    if (!contents.is_complete)
+      notice_once(told_of_drops_, "the job allocates at more places than the probe can hold; new ones go unnamed");
+  }
+}
+
+bool ProbeCollector::covers(ProcessKey key) const {
+  const auto found = probes_.find(key);
+  return found != probes_.end() && found->second.is_complete;
+}
+
+void ProbeCollector::ask_for_objects(Seconds time) const {
+  for (const auto& [key, probe] : probes_) probe.tables.ask_for_objects(time);
+}
+
+void ProbeCollector::notice_once(bool& said, std::string notice) {
+  if (!std::exchange(said, true)) notices_.push_back(std::move(notice));
+}
+
+}  // namespace oomcast::collect

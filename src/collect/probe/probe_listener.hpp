@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "core/descriptor.hpp"
+
+namespace oomcast::collect {
+
+/// The socket over which each probe hands in its tables. Anyone can connect, so it only says who sent what.
+class ProbeListener {
+ public:
+  struct Delivery {
+    int pid = 0;  ///< The kernel's word, not the sender's.
+    Descriptor tables;
+  };
+
+  /// `name` is in the abstract namespace. Throws `std::system_error` if it cannot be had.
+  explicit ProbeListener(const std::string& name);
+
+  /// Can be read when `admit` has work.
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+
+  /// Empties the kernel's queue of connections, in which a probe never waits for room.
+  void admit();
+
+  /// What has arrived, in order of connection.
+  std::vector<Delivery> take();
+
+ private:
+  struct Caller {
+    int pid = 0;
+    Descriptor socket;
+  };
+
+  Descriptor socket_;
+  std::deque<Caller> callers_;
+};
+
+}  // namespace oomcast::collect

@@ -1,0 +1,143 @@
+#include "collect/probe/probe_tables.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <ctime>
+#include <span>
+
+#include "core/text.hpp"
+#include "probe/wire.hpp"
+
+namespace oomcast::collect {
+namespace {
+
+static_assert(static_cast<unsigned>(Origin::recyclable_object) + 1 == wire::origin_count &&
+              static_cast<int>(Origin::arena) == static_cast<int>(wire::Origin::arena));
+
+/// Bounds what garbage can make the watcher hold for one process.
+constexpr std::size_t most_remembered = 16384;
+
+template <typename Item>
+void read_at(const Descriptor& file, std::size_t offset, std::span<Item> items) {
+  // What cannot be read stays zero, which is valid everywhere.
+  [[maybe_unused]] const auto count = ::pread(file.get(), items.data(), items.size_bytes(), static_cast<off_t>(offset));
+}
+
+wire::Header header_of(const Descriptor& file) {
+  wire::Header header;
+  read_at(file, 0, std::span(&header, 1));
+  return header;
+}
+
+/// `known[key]`, made by `make` the first time.
+template <typename Map, typename Make>
+const typename Map::mapped_type& cached(Map& known, typename Map::key_type key, const Make& make) {
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+  auto value = make();
+  if (known.size() >= most_remembered) known.clear();
+  return known.emplace(key, std::move(value)).first->second;
+}
+
+}  // namespace
+
+std::optional<ProbeTables> ProbeTables::open(Descriptor file) {
+  // Only a memfd has these seals. Any other kind of file could make a read hang.
+  const int seals = ::fcntl(file.get(), F_GET_SEALS);
+  struct stat status{};
+  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(file.get(), &status) != 0 ||
+      status.st_size != sizeof(wire::Tables) || header_of(file).magic != wire::magic) {
+    return std::nullopt;
+  }
+  return ProbeTables(std::move(file));
+}
+
+ProbeTables::Contents ProbeTables::read(SiteCatalog& catalog) {
+  const wire::Header header = header_of(file_);
+  std::vector<wire::Site> sites(std::min<std::size_t>(header.sites_used, wire::most_sites));
+  read_at(file_, offsetof(wire::Tables, sites), std::span(sites));
+
+  Contents contents{.has_unknown_python = header.python == static_cast<std::uint64_t>(wire::Python::unknown)};
+  for (std::size_t i = 0; i < sites.size(); ++i) {
+    const wire::SiteKey key = sites[i].key;
+    const Bytes live = bytes(sites[i].bytes);
+    if (live <= Bytes() || live > largest_size || key.origin >= wire::origin_count) continue;
+    const auto id = cached(sites_, i, [&] {
+      return catalog.sites.id_of({.origin = static_cast<Origin>(key.origin),
+                                  .by_new_thread = key.by_new_thread != 0,
+                                  .native = native_stack(key.native, catalog),
+                                  .python = python_stack(key.python, catalog)});
+    });
+    if (id) contents.live.emplace_back(*id, live);
+    lacked_room_ = lacked_room_ || !id;
+  }
+  contents.is_complete = header.dropped == 0 && !lacked_room_;
+  return contents;
+}
+
+void ProbeTables::ask_for_objects(Seconds time) const {
+  timespec now{};
+  ::clock_gettime(CLOCK_MONOTONIC, &now);
+  const std::int64_t until = now.tv_sec + std::llround(time.count());
+  [[maybe_unused]] const auto count =
+      ::pwrite(file_.get(), &until, sizeof until, offsetof(wire::Header, sample_objects_until));
+}
+
+template <typename Item>
+std::vector<Item> ProbeTables::record(std::uint32_t ref) const {
+  struct Record {
+    std::uint32_t size;
+    std::array<std::byte, wire::longest_record> data;
+  } found{};
+  if (ref != 0) read_at(file_, offsetof(wire::Tables, words) + ref * sizeof(std::uint32_t), std::span(&found, 1));
+  std::vector<Item> items(found.size <= found.data.size() ? found.size / sizeof(Item) : 0);
+  std::copy_n(found.data.begin(), items.size() * sizeof(Item), std::as_writable_bytes(std::span(items)).begin());
+  return items;
+}
+
+const std::string& ProbeTables::text(std::uint32_t ref) {
+  return cached(texts_, ref, [&] {
+    const auto characters = record<char>(ref);
+    return characters.empty() ? "?" : printable({characters.data(), characters.size()});
+  });
+}
+
+StackId ProbeTables::native_stack(std::uint32_t ref, SiteCatalog& catalog) {
+  return cached(native_stacks_, ref, [&] {
+    std::vector<std::optional<FrameId>> frames;
+    for (const auto& frame : record<wire::NativeFrame>(ref))
+      frames.push_back(catalog.frames.id_of({.module = text(frame.module), .offset = frame.offset}));
+    return intern(frames, catalog);
+  });
+}
+
+StackId ProbeTables::python_stack(std::uint32_t ref, SiteCatalog& catalog) {
+  const auto python_frame = [&](wire::Ref frame) -> std::optional<FrameId> {
+    const auto described = record<wire::PythonFrame>(frame);
+    if (described.size() != 1) return std::nullopt;
+    const auto [file, function, line] = described.front();
+    return catalog.frames.id_of({.function = text(function), .file = text(file), .line = std::max(line, 0)});
+  };
+  return cached(python_stacks_, ref, [&] {
+    std::vector<std::optional<FrameId>> frames;
+    for (const wire::Ref frame : record<wire::Ref>(ref))
+      frames.push_back(cached(python_frames_, frame, [&] { return python_frame(frame); }));
+    return intern(frames, catalog);
+  });
+}
+
+StackId ProbeTables::intern(const std::vector<std::optional<FrameId>>& frames, SiteCatalog& catalog) {
+  std::vector<FrameId> stack;
+  for (const auto& frame : frames) {
+    if (frame) stack.push_back(*frame);
+  }
+  // With a frame missing, the wrong line might be blamed.
+  const auto id = stack.size() == frames.size() ? catalog.stacks.id_of(std::move(stack)) : std::nullopt;
+  lacked_room_ = lacked_room_ || !id;
+  return id.value_or(0);
+}
+
+}  // namespace oomcast::collect

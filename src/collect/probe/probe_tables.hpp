@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "core/descriptor.hpp"
+#include "core/sites.hpp"
+
+namespace oomcast::collect {
+
+/// One process's tables, as the watcher reads them.
+///
+/// The job can write anything there, at any moment. So they are never mapped: each value is copied out once, and
+/// checked before it is used.
+class ProbeTables {
+ public:
+  struct Contents {
+    std::vector<std::pair<SiteId, Bytes>> live;  ///< A site may come more than once.
+    bool is_complete = true;                     ///< No sample has been dropped, there or here.
+    bool has_unknown_python = false;
+  };
+
+  /// Empty unless `file` is a sealed memfd with tables of this very version.
+  static std::optional<ProbeTables> open(Descriptor file);
+
+  Contents read(SiteCatalog& catalog);
+
+  /// Has the process sample small Python objects for `time` from now.
+  void ask_for_objects(Seconds time) const;
+
+ private:
+  explicit ProbeTables(Descriptor file) : file_(std::move(file)) {}
+
+  template <typename Item>
+  [[nodiscard]] std::vector<Item> record(std::uint32_t ref) const;
+  const std::string& text(std::uint32_t ref);
+  StackId native_stack(std::uint32_t ref, SiteCatalog& catalog);
+  StackId python_stack(std::uint32_t ref, SiteCatalog& catalog);
+  StackId intern(const std::vector<std::optional<FrameId>>& frames, SiteCatalog& catalog);
+
+  Descriptor file_;
+  bool lacked_room_ = false;
+
+  // What has been read already, by its place in the tables.
+  std::unordered_map<std::size_t, std::optional<SiteId>> sites_;
+  std::unordered_map<std::uint32_t, StackId> native_stacks_;
+  std::unordered_map<std::uint32_t, StackId> python_stacks_;
+  std::unordered_map<std::uint32_t, std::optional<FrameId>> python_frames_;
+  std::unordered_map<std::uint32_t, std::string> texts_;
+};
+
+}  // namespace oomcast::collect

@@ -1,0 +1,107 @@
+#include "collect/symbols.hpp"
+
+#include <cxxabi.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "core/descriptor.hpp"
+#include "core/text.hpp"
+
+namespace oomcast::collect {
+namespace {
+
+/// Reading the line tables of a larger file would take more memory and time than the watcher may.
+constexpr off_t largest_for_lines = 64 << 20;
+constexpr std::size_t longest_name = 200;
+
+using ByOffset = std::map<std::uint32_t, Frame>;
+
+void name_functions(Dwfl_Module* module, ByOffset& frames) {
+  for (int i = 1, count = dwfl_module_getsymtab(module); i < count; ++i) {
+    GElf_Sym symbol{};
+    GElf_Addr start = 0;
+    const char* const name = dwfl_module_getsym_info(module, i, &symbol, &start, nullptr, nullptr, nullptr);
+    if (name == nullptr || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || start > UINT32_MAX) continue;
+    // A return address lies after its call, so it may be the function's very end.
+    auto frame = frames.upper_bound(static_cast<std::uint32_t>(start));
+    for (; frame != frames.end() && frame->first - start <= symbol.st_size; ++frame) {
+      if (frame->second.function.empty()) frame->second.function = short_name(name);
+    }
+  }
+}
+
+void name_lines(Dwfl_Module* module, ByOffset& frames) {
+  for (auto& [offset, frame] : frames) {
+    Dwfl_Line* const line = dwfl_module_getsrc(module, offset - 1);
+    const char* const file =
+        line != nullptr ? dwfl_lineinfo(line, nullptr, &frame.line, nullptr, nullptr, nullptr) : nullptr;
+    if (file != nullptr) frame.file = printable(file);
+  }
+}
+
+void name_in(const std::string& path, ByOffset& frames) {
+  // The path is the job's word. Opening a device or a pipe could hang, or have effects.
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  static constexpr Dwfl_Callbacks local_files{.find_debuginfo = dwfl_build_id_find_debuginfo};
+  const std::unique_ptr<Dwfl, void (*)(Dwfl*)> session(dwfl_begin(&local_files), dwfl_end);
+  Dwfl_Module* const module = session ? dwfl_report_elf(session.get(), "", path.c_str(), -1, 0, true) : nullptr;
+  if (module == nullptr || dwfl_report_end(session.get(), nullptr, nullptr) != 0) return;
+  name_functions(module, frames);
+  if (status.st_size <= largest_for_lines) name_lines(module, frames);
+}
+
+/// Drops what is in brackets, and whatever comes before the last space outside them.
+std::string without_types(std::string_view name) {
+  constexpr std::string_view anonymous = "(anonymous namespace)::";
+  std::string kept;
+  for (int depth = 0; !name.empty(); name.remove_prefix(1)) {
+    const char c = name.front();
+    if (name.starts_with(anonymous)) {
+      name.remove_prefix(anonymous.size() - 1);
+    } else if (depth == 0 && kept.ends_with("operator")) {
+      // Its name is made of brackets and spaces, and ends the function's.
+      return kept.append(name.substr(0, name.find('(', 1)));
+    } else if (c == '<' || c == '(' || c == '[') {
+      ++depth;
+    } else if (c == '>' || c == ')' || c == ']') {
+      --depth;
+    } else if (depth == 0 && name.starts_with(" const")) {
+      name.remove_prefix(5);
+    } else if (depth == 0 && c == ' ') {
+      if (name.size() > 1 && name[1] != '[' && name[1] != '&') kept.clear();
+    } else if (depth == 0 && c != '&') {
+      kept += c;
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+std::string short_name(const std::string& symbol) {
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
+  return printable((demangled ? without_types(demangled.get()) : symbol).substr(0, longest_name));
+}
+
+void Symbols::name(std::span<Frame* const> frames) {
+  std::map<std::string, ByOffset> wanted;
+  for (const Frame* frame : frames) {
+    if (frame->is_native() && !known_[frame->module].contains(frame->offset))
+      wanted[frame->module].emplace(frame->offset, *frame);
+  }
+  for (auto& [module, by_offset] : wanted) {
+    name_in(module, by_offset);
+    known_[module].merge(by_offset);
+  }
+  for (Frame* frame : frames) {
+    if (frame->is_native()) *frame = known_[frame->module].at(frame->offset);
+  }
+}
+
+}  // namespace oomcast::collect

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/finding.hpp"
+
+namespace oomcast::collect {
+
+/// Names native frames from the files on disk, outside the job. Nothing is fetched from the network.
+class Symbols {
+ public:
+  /// Fills in the function of each native frame that has a symbol, and the file and line where there is debug
+  /// information. A library's symbols are gone through once for all of its frames, since PyTorch has half a million.
+  void name(std::span<Frame* const> frames);
+
+ private:
+  std::map<std::string, std::map<std::uint32_t, Frame>> known_;
+};
+
+/// A symbol as a person would say it: demangled, and without return type, template arguments or parameters.
+std::string short_name(const std::string& symbol);
+
+}  // namespace oomcast::collect

@@ -1,0 +1,38 @@
+// What is gathered to explain growth of host memory.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "core/forecast.hpp"
+#include "core/series.hpp"
+#include "core/sites.hpp"
+
+namespace oomcast {
+
+/// The live bytes of one site, over all processes.
+struct SiteUsage {
+  Bytes live;
+  int processes = 0;
+  int heaviest_pid = 0;
+  Bytes heaviest;
+};
+
+struct Evidence {
+  Seconds time{};
+  Bytes used;    ///< All that the kernel charges the job with.
+  Bytes shared;  ///< The part of it that is shared memory.
+  Bytes copied;  ///< The part that forked workers once shared with their parent.
+  std::vector<ProcessUsage> processes;
+  int most_threads = 0;  ///< In any one process.
+
+  /// By how much the living processes' mappings have grown since each was first seen.
+  Bytes heap_added;
+  Bytes probed_heap_added;  ///< In the processes whose every site is known.
+  Bytes anonymous_added;
+
+  bool is_probed = false;  ///< Whether any process has the probe.
+  std::map<SiteId, SiteUsage> sites;
+};
+
+}  // namespace oomcast

@@ -1,0 +1,20 @@
+// What is known about libraries: who owns the memory that they allocate, and what to do when it grows.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "core/finding.hpp"
+
+namespace oomcast::diagnose {
+
+/// Whether what this library allocates usually belongs to a Python object, and is freed with it.
+bool serves_python_objects(std::string_view library);
+
+/// Puts the cause right where the symbols of the finding's fastest stack know better than the library's name did.
+void refine_cause(Finding& finding);
+
+/// The remedy for a finding, and a stop-gap if there is one.
+std::vector<Advice> advice_for(const Finding& finding, bool is_probed);
+
+}  // namespace oomcast::diagnose

@@ -1,0 +1,92 @@
+#include "present/advice_text.hpp"
+
+#include <fmt/core.h>
+
+#include <string_view>
+
+namespace oomcast::present {
+namespace {
+
+/// `{0}` and `{1}` are the arguments.
+std::string_view wording_of(AdviceId id) {
+  switch (id) {
+    case AdviceId::wrap_inside_launcher:
+      return "{0} only hands the work elsewhere, and oomcast cannot see its memory from here. Start oomcast where the "
+             "work runs:\n  {1}";
+    case AdviceId::wrap_inside_script:
+      return "{0} only hands the work elsewhere, and oomcast cannot see its memory from here. Start oomcast in the "
+             "batch script:\n  {1}";
+    case AdviceId::decord_audio:
+      return "decord 0.6.0 never frees the audio that an AudioReader decodes. Build decord from source, or read the "
+             "audio with another library.";
+    case AdviceId::decord_video:
+      return "decord's VideoReader can queue decoded frames without bound. Call seek(0) after each read, and delete a "
+             "reader when you are done with it.";
+    case AdviceId::ffmpeg_frames:
+      return "{0} does not give back buffers that it took from FFmpeg. Close every reader that you open. In its "
+             "source, "
+             "each frame needs av_frame_free, and each packet av_packet_unref.";
+    case AdviceId::onednn_cache:
+      return "oneDNN keeps a kernel for each input shape that it meets. Pad inputs to a few shapes, or set "
+             "ONEDNN_PRIMITIVE_CACHE_CAPACITY and LRU_CACHE_CAPACITY to a small number.";
+    case AdviceId::native_thread:
+      return "{0} allocates memory and does not free it, with no Python on the stack. If it is a thread that fills a "
+             "queue, bound the queue or read from it faster.";
+    case AdviceId::native_call:
+      return "{0} allocates memory in this call and does not free it. Close or release what the call returns, and do "
+             "not keep it. If you do neither wrong, the leak is the library's: try its latest version.";
+    case AdviceId::autograd_graph:
+      return "Tensors from this line are kept, perhaps by a running total or a list of losses, which holds their whole "
+             "autograd graph. Keep loss.item() or tensor.detach() instead, and validate under torch.no_grad().";
+    case AdviceId::kept_arrays:
+      return "Arrays from this line are kept. Look for a list or cache that is never emptied, and copy() small slices, "
+             "since a slice keeps its whole array.";
+    case AdviceId::kept_objects:
+      return "Objects from this line are kept. Look for a list, dict or cache that is never emptied: clear it each "
+             "epoch, or bound it with deque(maxlen=...) or lru_cache(maxsize=...).";
+    case AdviceId::forked_lists:
+      return "Forked workers copy each page on which they touch a Python object, even to read it. Keep large lists and "
+             "dicts of the data set in NumPy arrays, tensors or Arrow tables, and call gc.freeze() before forking.";
+    case AdviceId::glibc_heap:
+      return "The heap grows while the blocks in it do not: glibc cannot reuse or return the holes. Try "
+             "MALLOC_MMAP_THRESHOLD_=65536, MALLOC_ARENA_MAX=2 if there are many threads, malloc_trim(0) now and then, "
+             "or jemalloc in LD_PRELOAD.";
+    case AdviceId::shared_tensors:
+      return "Tensors from DataLoader workers live in shared memory for as long as they are kept. Keep a clone() of "
+             "what you need, and let the batch go.";
+    case AdviceId::shared_files:
+      return "Shared memory is made and not removed. Look at what piles up in /dev/shm, and close() and unlink() each "
+             "segment or file after its last use.";
+    case AdviceId::unclosed_workers:
+      return "Processes are started and never end. Close and join each pool, wait for each subprocess, and make each "
+             "DataLoader once, not once per epoch or trial.";
+    case AdviceId::unjoined_threads:
+      return "Threads are started and never end, and each keeps what it holds. Stop and join them; a prefetch thread "
+             "blocks for ever if its iterator is dropped early.";
+    case AdviceId::use_the_probe:
+      return "To get the line and the library, start the job with `oomcast run`, without --no-probe. The probe cannot "
+             "enter static or setuid programs, or those started without LD_PRELOAD.";
+    case AdviceId::hidden_allocator:
+      return "No one place accounts for this. It may be many small ones, an allocator or driver that bypasses malloc, "
+             "a process without the probe, or old memory that is only now being written to.";
+    case AdviceId::extract_frames:
+      return "Meanwhile, extract the frames and audio beforehand, and train from those files.";
+    case AdviceId::recycle_data_workers:
+      return "Meanwhile, set persistent_workers=False and shorten the epochs, so that new workers start afresh.";
+    case AdviceId::recycle_pool_workers:
+      return "Meanwhile, replace the workers now and then, for example with Pool(maxtasksperchild=100).";
+    case AdviceId::call_in_subprocess: return "Meanwhile, do this work in a process that you replace now and then.";
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string describe(const Advice& advice) {
+  const auto argument = [&](std::size_t i) {
+    return i < advice.arguments.size() && !advice.arguments[i].empty() ? advice.arguments[i] : "Native code";
+  };
+  return fmt::format(fmt::runtime(wording_of(advice.id)), argument(0), argument(1));
+}
+
+}  // namespace oomcast::present

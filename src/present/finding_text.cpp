@@ -1,0 +1,156 @@
+#include "present/finding_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.hpp"
+#include "core/unit_text.hpp"
+#include "present/advice_text.hpp"
+
+namespace oomcast::present {
+namespace {
+
+/// Under an alert, a finding other than the first needs this share of the growth.
+constexpr double notable_share = 0.2;
+constexpr std::size_t text_width = 100;
+
+/// Of a longer stack, a report shows the innermost so many Python frames, and as many native ones from both ends.
+constexpr std::ptrdiff_t shown_frames = 8;
+
+constexpr std::array cause_phrases =
+    name_list("native leak", "objects kept by Python", "copy-on-write", "heap fragmentation", "shared memory",
+              "processes piling up", "threads piling up", "unattributed");
+static_assert(cause_phrases.size() == names<Cause>.size());
+
+/// `text` after `label`, broken into lines that all start in the same column.
+std::string labelled(std::string_view label, std::string_view text) {
+  std::string lines;
+  std::string line;
+  const auto end_line = [&] {
+    lines += fmt::format("  {:<7} {}\n", lines.empty() ? label : "", line);
+    line.clear();
+  };
+  for (const std::string_view word : words(text, " ")) {
+    if (!line.empty() && line.size() + word.size() >= text_width) end_line();
+    line.append(line.empty() ? "" : " ").append(word);
+  }
+  end_line();
+  return lines;
+}
+
+std::string whereabouts(const Finding& finding) {
+  const std::string process =
+      finding.pid
+          ? fmt::format("{}pid {}", finding.process_name.empty() ? "" : finding.process_name + ", ", *finding.pid)
+          : "";
+  const int count = finding.processes.value_or(1);
+  if (finding.cause == Cause::process_pileup)
+    return fmt::format(": {} by now{}", count, process.empty() ? "" : " (such as " + process + ")");
+  std::string text;
+  if (finding.cause == Cause::unattributed && finding.mapping)
+    text = *finding.mapping == MappingKind::heap ? " growth of the heap" : " growth of anonymous mappings";
+  if (finding.threads) text = fmt::format(": {} by now", *finding.threads);
+  if (process.empty()) return text;
+  return text + (count > 1 ? fmt::format(" in {} processes (most in {})", count, process) : " in " + process);
+}
+
+std::string headline(const Finding& finding) {
+  return fmt::format("{}{}; {:.0f}% of the growth, {}", cause_phrases.at(static_cast<std::size_t>(finding.cause)),
+                     whereabouts(finding), 100 * finding.share, format_rate(finding.growth));
+}
+
+/// `dataset.py:56 __getitem__ > libdecord.so > av_samples_alloc`
+std::string trail(const Finding& finding) {
+  std::string text;
+  const auto add = [&](const std::string& step) { text += (text.empty() ? "" : " > ") + step; };
+  if (const auto& place = finding.place)
+    add(fmt::format("{}:{} {}", base_name(place->file), place->line, place->function));
+  if (!finding.library.empty()) add(finding.library);
+  if (finding.allocator) add(symbol_of(*finding.allocator));
+  return text.empty() ? text : fmt::format("  {:<7} {}\n", "", text);
+}
+
+std::string frame_text(const Frame& frame) {
+  if (!frame.is_native()) return fmt::format("{} ({}:{})", frame.function, frame.file, frame.line);
+  if (frame.function.empty()) return symbol_of(frame);
+  return fmt::format("{} ({}{})", frame.function, base_name(frame.module),
+                     frame.file.empty() ? "" : fmt::format(", {}:{}", base_name(frame.file), frame.line));
+}
+
+std::string stack_lines(const Finding& finding) {
+  if (finding.stacks.empty()) return {};
+  const auto& frames = finding.stacks.front().frames;
+  const auto native = std::ranges::find_if(frames, &Frame::is_native);
+  std::string lines;
+  bool in_gap = false;
+  for (auto frame = frames.begin(); frame != frames.end(); ++frame) {
+    const bool is_shown = frame < native ? native - frame <= shown_frames || *frame == finding.place
+                                         : std::min(frame - native + 1, frames.end() - frame) <= shown_frames / 2;
+    if (is_shown || !in_gap)
+      lines += fmt::format("  {:<7} {}\n", lines.empty() ? "stack" : "", is_shown ? frame_text(*frame) : "...");
+    in_gap = !is_shown;
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string symbol_of(const Frame& frame) {
+  return frame.function.empty() ? fmt::format("{}+{:#x}", base_name(frame.module), frame.offset) : frame.function;
+}
+
+std::string advice_of(const Finding& finding) {
+  std::string text;
+  for (const Advice& advice : finding.advice) text += (text.empty() ? "" : " ") + describe(advice);
+  return text;
+}
+
+std::string brief_findings(std::span<const Finding> findings) {
+  if (findings.empty()) return {};
+  const auto cause_lines = [](std::string_view label, const Finding& finding) {
+    return fmt::format("  {:<7} {}\n{}", label, headline(finding), trail(finding));
+  };
+  std::string text = cause_lines("cause", findings.front()) + labelled("advice", advice_of(findings.front()));
+  for (const Finding& finding : findings.subspan(1)) {
+    if (finding.share >= notable_share) text += cause_lines("also", finding);
+  }
+  return text;
+}
+
+std::string full_findings(std::span<const Finding> findings) {
+  if (findings.empty()) return {};
+  std::string text = "\nWhy host memory grows:\n";
+  for (const Finding& finding : findings) {
+    text +=
+        fmt::format("{}  cause   {}\n{}", &finding == findings.data() ? "" : "\n", headline(finding), trail(finding)) +
+        stack_lines(finding) + labelled("advice", advice_of(finding));
+  }
+  return text;
+}
+
+std::string folded_stacks(std::span<const Finding> findings) {
+  std::string text;
+  const auto add = [&](const std::string& stack, BytesPerSecond growth) {
+    if (const auto per_hour = (growth * 1h).rounded(); per_hour > 0) text += fmt::format("{} {}\n", stack, per_hour);
+  };
+  for (const Finding& finding : findings) {
+    const std::string root(name_of(finding.cause));
+    BytesPerSecond rest = finding.growth;
+    for (const auto& [frames, growth] : finding.stacks) {
+      std::string stack = root;
+      for (const Frame& frame : frames) {
+        std::string name = frame_text(frame);
+        std::ranges::replace(name, ';', ',');
+        stack += ";" + name;
+      }
+      add(stack, growth);
+      rest -= growth;
+    }
+    add(root, rest);
+  }
+  return text;
+}
+
+}  // namespace oomcast::present

@@ -1,0 +1,26 @@
+// Findings in words.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "core/finding.hpp"
+
+namespace oomcast::present {
+
+/// A native frame's function, or its library and offset where that is stripped.
+std::string symbol_of(const Frame& frame);
+
+/// All of a finding's advice, as one paragraph.
+std::string advice_of(const Finding& finding);
+
+/// The lines under an alert or a summary: the main findings, and the advice for the first.
+std::string brief_findings(std::span<const Finding> findings);
+
+/// Every finding with its fastest stack and its advice.
+std::string full_findings(std::span<const Finding> findings);
+
+/// One line for each stack, in the format of flame graph tools: frames between semicolons, then bytes per hour.
+std::string folded_stacks(std::span<const Finding> findings);
+
+}  // namespace oomcast::present
