@@ -95,6 +95,7 @@ void start_in_child() {
   const KeepErrno keep;
   // For kernels before 4.14, which have no MADV_WIPEONFORK.
   if (::syscall(SYS_madvise, &process, sizeof process, MADV_DONTNEED) != 0) return;
+  process.salt = static_cast<std::uint64_t>(::syscall(SYS_getpid));
   greet_thread();
   open_tables();
 }

@@ -22,6 +22,7 @@ struct alignas(65536) ProcessState {
   Memo<16384> python_frames;
   std::atomic<unsigned> thinnings;  ///< How many times the sampling interval is doubled at present.
   std::atomic<bool> is_thinning;
+  std::uint64_t salt;  ///< Gives forked siblings different random numbers.
   std::atomic<std::uint32_t> threads_seen;
   std::atomic<int> python_walkers;
 };

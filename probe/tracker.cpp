@@ -1,7 +1,6 @@
 #include "probe/tracker.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 #include "probe/stacks/native_stack.hpp"
 #include "probe/stacks/python_stack.hpp"
@@ -53,10 +52,8 @@ std::uint64_t current_interval() {
 }  // namespace
 
 void greet_thread() {
-  timespec now{};
-  ::clock_gettime(CLOCK_MONOTONIC, &now);
-  thread.sampler.seed(mix(address_of(&thread), static_cast<std::uint64_t>(now.tv_nsec)));
   thread.serial = ++process.threads_seen;
+  thread.sampler.seed(mix(mix(address_of(&thread), process.salt), thread.serial));
 }
 
 std::uint64_t weigh(std::size_t size, std::size_t counted) {

@@ -1,7 +1,9 @@
+import tempfile
 from pathlib import Path
 
 import pytest
 from harness import Oomcast
+from probe_reader import ProbeReader
 
 
 def pytest_addoption(parser):
@@ -17,3 +19,25 @@ def build_dir(request):
 def oomcast(build_dir, tmp_path):
     with Oomcast(build_dir / "bin" / "oomcast", tmp_path) as harness:
         yield harness
+
+
+@pytest.fixture
+def probe(build_dir):
+    return build_dir / "lib" / "liboomcast_probe.so"
+
+
+@pytest.fixture
+def programs(build_dir):
+    return build_dir / "programs"
+
+
+@pytest.fixture
+def reader(probe):
+    with ProbeReader(probe) as stand_in:
+        yield stand_in
+
+
+@pytest.fixture
+def shm_folder():
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield folder

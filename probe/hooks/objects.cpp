@@ -2,7 +2,9 @@
 //
 // Hooking pymalloc costs too much to do always. So the hooks go in only when the watcher has seen arenas grow, and for
 // as long as it keeps asking: if it is killed, they come out by themselves. All of this runs under the GIL.
-#include <cstring>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <ctime>
 
 #include "probe/hooks/hooks.hpp"
@@ -31,7 +33,7 @@ struct Newborn {
 
 bool watcher_wants_objects() {
   timespec now{};
-  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  ::syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);  // libfaketime hooks the wrapper.
   return now.tv_sec < process.publisher.sample_objects_until();
 }
 

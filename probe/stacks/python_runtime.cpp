@@ -19,8 +19,8 @@ bool look_up(Pointer& pointer, const char* name) {
 /// `version` is as in `sys.version`.
 const PythonLayout* layout_for(const char* version) {
   if (std::strncmp(version, "3.", 2) != 0 || std::strstr(version, "free-threading") != nullptr) return nullptr;
-  // A build that traces references has a longer header on every object.
-  if (find_symbol(RTLD_DEFAULT, "_Py_ForgetReference") != nullptr) return nullptr;
+  // Up to 3.12, a build that traces references has a longer header on every object.
+  if (find_symbol(RTLD_DEFAULT, "PyModule_Create2TraceRefs") != nullptr) return nullptr;
   char* rest = nullptr;
   const long minor = std::strtol(version + 2, &rest, 10);
   rest += std::strspn(rest, ".0123456789");

@@ -19,8 +19,8 @@ using SiteId = std::uint32_t;
 class Publisher {
  public:
   /// `tables` must be zeroed, as must this object.
-  void open(wire::Tables& tables, wire::Python python) {
-    tables.header = {.magic = wire::magic, .words_used = 1, .python = static_cast<std::uint64_t>(python)};
+  void open(wire::Tables& tables, wire::Python support) {
+    tables.header = {.magic = wire::magic, .words_used = 1, .python = static_cast<std::uint64_t>(support)};
     tables_.store(&tables, std::memory_order_release);
   }
 

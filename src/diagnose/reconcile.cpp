@@ -18,6 +18,8 @@ constexpr double fewest_piled_threads = 4;
 constexpr double least_share = 0.04;
 constexpr std::size_t most_suspects = 8;
 
+constexpr double least_share_of_heap = 0.25;
+
 /// A sample stands for about this much, so a sum of n samples is off by about 1 / sqrt(n) of itself.
 constexpr Bytes sample_weight = 512_KiB;
 
@@ -55,6 +57,16 @@ Suspect take_all(std::vector<Suspect>& suspects, Cause cause) {
   return all;
 }
 
+/// Blocks that stay leave holes between them, often as large as themselves, and the cure is to free the blocks. So if
+/// they are a good part of the heap's growth, the holes are theirs. Returns the rate of holes that are nobody's.
+double charge_holes(std::vector<Suspect>& suspects, double holes) {
+  double blocks = 0;
+  for (const Suspect& suspect : suspects) blocks += suspect.rate * suspect.heap_share;
+  if (blocks <= least_share_of_heap * (blocks + holes)) return holes;
+  for (Suspect& suspect : suspects) suspect.rate += holes * suspect.rate * suspect.heap_share / blocks;
+  return 0;
+}
+
 }  // namespace
 
 bool threads_pile_up(const Window& window) { return rise_of(window, account::most_threads) >= fewest_piled_threads; }
@@ -85,12 +97,13 @@ std::vector<Suspect> reconcile(const Window& window, std::vector<Suspect> suspec
     for (Suspect& suspect : suspects) suspect.rate *= granted / asked;
   }
 
-  // What the heap grows by without any block to show for it is holes. Threads' stacks are mapped out of the probe's
-  // sight.
+  // Threads' stacks are mapped out of the probe's sight.
   Suspect threads = take_all(suspects, Cause::thread_pileup);
   if (threads_pile_up(window)) threads.rate += claim(rest);
+
+  // What the heap grows by with no block to show for it is holes.
   const double heap = window.sustained(window.of(account::probed_heap));
-  const Suspect holes{Cause::fragmentation, heap >= rest / 2 ? claim(heap) : 0};
+  const Suspect holes{Cause::fragmentation, charge_holes(suspects, heap >= rest / 2 ? claim(heap) : 0)};
   suspects.insert(suspects.end(), {shared, piled, threads, holes});
 
   std::ranges::sort(suspects, std::greater(), &Suspect::rate);

@@ -142,6 +142,9 @@ std::vector<Suspect> find_suspects(const Window& window, const std::optional<Win
   std::vector<Suspect> growing;
   for (auto& [key, suspect] : suspects) {
     suspect.cause = key.cause;
+    for (const auto [site, weight] : suspect.parts) {
+      if (catalog.sites[site].origin == Origin::heap) suspect.heap_share += weight / suspect.rate;
+    }
     if (suspect.rate > 0) growing.push_back(std::move(suspect));
   }
   return growing;

@@ -20,6 +20,7 @@ struct Suspect {
   Cause cause = Cause::native_leak;
   double rate = 0;  ///< In bytes per second.
   std::vector<Part> parts;
+  double heap_share = 0;  ///< The part of `rate` that is blocks of the heap.
 };
 
 /// The suspects that grow in `window`.

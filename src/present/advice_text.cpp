@@ -34,7 +34,7 @@ std::string_view wording_of(AdviceId id) {
              "queue, bound the queue or read from it faster.";
     case AdviceId::native_call:
       return "{0} allocates memory in this call and does not free it. Close or release what the call returns, and do "
-             "not keep it. If you do neither wrong, the leak is the library's: try its latest version.";
+             "not keep it. If that does not help, the leak is the library's: try its latest version.";
     case AdviceId::autograd_graph:
       return "Tensors from this line are kept, perhaps by a running total or a list of losses, which holds their whole "
              "autograd graph. Keep loss.item() or tensor.detach() instead, and validate under torch.no_grad().";

@@ -20,7 +20,7 @@ constexpr std::size_t text_width = 100;
 constexpr std::ptrdiff_t shown_frames = 8;
 
 constexpr std::array cause_phrases =
-    name_list("native leak", "objects kept by Python", "copy-on-write", "heap fragmentation", "shared memory",
+    name_list("native leak", "Python retention", "copy-on-write", "heap fragmentation", "shared memory",
               "processes piling up", "threads piling up", "unattributed");
 static_assert(cause_phrases.size() == names<Cause>.size());
 
@@ -41,23 +41,21 @@ std::string labelled(std::string_view label, std::string_view text) {
 }
 
 std::string whereabouts(const Finding& finding) {
-  const std::string process =
-      finding.pid
-          ? fmt::format("{}pid {}", finding.process_name.empty() ? "" : finding.process_name + ", ", *finding.pid)
-          : "";
+  const std::string name = finding.process_name.empty() ? "" : " (" + finding.process_name + ")";
+  const std::string process = finding.pid ? fmt::format("pid {}{}", *finding.pid, name) : "";
   const int count = finding.processes.value_or(1);
   if (finding.cause == Cause::process_pileup)
-    return fmt::format(": {} by now{}", count, process.empty() ? "" : " (such as " + process + ")");
+    return fmt::format(", {} by now{}", count, process.empty() ? "" : ", such as " + process);
   std::string text;
   if (finding.cause == Cause::unattributed && finding.mapping)
     text = *finding.mapping == MappingKind::heap ? " growth of the heap" : " growth of anonymous mappings";
-  if (finding.threads) text = fmt::format(": {} by now", *finding.threads);
+  if (finding.threads) text = fmt::format(", {} by now,", *finding.threads);
   if (process.empty()) return text;
-  return text + (count > 1 ? fmt::format(" in {} processes (most in {})", count, process) : " in " + process);
+  return text + (count > 1 ? fmt::format(" in {} processes, most in {}", count, process) : " in " + process);
 }
 
 std::string headline(const Finding& finding) {
-  return fmt::format("{}{}; {:.0f}% of the growth, {}", cause_phrases.at(static_cast<std::size_t>(finding.cause)),
+  return fmt::format("{}{}: {:.0f}% of the growth, {}", cause_phrases.at(static_cast<std::size_t>(finding.cause)),
                      whereabouts(finding), 100 * finding.share, format_rate(finding.growth));
 }
 

@@ -2,7 +2,6 @@
 
 import json
 import signal
-import tempfile
 import time
 
 import pytest
@@ -12,33 +11,28 @@ FAST = ("--limit", "1GiB", "--interval", "50ms")
 RATE = 20 * MIB
 
 
-@pytest.fixture
-def shm_folder():
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        yield folder
-
-
 @pytest.mark.parametrize(
-    "way",
+    ("way", "cause"),
     [
-        "heap",
-        "spawned",
-        "orphan",
-        "copy_on_write",
-        "shm_written",
-        "shm_mapped",
-        "shm_unlinked",
-        "memfd",
-        "shared_anonymous",
+        ("heap", "python-retention"),
+        ("spawned", "python-retention"),
+        ("orphan", "python-retention"),
+        ("copy_on_write", "copy-on-write"),
+        ("shm_written", "shared-memory"),
+        ("shm_mapped", "shared-memory"),
+        ("shm_unlinked", "shared-memory"),
+        ("memfd", "shared-memory"),
+        ("shared_anonymous", "shared-memory"),
     ],
 )
-def test_a_leak_is_seen_with_its_rate(oomcast, shm_folder, way):
+def test_a_leak_is_seen_with_its_rate_and_cause(oomcast, shm_folder, way, cause):
     report, _ = oomcast.watched(job("host", way, 4, shm_folder), *FAST)
     host = resource(report, "job")
     assert host["verdict"] == "leak"
     assert host["growth_bytes_per_s"] == pytest.approx(RATE, rel=0.35)
     assert host["eta_s"] == pytest.approx((GIB - host["used_bytes"]) / RATE, rel=0.5)
     assert ("shm" in [each["name"] for each in report["resources"]]) == way.startswith("shm")
+    assert report["findings"][0]["cause"] == cause
 
 
 @pytest.mark.parametrize(("way", "most"), [("nothing", 80), ("idle_workers", 130), ("page_cache", 30)])
@@ -47,6 +41,7 @@ def test_what_only_looks_like_a_leak_is_not_one(oomcast, way, most):
     assert report["verdict"] == "stable"
     assert resource(report, "job")["peak_bytes"] < most * MIB
     assert not warnings(report)
+    assert not report["findings"]
 
 
 @pytest.mark.parametrize("way", ["shm_written", "shm_mapped"])

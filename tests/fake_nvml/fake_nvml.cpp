@@ -174,7 +174,7 @@ nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensor
   return ask(__func__, device, [&](const Json& gpu) { return give(gpu, "temperature", degrees); });
 }
 
-#define PROCESS_LIST(function, list, Entry)                                                        \
+#define PROCESS_LIST(function, list, Entry)                                                      \
   nvmlReturn_t function(nvmlDevice_t device, unsigned* count, std::add_pointer_t<Entry> infos) { \
     return give_processes(__func__, device, list, count, infos);                                 \
   }

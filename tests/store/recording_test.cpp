@@ -13,6 +13,24 @@ namespace {
 using std::filesystem::perms;
 using ::testing::HasSubstr;
 
+Finding full_finding() {
+  const Frame line{"", 0, "__getitem__", "/home/dataset.py", 56};
+  const Frame call{"/lib/libdecord.so", 0x1234, "decord::AudioReader::Read", "audio_reader.cc", 7};
+  return {Cause::native_leak,
+          2_MiB / 1s,
+          0.75,
+          line,
+          "libdecord.so",
+          call,
+          42,
+          "python",
+          8,
+          3,
+          MappingKind::heap,
+          {{AdviceId::native_call, {"libdecord.so"}}, {AdviceId::extract_frames}},
+          {{{line, call}, 1_MiB / 1s}, {{line, {"/lib/libdecord.so", 0x99}}, 512_KiB / 1s}}};
+}
+
 /// A report with every field set. tests/data/version-1.oomcast holds it, and three samples.
 Report full_report() {
   const Forecast leak{Verdict::leak, 2_MiB / 1s, TimeLeft{30min, 25min, 40min}, 20min, 0.75, true};
@@ -39,7 +57,8 @@ Report full_report() {
       .events = {{59min, EventKind::oom_kill, "the kernel killed python"}},
       .gauges = {{{"job", "threads", 4}, 9}},
       .processes = {{{42, 1234, "python", 7_GiB}, 8_GiB}},
-      .notices = {"a notice"}};
+      .notices = {"a notice"},
+      .findings = {full_finding(), {.growth = 1_KiB / 1s}}};
 }
 
 store::Point sample_at(Seconds time, Bytes used) {

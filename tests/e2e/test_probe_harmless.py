@@ -1,0 +1,171 @@
+"""With the probe in it, a job does what it would do alone."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import pythons
+from harness import descendant, job, python, system_library
+
+SCENES = ["fork_under_threads", "fork_without_handlers", "vfork_and_spawn", "dlopen_while_allocating"]
+SCENES += ["wait_under_the_loaders_lock", "allocate_in_signal_handlers", "fork_in_signal_handlers"]
+SCENES += ["allocate_at_thread_exit", "cancel_threads", "small_thread_stacks", "foreign_stacks"]
+SCENES += ["close_every_descriptor", "tight_limits", "clear_the_environment", "rely_on_errno", "throw_exceptions"]
+
+IS_PROBED = "print('memfd:oomcast-probe' in open('/proc/self/maps').read())"
+
+
+def output_of(oomcast, *command):
+    """Runs a job that must succeed, with nothing on standard error but oomcast's usual lines."""
+    done = oomcast("run", "--", *command)
+    assert done.returncode == 0, done.stderr
+    assert all(line.startswith(("oomcast", "  ")) for line in done.stderr.splitlines()), done.stderr
+    return done.stdout
+
+
+def test_the_probe_is_in_unless_it_is_turned_off(oomcast):
+    assert output_of(oomcast, *python(IS_PROBED)) == "True\n"
+    unchanged = python("import os; print([name for name in ('LD_PRELOAD', 'OOMCAST_PROBE') if name in os.environ])")
+    assert oomcast("run", "--no-probe", "--", *unchanged).stdout == "[]\n"
+    oomcast.configure("[probe]\nenabled = false\n")
+    assert output_of(oomcast, *unchanged) == "[]\n"
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_hostile_programs(oomcast, programs, scene):
+    assert output_of(oomcast, programs / "hostile", scene, programs / "libleaky.so") == "ok\n"
+
+
+@pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
+@pytest.mark.parametrize("scene", ["fork_under_threads", "dlopen_while_allocating", "allocate_at_thread_exit"])
+@pytest.mark.parametrize("order", ["$LD_PRELOAD:{}", "{}:$LD_PRELOAD"])
+def test_beside_another_allocator(oomcast, programs, allocator, scene, order):
+    script = f'LD_PRELOAD={order.format(system_library(allocator))} exec "$@"'
+    assert output_of(oomcast, "sh", "-c", script, "-", programs / "hostile", scene, programs / "libleaky.so") == "ok\n"
+
+
+def test_a_library_that_was_preloaded_already_still_sees_its_calls(oomcast, programs, build_dir):
+    if "sanitize" in build_dir.name:
+        pytest.skip("a sanitized oomcast cannot itself run with another malloc")
+    oomcast.env["LD_PRELOAD"] = str(programs / "libbystander.so")
+    code = "import ctypes; c = ctypes.CDLL(None); c.malloc(1234567); c.mmap(0, 1234567, 3, 34, -1, 0)"
+    assert output_of(oomcast, *python(f"{code}; print(c.bystander_count()); {IS_PROBED}")) == "2\nTrue\n"
+
+
+@pytest.mark.parametrize("name", ["greeter_static", "greeter_sanitized"])
+def test_static_and_sanitized_programs(oomcast, programs, name):
+    assert output_of(oomcast, programs / name) == "hello\n"
+
+
+def test_a_setuid_program(oomcast, tmp_path):
+    command = [shutil.which("mount"), "--version"]
+    if os.getuid() == 0:
+        command = [shutil.copy(shutil.which("id"), tmp_path), "-u"]
+        os.chown(command[0], 65534, 65534)
+        Path(command[0]).chmod(0o4755)
+    assert output_of(oomcast, *command) == subprocess.check_output(command, text=True)
+
+
+def test_running_out_of_memory_still_throws_in_a_library_that_python_loaded(oomcast, programs):
+    code = f"import ctypes; print(ctypes.CDLL('{programs}/libleaky.so').fail_to_allocate())"
+    assert output_of(oomcast, *python(code)) == "7\n"
+
+
+@pytest.mark.parametrize("interpreter", pythons.known())
+def test_daemon_threads_that_allocate_through_interpreter_shutdown(oomcast, programs, interpreter):
+    code = f"""
+import ctypes, threading, time
+leaky = ctypes.CDLL('{programs}/libleaky.so')
+def nest(depth):
+    return nest(depth - 1) if depth else leaky.churn_for_ever()
+for _ in range(4):
+    threading.Thread(target=nest, args=(200,), daemon=True).start()
+time.sleep(0.03)
+"""
+    assert output_of(oomcast, "sh", "-ec", 'for i in 1 2 3 4 5; do "$0" -c "$1"; done; echo ok', interpreter, code) == "ok\n"
+
+
+@pytest.mark.parametrize("interpreter", pythons.known())
+def test_tracemalloc_may_come_and_go_while_objects_are_sampled(reader, interpreter):
+    code = """
+import sys, tracemalloc
+for turn in range(6):
+    sys.stdin.readline()
+    kept = [str(n) for n in range(200000)]
+    tracemalloc.start()
+    kept += [str(n) for n in range(100000)]
+    assert tracemalloc.get_traced_memory()[0] > 4e6
+    if turn % 3:
+        tracemalloc.stop()
+    del kept
+    print(turn, flush=True)
+"""
+    process = reader.start([interpreter, "-c", code])
+    tables = reader.next_tables()
+    for turn in range(6):
+        tables.ask_for_objects(-5 if turn % 2 else 60)
+        print(file=process.stdin, flush=True)
+        assert process.stdout.readline() == f"{turn}\n"
+    assert process.wait() == 0
+
+
+def test_it_takes_nothing_of_a_full_64_mb_dev_shm(oomcast):
+    if subprocess.run(["unshare", "--map-root-user", "--mount", "true"], check=False).returncode != 0:
+        pytest.skip("this user may not have a mount namespace")
+    script = f"""
+mount -t tmpfs -o size=64m shm /dev/shm
+head -c 64M /dev/zero > /dev/shm/full
+exec {oomcast.binary} run -- "$@"
+"""
+    code = f"import os; kept = [bytearray(1 << 20) for _ in range(99)]; print(os.listdir('/dev/shm')); {IS_PROBED}"
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-ec", script, "-", *python(code)]
+    done = oomcast.complete(oomcast.spawn(command))
+    assert (done.returncode, done.stdout) == (0, "['full']\nTrue\n")
+
+
+def test_the_job_forks_and_allocates_on_when_the_watcher_is_killed(oomcast, programs):
+    script = 'echo; read _; "$0" fork_under_threads -'
+    process = oomcast.start("run", "--", "sh", "-c", script, programs / "hostile")
+    process.stdout.readline()
+    descendant(process, "oomcast-watch").send_signal(signal.SIGKILL)
+    done = oomcast.complete(process, "\n")
+    assert (done.returncode, done.stdout) == (0, "ok\n")
+
+
+def test_the_job_does_not_wait_for_a_stopped_watcher(oomcast):
+    script = "echo; read _; for i in $(seq 1500); do /bin/true; (:); (:); done; echo ok; read _"
+    process = oomcast.start("run", "--", "sh", "-c", script)
+    process.stdout.readline()
+    watcher = descendant(process, "oomcast-watch")
+    watcher.suspend()
+    print(file=process.stdin, flush=True)
+    assert process.stdout.readline() == "ok\n"
+    watcher.resume()
+    assert "exited with status 0" in oomcast.complete(process, "\n").stderr
+
+
+def test_a_job_that_scribbles_over_its_tables_is_still_watched(oomcast):
+    report, _ = oomcast.watched(job("causes", "scribbling", 3), "--limit", "1GiB", "--interval", "50ms")
+    assert report["verdict"] == "leak"
+    assert report["findings"]
+
+
+def test_a_folder_with_a_space_and_an_install_without_the_probe(oomcast, probe, tmp_path):
+    prefix = tmp_path / "my tools"
+    (prefix / "bin").mkdir(parents=True)
+    oomcast.binary = shutil.copy(oomcast.binary, prefix / "bin")
+    done = oomcast("run", "--", *python(IS_PROBED))
+    assert done.stdout == "False\n"
+    assert "liboomcast_probe.so is missing" in done.stderr
+    (prefix / "lib").mkdir()
+    shutil.copy(probe, prefix / "lib")
+    assert output_of(oomcast, *python(IS_PROBED)) == "True\n"
+
+
+def test_one_oomcast_inside_another(oomcast):
+    code = f"import os; print(os.environ['LD_PRELOAD'].count('liboomcast')); {IS_PROBED}"
+    assert output_of(oomcast, oomcast.binary, "run", "--", sys.executable, "-c", code) == "1\nTrue\n"

@@ -1,0 +1,56 @@
+#include "probe/sampler.hpp"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+namespace oomcast::probe {
+namespace {
+
+constexpr std::uint64_t interval = 512 * 1024;
+
+double estimate(Sampler& sampler, std::uint64_t size) {
+  return sampler.passes(size) ? 0 : sampler.multiplier(size, interval) * static_cast<double>(size);
+}
+
+TEST(Sampler, ItsMathematicsAgreesWithLibm) {
+  for (int power = -160; power < 20; ++power) {
+    const double x = std::pow(1.25, power);
+    EXPECT_NEAR(natural_log(x), std::log(x), 1e-6) << x;
+    EXPECT_NEAR(chance_within(x) / -std::expm1(-x), 1, 1e-6) << x;
+  }
+}
+
+TEST(Sampler, IsUnbiasedForEverySize) {
+  for (const std::uint64_t size : {4096U, 100'000U, 524'288U, 2'000'000U, 100'000'000U}) {
+    Sampler sampler;
+    sampler.seed(size);
+    const std::uint64_t count = 10'000 * interval / size + 10;
+    double sum = 0;
+    for (std::uint64_t i = 0; i < count; ++i) sum += estimate(sampler, size);
+    EXPECT_NEAR(sum / static_cast<double>(count * size), 1, 0.04) << size;
+  }
+}
+
+TEST(Sampler, NoRhythmOfSizesHidesABlock) {
+  Sampler sampler;
+  double small = 0;
+  for (int i = 0; i < 200'000; ++i) {
+    estimate(sampler, interval - 16384);
+    small += estimate(sampler, 16384);
+  }
+  EXPECT_NEAR(small / (200'000 * 16384.0), 1, 0.05);
+}
+
+TEST(Sampler, DoesNotFavourAThreadsFirstAllocation) {
+  double sum = 0;
+  for (std::uint64_t seed = 0; seed < 200'000; ++seed) {
+    Sampler sampler;
+    sampler.seed(seed);
+    sum += estimate(sampler, 16384);
+  }
+  EXPECT_NEAR(sum / (200'000 * 16384.0), 1, 0.05);
+}
+
+}  // namespace
+}  // namespace oomcast::probe
