@@ -2,9 +2,10 @@
 
 VENV := .venv
 PYTHON := $(VENV)/bin/python
+TORCH_PYTHON ?= python3
 SOURCES = $(shell find probe src tests bench -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: all demo test sanitize lint format bench gpu-check clean test-tools
+.PHONY: all demo test test-slow sanitize lint format bench gpu-check clean test-tools
 .NOTPARALLEL:
 
 all:
@@ -26,6 +27,9 @@ endef
 
 test: test-tools
 	$(call run_tests,test)
+
+test-slow: all $(VENV)/installed
+	$(PYTHON) -m pytest -q -s --build-dir=build tests/slow
 
 sanitize: test-tools
 	$(call run_tests,sanitize)
@@ -50,8 +54,11 @@ format: $(VENV)/installed
 bench: all $(VENV)/installed
 	$(PYTHON) bench/analyze_speed.py
 	$(PYTHON) bench/watcher_cost.py
-	cmake --build --preset release --target recording_size
+	cmake --build --preset release --target recording_size malloc_loop
 	build/bin/recording_size
+	@scripts/install-packages bench
+	$(PYTHON) bench/probe_overhead.py --python $(TORCH_PYTHON)
+	$(PYTHON) bench/probe_overhead.py --python $(TORCH_PYTHON) --instructions
 
 gpu-check: all $(VENV)/installed
 	$(PYTHON) -m pytest -v --build-dir=build tests/gpu

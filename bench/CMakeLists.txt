@@ -1,3 +1,6 @@
 add_executable(recording_size EXCLUDE_FROM_ALL recording_size.cpp)
 target_link_libraries(recording_size PRIVATE oomcast_store fmt::fmt)
 oomcast_lint(recording_size)
+
+add_library(malloc_loop SHARED EXCLUDE_FROM_ALL malloc_loop.cpp)
+oomcast_lint(malloc_loop)

@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import psutil
+from process_cpu import cpu_seconds
 
 MIB = 1 << 20
 WORKERS, PARENT_MIB, WORKER_MIB = 15, 512, 512
@@ -43,11 +44,6 @@ def be_the_peer(root: int, with_pss: bool) -> None:
         psutil.virtual_memory()
         psutil.disk_usage("/dev/shm")
         time.sleep(max(0.0, start + 1 - time.monotonic()))
-
-
-def cpu_seconds(processes: list[psutil.Process]) -> float:
-    tasks = [task for process in processes for task in Path(f"/proc/{process.pid}/task").iterdir()]
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
 def core_shares(watchers: dict[str, list[psutil.Process]], seconds: float) -> dict[str, float]:

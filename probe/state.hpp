@@ -19,7 +19,7 @@ struct alignas(65536) ProcessState {
   LiveTable live;
   Publisher publisher;
   Memo<512> modules;
-  Memo<16384> python_frames;
+  Memo<8192> python_frames;
   std::atomic<unsigned> thinnings;  ///< How many times the sampling interval is doubled at present.
   std::atomic<bool> is_thinning;
   std::uint64_t salt;  ///< Gives forked siblings different random numbers.

@@ -1,7 +1,8 @@
 // What the hooks do with an allocation: pick it, remember it under its stack, and forget it when it is freed.
 //
 // Nothing here takes a lock, allocates or waits. So it is safe in a signal handler, across fork, and whatever locks the
-// job holds. Until the probe has started, it calls nothing in libc either: another library's hook there may not be ready.
+// job holds. Until the probe has started, it calls nothing in libc either: another library's hook there may not be
+// ready.
 #pragma once
 
 #include <cstddef>

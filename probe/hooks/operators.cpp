@@ -1,5 +1,8 @@
-// operator new and delete, in all their forms. The C++ library's own call malloc and free, and need no help; those of
-// jemalloc and tcmalloc do not. So a block is counted here only if the malloc hook has not seen it.
+// operator new and delete, in all their forms.
+//
+// The C++ library's own only call malloc and free, which are hooked already, so these do the same and save a call.
+// Those of jemalloc and tcmalloc do not: calls are passed on to them, and a block is counted if the malloc hook missed
+// it.
 #include <algorithm>
 #include <cstdlib>
 #include <new>
@@ -8,6 +11,7 @@
 #include "probe/hooks/block.hpp"
 #include "probe/hooks/hooks.hpp"
 #include "probe/hooks/next.hpp"
+#include "probe/stacks/modules.hpp"
 
 namespace oomcast::probe {
 namespace {
@@ -50,21 +54,35 @@ void* callers_own(const void* caller, const char* name) {
   return nullptr;
 }
 
+/// Nobody has replaced any of the operators.
+bool are_plain = false;
+
+template <SymbolName Name, auto StandIn>
+struct Operator : Next<Name, StandIn> {
+  static bool is_plain() {
+    const Module first = module_at(find_symbol(RTLD_DEFAULT, Name.text.data()));
+    const Module next = module_at(reinterpret_cast<const void*>(Operator::get()));
+    return first.holds(address_of(&process)) && (Operator::get() == StandIn || next.is_named("libstdc++.so"));
+  }
+};
+
 template <SymbolName Name, typename... More>
-struct New : Next<Name, stand_in_for_new<More...>> {
+struct New : Operator<Name, stand_in_for_new<More...>> {
   static void* allocate(const void* caller, std::size_t size, More... more) {
+    void* const block = are_plain ? from_heap(size, more...) : nullptr;
+    return block != nullptr ? block : pass_on(caller, size, more...);
+  }
+
+  [[gnu::noinline]] static void* pass_on(const void* caller, std::size_t size, More... more) {
     const std::uint64_t countdown = thread.sampler.countdown();
     void* const block = New::call(size, more...);
-    if (block == nullptr) [[unlikely]]
-      return fail(caller, size, more...);
-    if (thread.sampler.countdown() == countdown && !block_passes(size)) [[unlikely]]
-      remember_block(block, weigh_block(size));
+    if (block == nullptr) return New::get() == stand_in_for_new<More...> ? fail(caller, size, more...) : nullptr;
+    if (thread.sampler.countdown() == countdown && !block_passes(size)) remember_block(block, weigh_block(size));
     return block;
   }
 
   /// Only a C++ library can call the new-handler and throw bad_alloc.
   [[gnu::noinline]] static void* fail(const void* caller, std::size_t size, More... more) {
-    if (New::get() != stand_in_for_new<More...>) return nullptr;
     void* const real = callers_own(caller, Name.text.data());
     if (real != nullptr) return reinterpret_cast<typename New::Function>(real)(size, more...);
     if constexpr (!(std::is_same_v<More, Nothrow> || ...)) std::abort();
@@ -73,12 +91,20 @@ struct New : Next<Name, stand_in_for_new<More...>> {
 };
 
 template <SymbolName Name, typename... More>
-struct Delete : Next<Name, stand_in_for_delete<More...>> {
-  static void deallocate(void* block, More... more) {
+struct Delete : Operator<Name, stand_in_for_delete<More...>> {
+  static void deallocate(void* block, More... more) { are_plain ? std::free(block) : pass_on(block, more...); }
+
+  [[gnu::noinline]] static void pass_on(void* block, More... more) {
     release(block, Tag::block);
     Delete::call(block, more...);
   }
 };
+
+template <typename... Operators>
+void resolve_all() {
+  resolve_each<Operators...>();
+  are_plain = (Operators::is_plain() && ...);
+}
 
 using NewOne = New<"_Znwm">;
 using NewArray = New<"_Znam">;
@@ -105,10 +131,10 @@ using DeleteArrayAlignedNothrow = Delete<"_ZdaPvSt11align_val_tRKSt9nothrow_t", 
 }  // namespace
 
 void resolve_operators() {
-  resolve_each<NewOne, NewArray, NewOneNothrow, NewArrayNothrow, NewOneAligned, NewArrayAligned, NewOneAlignedNothrow,
-               NewArrayAlignedNothrow, DeleteOne, DeleteArray, DeleteOneSized, DeleteArraySized, DeleteOneNothrow,
-               DeleteArrayNothrow, DeleteOneAligned, DeleteArrayAligned, DeleteOneSizedAligned, DeleteArraySizedAligned,
-               DeleteOneAlignedNothrow, DeleteArrayAlignedNothrow>();
+  resolve_all<NewOne, NewArray, NewOneNothrow, NewArrayNothrow, NewOneAligned, NewArrayAligned, NewOneAlignedNothrow,
+              NewArrayAlignedNothrow, DeleteOne, DeleteArray, DeleteOneSized, DeleteArraySized, DeleteOneNothrow,
+              DeleteArrayNothrow, DeleteOneAligned, DeleteArrayAligned, DeleteOneSizedAligned, DeleteArraySizedAligned,
+              DeleteOneAlignedNothrow, DeleteArrayAlignedNothrow>();
 }
 
 }  // namespace oomcast::probe

@@ -63,7 +63,7 @@ UnwindRule work_out_rule(std::uintptr_t /*unused*/) {
 #endif
 
 /// These stay true in a forked child.
-Memo<16384> known_rules;
+Memo<8192> known_rules;
 
 }  // namespace
 

@@ -104,7 +104,9 @@ def test_the_cause_is_in_the_live_alert_and_outlives_a_kill(oomcast, leak, tmp_p
     assert oomcast.json("analyze", next(oomcast.home.glob("runs/*.oomcast")))["findings"] == report["findings"]
 
     stacks = dict(line.rsplit(" ", 1) for line in oomcast("report", "--folded", "-").stdout.splitlines())
-    assert re.fullmatch(r"native-leak;<module> .*;killed .*;decode .*;fill_buffer .*", max(stacks, key=lambda each: int(stacks[each])))
+    assert re.fullmatch(
+        r"native-leak;<module> .*;killed .*;decode .*;fill_buffer .*", max(stacks, key=lambda each: int(stacks[each]))
+    )
     per_hour = 3600 * sum(finding["bytes_per_s"] for finding in report["findings"])
     assert sum(map(int, stacks.values())) == pytest.approx(per_hour, rel=0.001)
     assert oomcast("report", "--folded", tmp_path / "a", "--json", tmp_path / "b").returncode == 0

@@ -111,7 +111,11 @@ pause()
     assert tables.header()["dropped"] > 0
     # The library's zeroed data is the nameless mapping that follows it.
     mappings = re.split(r"\n(?=[0-9a-f]+-)", Path(f"/proc/{process.pid}/smaps").read_text())
-    own = [each for before, each in zip(["", *mappings], mappings, strict=False) if "oomcast" in each.split("\n")[0] or "liboomcast_probe" in before]
+    own = [
+        each
+        for before, each in zip(["", *mappings], mappings, strict=False)
+        if "oomcast" in each.split("\n")[0] or "liboomcast_probe" in before
+    ]
     assert 4 * 1024 < sum(int(re.search(r"\nRss: +(\d+)", each)[1]) for each in own) < 8 * 1024
 
 

@@ -86,7 +86,10 @@ for _ in range(4):
     threading.Thread(target=nest, args=(200,), daemon=True).start()
 time.sleep(0.03)
 """
-    assert output_of(oomcast, "sh", "-ec", 'for i in 1 2 3 4 5; do "$0" -c "$1"; done; echo ok', interpreter, code) == "ok\n"
+    assert (
+        output_of(oomcast, "sh", "-ec", 'for i in 1 2 3 4 5; do "$0" -c "$1"; done; echo ok', interpreter, code)
+        == "ok\n"
+    )
 
 
 @pytest.mark.parametrize("interpreter", pythons.known())

@@ -1,0 +1,36 @@
+"""CPython's own tests give the same results under `oomcast run` as alone.
+
+They run in OOMCAST_SUITE_PYTHON, by default the tests' own, which must have its `test` package.
+"""
+
+import os
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+PYTHON = os.environ.get("OOMCAST_SUITE_PYTHON", sys.executable)
+SUITES = ["test_threading", "test_subprocess", "test_mmap", "test_ctypes", "test_multiprocessing_fork"]
+
+
+def results_of(oomcast, prefix, suite):
+    path = oomcast.folder / f"{len(prefix)}.xml"
+    command = [*prefix, PYTHON, "-m", "test", "--junit-xml", path, suite]
+    process = oomcast.spawn(command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT)
+    said, _ = process.communicate(timeout=1800)
+    assert path.exists(), said
+    cases = [
+        (case.get("name"), [each.tag for each in case if each.tag in ("failure", "error", "skipped")])
+        for case in ElementTree.parse(path).iter("testcase")
+    ]
+    return process.returncode, cases
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_same_results(oomcast, suite):
+    alone = results_of(oomcast, [], suite)
+    passed = sum(not outcome for _, outcome in alone[1])
+    assert passed > 20
+    assert results_of(oomcast, [oomcast.binary, "run", "--"], suite) == alone
+    print(f"{suite}: {passed} of {len(alone[1])} pass, with and without oomcast")
