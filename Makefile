@@ -29,6 +29,7 @@ test: test-tools
 	$(call run_tests,test)
 
 test-slow: all $(VENV)/installed
+	@scripts/install-packages slow
 	$(PYTHON) -m pytest -q -s --build-dir=build tests/slow
 
 sanitize: test-tools

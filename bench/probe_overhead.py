@@ -1,9 +1,9 @@
 """The CPU time of jobs under `oomcast run`, memray, heaptrack and jemalloc's profiler, over that of the jobs alone.
 
 A shared machine changes speed from one second to the next, so the two sides of a pair do the same round of work at the
-same time, taking turns on one core. Each side's time is that of all its processes. The watcher works by the clock, so its
-share of a core is added to the ratio. It may work harder in its first minute, and while the job's memory still rises,
-so those pass first. The interval is for 95%, over separate starts of the pair.
+same time, taking turns on one core. Each side's time is that of all its processes. The watcher works by the clock, so
+its share of a core is added to the ratio. It may work harder in its first minute, and while the job's memory still
+rises, so those pass first. The interval is for 95%, over separate starts of the pair.
 
 With --instructions, it counts the job's instructions under Valgrind instead, which no noise can move.
 """

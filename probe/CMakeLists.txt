@@ -5,27 +5,34 @@ file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${includes}/probe" SYMBOLIC)
 add_library(oomcast_probe_headers INTERFACE)
 target_include_directories(oomcast_probe_headers INTERFACE "${includes}")
 
-add_library(oomcast_probe SHARED
-  hooks/heap.cpp hooks/mappings.cpp hooks/objects.cpp hooks/operators.cpp session.cpp stacks/modules.cpp
-  stacks/native_stack.cpp stacks/python_runtime.cpp stacks/python_stack.cpp stacks/unwind_rule.cpp tracker.cpp)
-set_target_properties(oomcast_probe PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
-  CXX_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON)
+# The probe goes into other people's programs, so it is always optimised and never sanitized. It leaves their floating
+# point alone. Without -fno-builtin, the compiler may turn a hook into a call to itself.
+add_library(oomcast_probe_options INTERFACE)
+target_link_libraries(oomcast_probe_options INTERFACE oomcast_probe_headers)
+target_compile_options(oomcast_probe_options INTERFACE
+  -O2 -fno-sanitize=all -U_GLIBCXX_ASSERTIONS -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt
+  -fomit-frame-pointer -fno-exceptions -fno-rtti -fasynchronous-unwind-tables -mgeneral-regs-only
+  -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free)
 
-# It goes into other people's programs, so it is always optimised and never sanitized. Without -fno-builtin, the
-# compiler may turn a hook into a call to itself.
-target_compile_options(oomcast_probe PRIVATE
-  -O2 -fno-sanitize=all -U_GLIBCXX_ASSERTIONS -fomit-frame-pointer -fno-exceptions -fno-rtti
-  -fasynchronous-unwind-tables -fno-plt -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free)
+add_library(oomcast_probe_code OBJECT
+  hooks/heap.cpp hooks/mappings.cpp hooks/objects.cpp session.cpp stacks/modules.cpp stacks/native_stack.cpp
+  stacks/python_runtime.cpp stacks/python_stack.cpp stacks/unwind_rule.cpp tracker.cpp)
+target_link_libraries(oomcast_probe_code PRIVATE oomcast_probe_options)
+oomcast_lint(oomcast_probe_code)
 
-# libc is all that it loads. Symbols are bound at once, since binding lazily takes kilobytes of the job's stack.
-target_link_options(oomcast_probe PRIVATE
-  -fno-sanitize=all -nodefaultlibs LINKER:-z,defs LINKER:-z,now LINKER:--as-needed LINKER:--gc-sections
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-set_property(TARGET oomcast_probe PROPERTY LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-target_link_libraries(oomcast_probe PRIVATE oomcast_probe_headers ${CMAKE_DL_LIBS} gcc_eh gcc pthread c)
-oomcast_lint(oomcast_probe)
+# probe_library(NAME more_sources...)
+function(probe_library name)
+  set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  add_library(${name} SHARED ${ARGN})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" LINK_DEPENDS "${exports}")
+  # libc is all that it loads. Symbols are bound at once, since binding lazily takes kilobytes of the job's stack.
+  target_link_options(${name} PRIVATE
+    -fno-sanitize=all -nodefaultlibs LINKER:-z,defs,-z,now,--as-needed,--gc-sections "LINKER:--version-script=${exports}")
+  target_link_libraries(${name} PRIVATE oomcast_probe_code oomcast_probe_options ${CMAKE_DL_LIBS} gcc_eh gcc pthread c)
+  # oomcast looks for it in ../lib from its own file.
+  install(TARGETS ${name} LIBRARY DESTINATION lib)
+endfunction()
 
-# oomcast looks for it in ../lib from its own file.
-install(TARGETS oomcast_probe LIBRARY DESTINATION lib)
+probe_library(oomcast_probe)
+probe_library(oomcast_probe_cxx hooks/operators.cpp)
+oomcast_lint(oomcast_probe_cxx)

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <climits>
 #include <cstdlib>
 #include <cstring>
 
@@ -26,6 +27,8 @@ namespace {
 
 sockaddr_un watcher_address{.sun_family = AF_UNIX};
 std::size_t watcher_address_size = 0;
+long watchers_confinement = LONG_MAX;
+bool misses_malloc = false;
 
 /// Mapped once. A child maps its own tables over its parent's, so a pointer into them never dangles.
 void* shared_tables = nullptr;
@@ -47,11 +50,24 @@ class ShortLivedDescriptor {
 
 bool find_watcher() {
   const char* const name = std::getenv(wire::socket_variable);
-  const std::size_t length = name != nullptr ? std::strlen(name) : 0;
+  const std::size_t length = name != nullptr ? std::strcspn(name, ",") : 0;
   if (length == 0 || length >= sizeof watcher_address.sun_path) return false;
   std::memcpy(&watcher_address.sun_path[1], name, length);
+  if (name[length] == ',') watchers_confinement = std::strtol(name + length + 1, nullptr, 10);
   watcher_address_size = offsetof(sockaddr_un, sun_path) + 1 + length;
   return true;
+}
+
+bool is_sandboxed() {
+  static std::array<char, 8192> status;
+  const ShortLivedDescriptor file(::syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC));
+  const long size = ::syscall(SYS_read, file.get(), status.data(), status.size() - 1);
+  if (size <= 0) return true;
+  status[static_cast<std::size_t>(size)] = '\0';
+  long confinement = 0;
+  for (const char* line = status.data(); (line = std::strstr(line + 1, "\nSeccomp")) != nullptr;)
+    confinement += std::strtol(line + std::strcspn(line, "\t"), nullptr, 10);
+  return confinement > watchers_confinement;
 }
 
 /// Under `ulimit -f`, making a larger file is punished with SIGXFSZ.
@@ -75,7 +91,7 @@ bool send_descriptor(int socket, int descriptor) {
 }
 
 void open_tables() {
-  if (!may_make_tables()) return;
+  if (is_sandboxed() || !may_make_tables()) return;
   const ShortLivedDescriptor socket(::syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (::syscall(SYS_connect, socket.get(), &watcher_address, watcher_address_size) != 0) return;
   const ShortLivedDescriptor file(::syscall(SYS_memfd_create, "oomcast-probe", MFD_CLOEXEC | MFD_ALLOW_SEALING));
@@ -87,7 +103,7 @@ void open_tables() {
                                 MAP_SHARED | (shared_tables != nullptr ? MAP_FIXED : 0), file.get(), 0);
   if (mapped == MAP_FAILED) return;
   shared_tables = mapped;
-  process.publisher.open(*static_cast<wire::Tables*>(mapped), python.support);
+  process.publisher.open(*static_cast<wire::Tables*>(mapped), python.support, misses_malloc);
   if (!send_descriptor(socket.get(), file.get())) ::syscall(SYS_madvise, &process, sizeof process, MADV_DONTNEED);
 }
 
@@ -103,7 +119,6 @@ void start_in_child() {
 [[gnu::constructor]] void start() {
   const KeepErrno keep;
   resolve_heap_functions();
-  resolve_operators();
   resolve_mapping_functions();
   if (!find_watcher()) return;
   note_program_path();
@@ -112,6 +127,9 @@ void start_in_child() {
   // Where huge pages are the default, the first touch would cost 2 MiB in every process.
   ::syscall(SYS_madvise, &process, sizeof process, MADV_NOHUGEPAGE);
   if (!thread.sampler.is_seeded()) greet_thread();
+  const std::uint64_t countdown = thread.sampler.countdown();
+  std::free(std::malloc(1));
+  misses_malloc = thread.sampler.countdown() == countdown;
   if (::pthread_atfork(nullptr, nullptr, start_in_child) == 0) open_tables();
 }
 

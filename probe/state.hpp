@@ -22,20 +22,21 @@ struct alignas(65536) ProcessState {
   Memo<8192> python_frames;
   std::atomic<unsigned> thinnings;  ///< How many times the sampling interval is doubled at present.
   std::atomic<bool> is_thinning;
-  std::uint64_t salt;  ///< Gives forked siblings different random numbers.
+  std::uint64_t salt = 0;  ///< Gives forked siblings different random numbers.
   std::atomic<std::uint32_t> threads_seen;
+  std::atomic<std::int64_t> latest_birth_ms;
   std::atomic<int> python_walkers;
 };
 
 /// Kept small, since it comes off the stack of every thread.
 struct ThreadState {
   Sampler sampler;
-  std::uint32_t serial = 0;  ///< In order of first allocation, from 1.
+  std::int64_t born_ms = 0;  ///< When it first allocated. 0 for the first thread.
   bool is_taking_stack = false;
   bool is_resolving = false;
 };
 
-[[gnu::visibility("hidden")]] inline constinit ProcessState process{};
+[[gnu::visibility("hidden")]] inline constinit ProcessState process;
 [[gnu::visibility("hidden"), gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState thread;
 
 /// The job must find `errno` as the real function left it.

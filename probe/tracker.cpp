@@ -1,6 +1,10 @@
 #include "probe/tracker.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <ctime>
 
 #include "probe/stacks/native_stack.hpp"
 #include "probe/stacks/python_stack.hpp"
@@ -13,8 +17,9 @@ constexpr std::size_t crowded = LiveTable::capacity * 5 / 8;
 constexpr std::size_t roomy = crowded / 4;
 constexpr unsigned most_thinnings = 20;
 
-/// A thread is new until this many more have started. Threads that pile up do their allocating while they are new.
-constexpr std::uint32_t new_threads = 16;
+/// A thread is new until one is started this much later than it was. Threads that pile up do their allocating while
+/// they are new; those of a pool go on after.
+constexpr std::int64_t generation_ms = 1000;
 
 constexpr std::uint64_t most_bytes = (1ULL << 48U) - 1;
 
@@ -32,10 +37,8 @@ void thin() {
   const std::uint64_t interval = wire::sampling_interval << ++process.thinnings;
   process.live.revise(
       [&](std::uintptr_t, Sample sample) {
-        if (sample.bytes >= interval) return sample;
-        const bool survives =
-            thread.sampler.uniform() * static_cast<double>(interval) <= static_cast<double>(sample.bytes);
-        return survives ? sample_of(sample.site, interval) : Sample();
+        const std::uint64_t bytes = thread.sampler.at_least(interval, sample.bytes);
+        return bytes != 0 ? sample_of(sample.site, bytes) : Sample();
       },
       recharge);
   process.is_thinning = false;
@@ -51,15 +54,23 @@ std::uint64_t current_interval() {
 
 }  // namespace
 
+std::int64_t monotonic_ms() {
+  timespec now{};
+  ::syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);  // libfaketime hooks the wrapper.
+  return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+}
+
 void greet_thread() {
-  thread.serial = ++process.threads_seen;
-  thread.sampler.seed(mix(mix(address_of(&thread), process.salt), thread.serial));
+  // The first thread is greeted before the tables are open, and so is never new.
+  thread.born_ms = process.publisher.is_open() ? monotonic_ms() : 0;
+  process.latest_birth_ms = thread.born_ms;
+  thread.sampler.seed(mix(mix(address_of(&thread), process.salt), ++process.threads_seen));
 }
 
 std::uint64_t weigh(std::size_t size, std::size_t counted) {
   if (!thread.sampler.is_seeded()) greet_thread();
-  const double bytes = thread.sampler.multiplier(counted, current_interval()) * static_cast<double>(size);
-  return process.publisher.is_open() && bytes < static_cast<double>(most_bytes) ? static_cast<std::uint64_t>(bytes) : 0;
+  const std::uint64_t bytes = thread.sampler.weigh(size, counted, current_interval());
+  return process.publisher.is_open() && bytes < most_bytes ? bytes : 0;
 }
 
 SiteId current_site(wire::Origin origin) {
@@ -68,10 +79,11 @@ SiteId current_site(wire::Origin origin) {
   const KeepErrno keep;
   thread.is_taking_stack = true;
   constexpr wire::Ref ref_mask = (1U << wire::ref_bits) - 1;
-  const wire::SiteKey key{.native = take_native_stack() & ref_mask,
-                          .python = take_python_stack() & ref_mask,
-                          .origin = static_cast<unsigned>(origin) & 0xfU,
-                          .by_new_thread = thread.serial > 1 && process.threads_seen - thread.serial < new_threads};
+  const wire::SiteKey key{
+      .native = take_native_stack() & ref_mask,
+      .python = take_python_stack() & ref_mask,
+      .origin = static_cast<unsigned>(origin) & 0xfU,
+      .by_new_thread = thread.born_ms != 0 && process.latest_birth_ms - thread.born_ms < generation_ms ? 1U : 0U};
   thread.is_taking_stack = false;
   return process.publisher.site(key);
 }

@@ -42,6 +42,8 @@ inline void release(const void* address, Tag tag) {
     forget(key_of(address, tag));
 }
 
+std::int64_t monotonic_ms();
+
 /// Gives this thread random numbers of its own: at its first allocation, and again in a forked child.
 void greet_thread();
 

@@ -11,6 +11,8 @@
 
 namespace oomcast::wire {
 
+/// `NAME`, or `NAME,N`, where N is the sum of the watcher's `Seccomp` and `Seccomp_filters` in /proc/self/status. A
+/// process with a higher sum has been put in a sandbox, which may kill it for opening a socket, and does not try.
 inline constexpr const char* socket_variable = "OOMCAST_PROBE";
 
 /// Changes with any change to this file.
@@ -70,7 +72,8 @@ struct Header {
   std::uint64_t dropped = 0;  ///< Samples that were lost, or lost their stack, for lack of room.
   std::uint32_t sites_used = 0;
   std::uint32_t words_used = 0;
-  std::uint64_t python = 0;  ///< A `Python`.
+  std::uint32_t python = 0;         ///< A `Python`.
+  std::uint32_t misses_malloc = 0;  ///< Another allocator comes before the probe, and takes the calls.
 };
 
 inline constexpr std::size_t most_sites = 32768;

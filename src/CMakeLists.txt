@@ -51,6 +51,6 @@ target_compile_definitions(oomcast_cli PRIVATE OOMCAST_VERSION="${PROJECT_VERSIO
 
 add_executable(oomcast cli/main.cpp)
 target_link_libraries(oomcast PRIVATE oomcast_cli)
-add_dependencies(oomcast oomcast_probe)
+add_dependencies(oomcast oomcast_probe oomcast_probe_cxx)
 oomcast_lint(oomcast)
 install(TARGETS oomcast)

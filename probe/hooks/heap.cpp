@@ -93,11 +93,9 @@ void* reallocate(void* old, size_t size) {
       bytes += more;
     }
   } else if (before) {
-    const double kept = static_cast<double>(footprint_of(new_size)) / static_cast<double>(footprint_of(old_size));
-    bytes = static_cast<std::uint64_t>(static_cast<double>(bytes) * kept);
-    // Samples that weigh next to nothing would fill the table. One in so many is kept, with the weight of them all.
+    // Samples that weigh next to nothing would fill the table.
     constexpr std::uint64_t lightest = wire::sampling_interval / growth_boost / 2;
-    if (bytes < lightest) bytes = thread.sampler.uniform() * lightest <= static_cast<double>(bytes) ? lightest : 0;
+    bytes = thread.sampler.at_least(lightest, scaled(bytes, footprint_of(new_size), footprint_of(old_size)));
   }
   if (site != 0) remember(key_of(block, Tag::block), site, bytes);
   return block;

@@ -5,14 +5,12 @@
 
 #include <cstddef>
 
-#define OOMCAST_EXPORT __attribute__((visibility("default")))
-#define OOMCAST_HOOK extern "C" OOMCAST_EXPORT
+#define OOMCAST_HOOK extern "C" __attribute__((visibility("default")))
 
 namespace oomcast::probe {
 
 /// These look up the real functions as the process starts. Later, dlsym could deadlock on the loader's lock.
 void resolve_heap_functions();
-void resolve_operators();
 void resolve_mapping_functions();
 
 /// An address in the code of the allocator behind the hooks.

@@ -2,11 +2,6 @@
 //
 // Hooking pymalloc costs too much to do always. So the hooks go in only when the watcher has seen arenas grow, and for
 // as long as it keeps asking: if it is killed, they come out by themselves. All of this runs under the GIL.
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include <ctime>
-
 #include "probe/hooks/hooks.hpp"
 #include "probe/stacks/python_runtime.hpp"
 #include "probe/tracker.hpp"
@@ -31,11 +26,7 @@ struct Newborn {
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local Newborn newborn;
 
-bool watcher_wants_objects() {
-  timespec now{};
-  ::syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);  // libfaketime hooks the wrapper.
-  return now.tv_sec < process.publisher.sample_objects_until();
-}
+bool watcher_wants_objects() { return monotonic_ms() / 1000 < process.publisher.sample_objects_until(); }
 
 void stop_sampling_objects();
 

@@ -1,17 +1,15 @@
 // operator new and delete, in all their forms.
 //
-// The C++ library's own only call malloc and free, which are hooked already, so these do the same and save a call.
-// Those of jemalloc and tcmalloc do not: calls are passed on to them, and a block is counted if the malloc hook missed
-// it.
+// The C++ library's own call malloc and free, which are hooked already. Those of jemalloc and tcmalloc do not, so this
+// file is in the build of the probe that goes in front of such an allocator. It is not in the usual one: Python has no
+// global operators, and an extension that brings its own would be robbed of them.
 #include <algorithm>
 #include <cstdlib>
 #include <new>
 #include <type_traits>
 
 #include "probe/hooks/block.hpp"
-#include "probe/hooks/hooks.hpp"
 #include "probe/hooks/next.hpp"
-#include "probe/stacks/modules.hpp"
 
 namespace oomcast::probe {
 namespace {
@@ -29,7 +27,7 @@ void* from_heap(std::size_t size, Alignment alignment) {
 }
 void* from_heap(std::size_t size, Alignment alignment, Nothrow /*unused*/) { return from_heap(size, alignment); }
 
-/// Python starts with no C++ library, so there is no operator to pass the call on to. These do its work.
+/// For an allocator without operators, in a program without a C++ library.
 template <typename... More>
 void* stand_in_for_new(std::size_t size, More... more) {
   return from_heap(size, more...);
@@ -54,30 +52,14 @@ void* callers_own(const void* caller, const char* name) {
   return nullptr;
 }
 
-/// Nobody has replaced any of the operators.
-bool are_plain = false;
-
-template <SymbolName Name, auto StandIn>
-struct Operator : Next<Name, StandIn> {
-  static bool is_plain() {
-    const Module first = module_at(find_symbol(RTLD_DEFAULT, Name.text.data()));
-    const Module next = module_at(reinterpret_cast<const void*>(Operator::get()));
-    return first.holds(address_of(&process)) && (Operator::get() == StandIn || next.is_named("libstdc++.so"));
-  }
-};
-
 template <SymbolName Name, typename... More>
-struct New : Operator<Name, stand_in_for_new<More...>> {
+struct New : Next<Name, stand_in_for_new<More...>> {
   static void* allocate(const void* caller, std::size_t size, More... more) {
-    void* const block = are_plain ? from_heap(size, more...) : nullptr;
-    return block != nullptr ? block : pass_on(caller, size, more...);
-  }
-
-  [[gnu::noinline]] static void* pass_on(const void* caller, std::size_t size, More... more) {
     const std::uint64_t countdown = thread.sampler.countdown();
     void* const block = New::call(size, more...);
     if (block == nullptr) return New::get() == stand_in_for_new<More...> ? fail(caller, size, more...) : nullptr;
-    if (thread.sampler.countdown() == countdown && !block_passes(size)) remember_block(block, weigh_block(size));
+    const bool is_counted_by_malloc = thread.sampler.countdown() != countdown;
+    if (!is_counted_by_malloc && !block_passes(size)) remember_block(block, weigh_block(size));
     return block;
   }
 
@@ -91,20 +73,12 @@ struct New : Operator<Name, stand_in_for_new<More...>> {
 };
 
 template <SymbolName Name, typename... More>
-struct Delete : Operator<Name, stand_in_for_delete<More...>> {
-  static void deallocate(void* block, More... more) { are_plain ? std::free(block) : pass_on(block, more...); }
-
-  [[gnu::noinline]] static void pass_on(void* block, More... more) {
+struct Delete : Next<Name, stand_in_for_delete<More...>> {
+  static void deallocate(void* block, More... more) {
     release(block, Tag::block);
     Delete::call(block, more...);
   }
 };
-
-template <typename... Operators>
-void resolve_all() {
-  resolve_each<Operators...>();
-  are_plain = (Operators::is_plain() && ...);
-}
 
 using NewOne = New<"_Znwm">;
 using NewArray = New<"_Znam">;
@@ -128,15 +102,14 @@ using DeleteArraySizedAligned = Delete<"_ZdaPvmSt11align_val_t", std::size_t, Al
 using DeleteOneAlignedNothrow = Delete<"_ZdlPvSt11align_val_tRKSt9nothrow_t", Alignment, Nothrow>;
 using DeleteArrayAlignedNothrow = Delete<"_ZdaPvSt11align_val_tRKSt9nothrow_t", Alignment, Nothrow>;
 
-}  // namespace
-
-void resolve_operators() {
-  resolve_all<NewOne, NewArray, NewOneNothrow, NewArrayNothrow, NewOneAligned, NewArrayAligned, NewOneAlignedNothrow,
-              NewArrayAlignedNothrow, DeleteOne, DeleteArray, DeleteOneSized, DeleteArraySized, DeleteOneNothrow,
-              DeleteArrayNothrow, DeleteOneAligned, DeleteArrayAligned, DeleteOneSizedAligned, DeleteArraySizedAligned,
-              DeleteOneAlignedNothrow, DeleteArrayAlignedNothrow>();
+[[gnu::constructor]] void resolve_operators() {
+  resolve_each<NewOne, NewArray, NewOneNothrow, NewArrayNothrow, NewOneAligned, NewArrayAligned, NewOneAlignedNothrow,
+               NewArrayAlignedNothrow, DeleteOne, DeleteArray, DeleteOneSized, DeleteArraySized, DeleteOneNothrow,
+               DeleteArrayNothrow, DeleteOneAligned, DeleteArrayAligned, DeleteOneSizedAligned, DeleteArraySizedAligned,
+               DeleteOneAlignedNothrow, DeleteArrayAlignedNothrow>();
 }
 
+}  // namespace
 }  // namespace oomcast::probe
 
 namespace probe = oomcast::probe;

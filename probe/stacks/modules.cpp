@@ -38,8 +38,6 @@ wire::Ref publish_text(std::string_view text) {
 
 }  // namespace
 
-bool Module::is_named(const char* part) const { return link != nullptr && std::strstr(link->l_name, part) != nullptr; }
-
 Module module_at([[maybe_unused]] const void* address) {
 #if __GLIBC_PREREQ(2, 35)
   dl_find_object found;

@@ -16,9 +16,6 @@ struct Module {
   std::uint64_t identity = 0;      ///< Differs for another file that is later loaded at the same place.
 
   [[nodiscard]] bool holds(std::uintptr_t address) const { return address >= first && address < end; }
-
-  /// Whether `part` is in the file's path.
-  [[nodiscard]] bool is_named(const char* part) const;
 };
 
 /// Asking the loader without its lock takes glibc 2.35. With the lock, a job whose callback for dl_iterate_phdr waits

@@ -48,7 +48,7 @@ extern "C" const void* _Unwind_Find_FDE(void* address, std::array<void*, 3>* bas
                         state.saved[rip] == FrameState::at_offset && state.offset[rip] == -word;
   if (!is_plain || height <= 0 || height > 0xffff || saved < 0 || saved > 0x1f) return {};
   return {.has_caller = 1,
-          .from_frame_pointer = state.cfa_register == rbp,
+          .from_frame_pointer = state.cfa_register == rbp ? 1U : 0U,
           .height = static_cast<std::uint16_t>(height),
           .saved_frame_pointer = static_cast<std::uint32_t>(saved) & 0x1fU};
 }

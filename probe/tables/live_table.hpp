@@ -77,7 +77,7 @@ class LiveTable {
  private:
   struct Slot {
     std::atomic<std::uintptr_t> key;
-    std::atomic<Sample> sample;
+    std::atomic<Sample> sample{Sample()};
   };
 
   static constexpr std::size_t bucket_size = 8;
@@ -107,7 +107,7 @@ class LiveTable {
 
   std::array<std::atomic<std::uint8_t>, regions> nearby_{};
   std::array<Slot, capacity> slots_{};
-  std::atomic<std::size_t> size_{};
+  std::atomic<std::size_t> size_;
 };
 
 }  // namespace oomcast::probe

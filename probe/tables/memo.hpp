@@ -34,8 +34,9 @@ class Memo {
 
   template <typename Make>
   std::uint32_t find_or(std::uint64_t hash, const Make& make) {
-    std::uint32_t value = find(hash);
-    if (value == 0 && (value = make()) != 0) keep(hash, value);
+    if (const std::uint32_t known = find(hash)) return known;
+    const std::uint32_t value = make();
+    if (value != 0) keep(hash, value);
     return value;
   }
 

@@ -19,8 +19,11 @@ using SiteId = std::uint32_t;
 class Publisher {
  public:
   /// `tables` must be zeroed, as must this object.
-  void open(wire::Tables& tables, wire::Python support) {
-    tables.header = {.magic = wire::magic, .words_used = 1, .python = static_cast<std::uint64_t>(support)};
+  void open(wire::Tables& tables, wire::Python support, bool misses_malloc) {
+    tables.header = {.magic = wire::magic,
+                     .words_used = 1,
+                     .python = static_cast<std::uint32_t>(support),
+                     .misses_malloc = misses_malloc ? 1U : 0U};
     tables_.store(&tables, std::memory_order_release);
   }
 
@@ -84,7 +87,7 @@ class Publisher {
     return 0;
   }
 
-  std::atomic<wire::Tables*> tables_{};
+  std::atomic<wire::Tables*> tables_;
   Memo<131072> known_;
 };
 

@@ -16,7 +16,7 @@ class EvidenceCollector {
   explicit EvidenceCollector(SystemFiles files) : files_(std::move(files)) {}
 
   /// Throws `std::system_error` if it cannot.
-  void listen_for_probes(const std::string& socket_name) { probes_.emplace(socket_name); }
+  void listen_for_probes(const std::string& socket_name) { probes_.emplace(files_, socket_name); }
 
   /// Null without the probe.
   [[nodiscard]] ProbeCollector* probes() { return probes_ ? &*probes_ : nullptr; }

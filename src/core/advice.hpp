@@ -21,6 +21,7 @@ enum class AdviceId : std::uint8_t {
   native_call,
   autograd_graph,
   kept_arrays,
+  kept_results,
   kept_objects,
   forked_lists,
   glibc_heap,
@@ -38,9 +39,9 @@ enum class AdviceId : std::uint8_t {
 template <>
 inline constexpr auto names<AdviceId> = name_list(
     "wrap-inside-launcher", "wrap-inside-script", "decord-audio", "decord-video", "ffmpeg-frames", "onednn-cache",
-    "native-thread", "native-call", "autograd-graph", "kept-arrays", "kept-objects", "forked-lists", "glibc-heap",
-    "shared-tensors", "shared-files", "unclosed-workers", "unjoined-threads", "use-the-probe", "hidden-allocator",
-    "extract-frames", "recycle-data-workers", "recycle-pool-workers", "call-in-subprocess");
+    "native-thread", "native-call", "autograd-graph", "kept-arrays", "kept-results", "kept-objects", "forked-lists",
+    "glibc-heap", "shared-tensors", "shared-files", "unclosed-workers", "unjoined-threads", "use-the-probe",
+    "hidden-allocator", "extract-frames", "recycle-data-workers", "recycle-pool-workers", "call-in-subprocess");
 
 /// What to do next, as data. `present` puts it into words.
 struct Advice {

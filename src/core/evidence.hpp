@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "core/forecast.hpp"
@@ -31,7 +32,7 @@ struct Evidence {
   Bytes probed_heap_added;  ///< In the processes whose every site is known.
   Bytes anonymous_added;
 
-  bool is_probed = false;  ///< Whether any process has the probe.
+  std::set<int> probed;  ///< The pids that have the probe.
   std::map<SiteId, SiteUsage> sites;
 };
 

@@ -51,6 +51,10 @@ enum class Origin : std::uint8_t {
   recyclable_object,  ///< One that may have passed through a free list, and so belong to another line by now.
 };
 
+constexpr bool is_small_object(Origin origin) {
+  return origin == Origin::object || origin == Origin::recyclable_object;
+}
+
 struct Site {
   Origin origin = Origin::heap;
   bool by_new_thread = false;

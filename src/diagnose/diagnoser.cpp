@@ -24,7 +24,7 @@ Ledger::Amount amount(Account number, Bytes size) { return amount(number, size.c
 }  // namespace
 
 void Diagnoser::observe(const Evidence& evidence) {
-  is_probed_ = is_probed_ || evidence.is_probed;
+  is_probed_ = is_probed_ || !evidence.probed.empty();
   remember_processes(evidence);
   std::vector<Ledger::Amount> amounts;
   std::vector<Ledger::Amount> objects;
@@ -32,7 +32,7 @@ void Diagnoser::observe(const Evidence& evidence) {
   for (const auto& [site, usage] : evidence.sites) {
     const Origin origin = catalog_->sites[site].origin;
     if (origin == Origin::arena) arenas += usage.live;
-    (origin > Origin::arena ? objects : amounts).push_back(amount(account::of_site(site), usage.live));
+    (is_small_object(origin) ? objects : amounts).push_back(amount(account::of_site(site), usage.live));
     if (SiteUsage& highest = at_highest_[site]; usage.live > highest.live) highest = usage;
   }
   Bytes in_processes;
@@ -53,7 +53,8 @@ void Diagnoser::observe(const Evidence& evidence) {
 }
 
 void Diagnoser::remember_processes(const Evidence& evidence) {
-  for (const ProcessUsage& process : evidence.processes) processes_[process.pid] = {process.name, evidence.time};
+  for (const ProcessUsage& process : evidence.processes)
+    processes_[process.pid] = {process.name, evidence.time, evidence.probed.contains(process.pid)};
   std::erase_if(processes_, [&](const auto& entry) { return evidence.time - entry.second.last_seen > name_memory; });
 }
 
@@ -88,7 +89,8 @@ std::vector<Finding> Diagnoser::explain(const Growth& growth) const {
   for (Finding& finding : findings) {
     if (!finding.library.empty()) finding.allocator = finding.stacks.front().frames.back();
     refine_cause(finding);
-    finding.advice = advice_for(finding, is_probed_);
+    const auto process = processes_.find(finding.pid.value_or(0));
+    finding.advice = advice_for(finding, process != processes_.end() ? process->second.is_probed : is_probed_);
   }
   return findings;
 }

@@ -37,6 +37,7 @@ class Diagnoser {
   struct KnownProcess {
     std::string name;
     Seconds last_seen{};
+    bool is_probed = false;
   };
 
   void remember_processes(const Evidence& evidence);

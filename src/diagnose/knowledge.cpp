@@ -45,6 +45,7 @@ constexpr std::array remedies{
     AdviceRule{Cause::native_leak, {}, AdviceId::native_call},
     AdviceRule{Cause::python_retention, {"libtorch"}, AdviceId::autograd_graph},
     AdviceRule{Cause::python_retention, {"_multiarray_umath"}, AdviceId::kept_arrays},
+    AdviceRule{Cause::python_retention, {"multiprocessing/connection.py", "recv"}, AdviceId::kept_results},
     AdviceRule{Cause::python_retention, {}, AdviceId::kept_objects},
     AdviceRule{Cause::copy_on_write, {}, AdviceId::forked_lists},
     AdviceRule{Cause::fragmentation, {}, AdviceId::glibc_heap},

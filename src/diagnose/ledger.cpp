@@ -69,9 +69,10 @@ double Window::sustained(const Course& course) const {
   const auto& means = course.means;
   // A step within a block raises that block's mean by a part, and the next one's by the rest.
   double step = 0;
-  for (std::size_t i = 2; i < Course::blocks; ++i)
-    step = std::max(
-        {step, means.at(i) - means.at(i - 2), means.at(i) - means.at(i - 1), means.at(i - 1) - means.at(i - 2)});
+  for (std::size_t i = 2; i < Course::blocks; ++i) {
+    const double lowest = std::min(means.at(i - 2), means.at(i - 1));
+    step = std::max({step, means.at(i) - lowest, means.at(i - 1) - lowest});
+  }
   const double without_step = (means.back() - means.front() - step) / span().count();
   constexpr std::size_t late = Course::blocks - 3;
   const double of_late = (means.back() - means[late]) / (times.back() - times[late]);

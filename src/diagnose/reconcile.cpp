@@ -18,6 +18,10 @@ constexpr double fewest_piled_threads = 4;
 constexpr double least_share = 0.04;
 constexpr std::size_t most_suspects = 8;
 
+/// Growth that no site explains is put down to new threads up to this much each: the usual limit of a stack.
+constexpr Bytes most_unseen_per_thread = 8_MiB;
+
+constexpr double most_modest_claim = 1.5;
 constexpr double least_share_of_heap = 0.25;
 
 /// A sample stands for about this much, so a sum of n samples is off by about 1 / sqrt(n) of itself.
@@ -30,19 +34,35 @@ double rise_of(const Window& window, Account number) {
   return window.sustained(window.of(number)) * window.span().count();
 }
 
-/// What the processes grow by together, less what those that were there from the start do.
+/// What the processes grow by together, less what those that have long been there still do: the workers of a pool that
+/// is filling may leak as well.
 double growth_by_newcomers(const Window& window) {
-  double rate = window.sustained(window.of(account::in_processes));
+  constexpr std::size_t last = Course::blocks - 1;
+  double still_growing = 0;
   for (const auto& [number, course] : window.courses) {
-    if (account::pid_in(number) && course.means.front() > 0) rate -= window.sustained(course);
+    if (account::pid_in(number) && course.means[last - 2] > 0 && course.means[last] > 0)
+      still_growing += (course.means[last] - course.means[last - 1]) / (window.times[last] - window.times[last - 1]);
   }
-  return rate;
+  return window.sustained(window.of(account::in_processes)) - std::max(0.0, still_growing);
 }
 
 double total_of(const std::vector<Suspect>& suspects) {
   double total = 0;
   for (const Suspect& suspect : suspects) total += suspect.rate;
   return total;
+}
+
+/// Scales the suspects' rates to a sum of `granted`. One that alone asks for far more is mostly memory that is never
+/// touched, and gets only what the others leave.
+void share_out(std::vector<Suspect>& suspects, double granted) {
+  const auto is_modest = [&](const Suspect& suspect) { return suspect.rate <= most_modest_claim * granted; };
+  double modest = 0;
+  double greedy = 0;
+  for (const Suspect& suspect : suspects) (is_modest(suspect) ? modest : greedy) += suspect.rate;
+  const double for_modest = greedy > 0 ? std::min(modest, granted) : granted;
+  for (Suspect& suspect : suspects) {
+    if (suspect.rate > 0) suspect.rate *= is_modest(suspect) ? for_modest / modest : (granted - for_modest) / greedy;
+  }
 }
 
 /// Takes the suspects of `cause` out of `suspects`, as one.
@@ -92,14 +112,13 @@ std::vector<Suspect> reconcile(const Window& window, std::vector<Suspect> suspec
   // they are scaled down to what is left; and up, if no more is left than sampling can miss.
   const double missed = 2 * std::sqrt(total_of(suspects) * sample_weight.count() / window.span().count());
   suspects.push_back({Cause::copy_on_write, window.sustained(window.of(account::copied))});
-  if (const double asked = total_of(suspects); asked > 0) {
-    const double granted = claim(rest - asked <= missed ? rest : asked);
-    for (Suspect& suspect : suspects) suspect.rate *= granted / asked;
-  }
+  const double asked = total_of(suspects);
+  if (asked > 0) share_out(suspects, claim(rest - asked <= missed ? rest : asked));
 
   // Threads' stacks are mapped out of the probe's sight.
   Suspect threads = take_all(suspects, Cause::thread_pileup);
-  if (threads_pile_up(window)) threads.rate += claim(rest);
+  if (threads_pile_up(window))
+    threads.rate += claim(window.sustained(window.of(account::most_threads)) * most_unseen_per_thread.count());
 
   // What the heap grows by with no block to show for it is holes.
   const double heap = window.sustained(window.of(account::probed_heap));

@@ -42,12 +42,16 @@ struct Key {
   friend auto operator<=>(const Key&, const Key&) = default;
 };
 
-bool is_small_object(Origin origin) { return origin == Origin::object || origin == Origin::recyclable_object; }
+/// Python's own memory, as opposed to what a library holds for a Python object.
+bool is_interpreters(const Site& site, const Location& location) {
+  return is_small_object(site.origin) || site.origin == Origin::arena ||
+         (location.by_interpreter && site.origin != Origin::shared_mapping);
+}
 
 Key key_of(const Site& site, const Location& location, const SiteCatalog& catalog, bool threads_pile_up) {
-  const bool is_pythons = location.by_interpreter || is_small_object(site.origin) || site.origin == Origin::arena ||
-                          (location.place && serves_python_objects(location.allocator));
-  Key key{.cause = is_pythons ? Cause::python_retention : Cause::native_leak};
+  const bool is_retained =
+      is_interpreters(site, location) || (location.place && serves_python_objects(location.allocator));
+  Key key{.cause = is_retained ? Cause::python_retention : Cause::native_leak};
   if (threads_pile_up && site.by_new_thread) key.cause = Cause::thread_pileup;
   if (site.origin == Origin::shared_mapping) key.cause = Cause::shared_memory;
   if (location.place)
@@ -119,9 +123,7 @@ std::vector<Suspect> find_suspects(const Window& window, const std::optional<Win
       const Site& site = catalog.sites[*id];
       const Location location = locate(site, catalog);
       Line& line = lines[key_of(site, location, catalog, threads_pile_up)];
-      const bool is_pythons =
-          site.origin > Origin::shared_mapping || (location.by_interpreter && site.origin != Origin::shared_mapping);
-      (is_pythons ? line.by_interpreter[site.origin] : line.by_libraries).add(*id, course);
+      (is_interpreters(site, location) ? line.by_interpreter[site.origin] : line.by_libraries).add(*id, course);
     }
   };
   gather(window);

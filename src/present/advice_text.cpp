@@ -41,6 +41,9 @@ std::string_view wording_of(AdviceId id) {
     case AdviceId::kept_arrays:
       return "Arrays from this line are kept. Look for a list or cache that is never emptied, and copy() small slices, "
              "since a slice keeps its whole array.";
+    case AdviceId::kept_results:
+      return "Results that come back from worker processes are kept, or are not taken as fast as they come. Use each "
+             "result and let it go, and do not keep its future.";
     case AdviceId::kept_objects:
       return "Objects from this line are kept. Look for a list, dict or cache that is never emptied: clear it each "
              "epoch, or bound it with deque(maxlen=...) or lru_cache(maxsize=...).";
@@ -50,7 +53,7 @@ std::string_view wording_of(AdviceId id) {
     case AdviceId::glibc_heap:
       return "The heap grows while the blocks in it do not: glibc cannot reuse or return the holes. Try "
              "MALLOC_MMAP_THRESHOLD_=65536, MALLOC_ARENA_MAX=2 if there are many threads, malloc_trim(0) now and then, "
-             "or jemalloc in LD_PRELOAD.";
+             "or start oomcast with jemalloc in LD_PRELOAD.";
     case AdviceId::shared_tensors:
       return "Tensors from DataLoader workers live in shared memory for as long as they are kept. Keep a clone() of "
              "what you need, and let the batch go.";
@@ -64,11 +67,13 @@ std::string_view wording_of(AdviceId id) {
       return "Threads are started and never end, and each keeps what it holds. Stop and join them; a prefetch thread "
              "blocks for ever if its iterator is dropped early.";
     case AdviceId::use_the_probe:
-      return "To get the line and the library, start the job with `oomcast run`, without --no-probe. The probe cannot "
-             "enter static or setuid programs, or those started without LD_PRELOAD.";
+      return "To get the line and the library, start the job with `oomcast run`, without --no-probe. The job must "
+             "leave the probe first in LD_PRELOAD, so preload an allocator before oomcast starts. Static and setuid "
+             "programs cannot be entered.";
     case AdviceId::hidden_allocator:
-      return "No one place accounts for this. It may be many small ones, an allocator or driver that bypasses malloc, "
-             "a process without the probe, or old memory that is only now being written to.";
+      return "No one place accounts for this. It may be many small ones, a driver or allocator that bypasses malloc, "
+             "or old memory that is only now written to. If the job uses Arrow, run it with "
+             "ARROW_DEFAULT_MEMORY_POOL=system.";
     case AdviceId::extract_frames:
       return "Meanwhile, extract the frames and audio beforehand, and train from those files.";
     case AdviceId::recycle_data_workers:

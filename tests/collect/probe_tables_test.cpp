@@ -14,7 +14,7 @@ namespace {
 
 class SharedTables : public ::testing::Test {
  protected:
-  SharedTables() { publisher->open(*tables, wire::Python::known); }
+  SharedTables() { publisher->open(*tables, wire::Python::known, false); }
 
   [[nodiscard]] Descriptor file(unsigned seals = F_SEAL_SHRINK, std::size_t size = sizeof(wire::Tables)) const {
     Descriptor made(::memfd_create("test", MFD_ALLOW_SEALING));
@@ -59,7 +59,7 @@ TEST_F(SharedTables, OfTwoProcessesShareTheirSitesWhateverTheOrder) {
   const auto first = ProbeTables::open(file()).value().read(catalog);
   tables = std::make_unique<wire::Tables>();
   publisher = std::make_unique<probe::Publisher>();
-  publisher->open(*tables, wire::Python::known);
+  publisher->open(*tables, wire::Python::known, false);
   site("b.py", 2);
   publisher->charge(site("a.py", 1), 1);
   EXPECT_EQ(ProbeTables::open(file()).value().read(catalog).live, first.live);

@@ -51,7 +51,7 @@ class Diagnosis : public ::testing::Test {
                         .most_threads = static_cast<int>(time * rates.threads),
                         .heap_added = mib * rates.heap,
                         .probed_heap_added = mib * rates.heap,
-                        .is_probed = true};
+                        .probed = {7}};
       for (const auto& [site, course] : courses) evidence.sites[site] = {course.first + mib * course.second, 1, 7};
       diagnoser.observe(evidence);
       if (time % 10 == 9) diagnoser.review(time * 1s, growth(time));
@@ -87,6 +87,16 @@ TEST_F(Diagnosis, RanksByGrowthNotSizeAndOwnsUpToTheRest) {
 TEST_F(Diagnosis, NeverClaimsMoreThanTheKernelSees) {
   add_site({{"/lib/libcodec.so", 1}, at_line("a.py", 3)}, 100);
   EXPECT_THAT(summary({.shared = 4}), ElementsAre("native-leak 60 a.py:3", "shared-memory 40"));
+}
+
+TEST_F(Diagnosis, MemoryThatIsNeverTouchedDoesNotHideARealLeak) {
+  add_site({interpreter, at_line("zeros.py", 1)}, 500);
+  add_site({interpreter, at_line("ones.py", 2)}, 9);
+  EXPECT_THAT(summary({}), ElementsAre("python-retention 90 ones.py:2", "python-retention 10 zeros.py:1"));
+}
+
+TEST_F(Diagnosis, AFewIdleThreadsDoNotExplainMuchGrowth) {
+  EXPECT_THAT(summary({.threads = 0.125}), ElementsAre("unattributed 90", "thread-pileup 10"));
 }
 
 TEST_F(Diagnosis, NamesTheUsersLineAndTheOutermostLibrary) {
@@ -141,7 +151,7 @@ TEST_F(Diagnosis, AHeapThatGrowsAroundFewBlocksIsFragmentation) {
 TEST_F(Diagnosis, ThreadsThatPileUpAreNotBlamedForAnOldThreadsLeak) {
   add_site({interpreter, at_line("a.py", 1)}, 2, Origin::heap, {}, true);
   add_site({interpreter, at_line("a.py", 2)}, 7);
-  EXPECT_THAT(summary({.threads = 0.1}), ElementsAre("python-retention 70 a.py:2", "thread-pileup 30 a.py:1"));
+  EXPECT_THAT(summary({.threads = 1}), ElementsAre("python-retention 70 a.py:2", "thread-pileup 30 a.py:1"));
 }
 
 TEST_F(Diagnosis, ArenasGoToTheLineWhoseObjectsStayAndAreSampledInSpells) {

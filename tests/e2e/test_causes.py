@@ -36,6 +36,19 @@ def test_a_native_leak_is_one_finding_with_its_line_and_library(oomcast, leak, w
     assert f"causes.py:{marked_line('native')} decode > libleaky.so > fill_buffer" in said
 
 
+@pytest.mark.parametrize("way", ["beside_idle_threads", "filling_pool"])
+def test_more_threads_or_workers_do_not_hide_a_leak(oomcast, leak, way):
+    report, _ = oomcast.watched(leak(way, 5), *FAST)
+    assert blame(report["findings"][0]) == ("native-leak", str(SOURCE), marked_line("native"), "libleaky.so")
+
+
+@pytest.mark.parametrize("preloaded", ["", "libtcmalloc_minimal.so.4:$LD_PRELOAD"])
+def test_a_heap_that_the_probe_cannot_see_is_not_taken_for_fragmented(oomcast, leak, preloaded):
+    report, _ = oomcast.watched(["sh", "-c", f'LD_PRELOAD={preloaded} exec "$@"', "-", *leak("native")], *FAST)
+    top = report["findings"][0]
+    assert (top["cause"], top["advice_ids"]) == ("unattributed", ["use-the-probe"])
+
+
 def test_a_stripped_library_gives_an_offset(oomcast, leak):
     report, _ = oomcast.watched(leak("native", library="libleaky_stripped.so"), *FAST)
     assert re.fullmatch(r"libleaky_stripped\.so\+0x[0-9a-f]+", report["findings"][0]["symbol"])

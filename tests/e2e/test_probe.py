@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import pythons
-from harness import MIB, system_library
+from harness import MIB
 
 WAYS = ["malloc", "calloc", "realloc", "shrinking_realloc", "reallocarray", "aligned_alloc", "memalign"]
 WAYS += ["posix_memalign", "valloc", "new", "nothrow_new", "sized_delete", "aligned_new"]
@@ -44,7 +44,9 @@ def go_on(process):
     assert process.stdout.readline() == "\n"
 
 
-def test_it_loads_nothing_but_libc_and_exports_only_hooks(probe):
+@pytest.mark.parametrize("build", ["liboomcast_probe.so", "liboomcast_probe_cxx.so"])
+def test_it_loads_nothing_but_libc_and_exports_only_hooks(probe, build):
+    probe = probe.with_name(build)
     dynamic = subprocess.check_output(["readelf", "--dynamic", probe], text=True)
     assert re.findall(r"NEEDED.*\[(.*)\]", dynamic) == ["libc.so.6"]
     listed = subprocess.check_output(["nm", "--dynamic", "--defined-only", "--demangle", probe], text=True)
@@ -52,7 +54,7 @@ def test_it_loads_nothing_but_libc_and_exports_only_hooks(probe):
     heap = {"malloc", "calloc", "realloc", "reallocarray", "free", "aligned_alloc", "memalign", "posix_memalign"}
     operators = {"operator new", "operator new[]", "operator delete", "operator delete[]"}
     others = {"valloc", "pvalloc", "mmap", "mmap64", "mremap", "munmap", "__asan_default_options"}
-    assert exported == heap | operators | others
+    assert exported == heap | others | (operators if "cxx" in build else set())
 
 
 def expect_counted_and_forgotten(reader, script, way):
@@ -72,8 +74,8 @@ def test_each_way_to_allocate_is_counted_once_and_forgotten_exactly(reader, scri
 
 @pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
 @pytest.mark.parametrize("way", ["malloc", "realloc", "new", "sized_delete", "aligned_new"])
-def test_so_it_is_in_front_of_another_allocator(reader, script, allocator, way):
-    reader.env["LD_PRELOAD"] += f":{system_library(allocator)}"
+def test_so_it_is_in_front_of_another_allocator(reader, probe, script, allocator, way):
+    reader.env["LD_PRELOAD"] = f"{probe.with_name('liboomcast_probe_cxx.so')}:{allocator}"
     expect_counted_and_forgotten(reader, script, way)
 
 
@@ -83,7 +85,7 @@ def test_tiny_blocks_count_with_their_overhead(reader, script):
 
 
 def test_more_samples_than_the_table_holds_are_thinned_without_bias(reader, script):
-    """The blocks are never touched, so this takes address space and one page for each."""
+    """The mappings are never touched, so this takes only address space."""
     process = reader.start(script("take('mmap', 64 << 20, 1024); pause(); leaky.give_back(); pause()"))
     tables = reader.next_tables()
     process.stdout.readline()

@@ -9,14 +9,21 @@ from pathlib import Path
 
 import pytest
 import pythons
-from harness import descendant, job, python, system_library
+from harness import descendant, job, python
 
 SCENES = ["fork_under_threads", "fork_without_handlers", "vfork_and_spawn", "dlopen_while_allocating"]
 SCENES += ["wait_under_the_loaders_lock", "allocate_in_signal_handlers", "fork_in_signal_handlers"]
 SCENES += ["allocate_at_thread_exit", "cancel_threads", "small_thread_stacks", "foreign_stacks"]
 SCENES += ["close_every_descriptor", "tight_limits", "clear_the_environment", "rely_on_errno", "throw_exceptions"]
+SCENES += ["forbid_sockets"]
 
 IS_PROBED = "print('memfd:oomcast-probe' in open('/proc/self/maps').read())"
+
+
+@pytest.fixture
+def unsanitized(build_dir):
+    if "sanitize" in build_dir.name:
+        pytest.skip("a sanitized oomcast cannot itself run with another malloc")
 
 
 def output_of(oomcast, *command):
@@ -44,13 +51,14 @@ def test_hostile_programs(oomcast, programs, scene):
 @pytest.mark.parametrize("scene", ["fork_under_threads", "dlopen_while_allocating", "allocate_at_thread_exit"])
 @pytest.mark.parametrize("order", ["$LD_PRELOAD:{}", "{}:$LD_PRELOAD"])
 def test_beside_another_allocator(oomcast, programs, allocator, scene, order):
-    script = f'LD_PRELOAD={order.format(system_library(allocator))} exec "$@"'
-    assert output_of(oomcast, "sh", "-c", script, "-", programs / "hostile", scene, programs / "libleaky.so") == "ok\n"
+    script = f'LD_PRELOAD={order.format(allocator)} exec "$@"'
+    said = output_of(oomcast, "sh", "-c", script, "-", programs / "hostile", scene, programs / "libleaky.so")
+    # In front, tcmalloc takes mmap as well as malloc.
+    assert said == ("unsampled\n" if script.startswith("LD_PRELOAD=libtcmalloc") else "ok\n")
 
 
-def test_a_library_that_was_preloaded_already_still_sees_its_calls(oomcast, programs, build_dir):
-    if "sanitize" in build_dir.name:
-        pytest.skip("a sanitized oomcast cannot itself run with another malloc")
+@pytest.mark.usefixtures("unsanitized")
+def test_a_library_that_was_preloaded_already_still_sees_its_calls(oomcast, programs):
     oomcast.env["LD_PRELOAD"] = str(programs / "libbystander.so")
     code = "import ctypes; c = ctypes.CDLL(None); c.malloc(1234567); c.mmap(0, 1234567, 3, 34, -1, 0)"
     assert output_of(oomcast, *python(f"{code}; print(c.bystander_count()); {IS_PROBED}")) == "2\nTrue\n"
@@ -70,9 +78,25 @@ def test_a_setuid_program(oomcast, tmp_path):
     assert output_of(oomcast, *command) == subprocess.check_output(command, text=True)
 
 
-def test_running_out_of_memory_still_throws_in_a_library_that_python_loaded(oomcast, programs):
+@pytest.mark.parametrize("build", ["liboomcast_probe.so", "liboomcast_probe_cxx.so"])
+def test_running_out_of_memory_still_throws_in_a_library_that_python_loaded(reader, probe, programs, build):
+    reader.env["LD_PRELOAD"] = str(probe.with_name(build))
     code = f"import ctypes; print(ctypes.CDLL('{programs}/libleaky.so').fail_to_allocate())"
-    assert output_of(oomcast, *python(code)) == "7\n"
+    assert reader.start(python(code)).stdout.read() == "7\n"
+
+
+def test_an_extension_keeps_its_own_operator_new(oomcast, programs):
+    code = f"import ctypes; print(ctypes.CDLL('{programs}/libown_operators.so').uses_its_own())"
+    assert output_of(oomcast, *python(code)) == "1\n"
+
+
+@pytest.mark.usefixtures("unsanitized")
+@pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
+def test_an_allocator_that_was_preloaded_already_stays_behind_the_probe(oomcast, programs, allocator):
+    oomcast.env["LD_PRELOAD"] = allocator
+    assert output_of(oomcast, "printenv", "LD_PRELOAD").endswith(f"/liboomcast_probe_cxx.so:{allocator}\n")
+    for scene in ("fork_under_threads", "dlopen_while_allocating", "throw_exceptions"):
+        assert output_of(oomcast, programs / "hostile", scene, programs / "libleaky.so") == "ok\n"
 
 
 @pytest.mark.parametrize("interpreter", pythons.known())
@@ -136,7 +160,8 @@ def test_the_job_forks_and_allocates_on_when_the_watcher_is_killed(oomcast, prog
     process.stdout.readline()
     descendant(process, "oomcast-watch").send_signal(signal.SIGKILL)
     done = oomcast.complete(process, "\n")
-    assert (done.returncode, done.stdout) == (0, "ok\n")
+    assert done.returncode == 0
+    assert done.stdout in ("ok\n", "unsampled\n")
 
 
 def test_the_job_does_not_wait_for_a_stopped_watcher(oomcast):

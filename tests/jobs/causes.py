@@ -128,6 +128,25 @@ def threads():
         threading.Thread(target=prefetch, args=(queue.Queue(3),), daemon=True).start()
 
 
+def beside_idle_threads():
+    """One old thread leaks, and others that do nothing keep being started."""
+    threading.Thread(target=native, daemon=True).start()
+    for step in steps():
+        if step % 8 == 0:
+            threading.Thread(target=time.sleep, args=(600,), daemon=True).start()
+    os._exit(0)
+
+
+def filling_pool():
+    """Workers are started one by one, and each of them leaks."""
+    workers = []
+    for step in steps():
+        if step % 15 == 0:
+            share = 1 - step / 20 / float(sys.argv[2])
+            workers.append(multiprocessing.get_context("fork").Process(target=decode_for, args=(share,)))
+            workers[-1].start()
+
+
 def bypassing():
     """Maps memory by asking libc itself, out of the sight of any preloaded library."""
     libc = ctypes.CDLL("libc.so.6")

@@ -10,14 +10,14 @@ namespace {
 constexpr std::uint64_t interval = 512 * 1024;
 
 double estimate(Sampler& sampler, std::uint64_t size) {
-  return sampler.passes(size) ? 0 : sampler.multiplier(size, interval) * static_cast<double>(size);
+  return sampler.passes(size) ? 0 : static_cast<double>(sampler.weigh(size, size, interval));
 }
 
 TEST(Sampler, ItsMathematicsAgreesWithLibm) {
-  for (int power = -160; power < 20; ++power) {
-    const double x = std::pow(1.25, power);
-    EXPECT_NEAR(natural_log(x), std::log(x), 1e-6) << x;
-    EXPECT_NEAR(chance_within(x) / -std::expm1(-x), 1, 1e-6) << x;
+  for (std::uint64_t n = 1; n < UINT64_MAX / 2; n += n / 4 + 1) {
+    const auto x = static_cast<double>(n);
+    EXPECT_NEAR(static_cast<double>(exponential(n, 1'000'000)), -1e6 * std::log(x * 0x1p-64), 50) << n;
+    EXPECT_NEAR(static_cast<double>(chance_within(n, interval)) / certain / -std::expm1(-x / interval), 1, 1e-6) << n;
   }
 }
 

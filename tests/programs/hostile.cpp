@@ -2,9 +2,12 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -20,12 +23,15 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <source_location>
 #include <stdexcept>
 #include <string>
 #include <thread>
 #include <vector>
+
+#include "probe/wire.hpp"
 
 namespace {
 
@@ -116,7 +122,7 @@ void vfork_and_spawn() {
     int child = 0;
     check(::posix_spawn(&child, name.c_str(), nullptr, nullptr, arguments.data(), environ) == 0);
     await(child);
-    child = ::vfork();
+    child = ::vfork();  // NOLINT(bugprone-unsafe-functions)
     if (child == 0) {
       ::execv(arguments[0], arguments.data());
       ::_exit(1);
@@ -281,9 +287,21 @@ void clear_the_environment() {
   }
 }
 
+/// A sandbox that kills whoever opens a socket.
+void forbid_sockets() {
+  std::array<sock_filter, 4> steps{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
+                                    {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, SYS_socket},
+                                    {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_KILL},
+                                    {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
+  const sock_fprog filter{steps.size(), steps.data()};
+  check(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+  churn_in_child(::fork());
+  check(std::system("/bin/true") == 0);
+}
+
 void rely_on_errno() {
   check(::dlerror() == nullptr);
-  ::feenableexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW);
+  ::feenableexcept(FE_ALL_EXCEPT);
   errno = EDOM;
   churn();
   map_and_unmap();
@@ -307,6 +325,17 @@ void throw_exceptions() {
   }
 }
 
+/// Without this, a scene would pass just as well with a probe that had given up.
+bool is_being_sampled() {
+  map_and_unmap();
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find("/memfd:oomcast-probe") != std::string::npos)
+      return reinterpret_cast<const oomcast::wire::Header*>(std::stoull(line, nullptr, 16))->sites_used > 0;
+  }
+  return false;
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -325,11 +354,12 @@ int main(int count, char** arguments) {
       {"close_every_descriptor", close_every_descriptor},
       {"tight_limits", tight_limits},
       {"clear_the_environment", clear_the_environment},
+      {"forbid_sockets", forbid_sockets},
       {"rely_on_errno", rely_on_errno},
       {"throw_exceptions", throw_exceptions},
   };
   check(count == 3 && scenes.contains(arguments[1]));
   library_path = arguments[2];
   scenes.find(arguments[1])->second();
-  std::puts("ok");
+  std::puts(is_being_sampled() ? "ok" : "unsampled");
 }

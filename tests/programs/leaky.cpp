@@ -132,7 +132,7 @@ void churn_for_ever() {
 /// 1 for the new-handler's call, 2 for bad_alloc, 4 for the null of the nothrow form.
 int fail_to_allocate() {
   static int seen = 0;
-  volatile size_t too_much = size_t{1} << 60U;
+  const volatile size_t too_much = size_t{1} << 60U;
   std::set_new_handler([] {
     seen |= 1;
     std::set_new_handler(nullptr);

@@ -1,16 +1,15 @@
 """CPython's own tests give the same results under `oomcast run` as alone.
 
-They run in OOMCAST_SUITE_PYTHON, by default the tests' own, which must have its `test` package.
+They run in OOMCAST_SUITE_PYTHON, by default the system's, which must have its `test` package.
 """
 
 import os
 import subprocess
-import sys
 from xml.etree import ElementTree
 
 import pytest
 
-PYTHON = os.environ.get("OOMCAST_SUITE_PYTHON", sys.executable)
+PYTHON = os.environ.get("OOMCAST_SUITE_PYTHON", "/usr/bin/python3")
 SUITES = ["test_threading", "test_subprocess", "test_mmap", "test_ctypes", "test_multiprocessing_fork"]
 
 

@@ -25,11 +25,6 @@ def python(code):
     return [sys.executable, "-c", code]
 
 
-def system_library(name):
-    listed = subprocess.check_output(["/sbin/ldconfig", "-p"], text=True)
-    return re.search(rf"{re.escape(name)} .*=> (.*)", listed)[1]
-
-
 def wait_for(condition):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):

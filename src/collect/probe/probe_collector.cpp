@@ -18,7 +18,8 @@ std::size_t most_probes() {
 
 }  // namespace
 
-ProbeCollector::ProbeCollector(const std::string& socket_name) : listener_(socket_name) {
+ProbeCollector::ProbeCollector(SystemFiles files, const std::string& socket_name)
+    : files_(std::move(files)), listener_(socket_name) {
   rlimit descriptors{};
   ::getrlimit(RLIMIT_NOFILE, &descriptors);
   descriptors.rlim_cur = descriptors.rlim_max;
@@ -45,13 +46,25 @@ void ProbeCollector::follow(const std::vector<Process>& processes) {
   for (auto& delivery : listener_.take()) {
     if (!take_up(delivery)) early_.push_back(std::move(delivery));
   }
+  drop_abandoned(processes);
+}
+
+/// After an exec without the probe, the old tables would vouch for a heap that they know nothing of.
+void ProbeCollector::drop_abandoned(const std::vector<Process>& processes) {
+  for (const auto& [stat, counters] : processes) {
+    const auto found = probes_.find(stat.key);
+    if (found == probes_.end() || stat.forked || found->second.family == stat.stack_start) continue;
+    found->second.family = stat.stack_start;
+    const std::string maps = files_.read(proc_path(stat.key.pid, "maps")).value_or("");
+    if (!maps.empty() && maps.find("/memfd:oomcast-probe") == std::string::npos) probes_.erase(found);
+  }
 }
 
 void ProbeCollector::read(SiteCatalog& catalog, Evidence& evidence) {
-  evidence.is_probed = !probes_.empty();
   for (auto& [key, probe] : probes_) {
     const auto contents = probe.tables.read(catalog);
-    probe.is_complete = contents.is_complete;
+    if (!contents.misses_malloc) evidence.probed.insert(key.pid);
+    probe.is_complete = contents.is_complete && !contents.misses_malloc;
     std::map<SiteId, Bytes> own;
     for (const auto& [site, live] : contents.live) own[site] += live;
     for (const auto& [site, live] : own) {

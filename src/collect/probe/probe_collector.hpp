@@ -15,14 +15,14 @@ namespace oomcast::collect {
 class ProbeCollector {
  public:
   /// Throws `std::system_error` if the socket cannot be opened.
-  explicit ProbeCollector(const std::string& socket_name);
+  ProbeCollector(SystemFiles files, const std::string& socket_name);
 
   [[nodiscard]] ProbeListener& listener() { return listener_; }
 
   /// Takes up the tables of the job's new processes, and lets go of those of the dead, whose memory is free.
   void follow(const std::vector<Process>& processes);
 
-  /// Fills in `evidence.sites` and `evidence.is_probed`.
+  /// Fills in `evidence.sites` and `evidence.probed`.
   void read(SiteCatalog& catalog, Evidence& evidence);
 
   /// Whether all that this process allocates is known, as of the last `read`.
@@ -37,10 +37,13 @@ class ProbeCollector {
   struct Probe {
     ProbeTables tables;
     bool is_complete = true;
+    std::uint64_t family = 0;  ///< Of the program that was last seen to map the tables. An exec changes it.
   };
 
+  void drop_abandoned(const std::vector<Process>& processes);
   void notice_once(bool& said, std::string notice);
 
+  SystemFiles files_;
   ProbeListener listener_;
   std::vector<ProbeListener::Delivery> early_;  ///< From processes that the tree may not have met yet.
   std::map<ProcessKey, Probe> probes_;

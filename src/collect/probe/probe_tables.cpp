@@ -60,7 +60,8 @@ ProbeTables::Contents ProbeTables::read(SiteCatalog& catalog) {
   std::vector<wire::Site> sites(std::min<std::size_t>(header.sites_used, wire::most_sites));
   read_at(file_, offsetof(wire::Tables, sites), std::span(sites));
 
-  Contents contents{.has_unknown_python = header.python == static_cast<std::uint64_t>(wire::Python::unknown)};
+  Contents contents{.misses_malloc = header.misses_malloc != 0,
+                    .has_unknown_python = header.python == static_cast<std::uint32_t>(wire::Python::unknown)};
   for (std::size_t i = 0; i < sites.size(); ++i) {
     const wire::SiteKey key = sites[i].key;
     const Bytes live = bytes(sites[i].bytes);

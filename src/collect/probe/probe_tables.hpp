@@ -21,6 +21,7 @@ class ProbeTables {
   struct Contents {
     std::vector<std::pair<SiteId, Bytes>> live;  ///< A site may come more than once.
     bool is_complete = true;                     ///< No sample has been dropped, there or here.
+    bool misses_malloc = false;
     bool has_unknown_python = false;
   };
 
