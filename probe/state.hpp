@@ -2,6 +2,7 @@
 // before the first malloc.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
@@ -12,6 +13,11 @@
 #include "probe/tables/publisher.hpp"
 
 namespace oomcast::probe {
+
+struct RecentSample {
+  std::atomic<std::uintptr_t> key;
+  std::atomic<std::int64_t> time_ms;
+};
 
 /// The kernel zeroes this in a forked child, however it was forked, so a child neither counts what it inherited nor
 /// writes to its parent's tables. That takes whole pages, of the largest size that Linux uses.
@@ -25,6 +31,8 @@ struct alignas(65536) ProcessState {
   std::uint64_t salt = 0;  ///< Gives forked siblings different random numbers.
   std::atomic<std::uint32_t> threads_seen;
   std::atomic<std::int64_t> latest_birth_ms;
+  std::array<RecentSample, 32> recent;
+  std::atomic<std::uint32_t> recent_count;
   std::atomic<int> python_walkers;
 };
 

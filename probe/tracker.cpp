@@ -21,6 +21,9 @@ constexpr unsigned most_thinnings = 20;
 /// they are new; those of a pool go on after.
 constexpr std::int64_t generation_ms = 1000;
 
+/// What is allocated this shortly before a thread starts was probably made for it.
+constexpr std::int64_t hand_over_ms = 20;
+
 constexpr std::uint64_t most_bytes = (1ULL << 48U) - 1;
 
 Sample sample_of(SiteId site, std::uint64_t bytes) { return {.site = site & 0xffffU, .bytes = bytes & most_bytes}; }
@@ -44,6 +47,24 @@ void thin() {
   process.is_thinning = false;
 }
 
+void adopt_recent_samples() {
+  for (const RecentSample& recent : process.recent) {
+    if (thread.born_ms - recent.time_ms > hand_over_ms) continue;
+    process.live.revise(
+        recent.key,
+        [](Sample sample) {
+          wire::SiteKey key = process.publisher.key_of(sample.site);
+          key.by_new_thread = 1;
+          const SiteId site = process.publisher.site(key);
+          return site != 0 ? sample_of(site, sample.bytes) : sample;
+        },
+        [](Sample before, Sample after) {
+          process.publisher.charge(after.site, after.bytes);
+          recharge(before, {});
+        });
+  }
+}
+
 std::uint64_t current_interval() {
   if (process.thinnings > 0 && process.live.size() < roomy && !process.is_thinning.exchange(true)) {
     process.thinnings = 0;
@@ -64,6 +85,7 @@ void greet_thread() {
   // The first thread is greeted before the tables are open, and so is never new.
   thread.born_ms = process.publisher.is_open() ? monotonic_ms() : 0;
   process.latest_birth_ms = thread.born_ms;
+  if (thread.born_ms != 0) adopt_recent_samples();
   thread.sampler.seed(mix(mix(address_of(&thread), process.salt), ++process.threads_seen));
 }
 
@@ -96,6 +118,10 @@ void remember(std::uintptr_t key, SiteId site, std::uint64_t bytes) {
   const Sample sample = sample_of(site, std::min(bytes, most_bytes));
   if (process.live.put(key, sample)) {
     process.publisher.charge(site, static_cast<std::int64_t>(sample.bytes));
+    if (process.threads_seen == 1) return;
+    RecentSample& recent = process.recent[process.recent_count++ % process.recent.size()];
+    recent.key = key;
+    recent.time_ms = monotonic_ms();
   } else {
     process.publisher.count_drop();
   }

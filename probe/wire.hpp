@@ -54,7 +54,7 @@ struct SiteKey {
   std::uint64_t native : ref_bits = 0;
   std::uint64_t python : ref_bits = 0;
   std::uint64_t origin : 4 = 0;
-  std::uint64_t by_new_thread : 1 = 0;  ///< The thread was one of the last to be started.
+  std::uint64_t by_new_thread : 1 = 0;  ///< Made by or for one of the last threads to be started.
   std::uint64_t unused : 19 = 0;
 };
 

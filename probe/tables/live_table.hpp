@@ -59,6 +59,20 @@ class LiveTable {
     return {};
   }
 
+  /// Replaces the sample for `key` with `revised(sample)`, which must be one, and then calls `changed(before, after)`.
+  /// Unlike `take` and `put`, it is safe while the block's owner may be freeing it.
+  template <typename Revised, typename Changed>
+  void revise(std::uintptr_t key, const Revised& revised, const Changed& changed) {
+    for (const auto bucket : buckets_of(key)) {
+      for (Slot& slot : bucket) {
+        Sample before = slot.sample.load();
+        if (!before || slot.key.load() != key) continue;
+        if (const Sample after = revised(before); slot.sample.compare_exchange_strong(before, after))
+          changed(before, after);
+      }
+    }
+  }
+
   /// Replaces each sample with `revised(key, sample)`, which may be none, and then calls `changed(before, after)`.
   template <typename Revised, typename Changed>
   void revise(const Revised& revised, const Changed& changed) {

@@ -80,6 +80,7 @@ def test_two_leaks_are_ranked_and_add_up(oomcast, leak):
         ("holes", "fragmentation", "heap"),
         ("processes", "process-pileup", None),
         ("threads", "thread-pileup", None),
+        ("handed_to_threads", "thread-pileup", None),
         ("bypassing", "unattributed", "anonymous"),
     ],
 )
@@ -87,7 +88,7 @@ def test_causes_that_are_no_one_allocation(oomcast, leak, way, cause, mapping):
     report, _ = oomcast.watched(leak(way, 5), *FAST)
     top = report["findings"][0]
     assert (top["cause"], top["mapping"]) == (cause, mapping)
-    assert top["line"] == (marked_line(way) if way == "threads" else None)
+    assert top["line"] == (marked_line(way) if cause == "thread-pileup" else None)
     assert top["pid"]
     assert top["advice"]
 

@@ -42,8 +42,8 @@ def decode_for(share):
         decode(count=128)
 
 
-def forked():
-    workers = [multiprocessing.get_context("fork").Process(target=decode_for, args=(1,)) for _ in range(2)]
+def forked(method="fork"):
+    workers = [multiprocessing.get_context(method).Process(target=decode_for, args=(1,)) for _ in range(2)]
     for worker in workers:
         worker.start()
     for worker in workers:
@@ -51,11 +51,7 @@ def forked():
 
 
 def spawned():
-    workers = [multiprocessing.get_context("spawn").Process(target=decode_for, args=(1,)) for _ in range(2)]
-    for worker in workers:
-        worker.start()
-    for worker in workers:
-        worker.join()
+    forked("spawn")
 
 
 def native_thread():
@@ -126,6 +122,13 @@ def threads():
 
     for _ in steps():
         threading.Thread(target=prefetch, args=(queue.Queue(3),), daemon=True).start()
+
+
+def handed_to_threads():
+    never = threading.Event()
+    for _ in steps():
+        batch = b"x" * PIECE  # handed_to_threads
+        threading.Thread(target=lambda _: never.wait(), args=(batch,), daemon=True).start()
 
 
 def beside_idle_threads():
