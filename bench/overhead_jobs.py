@@ -15,7 +15,7 @@ def training(_: Path) -> Callable[[], object]:
 
     class Pictures:
         def __len__(self) -> int:
-            return 16 * 32
+            return (1 if "--short" in sys.argv else 16) * 32
 
         def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
             return torch.rand(3, 40, 40)[:, index % 8 :, index % 5 :][:, :32, :32].flip(1) * 2 - 1, index % 10
@@ -57,6 +57,8 @@ def python_objects_sampled(build: Path) -> Callable[[], object]:
     for line in Path("/proc/self/maps").read_text().splitlines():
         if "memfd:oomcast-probe" in line:
             ctypes.c_int64.from_address(int(line.split("-")[0], 16) + 8).value = 1 << 62
+    # The probe looks at that when Python maps a new arena.
+    list(map(str, range(200_000)))
     return python_objects(build)
 
 

@@ -121,7 +121,8 @@ def instructions(prefix: list[str], job: list[str], rounds: int) -> int:
         with tempfile.TemporaryDirectory() as folder:
             valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
             env = os.environ | STEADYING | {"OOMCAST_HOME": folder}
-            command = [*prefix, *valgrind, *job]
+            # Valgrind takes minutes over an epoch of convolutions.
+            command = [*prefix, *valgrind, *job, "--short"]
             said = subprocess.run(command, input="\n" * count, env=env, capture_output=True, text=True, check=True)
             counts.append(sum(int(each.replace(",", "")) for each in re.findall(r"I +refs: +([\d,]+)", said.stderr)))
     return counts[1] - counts[0]

@@ -59,7 +59,7 @@ void adopt_recent_samples() {
           return site != 0 ? sample_of(site, sample.bytes) : sample;
         },
         [](Sample before, Sample after) {
-          process.publisher.charge(after.site, after.bytes);
+          process.publisher.charge(after.site, static_cast<std::int64_t>(after.bytes));
           recharge(before, {});
         });
   }

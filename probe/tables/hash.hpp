@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -25,6 +26,6 @@ inline std::uint64_t hash_of(std::span<const std::byte> data) {
   return mix(hash, word);
 }
 
-inline std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+inline std::uintptr_t address_of(const void* pointer) { return std::bit_cast<std::uintptr_t>(pointer); }
 
 }  // namespace oomcast::probe

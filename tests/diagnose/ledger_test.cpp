@@ -42,8 +42,8 @@ TEST(Ledger, LeavesOutWhatCameAfterTheWindow) {
 
 TEST(Ledger, KeepsTheTotalsAndTheLargestOfTooManyAccounts) {
   Ledger ledger;
-  std::vector<Ledger::Amount> amounts;
-  for (Account account = 0; account < 5000; ++account) amounts.push_back({account, static_cast<float>(account + 1)});
+  std::vector<Ledger::Amount> amounts(5000);
+  for (Account account = 0; account < 5000; ++account) amounts[account] = {account, static_cast<float>(account + 1)};
   for (int time = 0; time < 40; ++time) ledger.add(time * 1s, amounts);
   const Window window = ledger.window(0s, 40s).value();
   EXPECT_EQ(window.courses.size(), 2048U);

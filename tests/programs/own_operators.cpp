@@ -12,7 +12,8 @@ int blocks_made = 0;
 
 void* operator new(std::size_t size) {
   ++blocks_made;
-  return static_cast<char*>(std::malloc(header + size)) + header;
+  auto* const start = static_cast<char*>(std::malloc(header + size));
+  return start + header;
 }
 
 void operator delete(void* block) noexcept {
