@@ -37,7 +37,8 @@ std::string_view wording_of(AdviceId id) {
              "not keep it. If that does not help, the leak is the library's: try its latest version.";
     case AdviceId::autograd_graph:
       return "Tensors from this line are kept, perhaps by a running total or a list of losses, which holds their whole "
-             "autograd graph. Keep loss.item() or tensor.detach() instead, and validate under torch.no_grad().";
+             "autograd graph. Keep loss.item() instead, empty such lists each epoch, and validate under "
+             "torch.no_grad().";
     case AdviceId::kept_arrays:
       return "Arrays from this line are kept. Look for a list or cache that is never emptied, and copy() small slices, "
              "since a slice keeps its whole array.";
