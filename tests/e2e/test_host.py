@@ -26,7 +26,9 @@ RATE = 20 * MIB
     ],
 )
 def test_a_leak_is_seen_with_its_rate_and_cause(oomcast, shm_folder, way, cause):
-    report, _ = oomcast.watched(job("host", way, 4, shm_folder), *FAST)
+    # Scans of /dev/shm have a budget, so they come seldom on a machine that has many files there.
+    seconds = 10 if way in ("shm_written", "shm_mapped") else 4
+    report, _ = oomcast.watched(job("host", way, seconds, shm_folder), *FAST)
     host = resource(report, "job")
     assert host["verdict"] == "leak"
     assert host["growth_bytes_per_s"] == pytest.approx(RATE, rel=0.35)
