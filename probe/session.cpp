@@ -94,7 +94,7 @@ void open_tables() {
   if (is_sandboxed() || !may_make_tables()) return;
   const ShortLivedDescriptor socket(::syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (::syscall(SYS_connect, socket.get(), &watcher_address, watcher_address_size) != 0) return;
-  const ShortLivedDescriptor file(::syscall(SYS_memfd_create, "oomcast-probe", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  const ShortLivedDescriptor file(::syscall(SYS_memfd_create, wire::memfd_name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (::syscall(SYS_ftruncate, file.get(), sizeof(wire::Tables)) != 0 ||
       ::syscall(SYS_fcntl, file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     return;

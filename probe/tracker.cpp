@@ -50,18 +50,10 @@ void thin() {
 void adopt_recent_samples() {
   for (const RecentSample& recent : process.recent) {
     if (thread.born_ms - recent.time_ms > hand_over_ms) continue;
-    process.live.revise(
-        recent.key,
-        [](Sample sample) {
-          wire::SiteKey key = process.publisher.key_of(sample.site);
-          key.by_new_thread = 1;
-          const SiteId site = process.publisher.site(key);
-          return site != 0 ? sample_of(site, sample.bytes) : sample;
-        },
-        [](Sample before, Sample after) {
-          process.publisher.charge(after.site, static_cast<std::int64_t>(after.bytes));
-          recharge(before, {});
-        });
+    relabel(recent.key, [](wire::SiteKey site) {
+      site.by_new_thread = 1;
+      return site;
+    });
   }
 }
 
@@ -113,7 +105,7 @@ SiteId current_site(wire::Origin origin) {
 void remember(std::uintptr_t key, SiteId site, std::uint64_t bytes) {
   if (site == 0 || bytes == 0) return;
   // An allocator's own functions, such as jemalloc's dallocx, may have freed an earlier block here unseen.
-  if (process.live.may_hold(key)) forget(key);
+  release(key);
   if (process.live.size() >= crowded) thin();
   const Sample sample = sample_of(site, std::min(bytes, most_bytes));
   if (process.live.put(key, sample)) {
@@ -131,6 +123,19 @@ Sample forget(std::uintptr_t key) {
   const Sample sample = process.live.take(key);
   if (sample) recharge(sample, {});
   return sample;
+}
+
+void relabel(std::uintptr_t key, wire::SiteKey (*change)(wire::SiteKey)) {
+  process.live.revise(
+      key,
+      [&](Sample sample) {
+        const SiteId site = process.publisher.site(change(process.publisher.key_of(sample.site)));
+        return site != 0 ? sample_of(site, sample.bytes) : sample;
+      },
+      [](Sample before, Sample after) {
+        process.publisher.charge(after.site, static_cast<std::int64_t>(after.bytes));
+        recharge(before, {});
+      });
 }
 
 void forget_all(Tag tag, std::uintptr_t first, std::uintptr_t end) {

@@ -36,11 +36,15 @@ Sample forget(std::uintptr_t key);
 /// Forgets the keys with `tag` from `first` up to `end`, by going through the whole table.
 void forget_all(Tag tag, std::uintptr_t first = 0, std::uintptr_t end = UINTPTR_MAX);
 
-/// The fast path of every kind of free.
-inline void release(const void* address, Tag tag) {
-  if (process.live.may_hold(address_of(address))) [[unlikely]]
-    forget(key_of(address, tag));
+/// `forget`, behind the fast path of every kind of free.
+inline Sample release(std::uintptr_t key) {
+  if (process.live.may_hold(key)) [[unlikely]]
+    return forget(key);
+  return {};
 }
+
+/// Moves a sample, if `key` has one, to the site that `change` makes of its own. The block's owner may be freeing it.
+void relabel(std::uintptr_t key, wire::SiteKey (*change)(wire::SiteKey));
 
 std::int64_t monotonic_ms();
 

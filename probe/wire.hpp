@@ -15,6 +15,8 @@ namespace oomcast::wire {
 /// process with a higher sum has been put in a sandbox, which may kill it for opening a socket, and does not try.
 inline constexpr const char* socket_variable = "OOMCAST_PROBE";
 
+inline constexpr const char* memfd_name = "oomcast-probe";
+
 /// Changes with any change to this file.
 inline constexpr std::uint64_t magic = 0x01'65626f72706d6f;
 

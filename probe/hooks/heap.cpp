@@ -74,7 +74,7 @@ void* allocate(size_t size, Arguments... arguments) {
 void* reallocate(void* old, size_t size) {
   if (old == nullptr) return allocate<Realloc>(size, old, size);
   const size_t old_size = can_ask_size ? UsableSize::call(old) : 0;
-  const Sample before = process.live.may_hold(address_of(old)) ? forget(key_of(old, Tag::block)) : Sample();
+  const Sample before = release(key_of(old, Tag::block));
   void* const block = Realloc::call(old, size);
   if (block == nullptr) {
     if (size != 0) remember(key_of(old, Tag::block), before.site, before.bytes);

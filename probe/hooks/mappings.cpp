@@ -81,7 +81,7 @@ SiteId forget_range(const Range& range) {
     forget_all(Tag::page, range.first, range.end);
   } else {
     range.for_each_point(1, [&](std::uintptr_t key) {
-      if (const Sample sample = process.live.may_hold(key) ? forget(key) : Sample()) site = sample.site;
+      if (const Sample sample = release(key)) site = sample.site;
     });
   }
   return site;

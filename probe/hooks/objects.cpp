@@ -32,12 +32,11 @@ void stop_sampling_objects();
 
 /// Every object starts out as recyclable, and is cleared of that if it is still alive at the next sample.
 void classify_newborn() {
-  const std::uintptr_t key = key_of(newborn.address, Tag::object);
-  const Sample sample = newborn.address != nullptr ? forget(key) : Sample();
-  if (!sample) return;
-  wire::SiteKey site = process.publisher.key_of(sample.site);
-  if (!python.has_free_list(newborn.address, newborn.size)) site.origin = static_cast<unsigned>(wire::Origin::object);
-  remember(key, process.publisher.site(site), sample.bytes);
+  if (newborn.address == nullptr) return;
+  relabel(key_of(newborn.address, Tag::object), [](wire::SiteKey site) {
+    if (!python.has_free_list(newborn.address, newborn.size)) site.origin = static_cast<unsigned>(wire::Origin::object);
+    return site;
+  });
 }
 
 [[gnu::noinline]] void sample_object(const void* object, std::size_t size, std::size_t footprint) {
@@ -70,12 +69,12 @@ void* object_calloc(void* context, std::size_t count, std::size_t size) {
 }
 
 void* object_realloc(void* context, void* object, std::size_t size) {
-  release(object, Tag::object);
+  release(key_of(object, Tag::object));
   return counted(pymalloc.realloc(context, object, size), size);
 }
 
 void object_free(void* context, void* object) {
-  release(object, Tag::object);
+  release(key_of(object, Tag::object));
   pymalloc.free(context, object);
 }
 

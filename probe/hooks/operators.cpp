@@ -27,7 +27,7 @@ void* from_heap(std::size_t size, Alignment alignment) {
 }
 void* from_heap(std::size_t size, Alignment alignment, Nothrow /*unused*/) { return from_heap(size, alignment); }
 
-/// For an allocator without operators, in a program without a C++ library.
+/// For an allocator without operators, in a program without a C++ library. Unlike the overloads, it has one address.
 template <typename... More>
 void* stand_in_for_new(std::size_t size, More... more) {
   return from_heap(size, more...);
@@ -75,7 +75,7 @@ struct New : Next<Name, stand_in_for_new<More...>> {
 template <SymbolName Name, typename... More>
 struct Delete : Next<Name, stand_in_for_delete<More...>> {
   static void deallocate(void* block, More... more) {
-    release(block, Tag::block);
+    release(key_of(block, Tag::block));
     Delete::call(block, more...);
   }
 };

@@ -7,9 +7,10 @@
 
 namespace oomcast::probe {
 
-struct PythonLayout {
-  static constexpr int absent = -1;
+/// The offset of a field that a version lacks.
+inline constexpr int absent = -1;
 
+struct PythonLayout {
   int minor;
 
   int thread_frame;  ///< In the thread state: the top frame, or in 3.11 and 3.12 the `_PyCFrame`.
@@ -28,8 +29,6 @@ struct PythonLayout {
   int ascii_characters;  ///< In a compact string.
   int wide_characters;
 };
-
-inline constexpr int absent = PythonLayout::absent;
 
 // clang-format off
 inline constexpr std::array<PythonLayout, 6> python_layouts{{

@@ -20,10 +20,9 @@ std::uint64_t from_hex(std::string_view text) {
 
 MapEntry parse_map_entry(std::string_view line) {
   // START-END PERMISSIONS OFFSET DEVICE INODE NAME
-  MapEntry entry{.first = from_hex(next_word(line, "-")),
-                 .end = from_hex(next_word(line, "- ")),
-                 .permissions = next_word(line, " "),
-                 .offset = from_hex(next_word(line, " "))};
+  MapEntry entry{.first = from_hex(next_word(line, "-")), .end = from_hex(next_word(line, "- "))};
+  next_word(line, " ");
+  entry.offset = from_hex(next_word(line, " "));
   next_word(line, " ");
   entry.inode = to_number<std::uint64_t>(next_word(line, " ")).value_or(0);
   entry.name = trim(line);

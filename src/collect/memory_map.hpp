@@ -13,7 +13,6 @@ namespace oomcast::collect {
 struct MapEntry {
   std::uint64_t first = 0;
   std::uint64_t end = 0;
-  std::string_view permissions;
   std::uint64_t offset = 0;
   std::uint64_t inode = 0;
   std::string_view name;

@@ -11,6 +11,9 @@
 
 namespace oomcast {
 
+/// A sample of the probe stands for about this much, so a sum of n samples is off by about 1 / sqrt(n) of itself.
+inline constexpr Bytes sample_weight = 512_KiB;
+
 /// The live bytes of one site, over all processes.
 struct SiteUsage {
   Bytes live;

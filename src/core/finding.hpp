@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/advice.hpp"
@@ -30,8 +29,6 @@ inline constexpr auto names<Cause> = name_list("native-leak", "python-retention"
 enum class MappingKind : std::uint8_t { heap, anonymous, shared };
 template <>
 inline constexpr auto names<MappingKind> = name_list("heap", "anonymous", "shared");
-
-inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 /// One call on a stack. What is not known is empty.
 struct Frame {

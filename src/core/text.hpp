@@ -16,6 +16,9 @@ inline constexpr std::string_view whitespace = " \t\r\n";
 std::string_view trim(std::string_view text);
 std::string lowercase(std::string_view text);
 
+/// What follows the last slash.
+inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 /// Takes the next non-empty piece between any of `separators` off the front of `text`. Empty at the end.
 std::string_view next_word(std::string_view& text, std::string_view separators = whitespace);
 

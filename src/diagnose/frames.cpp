@@ -4,6 +4,8 @@
 #include <array>
 #include <string_view>
 
+#include "core/text.hpp"
+
 namespace oomcast::diagnose {
 namespace {
 

@@ -29,10 +29,13 @@ constexpr std::array cause_rules{
     CauseRule{{"", "tensorflow::Tensor::Tensor"}, Cause::python_retention},
 };
 
+enum class When : std::uint8_t { always, without_probe, without_python };
+
 struct AdviceRule {
   Cause cause;
   Clue clue;
   AdviceId advice;
+  When when = When::always;
 };
 
 /// In each table, the first row that fits applies.
@@ -42,6 +45,7 @@ constexpr std::array remedies{
     AdviceRule{Cause::native_leak, {"libdecord"}, AdviceId::decord_video},
     AdviceRule{Cause::native_leak, {"libavutil"}, AdviceId::ffmpeg_frames},
     AdviceRule{Cause::native_leak, {"", "dnnl::impl::"}, AdviceId::onednn_cache},
+    AdviceRule{Cause::native_leak, {}, AdviceId::native_thread, When::without_python},
     AdviceRule{Cause::native_leak, {}, AdviceId::native_call},
     AdviceRule{Cause::python_retention, {"libtorch"}, AdviceId::autograd_graph},
     AdviceRule{Cause::python_retention, {"_multiarray_umath"}, AdviceId::kept_arrays},
@@ -53,6 +57,7 @@ constexpr std::array remedies{
     AdviceRule{Cause::shared_memory, {}, AdviceId::shared_files},
     AdviceRule{Cause::process_pileup, {}, AdviceId::unclosed_workers},
     AdviceRule{Cause::thread_pileup, {}, AdviceId::unjoined_threads},
+    AdviceRule{Cause::unattributed, {}, AdviceId::use_the_probe, When::without_probe},
     AdviceRule{Cause::unattributed, {}, AdviceId::hidden_allocator},
 };
 
@@ -73,9 +78,11 @@ bool shows(const Finding& finding, Clue clue) {
   });
 }
 
-std::optional<AdviceId> look_up(std::span<const AdviceRule> rules, const Finding& finding) {
-  const auto found = std::ranges::find_if(
-      rules, [&](const AdviceRule& rule) { return rule.cause == finding.cause && shows(finding, rule.clue); });
+std::optional<AdviceId> look_up(std::span<const AdviceRule> rules, const Finding& finding, bool is_probed) {
+  const auto found = std::ranges::find_if(rules, [&](const AdviceRule& rule) {
+    const bool applies = rule.when == When::always || (rule.when == When::without_probe ? !is_probed : !finding.place);
+    return rule.cause == finding.cause && applies && shows(finding, rule.clue);
+  });
   return found != rules.end() ? std::optional(found->advice) : std::nullopt;
 }
 
@@ -93,11 +100,8 @@ void refine_cause(Finding& finding) {
 }
 
 std::vector<Advice> advice_for(const Finding& finding, bool is_probed) {
-  auto remedy = look_up(remedies, finding);
-  if (remedy == AdviceId::hidden_allocator && !is_probed) remedy = AdviceId::use_the_probe;
-  if (remedy == AdviceId::native_call && !finding.place) remedy = AdviceId::native_thread;
   std::vector<Advice> advice;
-  for (const auto id : {remedy, look_up(stop_gaps, finding)}) {
+  for (const auto id : {look_up(remedies, finding, is_probed), look_up(stop_gaps, finding, is_probed)}) {
     if (id) advice.push_back({*id, {finding.library}});
   }
   return advice;

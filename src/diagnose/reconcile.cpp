@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "core/evidence.hpp"
 #include "diagnose/accounts.hpp"
 
 namespace oomcast::diagnose {
@@ -23,9 +24,6 @@ constexpr Bytes most_unseen_per_thread = 8_MiB;
 
 constexpr double most_modest_claim = 1.5;
 constexpr double least_share_of_heap = 0.25;
-
-/// A sample stands for about this much, so a sum of n samples is off by about 1 / sqrt(n) of itself.
-constexpr Bytes sample_weight = 512_KiB;
 
 /// Under a sawtooth, the window's slope is less sure than the forecaster's, and is believed only down to this share.
 constexpr double least_of_forecast = 0.5;

@@ -29,8 +29,6 @@ constexpr std::array launchers{
     Launcher{"bsub", AdviceId::wrap_inside_script, "oomcast run -- python train.py"},
 };
 
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 /// Programs that run the rest of their command line, and the settings, options and numbers that they take before it.
 bool is_prefix(const std::string& word) {
   const std::string_view name = base_name(word);

@@ -24,8 +24,7 @@ std::string_view wording_of(AdviceId id) {
              "reader when you are done with it.";
     case AdviceId::ffmpeg_frames:
       return "{0} does not give back buffers that it took from FFmpeg. Close every reader that you open. In its "
-             "source, "
-             "each frame needs av_frame_free, and each packet av_packet_unref.";
+             "source, each frame needs av_frame_free, and each packet av_packet_unref.";
     case AdviceId::onednn_cache:
       return "oneDNN keeps a kernel for each input shape that it meets. Pad inputs to a few shapes, or set "
              "ONEDNN_PRIMITIVE_CACHE_CAPACITY and LRU_CACHE_CAPACITY to a small number.";

@@ -24,12 +24,14 @@ constexpr std::array cause_phrases =
               "processes piling up", "threads piling up", "unattributed");
 static_assert(cause_phrases.size() == names<Cause>.size());
 
+std::string row(std::string_view label, std::string_view text) { return fmt::format("  {:<7} {}\n", label, text); }
+
 /// `text` after `label`, broken into lines that all start in the same column.
 std::string labelled(std::string_view label, std::string_view text) {
   std::string lines;
   std::string line;
   const auto end_line = [&] {
-    lines += fmt::format("  {:<7} {}\n", lines.empty() ? label : "", line);
+    lines += row(lines.empty() ? label : "", line);
     line.clear();
   };
   for (const std::string_view word : words(text, " ")) {
@@ -67,7 +69,7 @@ std::string trail(const Finding& finding) {
     add(fmt::format("{}:{} {}", base_name(place->file), place->line, place->function));
   if (!finding.library.empty()) add(finding.library);
   if (finding.allocator) add(symbol_of(*finding.allocator));
-  return text.empty() ? text : fmt::format("  {:<7} {}\n", "", text);
+  return text.empty() ? text : row("", text);
 }
 
 std::string frame_text(const Frame& frame) {
@@ -87,7 +89,7 @@ std::string stack_lines(const Finding& finding) {
     const bool is_shown = frame < native ? native - frame <= shown_frames || *frame == finding.place
                                          : std::min(frame - native + 1, frames.end() - frame) <= shown_frames / 2;
     if (is_shown || !in_gap)
-      lines += fmt::format("  {:<7} {}\n", lines.empty() ? "stack" : "", is_shown ? frame_text(*frame) : "...");
+      lines += row(lines.empty() ? "stack" : "", is_shown ? frame_text(*frame) : "...");
     in_gap = !is_shown;
   }
   return lines;
@@ -108,7 +110,7 @@ std::string advice_of(const Finding& finding) {
 std::string brief_findings(std::span<const Finding> findings) {
   if (findings.empty()) return {};
   const auto cause_lines = [](std::string_view label, const Finding& finding) {
-    return fmt::format("  {:<7} {}\n{}", label, headline(finding), trail(finding));
+    return row(label, headline(finding)) + trail(finding);
   };
   std::string text = cause_lines("cause", findings.front()) + labelled("advice", advice_of(findings.front()));
   for (const Finding& finding : findings.subspan(1)) {
@@ -122,7 +124,7 @@ std::string full_findings(std::span<const Finding> findings) {
   std::string text = "\nWhy host memory grows:\n";
   for (const Finding& finding : findings) {
     text +=
-        fmt::format("{}  cause   {}\n{}", &finding == findings.data() ? "" : "\n", headline(finding), trail(finding)) +
+        (&finding == findings.data() ? "" : "\n") + row("cause", headline(finding)) + trail(finding) +
         stack_lines(finding) + labelled("advice", advice_of(finding));
   }
   return text;

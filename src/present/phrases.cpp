@@ -7,6 +7,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "core/text.hpp"
 #include "core/unit_text.hpp"
 
 namespace oomcast::present {
@@ -26,7 +27,7 @@ std::string runs_out(const TimeLeft& left) {
 
 std::string growing_processes(const Alert& alert) {
   std::string pids;
-  for (const std::string& name : alert.suspects) pids += (pids.empty() ? "" : ", ") + name.substr(name.rfind('/') + 1);
+  for (const std::string& name : alert.suspects) pids.append(pids.empty() ? "" : ", ").append(base_name(name));
   return pids.empty() ? "" : fmt::format(", in pid{} {}", alert.suspects.size() > 1 ? "s" : "", pids);
 }
 
@@ -40,7 +41,7 @@ std::string subject_of(const Series& series) {
   const std::string& whole = series.part_of.empty() ? series.name : series.part_of;
   const std::string gpu = whole.starts_with("gpu") ? "GPU " + whole.substr(3) : whole;
   return series.part_of.empty() ? gpu + " memory"
-                                : fmt::format("{} pid {}", gpu, series.name.substr(series.name.rfind('/') + 1));
+                                : fmt::format("{} pid {}", gpu, base_name(series.name));
 }
 
 std::string usage_of(Bytes used, std::optional<Bytes> limit) {

@@ -7,25 +7,12 @@
 #include <cerrno>
 
 #include "core/error.hpp"
+#include "core/folders.hpp"
 #include "store/live_mark.hpp"
 #include "store/report_tables.hpp"
 #include "store/schema.hpp"
 
 namespace oomcast::store {
-namespace {
-
-/// Unlike `create_directories`, this never leaves a new folder open to others, even for a moment.
-void create_private_folders(const std::filesystem::path& folder) {
-  std::filesystem::path partial;
-  for (const auto& part : folder) {
-    partial /= part;
-    if (::access(partial.c_str(), F_OK) != 0 && ::mkdir(partial.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
-      throw StoreError(describe_errno(errno));
-    }
-  }
-}
-
-}  // namespace
 
 RecordingWriter::RecordingWriter(std::filesystem::path path, Timeline::Capacity capacity)
     : path_(std::move(path)), capacity_(capacity) {}
@@ -55,7 +42,7 @@ void RecordingWriter::write(const Report& report, std::span<const Point> points)
 }
 
 Database& RecordingWriter::create() {
-  create_private_folders(path_.parent_path());
+  if (!create_private_folders(path_.parent_path())) throw StoreError(describe_errno(errno));
   const int file = ::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (file < 0) throw StoreError(describe_errno(errno));
   mark_ = Descriptor(file);

@@ -4,8 +4,12 @@
 
 #include <algorithm>
 
+#include "probe/wire.hpp"
+
 namespace oomcast::collect {
 namespace {
+
+static_assert(sample_weight == bytes(wire::sampling_interval));
 
 /// Each probe takes a descriptor. Those beyond these, which sampling and recording need, go unread.
 constexpr rlim_t spare_descriptors = 64;
@@ -56,7 +60,7 @@ void ProbeCollector::drop_abandoned(const std::vector<Process>& processes) {
     if (found == probes_.end() || stat.forked || found->second.family == stat.stack_start) continue;
     found->second.family = stat.stack_start;
     const std::string maps = files_.read(proc_path(stat.key.pid, "maps")).value_or("");
-    if (!maps.empty() && maps.find("/memfd:oomcast-probe") == std::string::npos) probes_.erase(found);
+    if (!maps.empty() && maps.find(std::string("/memfd:") + wire::memfd_name) == std::string::npos) probes_.erase(found);
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "collect/system_files.hpp"
 #include "core/environment.hpp"
+#include "core/folders.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "probe/wire.hpp"
@@ -45,10 +46,7 @@ fs::path link_to(const fs::path& probe, const fs::path& home) {
   std::error_code error;
   const fs::path folder = fs::absolute(home, error) / "probe" / fmt::format("{:x}", fs::hash_value(probe));
   const fs::path link = folder / probe.filename();
-  if (!can_be_preloaded(link)) return {};
-  const bool is_new = !fs::exists(home, error);
-  fs::create_directories(folder, error);
-  if (is_new) fs::permissions(home, fs::perms::owner_all, error);
+  if (!can_be_preloaded(link) || !create_private_folders(folder)) return {};
   fs::create_symlink(probe, link, error);
   return fs::equivalent(link, probe, error) ? link : fs::path();
 }
