@@ -2,16 +2,20 @@
 
 VENV := .venv
 PYTHON := $(VENV)/bin/python
+FRAMEWORKS := .venv-frameworks
 TORCH_PYTHON ?= python3
 SOURCES = $(shell find probe src tests bench -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: all demo test test-slow sanitize lint format bench gpu-check clean test-tools
+.PHONY: all wheel demo test test-frameworks test-slow sanitize lint format bench gpu-check clean test-tools
 .NOTPARALLEL:
 
 all:
 	@scripts/install-packages build
 	cmake --preset release --log-level=WARNING
 	cmake --build --preset release
+
+wheel:
+	scripts/build-wheel
 
 demo: all
 	@scripts/install-packages python
@@ -28,7 +32,10 @@ endef
 test: test-tools
 	$(call run_tests,test)
 
-test-slow: all $(VENV)/installed
+test-frameworks: all $(VENV)/installed $(FRAMEWORKS)/installed
+	$(PYTHON) -m pytest -q --build-dir=build tests/frameworks
+
+test-slow: all $(VENV)/installed $(FRAMEWORKS)/installed
 	@scripts/install-packages slow
 	$(PYTHON) -m pytest -q -s --build-dir=build tests/slow
 
@@ -55,6 +62,7 @@ format: $(VENV)/installed
 bench: all $(VENV)/installed
 	$(PYTHON) bench/analyze_speed.py
 	$(PYTHON) bench/watcher_cost.py
+	$(PYTHON) bench/hook_cost.py --python $(TORCH_PYTHON)
 	cmake --build --preset release --target recording_size malloc_loop
 	build/bin/recording_size
 	@scripts/install-packages bench
@@ -65,7 +73,7 @@ gpu-check: all $(VENV)/installed
 	$(PYTHON) -m pytest -v --build-dir=build tests/gpu
 
 clean:
-	rm -rf build build-test build-sanitize $(VENV)
+	rm -rf build build-test build-sanitize build-wheel dist $(VENV) $(FRAMEWORKS)
 
 test-tools: $(VENV)/installed
 	@scripts/install-packages build
@@ -76,4 +84,10 @@ $(VENV)/installed: requirements-dev.txt
 	@echo "Installing requirements-dev.txt into $(VENV)"
 	python3 -m venv --clear $(VENV)
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	touch $@
+
+$(FRAMEWORKS)/installed: requirements-frameworks.txt
+	rm -rf $(FRAMEWORKS)
+	scripts/conda-create $(CURDIR)/$(FRAMEWORKS) python=3.11 pip pytorch-cpu=2.13
+	$(FRAMEWORKS)/bin/pip install --quiet --disable-pip-version-check --no-compile -r requirements-frameworks.txt
 	touch $@

@@ -3,7 +3,7 @@
 // The job is a large one: 8 GPUs with a process on each, sampled every second, and 32 workers that are replaced
 // every minute. The peer is the same points as CSV, which is what a logger without thinning would keep.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <filesystem>

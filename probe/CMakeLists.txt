@@ -15,8 +15,9 @@ target_compile_options(oomcast_probe_options INTERFACE
   -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free)
 
 add_library(oomcast_probe_code OBJECT
-  hooks/heap.cpp hooks/mappings.cpp hooks/objects.cpp session.cpp stacks/modules.cpp stacks/native_stack.cpp
-  stacks/python_runtime.cpp stacks/python_stack.cpp stacks/unwind_rule.cpp tracker.cpp)
+  hooks/heap.cpp hooks/mappings.cpp hooks/objects.cpp python_hook.cpp session.cpp stacks/link_maps.cpp
+  stacks/modules.cpp stacks/native_stack.cpp stacks/python_runtime.cpp stacks/python_stack.cpp
+  stacks/unwind_rule.cpp tracker.cpp)
 target_link_libraries(oomcast_probe_code PRIVATE oomcast_probe_options)
 oomcast_lint(oomcast_probe_code)
 
@@ -30,7 +31,7 @@ function(probe_library name)
     -fno-sanitize=all -nodefaultlibs LINKER:-z,defs,-z,now,--as-needed,--gc-sections "LINKER:--version-script=${exports}")
   target_link_libraries(${name} PRIVATE oomcast_probe_code oomcast_probe_options ${CMAKE_DL_LIBS} gcc_eh gcc pthread c)
   # oomcast looks for it in ../lib from its own file.
-  install(TARGETS ${name} LIBRARY DESTINATION lib)
+  install(TARGETS ${name} LIBRARY DESTINATION "${OOMCAST_INSTALL_ROOT}/lib")
 endfunction()
 
 probe_library(oomcast_probe)

@@ -18,6 +18,7 @@
 #include <cstring>
 
 #include "probe/hooks/hooks.hpp"
+#include "probe/python_hook.hpp"
 #include "probe/stacks/modules.hpp"
 #include "probe/stacks/python_runtime.hpp"
 #include "probe/tracker.hpp"
@@ -118,11 +119,13 @@ void start_in_child() {
 
 [[gnu::constructor]] void start() {
   const KeepErrno keep;
+  find_loader_functions();
   resolve_heap_functions();
   resolve_mapping_functions();
   if (!find_watcher()) return;
   note_program_path();
   find_python();
+  prepare_python_hook();
   ::syscall(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
   // Where huge pages are the default, the first touch would cost 2 MiB in every process.
   ::syscall(SYS_madvise, &process, sizeof process, MADV_NOHUGEPAGE);

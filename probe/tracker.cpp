@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "probe/python_hook.hpp"
 #include "probe/stacks/native_stack.hpp"
 #include "probe/stacks/python_stack.hpp"
 
@@ -98,6 +99,7 @@ SiteId current_site(wire::Origin origin) {
       .python = take_python_stack() & ref_mask,
       .origin = static_cast<unsigned>(origin) & 0xfU,
       .by_new_thread = thread.born_ms != 0 && process.latest_birth_ms - thread.born_ms < generation_ms ? 1U : 0U};
+  if (key.python != 0 && process.publisher.take_census_request()) schedule_census();
   thread.is_taking_stack = false;
   return process.publisher.site(key);
 }

@@ -15,10 +15,13 @@ namespace oomcast::wire {
 /// process with a higher sum has been put in a sandbox, which may kill it for opening a socket, and does not try.
 inline constexpr const char* socket_variable = "OOMCAST_PROBE";
 
+/// `NAME,SECONDS,FOLDER`: the Python hook's socket, how often it reports, and what must come first in `PYTHONPATH`.
+inline constexpr const char* hook_variable = "OOMCAST_HOOK";
+
 inline constexpr const char* memfd_name = "oomcast-probe";
 
 /// Changes with any change to this file.
-inline constexpr std::uint64_t magic = 0x01'65626f72706d6f;
+inline constexpr std::uint64_t magic = 0x02'65626f72706d6f;
 
 /// The mean number of bytes between two samples, while the probe's table has room.
 inline constexpr std::uint64_t sampling_interval = 512 * 1024;
@@ -69,13 +72,14 @@ enum class Python : std::uint8_t { none, known, unknown };
 
 struct Header {
   std::uint64_t magic = 0;
-  /// The one field that the watcher writes: small objects are sampled until this second of CLOCK_MONOTONIC.
+  /// The watcher writes this: small objects are sampled until this second of CLOCK_MONOTONIC.
   std::int64_t sample_objects_until = 0;
   std::uint64_t dropped = 0;  ///< Samples that were lost, or lost their stack, for lack of room.
   std::uint32_t sites_used = 0;
   std::uint32_t words_used = 0;
   std::uint32_t python = 0;         ///< A `Python`.
   std::uint32_t misses_malloc = 0;  ///< Another allocator comes before the probe, and takes the calls.
+  std::uint64_t wants_census = 0;   ///< The watcher sets this, and the probe clears it as it calls the Python hook.
 };
 
 inline constexpr std::size_t most_sites = 32768;

@@ -3,10 +3,12 @@ oomcast_module(core
   LIBRARIES fmt::fmt)
 
 oomcast_module(collect
-  SOURCES cgroup.cpp evidence_collector.cpp gpu/gpu_attribution.cpp gpu/gpu_collector.cpp gpu/nvml_helper.cpp
-          gpu/nvml_library.cpp host_collector.cpp host_limit.cpp memory_map.cpp memory_shares.cpp oom_detector.cpp
-          probe/probe_collector.cpp probe/probe_listener.cpp probe/probe_tables.cpp process_tree.cpp procfs.cpp
-          shared_memory.cpp shm_ledger.cpp shm_scan.cpp slurm.cpp slurm_siblings.cpp symbols.cpp system_files.cpp
+  SOURCES certificates.cpp cgroup.cpp evidence_collector.cpp gpu/framework_series.cpp gpu/gpu_attribution.cpp
+          gpu/gpu_collector.cpp gpu/gpu_mishaps.cpp gpu/nvml_helper.cpp gpu/nvml_library.cpp hook/hook_collector.cpp
+          hook/hook_protocol.cpp host_collector.cpp host_limit.cpp local_socket.cpp memory_map.cpp memory_shares.cpp
+          oom_detector.cpp probe/probe_collector.cpp probe/probe_listener.cpp probe/probe_tables.cpp process_tree.cpp
+          procfs.cpp ranks.cpp shared_memory.cpp shm_ledger.cpp shm_scan.cpp slurm.cpp slurm_siblings.cpp symbols.cpp
+          system_files.cpp
   USES core
   LIBRARIES fmt::fmt PkgConfig::libdw oomcast_probe_headers ${CMAKE_DL_LIBS})
 
@@ -16,19 +18,20 @@ oomcast_module(ingest
   LIBRARIES fmt::fmt)
 
 oomcast_module(forecast
-  SOURCES alert_policy.cpp exit_filter.cpp forecaster.cpp habits.cpp history.cpp rule_forecaster.cpp tracker.cpp
-          trend.cpp
+  SOURCES alert_policy.cpp exit_filter.cpp forecaster.cpp habits.cpp history.cpp rule_forecaster.cpp step_log.cpp
+          step_rule.cpp tracker.cpp trend.cpp
   USES core)
 
 oomcast_module(diagnose
-  SOURCES diagnoser.cpp frames.cpp knowledge.cpp ledger.cpp object_spells.cpp reconcile.cpp suspects.cpp
+  SOURCES diagnoser.cpp frames.cpp gpu_diagnoser.cpp holders.cpp knowledge.cpp ledger.cpp object_spells.cpp phases.cpp
+          reconcile.cpp spell_clock.cpp suspects.cpp
   USES core)
 
 oomcast_module(store
   SOURCES catalog.cpp finding_tables.cpp live_mark.cpp recording_reader.cpp recording_writer.cpp report_tables.cpp
           sqlite.cpp timeline.cpp
   USES core
-  LIBRARIES fmt::fmt SQLite::SQLite3)
+  LIBRARIES fmt::fmt SQLite3::SQLite3)
 
 oomcast_module(present
   SOURCES advice_text.cpp console.cpp finding_text.cpp json.cpp live_text.cpp phrases.cpp progress_bar.cpp
@@ -37,14 +40,15 @@ oomcast_module(present
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
 
 oomcast_module(monitor
-  SOURCES attribution.cpp cause_teller.cpp hand_off.cpp job_monitor.cpp launch/child.cpp launch/preload.cpp
-          launch/signal_witness.cpp launch/supervisor.cpp pipeline.cpp recorder.cpp replay.cpp run_job.cpp watch_job.cpp
+  SOURCES attribution.cpp cause_teller.cpp hand_off.cpp job_gpus.cpp job_hooks.cpp job_monitor.cpp launch/child.cpp
+          launch/preload.cpp launch/signal_witness.cpp launch/supervisor.cpp pipeline.cpp recorder.cpp replay.cpp
+          rescue.cpp run_job.cpp watch_job.cpp
   USES collect ingest forecast diagnose store present
   LIBRARIES fmt::fmt oomcast_probe_headers Threads::Threads)
 
 oomcast_module(cli
-  SOURCES analyze.cpp config.cpp config_file.cpp listing.cpp options.cpp output.cpp parser.cpp report.cpp run.cpp
-          runs.cpp spelling.cpp status.cpp values.cpp watch.cpp
+  SOURCES action.cpp analyze.cpp config.cpp config_file.cpp listing.cpp options.cpp output.cpp parser.cpp report.cpp
+          run.cpp runs.cpp spelling.cpp status.cpp values.cpp watch.cpp
   USES monitor
   LIBRARIES CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
 target_compile_definitions(oomcast_cli PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
@@ -53,4 +57,4 @@ add_executable(oomcast cli/main.cpp)
 target_link_libraries(oomcast PRIVATE oomcast_cli)
 add_dependencies(oomcast oomcast_probe oomcast_probe_cxx)
 oomcast_lint(oomcast)
-install(TARGETS oomcast)
+install(TARGETS oomcast RUNTIME DESTINATION "${OOMCAST_INSTALL_ROOT}/bin")

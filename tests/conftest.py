@@ -1,3 +1,4 @@
+import os
 import tempfile
 from pathlib import Path
 
@@ -19,6 +20,22 @@ def build_dir(request):
 def oomcast(build_dir, tmp_path):
     with Oomcast(build_dir / "bin" / "oomcast", tmp_path) as harness:
         yield harness
+
+
+def framework_python(variable):
+    path = Path(os.environ.get(variable, ".venv-frameworks/bin/python")).absolute()
+    assert path.exists(), f"`make test-frameworks` installs {path}; or name a Python in {variable}"
+    return str(path)
+
+
+@pytest.fixture
+def torch_python():
+    return framework_python("OOMCAST_TORCH_PYTHON")
+
+
+@pytest.fixture
+def tf_python():
+    return framework_python("OOMCAST_TF_PYTHON")
 
 
 @pytest.fixture

@@ -27,6 +27,9 @@ void* raw_mmap(void* address, std::size_t size, int protection, int flags, int f
 
 namespace {
 
+/// `MREMAP_DONTUNMAP`, which older headers lack.
+constexpr int keeps_old_range = 4;
+
 int raw_munmap(void* address, std::size_t size) { return static_cast<int>(::syscall(SYS_munmap, address, size)); }
 
 void* raw_mremap(void* address, std::size_t old_size, std::size_t size, int flags, ...) {
@@ -177,7 +180,7 @@ OOMCAST_HOOK int munmap(void* address, std::size_t size) noexcept {
 OOMCAST_HOOK void* mremap(void* address, std::size_t old_size, std::size_t size, int flags, ...) noexcept {
   std::va_list more;
   va_start(more, flags);
-  void* const target = (flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0 ? va_arg(more, void*) : nullptr;
+  void* const target = (flags & (MREMAP_FIXED | keeps_old_range)) != 0 ? va_arg(more, void*) : nullptr;
   va_end(more);
   return remap(address, old_size, size, flags, target);
 }

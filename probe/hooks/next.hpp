@@ -20,6 +20,12 @@ inline void* find_symbol(void* scope, const char* name) {
   return symbol;
 }
 
+template <typename Pointer>
+bool look_up(Pointer& pointer, const char* name) {
+  pointer = reinterpret_cast<Pointer>(find_symbol(RTLD_DEFAULT, name));
+  return pointer != nullptr;
+}
+
 template <std::size_t Size>
 struct SymbolName {
   consteval SymbolName(const char (&name)[Size]) { std::copy_n(name, Size, text.data()); }  // NOLINT(*-c-arrays)

@@ -1,6 +1,5 @@
 #include "probe/stacks/modules.hpp"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -8,6 +7,8 @@
 #include <array>
 #include <string_view>
 
+#include "probe/hooks/next.hpp"
+#include "probe/stacks/link_maps.hpp"
 #include "probe/state.hpp"
 
 namespace oomcast::probe {
@@ -36,20 +37,32 @@ wire::Ref publish_text(std::string_view text) {
   return publish_text({path.data(), length + name.size()});
 }
 
+/// glibc's `struct dl_find_object`, which a build for an older one has no header for.
+struct FoundObject {
+  std::uint64_t flags;
+  void* start;
+  void* end;
+  const link_map* link;
+  void* frame_index;
+  std::array<std::uint64_t, 7> reserved;
+};
+
+/// From glibc 2.35.
+int (*find_object)(const void*, FoundObject*) = nullptr;
+
 }  // namespace
 
-Module module_at([[maybe_unused]] const void* address) {
-#if __GLIBC_PREREQ(2, 35)
-  dl_find_object found;
-  if (::_dl_find_object(const_cast<void*>(address), &found) == 0 && found.dlfo_link_map != nullptr) {
-    const std::uintptr_t end = address_of(found.dlfo_map_end);
-    return {.first = address_of(found.dlfo_map_start),
-            .end = end,
-            .link = found.dlfo_link_map,
-            .identity = mix(end ^ address_of(found.dlfo_eh_frame) << 16U, address_of(found.dlfo_link_map))};
-  }
-#endif
-  return {};
+void find_loader_functions() { look_up(find_object, "_dl_find_object"); }
+
+Module module_at(const void* address) {
+  if (find_object == nullptr) return search_link_maps(address_of(address));
+  FoundObject found;
+  if (find_object(address, &found) != 0 || found.link == nullptr) return {};
+  return {.first = address_of(found.start),
+          .end = address_of(found.end),
+          .bias = found.link->l_addr,
+          .frame_index = address_of(found.frame_index),
+          .name = found.link->l_name};
 }
 
 void note_program_path() {
@@ -57,8 +70,9 @@ void note_program_path() {
 }
 
 wire::NativeFrame frame_in(const Module& module, std::uintptr_t address) {
-  return {.module = process.modules.find_or(module.identity, [&] { return publish_path(module.link->l_name); }),
-          .offset = static_cast<std::uint32_t>(address - module.link->l_addr)};
+  const auto publish = [&] { return publish_path(module.name != nullptr ? module.name : name_in_link_maps(module)); };
+  return {.module = process.modules.find_or(module.identity(), publish),
+          .offset = static_cast<std::uint32_t>(address - module.bias)};
 }
 
 }  // namespace oomcast::probe

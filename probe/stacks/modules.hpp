@@ -3,23 +3,28 @@
 
 #include <cstdint>
 
+#include "probe/tables/hash.hpp"
 #include "probe/wire.hpp"
-
-struct link_map;
 
 namespace oomcast::probe {
 
 struct Module {
   std::uintptr_t first = 0;
   std::uintptr_t end = 0;
-  const link_map* link = nullptr;  ///< Null if the address is in no file.
-  std::uint64_t identity = 0;      ///< Differs for another file that is later loaded at the same place.
+  std::uintptr_t bias = 0;         ///< What is added to an address in the file.
+  std::uintptr_t frame_index = 0;  ///< Its `.eh_frame_hdr`, or 0.
+  const char* name = nullptr;      ///< Null if it is yet to be looked up.
+
+  /// Differs for another file that is later loaded at the same place.
+  [[nodiscard]] std::uint64_t identity() const { return mix(end ^ frame_index << 16U, first); }
 
   [[nodiscard]] bool holds(std::uintptr_t address) const { return address >= first && address < end; }
 };
 
-/// Asking the loader without its lock takes glibc 2.35. With the lock, a job whose callback for dl_iterate_phdr waits
-/// for the GIL would deadlock, so a probe built for an older glibc finds no module, and takes no native stack.
+void find_loader_functions();
+
+/// Holds nothing if `address` is in no file. The loader's lock is never taken: with it, a job whose callback for
+/// dl_iterate_phdr waits for the GIL would deadlock.
 Module module_at(const void* address);
 
 void note_program_path();

@@ -1,12 +1,10 @@
 #include "probe/stacks/native_stack.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <array>
 
 #include "probe/stacks/modules.hpp"
 #include "probe/stacks/python_runtime.hpp"
+#include "probe/stacks/readable.hpp"
 #include "probe/stacks/unwind_rule.hpp"
 #include "probe/state.hpp"
 
@@ -30,9 +28,7 @@ class StackReader {
   std::uintptr_t word_at(std::uintptr_t address) {
     if (address % word_size != 0) return 0;
     if (address / page_size != page_) {
-      // The kernel reads the signal set before it rejects the unknown operation, and changes nothing.
-      if (address == 0 || ::syscall(SYS_rt_sigprocmask, -1, address, nullptr, word_size) == 0 || errno != EINVAL)
-        return 0;
+      if (!is_readable(address)) return 0;
       page_ = address / page_size;
     }
     return *reinterpret_cast<const std::uintptr_t*>(address);
@@ -75,7 +71,7 @@ bool step(Registers& registers, UnwindRule rule, StackReader& reader) {
     const std::uintptr_t address = registers.return_address;
     if (python.is_evaluator(address)) break;
     if (!module.holds(address - 1)) module = module_at(reinterpret_cast<const void*>(address - 1));
-    if (module.link == nullptr) break;
+    if (!module.holds(address - 1)) break;
     if (!module.holds(address_of(&process))) {
       if (count == frames.size()) {
         std::copy(frames.end() - outer_frames + 1, frames.end(), frames.end() - outer_frames);

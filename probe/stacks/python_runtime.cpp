@@ -10,12 +10,6 @@
 namespace oomcast::probe {
 namespace {
 
-template <typename Pointer>
-bool look_up(Pointer& pointer, const char* name) {
-  pointer = reinterpret_cast<Pointer>(find_symbol(RTLD_DEFAULT, name));
-  return pointer != nullptr;
-}
-
 /// `version` is as in `sys.version`.
 const PythonLayout* layout_for(const char* version) {
   if (std::strncmp(version, "3.", 2) != 0 || std::strstr(version, "free-threading") != nullptr) return nullptr;

@@ -2,8 +2,10 @@
 // walk is not used: that parses the information anew at each step, and trusts whatever it finds on the stack.
 #include "probe/stacks/unwind_rule.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <span>
 
 #include "probe/tables/hash.hpp"
 #include "probe/tables/memo.hpp"
@@ -31,7 +33,39 @@ struct FrameState {
 };
 
 extern "C" FrameState* __frame_state_for(void* address, FrameState* state);
-extern "C" const void* _Unwind_Find_FDE(void* address, std::array<void*, 3>* bases);
+
+/// An entry of the sorted table in `.eh_frame_hdr`. Both are distances from the start of that section.
+struct IndexEntry {
+  std::int32_t function;
+  std::int32_t description;
+};
+
+/// What follows the length and the link to the common part in a frame description.
+struct DescribedRange {
+  std::int32_t start;  ///< A distance from this very field.
+  std::uint32_t size;
+};
+
+/// Takes the place of libgcc's own, which would take the loader's lock. It knows the one encoding that linkers write.
+extern "C" const void* _Unwind_Find_FDE(void* code, std::array<void*, 3>* bases) {
+  constexpr std::uint32_t usual_encodings = 0x3b031b01;
+  const std::uintptr_t index = module_at(code).frame_index;
+  const auto* const words = reinterpret_cast<const std::uint32_t*>(index);
+  if (index == 0 || words[0] != usual_encodings) return nullptr;
+  const std::span entries(reinterpret_cast<const IndexEntry*>(words + 3), words[2]);
+  const auto distance = static_cast<std::intptr_t>(address_of(code) - index);
+  const auto after =
+      std::ranges::upper_bound(entries, distance, {}, [](IndexEntry entry) { return std::intptr_t{entry.function}; });
+  if (after == entries.begin()) return nullptr;
+
+  const auto at = [](std::uintptr_t from, std::intptr_t offset) { return from + static_cast<std::uintptr_t>(offset); };
+  const std::uintptr_t function = at(index, after[-1].function);
+  const std::uintptr_t description = at(index, after[-1].description);
+  const auto* const range = reinterpret_cast<const DescribedRange*>(description + 8);
+  if (at(address_of(range), range->start) != function || address_of(code) - function >= range->size) return nullptr;
+  *bases = {nullptr, nullptr, reinterpret_cast<void*>(function)};
+  return reinterpret_cast<const void*>(description);
+}
 
 /// Signal frames and frames that realign the stack need DWARF expressions. The stack ends there.
 [[gnu::noinline]] UnwindRule work_out_rule(std::uintptr_t return_address) {
@@ -68,7 +102,7 @@ Memo<8192> known_rules;
 }  // namespace
 
 UnwindRule unwind_rule_at(const Module& module, std::uintptr_t return_address) {
-  return std::bit_cast<UnwindRule>(known_rules.find_or(mix(module.identity, return_address), [&] {
+  return std::bit_cast<UnwindRule>(known_rules.find_or(mix(module.identity(), return_address), [&] {
     return std::bit_cast<std::uint32_t>(work_out_rule(return_address));
   }));
 }

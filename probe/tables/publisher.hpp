@@ -73,6 +73,14 @@ class Publisher {
     return from != nullptr ? std::atomic_ref(from->header.sample_objects_until).load(std::memory_order_relaxed) : 0;
   }
 
+  /// True once for each time that the watcher asks.
+  bool take_census_request() {
+    wire::Tables* const from = tables();
+    if (from == nullptr) return false;
+    const std::atomic_ref wanted(from->header.wants_census);
+    return wanted.load(std::memory_order_relaxed) != 0 && wanted.exchange(0) != 0;
+  }
+
  private:
   /// Each use checks for null anew: a signal handler that forks empties this object under the code it interrupted.
   [[nodiscard]] wire::Tables* tables() const { return tables_.load(std::memory_order_acquire); }

@@ -1,8 +1,9 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/command.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
+#include "collect/certificates.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
@@ -27,8 +28,14 @@ int config(const Arguments& arguments) {
   show("engine", name_of(settings.forecast.engine));
   show("loading_time", format_duration(settings.forecast.loading_time));
   show("probe", settings.use_probe ? "on" : "off");
+  show("Python hook", settings.use_hook ? "on" : "off");
+  show("on_critical", settings.on_critical ? printable(settings.on_critical->name) : "nothing");
   show("GPUs", settings.watch_gpus ? "every " + format_duration(settings.gpu_period()) : "off");
   show("recording", settings.record ? "in " + printable(settings.home.string()) : "off");
+  const collect::SystemFiles files;
+  show("certificates",
+       printable(
+           collect::find_certificates(files, collect::read_environment(files, ::getpid())).value_or("none found")));
   return exit_code::done;
 }
 

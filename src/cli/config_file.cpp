@@ -1,13 +1,14 @@
 #include "cli/config_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 
+#include "cli/action.hpp"
 #include "cli/spelling.hpp"
 #include "cli/values.hpp"
 #include "core/descriptor.hpp"
@@ -50,6 +51,8 @@ constexpr std::array keys{
     Key{"engine", [](const Value& v, Settings& s) { s.forecast.engine = read_engine(v.place, v.text()); }},
     Key{"loading_time",
         [](const Value& v, Settings& s) { s.forecast.loading_time = read_duration(v.place, v.text(), 0s, 1h); }},
+    Key{"on_critical", [](const Value& v, Settings& s) { s.on_critical = read_action(v.place, v.text()); }},
+    Key{"hook.enabled", [](const Value& v, Settings& s) { s.use_hook = v.boolean(); }},
     Key{"probe.enabled", [](const Value& v, Settings& s) { s.use_probe = v.boolean(); }},
     Key{"gpu.enabled", [](const Value& v, Settings& s) { s.watch_gpus = v.boolean(); }},
     Key{"gpu.interval",

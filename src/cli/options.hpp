@@ -14,6 +14,8 @@ inline constexpr Flag json{"--json", "PATH", "Write the result as JSON; - is sta
 inline constexpr Flag limit{"--limit", "SIZE", "Forecast against this host limit (2GiB, 500M); never enforced"};
 inline constexpr Flag interval{"--interval", "TIME", "Time between samples, from 10ms (default 1s)"};
 inline constexpr Flag engine{"--engine", "NAME", "Forecaster: auto (default) or rules"};
+inline constexpr Flag on_critical{"--on-critical", "ACTION",
+                                  "With 15 minutes left, once: signal:USR1, or exec:PROGRAM"};
 inline constexpr Flag fail_on_leak{"--fail-on-leak", "", "Exit 3 if all else went well but memory leaks"};
 inline constexpr Flag config{"--config", "FILE", "Default: $XDG_CONFIG_HOME/oomcast/config.toml"};
 }  // namespace flag

@@ -9,11 +9,13 @@ namespace oomcast::cli {
 namespace {
 
 constexpr Flag json_file{flag::json.name, flag::json.value, "Write the result as JSON to this file"};
-constexpr Flag no_probe{"--no-probe", "", "Preload nothing into the job; findings then name no line or library"};
+constexpr Flag no_probe{"--no-probe", "", "Preload no library into the job; host findings then name no line"};
+constexpr Flag no_hook{"--no-hook", "", "Leave Python's start-up alone; steps and frameworks are then not seen"};
 
 int run(const Arguments& arguments) {
   monitor::Settings settings = live_settings(arguments);
   if (arguments.has(no_probe)) settings.use_probe = false;
+  if (arguments.has(no_hook)) settings.use_hook = false;
   const OutputFile json(arguments, json_file);
   if (json.takes_standard_output() || json.is_same_as("/proc/self/fd/2")) {
     throw UserError("run: --json cannot go to the job's own output; name a file, for example --json report.json");
@@ -31,10 +33,12 @@ Command run_command() {
           .summary = "Start a job and watch its whole process tree",
           .operands = Operands::command_line,
           .operand_usage = "-- COMMAND...",
-          .flags = {flag::limit, flag::interval, flag::engine, json_file, no_probe, flag::fail_on_leak, flag::config},
+          .flags = {flag::limit, flag::interval, flag::engine, json_file, flag::on_critical, no_probe, no_hook,
+                    flag::fail_on_leak, flag::config},
           .examples =
               "  oomcast run -- python train.py\n"
               "  oomcast run --limit 64GiB -- torchrun --nproc-per-node 8 train.py\n"
+              "  oomcast run --on-critical signal:USR1 -- python train.py\n"
               "  srun oomcast run -- python train.py\n"
               "  oomcast run --fail-on-leak --json report.json -- python train.py --steps 500\n",
           .run = run};

@@ -1,6 +1,6 @@
 #include "cli/values.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/error.hpp"
 #include "core/text.hpp"

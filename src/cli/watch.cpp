@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/command.hpp"
 #include "cli/options.hpp"
@@ -11,6 +11,8 @@
 namespace oomcast::cli {
 namespace {
 
+constexpr Flag hook_socket{"--hook-socket", "NAME", "Where the job's Python reports; oomcast.start() passes this"};
+
 int watch(const Arguments& arguments) {
   const int pid = to_number<int>(arguments.operands.front()).value_or(0);
   if (pid <= 0) {
@@ -19,7 +21,7 @@ int watch(const Arguments& arguments) {
   }
   const monitor::Settings settings = live_settings(arguments);
   const OutputFile json(arguments, flag::json);
-  const Report report = monitor::watch_job(pid, settings);
+  const Report report = monitor::watch_job(pid, settings, arguments.value(hook_socket).value_or(""));
   json.write(present::report_json(report));
   return verdict_status(arguments, report.verdict());
 }
@@ -31,7 +33,8 @@ Command watch_command() {
           .summary = "Watch a job that is already running, until it ends or you press Ctrl-C",
           .operands = Operands::one,
           .operand_usage = "PID",
-          .flags = {flag::limit, flag::interval, flag::engine, flag::json, flag::fail_on_leak, flag::config},
+          .flags = {flag::limit, flag::interval, flag::engine, flag::json, flag::on_critical, flag::fail_on_leak,
+                    flag::config, hook_socket},
           .examples =
               "  oomcast watch 12345\n"
               "  oomcast watch --limit 32GiB \"$(pgrep -of train.py)\"\n",

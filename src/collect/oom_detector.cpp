@@ -1,6 +1,6 @@
 #include "collect/oom_detector.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -12,7 +12,7 @@ enum class AdviceId : std::uint8_t {
   wrap_inside_launcher,  ///< Arguments: the launcher, and the command line that would watch the work.
   wrap_inside_script,    ///< Arguments: the launcher, and the line to put in the batch script.
 
-  // For findings. The one argument of each is the library.
+  // For findings, with the library as their one argument, and for events.
   decord_audio,
   decord_video,
   ffmpeg_frames,
@@ -35,13 +35,26 @@ enum class AdviceId : std::uint8_t {
   recycle_data_workers,
   recycle_pool_workers,
   call_in_subprocess,
+  kept_batches,
+  kept_gpu_tensors,
+  kept_tensorflow_tensors,
+  kept_jax_arrays,
+  preprocess_on_cpu,
+  expandable_segments,
+  gpu_full,
+  gpu_unseen,
+  stray_context,
+  memory_growth,
+  gpu_workers,
 };
 template <>
 inline constexpr auto names<AdviceId> = name_list(
     "wrap-inside-launcher", "wrap-inside-script", "decord-audio", "decord-video", "ffmpeg-frames", "onednn-cache",
     "native-thread", "native-call", "autograd-graph", "kept-arrays", "kept-results", "kept-objects", "forked-lists",
     "glibc-heap", "shared-tensors", "shared-files", "unclosed-workers", "unjoined-threads", "use-the-probe",
-    "hidden-allocator", "extract-frames", "recycle-data-workers", "recycle-pool-workers", "call-in-subprocess");
+    "hidden-allocator", "extract-frames", "recycle-data-workers", "recycle-pool-workers", "call-in-subprocess",
+    "kept-batches", "kept-gpu-tensors", "kept-tensorflow-tensors", "kept-jax-arrays", "preprocess-on-cpu",
+    "expandable-segments", "gpu-full", "gpu-unseen", "stray-context", "memory-growth", "gpu-workers");
 
 /// What to do next, as data. `present` puts it into words.
 struct Advice {

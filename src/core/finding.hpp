@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/advice.hpp"
 #include "core/names.hpp"
+#include "core/series.hpp"
 #include "core/units.hpp"
 
 namespace oomcast {
@@ -20,11 +22,14 @@ enum class Cause : std::uint8_t {
   shared_memory,
   process_pileup,
   thread_pileup,
+  gpu_retention,
+  gpu_fragmentation,
   unattributed,
 };
 template <>
-inline constexpr auto names<Cause> = name_list("native-leak", "python-retention", "copy-on-write", "fragmentation",
-                                               "shared-memory", "process-pileup", "thread-pileup", "unattributed");
+inline constexpr auto names<Cause> =
+    name_list("native-leak", "python-retention", "copy-on-write", "fragmentation", "shared-memory", "process-pileup",
+              "thread-pileup", "gpu-retention", "gpu-fragmentation", "unattributed");
 
 enum class MappingKind : std::uint8_t { heap, anonymous, shared };
 template <>
@@ -48,10 +53,21 @@ struct StackGrowth {
   BytesPerSecond growth;
 };
 
+/// A Python container that grows.
+struct Holder {
+  std::string path;  ///< Such as `Scores.rows`.
+  std::string type;
+  std::int64_t items = 0;
+  double items_per_s = 0;
+};
+
+/// The resource of every finding about host memory, also where it is /dev/shm or the address space that runs out.
+inline constexpr std::string_view host_resource = "job";
+
 struct Finding {
   Cause cause = Cause::unattributed;
   BytesPerSecond growth;
-  double share = 0;  ///< Of the growth that the kernel sees, from 0 to 1.
+  double share = 0;  ///< Of the growth of its resource, from 0 to 1.
 
   std::optional<Frame> place;      ///< The innermost frame in the user's own code.
   std::string library;             ///< The outermost native library below it, without its folder.
@@ -66,6 +82,14 @@ struct Finding {
 
   std::vector<Advice> advice;       ///< The remedy, and then any stop-gap.
   std::vector<StackGrowth> stacks;  ///< The fastest growing, which add up to no more than `growth`.
+
+  std::string resource{host_resource};
+  std::optional<Holder> holder;
+  std::string phase;               ///< The part of the job in which the memory is gained and not given back.
+  std::optional<Frame> generator;  ///< Where `tf.data.Dataset.from_generator` was called.
+  std::optional<Source> framework;
+  std::string memory_summary;  ///< The framework's own table.
+  std::optional<int> rank;     ///< That of `pid`, in a distributed job.
 };
 
 }  // namespace oomcast

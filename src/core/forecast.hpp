@@ -33,6 +33,16 @@ struct TimeLeft {
   friend bool operator==(const TimeLeft&, const TimeLeft&) = default;
 };
 
+/// A leak, counted in training steps.
+struct StepForecast {
+  std::int64_t now = 0;
+  std::int64_t began = 0;
+  Bytes growth;  ///< In each step.
+  std::optional<std::int64_t> runs_out;
+
+  friend bool operator==(const StepForecast&, const StepForecast&) = default;
+};
+
 struct Forecast {
   Verdict verdict = Verdict::unknown;
   std::optional<BytesPerSecond> growth;  ///< Empty unless the verdict is `leak`.
@@ -41,6 +51,7 @@ struct Forecast {
   std::optional<double> confidence;      ///< From 0 to 1: how strong the evidence of growth is.
   bool convincing = false;               ///< The evidence is enough to interrupt someone.
   Engine engine = Engine::rules;
+  std::optional<StepForecast> steps;  ///< Empty unless the verdict is `leak` and the job's steps are counted.
 
   friend bool operator==(const Forecast&, const Forecast&) = default;
 };
@@ -52,13 +63,18 @@ struct Growth {
   BytesPerSecond rate;
 };
 
+struct Leak {
+  Series series;
+  Growth growth;
+};
+
 struct Alert {
   Seconds time{};
   Level level = Level::info;
   Forecast forecast;
   Bytes used;
   std::optional<Bytes> limit;
-  bool job_ends_first = false;        ///< The job's time limit comes before its memory runs out.
+  bool job_ends_first = false;        ///< The job's time limit or last step comes before its memory runs out.
   std::vector<std::string> suspects;  ///< The parts of the series that grow.
 };
 
@@ -71,6 +87,8 @@ struct Resource {
   std::optional<Bytes> limit;
   Forecast forecast;
   std::vector<Alert> alerts;
+
+  [[nodiscard]] Level level() const { return alerts.empty() ? Level::resolved : alerts.back().level; }
 };
 
 }  // namespace oomcast

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/finding.hpp"
@@ -57,7 +58,7 @@ struct Report {
   std::vector<GaugeSummary> gauges;
   std::vector<ProcessSummary> processes;  ///< The largest, by peak.
   std::vector<std::string> notices;
-  std::vector<Finding> findings;  ///< Fastest first. Empty unless host memory leaks.
+  std::vector<Finding> findings;  ///< Fastest first. Empty unless memory leaks.
 
   /// `leak` if any resource leaks, otherwise `stable` if any could be judged.
   [[nodiscard]] Verdict verdict() const {
@@ -68,6 +69,17 @@ struct Report {
 
   [[nodiscard]] bool leaks() const { return verdict() == Verdict::leak; }
 };
+
+/// The resource to speak of if there is room for only one. Null if there is none.
+inline const Resource* most_pressing(const std::vector<Resource>& resources) {
+  const auto worst = std::ranges::max_element(resources, {}, [](const Resource& resource) {
+    const Forecast& forecast = resource.forecast;
+    return std::tuple(resource.series.part_of.empty(), resource.level(), forecast.verdict == Verdict::leak,
+                      forecast.time_left ? -forecast.time_left->expected : Seconds::min(),
+                      resource.limit ? resource.used / *resource.limit : 0);
+  });
+  return worst != resources.end() ? &*worst : nullptr;
+}
 
 /// What is known of a job's surroundings when watching begins.
 struct Setting {

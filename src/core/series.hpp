@@ -5,8 +5,10 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "core/advice.hpp"
 #include "core/names.hpp"
 #include "core/units.hpp"
 
@@ -16,9 +18,9 @@ enum class Kind : std::uint8_t { host, gpu };
 template <>
 inline constexpr auto names<Kind> = name_list("host", "gpu");
 
-enum class Source : std::uint8_t { procfs, nvml, log };
+enum class Source : std::uint8_t { procfs, nvml, log, pytorch, tensorflow, jax };
 template <>
-inline constexpr auto names<Source> = name_list("procfs", "nvml", "log");
+inline constexpr auto names<Source> = name_list("procfs", "nvml", "log", "pytorch", "tensorflow", "jax");
 
 using Labels = std::map<std::string, std::string>;
 
@@ -30,14 +32,24 @@ struct Series {
   Labels labels;
 };
 
+/// The endings of the names of a GPU's side series, as in `gpu0.split`.
+inline constexpr std::string_view split_suffix = ".split";      ///< Cached pieces of blocks that are partly in use.
+inline constexpr std::string_view outside_suffix = ".outside";  ///< What the job holds beside its framework's pool.
+
+inline bool is_whole_gpu(const Series& series) {
+  return series.kind == Kind::gpu && series.part_of.empty() && !series.name.ends_with(split_suffix) &&
+         !series.name.ends_with(outside_suffix);
+}
+
 struct Sample {
   Seconds time{};
   Bytes used;
-  std::optional<Bytes> limit;  ///< How high `used` can go. It moves with what the neighbours take.
-  std::optional<Bytes> peak;   ///< The highest usage since the previous sample, where the source knows it.
-  std::optional<std::int64_t> step;
+  std::optional<Bytes> limit;        ///< How high `used` can go. It moves with what the neighbours take.
+  std::optional<Bytes> peak;         ///< The highest usage since the previous sample, where the source knows it.
+  std::optional<std::int64_t> step;  ///< How many training steps are done.
   std::string phase;
   Source source = Source::log;
+  std::optional<std::int64_t> last_step;  ///< At which the job means to end.
 
   [[nodiscard]] Bytes highest() const { return peak && *peak > used ? *peak : used; }
 };
@@ -62,15 +74,28 @@ struct ProcessUsage {
   Bytes used;
 };
 
-enum class EventKind : std::uint8_t { oom_kill, gpu_xid, gpu_ecc, gpu_lost, gpu_unresponsive };
+enum class EventKind : std::uint8_t {
+  oom_kill,
+  gpu_xid,
+  gpu_ecc,
+  gpu_lost,
+  gpu_unresponsive,
+  gpu_oom,
+  gpu_stray_context,
+  gpu_left_behind,
+  rescue
+};
 template <>
-inline constexpr auto names<EventKind> = name_list("oom-kill", "gpu-xid", "gpu-ecc", "gpu-lost", "gpu-unresponsive");
+inline constexpr auto names<EventKind> = name_list("oom-kill", "gpu-xid", "gpu-ecc", "gpu-lost", "gpu-unresponsive",
+                                                   "gpu-oom", "gpu-stray-context", "gpu-left-behind", "rescue");
 
 /// Something that happened, as opposed to something that is forecast.
 struct Event {
   Seconds time{};
   EventKind kind = EventKind::oom_kill;
   std::string detail;
+  std::optional<AdviceId> advice;
+  std::string memory_summary;  ///< The framework's own table, for `gpu_oom`.
 };
 
 /// All that a collector saw at one moment.

@@ -64,6 +64,11 @@ Location locate(const Site& site, const SiteCatalog& catalog) {
   return location;
 }
 
+const Frame& own_frame(const std::vector<Frame>& stack) {
+  return *std::max_element(stack.rbegin(), stack.rend(),
+                           [](const Frame& a, const Frame& b) { return ownership_of(a.file) < ownership_of(b.file); });
+}
+
 std::vector<Frame> telling_frames(const Site& site, const SiteCatalog& catalog) {
   std::vector<Frame> frames;
   for (const StackId stack : {site.native, site.python}) {

@@ -19,6 +19,9 @@ struct Location {
 
 Location locate(const Site& site, const SiteCatalog& catalog);
 
+/// The innermost frame in the user's own code, of a Python stack that is not empty and has its outermost frame first.
+const Frame& own_frame(const std::vector<Frame>& stack);
+
 /// The site's frames that are not plumbing, outermost first.
 std::vector<Frame> telling_frames(const Site& site, const SiteCatalog& catalog);
 

@@ -19,6 +19,8 @@ struct Clue {
   std::string_view function;
 };
 
+constexpr Clue input_pipeline{"tensorflow/python/data/ops"};
+
 struct CauseRule {
   Clue clue;
   Cause cause;
@@ -29,7 +31,7 @@ constexpr std::array cause_rules{
     CauseRule{{"", "tensorflow::Tensor::Tensor"}, Cause::python_retention},
 };
 
-enum class When : std::uint8_t { always, without_probe, without_python };
+enum class When : std::uint8_t { always, without_probe, without_python, on_gpu, with_generator, in_tensorflow, in_jax };
 
 struct AdviceRule {
   Cause cause;
@@ -47,6 +49,7 @@ constexpr std::array remedies{
     AdviceRule{Cause::native_leak, {"", "dnnl::impl::"}, AdviceId::onednn_cache},
     AdviceRule{Cause::native_leak, {}, AdviceId::native_thread, When::without_python},
     AdviceRule{Cause::native_leak, {}, AdviceId::native_call},
+    AdviceRule{Cause::python_retention, input_pipeline, AdviceId::kept_batches},
     AdviceRule{Cause::python_retention, {"libtorch"}, AdviceId::autograd_graph},
     AdviceRule{Cause::python_retention, {"_multiarray_umath"}, AdviceId::kept_arrays},
     AdviceRule{Cause::python_retention, {"multiprocessing/connection.py", "recv"}, AdviceId::kept_results},
@@ -55,8 +58,15 @@ constexpr std::array remedies{
     AdviceRule{Cause::fragmentation, {}, AdviceId::glibc_heap},
     AdviceRule{Cause::shared_memory, {"libtorch"}, AdviceId::shared_tensors},
     AdviceRule{Cause::shared_memory, {}, AdviceId::shared_files},
+    AdviceRule{Cause::process_pileup, {}, AdviceId::gpu_workers, When::on_gpu},
     AdviceRule{Cause::process_pileup, {}, AdviceId::unclosed_workers},
     AdviceRule{Cause::thread_pileup, {}, AdviceId::unjoined_threads},
+    AdviceRule{Cause::gpu_retention, {}, AdviceId::kept_batches, When::with_generator},
+    AdviceRule{Cause::gpu_retention, {}, AdviceId::kept_tensorflow_tensors, When::in_tensorflow},
+    AdviceRule{Cause::gpu_retention, {}, AdviceId::kept_jax_arrays, When::in_jax},
+    AdviceRule{Cause::gpu_retention, {}, AdviceId::kept_gpu_tensors},
+    AdviceRule{Cause::gpu_fragmentation, {}, AdviceId::expandable_segments},
+    AdviceRule{Cause::unattributed, {}, AdviceId::gpu_unseen, When::on_gpu},
     AdviceRule{Cause::unattributed, {}, AdviceId::use_the_probe, When::without_probe},
     AdviceRule{Cause::unattributed, {}, AdviceId::hidden_allocator},
 };
@@ -68,6 +78,8 @@ constexpr std::array stop_gaps{
     AdviceRule{Cause::native_leak, {"libav"}, AdviceId::extract_frames},
     AdviceRule{Cause::native_leak, {}, AdviceId::call_in_subprocess},
     AdviceRule{Cause::copy_on_write, {}, AdviceId::recycle_data_workers},
+    AdviceRule{Cause::gpu_retention, {}, AdviceId::preprocess_on_cpu, When::with_generator},
+    AdviceRule{Cause::gpu_retention, {"torch/utils/data"}, AdviceId::preprocess_on_cpu},
 };
 
 bool shows(const Finding& finding, Clue clue) {
@@ -78,10 +90,22 @@ bool shows(const Finding& finding, Clue clue) {
   });
 }
 
+bool holds(When condition, const Finding& finding, bool is_probed) {
+  switch (condition) {
+    case When::always: return true;
+    case When::without_probe: return !is_probed;
+    case When::without_python: return !finding.place;
+    case When::on_gpu: return finding.resource != host_resource;
+    case When::with_generator: return finding.generator.has_value();
+    case When::in_tensorflow: return finding.framework == Source::tensorflow;
+    case When::in_jax: return finding.framework == Source::jax;
+  }
+  return false;
+}
+
 std::optional<AdviceId> look_up(std::span<const AdviceRule> rules, const Finding& finding, bool is_probed) {
   const auto found = std::ranges::find_if(rules, [&](const AdviceRule& rule) {
-    const bool applies = rule.when == When::always || (rule.when == When::without_probe ? !is_probed : !finding.place);
-    return rule.cause == finding.cause && applies && shows(finding, rule.clue);
+    return rule.cause == finding.cause && holds(rule.when, finding, is_probed) && shows(finding, rule.clue);
   });
   return found != rules.end() ? std::optional(found->advice) : std::nullopt;
 }
@@ -91,6 +115,8 @@ std::optional<AdviceId> look_up(std::span<const AdviceRule> rules, const Finding
 bool serves_python_objects(std::string_view library) {
   return std::ranges::any_of(object_libraries, [&](std::string_view start) { return library.starts_with(start); });
 }
+
+bool runs_in_input_pipeline(const Finding& finding) { return shows(finding, input_pipeline); }
 
 void refine_cause(Finding& finding) {
   if (finding.cause != Cause::native_leak && finding.cause != Cause::python_retention) return;

@@ -11,6 +11,9 @@ namespace oomcast::diagnose {
 /// Whether what this library allocates usually belongs to a Python object, and is freed with it.
 bool serves_python_objects(std::string_view library);
 
+/// Whether the finding's memory is allocated by Python code that `tf.data` calls.
+bool runs_in_input_pipeline(const Finding& finding);
+
 /// Puts the cause right where the symbols of the finding's fastest stack know better than the library's name did.
 void refine_cause(Finding& finding);
 

@@ -5,17 +5,18 @@
 
 #include "core/evidence.hpp"
 #include "diagnose/ledger.hpp"
+#include "diagnose/spell_clock.hpp"
 
 namespace oomcast::diagnose {
 
-/// Sampling small Python objects slows the job, so it is done in spells, and only while their arenas grow. This decides
-/// when, and keeps what the spells have shown.
+/// Sampling small Python objects slows the job, so it is done in spells, and only while their arenas grow. This keeps
+/// what the spells have shown.
 class ObjectSpells {
  public:
   /// `growth` is given if arenas are a good part of it.
   void review(Seconds now, const std::optional<Growth>& growth);
 
-  [[nodiscard]] bool is_on() const { return ends_.has_value(); }
+  [[nodiscard]] bool is_on() const { return clock_.is_on(); }
 
   void add(Seconds time, std::vector<Ledger::Amount> objects);
 
@@ -30,9 +31,7 @@ class ObjectSpells {
 
   Spell previous_;
   Spell latest_;
-  std::optional<Seconds> ends_;
-  Seconds rests_until_{};
-  Seconds last_growth_{};
+  SpellClock clock_;
 };
 
 }  // namespace oomcast::diagnose

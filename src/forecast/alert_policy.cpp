@@ -8,7 +8,7 @@ namespace oomcast::forecast {
 
 std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& forecast) {
   const Seconds now = sample.time;
-  const Level level = level_for(now, forecast);
+  const Level level = level_for(sample, forecast);
   if (level < standing_.level) {
     const bool patient =
         ++unsupported_samples_ < threshold::patience_samples ||
@@ -30,13 +30,13 @@ std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& f
                .forecast = forecast,
                .used = sample.used,
                .limit = sample.limit,
-               .job_ends_first = job_ends_first(now, forecast)};
+               .job_ends_first = job_ends_first(sample, forecast)};
   return standing_;
 }
 
-Level AlertPolicy::level_for(Seconds now, const Forecast& forecast) const {
+Level AlertPolicy::level_for(const Sample& sample, const Forecast& forecast) const {
   if (forecast.verdict != Verdict::leak) return Level::resolved;
-  if (!forecast.time_left || job_ends_first(now, forecast)) return Level::info;
+  if (!forecast.time_left || job_ends_first(sample, forecast)) return Level::info;
 
   const auto reaches = [&](Level level, Seconds within) {
     const Seconds left = forecast.time_left->expected;
@@ -47,9 +47,15 @@ Level AlertPolicy::level_for(Seconds now, const Forecast& forecast) const {
   return reaches(Level::warning, threshold::warning_time_left) ? Level::warning : Level::info;
 }
 
-bool AlertPolicy::job_ends_first(Seconds now, const Forecast& forecast) const {
-  // A job that is still here after its end time has had its time extended.
-  return job_end_ && now < *job_end_ && forecast.time_left && now + forecast.time_left->low > *job_end_;
+bool AlertPolicy::job_ends_first(const Sample& sample, const Forecast& forecast) const {
+  if (!forecast.time_left) return false;
+  const TimeLeft& left = *forecast.time_left;
+  // A job that is still here after its end has had it put off.
+  if (job_end_ && sample.time < *job_end_ && sample.time + left.low > *job_end_) return true;
+  const auto& steps = forecast.steps;
+  if (!steps || !steps->runs_out || !sample.last_step || steps->now > *sample.last_step) return false;
+  return static_cast<double>(*steps->runs_out - steps->now) * left.low >
+         static_cast<double>(*sample.last_step - steps->now) * left.expected;
 }
 
 bool AlertPolicy::outdates_standing(Seconds now, const Forecast& forecast) const {

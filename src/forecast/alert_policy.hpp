@@ -16,8 +16,8 @@ class AlertPolicy {
   std::optional<Alert> decide(const Sample& sample, const Forecast& forecast);
 
  private:
-  [[nodiscard]] Level level_for(Seconds now, const Forecast& forecast) const;
-  [[nodiscard]] bool job_ends_first(Seconds now, const Forecast& forecast) const;
+  [[nodiscard]] Level level_for(const Sample& sample, const Forecast& forecast) const;
+  [[nodiscard]] bool job_ends_first(const Sample& sample, const Forecast& forecast) const;
   [[nodiscard]] bool outdates_standing(Seconds now, const Forecast& forecast) const;
 
   std::optional<Seconds> job_end_;

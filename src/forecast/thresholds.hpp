@@ -1,6 +1,8 @@
 // Every number that the rules and the alert policy decide by. docs/forecasting.md says how they fit together.
 #pragma once
 
+#include <cstddef>
+
 #include "core/units.hpp"
 
 namespace oomcast::forecast::threshold {
@@ -90,6 +92,21 @@ inline constexpr double least_age_of_time_left = 0.25;
 inline constexpr Seconds loading_time = 90s;
 /// Straight growth needs no more samples once it has lasted this multiple of the time left.
 inline constexpr double imminent = 12;
+
+// Growth that repeats with every training step needs no age.
+
+/// This many steps in a row, which leaves two of the first ten for a job to settle.
+inline constexpr std::size_t steps_of_evidence = 8;
+/// A data set that is cached as it is read gains less than this in a step, and is left to the other rules.
+inline constexpr Bytes least_step_gain = 64_MiB;
+/// The `spread` of the steps' gains. A prefetching pipeline moves some of a step's gain into the next.
+inline constexpr double step_spread = 4;
+/// Steps have stopped when none has come for this many times their usual time, and this long.
+inline constexpr double step_silence = 4;
+inline constexpr Seconds least_step_silence = 3s;
+
+/// A part with a cap of its own speaks for the whole if it has less than this share of the whole's time left.
+inline constexpr double part_runs_out_first = 0.7;
 
 // Alerts.
 

@@ -10,6 +10,12 @@ std::pair<bool, bool> strength(const Forecast& forecast) {
   return {forecast.verdict == Verdict::leak, forecast.convincing};
 }
 
+bool speaks_for(const Forecast& part, const Forecast& whole) {
+  if (strength(part) != strength(whole)) return strength(part) > strength(whole);
+  return part.time_left && whole.time_left &&
+         part.time_left->expected < threshold::part_runs_out_first * whole.time_left->expected;
+}
+
 }  // namespace
 
 std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample) {
@@ -18,12 +24,12 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   track.latest = sample.time;
   ++resource.points;
   resource.peak = std::max(resource.peak, sample.highest());
-  resource.forecast = track.forecaster->observe(sample);
+  resource.forecast = forecast_of(track, sample);
 
   // A restless sibling can hide a leak in the sum, while the leaking part shows it plainly.
   const auto parts = growing_parts(series.name, sample.time);
   for (const Resource* part : parts) {
-    if (strength(part->forecast) > strength(resource.forecast)) resource.forecast = part->forecast;
+    if (speaks_for(part->forecast, resource.forecast)) resource.forecast = part->forecast;
   }
   track.exit.observe(sample, resource.forecast);
 
@@ -34,6 +40,19 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   for (const Resource* part : parts) alert->suspects.push_back(part->series.name);
   resource.alerts.push_back(*alert);
   return alert;
+}
+
+Forecast Tracker::forecast_of(Track& track, const Sample& sample) const {
+  // What grew before the first step was the job loading, unless that took very long or has earned a warning.
+  const bool is_first_step = sample.step && !std::exchange(track.has_stepped, true);
+  if (is_first_step && sample.time < threshold::warm_up && track.resource.level() < Level::warning)
+    track.forecaster = make_forecaster(options_);
+  Forecast forecast = track.forecaster->observe(sample);
+  if (!sample.step) return forecast;
+  if (const auto by_step = track.step_rule.observe(sample); by_step && !forecast.convincing) forecast = *by_step;
+  track.step_log.add(sample);
+  forecast.steps = track.step_log.in_steps(forecast, sample.time);
+  return forecast;
 }
 
 void Tracker::end(const std::string& name) {
@@ -57,22 +76,25 @@ std::vector<Resource> Tracker::resources() const {
     resource.used = sample.used;
     resource.limit = sample.limit;
     resource.forecast = forecast;
-    // A process that grew and then left, while the job went on, has given its memory back.
-    const auto whole = tracks_.find(resource.series.part_of);
-    if (whole != tracks_.end() && forecast.verdict == Verdict::leak &&
-        whole->second.exit.settled().sample.time > track->latest) {
-      resource.forecast = {.verdict = Verdict::stable};
-    }
+    if (forecast.verdict == Verdict::leak && has_left(*track)) resource.forecast = {.verdict = Verdict::stable};
   }
   return resources;
 }
 
-std::optional<Growth> Tracker::growth_of(const std::string& name) const {
-  const auto found = tracks_.find(name);
-  if (found == tracks_.end()) return std::nullopt;
-  const auto& [sample, forecast] = found->second.exit.settled();
-  if (forecast.verdict != Verdict::leak || !forecast.growth) return std::nullopt;
-  return Growth{.until = sample.time, .lasted = forecast.lasted, .rate = *forecast.growth};
+std::vector<Leak> Tracker::leaks() const {
+  std::vector<Leak> leaks;
+  for (const auto& [name, track] : tracks_) {
+    const auto& [sample, forecast] = track.exit.settled();
+    if (forecast.verdict == Verdict::leak && forecast.growth && !has_left(track))
+      leaks.push_back({track.resource.series, {sample.time, forecast.lasted, *forecast.growth}});
+  }
+  return leaks;
+}
+
+/// A process that grew and then left, while the job went on, has given its memory back.
+bool Tracker::has_left(const Track& part) const {
+  const auto whole = tracks_.find(part.resource.series.part_of);
+  return whole != tracks_.end() && whole->second.exit.settled().sample.time > part.latest;
 }
 
 Tracker::Track& Tracker::track_of(const Series& series) {

@@ -11,6 +11,7 @@
 #include "forecast/alert_policy.hpp"
 #include "forecast/exit_filter.hpp"
 #include "forecast/forecaster.hpp"
+#include "forecast/step_rule.hpp"
 
 namespace oomcast::forecast {
 
@@ -33,8 +34,8 @@ class Tracker {
   /// Each series in order of appearance, as of the last sample before the job began to exit.
   [[nodiscard]] std::vector<Resource> resources() const;
 
-  /// The growth of a series that leaks, as of that same sample.
-  [[nodiscard]] std::optional<Growth> growth_of(const std::string& name) const;
+  /// The series that leak, as of that same sample.
+  [[nodiscard]] std::vector<Leak> leaks() const;
 
  private:
   struct Track {
@@ -42,11 +43,16 @@ class Tracker {
     Seconds latest{};
     Resource resource;
     std::unique_ptr<Forecaster> forecaster;  ///< Null once the series has ended.
+    bool has_stepped = false;
+    StepRule step_rule;
+    StepLog step_log;
     AlertPolicy policy;
     ExitFilter exit;
   };
 
   Track& track_of(const Series& series);
+  Forecast forecast_of(Track& track, const Sample& sample) const;
+  [[nodiscard]] bool has_left(const Track& part) const;
   [[nodiscard]] std::vector<const Resource*> growing_parts(const std::string& whole, Seconds now) const;
 
   Options options_;

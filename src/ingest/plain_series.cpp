@@ -1,6 +1,6 @@
 #include "ingest/plain_series.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace oomcast::ingest {
 namespace {

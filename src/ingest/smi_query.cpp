@@ -1,6 +1,6 @@
 #include "ingest/smi_query.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

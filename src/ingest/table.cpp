@@ -1,6 +1,6 @@
 #include "ingest/table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "ingest/table_log.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "core/unit_text.hpp"

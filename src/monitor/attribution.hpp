@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,6 +11,9 @@
 #include "collect/host_collector.hpp"
 #include "collect/symbols.hpp"
 #include "diagnose/diagnoser.hpp"
+#include "diagnose/gpu_diagnoser.hpp"
+#include "diagnose/holders.hpp"
+#include "diagnose/phases.hpp"
 
 namespace oomcast::monitor {
 
@@ -21,18 +27,33 @@ class Attribution {
   [[nodiscard]] int descriptor();
   void admit_probes();
 
-  /// After each sample of `host`. `growth` is what the forecaster sees, if anything. Returns notices for the user.
-  std::vector<std::string> observe(const collect::HostCollector& host, const std::optional<Growth>& growth);
+  /// Must see every observation, and what the Python hooks say.
+  void note(const Observation& observation) { gpu_diagnoser_.observe(observation); }
+  void note(Seconds now, std::span<const HookReport> reports, const HookStates& states);
+
+  /// After each sample of `host`. `leaks` is what the forecaster sees. Returns notices for the user.
+  std::vector<std::string> observe(const collect::HostCollector& host, std::span<const Leak> leaks);
 
   /// Works the findings out anew.
-  void refresh(const std::optional<Growth>& growth);
+  void refresh(std::span<const Leak> leaks);
 
+  /// The pids that should record where they allocate GPU memory.
+  [[nodiscard]] const std::set<int>& traced() const { return traced_; }
+
+  [[nodiscard]] std::vector<Finding> findings_of(std::string_view resource) const;
   [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
 
  private:
+  void name_ranks();
+
   collect::EvidenceCollector collector_;
   collect::Symbols symbols_;
   diagnose::Diagnoser diagnoser_;
+  diagnose::GpuDiagnoser gpu_diagnoser_;
+  diagnose::Holders holders_;
+  diagnose::Phases phases_;
+  std::map<int, int> ranks_;  ///< By the pids of the latest findings.
+  std::set<int> traced_;
   std::vector<Finding> findings_;
   std::vector<std::string> notices_;
   Seconds last_sample_{};

@@ -34,7 +34,7 @@ bool CauseTeller::is_news(const Growth& growth, const std::vector<Finding>& find
   if (findings.empty() || level < (growth.lasted < age_for_info ? Level::warning : Level::info)) return false;
   if (told_) {
     const bool still_stands = std::ranges::any_of(findings, [&](const Finding& finding) {
-      return finding.cause == told_->cause && finding.place == told_->place &&
+      return finding.cause == told_->cause && finding.place == told_->place && (told_->holder || !finding.holder) &&
              finding.share > outrun_share * findings.front().share;
     });
     if (still_stands || growth.until - told_at_ < quiet_share * growth.lasted) return false;

@@ -14,7 +14,7 @@ namespace oomcast::monitor {
 /// by itself when growth has become old or its cause has changed. Early growth is mostly a job's warm-up.
 class CauseTeller {
  public:
-  /// Must see every alert of a host series.
+  /// Must see every alert of the series whose cause it tells.
   bool goes_with(const std::string& series, const Alert& alert);
 
   void note_told(Seconds time, const std::vector<Finding>& findings);

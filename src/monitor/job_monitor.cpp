@@ -23,6 +23,8 @@ constexpr Seconds console_patience = 2s;
 /// A job that fails within this time of losing a process to the OOM killer has died of that.
 constexpr Seconds oom_aftermath = 1min;
 constexpr Seconds same_moment = 2s;
+/// The least time between samples that hooks ask for.
+constexpr Seconds extra_sample_gap = 2ms;
 /// What a shell reports for a child that was sent SIGKILL.
 constexpr int killed_status = 128 + SIGKILL;
 
@@ -41,8 +43,10 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job)
            .started = std::chrono::floor<std::chrono::seconds>(system_clock::now())},
       console_(STDERR_FILENO),
       host_(collect::SystemFiles(), {job.root, job.environment, settings.limit}),
+      hooks_(job.hook_socket),
       pipeline_(with_job_end(settings.forecast, job.environment)),
-      attribution_(job.probe_socket) {
+      attribution_(job.probe_socket),
+      rescue_(settings.on_critical) {
   if (settings.watch_gpus) {
     gpus_.emplace(collect::SystemFiles(), collect::GpuCollector::Options{.period = settings.gpu_period(),
                                                                          .timeout = settings.gpu_timeout,
@@ -55,7 +59,7 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job)
 }
 
 void JobMonitor::announce() {
-  for (const Seconds until = now() + announce_patience; gpus_ && !gpus_->inventory() && now() < until;) {
+  for (const Seconds until = now() + announce_patience; gpus_ && !gpus_->driver().inventory() && now() < until;) {
     wait(until, -1);
     collect_gpus();
   }
@@ -66,10 +70,12 @@ bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) 
   run_.pid = pid;
   while (!is_over()) {
     if (const Seconds time = now(); time >= next_sample_) {
-      sample_host(time);
+      sample(time);
       // Keep to the beat, but do not make up for ticks that were missed.
       next_sample_ += settings_.interval;
       if (next_sample_ < now()) next_sample_ = now() + settings_.interval;
+    } else if (extra_sample_ && time >= *extra_sample_) {
+      sample(time);
     }
     collect_gpus();
     if (const auto line = take_start_line(false)) console_.interject(*line);
@@ -79,7 +85,7 @@ bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) 
     }
     if (const auto problem = recorder_ ? recorder_->take_problem() : std::nullopt) handle({.notices = {*problem}});
     console_.flush();
-    if (wait(std::min(next_sample_, now() + 1s), wake)) return true;
+    if (wait(std::min(next_sample_, extra_sample_.value_or(now() + 1s)), wake)) return true;
   }
   return false;
 }
@@ -87,14 +93,20 @@ bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) 
 Report JobMonitor::finish(RunState state, JobExit exit) {
   if (const auto line = take_start_line(true)) console_.say(*line);
   collect_gpus();
-  gpus_.reset();
+  // A job's last words may be of the error that ends it. They are no sample.
+  Observation last_words{.time = now()};
+  hooks_.receive(last_words.time);
+  add_hook_reports(last_words);
+  handle({.time = last_words.time, .gauges = last_words.gauges, .events = last_words.events});
   if (state == RunState::finished) {
     if (auto kill = host_.look_for_oom_kill(now())) handle({.time = now(), .events = {std::move(*kill)}});
     exit.oom_killed = was_oom_killed(exit);
+    if (gpus_) handle({.time = now(), .events = gpus_->left_at_exit(now(), host_.tree())});
   }
+  gpus_.reset();
   run_.state = state;
   run_.exit = exit;
-  attribution_.refresh(pipeline_.host_growth());
+  attribution_.refresh(pipeline_.leaks());
   Report last = report();
 
   bool recorded = false;
@@ -109,42 +121,80 @@ Report JobMonitor::finish(RunState state, JobExit exit) {
 }
 
 bool JobMonitor::wait(Seconds until, int wake) {
-  std::array<pollfd, 3> wanted{{{.fd = wake, .events = POLLIN},
+  std::array<pollfd, 4> wanted{{{.fd = wake, .events = POLLIN},
                                 {.fd = attribution_.descriptor(), .events = POLLIN},
-                                {.fd = gpus_ ? gpus_->descriptor() : -1, .events = POLLIN}}};
+                                {.fd = hooks_.descriptor(), .events = POLLIN},
+                                {.fd = gpus_ ? gpus_->driver().descriptor() : -1, .events = POLLIN}}};
   ::poll(wanted.data(), wanted.size(), poll_timeout(until - now()));
   if (wanted[1].revents != 0) attribution_.admit_probes();
+  if (wanted[2].revents != 0 && hooks_.receive(now())) extra_sample_ = last_sample_ + extra_sample_gap;
   return wanted[0].revents != 0;
 }
 
-void JobMonitor::sample_host(Seconds time) {
-  handle(host_.sample(time));
-  const auto growth = pipeline_.host_growth();
-  handle({.time = time, .notices = attribution_.observe(host_, growth)});
-  if (growth && cause_teller_.is_news(*growth, attribution_.findings()))
-    tell(present::cause_heading(console_.style()), present::brief_findings(attribution_.findings()));
+void JobMonitor::sample(Seconds time) {
+  last_sample_ = time;
+  extra_sample_.reset();
+  Observation observation = host_.sample(time);
+  add_hook_reports(observation);
+  if (auto failure = rescue_.look_after(time)) observation.events.push_back(std::move(*failure));
+  handle(observation);
+
+  const auto leaks = pipeline_.leaks();
+  handle({.time = time, .notices = attribution_.observe(host_, leaks)});
+  hooks_.answer(pipeline_, rescue_.incident(), attribution_.traced());
+  for (auto& [resource, teller] : cause_tellers_) {
+    const auto growth = growth_of(resource, leaks);
+    if (!growth) continue;
+    if (const auto findings = attribution_.findings_of(resource); teller.is_news(*growth, findings))
+      tell(present::cause_heading(findings.front(), console_.style()), present::brief_findings(findings));
+  }
+}
+
+void JobMonitor::add_hook_reports(Observation& observation) {
+  const auto reports = hooks_.take(host_.tree().processes(), observation);
+  if (gpus_) gpus_->add_frameworks(reports, hooks_.states(), observation);
+  hooks_.stamp(observation);
+  attribution_.note(observation.time, reports, hooks_.states());
 }
 
 void JobMonitor::collect_gpus() {
-  if (gpus_) handle(gpus_->collect(now(), host_.tree()));
+  if (!gpus_) return;
+  Observation observation = gpus_->collect(now(), host_.tree(), run_.pid, hooks_.states());
+  hooks_.stamp(observation);
+  handle(observation);
 }
 
 void JobMonitor::handle(const Observation& observation) {
   if (recorder_) recorder_->add(observation);
-  for (const auto& [series, alert] : pipeline_.take(observation)) {
-    const bool with_cause = series.kind == Kind::host && cause_teller_.goes_with(series.name, alert);
-    if (with_cause) {
-      attribution_.refresh(pipeline_.host_growth());
-      cause_teller_.note_told(alert.time, attribution_.findings());
-    }
-    tell(present::describe(series, alert, console_.style()),
-         with_cause ? present::brief_findings(attribution_.findings()) : "");
-  }
-  for (const Event& event : observation.events) {
-    if (event.kind == EventKind::oom_kill) last_oom_kill_ = event.time;
-    tell(present::describe(event, console_.style()));
-  }
+  attribution_.note(observation);
+  for (const auto& [series, alert] : pipeline_.take(observation)) handle(series, alert);
+  for (const Event& event : observation.events) handle(event);
   for (const std::string& notice : observation.notices) console_.interject(present::notice_line(notice));
+}
+
+void JobMonitor::handle(const Series& series, const Alert& alert) {
+  // The rescue comes first, since finding the cause may take a moment that a fast leak does not leave.
+  std::optional<Event> rescue;
+  if (rescue_.opens_incident(series, alert)) {
+    hooks_.answer(pipeline_, rescue_.incident(), attribution_.traced());
+    rescue = rescue_.act(series, alert, {run_.id, run_.pid, &host_.tree().processes(), hooks_.stepping()});
+  }
+  const std::string resource(series.kind == Kind::host ? host_resource : series.name);
+  std::vector<Finding> findings;
+  if (CauseTeller& teller = cause_tellers_[resource]; teller.goes_with(series.name, alert)) {
+    attribution_.refresh(pipeline_.leaks());
+    findings = attribution_.findings_of(resource);
+    teller.note_told(alert.time, findings);
+  }
+  tell(present::describe(series, alert, console_.style()), present::brief_findings(findings));
+  if (!rescue) return;
+  pipeline_.take(Observation{.events = {*rescue}});
+  handle(*rescue);
+}
+
+void JobMonitor::handle(const Event& event) {
+  if (event.kind == EventKind::oom_kill) last_oom_kill_ = event.time;
+  tell(present::describe(event, console_.style()), present::advice_lines(event));
 }
 
 void JobMonitor::tell(const std::string& text, const std::string& below) {
@@ -155,7 +205,7 @@ void JobMonitor::tell(const std::string& text, const std::string& below) {
 std::optional<std::string> JobMonitor::take_start_line(bool regardless) {
   if (announced_) return std::nullopt;
   Setting setting{.gpu_problem = gpus_ ? "no answer yet from the NVIDIA driver" : "GPUs are turned off in the config"};
-  if (const auto inventory = gpus_ ? gpus_->inventory() : std::nullopt) {
+  if (const auto inventory = gpus_ ? gpus_->driver().inventory() : std::nullopt) {
     setting.gpu_models = inventory->models;
     setting.gpu_problem = inventory->problem;
   } else if (gpus_ && !regardless) {

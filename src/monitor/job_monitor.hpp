@@ -2,15 +2,18 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
-#include "collect/gpu/gpu_collector.hpp"
 #include "collect/host_collector.hpp"
 #include "monitor/attribution.hpp"
 #include "monitor/cause_teller.hpp"
+#include "monitor/job_gpus.hpp"
+#include "monitor/job_hooks.hpp"
 #include "monitor/pipeline.hpp"
 #include "monitor/recorder.hpp"
+#include "monitor/rescue.hpp"
 #include "monitor/settings.hpp"
 #include "present/console.hpp"
 
@@ -24,6 +27,7 @@ class JobMonitor {
     collect::Environment environment;
     std::string command;       ///< As it may be shown and stored.
     std::string probe_socket;  ///< Empty if it has no probe.
+    std::string hook_socket;   ///< Empty if it has no Python hook.
     std::vector<std::string> notices;
   };
 
@@ -42,9 +46,12 @@ class JobMonitor {
  private:
   [[nodiscard]] Seconds now() const { return std::chrono::steady_clock::now() - origin_; }
   bool wait(Seconds until, int wake);
-  void sample_host(Seconds time);
+  void sample(Seconds time);
+  void add_hook_reports(Observation& observation);
   void collect_gpus();
   void handle(const Observation& observation);
+  void handle(const Series& series, const Alert& alert);
+  void handle(const Event& event);
   void tell(const std::string& text, const std::string& below = {});
   /// The start line, once: as soon as the GPUs are known, or `regardless` of that.
   std::optional<std::string> take_start_line(bool regardless);
@@ -56,12 +63,16 @@ class JobMonitor {
   Run run_;
   present::Console console_;
   collect::HostCollector host_;
-  std::optional<collect::GpuCollector> gpus_;
+  std::optional<JobGpus> gpus_;
+  JobHooks hooks_;
   Pipeline pipeline_;
   Attribution attribution_;
-  CauseTeller cause_teller_;
+  std::map<std::string, CauseTeller> cause_tellers_;  ///< By the resource of their findings.
+  Rescue rescue_;
   std::optional<Recorder> recorder_;
   Seconds next_sample_{};
+  Seconds last_sample_{};
+  std::optional<Seconds> extra_sample_;  ///< One that a hook has asked for, off the beat.
   Seconds next_flush_{};
   std::optional<Seconds> last_oom_kill_;
   bool announced_ = false;

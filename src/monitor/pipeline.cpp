@@ -6,7 +6,13 @@
 namespace oomcast::monitor {
 
 std::vector<Pipeline::Raised> Pipeline::take(const Observation& observation) {
-  for (const std::string& name : observation.ended) tracker_.end(name);
+  for (const std::string& name : observation.ended) {
+    tracker_.end(name);
+    ended_.push_back(name);
+    if (ended_.size() <= forecast::Tracker::most_ended) continue;
+    std::erase_if(gauges_, [&](const auto& entry) { return entry.first.first == ended_.front(); });
+    ended_.pop_front();
+  }
   std::vector<Raised> raised;
   for (const Reading& reading : observation.readings) {
     if (auto alert = take(reading)) raised.push_back({reading.series, std::move(*alert)});
@@ -42,17 +48,20 @@ void Pipeline::note_processes(const std::vector<ProcessUsage>& processes) {
   processes_.resize(std::min(processes_.size(), most_processes));
 }
 
-std::optional<Growth> Pipeline::host_growth() const {
-  for (const char* const name : {"job", "shm", "address-space"}) {
-    if (const auto growth = tracker_.growth_of(name)) return growth;
-  }
-  return std::nullopt;
-}
-
 Report Pipeline::report() const {
   Report report{.resources = tracker_.resources(), .events = events_, .processes = processes_, .notices = notices_};
   for (const auto& [key, gauge] : gauges_) report.gauges.push_back(gauge);
   return report;
+}
+
+std::optional<Growth> growth_of(std::string_view resource, std::span<const Leak> leaks) {
+  const auto of_series = [&](std::string_view name) {
+    const auto leak = std::ranges::find_if(leaks, [&](const Leak& each) { return each.series.name == name; });
+    return leak != leaks.end() ? std::optional(leak->growth) : std::nullopt;
+  };
+  if (const auto growth = of_series(resource); growth || resource != host_resource) return growth;
+  const auto in_dev_shm = of_series("shm");
+  return in_dev_shm ? in_dev_shm : of_series("address-space");
 }
 
 }  // namespace oomcast::monitor

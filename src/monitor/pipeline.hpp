@@ -1,7 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -30,17 +32,21 @@ class Pipeline {
   /// All that has been seen so far. The run is the caller's to add.
   [[nodiscard]] Report report() const;
 
-  /// How host memory grows, if it leaks.
-  [[nodiscard]] std::optional<Growth> host_growth() const;
+  [[nodiscard]] std::vector<Resource> resources() const { return tracker_.resources(); }
+  [[nodiscard]] std::vector<Leak> leaks() const { return tracker_.leaks(); }
 
  private:
   void note_processes(const std::vector<ProcessUsage>& processes);
 
   forecast::Tracker tracker_;
   std::map<std::pair<std::string, std::string>, GaugeSummary> gauges_;
+  std::deque<std::string> ended_;  ///< Series whose gauges are still kept.
   std::vector<ProcessSummary> processes_;
   std::vector<Event> events_;
   std::vector<std::string> notices_;
 };
+
+/// The growth that the findings with this `resource` explain, if there is any.
+std::optional<Growth> growth_of(std::string_view resource, std::span<const Leak> leaks);
 
 }  // namespace oomcast::monitor

@@ -1,6 +1,6 @@
 #include "monitor/replay.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/unit_text.hpp"
 #include "monitor/pipeline.hpp"
@@ -45,7 +45,9 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
   const Report recorded = store::read_recording(path);
   pipeline.take(Observation{.events = recorded.events});
   Report report = pipeline.report();
-  if (pipeline.host_growth()) report.findings = recorded.findings;
+  std::ranges::copy_if(
+      recorded.findings, std::back_inserter(report.findings),
+      [leaks = pipeline.leaks()](const Finding& finding) { return growth_of(finding.resource, leaks).has_value(); });
   return report;
 }
 

@@ -48,7 +48,7 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
   present::Console console(STDERR_FILENO);
   if (const auto advice = hand_off_advice(command)) console.say(present::advice_lines(*advice));
 
-  const Preload preload = settings.use_probe ? plan_preload(settings.home) : Preload();
+  const Preload preload = plan_preload(settings);
   const int root = ::getpid();
   Child watcher = Child::start([&](Descriptor& parent) {
     ::prctl(PR_SET_NAME, "oomcast-watch");
@@ -59,7 +59,8 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
           .root = {.pid = root, .is_reaper = true, .excluded = {::getpid(), supervisor.witness_pid()}},
           .environment = collect::read_environment(collect::SystemFiles(), ::getpid()),
           .command = display_command(command),
-          .probe_socket = preload.socket_name,
+          .probe_socket = preload.probe_socket,
+          .hook_socket = preload.hook_socket,
           .notices = preload.notices};
       watch_for(parent, job, settings, deliver);
     } catch (const std::exception& error) {

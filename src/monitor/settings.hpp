@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "forecast/options.hpp"
+#include "monitor/rescue_action.hpp"
 
 namespace oomcast::monitor {
 
@@ -15,6 +16,8 @@ struct Settings {
   forecast::Options forecast;
 
   bool use_probe = true;
+  bool use_hook = true;
+  std::optional<RescueAction> on_critical;
 
   bool watch_gpus = true;
   std::optional<Seconds> gpu_interval;

@@ -1,6 +1,6 @@
 #include "monitor/watch_job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/signalfd.h>
 
 #include <csignal>
@@ -31,7 +31,7 @@ Descriptor catch_stop_requests() {
 
 }  // namespace
 
-Report watch_job(int pid, const Settings& settings) {
+Report watch_job(int pid, const Settings& settings, const std::string& hook_socket) {
   const collect::SystemFiles files;
   const auto stat = collect::read_stat(files, pid);
   if (!stat || stat->dead()) {
@@ -47,7 +47,8 @@ Report watch_job(int pid, const Settings& settings) {
   const std::string command = display_command(collect::read_command(files, pid));
   JobMonitor monitor(settings, {.root = {.pid = pid, .excluded = {::getpid()}},
                                 .environment = collect::read_environment(files, pid),
-                                .command = command.empty() ? stat->name : command});
+                                .command = command.empty() ? stat->name : command,
+                                .hook_socket = hook_socket});
   monitor.announce();
   const bool stopped = monitor.watch(pid, stop_requests.get(), [&] { return !collect::is_alive(files, stat->key); });
   return monitor.finish(stopped ? RunState::detached : RunState::finished, {});

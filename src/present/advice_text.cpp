@@ -1,6 +1,6 @@
 #include "present/advice_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 
@@ -81,6 +81,41 @@ std::string_view wording_of(AdviceId id) {
     case AdviceId::recycle_pool_workers:
       return "Meanwhile, replace the workers now and then, for example with Pool(maxtasksperchild=100).";
     case AdviceId::call_in_subprocess: return "Meanwhile, do this work in a process that you replace now and then.";
+    case AdviceId::kept_batches:
+      return "The input pipeline keeps what it has handed on. In the generator and what it calls, look for a list or "
+             "cache that gets every batch, and make the Dataset once, not in each epoch. A smaller batch only delays "
+             "the end.";
+    case AdviceId::kept_gpu_tensors:
+      return "GPU tensors are kept from step to step, often by a running total or a list of losses or outputs, which "
+             "holds their autograd graph too. Keep loss.item() or output.detach().cpu(), and validate under "
+             "torch.no_grad(). torch.cuda.empty_cache() cannot free them.";
+    case AdviceId::kept_tensorflow_tensors:
+      return "GPU tensors are kept from step to step. Keep tensor.numpy() instead, build models and tf.functions "
+             "outside the loop, and call keras.backend.clear_session() between models.";
+    case AdviceId::kept_jax_arrays:
+      return "Device arrays are kept from step to step. Keep float(loss) or jax.device_get(array) instead, and apply "
+             "jax.jit outside the loop. jax.live_arrays() lists what is alive.";
+    case AdviceId::preprocess_on_cpu:
+      return "Do the preprocessing on the CPU and move only the finished batch, with a small fixed prefetch: "
+             "prefetch(2) in tf.data, prefetch_factor=2 in a DataLoader.";
+    case AdviceId::expandable_segments:
+      return "PyTorch's cache is in pieces that it can neither use nor return, which tensors of varying size bring "
+             "about. Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or pad inputs to a few shapes.";
+    case AdviceId::gpu_full:
+      return "If memory was growing, mend that first. Otherwise use a smaller batch, mixed precision or gradient "
+             "checkpointing, and look for other processes on the card.";
+    case AdviceId::gpu_unseen:
+      return "No framework's allocator accounts for this. If the job uses PyTorch, TensorFlow or JAX, start it with "
+             "`oomcast run`. If it was, look at libraries that allocate by themselves: NCCL groups, decoders, CuPy or "
+             "TensorRT objects that are made again and again.";
+    case AdviceId::stray_context:
+      return "Call torch.cuda.set_device(local_rank) before any other use of CUDA, and give torch.load a map_location.";
+    case AdviceId::memory_growth:
+      return "TensorFlow and JAX take memory on every GPU that they see. Hide the others with CUDA_VISIBLE_DEVICES, or "
+             "turn on memory growth: TF_FORCE_GPU_ALLOW_GROWTH=true, XLA_PYTHON_CLIENT_PREALLOCATE=false.";
+    case AdviceId::gpu_workers:
+      return "Each worker that touches CUDA holds a context until it ends. Keep CUDA out of data loading, make each "
+             "DataLoader once, and delete one that has persistent_workers=True when you are done with it.";
   }
   return {};
 }

@@ -1,13 +1,15 @@
 #include "present/finding_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
 #include "present/advice_text.hpp"
+#include "present/phrases.hpp"
 
 namespace oomcast::present {
 namespace {
@@ -21,7 +23,7 @@ constexpr std::ptrdiff_t shown_frames = 8;
 
 constexpr std::array cause_phrases =
     name_list("native leak", "Python retention", "copy-on-write", "heap fragmentation", "shared memory",
-              "processes piling up", "threads piling up", "unattributed");
+              "processes piling up", "threads piling up", "GPU tensors kept", "GPU fragmentation", "unattributed");
 static_assert(cause_phrases.size() == names<Cause>.size());
 
 std::string row(std::string_view label, std::string_view text) { return fmt::format("  {:<7} {}\n", label, text); }
@@ -43,7 +45,8 @@ std::string labelled(std::string_view label, std::string_view text) {
 }
 
 std::string whereabouts(const Finding& finding) {
-  const std::string name = finding.process_name.empty() ? "" : " (" + finding.process_name + ")";
+  const std::string rank = finding.rank ? fmt::format(", rank {}", *finding.rank) : "";
+  const std::string name = finding.process_name.empty() ? "" : " (" + finding.process_name + rank + ")";
   const std::string process = finding.pid ? fmt::format("pid {}{}", *finding.pid, name) : "";
   const int count = finding.processes.value_or(1);
   if (finding.cause == Cause::process_pileup)
@@ -57,19 +60,32 @@ std::string whereabouts(const Finding& finding) {
 }
 
 std::string headline(const Finding& finding) {
-  return fmt::format("{}{}: {:.0f}% of the growth, {}", cause_phrases.at(static_cast<std::size_t>(finding.cause)),
-                     whereabouts(finding), 100 * finding.share, format_rate(finding.growth));
+  return fmt::format("{}{}: {:.0f}% of the growth{}, {}{}", cause_phrases.at(static_cast<std::size_t>(finding.cause)),
+                     whereabouts(finding), 100 * finding.share,
+                     finding.resource == host_resource ? "" : " of " + subject_of(finding), format_rate(finding.growth),
+                     finding.phase.empty() ? "" : ", during " + finding.phase);
+}
+
+std::string place_text(const Frame& place) {
+  return fmt::format("{}:{} {}", base_name(place.file), place.line, place.function);
+}
+
+/// `950`, `32 k`, `1.2 M`
+std::string count_text(double count) {
+  if (count >= 999'500) return fmt::format("{:.{}f} M", count / 1e6, count < 9'950'000 ? 1 : 0);
+  if (count >= 999.5) return fmt::format("{:.{}f} k", count / 1e3, count < 9'950 ? 1 : 0);
+  return fmt::format("{:.{}f}", count, count < 9.95 && count != std::round(count) ? 1 : 0);
 }
 
 /// `dataset.py:56 __getitem__ > libdecord.so > av_samples_alloc`
 std::string trail(const Finding& finding) {
   std::string text;
   const auto add = [&](const std::string& step) { text += (text.empty() ? "" : " > ") + step; };
-  if (const auto& place = finding.place)
-    add(fmt::format("{}:{} {}", base_name(place->file), place->line, place->function));
+  if (finding.place) add(place_text(*finding.place));
   if (!finding.library.empty()) add(finding.library);
   if (finding.allocator) add(symbol_of(*finding.allocator));
-  return text.empty() ? text : row("", text);
+  return (text.empty() ? text : row("", text)) + (finding.holder ? row("holder", holder_text(*finding.holder)) : "") +
+         (finding.generator ? row("input", "from_generator at " + place_text(*finding.generator)) : "");
 }
 
 std::string frame_text(const Frame& frame) {
@@ -88,8 +104,7 @@ std::string stack_lines(const Finding& finding) {
   for (auto frame = frames.begin(); frame != frames.end(); ++frame) {
     const bool is_shown = frame < native ? native - frame <= shown_frames || *frame == finding.place
                                          : std::min(frame - native + 1, frames.end() - frame) <= shown_frames / 2;
-    if (is_shown || !in_gap)
-      lines += row(lines.empty() ? "stack" : "", is_shown ? frame_text(*frame) : "...");
+    if (is_shown || !in_gap) lines += row(lines.empty() ? "stack" : "", is_shown ? frame_text(*frame) : "...");
     in_gap = !is_shown;
   }
   return lines;
@@ -99,6 +114,19 @@ std::string stack_lines(const Finding& finding) {
 
 std::string symbol_of(const Frame& frame) {
   return frame.function.empty() ? fmt::format("{}+{:#x}", base_name(frame.module), frame.offset) : frame.function;
+}
+
+std::string holder_text(const Holder& holder) {
+  const double rate = holder.items_per_s;
+  const auto [factor, unit] = rate >= 1        ? std::pair(1, "s")
+                              : rate * 60 >= 1 ? std::pair(60, "min")
+                                               : std::pair(3600, "h");
+  return fmt::format("{}: {}, {} items, +{}/{}", holder.path, holder.type,
+                     count_text(static_cast<double>(holder.items)), count_text(rate * factor), unit);
+}
+
+std::string advice_lines(const Event& event) {
+  return event.advice ? labelled("advice", describe(Advice{*event.advice})) : "";
 }
 
 std::string advice_of(const Finding& finding) {
@@ -120,12 +148,16 @@ std::string brief_findings(std::span<const Finding> findings) {
 }
 
 std::string full_findings(std::span<const Finding> findings) {
-  if (findings.empty()) return {};
-  std::string text = "\nWhy host memory grows:\n";
-  for (const Finding& finding : findings) {
-    text +=
-        (&finding == findings.data() ? "" : "\n") + row("cause", headline(finding)) + trail(finding) +
-        stack_lines(finding) + labelled("advice", advice_of(finding));
+  std::string text;
+  for (auto first = findings.begin(); first != findings.end(); ++first) {
+    if (std::ranges::find(findings, first->resource, &Finding::resource) != first) continue;
+    text += fmt::format("\nWhy {} grows:", subject_of(*first));
+    for (const Finding& finding : findings) {
+      if (finding.resource != first->resource) continue;
+      text += "\n" + row("cause", headline(finding)) + trail(finding) + stack_lines(finding) +
+              labelled("advice", advice_of(finding));
+    }
+    if (!first->memory_summary.empty()) text += "\n" + first->memory_summary;
   }
   return text;
 }

@@ -11,6 +11,12 @@ namespace oomcast::present {
 /// A native frame's function, or its library and offset where that is stripped.
 std::string symbol_of(const Frame& frame);
 
+/// `Scores.rows: list, 1.2 M items, +32 k/s`
+std::string holder_text(const Holder& holder);
+
+/// The lines under an event.
+std::string advice_lines(const Event& event);
+
 /// All of a finding's advice, as one paragraph.
 std::string advice_of(const Finding& finding);
 

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "present/advice_text.hpp"
 #include "present/finding_text.hpp"
 
 namespace oomcast::present {
@@ -28,6 +29,7 @@ struct Converter {
   }
 
   static Json from(int number) { return number; }
+  static Json from(std::int64_t number) { return number; }
   static Json from(double number) { return to_thousandths(number); }
   static Json from(Bytes size) { return size.rounded(); }
   static Json from(BytesPerSecond rate) { return to_thousandths(rate.count()); }
@@ -41,6 +43,11 @@ struct Converter {
     object["eta_high_s"] = left ? from(left->high) : Json();
     object["confidence"] = from(forecast.confidence);
     object["engine"] = name_of(forecast.engine);
+    const auto& steps = forecast.steps;
+    object["step"] = steps ? from(steps->now) : Json();
+    object["growth_bytes_per_step"] = steps ? from(steps->growth) : Json();
+    object["began_step"] = steps ? from(steps->began) : Json();
+    object["eta_step"] = steps ? from(steps->runs_out) : Json();
   }
 
   static Json from(const Alert& alert) {
@@ -84,6 +91,13 @@ struct Converter {
     return {{"bytes_per_s", from(stack.growth)}, {"frames", from(stack.frames)}};
   }
 
+  static Json from(const Holder& holder) {
+    return {{"path", holder.path},
+            {"type", holder.type},
+            {"items", holder.items},
+            {"items_per_s", from(holder.items_per_s)}};
+  }
+
   static Json from(const Finding& finding) {
     const Json place = from(finding.place.value_or(Frame()));
     Json advice_ids = Json::array();
@@ -96,19 +110,30 @@ struct Converter {
             {"function", place["function"]},
             {"library", text_or_null(finding.library)},
             {"symbol", finding.allocator ? Json(symbol_of(*finding.allocator)) : Json()},
-            {"holder", Json()},
+            {"holder", finding.holder ? Json(holder_text(*finding.holder)) : Json()},
+            {"container", from(finding.holder)},
+            {"resource", finding.resource},
+            {"framework", finding.framework ? Json(name_of(*finding.framework)) : Json()},
+            {"phase", text_or_null(finding.phase)},
+            {"generator", from(finding.generator)},
             {"pid", from(finding.pid)},
             {"process", text_or_null(finding.process_name)},
+            {"rank", from(finding.rank)},
             {"processes", from(finding.processes)},
             {"threads", from(finding.threads)},
             {"mapping", finding.mapping ? Json(name_of(*finding.mapping)) : Json()},
             {"advice", advice_of(finding)},
             {"advice_ids", advice_ids},
-            {"stacks", from(finding.stacks)}};
+            {"stacks", from(finding.stacks)},
+            {"memory_summary", text_or_null(finding.memory_summary)}};
   }
 
   static Json from(const Event& event) {
-    return {{"t_s", event.time.count()}, {"kind", name_of(event.kind)}, {"detail", event.detail}};
+    return {{"t_s", event.time.count()},
+            {"kind", name_of(event.kind)},
+            {"detail", event.detail},
+            {"advice", event.advice ? Json(describe(Advice{*event.advice})) : Json()},
+            {"memory_summary", text_or_null(event.memory_summary)}};
   }
 
   static Json from(const GaugeSummary& gauge) {

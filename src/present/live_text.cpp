@@ -1,6 +1,6 @@
 #include "present/live_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>
@@ -55,8 +55,7 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
   std::string text = notice_line(fmt::format("the job {} after {}{}", outcome, format_duration(run.duration),
                                              killed_otherwise ? "; the kernel counted no OOM kill" : ""));
   for (const Resource& resource : report.resources) {
-    const bool is_main =
-        resource.series.part_of.empty() && (resource.series.kind == Kind::gpu || resource.series.name == "job");
+    const bool is_main = is_whole_gpu(resource.series) || resource.series.name == host_resource;
     if (!is_main && resource.forecast.verdict != Verdict::leak) continue;
     text +=
         fmt::format("  {}: peak {}{}; {}\n", subject_of(resource.series), format_size(resource.peak),

@@ -1,6 +1,6 @@
 #include "present/phrases.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cctype>
@@ -31,6 +31,14 @@ std::string growing_processes(const Alert& alert) {
   return pids.empty() ? "" : fmt::format(", in pid{} {}", alert.suspects.size() > 1 ? "s" : "", pids);
 }
 
+/// `; +200 MiB per step since step 3, full at step 410`
+std::string in_steps(const Forecast& forecast) {
+  if (!forecast.steps) return {};
+  const StepForecast& steps = *forecast.steps;
+  return fmt::format("; +{} per step since step {}{}", format_size(steps.growth), steps.began,
+                     steps.runs_out ? fmt::format(", full at step {}", *steps.runs_out) : "");
+}
+
 }  // namespace
 
 std::string subject_of(const Series& series) {
@@ -40,8 +48,14 @@ std::string subject_of(const Series& series) {
   }
   const std::string& whole = series.part_of.empty() ? series.name : series.part_of;
   const std::string gpu = whole.starts_with("gpu") ? "GPU " + whole.substr(3) : whole;
-  return series.part_of.empty() ? gpu + " memory"
-                                : fmt::format("{} pid {}", gpu, base_name(series.name));
+  const auto before = [&](std::string_view suffix) { return gpu.substr(0, gpu.size() - suffix.size()); };
+  if (gpu.ends_with(split_suffix)) return before(split_suffix) + " memory in split blocks";
+  if (gpu.ends_with(outside_suffix)) return before(outside_suffix) + " memory outside the framework";
+  return series.part_of.empty() ? gpu + " memory" : fmt::format("{} pid {}", gpu, base_name(series.name));
+}
+
+std::string subject_of(const Finding& finding) {
+  return subject_of(Series{finding.resource == host_resource ? Kind::host : Kind::gpu, finding.resource});
 }
 
 std::string usage_of(Bytes used, std::optional<Bytes> limit) {
@@ -60,26 +74,27 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
 
   const std::string figures = fmt::format("{}, {}{}", usage, format_rate(*forecast.growth), growing_processes(alert));
   if (alert.level > Level::info && forecast.time_left)
-    return fmt::format("{} {}, {}", start, runs_out(*forecast.time_left), figures);
+    return fmt::format("{} {}, {}{}", start, runs_out(*forecast.time_left), figures, in_steps(forecast));
   std::string text = fmt::format("{} has grown for {}: {}", start, format_duration(forecast.lasted), figures);
   if (forecast.time_left)
     text += fmt::format("; at this rate it is full in {}", format_duration(forecast.time_left->expected));
-  return alert.job_ends_first ? text + ", after the job's time limit" : text;
+  return text + (alert.job_ends_first ? ", after the job is due to end" : "") + in_steps(forecast);
 }
 
 std::string describe(const Event& event, const Style& style) {
-  return heading(name_of(event.kind), Tone::bad, style) + event.detail;
+  return heading(name_of(event.kind), event.kind == EventKind::rescue ? Tone::warning : Tone::bad, style) +
+         event.detail;
 }
 
-std::string cause_heading(const Style& style) {
-  return heading("cause", Tone::plain, style) + "why host memory grows:";
+std::string cause_heading(const Finding& finding, const Style& style) {
+  return heading("cause", Tone::plain, style) + fmt::format("why {} grows:", subject_of(finding));
 }
 
 std::string describe(const Forecast& forecast, const Style& style) {
   if (forecast.verdict == Verdict::unknown) return "too few samples to judge";
   if (forecast.verdict == Verdict::stable || !forecast.growth) return style.paint(Tone::good, "stable");
   const std::string text = fmt::format("{}, {}", style.paint(Tone::bad, "leak"), format_rate(*forecast.growth));
-  return forecast.time_left ? text + ", " + runs_out(*forecast.time_left) : text;
+  return text + (forecast.time_left ? ", " + runs_out(*forecast.time_left) : "") + in_steps(forecast);
 }
 
 std::string outcome_of(const Run& run) {

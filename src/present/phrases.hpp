@@ -12,6 +12,7 @@ namespace oomcast::present {
 
 /// What a series measures: `host memory`, `/dev/shm`, `GPU 0 memory`.
 std::string subject_of(const Series& series);
+std::string subject_of(const Finding& finding);
 
 /// `WARNING  host memory runs out in about 31 min (26-38 min), 78% of 64 GiB, +7.7 MiB/s`
 std::string describe(const Series& series, const Alert& alert, const Style& style);
@@ -20,7 +21,7 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
 std::string describe(const Event& event, const Style& style);
 
 /// What stands above findings that come with no alert.
-std::string cause_heading(const Style& style);
+std::string cause_heading(const Finding& finding, const Style& style);
 
 /// `leak, +7.7 MiB/s, runs out in about 31 min (26-38 min)`, `stable`, or `too few samples to judge`.
 std::string describe(const Forecast& forecast, const Style& style);

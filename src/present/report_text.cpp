@@ -1,10 +1,9 @@
 #include "present/report_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
-#include <tuple>
 
 #include "core/unit_text.hpp"
 #include "present/finding_text.hpp"
@@ -34,7 +33,19 @@ std::string gauge_text(const GaugeSummary& gauge) {
   if (name == "device_used_bytes") return format_size(Bytes(gauge.peak)) + " used on the device";
   if (name == "utilization_percent") return fmt::format("{:.0f}% busy", gauge.peak);
   if (name == "temperature_c") return fmt::format("{:.0f} C", gauge.peak);
-  return fmt::format("{} {:.0f}", name, gauge.peak);
+  constexpr std::string_view size_ending = "_bytes";
+  std::string label = name.substr(0, name.size() - (name.ends_with(size_ending) ? size_ending.size() : 0));
+  std::ranges::replace(label, '_', ' ');
+  return label + " " +
+         (name.ends_with(size_ending) ? format_size(Bytes(gauge.peak)) : fmt::format("{:.0f}", gauge.peak));
+}
+
+std::string gauges_text(const Series& series, const Report& report, std::string_view indent) {
+  std::string gauges;
+  for (const GaugeSummary& gauge : report.gauges) {
+    if (gauge.last.subject == series.name) gauges += (gauges.empty() ? "" : ", ") + gauge_text(gauge);
+  }
+  return gauges.empty() ? "" : fmt::format("{}at most: {}\n", indent, gauges);
 }
 
 std::string label_of(const Series& series, const std::string& name) {
@@ -50,15 +61,12 @@ std::string resource_text(const Resource& resource, const Report& report, const 
       "  last {}, peak {}, {}, {} samples\n", format_size(resource.used), format_size(resource.peak),
       resource.limit ? "limit " + format_size(*resource.limit) + label_of(series, "limit_source") : "limit unknown",
       resource.points);
-  std::string gauges;
-  for (const GaugeSummary& gauge : report.gauges) {
-    if (gauge.last.subject == series.name) gauges += (gauges.empty() ? "" : ", ") + gauge_text(gauge);
-  }
-  if (!gauges.empty()) text += fmt::format("  at most: {}\n", gauges);
+  text += gauges_text(series, report, "  ");
   for (const Resource& part : report.resources) {
     if (part.series.part_of != series.name) continue;
     text += fmt::format("  {}: peak {}; {}\n", subject_of(part.series), format_size(part.peak),
-                        describe(part.forecast, style));
+                        describe(part.forecast, style)) +
+            gauges_text(part.series, report, "    ");
   }
   return text;
 }
@@ -66,9 +74,11 @@ std::string resource_text(const Resource& resource, const Report& report, const 
 std::string timeline_text(const Report& report, const Style& style) {
   std::multimap<Seconds, std::string> lines;
   for (const Resource& resource : report.resources) {
-    for (const Alert& alert : resource.alerts) lines.emplace(alert.time, describe(resource.series, alert, style));
+    for (const Alert& alert : resource.alerts)
+      lines.emplace(alert.time, describe(resource.series, alert, style) + "\n");
   }
-  for (const Event& event : report.events) lines.emplace(event.time, describe(event, style));
+  for (const Event& event : report.events)
+    lines.emplace(event.time, describe(event, style) + "\n" + advice_lines(event) + event.memory_summary);
   if (lines.empty()) return "\nNo alerts.\n";
 
   std::string text = "\nAlerts, by time from the start:\n";
@@ -76,7 +86,7 @@ std::string timeline_text(const Report& report, const Style& style) {
     text += fmt::format("  ({} earlier ones are in --json)\n", lines.size() - most_timeline_lines);
     lines.erase(lines.begin(), std::prev(lines.end(), most_timeline_lines));
   }
-  for (const auto& [time, line] : lines) text += fmt::format("  {} {}\n", clock_text(time), line);
+  for (const auto& [time, line] : lines) text += fmt::format("  {} {}", clock_text(time), line);
   return text;
 }
 
@@ -135,14 +145,8 @@ std::string runs_text(std::span<const Report> reports, const Style& style) {
 
 std::string status_line(const Report& report, const Style& style) {
   if (!report.run) return {};
-  const auto risk = [](const Resource& resource) {
-    const Forecast& forecast = resource.forecast;
-    return std::tuple(resource.series.part_of.empty(), forecast.verdict == Verdict::leak,
-                      forecast.time_left ? -forecast.time_left->expected : Seconds::min(),
-                      resource.limit ? resource.used / *resource.limit : 0);
-  };
   std::string state = "starting";
-  if (const auto worst = std::ranges::max_element(report.resources, {}, risk); worst != report.resources.end()) {
+  if (const Resource* const worst = most_pressing(report.resources)) {
     state = fmt::format("{} at {}: {}", subject_of(worst->series), usage_of(worst->used, worst->limit),
                         describe(worst->forecast, style));
   }

@@ -1,6 +1,6 @@
 #include "present/style.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>

@@ -74,19 +74,32 @@ std::vector<StackGrowth> read_stacks(Database& database, std::int64_t finding, c
   return stacks;
 }
 
+std::optional<Holder> read_holder(Database& database, std::int64_t finding) {
+  auto row = database.query("SELECT path, type, items, items_per_s FROM holder WHERE finding = ?", finding);
+  if (!row.step()) return std::nullopt;
+  return Holder{row.take<std::string>(), row.take<std::string>(), row.take<std::int64_t>(), row.take<double>()};
+}
+
 }  // namespace
 
 void write_findings(Database& database, const std::vector<Finding>& findings) {
   if (findings.empty() && database.number("SELECT count(*) FROM finding") == 0) return;
   database.execute(
-      "DELETE FROM finding; DELETE FROM advice; DELETE FROM advice_argument; DELETE FROM stack; DELETE FROM frame");
+      "DELETE FROM finding; DELETE FROM advice; DELETE FROM advice_argument; DELETE FROM stack; DELETE FROM frame;"
+      "DELETE FROM holder");
   FrameWriter frames(database);
   std::size_t advice_count = 0;
   for (std::size_t position = 0; position < findings.size(); ++position) {
     const Finding& finding = findings[position];
-    database.change("INSERT INTO finding VALUES (?,?,?,?, ?,?,?, ?,?,?,?,?)", position, finding.cause, finding.growth,
-                    finding.share, frames.id_of(finding.place), finding.library, frames.id_of(finding.allocator),
-                    finding.pid, finding.process_name, finding.processes, finding.threads, finding.mapping);
+    database.change("INSERT INTO finding VALUES (?,?,?,?, ?,?,?, ?,?,?,?,?, ?,?,?,?,?,?)", position, finding.cause,
+                    finding.growth, finding.share, frames.id_of(finding.place), finding.library,
+                    frames.id_of(finding.allocator), finding.pid, finding.process_name, finding.processes,
+                    finding.threads, finding.mapping, finding.resource, finding.phase, frames.id_of(finding.generator),
+                    finding.framework, finding.memory_summary, finding.rank);
+    if (const auto& holder = finding.holder) {
+      database.change("INSERT INTO holder VALUES (?,?,?,?,?)", position, holder->path, holder->type, holder->items,
+                      holder->items_per_s);
+    }
     for (const Advice& advice : finding.advice) {
       database.change("INSERT INTO advice VALUES (?,?,?)", ++advice_count, position, advice.id);
       for (const std::string& argument : advice.arguments)
@@ -118,7 +131,14 @@ std::vector<Finding> read_findings(Database& database) {
                         .threads = row.take<std::optional<int>>(),
                         .mapping = row.take<std::optional<MappingKind>>(),
                         .advice = read_advice(database, position),
-                        .stacks = read_stacks(database, position, frames)});
+                        .stacks = read_stacks(database, position, frames),
+                        .resource = row.take<std::string>(),
+                        .holder = read_holder(database, position),
+                        .phase = row.take<std::string>(),
+                        .generator = frames.take(row),
+                        .framework = row.take<std::optional<Source>>(),
+                        .memory_summary = row.take_lines(),
+                        .rank = row.take<std::optional<int>>()});
   }
   return findings;
 }

@@ -1,7 +1,7 @@
 #include "store/recording_reader.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include <cerrno>

@@ -6,7 +6,7 @@
 namespace oomcast::store {
 namespace {
 
-/// Binds the nine columns with which both `resource` and `alert` end.
+/// Binds the columns with which both `resource` and `alert` end.
 Statement& bind_forecast(Statement& statement, const Forecast& forecast) {
   statement.bind(forecast.verdict);
   statement.bind(forecast.growth);
@@ -17,6 +17,11 @@ Statement& bind_forecast(Statement& statement, const Forecast& forecast) {
   statement.bind(forecast.confidence);
   statement.bind(forecast.convincing);
   statement.bind(forecast.engine);
+  const auto& steps = forecast.steps;
+  statement.bind(steps ? std::optional(steps->now) : std::nullopt);
+  statement.bind(steps ? std::optional(steps->began) : std::nullopt);
+  statement.bind(steps ? std::optional(steps->growth) : std::nullopt);
+  statement.bind(steps ? steps->runs_out : std::nullopt);
   return statement;
 }
 
@@ -30,6 +35,8 @@ Forecast take_forecast(Statement& row) {
   forecast.confidence = row.take<std::optional<double>>();
   forecast.convincing = row.take<bool>();
   forecast.engine = row.take<Engine>();
+  if (const auto step = row.take<std::optional<std::int64_t>>())
+    forecast.steps = {*step, row.take<std::int64_t>(), row.take<Bytes>(), row.take<std::optional<std::int64_t>>()};
   return forecast;
 }
 
@@ -42,8 +49,8 @@ void write_alerts(Database& database, const Resource& resource) {
     const Alert& alert = resource.alerts[i];
     std::string suspects;
     for (const std::string& suspect : alert.suspects) suspects += (suspects.empty() ? "" : " ") + suspect;
-    auto insert = database.query("INSERT INTO alert VALUES (?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?)", name, i, alert.time,
-                                 alert.level, alert.used, alert.limit, alert.job_ends_first, suspects);
+    auto insert = database.query("INSERT INTO alert VALUES (?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?, ?,?,?,?)", name, i,
+                                 alert.time, alert.level, alert.used, alert.limit, alert.job_ends_first, suspects);
     bind_forecast(insert, alert.forecast).step();
   }
 }
@@ -66,7 +73,7 @@ std::vector<Alert> read_alerts(Database& database, const std::string& resource) 
 }
 
 void write_resources(Database& database, const std::vector<Resource>& resources) {
-  auto insert = database.query("INSERT INTO resource VALUES (?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?)");
+  auto insert = database.query("INSERT INTO resource VALUES (?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?, ?,?,?,?)");
   auto label = database.query("INSERT INTO label VALUES (?,?,?)");
   for (const Resource& resource : resources) {
     const Series& series = resource.series;
@@ -134,7 +141,8 @@ void write_report(Database& database, const Report& report) {
   for (auto i = static_cast<std::size_t>(database.number("SELECT count(*) FROM event")); i < report.events.size();
        ++i) {
     const Event& event = report.events[i];
-    database.change("INSERT INTO event VALUES (?,?,?,?)", i, event.time, event.kind, event.detail);
+    database.change("INSERT INTO event VALUES (?,?,?,?,?,?)", i, event.time, event.kind, event.detail, event.advice,
+                    event.memory_summary);
   }
   for (auto i = static_cast<std::size_t>(database.number("SELECT count(*) FROM notice")); i < report.notices.size();
        ++i) {
@@ -144,8 +152,10 @@ void write_report(Database& database, const Report& report) {
 
 Report read_report(Database& database) {
   Report report{.run = read_run(database), .resources = read_resources(database), .findings = read_findings(database)};
-  for (auto row = database.query("SELECT t_s, kind, detail FROM event ORDER BY position"); row.step();) {
-    report.events.push_back({row.take<Seconds>(), row.take<EventKind>(), row.take<std::string>()});
+  for (auto row = database.query("SELECT t_s, kind, detail, advice, memory_summary FROM event ORDER BY position");
+       row.step();) {
+    report.events.push_back({row.take<Seconds>(), row.take<EventKind>(), row.take<std::string>(),
+                             row.take<std::optional<AdviceId>>(), row.take_lines()});
   }
   for (auto row = database.query("SELECT * FROM gauge ORDER BY rowid"); row.step();) {
     report.gauges.push_back(

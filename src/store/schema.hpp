@@ -21,15 +21,19 @@ CREATE TABLE resource (
   name TEXT NOT NULL, kind TEXT NOT NULL, part_of TEXT NOT NULL, points INTEGER NOT NULL,
   peak_bytes REAL NOT NULL, used_bytes REAL NOT NULL, limit_bytes REAL,
   verdict TEXT NOT NULL, growth_bytes_per_s REAL, eta_s REAL, eta_low_s REAL, eta_high_s REAL,
-  lasted_s REAL NOT NULL, confidence REAL, convincing INTEGER NOT NULL, engine TEXT NOT NULL);
+  lasted_s REAL NOT NULL, confidence REAL, convincing INTEGER NOT NULL, engine TEXT NOT NULL,
+  step INTEGER, began_step INTEGER, growth_bytes_per_step REAL, eta_step INTEGER);
 CREATE TABLE label (resource TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL);
 CREATE TABLE alert (
   resource TEXT NOT NULL, position INTEGER NOT NULL, t_s REAL NOT NULL, level TEXT NOT NULL,
   used_bytes REAL NOT NULL, limit_bytes REAL, job_ends_first INTEGER NOT NULL, suspects TEXT NOT NULL,
   verdict TEXT NOT NULL, growth_bytes_per_s REAL, eta_s REAL, eta_low_s REAL, eta_high_s REAL,
   lasted_s REAL NOT NULL, confidence REAL, convincing INTEGER NOT NULL, engine TEXT NOT NULL,
+  step INTEGER, began_step INTEGER, growth_bytes_per_step REAL, eta_step INTEGER,
   PRIMARY KEY (resource, position)) WITHOUT ROWID;
-CREATE TABLE event (position INTEGER PRIMARY KEY, t_s REAL NOT NULL, kind TEXT NOT NULL, detail TEXT NOT NULL);
+CREATE TABLE event (
+  position INTEGER PRIMARY KEY, t_s REAL NOT NULL, kind TEXT NOT NULL, detail TEXT NOT NULL, advice TEXT,
+  memory_summary TEXT NOT NULL);
 CREATE TABLE notice (position INTEGER PRIMARY KEY, text TEXT NOT NULL);
 CREATE TABLE gauge (subject TEXT NOT NULL, name TEXT NOT NULL, last REAL NOT NULL, peak REAL NOT NULL);
 CREATE TABLE process (
@@ -38,7 +42,11 @@ CREATE TABLE process (
 CREATE TABLE finding (
   position INTEGER PRIMARY KEY, cause TEXT NOT NULL, growth_bytes_per_s REAL NOT NULL, share REAL NOT NULL,
   place INTEGER, library TEXT NOT NULL, allocator INTEGER,
-  pid INTEGER, process TEXT NOT NULL, processes INTEGER, threads INTEGER, mapping TEXT);
+  pid INTEGER, process TEXT NOT NULL, processes INTEGER, threads INTEGER, mapping TEXT,
+  resource TEXT NOT NULL, phase TEXT NOT NULL, generator INTEGER, framework TEXT, memory_summary TEXT NOT NULL,
+  rank INTEGER);
+CREATE TABLE holder (
+  finding INTEGER PRIMARY KEY, path TEXT NOT NULL, type TEXT NOT NULL, items INTEGER NOT NULL, items_per_s REAL NOT NULL);
 CREATE TABLE advice (id INTEGER PRIMARY KEY, finding INTEGER NOT NULL, name TEXT NOT NULL);
 CREATE TABLE advice_argument (advice INTEGER NOT NULL, value TEXT NOT NULL);
 CREATE TABLE stack (finding INTEGER NOT NULL, growth_bytes_per_s REAL NOT NULL, frames TEXT NOT NULL);

@@ -60,11 +60,18 @@ double Statement::take_real() {
   return value;
 }
 
-std::string Statement::take_text() {
-  const auto* text = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column_));
-  const auto length = static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column_++));
-  // A recording may come from anyone, and its text goes to a terminal.
-  return printable({text, length});
+std::string_view Statement::take_raw_text() {
+  const auto* const text = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column_));
+  return {text, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column_++))};
+}
+
+/// A recording may come from anyone, and its text goes to a terminal.
+std::string Statement::take_text() { return printable(take_raw_text()); }
+
+std::string Statement::take_lines() {
+  std::string text;
+  for (const std::string_view line : words(take_raw_text(), "\n")) text += printable(line) + "\n";
+  return text;
 }
 
 Database::Database(const std::filesystem::path& path, bool locking) : database_(nullptr, sqlite3_close_v2) {

@@ -64,6 +64,9 @@ class Statement {
     }
   }
 
+  /// The next column, as text that keeps its line ends.
+  std::string take_lines();
+
   template <typename Value>
   void bind(const Value& value) {
     if constexpr (requires { value.has_value(); }) {
@@ -94,6 +97,7 @@ class Statement {
   bool skip_null();
   std::int64_t take_integer();
   double take_real();
+  std::string_view take_raw_text();
   std::string take_text();
 
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;

@@ -1,6 +1,6 @@
 #include "collect/gpu/gpu_attribution.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/printers.hpp"
 

@@ -1,6 +1,6 @@
 #include "ingest/log_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/printers.hpp"
 #include "support/scratch.hpp"

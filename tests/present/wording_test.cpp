@@ -23,7 +23,7 @@ TEST(Wording, AnAlertSaysWhenHowFullAndHowFast) {
   EXPECT_EQ(describe({Kind::gpu, "gpu1"}, {0s, Level::info, leak, 8_GiB, 16_GiB, true, {"gpu1/42"}}, {}),
             "INFO     GPU 1 memory has grown for 20 min: 50% of 16 GiB, +7.7 MiB/s, in pid 42; at this rate it is full "
             "in 31 min, "
-            "after the job's time limit");
+            "after the job is due to end");
   EXPECT_EQ(describe({.name = "shm"}, {0s, Level::resolved, {}, 32_MiB, 64_MiB}, {}),
             "RESOLVED /dev/shm has stopped growing, at 50% of 64 MiB");
 }

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "present/json.hpp"
 #include "store/catalog.hpp"
@@ -28,12 +28,20 @@ Finding full_finding() {
           3,
           MappingKind::heap,
           {{AdviceId::native_call, {"libdecord.so"}}, {AdviceId::extract_frames}},
-          {{{line, call}, 1_MiB / 1s}, {{line, {"/lib/libdecord.so", 0x99}}, 512_KiB / 1s}}};
+          {{{line, call}, 1_MiB / 1s}, {{line, {"/lib/libdecord.so", 0x99}}, 512_KiB / 1s}},
+          "gpu0",
+          Holder{"Scores.rows", "list", 1'200'000, 32'000},
+          "validation",
+          Frame{"", 0, "main", "/home/train.py", 9},
+          Source::tensorflow,
+          "| Allocated memory |\n",
+          3};
 }
 
 /// A report with every field set. tests/data/version-1.oomcast holds it, and three samples.
 Report full_report() {
-  const Forecast leak{Verdict::leak, 2_MiB / 1s, TimeLeft{30min, 25min, 40min}, 20min, 0.75, true};
+  const Forecast leak{Verdict::leak, 2_MiB / 1s,    TimeLeft{30min, 25min, 40min},      20min, 0.75,
+                      true,          Engine::rules, StepForecast{700, 100, 4_MiB, 1600}};
   return {
       .run = Run{"20260314-093000-000abcde",
                  "python 训练.py --token=***",
@@ -54,7 +62,8 @@ Report full_report() {
             leak,
             {{10min, Level::warning, leak, 1_GiB, 4_GiB, true, {"gpu0/42", "gpu0/43"}},
              {20min, Level::resolved, {Verdict::stable}}}}},
-      .events = {{59min, EventKind::oom_kill, "the kernel killed python"}},
+      .events = {{59min, EventKind::oom_kill, "the kernel killed python"},
+                 {1h, EventKind::gpu_oom, "pid 42 ran out", AdviceId::gpu_full, "| OOMs: 1 |\n"}},
       .gauges = {{{"job", "threads", 4}, 9}},
       .processes = {{{42, 1234, "python", 7_GiB}, 8_GiB}},
       .notices = {"a notice"},
@@ -161,7 +170,7 @@ TEST_F(Recording, IsWrittenOnceTheObstacleIsGone) {
   EXPECT_THROW(writer.write(full_report(), {}), store::StoreError);
   std::filesystem::remove(scratch.path("state"));
   writer.write(full_report(), {});
-  EXPECT_EQ(store::read_recording(path).events.size(), 1U);
+  EXPECT_EQ(store::read_recording(path).events.size(), 2U);
 }
 
 TEST_F(Recording, IsRefusedIfForeignNewerOrDamaged) {

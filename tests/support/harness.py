@@ -14,6 +14,7 @@ import psutil
 MIB = 1 << 20
 GIB = 1 << 30
 JOBS = Path(__file__).resolve().parent.parent / "jobs"
+EXAMPLES = JOBS.parent.parent / "examples"
 PATIENCE = 60
 
 
@@ -42,6 +43,10 @@ def warnings(report):
     return [
         alert for each in report["resources"] for alert in each["alerts"] if alert["level"] in ("warning", "critical")
     ]
+
+
+def source_line(place):
+    return Path(place["file"]).read_text().splitlines()[place["line"] - 1]
 
 
 def descendant(process, name):

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from harness import PATIENCE
 
 ORIGINS = ["heap", "grown", "mapping", "shared_mapping", "arena", "object", "recyclable_object"]
-HEADER = struct.Struct("QqQIIII")
+HEADER = struct.Struct("QqQIIIIQ")
+HEADER_FIELDS = ["magic", "objects_until", "dropped", "sites_used", "words_used", "python", "misses_malloc", "census"]
 WORDS = HEADER.size + 16 * 32768
 
 
@@ -30,8 +31,7 @@ class Tables:
         self.descriptor = descriptor
 
     def header(self):
-        names = ["magic", "sample_objects_until", "dropped", "sites_used", "words_used", "python", "misses_malloc"]
-        return dict(zip(names, HEADER.unpack(os.pread(self.descriptor, HEADER.size, 0)), strict=True))
+        return dict(zip(HEADER_FIELDS, HEADER.unpack(os.pread(self.descriptor, HEADER.size, 0)), strict=True))
 
     def ask_for_objects(self, seconds):
         os.pwrite(self.descriptor, struct.pack("q", int(time.monotonic() + seconds)), 8)

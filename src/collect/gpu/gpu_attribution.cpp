@@ -1,6 +1,6 @@
 #include "collect/gpu/gpu_attribution.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
@@ -15,10 +15,6 @@ constexpr Bytes context_size = 64_MiB;
 constexpr int rounds_to_distrust_pids = 2;
 /// A failing GPU reports the same fault many times a second.
 constexpr Seconds fault_quiet_time = 10min;
-
-std::string name_of_gpu(const GpuState& state) {
-  return state.mig_slot ? fmt::format("gpu{}.mig{}", state.index, *state.mig_slot) : fmt::format("gpu{}", state.index);
-}
 
 /// The Xids that training jobs meet most, from NVIDIA's catalogue.
 std::string_view meaning_of_xid(std::uint64_t xid) {
@@ -55,6 +51,10 @@ void add_gauges(const std::string& name, const GpuState& state, Observation& obs
 }
 
 }  // namespace
+
+std::string name_of_gpu(const GpuState& state) {
+  return state.mig_slot ? fmt::format("gpu{}.mig{}", state.index, *state.mig_slot) : fmt::format("gpu{}", state.index);
+}
 
 std::vector<const GpuState*> GpuAttribution::visible(std::span<const GpuState> states) const {
   std::vector<const GpuState*> all;

@@ -13,6 +13,9 @@
 
 namespace oomcast::collect {
 
+/// `gpu0`, or `gpu0.mig2`.
+std::string name_of_gpu(const GpuState& state);
+
 /// Turns what NVML says of the GPUs into the job's series and events. It does no I/O.
 ///
 /// `gpuN` is the sum of the job's processes on that GPU, and `gpuN/PID` each of them. Neighbours only take headroom.

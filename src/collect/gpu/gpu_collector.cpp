@@ -1,6 +1,6 @@
 #include "collect/gpu/gpu_collector.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <csignal>
@@ -35,6 +35,20 @@ std::string describe(nvml::Status status) {
   if (status == nvml::version_mismatch)
     return "the NVIDIA driver and its library differ in version (a reboot mends that)";
   return fmt::format("the NVIDIA driver refused with NVML error {} (try nvidia-smi)", status);
+}
+
+std::vector<GpuCard> cards_of(const GpuAttribution::Round& round) {
+  std::vector<GpuCard> cards;
+  for (const GpuState& state : round.states) {
+    GpuCard& card = cards.emplace_back(GpuCard{.name = name_of_gpu(state),
+                                               .uuid = printable(state.uuid.view()),
+                                               .model = printable(state.model.view()),
+                                               .free = state.unified ? round.host_available() : state.free});
+    for (const GpuProcess& process : state.processes()) {
+      if (process.used && round.job_pids.contains(process.pid)) card.held[process.pid] = *process.used;
+    }
+  }
+  return cards;
 }
 
 }  // namespace
@@ -97,6 +111,7 @@ void GpuCollector::finish_round(Seconds time, const ProcessTree& tree, Observati
       .host_available = [this] { return size_field(files_.read("/proc/meminfo").value_or(""), "MemAvailable"); }};
   for (const Process& process : tree.processes()) round.job_pids.insert(process.stat.key.pid);
   attribution_.observe(round, observation);
+  cards_ = cards_of(round);
   states_.clear();
   faults_.clear();
 }

@@ -3,9 +3,11 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "collect/gpu/gpu_attribution.hpp"
+#include "collect/gpu/gpu_card.hpp"
 #include "collect/gpu/nvml_helper.hpp"
 #include "collect/process_tree.hpp"
 
@@ -39,6 +41,9 @@ class GpuCollector {
   /// Empty until the driver has answered.
   [[nodiscard]] const std::optional<Inventory>& inventory() const { return inventory_; }
 
+  /// Every GPU, if a round has ended since the last call.
+  std::optional<std::vector<GpuCard>> take_cards() { return std::exchange(cards_, std::nullopt); }
+
  private:
   void start_helper(Seconds now);
   void finish_round(Seconds time, const ProcessTree& tree, Observation& observation);
@@ -49,6 +54,7 @@ class GpuCollector {
   GpuAttribution attribution_;
   std::optional<NvmlHelper> helper_;
   std::optional<Inventory> inventory_;
+  std::optional<std::vector<GpuCard>> cards_;
   std::vector<GpuState> states_;
   std::vector<GpuFault> faults_;
   Seconds started_at_{};

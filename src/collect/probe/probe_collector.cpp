@@ -60,7 +60,8 @@ void ProbeCollector::drop_abandoned(const std::vector<Process>& processes) {
     if (found == probes_.end() || stat.forked || found->second.family == stat.stack_start) continue;
     found->second.family = stat.stack_start;
     const std::string maps = files_.read(proc_path(stat.key.pid, "maps")).value_or("");
-    if (!maps.empty() && maps.find(std::string("/memfd:") + wire::memfd_name) == std::string::npos) probes_.erase(found);
+    if (!maps.empty() && maps.find(std::string("/memfd:") + wire::memfd_name) == std::string::npos)
+      probes_.erase(found);
   }
 }
 
@@ -93,6 +94,12 @@ bool ProbeCollector::covers(ProcessKey key) const {
 
 void ProbeCollector::ask_for_objects(Seconds time) const {
   for (const auto& [key, probe] : probes_) probe.tables.ask_for_objects(time);
+}
+
+void ProbeCollector::ask_for_census(int pid) const {
+  for (const auto& [key, probe] : probes_) {
+    if (key.pid == pid) probe.tables.ask_for_census();
+  }
 }
 
 void ProbeCollector::notice_once(bool& said, std::string notice) {

@@ -29,6 +29,7 @@ class ProbeCollector {
   [[nodiscard]] bool covers(ProcessKey key) const;
 
   void ask_for_objects(Seconds time) const;
+  void ask_for_census(int pid) const;
 
   /// What the user should know, each said once.
   std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }

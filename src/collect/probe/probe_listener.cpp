@@ -1,14 +1,12 @@
 #include "collect/probe/probe_listener.hpp"
 
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <optional>
-#include <system_error>
 
 namespace oomcast::collect {
 namespace {
@@ -37,29 +35,14 @@ std::optional<Descriptor> receive_descriptor(const Descriptor& socket) {
 
 }  // namespace
 
-ProbeListener::ProbeListener(const std::string& name)
-    : socket_(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  const std::size_t length = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
-  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
-  const void* const general = &address;
-  if (::bind(socket_.get(), static_cast<const sockaddr*>(general), size) != 0 ||
-      ::listen(socket_.get(), SOMAXCONN) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot open a socket for the probe");
-}
-
 void ProbeListener::admit() {
-  for (std::size_t count = 0; socket_ && count < most_callers; ++count) {
-    Descriptor caller(::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    // Out of descriptors, the socket would stay readable for ever.
-    if (!caller && (errno == EMFILE || errno == ENFILE)) socket_.reset();
-    ucred peer{};
-    socklen_t size = sizeof peer;
-    if (!caller || ::getsockopt(caller.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
-    if (peer.pid > 0) callers_.push_back({peer.pid, std::move(caller)});
+  for (std::size_t count = 0; count < most_callers; ++count) {
+    auto caller = accept_caller(socket_);
+    if (!caller) return;
+    if (caller->peer.pid > 0) callers_.push_back(std::move(*caller));
     if (callers_.size() < most_callers) continue;
     // A shell script may start thousands of brief programs between two samples.
-    std::erase_if(callers_, [](const Caller& each) { return has_ended(each.pid); });
+    std::erase_if(callers_, [](const Caller& each) { return has_ended(each.peer.pid); });
     while (callers_.size() > most_callers * 7 / 8) callers_.pop_front();
   }
 }
@@ -72,7 +55,7 @@ std::vector<ProbeListener::Delivery> ProbeListener::take() {
     if (auto tables = receive_descriptor(caller.socket); !tables) {
       waiting.push_back(std::move(caller));
     } else if (*tables) {
-      deliveries.push_back({caller.pid, std::move(*tables)});
+      deliveries.push_back({caller.peer.pid, std::move(*tables)});
     }
   }
   callers_ = std::move(waiting);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/descriptor.hpp"
+#include "collect/local_socket.hpp"
 
 namespace oomcast::collect {
 
@@ -17,7 +17,7 @@ class ProbeListener {
   };
 
   /// `name` is in the abstract namespace. Throws `std::system_error` if it cannot be had.
-  explicit ProbeListener(const std::string& name);
+  explicit ProbeListener(const std::string& name) : socket_(listen_at(name)) {}
 
   /// Can be read when `admit` has work.
   [[nodiscard]] int descriptor() const { return socket_.get(); }
@@ -29,11 +29,6 @@ class ProbeListener {
   std::vector<Delivery> take();
 
  private:
-  struct Caller {
-    int pid = 0;
-    Descriptor socket;
-  };
-
   Descriptor socket_;
   std::deque<Caller> callers_;
 };

@@ -87,6 +87,12 @@ void ProbeTables::ask_for_objects(Seconds time) const {
       ::pwrite(file_.get(), &until, sizeof until, offsetof(wire::Header, sample_objects_until));
 }
 
+void ProbeTables::ask_for_census() const {
+  const std::uint64_t wanted = 1;
+  [[maybe_unused]] const auto count =
+      ::pwrite(file_.get(), &wanted, sizeof wanted, offsetof(wire::Header, wants_census));
+}
+
 template <typename Item>
 std::vector<Item> ProbeTables::record(std::uint32_t ref) const {
   struct Record {

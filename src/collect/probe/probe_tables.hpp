@@ -33,6 +33,9 @@ class ProbeTables {
   /// Has the process sample small Python objects for `time` from now.
   void ask_for_objects(Seconds time) const;
 
+  /// Has the process's Python hook count the items of its containers, once.
+  void ask_for_census() const;
+
  private:
   explicit ProbeTables(Descriptor file) : file_(std::move(file)) {}
 

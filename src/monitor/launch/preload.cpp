@@ -1,6 +1,6 @@
 #include "monitor/launch/preload.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,7 +26,7 @@ constexpr std::array cxx_allocators = name_list("jemalloc", "tcmalloc", "mimallo
 /// The loader splits LD_PRELOAD at these, and has no way to quote them.
 constexpr std::string_view separators = " :";
 
-bool can_be_preloaded(const fs::path& path) { return path.native().find_first_of(" :$") == std::string::npos; }
+bool can_be_listed(const fs::path& path) { return path.native().find_first_of(" :$") == std::string::npos; }
 
 std::string probe_file_for(std::string_view preloaded) {
   const bool hooks_operators = std::ranges::any_of(
@@ -41,40 +41,65 @@ int confinement() {
                           collect::field(status, "Seccomp_filters").value_or(0));
 }
 
-/// Another name for `probe`, under `home`. Empty if none can be made.
-fs::path link_to(const fs::path& probe, const fs::path& home) {
+/// A name for `target` that a list of paths can hold: its own, or else a link under `home`. Empty if there is none.
+fs::path listable(const fs::path& target, const fs::path& home) {
+  if (can_be_listed(target)) return target;
   std::error_code error;
-  const fs::path folder = fs::absolute(home, error) / "probe" / fmt::format("{:x}", fs::hash_value(probe));
-  const fs::path link = folder / probe.filename();
-  if (!can_be_preloaded(link) || !create_private_folders(folder)) return {};
-  fs::create_symlink(probe, link, error);
-  return fs::equivalent(link, probe, error) ? link : fs::path();
+  const fs::path folder = fs::absolute(home, error) / "links" / fmt::format("{:x}", fs::hash_value(target));
+  const fs::path link = folder / target.filename();
+  if (!can_be_listed(link) || !create_private_folders(folder)) return {};
+  fs::create_symlink(target, link, error);
+  return fs::equivalent(link, target, error) ? link : fs::path();
+}
+
+/// The path to list for what is installed as `name` in ../lib. If there is none, `notices` says what is `lost`.
+fs::path installed(const fs::path& name, const fs::path& home, std::string_view lost,
+                   std::vector<std::string>& notices) {
+  std::error_code ignored;
+  const fs::path path = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib" / name;
+  const bool exists = ::access(path.c_str(), R_OK) == 0;
+  fs::path listed = exists ? listable(path, home) : fs::path();
+  if (listed.empty()) {
+    notices.push_back(
+        fmt::format("{}: {} {}", lost, printable(path.native()),
+                    exists ? "cannot be preloaded; move it, or OOMCAST_HOME, to a path with no space or colon"
+                           : "is missing; install oomcast again"));
+  }
+  return listed;
+}
+
+void add_probe(const std::string& socket, const Settings& settings, Preload& preload) {
+  const std::string others = environment_variable("LD_PRELOAD").value_or("");
+  std::string libraries =
+      installed(probe_file_for(others), settings.home, "findings will name no line or library", preload.notices);
+  if (libraries.empty()) return;
+  // The probe comes first, so that it sees the calls to an allocator that is preloaded too. An outer oomcast's goes.
+  for (const std::string_view library : words(others, separators)) {
+    if (library.find(probe_stem) == std::string_view::npos) libraries.append(":").append(library);
+  }
+  preload.probe_socket = socket;
+  preload.environment["LD_PRELOAD"] = libraries;
+  preload.environment[wire::socket_variable] = fmt::format("{},{}", socket, confinement());
+}
+
+void add_hook(const std::string& socket, const Settings& settings, Preload& preload) {
+  const std::string folder = installed("oomcast/python/oomcast/_startup", settings.home,
+                                       "steps and the frameworks' counters will not be seen", preload.notices);
+  if (folder.empty()) return;
+  const auto others = environment_variable("PYTHONPATH");
+  preload.hook_socket = socket;
+  preload.environment["PYTHONPATH"] = others ? folder + ":" + *others : folder;
+  preload.environment[wire::hook_variable] = fmt::format("{},{},{}", socket, settings.interval.count(), folder);
 }
 
 }  // namespace
 
-Preload plan_preload(const fs::path& home) {
-  const std::string others = environment_variable("LD_PRELOAD").value_or("");
-  std::error_code ignored;
-  const fs::path installed =
-      fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib" / probe_file_for(others);
-  const auto without = [&](std::string_view why) {
-    return Preload{
-        .notices = {fmt::format("findings will name no line or library: {} {}", printable(installed.native()), why)}};
-  };
-  if (::access(installed.c_str(), R_OK) != 0) return without("is missing; install oomcast again");
-  const fs::path probe = can_be_preloaded(installed) ? installed : link_to(installed, home);
-  if (probe.empty()) return without("cannot be preloaded; move it, or OOMCAST_HOME, to a path with no space or colon");
-
-  // The probe comes first, so that it sees the calls to an allocator that is preloaded too. An outer oomcast's goes.
-  std::string libraries = probe;
-  for (const std::string_view library : words(others, separators)) {
-    if (library.find(probe_stem) == std::string_view::npos) libraries.append(":").append(library);
-  }
+Preload plan_preload(const Settings& settings) {
   const std::string name = fmt::format("oomcast-{}-{:08x}", ::getpid(), std::random_device()());
-  return {
-      .socket_name = name,
-      .environment = {{"LD_PRELOAD", libraries}, {wire::socket_variable, fmt::format("{},{}", name, confinement())}}};
+  Preload preload;
+  if (settings.use_probe) add_probe(name, settings, preload);
+  if (settings.use_hook) add_hook(name + "-python", settings, preload);
+  return preload;
 }
 
 }  // namespace oomcast::monitor

@@ -1,20 +1,21 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "monitor/settings.hpp"
+
 namespace oomcast::monitor {
 
-/// How the probe gets into a job. All empty is no probe.
+/// How the probe and the Python hook get into a job. A socket has no name if its part stays out.
 struct Preload {
-  std::string socket_name;
+  std::string probe_socket;
+  std::string hook_socket;
   std::map<std::string, std::string> environment;  ///< The variables to set for the job.
-  std::vector<std::string> notices;                ///< Why there is no probe after all.
+  std::vector<std::string> notices;                ///< Why a part stays out that was asked for.
 };
 
-/// `home` is where a link to the probe may be put.
-Preload plan_preload(const std::filesystem::path& home);
+Preload plan_preload(const Settings& settings);
 
 }  // namespace oomcast::monitor

@@ -1,0 +1,41 @@
+# Finds the libraries. If any is missing, the error is the one line that installs them all.
+
+find_package(Threads REQUIRED)
+find_package(CLI11 QUIET)
+find_package(fmt QUIET)
+find_package(nlohmann_json QUIET)
+find_package(PkgConfig QUIET)
+find_package(SQLite3 QUIET)
+find_package(tomlplusplus QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(libdw QUIET IMPORTED_TARGET libdw)
+endif()
+
+# needs(NAME APT DNF CONDA)
+macro(needs name apt dnf conda)
+  if(NOT ${name}_FOUND)
+    string(APPEND missing " ${name}")
+    string(APPEND for_apt " ${apt}")
+    string(APPEND for_dnf " ${dnf}")
+    string(APPEND for_conda " ${conda}")
+  endif()
+endmacro()
+needs(CLI11 libcli11-dev cli11-devel cli11)
+needs(fmt libfmt-dev fmt-devel fmt)
+needs(nlohmann_json nlohmann-json3-dev json-devel nlohmann_json)
+needs(PkgConfig pkg-config pkgconf-pkg-config pkg-config)
+needs(SQLite3 libsqlite3-dev sqlite-devel libsqlite)
+needs(tomlplusplus libtomlplusplus-dev tomlplusplus-devel tomlplusplus)
+needs(libdw libdw-dev elfutils-devel "elfutils zlib zstd xz bzip2")
+
+if(missing)
+  message(FATAL_ERROR "oomcast cannot be built without:${missing}. Run the line for your system, and try again:\n"
+    "  sudo apt-get install${for_apt}\n"
+    "  sudo dnf install${for_dnf}\n"
+    "  conda install -c conda-forge${for_conda}\n")
+endif()
+
+# CMake 4.3 renamed the target.
+if(NOT TARGET SQLite3::SQLite3)
+  add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
+endif()

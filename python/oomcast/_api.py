@@ -1,0 +1,73 @@
+"""The calls that a training loop makes."""
+
+from __future__ import annotations
+
+import contextlib
+import operator
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from oomcast._hook import steps
+from oomcast._hook.reporter import reporter
+from oomcast._status import Status, parse_status
+
+_handled_incident = 0
+
+
+def step(number: int | None = None, *, total: int | None = None) -> None:
+    """Says that a training step has ended. From the first call on, steps are no longer counted automatically.
+
+    `number` is how many are done, for a job that has resumed; by default, one more than before. `total` is how many
+    there will be. A leak that the job will outlast then raises no warning.
+    """
+    done, planned = (None if each is None else operator.index(each) for each in (number, total))
+    reporter.end_step(steps.BY_THE_JOB, done, planned)
+
+
+@contextlib.contextmanager
+def phase(name: str) -> Iterator[None]:
+    """Names a part of the job, such as "validation". A finding then says in which part the memory is gained."""
+    name = str(name)
+    reporter.switch_phase(name, begins=True)
+    try:
+        yield
+    finally:
+        reporter.switch_phase(name, begins=False)
+
+
+def status() -> Status:
+    """The forecast for the resource that is most at risk. It may wait a tenth of a second for the watcher."""
+    return parse_status(reporter.answer(fresh=True))
+
+
+def should_checkpoint(*, all_ranks: bool = False, group: Any = None) -> bool:
+    """True once in each incident: when memory will run out within 15 minutes.
+
+    With `all_ranks`, every rank of the torch.distributed `group` gets the same answer from the same call, whichever
+    of them is in danger. It is then a collective: all of them must call it, equally often.
+    """
+    global _handled_incident
+    incident = int((reporter.answer(fresh=False) or {}).get("incident", 0))
+    if all_ranks or group is not None:
+        incident = _latest_among_ranks(incident, group)
+    is_new = incident > _handled_incident
+    _handled_incident = max(incident, _handled_incident)
+    return is_new
+
+
+def ranks_are_joined() -> bool:
+    distributed = sys.modules.get("torch.distributed")
+    return bool(distributed and distributed.is_available() and distributed.is_initialized())
+
+
+def _latest_among_ranks(incident: int, group: Any) -> int:
+    """Ranks hear of an incident at different steps. Agreeing on which one it is keeps them from saving twice for it."""
+    if not ranks_are_joined():
+        return incident
+    torch = sys.modules["torch"]
+    backend = str(torch.distributed.get_backend(group))
+    device = "cuda" if "nccl" in backend and "gloo" not in backend else "cpu"
+    latest = torch.tensor([incident], dtype=torch.int64, device=device)
+    torch.distributed.all_reduce(latest, op=torch.distributed.ReduceOp.MAX, group=group)
+    return int(latest.item())

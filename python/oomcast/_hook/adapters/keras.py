@@ -1,0 +1,65 @@
+"""Keras, on any backend: the steps and phases of `fit`, `evaluate` and `predict`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from oomcast._hook import steps
+from oomcast._hook.guard import guarded
+from oomcast._hook.reporter import reporter
+
+PHASES = {"train": "training", "test": "validation", "predict": "prediction"}
+
+
+class BatchCount:
+    """With `steps_per_execution`, Keras tells of only every so many batches, by their number in the epoch."""
+
+    def __init__(self) -> None:
+        self._in_earlier_epochs = 0
+        self._in_this_epoch = 0
+
+    def begin_epoch(self, *_: object, **__: object) -> None:
+        self._in_earlier_epochs += self._in_this_epoch
+        self._in_this_epoch = 0
+
+    def end_batch(self, batch: int, *_: object, **__: object) -> None:
+        self._in_this_epoch = max(int(batch) + 1, self._in_this_epoch + 1)
+        reporter.end_step(steps.BY_TRAINER, self._in_earlier_epochs + self._in_this_epoch)
+
+
+def listen(callbacks: Any, event: str, listener: Callable[..., None]) -> None:
+    original = getattr(callbacks, event)
+    listener = guarded(listener)
+
+    @functools.wraps(original)
+    def method(self: object, *arguments: object, **keywords: object) -> object:
+        listener(*arguments, **keywords)
+        return original(self, *arguments, **keywords)
+
+    setattr(callbacks, event, method)
+
+
+def phase_switch(name: str, begins: bool) -> Callable[..., None]:
+    def switch(*_: object, **__: object) -> None:
+        # A `fit` that was interrupted never said that it had ended.
+        reporter.switch_phase(name, begins=False)
+        if begins:
+            reporter.switch_phase(name, begins=True)
+
+    return switch
+
+
+@guarded
+def attach(module: Any) -> None:
+    callbacks = module.CallbackList
+    if vars(callbacks).get("_oomcast_listens"):
+        return
+    callbacks._oomcast_listens = True
+    count = BatchCount()
+    listen(callbacks, "on_epoch_begin", count.begin_epoch)
+    listen(callbacks, "on_train_batch_end", count.end_batch)
+    for mode, name in PHASES.items():
+        listen(callbacks, f"on_{mode}_begin", phase_switch(name, begins=True))
+        listen(callbacks, f"on_{mode}_end", phase_switch(name, begins=False))

@@ -1,0 +1,156 @@
+"""Counts the items in the containers that the job can reach, so that the watcher can see which of them grows.
+
+The search starts from the job's own code and goes outwards until its time is up. It never asks for all objects, which
+takes seconds in a large heap, and it keeps no reference afterwards.
+"""
+
+from __future__ import annotations
+
+import gc
+import sys
+import time
+
+from oomcast._hook import objects
+from oomcast._hook.guard import comes_from_signal_handler, guarded
+from oomcast._hook.reporter import reporter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+    from typing import Any
+
+    from oomcast._hook.wire import Line
+
+    Found = list[tuple[str, object]]
+
+SEARCH_S = 0.04
+SIZING_S = 0.015
+FEWEST_ITEMS = 3
+MOST_LISTED = 60
+# Where a cache does not show its values, this is all that can be said of their size.
+CACHED_RESULT_BYTES = 4096
+CO_OPTIMIZED = 1
+
+_is_first = True
+
+
+def is_own_code(file: object) -> bool:
+    return type(file) is str and not any(
+        part in file for part in ("-packages/", "/lib/python3", "<frozen", "/oomcast/")
+    )
+
+
+def local_variables(frame: FrameType, is_ours: bool) -> dict[str, object]:
+    """Before 3.13, `f_locals` is a copy that the frame keeps. Left there, it would keep a batch alive on the GPU."""
+    if sys.version_info >= (3, 13):
+        return dict(frame.f_locals)
+    # Emptying the copy is safe only while no debugger or profiler would write it back, and the job has not asked for it.
+    if not is_ours or sys.gettrace() or sys.getprofile():
+        return {}
+    copy = frame.f_locals
+    variables = dict(copy)
+    if sys.getrefcount(copy) == 3:
+        for name in frame.f_code.co_varnames + frame.f_code.co_cellvars + frame.f_code.co_freevars:
+            copy.pop(name, None)
+    return variables
+
+
+def find_roots() -> tuple[Found, Found]:
+    """Those in the job's own code, and those in libraries."""
+    own: Found = []
+    others: Found = []
+    here = sys._getframe()
+    for top in sys._current_frames().values():
+        is_ours = top is here
+        frame: FrameType | None = top
+        while frame is not None:
+            code = frame.f_code
+            if code.co_flags & CO_OPTIMIZED and not str(frame.f_globals.get("__name__")).startswith("oomcast."):
+                found = [(f"{code.co_name}().{name}", value) for name, value in local_variables(frame, is_ours).items()]
+                (own if is_own_code(code.co_filename) else others).extend(found)
+            frame = frame.f_back
+    # This frame must not be left in its own variables: the cycle would keep all the roots alive.
+    here = top = None  # type: ignore[assignment]
+    for name, module in list(sys.modules.items()):
+        if issubclass(type(module), objects.Module) and not name.startswith("oomcast"):
+            file = objects.Module.__dict__["__dict__"].__get__(module).get("__file__")
+            (own if name == "__main__" or is_own_code(file) else others).append((name, module))
+    return own, others
+
+
+def children_of(path: str, value: Any, base: Any) -> Found:
+    kind = type(value)
+    found: Found = [(path + key, child) for key, child in objects.items(value, base)] if base else []
+    if kind is base:
+        return found
+    if issubclass(kind, type):
+        prefix, named = objects.name_of(value) + ".", list(objects.members(value).items())
+    elif issubclass(kind, objects.Module):
+        prefix, named = "" if path == "__main__" else path + ".", list(objects.attributes(value))
+    else:
+        is_callable = kind is objects.Function or objects.is_cached_function(value)
+        prefix, named = (path if is_callable else objects.name_of(kind)) + ".", list(objects.attributes(value))
+        found += [*objects.hidden_children(value), ("", kind)]
+    return found + [
+        (prefix + name, child)
+        for name, child in named
+        if type(name) is str and not name.startswith("__") and not issubclass(type(child), objects.Module)
+    ]
+
+
+def search(deadline: float) -> list[tuple[int, str, object, Any]]:
+    """The items, path, object and built-in type of each container, breadth first."""
+    containers = []
+    seen: set[int] = set()
+    for waiting in find_roots():
+        for path, value in waiting:
+            if time.monotonic() > deadline:
+                return containers
+            if id(value) in seen or id(type(value)) in objects.ATOMS:
+                continue
+            seen.add(id(value))
+            try:
+                base = objects.container_base(value)
+                if base not in (None, tuple):
+                    containers.append((base.__len__(value), path, value, base))
+                elif objects.is_cached_function(value):
+                    containers.append((type(value).cache_info(value).currsize, path, value, None))  # type: ignore[attr-defined]
+                waiting += children_of(path, value, base)
+            except Exception as error:
+                if comes_from_signal_handler(error):
+                    raise
+    return containers
+
+
+def census_lines() -> list[Line]:
+    containers = [each for each in search(time.monotonic() + SEARCH_S) if each[0] >= FEWEST_ITEMS]
+    # The nearest and the longest come first, in turn, in case there is no time to weigh them all.
+    longest = sorted(containers, key=lambda each: -each[0])
+    deadline = time.monotonic() + SIZING_S
+    weighed: dict[int, tuple[str, str, int, int]] = {}
+    for count, path, value, base in (each for pair in zip(containers, longest) for each in pair):
+        if time.monotonic() > deadline:
+            break
+        if id(value) not in weighed:
+            size = guarded(objects.item_size)(value, base) if base else CACHED_RESULT_BYTES
+            weighed[id(value)] = (path, objects.name_of(type(value)) if base else "lru_cache", count, size or 0)
+    heaviest = sorted(weighed.values(), key=lambda each: -each[2] * each[3])[:MOST_LISTED]
+    return [("census",), *(("container", *each) for each in heaviest)]
+
+
+@guarded
+def report() -> None:
+    global _is_first
+    # Loading this module has taken its share of the pause. The watcher asks again in a second.
+    if _is_first:
+        _is_first = False
+        return
+    # A full collection, set off by the search's own lists, could take far longer than the search.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        lines = census_lines()
+    finally:
+        if was_collecting:
+            gc.enable()
+    reporter.tell(lambda: lines)

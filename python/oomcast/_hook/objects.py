@@ -1,0 +1,153 @@
+"""Looks into the job's objects without running any of their code: no property, `__len__` or `__getattr__` of theirs."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from _collections import deque  # type: ignore[import-not-found]
+from itertools import islice
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    # How a child is reached, as in `.rows` or `['a']`, and the child.
+    Edge = tuple[str, object]
+
+Module = type(sys)
+Function = type(lambda: None)
+Generator = type(each for each in ())
+Frame = type(sys._getframe())
+Method = type((lambda: None).__get__(0))
+Slot = type(Function.__dict__["__globals__"])
+NativeProperty = type(Function.__dict__["__code__"])
+
+SEQUENCES = (list, deque, tuple)
+CONTAINERS: tuple[Any, ...] = (dict, set, bytearray, *SEQUENCES)
+ATOMS = frozenset(map(id, (type(None), bool, int, float, complex, str, bytes)))
+
+# Of a larger container only the ends are looked at.
+MOST_CHILDREN = 48
+MOST_ATTRIBUTES = 500
+MOST_OBJECTS_IN_ITEM = 100
+# What an autograd graph holds cannot be seen from Python. This says only that it is more than a number.
+GRAPH_BYTES = 1 << 20
+
+
+def ancestors(kind: type) -> tuple[type, ...]:
+    return type.__dict__["__mro__"].__get__(kind)  # type: ignore[no-any-return]
+
+
+def members(kind: type) -> dict[str, Any]:
+    return type.__dict__["__dict__"].__get__(kind)  # type: ignore[no-any-return]
+
+
+def name_of(kind: type) -> str:
+    return type.__dict__["__name__"].__get__(kind)  # type: ignore[no-any-return]
+
+
+def container_base(value: object) -> Any:
+    """The built-in type whose methods can be trusted to describe `value`, or None."""
+    return next((base for base in CONTAINERS if issubclass(type(value), base)), None)
+
+
+def is_namespace(value: object) -> bool:
+    return type(value) is dict and "__name__" in value
+
+
+def is_cached_function(value: object) -> bool:
+    return name_of(type(value)) == "_lru_cache_wrapper" and type(value).__module__ == "functools"
+
+
+def attributes(value: object) -> Iterator[tuple[str, object]]:
+    has_given_dict = False
+    for kind in ancestors(type(value))[:-1]:
+        own = members(kind)
+        if not has_given_dict and type(own.get("__dict__")) in (NativeProperty, Slot):
+            has_given_dict = True
+            found = own["__dict__"].__get__(value)
+            yield from list(islice(dict.items(found), MOST_ATTRIBUTES)) if issubclass(type(found), dict) else ()
+        for name, slot in list(own.items()) if "__slots__" in own else ():
+            try:
+                if type(slot) is Slot:
+                    yield name, slot.__get__(value)
+            except AttributeError:
+                continue
+
+
+def items(value: object, base: Any, count: int = MOST_CHILDREN) -> list[Edge]:
+    """The newest items, newest first. Each copy is one call into C, so no other thread can come between."""
+    if base is dict:
+        pairs = list(islice(reversed(dict.items(value)), count))  # type: ignore[arg-type]
+        return [(f"[{key!r:.40}]" if type(key) in (str, int) else "[...]", child) for key, child in pairs]
+    if base is set:
+        return [("[...]", child) for child in list(islice(base.__iter__(value), count))]
+    if base is bytearray:
+        return []
+    newest = tuple.__getitem__(value, slice(None, -count - 1, -1)) if base is tuple else base.__reversed__(value)  # type: ignore[call-overload]
+    last = base.__len__(value) - 1
+    return [(f"[{last - i}]", child) for i, child in enumerate(list(islice(newest, count)))]
+
+
+def hidden_children(value: Any) -> list[tuple[str, object]]:
+    """What functions and generators keep, each with its whole path."""
+    kind = type(value)
+    if kind is Method:
+        return [("", value.__self__)]
+    if kind is Generator:
+        # Up to 3.10 the variables are in a frame, and so are the globals.
+        inner = gc.get_referents(value, *(each for each in gc.get_referents(value) if type(each) is Frame))
+        return [(f"{value.__name__}().<local>", child) for child in inner if not is_namespace(child)]
+    if kind is not Function:
+        return []
+    cells = zip(value.__code__.co_freevars, value.__closure__ or ())
+    kept = [(f"{value.__name__}().{name}", child) for name, cell in cells for child in gc.get_referents(cell)]
+    return kept + [(f"{value.__name__}().<default>", child) for child in value.__defaults__ or ()]
+
+
+def buffer_size(value: Any) -> int | None:
+    """For arrays and tensors, whose memory is not Python's. A view keeps all of what it looks at."""
+    kind = type(value)
+    if kind is getattr(sys.modules.get("numpy"), "ndarray", None):
+        return int(value.base.nbytes if type(value.base) is kind else value.nbytes)
+    if kind is getattr(sys.modules.get("torch"), "Tensor", None):
+        return int(value.numel() * value.element_size()) + (GRAPH_BYTES if value.requires_grad else 0)
+    if name_of(kind) == "ArrayImpl" and kind.__module__.startswith("jax"):
+        return int(value.nbytes)
+    if name_of(kind) == "EagerTensor" and kind.__module__.startswith("tensorflow"):
+        return int(value._num_elements() * value.dtype.size)
+    return None
+
+
+def deep_size(item: object, seen: set[int]) -> float:
+    """Of what `item` has and `seen` does not. A container's items are scaled up from its newest."""
+    size = 0.0
+    waiting = [(item, 1.0)]
+    for value, weight in islice(waiting, MOST_OBJECTS_IN_ITEM):
+        if id(value) in seen or issubclass(type(value), (type, Module, Function)):
+            continue
+        seen.add(id(value))
+        base = container_base(value)
+        if (buffer := buffer_size(value)) is not None:
+            size += weight * buffer
+        elif id(type(value)) in ATOMS:
+            size += weight * sys.getsizeof(value)
+        elif base is not None:
+            size += weight * base.__sizeof__(value)
+            children = items(value, base, 8)
+            waiting += [(child, weight * base.__len__(value) / len(children)) for _, child in children]
+        else:
+            size += weight * 64
+            waiting += [(child, weight) for _, child in islice(attributes(value), 16)]
+    return size
+
+
+def item_size(value: object, base: Any) -> int:
+    """What one more item costs. That which the items have in common is left out."""
+    if base is bytearray:
+        return 1
+    newest = [child for _, child in items(value, base, 5)]
+    seen = {id(value)}
+    sizes = [deep_size(child, seen) for child in newest][1:] or [0]
+    return int(sum(sizes) / len(sizes)) + (8 if base in SEQUENCES else 100)

@@ -1,0 +1,233 @@
+"""Tells the watcher of the process's steps, phases and GPUs, and keeps its answer."""
+
+from __future__ import annotations
+
+import _thread
+import atexit
+import os
+import sys
+import time
+
+from oomcast._hook import guard
+from oomcast._hook.guard import guarded
+from oomcast._hook.levels import host_bytes
+from oomcast._hook.phases import Phases
+from oomcast._hook.steps import Steps
+from oomcast._hook.wire import Link
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from oomcast._hook.levels import Allocator, Device
+    from oomcast._hook.poller import Poller
+    from oomcast._hook.wire import Line
+
+ANSWER_PATIENCE_S = 0.1
+FIRST_POLL_S = 0.01
+# A search for the largest batch size runs out of memory many times in a row.
+OOM_QUIET_S = 60
+# Snapshots are taken between steps, unless there has been none for this long.
+STEP_SILENCE_S = 10
+
+
+class Reporter:
+    """Any thread may call this, and a signal handler too. So nobody waits long for the lock: they skip their turn."""
+
+    def __init__(self) -> None:
+        name, interval, _ = (os.environ.get("OOMCAST_HOOK") or ",1,").split(",", 2)
+        self._name = name
+        self._interval = float(interval)
+        self.allocators: list[Allocator] = []
+        self.generator: tuple[str, str, int] | None = None
+        self._phases = Phases()
+        self._link: Link | None = None
+        self._begin_process()
+        os.register_at_fork(after_in_child=guarded(self._begin_process))
+        atexit.register(self._end_process)
+
+    def _begin_process(self) -> None:
+        if self._link is not None:
+            self._link.close()
+        self._link = None
+        self._lock = _thread.RLock()
+        self._poller: Poller | None = None
+        self._idle_polls = 0
+        self._steps = Steps()
+        self._reported_at = self._stepped_at = self._asked_at = self._out_of_memory_at = float("-inf")
+        for allocator in self.allocators:
+            allocator.devices.clear()
+
+    @guarded
+    def _end_process(self) -> None:
+        if self._poller is not None:
+            self._poller.stop()
+        error = getattr(sys, "last_value", None)
+        for allocator in self.allocators:
+            if error is not None and allocator.is_out_of_memory(error):
+                self.note_out_of_memory(allocator)
+        if self._link is not None:
+            self.tell(lambda: [])
+            self._link.close()
+        self._name = ""
+
+    def connect(self, name: str, interval: float) -> bool:
+        """For a watcher that was started after the process."""
+        self._link, self._name, self._interval = None, name, interval
+        return self._open_link() is not None
+
+    def _open_link(self) -> Link | None:
+        if self._name and (self._link is None or not self._link.is_open()):
+            try:
+                self._link = Link(self._name)
+            except ConnectionError:
+                self._link, self._name = None, ""  # The watcher has gone.
+            except BlockingIOError:
+                self._link = None
+        return self._link if self._name else None
+
+    def _exclusively(self, work: Callable[[], object], patience: float = 0) -> None:
+        lock = self._lock
+        if lock._is_owned():  # type: ignore[attr-defined]
+            return
+        # Written so that a signal handler that raises, wherever it does, cannot leave the lock taken.
+        try:
+            if lock.acquire(timeout=patience):
+                work()
+        finally:
+            try:
+                lock.release()
+            except RuntimeError:
+                pass
+
+    def _with_link(self, work: Callable[[Link], object], patience: float = 0) -> None:
+        if self._name:
+            self._exclusively(lambda: (link := self._open_link()) and work(link), patience)
+
+    def _devices(self) -> list[Device]:
+        return [device for allocator in self.allocators for device in list(allocator.devices.values())]
+
+    def _measure_devices(self) -> int:
+        for allocator in self.allocators:
+            guarded(allocator.measure)()
+        return sum(device.allocated for device in self._devices())
+
+    def _measure(self) -> tuple[int, int]:
+        return host_bytes(), self._measure_devices()
+
+    def _send(self, link: Link, levels: tuple[int, int], more: list[Line]) -> None:
+        self._phases.settle(levels)
+        lines = [("step", self._steps.done, self._steps.total), *self._phases.lines()]
+        lines += [device.take_line() for device in self._devices()]
+        lines += [("problem", problem) for problem in guard.problems]
+        if self.generator:
+            lines.append(("generator", *self.generator))
+        link.send(lines + more)
+        self._reported_at = time.monotonic()
+
+    def _trace(self, link: Link, may_look: bool) -> list[Line]:
+        link.listen()
+        is_wanted = "trace" in link.answer
+        return [line for each in self.allocators for line in guarded(each.trace)(is_wanted, may_look) or []]
+
+    @guarded
+    def tell(self, more: Callable[[], list[Line]]) -> None:
+        """Reports now, with what `more` gives."""
+
+        def report(link: Link) -> None:
+            link.listen()
+            self._send(link, self._measure(), more())
+
+        self._with_link(report, ANSWER_PATIENCE_S)
+
+    @guarded
+    def end_step(self, counter: int, done: int | None = None, total: int | None = None) -> None:
+        if self._name and self._steps.count(counter, done, total):
+            self._stepped_at = time.monotonic()
+            if self._steps.can_afford(self._stepped_at):
+                self._with_link(self._measure_step)
+
+    def _measure_step(self, link: Link) -> None:
+        before = time.thread_time()
+        levels = self._measure()
+        now = time.monotonic()
+        self._steps.pay(now, time.thread_time() - before, self._interval)
+        for device in self._devices():
+            device.note_step()
+            self.start_polling()
+        wants_sample = self._steps.deserves_sample(levels)
+        if wants_sample or now - self._reported_at >= self._interval / 2:
+            self._send(link, levels, self._trace(link, may_look=True) + [("sample",)] * wants_sample)
+
+    @guarded
+    def switch_phase(self, name: str, begins: bool) -> None:
+        def settle(link: Link) -> None:
+            start = time.monotonic()
+            if link.answer.get("verdict") != "leak" and not self._phases.can_afford(start):
+                self._phases.settle(None)
+                return
+            levels = self._measure()
+            self._phases.settle(levels)
+            self._phases.pay(start, time.monotonic())
+            if start - self._reported_at >= self._interval:
+                link.listen()
+                self._send(link, levels, [])
+
+        self._with_link(settle)
+        self._phases.switch(name, begins)
+
+    @guarded
+    def note_out_of_memory(self, allocator: Allocator, index: int | None = None, requested: int | None = None) -> None:
+        if time.monotonic() - self._out_of_memory_at >= OOM_QUIET_S:
+            self._out_of_memory_at = time.monotonic()
+            self.tell(lambda: [("oom", allocator.name, index, requested), *(guarded(allocator.describe)() or [])])
+
+    @guarded
+    def answer(self, fresh: bool) -> dict[str, str] | None:
+        """What the watcher last said, or None if there is none. It sends a change of level unasked."""
+
+        def ask(link: Link) -> None:
+            link.listen()
+            asked_at = time.monotonic()
+            is_current = link.answer and not (fresh and asked_at - link.answered_at > self._interval)
+            # A watcher that is slow to answer must not cost every call its patience.
+            if is_current or asked_at - self._asked_at < self._interval:
+                return
+            self._asked_at = asked_at
+            self._send(link, self._measure(), [])
+            while link.answered_at < asked_at and time.monotonic() < asked_at + ANSWER_PATIENCE_S and link.is_open():
+                time.sleep(0.001)
+                link.listen()
+
+        self._with_link(ask, ANSWER_PATIENCE_S if fresh else 0)
+        return self._link.answer if self._link is not None and self._link.is_open() else None
+
+    @guarded
+    def start_polling(self) -> None:
+        if self._name and (self._poller is None or self._poller.has_ended()):
+            from oomcast._hook.poller import Poller
+
+            self._poller = Poller(self._poll)
+
+    @guarded
+    def _poll(self) -> float | None:
+        if not self._devices():
+            self._exclusively(self._measure_devices)
+        may_have_gpus = [guarded(allocator.look_around)() for allocator in self.allocators]
+        if not self._name or not any(may_have_gpus):
+            return None
+
+        def report(link: Link) -> None:
+            now = time.monotonic()
+            if now - self._reported_at >= self._interval * 0.7:
+                self._send(link, self._measure(), self._trace(link, now - self._stepped_at > STEP_SILENCE_S))
+
+        if not self._devices():
+            # The first allocation usually follows at once, but may not come for hours.
+            self._idle_polls += 1
+            return min(FIRST_POLL_S * self._idle_polls, self._interval)
+        self._with_link(report)
+        return self._interval / 4
+
+
+reporter = Reporter()

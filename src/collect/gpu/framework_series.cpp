@@ -1,0 +1,190 @@
+#include "collect/gpu/framework_series.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/text.hpp"
+
+namespace oomcast::collect {
+namespace {
+
+/// A side series begins when there is this much to show. Every job has some of both.
+constexpr Bytes notable_split = 64_MiB;
+constexpr Bytes notable_outside_rise = 256_MiB;
+
+Bytes sum_of(const std::map<int, Bytes>& sizes) {
+  Bytes sum;
+  for (const auto& [pid, size] : sizes) sum += size;
+  return sum;
+}
+
+/// Unknown is no bound.
+std::optional<Bytes> lower(std::optional<Bytes> a, std::optional<Bytes> b) {
+  return a && b ? std::min(a, b) : a ? a : b;
+}
+
+/// Unknown if either is.
+std::optional<Bytes> plus(std::optional<Bytes> a, std::optional<Bytes> b) {
+  return a && b ? std::optional(*a + *b) : std::nullopt;
+}
+
+void add_counters(const std::string& subject, const DeviceUsage& usage, Observation& observation) {
+  const auto add = [&](const char* name, std::optional<Bytes> size) {
+    if (size) observation.gauges.push_back({subject, name, size->count()});
+  };
+  add("allocated_bytes", usage.allocated);
+  add("peak_allocated_bytes", usage.peak);
+  add("reserved_bytes", usage.reserved);
+  add("inactive_split_bytes", usage.split);
+  add("cap_bytes", usage.cap);
+  if (usage.retries) observation.gauges.push_back({subject, "alloc_retries", *usage.retries});
+  if (usage.ooms) observation.gauges.push_back({subject, "ooms", *usage.ooms});
+}
+
+}  // namespace
+
+void FrameworkSeries::absorb(std::vector<GpuCard> cards, Observation& driver) {
+  cards_ = std::move(cards);
+  std::erase_if(driver.readings, [&](const Reading& reading) {
+    return gpus_.contains(reading.series.name) || gpus_.contains(reading.series.part_of);
+  });
+  std::erase_if(driver.ended, [&](const std::string& part) { return gpus_.contains(part.substr(0, part.find('/'))); });
+  for (const GpuCard& card : cards_) {
+    const auto found = gpus_.find(card.name);
+    if (found == gpus_.end()) continue;
+    // The two are read at different moments, so they can be compared only while the pools stand still.
+    const Bytes reserved = sum_of(found->second.reserved);
+    if (std::exchange(found->second.reserved_at_round, reserved) == reserved) add_outside(card, found->second, driver);
+  }
+}
+
+void FrameworkSeries::observe(const HookStates& states, Observation& observation) {
+  std::map<std::string, std::vector<Tenant>> tenants;
+  for (const auto& [pid, state] : states) {
+    for (const DeviceUsage& device : state.devices) {
+      auto& here = tenants[gpu_of(pid, state, device)];
+      // Of two frameworks in one process, the one that holds more speaks for it.
+      if (here.empty() || here.back().pid != pid) here.push_back({pid, &state, device});
+      if (device.allocated > here.back().usage.allocated) here.back().usage = device;
+    }
+  }
+  std::erase_if(gpus_, [&](const auto& entry) {
+    if (tenants.contains(entry.first)) return false;
+    observation.ended.insert(observation.ended.end(), entry.second.parts.begin(), entry.second.parts.end());
+    return true;
+  });
+  for (const auto& [name, here] : tenants) observe_gpu(name, here, observation);
+}
+
+void FrameworkSeries::add_gauges(const HookReport& report, Observation& observation) const {
+  for (const DeviceUsage& device : report.state.devices)
+    add_counters(fmt::format("{}/{}", gpu_of(report.pid, report.state, device), report.pid), device, observation);
+}
+
+std::string FrameworkSeries::gpu_of(int pid, const HookState& state, const DeviceUsage& device) const {
+  const auto number = to_number<unsigned>(device.identity);
+  if (!number && !device.identity.empty()) {
+    // PyTorch leaves out the `GPU-` or `MIG-`.
+    const auto card = std::ranges::find_if(
+        cards_, [&](const GpuCard& each) { return each.uuid.find(device.identity) != std::string::npos; });
+    if (card != cards_.end()) return card->name;
+  }
+  // CUDA need not number the cards as the driver does, but a process on one card leaves no doubt.
+  const auto holds = [&](const GpuCard& card) { return card.held.contains(pid); };
+  if (state.devices.size() == 1 && std::ranges::count_if(cards_, holds) == 1)
+    return std::ranges::find_if(cards_, holds)->name;
+  const std::string name = fmt::format("gpu{}", number.value_or(device.index));
+  return cards_.empty() || card_named(name) != nullptr ? name : fmt::format("gpu{}", device.index);
+}
+
+const GpuCard* FrameworkSeries::card_named(const std::string& name) const {
+  const auto card = std::ranges::find(cards_, name, &GpuCard::name);
+  return card != cards_.end() ? &*card : nullptr;
+}
+
+void FrameworkSeries::observe_gpu(const std::string& name, const std::vector<Tenant>& tenants,
+                                  Observation& observation) {
+  Gpu& gpu = gpus_[name];
+  const GpuCard unknown;
+  const GpuCard& card = card_named(name) != nullptr ? *card_named(name) : unknown;
+  gpu.reserved.clear();
+  for (const Tenant& tenant : tenants) {
+    if (tenant.usage.reserved) gpu.reserved[tenant.pid] = *tenant.usage.reserved;
+  }
+  const Bytes taken_since = sum_of(gpu.reserved) - gpu.reserved_at_round.value_or(sum_of(gpu.reserved));
+  const auto room = card.free ? std::optional(at_least_zero(*card.free - taken_since)) : std::nullopt;
+
+  Reading whole{{Kind::gpu, name, "", {{"scope", "job"}}}, {.time = observation.time, .peak = Bytes()}};
+  std::optional<Bytes> all_pools = room;
+  std::optional<Bytes> all_caps = Bytes();
+  std::set<std::string> parts;
+  const auto add_part = [&](int pid, Labels labels, Sample sample, std::optional<Bytes> pool,
+                            std::optional<Bytes> cap) {
+    labels["pid"] = std::to_string(pid);
+    sample.time = observation.time;
+    sample.limit = lower(cap, plus(pool, room));
+    whole.sample.used += sample.used;
+    whole.sample.peak = plus(whole.sample.peak, sample.highest());
+    all_pools = plus(all_pools, pool);
+    all_caps = plus(all_caps, sample.limit);
+    const std::string& part = *parts.insert(fmt::format("{}/{}", name, pid)).first;
+    observation.readings.push_back({{Kind::gpu, part, name, std::move(labels)}, std::move(sample)});
+  };
+
+  auto others = card.held;
+  for (const auto& [pid, state, usage] : tenants) {
+    const auto listed = others.extract(pid);
+    const std::string framework(name_of(usage.framework));
+    add_part(pid, {{"framework", framework}},
+             {.used = usage.allocated, .peak = usage.high, .step = state->step, .source = usage.framework},
+             usage.reserved || listed.empty() ? usage.reserved : listed.mapped(), usage.cap);
+    whole.sample.source = usage.framework;
+    whole.sample.step = std::max(whole.sample.step, state->step);
+    whole.series.labels["framework"] = framework;
+  }
+  for (const auto& [pid, held] : others) add_part(pid, {}, {.used = held, .source = Source::nvml}, held, std::nullopt);
+  std::ranges::set_difference(gpu.parts, parts, std::back_inserter(observation.ended));
+  gpu.parts = std::move(parts);
+
+  whole.sample.limit = lower(all_pools, all_caps);
+  if (!card.uuid.empty()) whole.series.labels.insert({{"uuid", card.uuid}, {"model", card.model}});
+  observation.readings.push_back(whole);
+  add_split(whole, tenants, observation);
+}
+
+/// Split blocks grow while what is allocated stays level, so they need a series of their own.
+void FrameworkSeries::add_split(const Reading& whole, const std::vector<Tenant>& tenants, Observation& observation) {
+  Bytes split;
+  for (const Tenant& tenant : tenants) split += tenant.usage.split.value_or(Bytes());
+  bool& is_shown = gpus_[whole.series.name].shows_split;
+  is_shown = is_shown || split >= notable_split;
+  if (!is_shown) return;
+  const Sample& all = whole.sample;
+  observation.readings.push_back(
+      {{Kind::gpu, whole.series.name + std::string(split_suffix)},
+       {.time = all.time,
+        .used = split,
+        .limit = all.limit ? std::optional(std::max(split, *all.limit - all.used)) : std::nullopt,
+        .step = all.step,
+        .source = all.source}});
+}
+
+/// A library that calls the driver itself leaks where the framework's counters do not look.
+void FrameworkSeries::add_outside(const GpuCard& card, Gpu& gpu, Observation& observation) {
+  Bytes outside;
+  for (const auto& [pid, reserved] : gpu.reserved) {
+    const auto held = card.held.find(pid);
+    if (held != card.held.end()) outside += at_least_zero(held->second - reserved);
+  }
+  if (outside == Bytes()) return;
+  gpu.first_outside = gpu.first_outside.value_or(outside);
+  gpu.shows_outside = gpu.shows_outside || outside >= *gpu.first_outside + notable_outside_rise;
+  if (!gpu.shows_outside) return;
+  observation.readings.push_back(
+      {{Kind::gpu, card.name + std::string(outside_suffix)},
+       {.time = observation.time, .used = outside, .limit = plus(outside, card.free), .source = Source::nvml}});
+}
+
+}  // namespace oomcast::collect

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "collect/gpu/gpu_card.hpp"
+#include "core/hook_report.hpp"
+
+namespace oomcast::collect {
+
+/// Puts what frameworks say of their allocators in the place of what the driver says, since a pool hides both leaks
+/// and health. The driver still tells how far a pool can grow, and speaks for processes without a framework.
+/// It does no I/O.
+class FrameworkSeries {
+ public:
+  /// Takes the readings of the GPUs that a framework speaks for out of `driver`.
+  void absorb(std::vector<GpuCard> cards, Observation& driver);
+
+  /// Adds the readings of those GPUs.
+  void observe(const HookStates& states, Observation& observation);
+
+  /// Adds the counters as they are, also those of a process that has since ended.
+  void add_gauges(const HookReport& report, Observation& observation) const;
+
+  /// The name of the series that `device` belongs to.
+  [[nodiscard]] std::string gpu_of(int pid, const HookState& state, const DeviceUsage& device) const;
+
+  [[nodiscard]] const std::vector<GpuCard>& cards() const { return cards_; }
+
+ private:
+  struct Tenant {
+    int pid = 0;
+    const HookState* state = nullptr;
+    DeviceUsage usage;
+  };
+
+  struct Gpu {
+    std::set<std::string> parts;
+    std::map<int, Bytes> reserved;           ///< By pid, where the framework tells.
+    std::optional<Bytes> reserved_at_round;  ///< Their sum when the driver last said what is free.
+    std::optional<Bytes> first_outside;
+    bool shows_split = false;
+    bool shows_outside = false;
+  };
+
+  [[nodiscard]] const GpuCard* card_named(const std::string& name) const;
+  void observe_gpu(const std::string& name, const std::vector<Tenant>& tenants, Observation& observation);
+  void add_split(const Reading& whole, const std::vector<Tenant>& tenants, Observation& observation);
+  static void add_outside(const GpuCard& card, Gpu& gpu, Observation& observation);
+
+  std::vector<GpuCard> cards_;
+  std::map<std::string, Gpu> gpus_;
+};
+
+}  // namespace oomcast::collect

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "collect/local_socket.hpp"
+#include "collect/procfs.hpp"
+#include "core/hook_report.hpp"
+
+namespace oomcast::collect {
+
+/// Talks with the Python hooks in a job's processes. It never waits for one, and answers only the job's own.
+class HookCollector {
+ public:
+  /// Throws `std::system_error` if the socket cannot be opened.
+  explicit HookCollector(const std::string& socket_name);
+
+  /// Can be read when `receive` has work.
+  [[nodiscard]] int descriptor() const { return events_.get(); }
+
+  /// Reads and answers what has arrived. Returns true if it calls for a sample now.
+  bool receive(Seconds now);
+
+  /// The reports since the last call that came from `processes`, or from a process that was once among them.
+  std::vector<HookReport> take(const std::vector<Process>& processes);
+
+  /// The latest word of each process that is still there, as of the last `take`.
+  [[nodiscard]] const HookStates& states() const { return states_; }
+
+  [[nodiscard]] bool is_idle() const { return connections_.empty(); }
+
+  /// Sets the answer. `traced` are the pids that are to record where they allocate GPU memory. Hooks are told unasked
+  /// only of what `is_news`, since one that is busy elsewhere reads nothing and its queue is short.
+  void answer_with(std::string status, bool is_news, const std::set<int>& traced);
+
+ private:
+  struct Connection {
+    Caller caller;
+    std::vector<HookReport> reports;
+    bool is_member = false;
+    bool is_answered = false;
+    bool is_traced = false;
+    int samples_as_stranger = 0;
+  };
+
+  bool admit();
+  bool read_from(Connection& connection, Seconds now);
+  void answer(Connection& connection) const;
+
+  Descriptor listener_;
+  Descriptor events_;
+  std::vector<Connection> connections_;
+  HookStates states_;
+  std::string status_;
+  std::string packet_;  ///< A member only so that its memory is reused.
+};
+
+}  // namespace oomcast::collect

@@ -1,0 +1,159 @@
+#include "collect/hook/hook_protocol.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace oomcast::collect {
+namespace {
+
+constexpr std::size_t longest_field = 400;
+constexpr std::size_t most_list_items = 64;
+constexpr std::size_t longest_summary = 16384;
+
+/// The tab-separated fields of one line, from left to right. One that is empty or missing is unknown.
+class Fields {
+ public:
+  explicit Fields(std::string_view line) : rest_(line) {}
+
+  [[nodiscard]] bool are_left() const { return !rest_.empty(); }
+
+  std::string_view raw() {
+    const std::string_view field = rest_.substr(0, rest_.find('\t'));
+    rest_.remove_prefix(std::min(rest_.size(), field.size() + 1));
+    return field;
+  }
+
+  std::string text() { return printable(raw().substr(0, longest_field)); }
+
+  /// From `least` up to `largest_size`, so that sums neither overflow nor lose their meaning.
+  template <typename Value>
+  std::optional<Value> number(std::int64_t least = 0) {
+    const auto value = to_number<std::int64_t>(raw());
+    if (!value || *value < least || bytes(*value) > largest_size) return std::nullopt;
+    if constexpr (std::is_same_v<Value, Bytes>) {
+      return bytes(*value);
+    } else {
+      return static_cast<Value>(*value);
+    }
+  }
+
+  Bytes change() { return number<Bytes>(-largest_size.rounded()).value_or(Bytes()); }
+
+  Frame frame() { return {.function = text(), .file = text(), .line = number<int>().value_or(0)}; }
+
+  std::optional<Source> framework() {
+    const auto source = from_name<Source>(raw());
+    return source >= Source::pytorch ? source : std::nullopt;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+void read_device(Fields& fields, std::vector<DeviceUsage>& devices) {
+  const auto framework = fields.framework();
+  const auto index = fields.number<unsigned>();
+  std::string identity = fields.text();
+  const auto allocated = fields.number<Bytes>();
+  if (!framework || !index || *index >= most_list_items || !allocated || devices.size() == most_list_items) return;
+  devices.push_back({.framework = *framework,
+                     .index = *index,
+                     .identity = std::move(identity),
+                     .allocated = *allocated,
+                     .high = fields.number<Bytes>().value_or(*allocated),
+                     .peak = fields.number<Bytes>(),
+                     .reserved = fields.number<Bytes>(),
+                     .split = fields.number<Bytes>(),
+                     .cap = fields.number<Bytes>(1),
+                     .retries = fields.number<double>(),
+                     .ooms = fields.number<double>()});
+}
+
+void read_site(Fields& fields, GpuSnapshot& snapshot) {
+  const auto live = fields.number<Bytes>();
+  std::vector<Frame> frames;
+  while (fields.are_left() && frames.size() < most_list_items) frames.push_back(fields.frame());
+  if (live && !frames.empty() && snapshot.size() < most_list_items) snapshot[frames] += *live;
+}
+
+void read_state_line(std::string_view verb, Fields& fields, HookState& state) {
+  if (verb == "step") {
+    state.step = fields.number<std::int64_t>();
+    state.last_step = fields.number<std::int64_t>();
+  } else if (verb == "phase") {
+    state.phase = fields.text();
+  } else if (verb == "device") {
+    read_device(fields, state.devices);
+  } else if (verb == "gained" && state.gains.size() < most_list_items) {
+    std::string phase = fields.text();
+    state.gains[std::move(phase)] = {fields.change(), fields.change()};
+  } else if (verb == "generator") {
+    state.generator = fields.frame();
+  }
+}
+
+template <typename Value>
+std::string field_of(const std::optional<Value>& value) {
+  return value ? fmt::format("{}", value->count()) : "";
+}
+
+}  // namespace
+
+HookReport parse_report(std::string_view packet) {
+  HookReport report;
+  for (const std::string_view line : words(packet, "\n")) {
+    Fields fields(line);
+    const std::string_view verb = fields.raw();
+    if (verb == "sample") {
+      report.wants_sample = true;
+    } else if (verb == "snapshot") {
+      report.snapshot.emplace();
+    } else if (verb == "site" && report.snapshot) {
+      read_site(fields, *report.snapshot);
+    } else if (verb == "summary" && report.memory_summary.size() < longest_summary) {
+      report.memory_summary += fields.text() + "\n";
+    } else if (verb == "problem" && report.problems.size() < most_list_items) {
+      report.problems.push_back(fields.text());
+    } else if (verb == "census") {
+      report.census.emplace();
+    } else if (verb == "container" && report.census && report.census->size() < most_list_items) {
+      report.census->push_back({fields.text(), fields.text(), fields.number<std::int64_t>().value_or(0),
+                                fields.number<Bytes>().value_or(Bytes())});
+    } else if (const auto framework = verb == "oom" ? fields.framework() : std::nullopt) {
+      report.oom = {*framework, fields.number<unsigned>(), fields.number<Bytes>()};
+    } else {
+      read_state_line(verb, fields, report.state);
+    }
+  }
+  return report;
+}
+
+std::string format_status(const Resource* worst, std::int64_t incident) {
+  std::string text = fmt::format("incident\t{}\n", incident);
+  if (worst == nullptr) return text;
+  const auto add = [&](std::string_view name, const auto& value) { text += fmt::format("{}\t{}\n", name, value); };
+  const Forecast& forecast = worst->forecast;
+  if (worst->level() != Level::resolved) add("level", name_of(worst->level()));
+  add("verdict", name_of(forecast.verdict));
+  add("kind", name_of(worst->series.kind));
+  add("resource", worst->series.name);
+  add("used_bytes", worst->used.count());
+  add("limit_bytes", field_of(worst->limit));
+  add("growth_bytes_per_s", field_of(forecast.growth));
+  if (const auto& left = forecast.time_left) {
+    add("eta_s", left->expected.count());
+    add("eta_low_s", left->low.count());
+    add("eta_high_s", left->high.count());
+  }
+  if (const auto& steps = forecast.steps) {
+    add("growth_bytes_per_step", steps->growth.count());
+    add("began_step", steps->began);
+    if (steps->runs_out) add("eta_step", *steps->runs_out);
+  }
+  return text;
+}
+
+}  // namespace oomcast::collect

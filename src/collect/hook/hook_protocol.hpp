@@ -1,0 +1,19 @@
+// The lines that pass between the Python hook and the watcher. python/oomcast/_hook/wire.py is the other end.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/forecast.hpp"
+#include "core/hook_report.hpp"
+
+namespace oomcast::collect {
+
+/// The job can send anything: lines that make no sense are left out, and every list and text is bounded.
+HookReport parse_report(std::string_view packet);
+
+/// The answer to a report. `worst` may be null. `incident` is when the present one began, in Unix milliseconds, or 0.
+std::string format_status(const Resource* worst, std::int64_t incident);
+
+}  // namespace oomcast::collect

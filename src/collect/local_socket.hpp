@@ -1,0 +1,24 @@
+// Sockets in Linux's abstract namespace, over which the job's processes reach the watcher. Anyone can connect to one.
+#pragma once
+
+#include <sys/socket.h>
+
+#include <optional>
+#include <string>
+
+#include "core/descriptor.hpp"
+
+namespace oomcast::collect {
+
+struct Caller {
+  ucred peer{};  ///< The kernel's word, not the caller's.
+  Descriptor socket;
+};
+
+/// The socket keeps message boundaries and never blocks. Throws `std::system_error` if `name` cannot be had.
+Descriptor listen_at(const std::string& name);
+
+/// Empty if nobody is waiting. Out of descriptors, `listener` would stay readable for ever, so it is closed.
+std::optional<Caller> accept_caller(Descriptor& listener);
+
+}  // namespace oomcast::collect

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/forecast.hpp"
+#include "core/hook_report.hpp"
+#include "diagnose/spell_clock.hpp"
+
+namespace oomcast::diagnose {
+
+/// Explains GPU leaks, from which series grow and from PyTorch's snapshots of its live blocks. It does no I/O.
+class GpuDiagnoser {
+ public:
+  /// Must see the readings and the processes of every sample.
+  void observe(const Observation& observation);
+  void observe(const HookReport& report);
+
+  /// Decides which processes should record where they allocate, and returns their pids.
+  std::set<int> review(Seconds now, std::span<const Leak> leaks);
+
+  /// Findings for the GPUs among `leaks`, without advice.
+  [[nodiscard]] std::vector<Finding> explain(std::span<const Leak> leaks) const;
+
+ private:
+  struct Snapshot {
+    Seconds time{};
+    GpuSnapshot live;
+  };
+
+  /// A process that is on a GPU, or lately was.
+  struct Tenant {
+    std::string name;
+    std::optional<Source> framework;
+    std::map<std::string, Seconds> last_seen;  ///< On each GPU.
+    Bytes split;
+    std::string memory_summary;
+    SpellClock clock;
+    std::deque<Snapshot> snapshots;
+    std::vector<StackGrowth> growing;  ///< What the latest spell with enough snapshots has shown.
+  };
+
+  /// The processes that a GPU's growth is due to, with the rate of each.
+  [[nodiscard]] std::map<int, BytesPerSecond> culprits(const Leak& whole, std::span<const Leak> leaks) const;
+  [[nodiscard]] std::vector<int> tenants_of(const std::string& gpu, const Growth& growth) const;
+  [[nodiscard]] Finding finding_in(int pid, Cause cause, BytesPerSecond rate) const;
+  [[nodiscard]] std::vector<Finding> explain_gpu(const Leak& whole, std::span<const Leak> leaks) const;
+  [[nodiscard]] Finding explain_split(const Leak& leak) const;
+  void add_lines(int pid, BytesPerSecond rate, std::vector<Finding>& findings) const;
+  static std::vector<StackGrowth> compare(const std::deque<Snapshot>& snapshots);
+
+  std::map<int, Tenant> tenants_;
+};
+
+}  // namespace oomcast::diagnose

@@ -1,0 +1,71 @@
+#include "monitor/job_hooks.hpp"
+
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include "collect/hook/hook_protocol.hpp"
+
+namespace oomcast::monitor {
+namespace {
+
+constexpr std::size_t most_hook_problems = 4;
+
+}  // namespace
+
+JobHooks::JobHooks(const std::string& socket_name) {
+  try {
+    if (!socket_name.empty()) collector_.emplace(socket_name);
+  } catch (const std::system_error& error) {
+    problem_ = std::string(error.what()) + "; steps and the frameworks' counters are not seen";
+  }
+}
+
+std::vector<HookReport> JobHooks::take(const std::vector<collect::Process>& processes, Observation& observation) {
+  if (auto problem = std::exchange(problem_, std::nullopt)) observation.notices.push_back(std::move(*problem));
+  if (!collector_) return {};
+  auto reports = collector_->take(processes);
+  for (const HookReport& report : reports) {
+    for (const std::string& problem : report.problems) {
+      if (hook_problems_.size() < most_hook_problems && hook_problems_.insert(problem).second)
+        observation.notices.push_back("the Python hook could not do a part of its work; the job is not affected: " +
+                                      problem);
+    }
+  }
+  const auto furthest =
+      std::ranges::max_element(reports, {}, [](const HookReport& report) { return report.state.step; });
+  if (const auto step = furthest != reports.end() ? furthest->state.step : std::nullopt)
+    observation.gauges.push_back({std::string(host_resource), "steps", static_cast<double>(*step)});
+  return reports;
+}
+
+void JobHooks::stamp(Observation& observation) const {
+  // Ranks keep in step, so the one that is furthest stands for the job.
+  const auto& all = states();
+  const auto furthest = std::ranges::max_element(all, {}, [](const auto& entry) { return entry.second.step; });
+  if (furthest == all.end()) return;
+  const HookState& state = furthest->second;
+  for (auto& [series, sample] : observation.readings) {
+    if (!sample.step) sample.step = state.step;
+    sample.last_step = state.last_step;
+    sample.phase = state.phase;
+  }
+}
+
+void JobHooks::answer(const Pipeline& pipeline, std::int64_t incident, const std::set<int>& traced) {
+  if (!collector_ || collector_->is_idle()) return;
+  const auto resources = pipeline.resources();
+  const Resource* const worst = most_pressing(resources);
+  const std::pair news(worst != nullptr ? worst->level() : Level::resolved, incident);
+  collector_->answer_with(collect::format_status(worst, incident), std::exchange(told_, news) != news, traced);
+}
+
+std::set<int> JobHooks::stepping() const {
+  std::set<int> pids;
+  for (const auto& [pid, state] : states()) {
+    if (state.step) pids.insert(pid);
+  }
+  return pids;
+}
+
+}  // namespace oomcast::monitor

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "collect/hook/hook_collector.hpp"
+#include "monitor/pipeline.hpp"
+
+namespace oomcast::monitor {
+
+/// The Python hooks of a job, if it has any: their steps go onto the samples, and the forecast goes back to them.
+class JobHooks {
+ public:
+  /// An empty `socket_name` means that there are none.
+  explicit JobHooks(const std::string& socket_name);
+
+  /// Can be read when `receive` has work. Negative without hooks.
+  [[nodiscard]] int descriptor() const { return collector_ ? collector_->descriptor() : -1; }
+
+  /// Returns true if what has come calls for a sample now.
+  bool receive(Seconds now) { return collector_ && collector_->receive(now); }
+
+  /// With each sample, which gets the count of steps and any notice.
+  std::vector<HookReport> take(const std::vector<collect::Process>& processes, Observation& observation);
+
+  /// Gives the readings the job's step and phase, where they have none of their own.
+  void stamp(Observation& observation) const;
+
+  /// `incident` is as in `Rescue::incident`.
+  void answer(const Pipeline& pipeline, std::int64_t incident, const std::set<int>& traced);
+
+  [[nodiscard]] const HookStates& states() const { return collector_ ? collector_->states() : none_; }
+  [[nodiscard]] std::set<int> stepping() const;
+
+ private:
+  std::optional<collect::HookCollector> collector_;
+  HookStates none_;
+  std::optional<std::string> problem_;
+  std::set<std::string> hook_problems_;  ///< Those that have been told.
+  std::pair<Level, std::int64_t> told_;
+};
+
+}  // namespace oomcast::monitor

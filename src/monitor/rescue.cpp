@@ -1,0 +1,108 @@
+#include "monitor/rescue.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "collect/ranks.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace oomcast::monitor {
+namespace {
+
+void add_to_list(std::string& list, const collect::ProcessStat& stat) {
+  list += fmt::format("{}pid {} ({})", list.empty() ? "" : ", ", stat.key.pid, stat.name);
+}
+
+std::string send_signal(const RescueAction& action, const Rescue::Job& job) {
+  const collect::SystemFiles files;
+  std::string sent;
+  std::string spared;
+  std::string refused;
+  for (const auto& stat : collect::main_processes(files, *job.processes, job.main_pid, job.stepping, action.signal)) {
+    if (!collect::is_alive(files, stat.key)) continue;
+    if (!collect::catches(files, stat.key.pid, action.signal)) {
+      add_to_list(spared, stat);
+    } else {
+      add_to_list(::kill(stat.key.pid, action.signal) == 0 ? sent : refused, stat);
+    }
+  }
+  std::string text = sent.empty() ? "sent no signal" : fmt::format("sent {} to {}", action.name, sent);
+  if (!spared.empty()) text += fmt::format("; no handler for {} in {}, which it would kill", action.name, spared);
+  if (!refused.empty()) text += "; not allowed to signal " + refused;
+  return text;
+}
+
+}  // namespace
+
+bool Rescue::opens_incident(const Series& series, const Alert& alert) {
+  if (alert.level == Level::critical) in_danger_.insert(series.name);
+  if (alert.level < Level::warning) in_danger_.erase(series.name);
+  if (in_danger_.empty()) incident_ = 0;
+  if (in_danger_.empty() || incident_ != 0) return false;
+  incident_ = std::chrono::system_clock::now().time_since_epoch() / 1ms;
+  return true;
+}
+
+std::optional<Event> Rescue::act(const Series& series, const Alert& alert, const Job& job) {
+  if (!action_) return std::nullopt;
+  return Event{alert.time, EventKind::rescue,
+               action_->signal != 0 ? send_signal(*action_, job) : start(action_->name, series, alert, job)};
+}
+
+std::string Rescue::start(const std::string& program, const Series& series, const Alert& alert, const Job& job) {
+  const collect::SystemFiles files;
+  std::string ranks;
+  for (const auto& stat : collect::main_processes(files, *job.processes, job.main_pid, job.stepping, SIGUSR1))
+    ranks += fmt::format("{}{}", ranks.empty() ? "" : " ", stat.key.pid);
+  auto variables = collect::read_environment(files, ::getpid());
+  variables["OOMCAST_RUN"] = job.run_id;
+  variables["OOMCAST_PID"] = std::to_string(job.main_pid);
+  variables["OOMCAST_RANK_PIDS"] = ranks;
+  variables["OOMCAST_RESOURCE"] = series.name;
+  variables["OOMCAST_ETA_S"] = fmt::format("{:.0f}", alert.forecast.time_left.value_or(TimeLeft()).expected.count());
+  std::vector<std::string> entries;
+  for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
+  std::vector<char*> environment(entries.size() + 1);
+  std::ranges::transform(entries, environment.begin(), [](std::string& entry) { return entry.data(); });
+
+  // Standard output is the job's. The watcher blocks signals, which a program would not expect.
+  posix_spawn_file_actions_t actions{};
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  posix_spawnattr_t attributes{};
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
+  std::string path = program;
+  const std::array<char*, 2> arguments{path.data(), nullptr};
+  int pid = 0;
+  const int error = ::posix_spawn(&pid, path.c_str(), &actions, &attributes, arguments.data(), environment.data());
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) return fmt::format("cannot start {}: {}", printable(program), describe_errno(error));
+  started_.push_back(pid);
+  return fmt::format("started {} as pid {}", printable(program), pid);
+}
+
+std::optional<Event> Rescue::look_after(Seconds now) {
+  std::optional<Event> failure;
+  std::erase_if(started_, [&](int pid) {
+    int status = 0;
+    const int ended = ::waitpid(pid, &status, WNOHANG);
+    if (ended > 0 && status != 0) {
+      const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+      failure = {now, EventKind::rescue, fmt::format("the program with pid {} failed with status {}", pid, code)};
+    }
+    return ended != 0;
+  });
+  return failure;
+}
+
+}  // namespace oomcast::monitor

@@ -1,0 +1,69 @@
+#include "collect/gpu/framework_series.hpp"
+
+#include "collect/gpu/gpu_mishaps.hpp"
+#include "support/printers.hpp"
+
+namespace oomcast::collect {
+namespace {
+
+HookState on_gpu(std::string identity, Bytes allocated, std::optional<Bytes> reserved, Bytes cap) {
+  return {.devices = {{.identity = std::move(identity),
+                       .allocated = allocated,
+                       .high = allocated,
+                       .reserved = reserved,
+                       .cap = cap}}};
+}
+
+class Frameworks : public ::testing::Test {
+ protected:
+  void driver_says(Bytes free, std::map<int, Bytes> held) {
+    Observation ignored;
+    series.absorb({{"gpu0", "GPU-aaa"}, {"gpu1", "GPU-bbb", "A1", free, std::move(held)}}, ignored);
+  }
+
+  Sample sample_of(const std::string& name, const HookStates& states) {
+    Observation observation;
+    series.observe(states, observation);
+    for (const Reading& reading : observation.readings) {
+      if (reading.series.name == name) return reading.sample;
+    }
+    throw std::runtime_error("no " + name);
+  }
+
+  FrameworkSeries series;
+};
+
+TEST_F(Frameworks, APoolCanGrowByWhatIsFreeAndWasNotTakenSince) {
+  driver_says(5_GiB, {});
+  EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("bbb", 1_GiB, 3_GiB, 16_GiB)}}).limit, 8_GiB);
+  driver_says(5_GiB, {});
+  EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("bbb", 4_GiB, 5_GiB, 16_GiB)}}).limit, 8_GiB);
+}
+
+TEST_F(Frameworks, APoolOfUnknownSizeIsBoundByItsCapAlone) {
+  driver_says(100_MiB, {});
+  EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("1", 1_GiB, std::nullopt, 14_GiB)}}).limit, 14_GiB);
+}
+
+TEST_F(Frameworks, TheDriverSpeaksForProcessesWithoutOne) {
+  driver_says(2_GiB, {{7, 4_GiB}, {8, 1_GiB}});
+  const Sample whole = sample_of("gpu1", {{7, on_gpu("0", 1_GiB, 3_GiB, 16_GiB)}});
+  EXPECT_EQ(whole.used, 2_GiB);
+  EXPECT_EQ(whole.limit, 6_GiB);
+}
+
+TEST_F(Frameworks, AnOrphanThatKeepsItsMemoryIsFlaggedOnce) {
+  driver_says(2_GiB, {{7, 4_GiB}, {8, 1_GiB}, {9, 1_GiB}});
+  const auto process = [](int pid, int parent) {
+    return Process{{.key = {.pid = pid}, .name = "python", .parent = parent}};
+  };
+  GpuMishaps mishaps;
+  Observation observation;
+  for (int round = 0; round < 100; ++round)
+    mishaps.observe(series, {}, {process(7, 1), process(8, 7), process(9, 1)}, 7, observation);
+  ASSERT_EQ(observation.events.size(), 1U);
+  EXPECT_EQ(observation.events[0].detail, "pid 9 (python) holds 1 GiB on GPU 1 after its parent has ended");
+}
+
+}  // namespace
+}  // namespace oomcast::collect

@@ -1,0 +1,41 @@
+#include "collect/hook/hook_protocol.hpp"
+
+#include <fmt/format.h>
+
+#include "support/printers.hpp"
+
+namespace oomcast::collect {
+namespace {
+
+TEST(HookProtocol, ReadsADeviceWithUnknownCounters) {
+  const HookState state = parse_report("step\t7\t\ndevice\tjax\t1\tGPU-ab\t1024\t2048\t\t\t\t4096\t\t\n").state;
+  EXPECT_EQ(state.step, 7);
+  EXPECT_EQ(state.last_step, std::nullopt);
+  ASSERT_EQ(state.devices.size(), 1U);
+  EXPECT_EQ(state.devices[0].high, 2_KiB);
+  EXPECT_EQ(state.devices[0].reserved, std::nullopt);
+  EXPECT_EQ(state.devices[0].cap, 4_KiB);
+}
+
+TEST(HookProtocol, LeavesOutWhatMakesNoSense) {
+  const HookReport report = parse_report(
+      "step\t-3\nphase\t\x1b[2J\xff\ndevice\tnvml\t0\t\t5\ndevice\tjax\t0\t\t99999999999999999\ndevice\n"
+      "site\t5\tf\ta.py\t1\ncontainer\ta\nsnapshot\nsite\t5\noom\tother\n\t\t\n");
+  EXPECT_EQ(report.state.step, std::nullopt);
+  EXPECT_EQ(report.state.phase, "?[2J?");
+  EXPECT_TRUE(report.state.devices.empty());
+  EXPECT_TRUE(report.snapshot.value().empty());
+  EXPECT_FALSE(report.census || report.oom);
+}
+
+TEST(HookProtocol, BoundsEveryList) {
+  std::string packet = "census\n";
+  for (int i = 0; i < 1000; ++i) packet += fmt::format("container\t{0}\ngained\t{0}\nsummary\t{0:900}\n", i);
+  const HookReport report = parse_report(packet);
+  EXPECT_EQ(report.census.value().size(), 64U);
+  EXPECT_EQ(report.state.gains.size(), 64U);
+  EXPECT_LT(report.memory_summary.size(), 17'000U);
+}
+
+}  // namespace
+}  // namespace oomcast::collect

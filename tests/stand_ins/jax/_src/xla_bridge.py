@@ -1,0 +1,2 @@
+_backends = {}
+_default_backend = None
