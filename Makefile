@@ -6,7 +6,7 @@ FRAMEWORKS := .venv-frameworks
 TORCH_PYTHON ?= python3
 SOURCES = $(shell find probe src tests bench -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: all wheel demo test test-frameworks test-slow sanitize lint format bench gpu-check clean test-tools
+.PHONY: all wheel demo test test-frameworks test-slow sanitize lint format bench gpu-check clean test-tools lint-tools
 .NOTPARALLEL:
 
 all:
@@ -42,20 +42,19 @@ test-slow: all $(VENV)/installed $(FRAMEWORKS)/installed
 sanitize: test-tools
 	$(call run_tests,sanitize)
 
-lint: test-tools
-	@scripts/install-packages lint
-	cmake --preset test --log-level=WARNING
-	clang-format-19 --dry-run --Werror $(SOURCES)
-	! grep -n '#include "\.\./' $(SOURCES)
+lint: lint-tools
+	cmake --preset test -B build-lint --log-level=WARNING
+	@clang-format-19 --dry-run --Werror $(SOURCES)
+	@! grep -n '#include "\.\./' $(SOURCES)
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
-	find build-test -name 'UnifiedSource-*.cpp' | sort -r | \
-	  xargs -n 1 -P "$$(nproc)" clang-tidy-19 --quiet -p build-test --extra-arg=-fno-caret-diagnostics
+	find build-lint -name 'UnifiedSource-*.cpp' | sort -r | \
+	  xargs -n 1 -P "$$(nproc)" clang-tidy-19 --quiet -p build-lint --extra-arg=-fno-caret-diagnostics
 
 format: $(VENV)/installed
 	@scripts/install-packages lint
-	clang-format-19 -i $(SOURCES)
+	@clang-format-19 -i $(SOURCES)
 	$(PYTHON) -m ruff check --fix-only
 	$(PYTHON) -m ruff format
 
@@ -73,11 +72,14 @@ gpu-check: all $(VENV)/installed
 	$(PYTHON) -m pytest -v --build-dir=build tests/gpu
 
 clean:
-	rm -rf build build-test build-sanitize build-wheel dist $(VENV) $(FRAMEWORKS)
+	rm -rf build build-test build-sanitize build-lint build-wheel dist $(VENV) $(FRAMEWORKS)
 
 test-tools: $(VENV)/installed
 	@scripts/install-packages build
 	@scripts/install-packages test
+
+lint-tools: test-tools
+	@scripts/install-packages lint
 
 $(VENV)/installed: requirements-dev.txt
 	@scripts/install-packages python

@@ -28,7 +28,8 @@ def cost(call):
     return spent / 500 * 1e6
 oomcast.should_checkpoint(), oomcast.step()
 print(f"In each 10 ms step: oomcast.step() {cost(oomcast.step):.0f} us,",
-      f"should_checkpoint() {cost(oomcast.should_checkpoint):.0f} us, psutil's memory_info() {cost(process.memory_info):.0f} us")
+      f"should_checkpoint() {cost(oomcast.should_checkpoint):.0f} us,",
+      f"psutil's memory_info() {cost(process.memory_info):.0f} us")
 """
 
 CENSUS = """
@@ -41,7 +42,7 @@ def pause(call):
     return (time.perf_counter() - start) * 1000
 longest = max(pause(sys._oomcast_census) for _ in range(20))
 walk = pause(lambda: max(len(each) for each in gc.get_objects() if type(each) in (list, dict)))
-print(f"Longest of 20 censuses, 6 M containers{label}: {{longest:.0f}} ms; one walk of gc.get_objects(): {{walk:.0f}} ms")
+print(f"Longest of 20 censuses, 6 M containers{label}: {{longest:.0f}} ms; gc.get_objects(): {{walk:.0f}} ms")
 """
 
 

@@ -70,11 +70,12 @@ def test_pytorch(check, torch_python):
     code = r"""
 import torch
 compare("torch", without=["torch._C"])
-stubs = (pathlib.Path(torch.__file__).parent / "_C" / "__init__.pyi").read_text()
+folder = pathlib.Path(torch.__file__).parent
+stubs = (folder / "_C" / "__init__.pyi").read_text()
 assert "def _cuda_setMemoryFraction(fraction: _float, device: _int)" in stubs
 assert "def _cuda_isHistoryEnabled() -> _bool" in stubs
-assert "torch._C._cuda_setMemoryFraction(fraction, device)" in inspect.getsource(torch.cuda.set_per_process_memory_fraction)
-assert "_cuda_attach_out_of_memory_observer" in (pathlib.Path(torch.__file__).parent / "_dynamo/trace_rules.py").read_text()
+assert "torch._C._cuda_setMemoryFraction(" in inspect.getsource(torch.cuda.set_per_process_memory_fraction)
+assert "_cuda_attach_out_of_memory_observer" in (folder / "_dynamo/trace_rules.py").read_text()
 properties = stubs.split("class _CudaDeviceProperties:")[1].split("\n\n")[0]
 assert all(f" {name}:" in properties for name in fake["properties"])
 for key in fake["stats"]:
@@ -116,11 +117,12 @@ assert tf.errors.ResourceExhaustedError.__name__ == "ResourceExhaustedError"
 
 @tf.function
 def total():
-    return tf.data.Dataset.from_generator(lambda: range(4), output_signature=tf.TensorSpec((), tf.int32)).reduce(0, tf.add)
+    numbers = tf.data.Dataset.from_generator(lambda: range(4), output_signature=tf.TensorSpec((), tf.int32))
+    return numbers.reduce(0, tf.add)
 assert int(total()) == 6
 
 (device,) = xla_bridge._default_backend.local_devices()
-assert (device.platform, device.local_hardware_id, xla_bridge._backends["cpu"]) == ("cpu", 0, xla_bridge._default_backend)
+assert (device.platform, device.local_hardware_id, list(xla_bridge._backends)) == ("cpu", 0, ["cpu"])
 assert not device.memory_stats()
 assert jax.errors.JaxRuntimeError.__name__ == "JaxRuntimeError"
 binary = b"".join(path.read_bytes() for path in pathlib.Path(jax.__file__).parent.with_name("jaxlib").glob("lib*.so"))

@@ -1,4 +1,4 @@
-"""`make gpu-check`: the hook on a real GPU. OOMCAST_TORCH_PYTHON and OOMCAST_TF_PYTHON name Pythons that can use one."""
+"""`make gpu-check`: the hook on a real GPU. OOMCAST_TORCH_PYTHON and OOMCAST_TF_PYTHON name Pythons for it."""
 
 import json
 

@@ -44,7 +44,7 @@ def local_variables(frame: FrameType, is_ours: bool) -> dict[str, object]:
     """Before 3.13, `f_locals` is a copy that the frame keeps. Left there, it would keep a batch alive on the GPU."""
     if sys.version_info >= (3, 13):
         return dict(frame.f_locals)
-    # Emptying the copy is safe only while no debugger or profiler would write it back, and the job has not asked for it.
+    # Emptying the copy is safe only while no debugger or profiler would write it back, and the job holds none.
     if not is_ours or sys.gettrace() or sys.getprofile():
         return {}
     copy = frame.f_locals
@@ -73,7 +73,7 @@ def find_roots() -> tuple[Found, Found]:
     here = top = None  # type: ignore[assignment]
     for name, module in list(sys.modules.items()):
         if issubclass(type(module), objects.Module) and not name.startswith("oomcast"):
-            file = objects.Module.__dict__["__dict__"].__get__(module).get("__file__")
+            file = objects.members(objects.Module)["__dict__"].__get__(module).get("__file__")
             (own if name == "__main__" or is_own_code(file) else others).append((name, module))
     return own, others
 
@@ -100,7 +100,7 @@ def children_of(path: str, value: Any, base: Any) -> Found:
 
 def search(deadline: float) -> list[tuple[int, str, object, Any]]:
     """The items, path, object and built-in type of each container, breadth first."""
-    containers = []
+    containers: list[tuple[int, str, object, Any]] = []
     seen: set[int] = set()
     for waiting in find_roots():
         for path, value in waiting:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Module = type(sys)
 Function = type(lambda: None)
-Generator = type(each for each in ())
+Generator = type(each for each in "")
 Frame = type(sys._getframe())
 Method = type((lambda: None).__get__(0))
 Slot = type(Function.__dict__["__globals__"])
@@ -76,16 +76,16 @@ def attributes(value: object) -> Iterator[tuple[str, object]]:
                 continue
 
 
-def items(value: object, base: Any, count: int = MOST_CHILDREN) -> list[Edge]:
+def items(value: Any, base: Any, count: int = MOST_CHILDREN) -> list[Edge]:
     """The newest items, newest first. Each copy is one call into C, so no other thread can come between."""
     if base is dict:
-        pairs = list(islice(reversed(dict.items(value)), count))  # type: ignore[arg-type]
+        pairs = list(islice(reversed(dict.items(value)), count))
         return [(f"[{key!r:.40}]" if type(key) in (str, int) else "[...]", child) for key, child in pairs]
     if base is set:
         return [("[...]", child) for child in list(islice(base.__iter__(value), count))]
     if base is bytearray:
         return []
-    newest = tuple.__getitem__(value, slice(None, -count - 1, -1)) if base is tuple else base.__reversed__(value)  # type: ignore[call-overload]
+    newest = tuple.__getitem__(value, slice(None, -count - 1, -1)) if base is tuple else base.__reversed__(value)
     last = base.__len__(value) - 1
     return [(f"[{last - i}]", child) for i, child in enumerate(list(islice(newest, count)))]
 

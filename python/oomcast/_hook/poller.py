@@ -1,4 +1,4 @@
-"""The hook's one thread. Only a process that may use a GPU gets it, since its counters must be read without steps too."""
+"""The hook's one thread. A process that may use a GPU gets it, so that counters are read without steps too."""
 
 from __future__ import annotations
 

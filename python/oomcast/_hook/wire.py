@@ -1,4 +1,4 @@
-"""The socket to the watcher. A packet is lines of tab-separated fields; src/collect/hook/hook_protocol.cpp reads them."""
+"""The socket to the watcher. A packet is lines of tab-separated fields, for hook_protocol.cpp."""
 
 from __future__ import annotations
 
