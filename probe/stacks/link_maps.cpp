@@ -7,6 +7,7 @@
 #include <cstring>
 #include <span>
 
+#include "probe/hooks/next.hpp"
 #include "probe/stacks/readable.hpp"
 #include "probe/state.hpp"
 
@@ -15,6 +16,9 @@ namespace {
 
 constexpr int most_link_maps = 8192;
 constexpr std::uintptr_t header_page = 4096;
+
+/// Looked up, not linked to, so that the probe names no library but libc.
+const r_debug* loader_state = nullptr;
 
 /// Where modules were found before. These are only hints, so a race on one is harmless.
 struct KnownRange {
@@ -45,7 +49,7 @@ Module module_from_header(std::uintptr_t first) {
 
 template <typename Visit>
 void for_each_link_map(const Visit& visit) {
-  const link_map* link = _r_debug.r_map;
+  const link_map* link = loader_state != nullptr ? loader_state->r_map : nullptr;
   for (int i = 0; i < most_link_maps && is_readable(address_of(link)) && is_readable(address_of(&link->l_next)); ++i) {
     visit(*link);
     link = link->l_next;
@@ -53,6 +57,8 @@ void for_each_link_map(const Visit& visit) {
 }
 
 }  // namespace
+
+void find_link_maps() { look_up(loader_state, "_r_debug"); }
 
 Module search_link_maps(std::uintptr_t address) {
   for (const KnownRange& range : known_ranges) {

@@ -8,6 +8,8 @@
 
 namespace oomcast::probe {
 
+void find_link_maps();
+
 /// The module has no name yet.
 Module search_link_maps(std::uintptr_t address);
 

@@ -52,7 +52,9 @@ int (*find_object)(const void*, FoundObject*) = nullptr;
 
 }  // namespace
 
-void find_loader_functions() { look_up(find_object, "_dl_find_object"); }
+void find_loader_functions() {
+  if (!look_up(find_object, "_dl_find_object")) find_link_maps();
+}
 
 Module module_at(const void* address) {
   if (find_object == nullptr) return search_link_maps(address_of(address));

@@ -41,6 +41,7 @@ struct HookState {
   std::vector<DeviceUsage> devices;
   std::map<std::string, PhaseGain> gains;
   std::optional<Frame> generator;
+  bool is_final = false;  ///< The hook has said its last, and the process is still shutting down.
 };
 
 /// Live GPU bytes by the Python stack that allocated them, outermost frame first.

@@ -57,9 +57,10 @@ std::vector<std::string> Attribution::observe(const collect::HostCollector& host
     diagnoser_.review(now, growth_of(host_resource, leaks));
     refresh(leaks);
     const auto youngest = std::ranges::min_element(leaks, {}, [](const Leak& leak) { return leak.growth.lasted; });
-    if (youngest != leaks.end())
+    if (youngest != leaks.end()) {
       next_review_ =
           now + std::clamp(review_share * youngest->growth.lasted, shortest_review_period, longest_review_period);
+    }
   }
   if (auto* const probes = collector_.probes()) {
     if (diagnoser_.wants_objects()) probes->ask_for_objects(std::max(object_lease, 3 * since_last));

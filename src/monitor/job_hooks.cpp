@@ -24,12 +24,13 @@ JobHooks::JobHooks(const std::string& socket_name) {
 std::vector<HookReport> JobHooks::take(const std::vector<collect::Process>& processes, Observation& observation) {
   if (auto problem = std::exchange(problem_, std::nullopt)) observation.notices.push_back(std::move(*problem));
   if (!collector_) return {};
-  auto reports = collector_->take(processes);
+  auto reports = collector_->take(observation.time, processes);
   for (const HookReport& report : reports) {
     for (const std::string& problem : report.problems) {
-      if (hook_problems_.size() < most_hook_problems && hook_problems_.insert(problem).second)
+      if (hook_problems_.size() < most_hook_problems && hook_problems_.insert(problem).second) {
         observation.notices.push_back("the Python hook could not do a part of its work; the job is not affected: " +
                                       problem);
+      }
     }
   }
   const auto furthest =
@@ -63,7 +64,7 @@ void JobHooks::answer(const Pipeline& pipeline, std::int64_t incident, const std
 std::set<int> JobHooks::stepping() const {
   std::set<int> pids;
   for (const auto& [pid, state] : states()) {
-    if (state.step) pids.insert(pid);
+    if (state.step && !state.is_final) pids.insert(pid);
   }
   return pids;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <tuple>
 
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
@@ -118,9 +119,8 @@ std::string symbol_of(const Frame& frame) {
 
 std::string holder_text(const Holder& holder) {
   const double rate = holder.items_per_s;
-  const auto [factor, unit] = rate >= 1        ? std::pair(1, "s")
-                              : rate * 60 >= 1 ? std::pair(60, "min")
-                                               : std::pair(3600, "h");
+  auto [factor, unit] = std::pair(1, "s");
+  if (rate < 1) std::tie(factor, unit) = rate * 60 >= 1 ? std::pair(60, "min") : std::pair(3600, "h");
   return fmt::format("{}: {}, {} items, +{}/{}", holder.path, holder.type,
                      count_text(static_cast<double>(holder.items)), count_text(rate * factor), unit);
 }

@@ -34,7 +34,7 @@ class Frameworks : public ::testing::Test {
 };
 
 TEST_F(Frameworks, APoolCanGrowByWhatIsFreeAndWasNotTakenSince) {
-  driver_says(5_GiB, {});
+  driver_says(7_GiB, {{7, 1_GiB}});
   EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("bbb", 1_GiB, 3_GiB, 16_GiB)}}).limit, 8_GiB);
   driver_says(5_GiB, {});
   EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("bbb", 4_GiB, 5_GiB, 16_GiB)}}).limit, 8_GiB);
@@ -50,6 +50,16 @@ TEST_F(Frameworks, TheDriverSpeaksForProcessesWithoutOne) {
   const Sample whole = sample_of("gpu1", {{7, on_gpu("0", 1_GiB, 3_GiB, 16_GiB)}});
   EXPECT_EQ(whole.used, 2_GiB);
   EXPECT_EQ(whole.limit, 6_GiB);
+}
+
+TEST_F(Frameworks, TheDriverStaysSilentWhileTheProcessShutsDown) {
+  HookStates states{{7, on_gpu("1", 1_GiB, 3_GiB, 16_GiB)}};
+  sample_of("gpu1", states);
+  states[7].is_final = true;
+  Observation observation{.readings = {{{Kind::gpu, "gpu1"}, {.used = 4_GiB}}}};
+  series.observe(states, observation);
+  series.absorb({}, observation);
+  EXPECT_TRUE(observation.readings.empty());
 }
 
 TEST_F(Frameworks, AnOrphanThatKeepsItsMemoryIsFlaggedOnce) {

@@ -91,7 +91,7 @@ def test_slurms_limit_and_end_time_are_heeded(oomcast):
     report, said = oomcast.watched(job("host", "heap", 3), "--interval", "50ms")
     assert "host limit 4 GiB (Slurm's allocation)" in said
     assert resource(report, "job")["limit_bytes"] == pytest.approx(4 * GIB, rel=0.01)
-    assert "after the job's time limit" in said
+    assert "after the job is due to end" in said
 
 
 def test_a_limit_on_address_space_is_forecast_too(oomcast):

@@ -189,8 +189,8 @@ def test_a_folder_with_a_space_and_an_install_without_the_probe(oomcast, probe, 
     done = oomcast("run", "--", *python(IS_PROBED))
     assert done.stdout == "False\n"
     assert "liboomcast_probe.so is missing" in done.stderr
-    (prefix / "lib").mkdir()
-    shutil.copy(probe, prefix / "lib")
+    assert "_startup is missing" in done.stderr
+    shutil.copytree(probe.parent, prefix / "lib")
     assert output_of(oomcast, *python(IS_PROBED)) == "True\n"
 
 

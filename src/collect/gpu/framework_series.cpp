@@ -75,7 +75,11 @@ void FrameworkSeries::observe(const HookStates& states, Observation& observation
     observation.ended.insert(observation.ended.end(), entry.second.parts.begin(), entry.second.parts.end());
     return true;
   });
-  for (const auto& [name, here] : tenants) observe_gpu(name, here, observation);
+  for (const auto& [name, here] : tenants) {
+    // While its processes shut down, a GPU has no figures. The driver's would end the series with a jump.
+    if (!std::ranges::all_of(here, [](const Tenant& tenant) { return tenant.state->is_final; }))
+      observe_gpu(name, here, observation);
+  }
 }
 
 void FrameworkSeries::add_gauges(const HookReport& report, Observation& observation) const {
@@ -110,10 +114,13 @@ void FrameworkSeries::observe_gpu(const std::string& name, const std::vector<Ten
   const GpuCard unknown;
   const GpuCard& card = card_named(name) != nullptr ? *card_named(name) : unknown;
   gpu.reserved.clear();
-  for (const Tenant& tenant : tenants) {
-    if (tenant.usage.reserved) gpu.reserved[tenant.pid] = *tenant.usage.reserved;
+  Bytes listed_before;  // In place of `reserved_at_round`, until the driver's next round.
+  for (const auto& [pid, state, usage] : tenants) {
+    if (!usage.reserved) continue;
+    gpu.reserved[pid] = *usage.reserved;
+    if (card.held.contains(pid)) listed_before += std::min(card.held.at(pid), *usage.reserved);
   }
-  const Bytes taken_since = sum_of(gpu.reserved) - gpu.reserved_at_round.value_or(sum_of(gpu.reserved));
+  const Bytes taken_since = sum_of(gpu.reserved) - gpu.reserved_at_round.value_or(listed_before);
   const auto room = card.free ? std::optional(at_least_zero(*card.free - taken_since)) : std::nullopt;
 
   Reading whole{{Kind::gpu, name, "", {{"scope", "job"}}}, {.time = observation.time, .peak = Bytes()}};

@@ -18,6 +18,9 @@ constexpr std::size_t most_waiting_reports = 32;
 /// The process tree may take this many samples to meet a new process.
 constexpr int samples_to_be_known = 3;
 
+/// A process that is still there this long after its hook has hung up has become another program.
+constexpr Seconds longest_shutdown = 30s;
+
 void wake_for(const Descriptor& events, const Descriptor& socket) {
   epoll_event event{.events = EPOLLIN};
   ::epoll_ctl(events.get(), EPOLL_CTL_ADD, socket.get(), &event);
@@ -88,11 +91,10 @@ bool HookCollector::read_from(Connection& connection, Seconds now) {
   return wants_sample && connection.is_member;
 }
 
-std::vector<HookReport> HookCollector::take(const std::vector<Process>& processes) {
+std::vector<HookReport> HookCollector::take(Seconds now, const std::vector<Process>& processes) {
   std::set<int> members;
   for (const Process& process : processes) members.insert(process.stat.key.pid);
   std::vector<HookReport> taken;
-  HookStates states;
   for (Connection& connection : connections_) {
     const int pid = connection.caller.peer.pid;
     connection.is_member = connection.is_member || members.contains(pid);
@@ -102,12 +104,19 @@ std::vector<HookReport> HookCollector::take(const std::vector<Process>& processe
     }
     // A fork that Python was not told of keeps the socket open after its owner has gone.
     if (!members.contains(pid)) connection.caller.socket.reset();
-    if (connection.caller.socket)
-      states[pid] = connection.reports.empty() ? std::move(states_[pid]) : connection.reports.back().state;
+    if (!connection.reports.empty()) states_[pid] = connection.reports.back().state;
+    if (connection.caller.socket) hung_up_at_.erase(pid);
+    if (!connection.caller.socket) hung_up_at_.emplace(pid, now);
     std::ranges::move(std::exchange(connection.reports, {}), std::back_inserter(taken));
   }
   std::erase_if(connections_, [](const Connection& connection) { return !connection.caller.socket; });
-  states_ = std::move(states);
+  std::erase_if(hung_up_at_, [&](const auto& entry) {
+    const auto [pid, time] = entry;
+    if (const auto state = states_.find(pid); state != states_.end()) state->second.is_final = true;
+    if (members.contains(pid) && now - time < longest_shutdown) return false;
+    states_.erase(pid);
+    return true;
+  });
   return taken;
 }
 

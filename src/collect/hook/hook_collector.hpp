@@ -24,7 +24,7 @@ class HookCollector {
   bool receive(Seconds now);
 
   /// The reports since the last call that came from `processes`, or from a process that was once among them.
-  std::vector<HookReport> take(const std::vector<Process>& processes);
+  std::vector<HookReport> take(Seconds now, const std::vector<Process>& processes);
 
   /// The latest word of each process that is still there, as of the last `take`.
   [[nodiscard]] const HookStates& states() const { return states_; }
@@ -53,6 +53,7 @@ class HookCollector {
   Descriptor events_;
   std::vector<Connection> connections_;
   HookStates states_;
+  std::map<int, Seconds> hung_up_at_;
   std::string status_;
   std::string packet_;  ///< A member only so that its memory is reused.
 };
