@@ -1,6 +1,6 @@
 """A model that leaks 100 MB in every step, under each of three trainers. The callback saves it and stops.
 
-oomcast run --limit 6GiB -- python examples/trainer_callbacks.py lightning
+oomcast run --limit 3GiB -- python examples/trainer_callbacks.py lightning
 """
 
 import argparse

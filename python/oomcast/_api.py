@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from oomcast._hook import steps
+from oomcast._hook.dynamo import is_compiling
 from oomcast._hook.reporter import reporter
 from oomcast._status import Status, parse_status
 
@@ -19,8 +20,10 @@ def step(number: int | None = None, *, total: int | None = None) -> None:
     """Says that a training step has ended. From the first call on, steps are no longer counted automatically.
 
     `number` is how many are done, for a job that has resumed; by default, one more than before. `total` is how many
-    there will be. A leak that the job will outlast then raises no warning.
+    the whole job will take. A leak that the job will outlast then raises no warning.
     """
+    if is_compiling():
+        return
     done, planned = (None if each is None else operator.index(each) for each in (number, total))
     reporter.end_step(steps.BY_THE_JOB, done, planned)
 
@@ -28,6 +31,9 @@ def step(number: int | None = None, *, total: int | None = None) -> None:
 @contextlib.contextmanager
 def phase(name: str) -> Iterator[None]:
     """Names a part of the job, such as "validation". A finding then says in which part the memory is gained."""
+    if is_compiling():
+        yield
+        return
     name = str(name)
     reporter.switch_phase(name, begins=True)
     try:
@@ -66,8 +72,19 @@ def _latest_among_ranks(incident: int, group: Any) -> int:
     if not ranks_are_joined():
         return incident
     torch = sys.modules["torch"]
-    backend = str(torch.distributed.get_backend(group))
-    device = "cuda" if "nccl" in backend and "gloo" not in backend else "cpu"
-    latest = torch.tensor([incident], dtype=torch.int64, device=device)
+    latest = torch.tensor([incident], dtype=torch.int64, device=_device_for(torch, group))
     torch.distributed.all_reduce(latest, op=torch.distributed.ReduceOp.MAX, group=group)
     return int(latest.item())
+
+
+def _device_for(torch: Any, group: Any) -> Any:
+    """One that the group has a backend for. A rank that never called `set_device` must still not land on GPU 0."""
+    distributed = torch.distributed
+    kinds = [pair.partition(":")[0] for pair in distributed.get_backend_config(group).split(",")]
+    if "cpu" in kinds:
+        return "cpu"
+    bound = getattr(group or distributed.group.WORLD, "bound_device_id", None)
+    if bound is not None or kinds[0] != "cuda" or torch.cuda.memory_allocated():
+        return bound or kinds[0]
+    candidates = [torch.cuda.current_device(), *range(torch.cuda.device_count())]
+    return f"cuda:{max(candidates, key=torch.cuda.memory_allocated)}"

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 import time
 from typing import Any
 
-from oomcast._api import phase, ranks_are_joined, should_checkpoint, status, step
+from oomcast._api import ranks_are_joined, should_checkpoint, status, step
+from oomcast._hook.reporter import reporter
 
 LOG_PERIOD_S = 5
 
@@ -23,7 +23,11 @@ class Watch:
         self._calls = 0
         self._next_log = 0.0
         self._writer: Any = None
-        self._phases: dict[str, contextlib.AbstractContextManager[None]] = {}
+        self._phases: set[str] = set()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Trainers get copied, and an open file cannot be."""
+        return vars(self) | {"_writer": None}
 
     def begin(self, is_first_rank: bool) -> None:
         """A missing TensorBoard is an error now, not hours into the job."""
@@ -55,12 +59,13 @@ class Watch:
 
     def enter(self, name: str) -> None:
         if name not in self._phases:
-            self._phases[name] = phase(name)
-            self._phases[name].__enter__()
+            self._phases.add(name)
+            reporter.switch_phase(name, begins=True)
 
     def leave(self, name: str) -> None:
         if name in self._phases:
-            self._phases.pop(name).__exit__(None, None, None)
+            self._phases.remove(name)
+            reporter.switch_phase(name, begins=False)
 
     def end(self) -> None:
         for name in list(self._phases):

@@ -14,7 +14,8 @@ Descriptor listen_at(const std::string& name) {
   const std::size_t length = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
   const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
   const void* const general = &address;
-  if (::bind(socket.get(), static_cast<const sockaddr*>(general), size) != 0 || ::listen(socket.get(), SOMAXCONN) != 0)
+  if (!socket || ::bind(socket.get(), static_cast<const sockaddr*>(general), size) != 0 ||
+      ::listen(socket.get(), SOMAXCONN) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot open a socket for the job to report to");
   return socket;
 }

@@ -82,11 +82,18 @@ std::vector<ProcessStat> main_processes(const SystemFiles& files, const std::vec
     }
     return found;
   };
-  auto chosen = where([&](const ProcessStat& stat) { return stepping.contains(stat.key.pid); });
-  if (!chosen.empty()) return chosen;
-  auto open = ranks_among(files, processes);
+  // Only one rank may be counting steps, as only one logs. Its siblings must save with it all the same.
+  const auto steppers = where([&](const ProcessStat& stat) { return stepping.contains(stat.key.pid); });
+  auto open = where([&](const ProcessStat& stat) {
+    return std::ranges::any_of(steppers, [&](const ProcessStat& stepper) {
+      return stat.key == stepper.key ||
+             (stepper.key.pid != main_pid && stat.parent == stepper.parent && stat.name == stepper.name);
+    });
+  });
+  std::ranges::move(ranks_among(files, processes), std::back_inserter(open));
+  std::vector<ProcessStat> chosen;
   if (open.empty()) open = where([&](const ProcessStat& stat) { return stat.key.pid == main_pid; });
-  for (std::size_t i = 0; i < open.size() && i < processes.size(); ++i) {
+  for (std::size_t i = 0; i < open.size() && i < 4 * processes.size(); ++i) {
     const ProcessStat next = open[i];
     const auto children = where([&](const ProcessStat& stat) { return stat.parent == next.key.pid; });
     if (!children.empty() && stands_for_children(files, next, signal)) {

@@ -15,9 +15,10 @@ std::optional<int> read_rank(const SystemFiles& files, int pid);
 /// Whether the process has a handler for `signal`, by `SigCgt`.
 bool catches(const SystemFiles& files, int pid, int signal);
 
-/// Those in `stepping`, if any; else the ranks, known by their environment; else `main_pid`. A shell or a wrapper such
-/// as `timeout` stands for its children, unless it is a shell with a trap for `signal`. Launchers and data workers are
-/// never among them: the first may take the signal for an order to stop, and the second inherit the handler.
+/// Those in `stepping` with their siblings, and the ranks, known by their environment; without any, `main_pid`. A shell
+/// or a wrapper such as `timeout` stands for its children, unless it is a shell with a trap for `signal`. Launchers and
+/// data workers are never among them: the first may take the signal for an order to stop, and the second inherit the
+/// handler.
 std::vector<ProcessStat> main_processes(const SystemFiles& files, const std::vector<Process>& processes, int main_pid,
                                         const std::set<int>& stepping, int signal);
 

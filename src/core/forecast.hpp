@@ -52,6 +52,7 @@ struct Forecast {
   bool convincing = false;               ///< The evidence is enough to interrupt someone.
   Engine engine = Engine::rules;
   std::optional<StepForecast> steps;  ///< Empty unless the verdict is `leak` and the job's steps are counted.
+  bool is_tentative = false;          ///< Enough to warn, but not to stop a job for: it may be a queue that is filling.
 
   friend bool operator==(const Forecast&, const Forecast&) = default;
 };

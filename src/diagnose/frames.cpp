@@ -65,8 +65,9 @@ Location locate(const Site& site, const SiteCatalog& catalog) {
 }
 
 const Frame& own_frame(const std::vector<Frame>& stack) {
-  return *std::max_element(stack.rbegin(), stack.rend(),
-                           [](const Frame& a, const Frame& b) { return ownership_of(a.file) < ownership_of(b.file); });
+  const Frame* own = &stack.front();
+  for (const Frame& frame : stack) own = ownership_of(frame.file) >= ownership_of(own->file) ? &frame : own;
+  return *own;
 }
 
 std::vector<Frame> telling_frames(const Site& site, const SiteCatalog& catalog) {

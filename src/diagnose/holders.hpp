@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -28,10 +29,14 @@ class Holders {
 
   struct Search {
     std::deque<Census> censuses;
+    std::set<std::optional<Frame>> places;
     Seconds next{};
     Seconds pause{};
     Seconds last_wanted{};
   };
+
+  /// 0 for one that has shrunk: a buffer that is being filled for the hundredth time is not the holder.
+  static double items_per_second(const Container& container, const std::deque<Census>& censuses);
 
   std::map<int, Search> searches_;
 };

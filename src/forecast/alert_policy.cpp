@@ -43,7 +43,8 @@ Level AlertPolicy::level_for(const Sample& sample, const Forecast& forecast) con
     return standing_.level >= level ? left <= threshold::level_hysteresis * within
                                     : forecast.convincing && left <= within;
   };
-  if (reaches(Level::critical, threshold::critical_time_left)) return Level::critical;
+  const bool may_be_critical = !forecast.is_tentative || standing_.level == Level::critical;
+  if (may_be_critical && reaches(Level::critical, threshold::critical_time_left)) return Level::critical;
   return reaches(Level::warning, threshold::warning_time_left) ? Level::warning : Level::info;
 }
 
@@ -54,8 +55,8 @@ bool AlertPolicy::job_ends_first(const Sample& sample, const Forecast& forecast)
   if (job_end_ && sample.time < *job_end_ && sample.time + left.low > *job_end_) return true;
   const auto& steps = forecast.steps;
   if (!steps || !steps->runs_out || !sample.last_step || steps->now > *sample.last_step) return false;
-  return static_cast<double>(*steps->runs_out - steps->now) * left.low >
-         static_cast<double>(*sample.last_step - steps->now) * left.expected;
+  return *steps->runs_out - steps->now >
+         threshold::step_margin * (*sample.last_step - steps->now) + threshold::spare_steps;
 }
 
 bool AlertPolicy::outdates_standing(Seconds now, const Forecast& forecast) const {

@@ -63,10 +63,13 @@ std::optional<Forecast> StepRule::observe(const Sample& sample) {
   StepForecast& steps =
       forecast.steps.emplace(StepForecast{points_.back().step, first.step, gain_per_step(first, last)});
   if (sample.limit) {
-    const Bytes top = std::ranges::max(std::span(points_).last(2), {}, &StepPoint::high).high;
+    Bytes above;
+    for (const StepPoint& point : points_) above = std::max(above, point.high - point.low);
+    const Bytes top = points_.back().low + above;
     const Seconds left = at_least_zero(*sample.limit - top) / rate;
     const double doubt = std::exp(threshold::least_rate_error);
     forecast.time_left = {left, left / doubt, left * doubt};
+    forecast.is_tentative = climb.top - climb.foot < threshold::least_age_of_time_left * (rate * left);
     steps.runs_out = steps.now + std::llround(std::ceil(rate * left / steps.growth));
   }
   return forecast;

@@ -105,6 +105,11 @@ inline constexpr double step_spread = 4;
 inline constexpr double step_silence = 4;
 inline constexpr Seconds least_step_silence = 3s;
 
+/// A job will end first if memory lasts for this many times its remaining steps, and this many more: it may have a
+/// second stage that it has not told of.
+inline constexpr int step_margin = 2;
+inline constexpr int spare_steps = 20;
+
 /// A part with a cap of its own speaks for the whole if it has less than this share of the whole's time left.
 inline constexpr double part_runs_out_first = 0.7;
 

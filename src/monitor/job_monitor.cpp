@@ -136,7 +136,7 @@ void JobMonitor::sample(Seconds time) {
   extra_sample_.reset();
   Observation observation = host_.sample(time);
   add_hook_reports(observation);
-  if (auto failure = rescue_.look_after(time)) observation.events.push_back(std::move(*failure));
+  if (auto news = rescue_.look_after(time, job_to_rescue())) observation.events.push_back(std::move(*news));
   handle(observation);
 
   const auto leaks = pipeline_.leaks();
@@ -177,7 +177,7 @@ void JobMonitor::handle(const Series& series, const Alert& alert) {
   std::optional<Event> rescue;
   if (rescue_.opens_incident(series, alert)) {
     hooks_.answer(pipeline_, rescue_.incident(), attribution_.traced());
-    rescue = rescue_.act(series, alert, {run_.id, run_.pid, &host_.tree().processes(), hooks_.stepping()});
+    rescue = rescue_.act(series, alert, job_to_rescue());
   }
   const std::string resource(series.kind == Kind::host ? host_resource : series.name);
   std::vector<Finding> findings;
@@ -195,6 +195,10 @@ void JobMonitor::handle(const Series& series, const Alert& alert) {
 void JobMonitor::handle(const Event& event) {
   if (event.kind == EventKind::oom_kill) last_oom_kill_ = event.time;
   tell(present::describe(event, console_.style()), present::advice_lines(event));
+}
+
+Rescue::Job JobMonitor::job_to_rescue() const {
+  return {run_.id, run_.pid, &host_.tree().processes(), hooks_.stepping()};
 }
 
 void JobMonitor::tell(const std::string& text, const std::string& below) {

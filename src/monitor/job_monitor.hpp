@@ -55,6 +55,7 @@ class JobMonitor {
   void tell(const std::string& text, const std::string& below = {});
   /// The start line, once: as soon as the GPUs are known, or `regardless` of that.
   std::optional<std::string> take_start_line(bool regardless);
+  [[nodiscard]] Rescue::Job job_to_rescue() const;
   [[nodiscard]] Report report();
   [[nodiscard]] bool was_oom_killed(const JobExit& exit) const;
 

@@ -20,7 +20,8 @@ void add_to_list(std::string& list, const collect::ProcessStat& stat) {
   list += fmt::format("{}pid {} ({})", list.empty() ? "" : ", ", stat.key.pid, stat.name);
 }
 
-std::string send_signal(const RescueAction& action, const Rescue::Job& job) {
+/// Returns whether any was sent, and the words for it.
+std::pair<bool, std::string> send_signal(const RescueAction& action, const Rescue::Job& job) {
   const collect::SystemFiles files;
   std::string sent;
   std::string spared;
@@ -36,7 +37,7 @@ std::string send_signal(const RescueAction& action, const Rescue::Job& job) {
   std::string text = sent.empty() ? "sent no signal" : fmt::format("sent {} to {}", action.name, sent);
   if (!spared.empty()) text += fmt::format("; no handler for {} in {}, which it would kill", action.name, spared);
   if (!refused.empty()) text += "; not allowed to signal " + refused;
-  return text;
+  return {!sent.empty(), text};
 }
 
 }  // namespace
@@ -52,8 +53,10 @@ bool Rescue::opens_incident(const Series& series, const Alert& alert) {
 
 std::optional<Event> Rescue::act(const Series& series, const Alert& alert, const Job& job) {
   if (!action_) return std::nullopt;
-  return Event{alert.time, EventKind::rescue,
-               action_->signal != 0 ? send_signal(*action_, job) : start(action_->name, series, alert, job)};
+  if (action_->signal == 0) return Event{alert.time, EventKind::rescue, start(action_->name, series, alert, job)};
+  auto [is_sent, text] = send_signal(*action_, job);
+  owes_signal_ = !is_sent;
+  return Event{alert.time, EventKind::rescue, std::move(text)};
 }
 
 std::string Rescue::start(const std::string& program, const Series& series, const Alert& alert, const Job& job) {
@@ -91,7 +94,12 @@ std::string Rescue::start(const std::string& program, const Series& series, cons
   return fmt::format("started {} as pid {}", printable(program), pid);
 }
 
-std::optional<Event> Rescue::look_after(Seconds now) {
+std::optional<Event> Rescue::look_after(Seconds now, const Job& job) {
+  if (owes_signal_ && incident_ != 0 && action_) {
+    auto [is_sent, text] = send_signal(*action_, job);
+    owes_signal_ = !is_sent;
+    if (is_sent) return Event{now, EventKind::rescue, std::move(text)};
+  }
   std::optional<Event> failure;
   std::erase_if(started_, [&](int pid) {
     int status = 0;

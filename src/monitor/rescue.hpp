@@ -34,8 +34,8 @@ class Rescue {
   /// Does the action, if there is one, without waiting for it. Returns what was done or why not.
   std::optional<Event> act(const Series& series, const Alert& alert, const Job& job);
 
-  /// Says so if a program that was started has failed.
-  std::optional<Event> look_after(Seconds now);
+  /// With each sample. Sends a signal that no process had a handler for yet, and says if a program has failed.
+  std::optional<Event> look_after(Seconds now, const Job& job);
 
  private:
   std::string start(const std::string& program, const Series& series, const Alert& alert, const Job& job);
@@ -43,6 +43,7 @@ class Rescue {
   std::optional<RescueAction> action_;
   std::set<std::string> in_danger_;
   std::int64_t incident_ = 0;
+  bool owes_signal_ = false;
   std::vector<int> started_;
 };
 

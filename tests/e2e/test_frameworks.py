@@ -69,6 +69,11 @@ def test_a_memory_fraction_is_the_limit_and_the_error_stays_the_jobs(watch, gpus
     assert gauges(report)["ooms"] == gauges(report)["alloc_retries"] == 1
 
 
+def test_an_early_peak_does_not_hide_how_high_each_step_goes(watch):
+    report, _ = watch("kept_outputs", 1, 40, 0, 15)
+    assert resource(report, "gpu0")["eta_step"] == pytest.approx(10.35 * GIB / (200 * MIB), abs=4)
+
+
 def test_a_cache_that_grows_to_fill_the_card_is_no_leak(watch):
     report, done = watch("filling_cache", config='[gpu]\ninterval = "50ms"\n')
     assert (resource(report, "gpu0")["verdict"], warnings(report), report["findings"]) == ("stable", [], [])

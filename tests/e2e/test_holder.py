@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import sys
 
 import pytest
 import pythons
@@ -112,3 +113,14 @@ gc.disable()
 main()
 """
     assert census(code, path) == [["Touchy", 50_000], [], True, 7]
+
+
+def test_a_census_stops_when_its_time_is_up(census):
+    code = """
+import itertools, types
+tree = [[[bytes(i) for i in range(9)] for _ in range(40)] for _ in range(40)]
+ticks = itertools.count()
+census.time, census.SEARCH_S, census.SIZING_S = types.SimpleNamespace(monotonic=lambda: next(ticks)), 500, 50
+print(json.dumps([len(take()) > 0, next(ticks)]))
+"""
+    assert census(code, sys.executable) == [True, pytest.approx(550, abs=5)]

@@ -90,7 +90,9 @@ print(theirs.recv(1000), oomcast.status().watched)
 def test_what_a_signal_handler_raises_inside_the_hook_reaches_the_job(oomcast):
     code = """
 import oomcast, signal
-def expire(*_): raise TimeoutError
+def expire(*arguments):
+    del arguments
+    raise TimeoutError
 signal.signal(signal.SIGALRM, expire)
 oomcast.status()
 for _ in range(300):
@@ -102,6 +104,16 @@ for _ in range(300):
 print(oomcast.status().watched)
 """
     assert output_of(oomcast, python(code)) == "True\n"
+
+
+def test_an_error_of_ours_inside_a_generator_is_not_taken_for_a_handlers(oomcast):
+    code = """
+from oomcast._hook.guard import guarded
+def failing(nothing=None):
+    yield 1 / 0
+print(guarded(lambda: list(failing()))())
+"""
+    assert output_of(oomcast, python(code)) == "None\n"
 
 
 def test_the_job_goes_on_when_the_watcher_is_stopped_or_killed(oomcast):

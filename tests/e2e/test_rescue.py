@@ -48,6 +48,41 @@ sys.exit(max(rank.wait() for rank in ranks))
     assert output == "saved MainProcess\n" * 2
 
 
+def test_ranks_that_count_no_steps_are_signalled_with_the_one_that_does(rescue):
+    launcher = """
+import subprocess, sys
+ranks = [subprocess.Popen(sys.argv[1:] + more) for more in (["steps"], [])]
+sys.exit(max(rank.wait() for rank in ranks))
+"""
+    _, _, output = rescue("signal:USR1", [*python(launcher), *job("rescue", "save")])
+    assert output.count("saved MainProcess") == 2
+
+
+def test_a_handler_that_comes_late_is_still_signalled(rescue):
+    code = """
+import oomcast, signal, time
+kept = []
+while not oomcast.should_checkpoint():
+    kept.append(b"x" * (80 << 20)); time.sleep(0.03); oomcast.step()
+time.sleep(0.2)
+signal.signal(signal.SIGUSR1, lambda *_: print("saved"))
+time.sleep(0.5)
+"""
+    _, said, output = rescue("signal:USR1", python(code))
+    assert ([each.split()[1] for each in said], output) == (["no", "SIGUSR1"], "saved\n")
+
+
+def test_a_total_that_the_job_goes_past_is_not_believed_again(rescue):
+    code = """
+import oomcast, time
+kept = []
+for epoch in range(4):
+    for number in range(1, 4):
+        kept.append(b"x" * (80 << 20)); time.sleep(0.03); oomcast.step(3 * epoch + number, total=3 * epoch + 3)
+"""
+    assert warnings(rescue("signal:USR1", python(code), limit="8GiB")[0])
+
+
 def test_a_program_is_started_once_and_told_of_the_job(rescue, oomcast):
     program = oomcast.folder / "save it.sh"
     program.write_text(

@@ -50,7 +50,14 @@ TEST(Steps, TheRampBeforeTheFirstIsNotGrowth) {
 
 TEST(Steps, AClimbThatTheCollectorUndoesIsWarnedAboutOnlyOnce) {
   const Resource job = replay_steps(200, 100ms, [](int step) { return leaking_200_mib(step % 15); });
-  EXPECT_THAT(levels(job), ::testing::ElementsAre(Level::critical, Level::resolved));
+  EXPECT_THAT(levels(job), ::testing::ElementsAre(Level::warning, Level::resolved));
+}
+
+TEST(Steps, AQueueThatFillsStopsNoJobButALeakThatGoesOnDoes) {
+  const Resource queue = replay_steps(100, 1s, [](int step) { return leaking_200_mib(std::min(step, 16)); });
+  EXPECT_THAT(levels(queue), ::testing::ElementsAre(Level::warning, Level::resolved));
+  EXPECT_THAT(levels(replay_steps(75, 100ms, leaking_200_mib)),
+              ::testing::ElementsAre(Level::warning, Level::critical));
 }
 
 TEST(Steps, ALeakThatTheJobOutlastsIsOnlyMentioned) {

@@ -68,7 +68,7 @@ STEP_IN_CHECKPOINT = {
 @pytest.mark.parametrize("trainer", STEP_IN_CHECKPOINT)
 def test_a_callback_saves_stops_and_logs(oomcast, request, trainer):
     python = request.getfixturevalue("tf_python" if trainer == "keras" else "torch_python")
-    done = oomcast("run", "--limit", "6GiB", "--", python, EXAMPLES / "trainer_callbacks.py", trainer)
+    done = oomcast("run", "--limit", "3GiB", "--", python, EXAMPLES / "trainer_callbacks.py", trainer)
     assert done.returncode == 0, done.stderr
     step = int(done.stdout.split()[-1])
     assert step <= 11

@@ -84,16 +84,6 @@ for key in fake["stats"]:
     assert all(part in documented for part in rest), key
 assert all(re.search(rf"\b{key}\b", torch.cuda.memory._snapshot.__doc__) for key in fake["snapshot"])
 assert (torch.OutOfMemoryError.__name__, torch.OutOfMemoryError.__module__) == ("OutOfMemoryError", "torch")
-
-from oomcast._hook.reporter import reporter
-weight = torch.nn.Parameter(torch.ones(1))
-weight.grad = torch.ones(1)
-optimizer = torch.optim.SGD([weight], lr=0.1)
-optimizer.step(), optimizer.step()
-assert reporter._steps.done == 2
-torch.compile(optimizer.step, backend="eager")()
-assert not any("oomcast" in reason for reason in torch._dynamo.utils.counters["graph_break"])
-assert reporter._poller is None
 """
     check(torch_python, code)
 

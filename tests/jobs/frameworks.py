@@ -23,7 +23,7 @@ def train(steps, each_step, pause=0.03):
     return weights
 
 
-def kept_outputs(fraction="1", steps="30", first="0"):
+def kept_outputs(fraction="1", steps="30", first="0", early_gib="0"):
     import torch
 
     outputs = []
@@ -33,6 +33,7 @@ def kept_outputs(fraction="1", steps="30", first="0"):
             outputs.append(torch.cuda.fake_tensor(200 * MIB))
 
     torch.cuda.set_per_process_memory_fraction(float(fraction))
+    torch.cuda.fake_tensor(int(early_gib) * GIB)
     train(int(steps), each_step)
     print(torch._C.fake_history)
 

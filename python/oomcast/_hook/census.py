@@ -11,6 +11,7 @@ import sys
 import time
 
 from oomcast._hook import objects
+from oomcast._hook.dynamo import untraced
 from oomcast._hook.guard import comes_from_signal_handler, guarded
 from oomcast._hook.reporter import reporter
 
@@ -149,7 +150,7 @@ def report() -> None:
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        lines = census_lines()
+        lines = untraced(census_lines)
     finally:
         if was_collecting:
             gc.enable()

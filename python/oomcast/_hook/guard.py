@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -36,13 +38,18 @@ def guarded(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
 
 
 def comes_from_signal_handler(error: Exception) -> bool:
-    """A handler may interrupt any code, and raise a timeout there. It is known by having its caller as an argument."""
+    """A handler may interrupt any code, and raise a timeout there.
+
+    It is known by being installed or, if it has since made way for another, by having its caller as an argument.
+    """
+    handlers = [_signal.getsignal(number) for number in range(1, _signal.NSIG)]
+    codes = [getattr(getattr(handler, "func", handler), "__code__", None) for handler in handlers]
     trace = error.__traceback__
     while trace is not None:
         frame, trace = trace.tb_frame, trace.tb_next
-        if frame.f_globals.get("__name__", "").startswith("oomcast."):
+        if frame.f_back is None or frame.f_globals.get("__name__", "").startswith("oomcast."):
             continue
-        for value in frame.f_locals.values():
-            if any(each is frame.f_back for each in (value if type(value) is tuple else [value])):
-                return True
+        arguments = [each for value in frame.f_locals.values() for each in (value if type(value) is tuple else [value])]
+        if frame.f_code in codes or any(each is frame.f_back for each in arguments):
+            return True
     return False

@@ -211,8 +211,8 @@ class Reporter:
 
     @guarded
     def _poll(self) -> float | None:
-        if not self._devices():
-            self._exclusively(self._measure_devices)
+        # This also meets the middle of a step, whose height the framework's peak hides once it has been higher.
+        self._exclusively(self._measure_devices)
         may_have_gpus = [guarded(allocator.look_around)() for allocator in self.allocators]
         if not self._name or not any(may_have_gpus):
             return None

@@ -16,6 +16,7 @@ class Steps:
     def __init__(self) -> None:
         self.done: int | None = None
         self.total: int | None = None
+        self._total_is_true = True
         self._counter = BY_OPTIMIZER
         self._seen = 0
         self._next_measure = 0.0
@@ -30,7 +31,10 @@ class Steps:
         before = self.done if counter == self._counter else None
         self._counter = counter
         self.done = (before or 0) + 1 if done is None else done
-        self.total = self.total if total is None else total
+        # A job that goes on from its "last" step, or starts again, is a loop around whatever gave the total.
+        if before is not None and (self.done < before or (self.total is not None and self.done > before >= self.total)):
+            self._total_is_true = False
+        self.total = (self.total if total is None else total) if self._total_is_true else None
         self._seen += self.done != before
         return self.done != before
 

@@ -22,7 +22,8 @@ Bytes sum_of(const std::map<int, Bytes>& sizes) {
 
 /// Unknown is no bound.
 std::optional<Bytes> lower(std::optional<Bytes> a, std::optional<Bytes> b) {
-  return a && b ? std::min(a, b) : a ? a : b;
+  if (a && b) return std::min(a, b);
+  return a ? a : b;
 }
 
 /// Unknown if either is.
@@ -112,7 +113,8 @@ void FrameworkSeries::observe_gpu(const std::string& name, const std::vector<Ten
                                   Observation& observation) {
   Gpu& gpu = gpus_[name];
   const GpuCard unknown;
-  const GpuCard& card = card_named(name) != nullptr ? *card_named(name) : unknown;
+  const GpuCard* const known = card_named(name);
+  const GpuCard& card = known != nullptr ? *known : unknown;
   gpu.reserved.clear();
   Bytes listed_before;  // In place of `reserved_at_round`, until the driver's next round.
   for (const auto& [pid, state, usage] : tenants) {

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from oomcast._hook import steps
 from oomcast._hook.adapters.pytorch_history import History
+from oomcast._hook.dynamo import is_compiling
 from oomcast._hook.guard import guarded
 from oomcast._hook.levels import Allocator, Device, identity_of
 from oomcast._hook.reporter import reporter
@@ -114,22 +115,26 @@ def follow_fraction(torch: Any, allocator: CachingAllocator) -> None:
 
 
 @guarded
-def count_optimizer_steps(torch: Any) -> None:
+def count_optimizer_steps() -> None:
     """A job may have several optimizers, as a GAN does. A step is over when one of them has its next turn."""
     register = getattr(sys.modules.get("torch.optim.optimizer"), "register_optimizer_step_post_hook", None)
     if register is None:
         return
-    is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", lambda: False)
-    this_turn: set[int] = set()
+    this_turn: set[object] = set()
 
-    def after_step(optimizer: object, *_: object) -> None:
-        # torch.compile folds this to a constant. It could not trace the rest, and would break the job's graph there.
-        if is_compiling():
-            return
-        if not this_turn or id(optimizer) in this_turn or len(this_turn) > MOST_OPTIMIZERS:
+    @guarded
+    def count(optimizer: Any) -> None:
+        # By what it trains, so that an optimizer that is made anew for each step is the same one.
+        groups = getattr(optimizer, "param_groups", None)
+        key = (id(type(optimizer)), id(groups[0]["params"][0] if groups and groups[0]["params"] else optimizer))
+        if not this_turn or key in this_turn or len(this_turn) > MOST_OPTIMIZERS:
             this_turn.clear()
             reporter.end_step(steps.BY_OPTIMIZER)
-        this_turn.add(id(optimizer))
+        this_turn.add(key)
+
+    def after_step(optimizer: object, *_: object) -> None:
+        if not is_compiling():
+            count(optimizer)
 
     register(after_step)
 
@@ -141,6 +146,6 @@ def attach(torch: Any) -> None:
     allocator = CachingAllocator(torch)
     reporter.allocators.append(allocator)
     follow_fraction(torch, allocator)
-    count_optimizer_steps(torch)
+    count_optimizer_steps()
     # PyTorch calls this when the job starts CUDA, in this process or in one that is forked from it before then.
     getattr(torch.cuda, "_lazy_call", lambda start: start())(reporter.start_polling)

@@ -1,0 +1,48 @@
+"""The hook and the API beside what real PyTorch does with Python code."""
+
+
+def output_of(oomcast, python, code, *flags):
+    done = oomcast("run", *flags, "--", python, "-c", code)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_torch_compile_makes_the_same_graphs(oomcast, torch_python):
+    code = """
+import sys, torch
+weight = torch.nn.Parameter(torch.ones(1))
+weight.grad = torch.ones(1)
+torch.compile(torch.optim.SGD([weight], lr=0.1).step, backend="eager")()
+counters = torch._dynamo.utils.counters
+print(counters["stats"], sum(counters["graph_break"].values()), counters["frames"])
+if "oomcast" in sys.modules:
+    import oomcast
+    @torch.compile(backend="eager", fullgraph=True)
+    def double(tensor):
+        with oomcast.phase("forward"):
+            oomcast.step()
+            return 2 * tensor
+    assert double(torch.ones(1)) == 2
+"""
+    assert output_of(oomcast, torch_python, code) == output_of(oomcast, torch_python, code, "--no-hook")
+
+
+def test_steps_and_the_device_on_which_ranks_agree(oomcast, torch_python):
+    code = """
+import torch
+from unittest import mock
+from oomcast._api import _device_for
+from oomcast._hook.reporter import reporter
+first, second = (torch.nn.Parameter(torch.ones(1)) for _ in range(2))
+kept = [torch.optim.SGD([weight]) for _ in range(10) for weight in (first, second)]
+for optimizer in kept: optimizer.step()
+print(reporter._poller)
+
+torch.distributed.init_process_group(store=torch.distributed.HashStore(), rank=0, world_size=1)
+print(_device_for(torch, None))
+cuda = {"memory_allocated": lambda index=0: index == 2, "device_count": lambda: 4, "current_device": lambda: 0}
+with mock.patch.multiple(torch.cuda, **cuda), mock.patch("torch.distributed.get_backend_config", lambda _: "cuda:nccl"):
+    print(_device_for(torch, None))
+"""
+    assert output_of(oomcast, torch_python, code) == "None\ncpu\ncuda:2\n"
+    assert {gauge["name"]: gauge["peak"] for gauge in oomcast.json("report")["gauges"]}["steps"] == 10
