@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <span>
 
@@ -30,8 +31,8 @@ std::atomic<std::size_t> ranges_seen;
 
 /// The module whose first page is at `first`.
 Module module_from_header(std::uintptr_t first) {
-  if (first % header_page != 0 || !is_readable(first)) return {};
   const auto* const header = reinterpret_cast<const ElfW(Ehdr)*>(first);
+  if (header == nullptr || first % header_page != 0 || !is_readable(first)) return {};
   if (std::memcmp(static_cast<const void*>(header), ELFMAG, SELFMAG) != 0 || header->e_phoff > header_page ||
       header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > header_page) {
     return {};
@@ -50,7 +51,8 @@ Module module_from_header(std::uintptr_t first) {
 template <typename Visit>
 void for_each_link_map(const Visit& visit) {
   const link_map* link = loader_state != nullptr ? loader_state->r_map : nullptr;
-  for (int i = 0; i < most_link_maps && is_readable(address_of(link)) && is_readable(address_of(&link->l_next)); ++i) {
+  for (int i = 0; i < most_link_maps && link != nullptr; ++i) {
+    if (!is_readable(address_of(link)) || !is_readable(address_of(link) + offsetof(link_map, l_next))) return;
     visit(*link);
     link = link->l_next;
   }

@@ -53,6 +53,7 @@ struct Forecast {
   Engine engine = Engine::rules;
   std::optional<StepForecast> steps;  ///< Empty unless the verdict is `leak` and the job's steps are counted.
   bool is_tentative = false;          ///< Enough to warn, but not to stop a job for: it may be a queue that is filling.
+  Seconds idle{};                     ///< How long ago the growth paused, for want of steps. `lasted` is up to then.
 
   friend bool operator==(const Forecast&, const Forecast&) = default;
 };

@@ -82,6 +82,7 @@ void StepLog::add(const Sample& sample) {
 
 std::optional<StepForecast> StepLog::in_steps(const Forecast& forecast, Seconds now) const {
   if (!forecast.growth) return std::nullopt;
+  now -= forecast.idle;
   const auto since = [&](Seconds time) {
     return std::span(std::ranges::lower_bound(points_, time, {}, &StepPoint::time), points_.end());
   };

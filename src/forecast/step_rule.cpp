@@ -38,16 +38,22 @@ std::optional<Forecast> StepRule::observe(const Sample& sample) {
   const bool is_new_step = add_step(points_, *sample.step, sample);
   if (points_.size() > threshold::steps_of_evidence + 1) points_.erase(points_.begin());
   end_climb_if_over(is_new_step);
+  if (is_new_step || !climb_) found_.reset();
+  const Seconds silence = sample.time - points_.back().time;
+  if (silence > threshold::step_silence) return std::nullopt;
+  // Validation or the job's exit says nothing of what the next step would do.
+  if (!found_) found_ = judge(sample);
+  if (found_) found_->idle = silence;
+  return found_;
+}
+
+std::optional<Forecast> StepRule::judge(const Sample& sample) {
   const auto points = rising_steps();
   if (points.empty()) return std::nullopt;
-
   const StepPoint& first = points.front();
   const StepPoint& last = points.back();
   const Seconds duration = last.time - first.time;
-  const Seconds usual_wait = duration / static_cast<double>(points.size() - 1);
-  const Seconds silence = sample.time - points_.back().time;
-  if (duration <= 0s || silence > std::max(threshold::least_step_silence, threshold::step_silence * usual_wait))
-    return std::nullopt;
+  if (duration <= 0s) return std::nullopt;
   Climb& climb = climb_ ? *climb_ : climb_.emplace(Climb{.start = first.time, .foot = first.low});
   climb.top = std::max(climb.top, last.low);
   climb.steps_without = 0;
@@ -57,7 +63,7 @@ std::optional<Forecast> StepRule::observe(const Sample& sample) {
   const auto gains = static_cast<double>(points.size() - 1);
   Forecast forecast{.verdict = Verdict::leak,
                     .growth = rate,
-                    .lasted = sample.time - climb.start,
+                    .lasted = points_.back().time - climb.start,
                     .confidence = spread_of_steps(points) / (gains + 1),
                     .convincing = true};
   StepForecast& steps =

@@ -24,12 +24,14 @@ class StepRule {
     std::size_t steps_without = 0;
   };
 
+  std::optional<Forecast> judge(const Sample& sample);
   [[nodiscard]] std::span<const StepPoint> rising_steps() const;
   void end_climb_if_over(bool is_new_step);
 
   std::vector<StepPoint> points_;
   std::optional<Climb> climb_;
-  Bytes given_back_;  ///< The tallest climb that was undone, as by the garbage collector.
+  std::optional<Forecast> found_;  ///< At the present step.
+  Bytes given_back_;               ///< The tallest climb that was undone, as by the garbage collector.
 };
 
 }  // namespace oomcast::forecast

@@ -101,9 +101,8 @@ inline constexpr std::size_t steps_of_evidence = 8;
 inline constexpr Bytes least_step_gain = 64_MiB;
 /// The `spread` of the steps' gains. A prefetching pipeline moves some of a step's gain into the next.
 inline constexpr double step_spread = 4;
-/// Steps have stopped when none has come for this many times their usual time, and this long.
-inline constexpr double step_silence = 4;
-inline constexpr Seconds least_step_silence = 3s;
+/// Such growth is taken to go on through a pause in the steps, for this long.
+inline constexpr Seconds step_silence = 10min;
 
 /// A job will end first if memory lasts for this many times its remaining steps, and this many more: it may have a
 /// second stage that it has not told of.

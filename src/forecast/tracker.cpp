@@ -86,7 +86,7 @@ std::vector<Leak> Tracker::leaks() const {
   for (const auto& [name, track] : tracks_) {
     const auto& [sample, forecast] = track.exit.settled();
     if (forecast.verdict == Verdict::leak && forecast.growth && !has_left(track))
-      leaks.push_back({track.resource.series, {sample.time, forecast.lasted, *forecast.growth}});
+      leaks.push_back({track.resource.series, {sample.time - forecast.idle, forecast.lasted, *forecast.growth}});
   }
   return leaks;
 }

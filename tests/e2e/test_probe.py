@@ -57,12 +57,12 @@ def test_it_loads_nothing_but_libc_and_exports_only_hooks(probe, build):
     assert exported == heap | others | (operators if "cxx" in build else set())
 
 
-def expect_counted_and_forgotten(reader, script, way):
+def expect_counted_and_forgotten(reader, script, way, rounding=1.0):
     # About 1,000 samples, so 15% is five standard deviations.
     process = reader.start(script(f"take('{way}', 65536, 8192); pause(); leaky.give_back(); pause()"))
     tables = reader.next_tables()
     process.stdout.readline()
-    assert tables.live_in("take") == pytest.approx(512 * MIB, rel=0.15)
+    assert 0.85 < tables.live_in("take") / (512 * MIB) < 1.15 * rounding
     go_on(process)
     assert tables.live_in("take") == 0
 
@@ -76,7 +76,8 @@ def test_each_way_to_allocate_is_counted_once_and_forgotten_exactly(reader, scri
 @pytest.mark.parametrize("way", ["malloc", "realloc", "new", "sized_delete", "aligned_new"])
 def test_so_it_is_in_front_of_another_allocator(reader, probe, script, allocator, way):
     reader.env["LD_PRELOAD"] = f"{probe.with_name('liboomcast_probe_cxx.so')}:{allocator}"
-    expect_counted_and_forgotten(reader, script, way)
+    # A block that has grown counts by its usable size, and tcmalloc grows one by up to a quarter more than is asked.
+    expect_counted_and_forgotten(reader, script, way, 1.25 if way == "realloc" and "tcmalloc" in allocator else 1.0)
 
 
 def test_tiny_blocks_count_with_their_overhead(reader, script):

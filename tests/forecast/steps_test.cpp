@@ -48,6 +48,20 @@ TEST(Steps, TheRampBeforeTheFirstIsNotGrowth) {
   }
 }
 
+TEST(Steps, APauseInThemWithdrawsNothingUntilItIsLong) {
+  forecast::Tracker tracker({});
+  const auto observe = [&](Seconds time, int step, Bytes used) {
+    tracker.observe({.name = "job"},
+                    {.time = time, .used = used, .limit = 16_GiB, .step = step, .source = Source::procfs});
+  };
+  for (int step = 1; step <= 8; ++step) observe(step * 1s, step, leaking_200_mib(step));
+  for (Seconds time = 9s; time < 5min; time += 1s) observe(time, 8, leaking_200_mib(6));
+  EXPECT_THAT(levels(tracker.resources().front()), ::testing::ElementsAre(Level::critical));
+  EXPECT_EQ(tracker.leaks().at(0).growth.until, 8s);
+  for (Seconds time = 5min; time < 11min; time += 1s) observe(time, 8, leaking_200_mib(6));
+  EXPECT_EQ(tracker.resources().front().level(), Level::resolved);
+}
+
 TEST(Steps, AClimbThatTheCollectorUndoesIsWarnedAboutOnlyOnce) {
   const Resource job = replay_steps(200, 100ms, [](int step) { return leaking_200_mib(step % 15); });
   EXPECT_THAT(levels(job), ::testing::ElementsAre(Level::warning, Level::resolved));

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import EXAMPLES, resource, source_line, warnings
+from harness import EXAMPLES, MIB, resource, source_line, warnings
 
 
 @pytest.fixture(autouse=True)
@@ -18,7 +18,8 @@ def test_a_loss_that_is_summed_without_item(oomcast, torch_python):
     top = report["findings"][0]
     assert (top["cause"], top["advice_ids"], report["notices"]) == ("python-retention", ["autograd-graph"], [])
     assert "held_out_loss = " in source_line(top)
-    assert resource(report, "job")["growth_bytes_per_step"] == pytest.approx(128 * 2048 * 4, rel=0.3)
+    # Each step keeps 1 MiB. By the luck of the heap's layout, it may leave a hole of that size too.
+    assert 0.8 * MIB < resource(report, "job")["growth_bytes_per_step"] < 2.4 * MIB
 
 
 def test_a_generator_that_keeps_each_batch(oomcast, tf_python):

@@ -14,7 +14,7 @@ weight = torch.nn.Parameter(torch.ones(1))
 weight.grad = torch.ones(1)
 torch.compile(torch.optim.SGD([weight], lr=0.1).step, backend="eager")()
 counters = torch._dynamo.utils.counters
-print(counters["stats"], sum(counters["graph_break"].values()), counters["frames"])
+print(counters["stats"], sum(counters["graph_break"].values()))
 if "oomcast" in sys.modules:
     import oomcast
     @torch.compile(backend="eager", fullgraph=True)
