@@ -54,7 +54,7 @@ def start_time(environment: dict[str, str]) -> float:
 
 def measure_start() -> None:
     """Runs under oomcast, and starts Python with and without the variables that it has set."""
-    watched = dict(os.environ)
+    watched = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     hooked = {name: value for name, value in watched.items() if name != "LD_PRELOAD"}
     bare = {name: value for name, value in hooked.items() if name != "PYTHONPATH"}
     with tempfile.TemporaryDirectory() as folder:
