@@ -21,12 +21,12 @@ demo: all
 	@scripts/install-packages python
 	OOMCAST_HOME=build/demo build/bin/oomcast run --limit 768MiB -- python3 examples/leaky_loop.py
 
-# $(call run_tests,PRESET)
+# $(call run_tests,PRESET[,PYTEST FLAGS])
 define run_tests
 	cmake --preset $(1) --log-level=WARNING
 	cmake --build --preset $(1)
 	ctest --test-dir build-$(1) --parallel 2 --output-on-failure --no-tests=error --progress
-	$(PYTHON) -m pytest -q --build-dir=build-$(1)
+	$(PYTHON) -m pytest -q --build-dir=build-$(1) $(2)
 endef
 
 test: test-tools
@@ -39,8 +39,9 @@ test-slow: all $(VENV)/installed $(FRAMEWORKS)/installed
 	@scripts/install-packages slow
 	$(PYTHON) -m pytest -q -s --build-dir=build tests/slow
 
+# The probe is never sanitized, so the tests of the probe alone are not run again.
 sanitize: test-tools
-	$(call run_tests,sanitize)
+	$(call run_tests,sanitize,--ignore=tests/e2e/test_probe.py -k 'not allocator')
 
 lint: lint-tools
 	cmake --preset test -B build-lint --log-level=WARNING
@@ -88,8 +89,12 @@ $(VENV)/installed: requirements-dev.txt
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
 	touch $@
 
-$(FRAMEWORKS)/installed: requirements-frameworks.txt
+# Two environments, since the libraries of each framework load the other if they find it.
+$(FRAMEWORKS)/installed: tests/frameworks/requirements-torch.txt tests/frameworks/requirements-tf.txt
 	rm -rf $(FRAMEWORKS)
-	scripts/conda-create $(CURDIR)/$(FRAMEWORKS) python=3.11 pip pytorch-cpu=2.13
-	$(FRAMEWORKS)/bin/pip install --quiet --disable-pip-version-check --no-compile -r requirements-frameworks.txt
+	scripts/conda-create $(CURDIR)/$(FRAMEWORKS)/torch python=3.11 pip numpy pytorch-cpu=2.13
+	$(FRAMEWORKS)/torch/bin/python -m venv $(FRAMEWORKS)/tf
+	for name in torch tf; do \
+	  $(FRAMEWORKS)/$$name/bin/pip install --quiet --disable-pip-version-check -r tests/frameworks/requirements-$$name.txt || exit; \
+	done
 	touch $@

@@ -22,20 +22,21 @@ def oomcast(build_dir, tmp_path):
         yield harness
 
 
-def framework_python(variable):
-    path = Path(os.environ.get(variable, ".venv-frameworks/bin/python")).absolute()
+def framework_python(name):
+    variable = f"OOMCAST_{name.upper()}_PYTHON"
+    path = Path(os.environ.get(variable, f".venv-frameworks/{name}/bin/python")).absolute()
     assert path.exists(), f"`make test-frameworks` installs {path}; or name a Python in {variable}"
     return str(path)
 
 
 @pytest.fixture
 def torch_python():
-    return framework_python("OOMCAST_TORCH_PYTHON")
+    return framework_python("torch")
 
 
 @pytest.fixture
 def tf_python():
-    return framework_python("OOMCAST_TF_PYTHON")
+    return framework_python("tf")
 
 
 @pytest.fixture
