@@ -41,7 +41,7 @@ test-slow: all $(VENV)/installed $(FRAMEWORKS)/installed
 
 # The probe is never sanitized, so the tests of the probe alone are not run again.
 sanitize: test-tools
-	$(call run_tests,sanitize,--ignore=tests/e2e/test_probe.py -k 'not allocator')
+	$(call run_tests,sanitize,--ignore-glob='*/test_probe*.py')
 
 lint: lint-tools
 	cmake --preset test -B build-lint --log-level=WARNING
