@@ -15,3 +15,26 @@ function(oomcast_module name)
   target_link_libraries(oomcast_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
   oomcast_lint(oomcast_${name})
 endfunction()
+
+# oomcast_compile_alone(SOURCE [flags...])
+#
+# Keeps a source out of the unity build, so that it can have flags of its own.
+function(oomcast_compile_alone source)
+  set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${ARGN}")
+endfunction()
+
+# oomcast_embed(TARGET SOURCE MACRO FILE)
+#
+# Defines MACRO as the path from which SOURCE has the assembler include FILE. The path holds a hash of the content,
+# since neither the build nor ccache knows what the assembler reads.
+function(oomcast_embed target source macro file)
+  cmake_path(ABSOLUTE_PATH file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+  file(MD5 "${file}" hash)
+  set(copy "${CMAKE_CURRENT_BINARY_DIR}/embedded-${hash}")
+  file(COPY_FILE "${file}" "${copy}" ONLY_IF_DIFFERENT)
+  oomcast_compile_alone(${source})
+  foreach(file_of_target ${source} "${CMAKE_CURRENT_BINARY_DIR}/UnifiedSource-${target}.cpp")
+    set_source_files_properties(${file_of_target} PROPERTIES COMPILE_DEFINITIONS "${macro}=\"${copy}\"")
+  endforeach()
+endfunction()

@@ -1,5 +1,5 @@
 oomcast_module(core
-  SOURCES command_line.cpp descriptor.cpp text.cpp unit_text.cpp
+  SOURCES command_line.cpp descriptor.cpp files.cpp spawn.cpp text.cpp unit_text.cpp
   LIBRARIES fmt::fmt)
 
 oomcast_module(collect
@@ -17,10 +17,28 @@ oomcast_module(ingest
   USES core
   LIBRARIES fmt::fmt)
 
+set(kernel_sets model/kernels_portable.cpp)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(APPEND kernel_sets model/kernels_avx2.cpp model/kernels_avx512.cpp)
+endif()
 oomcast_module(forecast
-  SOURCES alert_policy.cpp exit_filter.cpp forecaster.cpp habits.cpp history.cpp rule_forecaster.cpp step_log.cpp
-          step_rule.cpp tracker.cpp trend.cpp
-  USES core)
+  SOURCES alert_policy.cpp circuit_breaker.cpp exit_filter.cpp forecaster.cpp habits.cpp history.cpp
+          model/built_in.cpp model/features.cpp model/grid.cpp model/kernels.cpp model/model.cpp model/model_file.cpp
+          model/network.cpp model/safetensors.cpp model/weights.cpp model_forecaster.cpp profile_judge.cpp
+          rule_forecaster.cpp sketch.cpp step_log.cpp step_rule.cpp tracker.cpp trend.cpp ${kernel_sets}
+  USES core
+  LIBRARIES nlohmann_json::nlohmann_json)
+oomcast_compile_alone(forecast/model/kernels_portable.cpp -O2 -ffp-contract=fast)
+oomcast_compile_alone(forecast/model/kernels_avx2.cpp -O2 -ffp-contract=fast -mavx2 -mfma)
+oomcast_compile_alone(forecast/model/kernels_avx512.cpp -O2 -ffp-contract=fast -mavx512f)
+oomcast_embed(oomcast_forecast forecast/model/built_in.cpp OOMCAST_MODEL_FILE forecast/model/default.safetensors)
+
+oomcast_module(learn
+  SOURCES adam.cpp backward.cpp calibration.cpp cases.cpp detectors.cpp evaluation.cpp examples.cpp generator.cpp
+          hindsight.cpp leaks.cpp loss.cpp parallel.cpp patterns.cpp scoring.cpp trainer.cpp
+  USES forecast
+  LIBRARIES Threads::Threads)
+oomcast_compile_alone(learn/adam.cpp -O3 -fno-math-errno)
 
 oomcast_module(diagnose
   SOURCES diagnoser.cpp frames.cpp gpu_diagnoser.cpp holders.cpp knowledge.cpp ledger.cpp object_spells.cpp phases.cpp
@@ -28,27 +46,28 @@ oomcast_module(diagnose
   USES core)
 
 oomcast_module(store
-  SOURCES catalog.cpp finding_tables.cpp live_mark.cpp recording_reader.cpp recording_writer.cpp report_tables.cpp
-          sqlite.cpp timeline.cpp
+  SOURCES catalog.cpp finding_tables.cpp json_file.cpp listing.cpp live_mark.cpp model_shelf.cpp profile_shelf.cpp
+          recording_reader.cpp recording_writer.cpp report_tables.cpp sqlite.cpp timeline.cpp
   USES core
-  LIBRARIES fmt::fmt SQLite3::SQLite3)
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json SQLite3::SQLite3)
 
 oomcast_module(present
-  SOURCES advice_text.cpp console.cpp finding_text.cpp json.cpp live_text.cpp phrases.cpp progress_bar.cpp
-          report_text.cpp style.cpp
+  SOURCES advice_text.cpp console.cpp finding_text.cpp json.cpp live_text.cpp model_text.cpp phrases.cpp
+          progress_bar.cpp report_text.cpp style.cpp
   USES core
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
 
 oomcast_module(monitor
   SOURCES attribution.cpp cause_teller.cpp hand_off.cpp job_gpus.cpp job_hooks.cpp job_monitor.cpp launch/child.cpp
-          launch/preload.cpp launch/signal_witness.cpp launch/supervisor.cpp pipeline.cpp recorder.cpp replay.cpp
-          rescue.cpp run_job.cpp watch_job.cpp
-  USES collect ingest forecast diagnose store present
+          launch/preload.cpp launch/signal_witness.cpp launch/supervisor.cpp models.cpp pipeline.cpp recall.cpp
+          recorder.cpp replay.cpp rescue.cpp run_job.cpp traces.cpp tuning.cpp watch_job.cpp
+  USES collect ingest forecast learn diagnose store present
   LIBRARIES fmt::fmt oomcast_probe_headers Threads::Threads)
 
 oomcast_module(cli
-  SOURCES action.cpp analyze.cpp config.cpp config_file.cpp listing.cpp options.cpp output.cpp parser.cpp report.cpp
-          run.cpp runs.cpp spelling.cpp status.cpp values.cpp watch.cpp
+  SOURCES action.cpp analyze.cpp config.cpp config_file.cpp listing.cpp model.cpp model_eval.cpp model_train.cpp
+          model_tune.cpp model_work.cpp options.cpp output.cpp parser.cpp report.cpp run.cpp runs.cpp spelling.cpp
+          status.cpp values.cpp watch.cpp
   USES monitor
   LIBRARIES CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
 target_compile_definitions(oomcast_cli PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")

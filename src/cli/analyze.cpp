@@ -2,6 +2,9 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/values.hpp"
+#include "core/text.hpp"
+#include "monitor/models.hpp"
+#include "monitor/recall.hpp"
 #include "monitor/replay.hpp"
 #include "present/json.hpp"
 #include "present/progress_bar.hpp"
@@ -11,15 +14,25 @@ namespace oomcast::cli {
 namespace {
 
 constexpr Flag limit{flag::limit.name, flag::limit.value, "Forecast against this limit (24GiB, 500M, or bytes)"};
-constexpr Flag kind{"--kind", "gpu|host", "What a plain series measures (default host)"};
 constexpr Flag period{flag::interval.name, flag::interval.value, "Time between rows, for a log without times"};
 constexpr Flag columns{"--columns", "LIST", "Column names, for a log without a header"};
+constexpr Flag profile_name{flag::name.name, flag::name.value, "Use the profile of the job with this name or command"};
+constexpr Flag shadow{"--shadow", "MODEL", "Compare with this model (default: the candidate, if any)"};
 
 monitor::ReplayOptions options_from(const Arguments& arguments) {
-  monitor::ReplayOptions options{.forecast = configured_settings(arguments).forecast};
-  if (const auto text = arguments.value(flag::engine)) options.forecast.engine = read_engine(flag::engine.name, *text);
+  monitor::Settings settings = configured_settings(arguments);
+  forecast::Options& forecast = settings.forecast;
+  const monitor::Models models(settings.home);
+  if (const auto text = arguments.value(flag::engine)) forecast.engine = read_engine(flag::engine.name, *text);
+  if (const auto text = arguments.value(flag::model)) forecast.model = models.find(*text);
+  if (const auto text = arguments.value(shadow)) forecast.candidate = models.find(*text);
+  if (const auto text = arguments.value(profile_name)) settings.name = read_job_name(profile_name.name, *text);
+  monitor::ReplayOptions options{.notices = monitor::recall(settings, std::nullopt)};
+  if (!forecast.profile.job.empty() && forecast.profile.runs.empty())
+    options.notices.push_back("the job " + excerpt(forecast.profile.job) + " has no profile; see `oomcast model list`");
+  options.forecast = forecast;
   if (const auto text = arguments.value(limit)) options.limit = read_limit(limit.name, *text);
-  if (const auto text = arguments.value(kind)) options.log.kind = read_kind(kind.name, *text);
+  if (const auto text = arguments.value(flag::kind)) options.log.kind = read_kind(flag::kind.name, *text);
   if (const auto text = arguments.value(period)) options.log.interval = read_duration(period.name, *text, 1ms, 24h);
   options.log.columns = arguments.value(columns).value_or("");
   return options;
@@ -47,7 +60,8 @@ Command analyze_command() {
           .summary = "Replay a memory log or a recording, and show the alerts that it would have raised",
           .operands = Operands::one,
           .operand_usage = "FILE",
-          .flags = {limit, kind, period, columns, flag::engine, flag::json, flag::fail_on_leak, flag::config},
+          .flags = {limit, flag::kind, period, columns, flag::engine, flag::model, shadow, profile_name, flag::json,
+                    flag::fail_on_leak, flag::config},
           .examples =
               "  nvidia-smi --query-gpu=timestamp,index,memory.used,memory.total --format=csv -l 1 > gpu.csv\n"
               "  oomcast analyze gpu.csv\n"

@@ -35,7 +35,7 @@ struct Arguments {
   }
 };
 
-enum class Operands : std::uint8_t { none, optional, one, command_line };
+enum class Operands : std::uint8_t { none, optional, one, any, command_line };
 
 struct Command {
   std::string_view name;
@@ -45,6 +45,8 @@ struct Command {
   std::vector<Flag> flags;
   std::string_view examples;
   int (*run)(const Arguments&) = nullptr;
+  /// For a command that only groups others, whose names begin with its own.
+  std::vector<Command> (*actions)() = nullptr;
 };
 
 // Each is defined in the file of its name.
@@ -54,6 +56,10 @@ Command analyze_command();
 Command status_command();
 Command runs_command();
 Command report_command();
+Command model_command();
+Command model_train_command();
+Command model_tune_command();
+Command model_eval_command();
 Command config_command();
 
 }  // namespace oomcast::cli

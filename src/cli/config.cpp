@@ -27,6 +27,8 @@ int config(const Arguments& arguments) {
   show("limit", settings.limit ? format_size(*settings.limit) : "as found");
   show("engine", name_of(settings.forecast.engine));
   show("loading_time", format_duration(settings.forecast.loading_time));
+  show("profiles", settings.use_profiles ? "on" : "off");
+  show("learning", name_of(settings.learning));
   show("probe", settings.use_probe ? "on" : "off");
   show("Python hook", settings.use_hook ? "on" : "off");
   show("on_critical", settings.on_critical ? printable(settings.on_critical->name) : "nothing");

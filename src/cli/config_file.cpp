@@ -1,18 +1,16 @@
 #include "cli/config_file.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
 #include "cli/action.hpp"
 #include "cli/spelling.hpp"
 #include "cli/values.hpp"
-#include "core/descriptor.hpp"
 #include "core/error.hpp"
+#include "core/files.hpp"
 #include "core/text.hpp"
 
 namespace oomcast::cli {
@@ -52,6 +50,8 @@ constexpr std::array keys{
     Key{"loading_time",
         [](const Value& v, Settings& s) { s.forecast.loading_time = read_duration(v.place, v.text(), 0s, 1h); }},
     Key{"on_critical", [](const Value& v, Settings& s) { s.on_critical = read_action(v.place, v.text()); }},
+    Key{"learning", [](const Value& v, Settings& s) { s.learning = read_learning(v.place, v.text()); }},
+    Key{"profiles.enabled", [](const Value& v, Settings& s) { s.use_profiles = v.boolean(); }},
     Key{"hook.enabled", [](const Value& v, Settings& s) { s.use_hook = v.boolean(); }},
     Key{"probe.enabled", [](const Value& v, Settings& s) { s.use_probe = v.boolean(); }},
     Key{"gpu.enabled", [](const Value& v, Settings& s) { s.watch_gpus = v.boolean(); }},
@@ -63,17 +63,14 @@ constexpr std::array keys{
 };
 
 std::string read_text(const std::filesystem::path& path, const std::string& name) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string text(largest_config + 1, '\0');
-  std::size_t size = 0;
-  for (ssize_t count = 1; count > 0 && size < text.size(); size += static_cast<std::size_t>(count)) {
-    count = file ? ::read(file.get(), &text[size], text.size() - size) : -1;
-    if (count < 0)
-      throw UserError(fmt::format("cannot read the config {}: {}; check the path", name, describe_errno(errno)));
+  std::string text;
+  try {
+    text = read_file(path, largest_config);
+  } catch (const std::system_error& error) {
+    if (error.code() == std::errc::file_too_large)
+      throw UserError(fmt::format("{} is over 64 KiB, too large for a config; check the path", name));
+    throw UserError(fmt::format("cannot read the config {}: {}; check the path", name, error.code().message()));
   }
-  if (size > largest_config)
-    throw UserError(fmt::format("{} is over 64 KiB, too large for a config; check the path", name));
-  text.resize(size);
   if (text.find('\0') != std::string::npos)
     throw UserError(fmt::format("{} is not UTF-8 text; save it as UTF-8", name));
   return text;

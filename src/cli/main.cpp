@@ -28,7 +28,7 @@ int run(const std::vector<std::string>& arguments) {
     return exit_code::done;
   }
   const std::array commands{run_command(),  watch_command(),  analyze_command(), status_command(),
-                            runs_command(), report_command(), config_command()};
+                            runs_command(), report_command(), model_command(),   config_command()};
   return dispatch(commands, arguments);
 }
 

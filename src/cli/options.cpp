@@ -45,6 +45,7 @@ monitor::Settings live_settings(const Arguments& arguments) {
   if (const auto text = arguments.value(flag::interval))
     settings.interval = read_sampling_interval(flag::interval.name, *text);
   if (const auto text = arguments.value(flag::engine)) settings.forecast.engine = read_engine(flag::engine.name, *text);
+  if (const auto text = arguments.value(flag::name)) settings.name = read_job_name(flag::name.name, *text);
   if (const auto text = arguments.value(flag::on_critical))
     settings.on_critical = read_action(flag::on_critical.name, *text);
   return settings;

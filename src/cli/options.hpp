@@ -13,7 +13,10 @@ namespace flag {
 inline constexpr Flag json{"--json", "PATH", "Write the result as JSON; - is standard output"};
 inline constexpr Flag limit{"--limit", "SIZE", "Forecast against this host limit (2GiB, 500M); never enforced"};
 inline constexpr Flag interval{"--interval", "TIME", "Time between samples, from 10ms (default 1s)"};
-inline constexpr Flag engine{"--engine", "NAME", "Forecaster: auto (default) or rules"};
+inline constexpr Flag engine{"--engine", "NAME", "Forecaster: auto (default), rules or model"};
+inline constexpr Flag name{"--name", "NAME", "The job's profile goes by this, and not by its command"};
+inline constexpr Flag kind{"--kind", "gpu|host", "What a plain series measures (default host)"};
+inline constexpr Flag model{"--model", "MODEL", "An id, a file, candidate or built-in (default: the active one)"};
 inline constexpr Flag on_critical{"--on-critical", "ACTION",
                                   "With 15 minutes left, once: signal:USR1, or exec:PROGRAM"};
 inline constexpr Flag fail_on_leak{"--fail-on-leak", "", "Exit 3 if all else went well but memory leaks"};

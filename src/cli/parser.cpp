@@ -103,10 +103,28 @@ int run(const Command& command, std::span<const std::string> words) {
   const bool needs_one = command.operands == Operands::one || command.operands == Operands::command_line;
   if (needs_one && operands.empty()) throw usage_error(command, "something is missing: " + usage_of(command));
   const std::size_t most = command.operands == Operands::none ? 0 : 1;
-  if (command.operands != Operands::command_line && operands.size() > most) {
+  if (command.operands < Operands::any && operands.size() > most) {
     throw usage_error(command, fmt::format("unexpected {}", excerpt(operands[most])));
   }
   return command.run(*arguments);
+}
+
+int run_action(const Command& group, std::span<const std::string> words) {
+  const auto actions = group.actions();
+  std::vector<std::string_view> known;
+  std::string help = fmt::format("{}.\n\nUsage: oomcast {} ACTION [OPTIONS]\n\nActions:\n", group.summary, group.name);
+  for (const Command& action : actions) {
+    known.push_back(action.name.substr(group.name.size() + 1));
+    if (!words.empty() && words.front() == known.back()) return run(action, words.subspan(1));
+    help += fmt::format("  {:<10}{}\n", known.back(), action.summary);
+  }
+  if (words.empty()) throw usage_error(group, fmt::format("no action given, such as {}", known.front()));
+  if (words.front() != "--help" && words.front() != "-h") {
+    throw usage_error(group,
+                      fmt::format("unknown action {}{}", excerpt(words.front()), suggestion(words.front(), known)));
+  }
+  print(fmt::format("{}\nExamples:\n{}", help, group.examples));
+  return exit_code::done;
 }
 
 }  // namespace
@@ -120,7 +138,8 @@ int dispatch(std::span<const Command> commands, std::span<const std::string> arg
     return exit_code::done;
   }
   const auto command = std::ranges::find(commands, first, &Command::name);
-  if (command != commands.end()) return run(*command, arguments.subspan(1));
+  if (command != commands.end())
+    return (command->actions != nullptr ? run_action : run)(*command, arguments.subspan(1));
 
   if (first.starts_with('-')) {
     throw UserError(fmt::format("{} comes before a command; options go after it, see `oomcast --help`",

@@ -3,6 +3,7 @@
 #include "cli/output.hpp"
 #include "core/error.hpp"
 #include "monitor/run_job.hpp"
+#include "monitor/tuning.hpp"
 #include "present/json.hpp"
 
 namespace oomcast::cli {
@@ -22,6 +23,7 @@ int run(const Arguments& arguments) {
   }
   const auto result = monitor::run_job(arguments.operands, settings,
                                        [&](const Report& report) { json.write(present::report_json(report)); });
+  monitor::tune_in_background(settings.learning);
   if (result.status != 0 || !arguments.has(flag::fail_on_leak)) return result.status;
   return result.verdict ? verdict_status(arguments, *result.verdict) : exit_code::failed;
 }
@@ -33,8 +35,8 @@ Command run_command() {
           .summary = "Start a job and watch its whole process tree",
           .operands = Operands::command_line,
           .operand_usage = "-- COMMAND...",
-          .flags = {flag::limit, flag::interval, flag::engine, json_file, flag::on_critical, no_probe, no_hook,
-                    flag::fail_on_leak, flag::config},
+          .flags = {flag::limit, flag::interval, flag::engine, flag::name, json_file, flag::on_critical, no_probe,
+                    no_hook, flag::fail_on_leak, flag::config},
           .examples =
               "  oomcast run -- python train.py\n"
               "  oomcast run --limit 64GiB -- torchrun --nproc-per-node 8 train.py\n"

@@ -32,10 +32,30 @@ Seconds read_sampling_interval(std::string_view place, std::string_view text) {
   return read_duration(place, text, 10ms, 10min);
 }
 
-Engine read_engine(std::string_view place, std::string_view text) {
-  if (text == "auto" || text == "rules") return Engine::rules;
-  if (text == "model") throw UserError(fmt::format("{}: this version has no learned model; use auto or rules", place));
-  throw UserError(fmt::format("{}: {} is not an engine; use auto or rules", place, excerpt(text)));
+forecast::EngineChoice read_engine(std::string_view place, std::string_view text) {
+  const auto engine = from_name<forecast::EngineChoice>(text);
+  if (!engine) throw UserError(fmt::format("{}: {} is not an engine; use auto, rules or model", place, excerpt(text)));
+  return *engine;
+}
+
+monitor::Learning read_learning(std::string_view place, std::string_view text) {
+  const auto learning = from_name<monitor::Learning>(text);
+  if (!learning)
+    throw UserError(fmt::format("{}: {} is no way of learning; use off, shadow or promote", place, excerpt(text)));
+  return *learning;
+}
+
+std::string read_job_name(std::string_view place, std::string_view text) {
+  if (trim(text).empty() || printable(text) != text)
+    throw UserError(fmt::format("{}: {} is not a name; write for example resnet-nightly", place, excerpt(text)));
+  return std::string(text);
+}
+
+std::size_t read_count(std::string_view place, std::string_view text, std::size_t least, std::size_t most) {
+  const auto count = to_number<std::size_t>(text);
+  if (!count || *count < least || *count > most)
+    throw UserError(fmt::format("{}: {} is not a whole number from {} to {}", place, excerpt(text), least, most));
+  return *count;
 }
 
 Kind read_kind(std::string_view place, std::string_view text) {

@@ -16,9 +16,9 @@ enum class Verdict : std::uint8_t { unknown, stable, leak };
 template <>
 inline constexpr auto names<Verdict> = name_list("unknown", "stable", "leak");
 
-enum class Engine : std::uint8_t { rules };
+enum class Engine : std::uint8_t { rules, model };
 template <>
-inline constexpr auto names<Engine> = name_list("rules");
+inline constexpr auto names<Engine> = name_list("rules", "model");
 
 /// Ordered by urgency.
 enum class Level : std::uint8_t { resolved, info, warning, critical };

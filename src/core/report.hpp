@@ -51,6 +51,20 @@ struct ProcessSummary {
   Bytes peak;
 };
 
+/// What a candidate model would have said.
+struct Shadow {
+  struct Said {
+    std::string resource;
+    Seconds time{};
+    Level level = Level::info;
+    Forecast forecast;
+  };
+
+  std::string active;  ///< The ids of the two models.
+  std::string candidate;
+  std::vector<Said> alerts;  ///< In order of time.
+};
+
 struct Report {
   std::optional<Run> run;  ///< Empty for a replayed log.
   std::vector<Resource> resources;
@@ -59,6 +73,7 @@ struct Report {
   std::vector<ProcessSummary> processes;  ///< The largest, by peak.
   std::vector<std::string> notices;
   std::vector<Finding> findings;  ///< Fastest first. Empty unless memory leaks.
+  std::optional<Shadow> shadow;
 
   /// `leak` if any resource leaks, otherwise `stable` if any could be judged.
   [[nodiscard]] Verdict verdict() const {

@@ -41,6 +41,18 @@ inline bool is_whole_gpu(const Series& series) {
          !series.name.ends_with(outside_suffix);
 }
 
+/// How hard a GPU works.
+struct Activity {
+  std::optional<float> utilization_percent;
+  std::optional<float> temperature_c;
+
+  /// Takes the value of a gauge, if it is one of these.
+  void note(std::string_view gauge, double value) {
+    if (gauge == "utilization_percent") utilization_percent = static_cast<float>(value);
+    if (gauge == "temperature_c") temperature_c = static_cast<float>(value);
+  }
+};
+
 struct Sample {
   Seconds time{};
   Bytes used;
@@ -50,6 +62,7 @@ struct Sample {
   std::string phase;
   Source source = Source::log;
   std::optional<std::int64_t> last_step;  ///< At which the job means to end.
+  Activity activity;
 
   [[nodiscard]] Bytes highest() const { return peak && *peak > used ? *peak : used; }
 };

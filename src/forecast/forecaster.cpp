@@ -1,16 +1,14 @@
 #include "forecast/forecaster.hpp"
 
-#include <stdexcept>
-
+#include "forecast/model_forecaster.hpp"
 #include "forecast/rule_forecaster.hpp"
 
 namespace oomcast::forecast {
 
-std::unique_ptr<Forecaster> make_forecaster(const Options& options) {
-  switch (options.engine) {
-    case Engine::rules: return std::make_unique<RuleForecaster>(options.loading_time);
-  }
-  throw std::logic_error("no such engine");
+std::unique_ptr<Forecaster> make_forecaster(const Options& options, Kind kind) {
+  if (options.engine == EngineChoice::rules || !options.model)
+    return std::make_unique<RuleForecaster>(options.loading_time);
+  return std::make_unique<ModelForecaster>(options, kind);
 }
 
 }  // namespace oomcast::forecast

@@ -28,6 +28,6 @@ class Forecaster {
   [[nodiscard]] virtual bool restore(std::span<const double> state) = 0;
 };
 
-std::unique_ptr<Forecaster> make_forecaster(const Options& options);
+std::unique_ptr<Forecaster> make_forecaster(const Options& options, Kind kind);
 
 }  // namespace oomcast::forecast

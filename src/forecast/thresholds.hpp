@@ -1,4 +1,5 @@
-// Every number that the rules and the alert policy decide by. docs/forecasting.md says how they fit together.
+// Every number that the forecasters and the alert policy decide by. docs/forecasting.md and docs/model.md say how they
+// fit together.
 #pragma once
 
 #include <cstddef>
@@ -111,6 +112,49 @@ inline constexpr int spare_steps = 20;
 
 /// A part with a cap of its own speaks for the whole if it has less than this share of the whole's time left.
 inline constexpr double part_runs_out_first = 0.7;
+
+// The circuit breaker.
+
+/// With less confidence than this, the model leaves the decision to the rules.
+inline constexpr double least_confidence = 0.85;
+/// The model's path is checked this far ahead. It has missed if usage is outside its band by this share of the
+/// headroom.
+inline constexpr Seconds check_distance = 2min;
+inline constexpr double check_tolerance = 0.1;
+/// The weight of the latest check in the rate of misses. An 80% band may miss one time in five.
+inline constexpr double check_weight = 0.15;
+inline constexpr double allowed_miss_rate = 0.2;
+/// Confidence falls by a factor of e where the input is this far outside the training data's range.
+inline constexpr double strangeness = 10;
+
+// When the model has earned a warning.
+
+/// While it gives a leak less than this probability and the rules see no growth, it is asked only this often.
+inline constexpr double calm_probability = 0.1;
+inline constexpr Seconds calm_pace = 1min;
+/// It must have thought a leak more likely than not for this long. Its horizon then widens from `last_call` by this
+/// multiple of that time, up to `most_reach` times the leak's age and to `model_horizon`.
+inline constexpr Seconds least_suspicion = 1min;
+inline constexpr double horizon_per_suspicion = 2;
+inline constexpr Seconds model_horizon = 45min;
+/// The rules' time left counts with this weight if it is within this factor of the model's. Their line is exact for
+/// a steady leak, where the model hedges.
+inline constexpr double weight_of_rules = 0.4;
+inline constexpr double same_leak_factor = 3;
+
+// Job profiles.
+
+/// A run may be this much faster or slower than the earlier ones.
+inline constexpr double profile_pace = 1.5;
+/// Usage is as usual up to this share of the peak above the earlier runs' (and `least_rise`).
+inline constexpr double profile_margin = 0.02;
+/// Growth that departs from a profile warns once it has lasted this share of the time left.
+inline constexpr double departure_age_of_time_left = 0.1;
+/// A run is a baseline only if it had this many samples, made no new peak in this last share of its time, and was not
+/// seen to grow in that last share.
+inline constexpr int profile_samples = 60;
+inline constexpr double level_share_of_run = 0.3;
+inline constexpr double still_share_of_run = 0.1;
 
 // Alerts.
 

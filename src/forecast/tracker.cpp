@@ -31,6 +31,7 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   for (const Resource* part : parts) {
     if (speaks_for(part->forecast, resource.forecast)) resource.forecast = part->forecast;
   }
+  profile_.revise(series, sample, resource.forecast);
   track.exit.observe(sample, resource.forecast);
 
   const bool may_be_exit = track.exit.exiting() && resource.forecast.verdict != Verdict::leak;
@@ -46,7 +47,7 @@ Forecast Tracker::forecast_of(Track& track, const Sample& sample) const {
   // What grew before the first step was the job loading, unless that took very long or has earned a warning.
   const bool is_first_step = sample.step && !std::exchange(track.has_stepped, true);
   if (is_first_step && sample.time < threshold::warm_up && track.resource.level() < Level::warning)
-    track.forecaster = make_forecaster(options_);
+    track.forecaster = make_forecaster(options_, track.resource.series.kind);
   Forecast forecast = track.forecaster->observe(sample);
   if (!sample.step) return forecast;
   if (const auto by_step = track.step_rule.observe(sample); by_step && !forecast.convincing) forecast = *by_step;
@@ -55,15 +56,16 @@ Forecast Tracker::forecast_of(Track& track, const Sample& sample) const {
   return forecast;
 }
 
-void Tracker::end(const std::string& name) {
+std::optional<std::string> Tracker::end(const std::string& name) {
   const auto found = tracks_.find(name);
-  if (found == tracks_.end() || !found->second.forecaster) return;
+  if (found == tracks_.end() || !found->second.forecaster) return std::nullopt;
   found->second.forecaster.reset();
   ended_.push_back(name);
-  if (ended_.size() > most_ended) {
-    tracks_.erase(ended_.front());
-    ended_.pop_front();
-  }
+  if (ended_.size() <= most_ended) return std::nullopt;
+  std::string forgotten = std::move(ended_.front());
+  ended_.pop_front();
+  tracks_.erase(forgotten);
+  return forgotten;
 }
 
 std::vector<Resource> Tracker::resources() const {
@@ -106,7 +108,7 @@ Tracker::Track& Tracker::track_of(const Series& series) {
   }
   if (!track.forecaster) {
     std::erase(ended_, series.name);
-    track.forecaster = make_forecaster(options_);
+    track.forecaster = make_forecaster(options_, series.kind);
   }
   if (is_new || track.resource.series.labels != series.labels) track.resource.series = series;
   return track;

@@ -11,6 +11,7 @@
 #include "forecast/alert_policy.hpp"
 #include "forecast/exit_filter.hpp"
 #include "forecast/forecaster.hpp"
+#include "forecast/profile_judge.hpp"
 #include "forecast/step_rule.hpp"
 
 namespace oomcast::forecast {
@@ -24,18 +25,21 @@ class Tracker {
   /// Ended series are forgotten, oldest first, beyond this number.
   static constexpr std::size_t most_ended = 64;
 
-  explicit Tracker(const Options& options) : options_(options) {}
+  explicit Tracker(const Options& options) : options_(options), profile_(options) {}
 
   std::optional<Alert> observe(const Series& series, const Sample& sample);
 
-  /// Notes that a series will get no more samples.
-  void end(const std::string& name);
+  /// Notes that a series will get no more samples. Returns the name of the series that is forgotten for it, if any.
+  std::optional<std::string> end(const std::string& name);
 
   /// Each series in order of appearance, as of the last sample before the job began to exit.
   [[nodiscard]] std::vector<Resource> resources() const;
 
   /// The series that leak, as of that same sample.
   [[nodiscard]] std::vector<Leak> leaks() const;
+
+  /// What this run adds to its job's profile. Empty unless it has shown that it does not leak.
+  [[nodiscard]] std::optional<RunPattern> pattern() const { return profile_.pattern(); }
 
  private:
   struct Track {
@@ -56,6 +60,7 @@ class Tracker {
   [[nodiscard]] std::vector<const Resource*> growing_parts(const std::string& whole, Seconds now) const;
 
   Options options_;
+  ProfileJudge profile_;
   std::map<std::string, Track> tracks_;
   std::deque<std::string> ended_;
   std::size_t tracks_seen_ = 0;

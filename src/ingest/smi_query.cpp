@@ -46,6 +46,13 @@ std::optional<SmiQuery::GpuRow> SmiQuery::read_row() {
     if (const auto column = table().column(name); column && result.id.empty()) result.id = table().cell(*column);
   }
   if (const auto column = table().column("name")) result.model = table().cell(*column);
+  // These only help the model, so a cell that holds no number is simply unknown.
+  const auto number_in = [&](std::string_view name) {
+    const auto column = table().column(name);
+    std::string_view cell = column ? table().cell(*column) : std::string_view();
+    return to_number<float>(next_word(cell, " %"));
+  };
+  result.activity = {number_in("utilization.gpu"), number_in("temperature.gpu")};
   return result;
 }
 
@@ -87,7 +94,7 @@ const Reading* SmiQuery::next() {
     const Seconds time = row->row.time ? elapsed(*row->row.time, row->line) : time_of_sample(gpu.rows);
     ++gpu.rows;
     if (!row->row.used) continue;
-    gpu.reading.sample = {.time = time, .used = *row->row.used, .limit = row->limit};
+    gpu.reading.sample = {.time = time, .used = *row->row.used, .limit = row->limit, .activity = row->activity};
     return &gpu.reading;
   }
 }

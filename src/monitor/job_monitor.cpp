@@ -5,6 +5,7 @@
 
 #include "collect/slurm.hpp"
 #include "core/message.hpp"
+#include "monitor/recall.hpp"
 #include "present/finding_text.hpp"
 #include "present/live_text.hpp"
 #include "present/phrases.hpp"
@@ -28,8 +29,9 @@ constexpr Seconds extra_sample_gap = 2ms;
 /// What a shell reports for a child that was sent SIGKILL.
 constexpr int killed_status = 128 + SIGKILL;
 
-forecast::Options with_job_end(forecast::Options options, const collect::Environment& environment) {
-  if (const auto end = collect::slurm_end_time(environment)) options.job_end = *end - system_clock::now();
+forecast::Options for_job(forecast::Options options, const JobMonitor::Job& job) {
+  options.job_age = job.age;
+  if (const auto end = collect::slurm_end_time(job.environment)) options.job_end = *end - system_clock::now();
   return options;
 }
 
@@ -41,10 +43,11 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job)
            .command = job.command,
            .host = store::host_name(),
            .started = std::chrono::floor<std::chrono::seconds>(system_clock::now())},
+      recall_notices_(recall(settings_, job.command)),
       console_(STDERR_FILENO),
       host_(collect::SystemFiles(), {job.root, job.environment, settings.limit}),
       hooks_(job.hook_socket),
-      pipeline_(with_job_end(settings.forecast, job.environment)),
+      pipeline_(for_job(settings_.forecast, job)),
       attribution_(job.probe_socket),
       rescue_(settings.on_critical) {
   if (settings.watch_gpus) {
@@ -56,6 +59,7 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job)
   }
   if (settings.record) recorder_.emplace(store::Catalog(settings.home).path_of(run_.id));
   handle({.notices = job.notices});
+  handle({.notices = recall_notices_});
 }
 
 void JobMonitor::announce() {
@@ -114,6 +118,10 @@ Report JobMonitor::finish(RunState state, JobExit exit) {
     recorder_->publish(last);
     recorded = recorder_->finish();
     if (const auto problem = recorder_->take_problem()) console_.say(present::notice_line(*problem));
+  }
+  // A disk that has not taken the recording is not tried again.
+  if (const auto pattern = recorded || !recorder_ ? pipeline_.pattern() : std::nullopt) {
+    if (const auto problem = remember(settings_, last, *pattern)) console_.say(present::notice_line(*problem));
   }
   console_.say(present::summary_lines(last, recorded, console_.style()));
   console_.flush(console_patience);

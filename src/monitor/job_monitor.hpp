@@ -29,6 +29,7 @@ class JobMonitor {
     std::string probe_socket;  ///< Empty if it has no probe.
     std::string hook_socket;   ///< Empty if it has no Python hook.
     std::vector<std::string> notices;
+    Seconds age{};  ///< For how long it has been running.
   };
 
   JobMonitor(const Settings& settings, const Job& job);
@@ -62,6 +63,7 @@ class JobMonitor {
   Settings settings_;
   std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
   Run run_;
+  std::vector<std::string> recall_notices_;
   present::Console console_;
   collect::HostCollector host_;
   std::optional<JobGpus> gpus_;

@@ -5,21 +5,27 @@
 
 namespace oomcast::monitor {
 
+Pipeline::Pipeline(const forecast::Options& options) : tracker_(options) {
+  if (!options.candidate) return;
+  forecast::Options shadowed = options;
+  shadowed.model = options.candidate;
+  if (options.engine == forecast::EngineChoice::rules) shadowed.engine = forecast::EngineChoice::automatic;
+  const bool has_model = options.model && options.engine != forecast::EngineChoice::rules;
+  understudy_ = {forecast::Tracker(shadowed),
+                 {.active = has_model ? options.model->id : std::string(name_of(Engine::rules)),
+                  .candidate = options.candidate->id}};
+}
+
 std::vector<Pipeline::Raised> Pipeline::take(const Observation& observation) {
-  for (const std::string& name : observation.ended) {
-    tracker_.end(name);
-    ended_.push_back(name);
-    if (ended_.size() <= forecast::Tracker::most_ended) continue;
-    std::erase_if(gauges_, [&](const auto& entry) { return entry.first.first == ended_.front(); });
-    ended_.pop_front();
-  }
-  std::vector<Raised> raised;
-  for (const Reading& reading : observation.readings) {
-    if (auto alert = take(reading)) raised.push_back({reading.series, std::move(*alert)});
-  }
+  for (const std::string& name : observation.ended) end(name);
   for (const Gauge& gauge : observation.gauges) {
     GaugeSummary& summary = gauges_[{gauge.subject, gauge.name}];
     summary = {gauge, std::max(summary.peak, gauge.value)};
+  }
+  std::vector<Raised> raised;
+  for (const Reading& reading : observation.readings) {
+    if (auto alert = take(reading.series.kind == Kind::gpu ? with_activity(reading) : reading))
+      raised.push_back({reading.series, std::move(*alert)});
   }
   note_processes(observation.processes);
   for (const Event& event : observation.events) {
@@ -29,6 +35,28 @@ std::vector<Pipeline::Raised> Pipeline::take(const Observation& observation) {
     if (std::ranges::count(notices_, notice) == 0) notices_.push_back(notice);
   }
   return raised;
+}
+
+std::optional<Alert> Pipeline::take(const Reading& reading) {
+  const auto& [series, sample] = reading;
+  if (understudy_) {
+    if (const auto alert = understudy_->tracker.observe(series, sample))
+      understudy_->said.alerts.push_back({series.name, alert->time, alert->level, alert->forecast});
+  }
+  return tracker_.observe(series, sample);
+}
+
+void Pipeline::end(const std::string& name) {
+  if (understudy_) understudy_->tracker.end(name);
+  if (const auto forgotten = tracker_.end(name))
+    std::erase_if(gauges_, [&](const auto& entry) { return entry.first.first == *forgotten; });
+}
+
+Reading Pipeline::with_activity(Reading reading) const {
+  const std::string& name = reading.series.name;
+  for (auto gauge = gauges_.lower_bound({name, ""}); gauge != gauges_.end() && gauge->first.first == name; ++gauge)
+    reading.sample.activity.note(gauge->first.second, gauge->second.last.value);
+  return reading;
 }
 
 void Pipeline::note_processes(const std::vector<ProcessUsage>& processes) {
@@ -51,6 +79,7 @@ void Pipeline::note_processes(const std::vector<ProcessUsage>& processes) {
 Report Pipeline::report() const {
   Report report{.resources = tracker_.resources(), .events = events_, .processes = processes_, .notices = notices_};
   for (const auto& [key, gauge] : gauges_) report.gauges.push_back(gauge);
+  if (understudy_) report.shadow = understudy_->said;
   return report;
 }
 

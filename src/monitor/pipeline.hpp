@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <span>
@@ -24,23 +23,32 @@ class Pipeline {
   static constexpr std::size_t most_processes = 32;
   static constexpr std::size_t most_events = 1000;
 
-  explicit Pipeline(const forecast::Options& options) : tracker_(options) {}
+  explicit Pipeline(const forecast::Options& options);
 
   std::vector<Raised> take(const Observation& observation);
-  std::optional<Alert> take(const Reading& reading) { return tracker_.observe(reading.series, reading.sample); }
+  std::optional<Alert> take(const Reading& reading);
 
   /// All that has been seen so far. The run is the caller's to add.
   [[nodiscard]] Report report() const;
 
   [[nodiscard]] std::vector<Resource> resources() const { return tracker_.resources(); }
   [[nodiscard]] std::vector<Leak> leaks() const { return tracker_.leaks(); }
+  [[nodiscard]] std::optional<RunPattern> pattern() const { return tracker_.pattern(); }
 
  private:
+  /// A candidate model sees all that the active one sees, and its alerts go only into the report.
+  struct Understudy {
+    forecast::Tracker tracker;
+    Shadow said;
+  };
+
+  void end(const std::string& name);
+  [[nodiscard]] Reading with_activity(Reading reading) const;
   void note_processes(const std::vector<ProcessUsage>& processes);
 
   forecast::Tracker tracker_;
+  std::optional<Understudy> understudy_;
   std::map<std::pair<std::string, std::string>, GaugeSummary> gauges_;
-  std::deque<std::string> ended_;  ///< Series whose gauges are still kept.
   std::vector<ProcessSummary> processes_;
   std::vector<Event> events_;
   std::vector<std::string> notices_;

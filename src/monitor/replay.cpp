@@ -57,6 +57,7 @@ Report replay(const std::filesystem::path& path, const ReplayOptions& options,
               const std::function<void(double)>& progress) {
   Report report = store::looks_like_recording(path) ? replay_recording(path, options, progress)
                                                     : replay_log(path, options, progress);
+  report.notices.insert(report.notices.end(), options.notices.begin(), options.notices.end());
   if (std::ranges::any_of(report.resources, [](const Resource& resource) { return !resource.limit; })) {
     report.notices.emplace_back(
         "the file gives no limit, so there is no time left and no warning; add one, for example --limit 24GiB");

@@ -14,6 +14,7 @@ struct ReplayOptions {
   forecast::Options forecast;
   std::optional<Bytes> limit;  ///< In place of the file's own. For a recording, it is for `log.kind`, or the host.
   ingest::LogOptions log;
+  std::vector<std::string> notices;  ///< For the report, on how these options came about.
 };
 
 /// Puts a log or a recording through the pipeline, in constant memory. `progress` is told the share done now and then.

@@ -1,8 +1,6 @@
 #include "monitor/rescue.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +9,7 @@
 
 #include "collect/ranks.hpp"
 #include "core/error.hpp"
+#include "core/spawn.hpp"
 #include "core/text.hpp"
 
 namespace oomcast::monitor {
@@ -72,24 +71,14 @@ std::string Rescue::start(const std::string& program, const Series& series, cons
   variables["OOMCAST_ETA_S"] = fmt::format("{:.0f}", alert.forecast.time_left.value_or(TimeLeft()).expected.count());
   std::vector<std::string> entries;
   for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
-  std::vector<char*> environment(entries.size() + 1);
-  std::ranges::transform(entries, environment.begin(), [](std::string& entry) { return entry.data(); });
 
-  // Standard output is the job's. The watcher blocks signals, which a program would not expect.
-  posix_spawn_file_actions_t actions{};
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  posix_spawnattr_t attributes{};
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-  std::string path = program;
-  const std::array<char*, 2> arguments{path.data(), nullptr};
-  int pid = 0;
-  const int error = ::posix_spawn(&pid, path.c_str(), &actions, &attributes, arguments.data(), environment.data());
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) return fmt::format("cannot start {}: {}", printable(program), describe_errno(error));
+  // Standard output is the job's.
+  const int pid = spawn({.path = program,
+                         .arguments = {program},
+                         .environment = entries,
+                         .output = STDERR_FILENO,
+                         .is_independent = true});
+  if (pid == 0) return fmt::format("cannot start {}: {}", printable(program), describe_errno(errno));
   started_.push_back(pid);
   return fmt::format("started {} as pid {}", printable(program), pid);
 }

@@ -3,17 +3,24 @@
 #include <algorithm>
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include "forecast/options.hpp"
 #include "monitor/rescue_action.hpp"
 
 namespace oomcast::monitor {
 
+/// What is done with finished runs: nothing, tune a candidate on them, or also promote it if it is no worse.
+enum class Learning : std::uint8_t { off, shadow, promote };
+
 /// How a job is watched: the config file, with the flags on top.
 struct Settings {
   Seconds interval = 1s;
   std::optional<Bytes> limit;
   forecast::Options forecast;
+  std::optional<std::string> name;  ///< Of the job's profile, in place of its command.
+  bool use_profiles = true;
+  Learning learning = Learning::off;
 
   bool use_probe = true;
   bool use_hook = true;
@@ -31,3 +38,6 @@ struct Settings {
 };
 
 }  // namespace oomcast::monitor
+
+template <>
+inline constexpr auto oomcast::names<oomcast::monitor::Learning> = name_list("off", "shadow", "promote");

@@ -4,6 +4,7 @@
 #include <sys/signalfd.h>
 
 #include <csignal>
+#include <ctime>
 
 #include "core/command_line.hpp"
 #include "core/error.hpp"
@@ -29,6 +30,14 @@ Descriptor catch_stop_requests() {
   return Descriptor(::signalfd(-1, &requests, SFD_CLOEXEC));
 }
 
+Seconds age_of(const collect::ProcessKey& process) {
+  timespec uptime{};
+  ::clock_gettime(CLOCK_BOOTTIME, &uptime);
+  const Seconds started(static_cast<double>(process.start_ticks) / static_cast<double>(::sysconf(_SC_CLK_TCK)));
+  return std::max<Seconds>(std::chrono::seconds(uptime.tv_sec) + std::chrono::nanoseconds(uptime.tv_nsec) - started,
+                           0s);
+}
+
 }  // namespace
 
 Report watch_job(int pid, const Settings& settings, const std::string& hook_socket) {
@@ -48,7 +57,8 @@ Report watch_job(int pid, const Settings& settings, const std::string& hook_sock
   JobMonitor monitor(settings, {.root = {.pid = pid, .excluded = {::getpid()}},
                                 .environment = collect::read_environment(files, pid),
                                 .command = command.empty() ? stat->name : command,
-                                .hook_socket = hook_socket});
+                                .hook_socket = hook_socket,
+                                .age = age_of(stat->key)});
   monitor.announce();
   const bool stopped = monitor.watch(pid, stop_requests.get(), [&] { return !collect::is_alive(files, stat->key); });
   return monitor.finish(stopped ? RunState::detached : RunState::finished, {});

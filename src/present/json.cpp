@@ -163,6 +163,55 @@ struct Converter {
             {"oom_killed", run.state == RunState::finished ? Json(run.exit.oom_killed) : Json()}};
   }
 
+  static Json from(const Shadow::Said& said) {
+    Json object{{"resource", said.resource}, {"t_s", said.time.count()}, {"level", name_of(said.level)}};
+    add_forecast(said.forecast, object);
+    return object;
+  }
+
+  static Json from(const Shadow& shadow) {
+    return {{"active", shadow.active}, {"candidate", shadow.candidate}, {"alerts", from(shadow.alerts)}};
+  }
+
+  static Json from(const Score& score) {
+    return {{"name", score.name},
+            {"accuracy", from(score.accuracy())},
+            {"leaks", score.leaks},
+            {"caught", score.caught},
+            {"healthy", score.healthy},
+            {"false_alerts", score.false_alerts},
+            {"lead_s", from(score.lead)},
+            {"eta_error", from(score.time_error)},
+            {"coverage", from(score.coverage)}};
+  }
+
+  static Json from(const PathScore& paths) {
+    return {{"error", paths.error}, {"rise", from(paths.rise)}, {"coverage", from(paths.coverage)}};
+  }
+
+  static Json from(const Inventory::ModelEntry& model) {
+    return {{"id", model.id},
+            {"role", name_of(model.role)},
+            {"file", text_or_null(model.file)},
+            {"origin", text_or_null(model.origin)},
+            {"problem", text_or_null(model.problem)}};
+  }
+
+  static Json from(const RunPattern& run) {
+    Json memory = Json::object();
+    for (const auto& [name, pattern] : run.memory) {
+      memory[name] = {{"warm_up_s", from(pattern.warm_up)},
+                      {"plateau_bytes", from(pattern.plateau)},
+                      {"peak_bytes", from(pattern.peak)},
+                      {"period_s", from(pattern.period)}};
+    }
+    return {{"gpu_model", text_or_null(run.gpu_model)}, {"memory", memory}};
+  }
+
+  static Json from(const Inventory::ProfileEntry& entry) {
+    return {{"job", entry.profile.job}, {"file", entry.file}, {"runs", from(entry.profile.runs)}};
+  }
+
   static Json from(const Report& report) {
     return {{"schema", schema_version},
             {"run", from(report.run)},
@@ -172,6 +221,7 @@ struct Converter {
             {"events", from(report.events)},
             {"gauges", from(report.gauges)},
             {"processes", from(report.processes)},
+            {"shadow", from(report.shadow)},
             {"notices", report.notices}};
   }
 };
@@ -186,6 +236,20 @@ std::string reports_json(std::span<const Report> reports) {
   Json runs = Json::array();
   for (const Report& report : reports) runs.push_back(Converter::from(report));
   return text_of({{"schema", schema_version}, {"runs", runs}});
+}
+
+std::string evaluation_json(const Evaluation& evaluation) {
+  return text_of({{"schema", schema_version},
+                  {"model", evaluation.model},
+                  {"traces", evaluation.traces},
+                  {"scores", Converter::from(evaluation.scores)},
+                  {"paths", Converter::from(evaluation.paths)}});
+}
+
+std::string inventory_json(const Inventory& inventory) {
+  return text_of({{"schema", schema_version},
+                  {"models", Converter::from(inventory.models)},
+                  {"profiles", Converter::from(inventory.profiles)}});
 }
 
 }  // namespace oomcast::present

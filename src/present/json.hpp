@@ -4,7 +4,9 @@
 #include <span>
 #include <string>
 
+#include "core/inventory.hpp"
 #include "core/report.hpp"
+#include "core/scores.hpp"
 
 namespace oomcast::present {
 
@@ -12,5 +14,8 @@ std::string report_json(const Report& report);
 
 /// For `runs` and `status`.
 std::string reports_json(std::span<const Report> reports);
+
+std::string evaluation_json(const Evaluation& evaluation);
+std::string inventory_json(const Inventory& inventory);
 
 }  // namespace oomcast::present

@@ -63,6 +63,16 @@ std::string usage_of(Bytes used, std::optional<Bytes> limit) {
   return fmt::format("{:.0f}% of {}", 100 * (used / *limit), format_size(*limit));
 }
 
+std::string engine_of(const Forecast& forecast) {
+  if (forecast.engine != Engine::model || !forecast.confidence) return fmt::format("[{}]", name_of(forecast.engine));
+  return fmt::format("[model, {:.0f}% sure]", std::min(99.0, std::floor(100 * *forecast.confidence)));
+}
+
+std::string clock_text(Seconds time) {
+  const auto seconds = std::llround(std::abs(time.count()));
+  return fmt::format("{}{}:{:02}:{:02}", time < 0s ? "-" : "", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
 std::string describe(const Series& series, const Alert& alert, const Style& style) {
   static constexpr std::array tones{Tone::good, Tone::plain, Tone::warning, Tone::bad};
   const std::string start =
@@ -74,11 +84,13 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
 
   const std::string figures = fmt::format("{}, {}{}", usage, format_rate(*forecast.growth), growing_processes(alert));
   if (alert.level > Level::info && forecast.time_left)
-    return fmt::format("{} {}, {}{}", start, runs_out(*forecast.time_left), figures, in_steps(forecast));
+    return fmt::format("{} {}, {}{} {}", start, runs_out(*forecast.time_left), figures, in_steps(forecast),
+                       engine_of(forecast));
   std::string text = fmt::format("{} has grown for {}: {}", start, format_duration(forecast.lasted), figures);
   if (forecast.time_left)
     text += fmt::format("; at this rate it is full in {}", format_duration(forecast.time_left->expected));
-  return text + (alert.job_ends_first ? ", after the job is due to end" : "") + in_steps(forecast);
+  return text + (alert.job_ends_first ? ", after the job is due to end" : "") + in_steps(forecast) + " " +
+         engine_of(forecast);
 }
 
 std::string describe(const Event& event, const Style& style) {

@@ -14,7 +14,7 @@ namespace oomcast::present {
 std::string subject_of(const Series& series);
 std::string subject_of(const Finding& finding);
 
-/// `WARNING  host memory runs out in about 31 min (26-38 min), 78% of 64 GiB, +7.7 MiB/s`
+/// `WARNING  host memory runs out in about 31 min (26-38 min), 78% of 64 GiB, +7.7 MiB/s [rules]`
 std::string describe(const Series& series, const Alert& alert, const Style& style);
 
 /// `GPU-XID  GPU 0 reported Xid 79: ...`
@@ -31,6 +31,12 @@ std::string outcome_of(const Run& run);
 
 /// `78% of 64 GiB`, or just the size where there is no limit.
 std::string usage_of(Bytes used, std::optional<Bytes> limit);
+
+/// `[rules]`, or `[model, 97% sure]`.
+std::string engine_of(const Forecast& forecast);
+
+/// `1:05:09`
+std::string clock_text(Seconds time);
 
 /// In the local time zone. `pattern` is strftime's.
 std::string local_time(std::chrono::system_clock::time_point time, const char* pattern);

@@ -7,6 +7,7 @@
 
 #include "core/unit_text.hpp"
 #include "present/finding_text.hpp"
+#include "present/model_text.hpp"
 #include "present/phrases.hpp"
 
 namespace oomcast::present {
@@ -15,11 +16,6 @@ namespace {
 constexpr std::size_t most_timeline_lines = 40;
 constexpr std::size_t most_process_lines = 8;
 constexpr std::size_t longest_command = 60;
-
-std::string clock_text(Seconds time) {
-  const auto seconds = std::llround(std::abs(time.count()));
-  return fmt::format("{}{}:{:02}:{:02}", time < 0s ? "-" : "", seconds / 3600, seconds / 60 % 60, seconds % 60);
-}
 
 std::string short_command(const std::string& command) {
   if (command.size() <= longest_command) return command;
@@ -121,7 +117,7 @@ std::string report_text(const Report& report, const Style& style) {
     if (resource.series.part_of.empty()) text += resource_text(resource, report, style);
   }
   if (report.resources.empty()) text += "No sample was taken.\n";
-  text += full_findings(report.findings) + timeline_text(report, style) + processes_text(report);
+  text += full_findings(report.findings) + timeline_text(report, style) + shadow_text(report) + processes_text(report);
   if (!report.notices.empty()) text += "\n";
   for (const std::string& notice : report.notices) text += fmt::format("Note: {}\n", notice);
   return text;

@@ -9,11 +9,12 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "store/listing.hpp"
 
 namespace oomcast::store {
 namespace {
 
-constexpr std::string_view extension = ".oomcast";
+constexpr std::string_view recording_extension = ".oomcast";
 
 }  // namespace
 
@@ -23,23 +24,11 @@ std::string Catalog::new_id() {
                      now.time_since_epoch() / 1ms % 1000, std::random_device()() & 0xfffffU);
 }
 
-std::filesystem::path Catalog::path_of(const std::string& id) const { return folder_ / (id + std::string(extension)); }
-
-std::vector<std::filesystem::path> Catalog::list() const {
-  std::error_code error;
-  std::vector<std::filesystem::path> paths;
-  for (const auto& entry : std::filesystem::directory_iterator(folder_, error)) {
-    // An empty file is a run that is just beginning.
-    std::error_code ignored;
-    if (entry.path().extension() == extension && entry.file_size(ignored) != 0) paths.push_back(entry.path());
-  }
-  if (error && error != std::errc::no_such_file_or_directory) {
-    throw UserError(
-        fmt::format("cannot list {}: {}; check OOMCAST_HOME", printable(folder_.string()), error.message()));
-  }
-  std::ranges::sort(paths);
-  return paths;
+std::filesystem::path Catalog::path_of(const std::string& id) const {
+  return folder_ / (id + std::string(recording_extension));
 }
+
+std::vector<std::filesystem::path> Catalog::list() const { return files_in(folder_, recording_extension); }
 
 std::filesystem::path Catalog::find(const std::optional<std::string>& name) const {
   std::error_code ignored;

@@ -68,6 +68,28 @@ std::map<std::int64_t, Series> series_by_track(Database& database) {
   return found;
 }
 
+Sample take_sample(Statement& row, std::int64_t time_ms, const Activity& activity) {
+  return {.time = std::chrono::milliseconds(time_ms),
+          .used = row.take<Bytes>(),
+          .limit = row.take<std::optional<Bytes>>(),
+          .peak = row.take<Bytes>(),
+          .step = row.take<std::optional<std::int64_t>>(),
+          .phase = row.take<std::string>(),
+          .source = row.take<Source>(),
+          .activity = activity};
+}
+
+/// For the tracks that are not forecast.
+std::map<std::int64_t, Gauge> gauges_by_track(Database& database) {
+  std::map<std::int64_t, Gauge> found;
+  for (auto row = database.query("SELECT id, subject, metric FROM track WHERE metric != ?", series_metric);
+       row.step();) {
+    const auto id = row.take<std::int64_t>();
+    found[id] = {row.take<std::string>(), row.take<std::string>()};
+  }
+  return found;
+}
+
 }  // namespace
 
 bool looks_like_recording(const std::filesystem::path& path) {
@@ -93,6 +115,8 @@ Report read_recording(const std::filesystem::path& path) {
 void read_samples(const std::filesystem::path& path, const std::function<void(const Reading&, double)>& take) {
   with_recording(path, [&](Database& database, LiveMark) {
     const auto series = series_by_track(database);
+    const auto gauges = gauges_by_track(database);
+    std::map<std::string, Activity> activity;
     const auto total = static_cast<double>(database.number("SELECT count(*) FROM point"));
     double done = 0;
     for (std::int64_t tier = database.number("SELECT max(tier) FROM point"); tier >= 0;
@@ -107,13 +131,11 @@ void read_samples(const std::filesystem::path& path, const std::function<void(co
         for (count = 0; row.step(); ++count, ++done) {
           time = row.take<std::int64_t>();
           track = row.take<std::int64_t>();
-          const auto found = series.find(track);
-          if (found == series.end()) continue;
-          take(
-              {found->second,
-               {std::chrono::milliseconds(time), row.take<Bytes>(), row.take<std::optional<Bytes>>(), row.take<Bytes>(),
-                row.take<std::optional<std::int64_t>>(), row.take<std::string>(), row.take<Source>()}},
-              done / total);
+          if (const auto found = series.find(track); found != series.end()) {
+            take({found->second, take_sample(row, time, activity[found->second.name])}, done / total);
+          } else if (const auto gauge = gauges.find(track); gauge != gauges.end()) {
+            activity[gauge->second.subject].note(gauge->second.name, row.take<double>());
+          }
         }
       }
     }

@@ -6,7 +6,7 @@
 namespace oomcast::store {
 namespace {
 
-/// Binds the columns with which both `resource` and `alert` end.
+/// Binds the columns with which `resource`, `alert` and `shadow_alert` end.
 Statement& bind_forecast(Statement& statement, const Forecast& forecast) {
   statement.bind(forecast.verdict);
   statement.bind(forecast.growth);
@@ -105,6 +105,29 @@ std::vector<Resource> read_resources(Database& database) {
   return resources;
 }
 
+void write_shadow(Database& database, const Shadow& shadow) {
+  if (database.number("SELECT count(*) FROM shadow") == 0)
+    database.change("INSERT INTO shadow VALUES (?,?)", shadow.active, shadow.candidate);
+  for (auto i = static_cast<std::size_t>(database.number("SELECT count(*) FROM shadow_alert"));
+       i < shadow.alerts.size(); ++i) {
+    const auto& [resource, time, level, forecast] = shadow.alerts[i];
+    auto insert = database.query("INSERT INTO shadow_alert VALUES (?,?,?,?, ?,?,?,?,?,?,?,?,?, ?,?,?,?)", i, resource,
+                                 time, level);
+    bind_forecast(insert, forecast).step();
+  }
+}
+
+std::optional<Shadow> read_shadow(Database& database) {
+  auto ids = database.query("SELECT * FROM shadow");
+  if (!ids.step()) return std::nullopt;
+  Shadow shadow{.active = ids.take<std::string>(), .candidate = ids.take<std::string>()};
+  for (auto row = database.query("SELECT * FROM shadow_alert ORDER BY position"); row.step();) {
+    row.take<std::int64_t>();
+    shadow.alerts.push_back({row.take<std::string>(), row.take<Seconds>(), row.take<Level>(), take_forecast(row)});
+  }
+  return shadow;
+}
+
 Run read_run(Database& database) {
   auto row = database.query("SELECT * FROM run");
   if (!row.step()) throw StoreError("it holds no run");
@@ -131,6 +154,7 @@ void write_report(Database& database, const Report& report) {
                   run.exit.oom_killed);
   write_resources(database, report.resources);
   write_findings(database, report.findings);
+  if (report.shadow) write_shadow(database, *report.shadow);
 
   auto gauge = database.query("INSERT INTO gauge VALUES (?,?,?,?)");
   for (const auto& [last, peak] : report.gauges) gauge.with(last.subject, last.name, last.value, peak).step();
@@ -151,7 +175,10 @@ void write_report(Database& database, const Report& report) {
 }
 
 Report read_report(Database& database) {
-  Report report{.run = read_run(database), .resources = read_resources(database), .findings = read_findings(database)};
+  Report report{.run = read_run(database),
+                .resources = read_resources(database),
+                .findings = read_findings(database),
+                .shadow = read_shadow(database)};
   for (auto row = database.query("SELECT t_s, kind, detail, advice, memory_summary FROM event ORDER BY position");
        row.step();) {
     report.events.push_back({row.take<Seconds>(), row.take<EventKind>(), row.take<std::string>(),

@@ -31,6 +31,12 @@ CREATE TABLE alert (
   lasted_s REAL NOT NULL, confidence REAL, convincing INTEGER NOT NULL, engine TEXT NOT NULL,
   step INTEGER, began_step INTEGER, growth_bytes_per_step REAL, eta_step INTEGER,
   PRIMARY KEY (resource, position)) WITHOUT ROWID;
+CREATE TABLE shadow (active TEXT NOT NULL, candidate TEXT NOT NULL);
+CREATE TABLE shadow_alert (
+  position INTEGER PRIMARY KEY, resource TEXT NOT NULL, t_s REAL NOT NULL, level TEXT NOT NULL,
+  verdict TEXT NOT NULL, growth_bytes_per_s REAL, eta_s REAL, eta_low_s REAL, eta_high_s REAL,
+  lasted_s REAL NOT NULL, confidence REAL, convincing INTEGER NOT NULL, engine TEXT NOT NULL,
+  step INTEGER, began_step INTEGER, growth_bytes_per_step REAL, eta_step INTEGER);
 CREATE TABLE event (
   position INTEGER PRIMARY KEY, t_s REAL NOT NULL, kind TEXT NOT NULL, detail TEXT NOT NULL, advice TEXT,
   memory_summary TEXT NOT NULL);

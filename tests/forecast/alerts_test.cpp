@@ -102,14 +102,14 @@ TEST(Tracker, ForgetsTheOldestEndedSeries) {
 }
 
 TEST(Forecaster, GoesOnFromItsSavedStateAsIfUninterrupted) {
-  const auto whole = forecast::make_forecaster({});
-  auto resumed = forecast::make_forecaster({});
+  const auto whole = forecast::make_forecaster({}, Kind::host);
+  auto resumed = forecast::make_forecaster({}, Kind::host);
   const Trace trace = Trace(10_GiB).flat(1h).ramp(16_GiB, 2h).noise(100_MiB, 5);
   for (int count = 0; Sample sample : trace.samples()) {
     sample.limit = 16_GiB;
     if (++count % 97 == 0) {
       const auto state = resumed->save();
-      resumed = forecast::make_forecaster({});
+      resumed = forecast::make_forecaster({}, Kind::host);
       ASSERT_TRUE(resumed->restore(state));
     }
     ASSERT_EQ(resumed->observe(sample), whole->observe(sample));
@@ -117,7 +117,7 @@ TEST(Forecaster, GoesOnFromItsSavedStateAsIfUninterrupted) {
 }
 
 TEST(Forecaster, RefusesADamagedState) {
-  const auto forecaster = forecast::make_forecaster({});
+  const auto forecaster = forecast::make_forecaster({}, Kind::host);
   for (int i = 0; i < 100; ++i) forecaster->observe({.time = i * 1s, .used = 1_GiB});
   const auto state = forecaster->save();
   EXPECT_FALSE(forecaster->restore(std::span(state).first(state.size() - 1)));
@@ -126,7 +126,7 @@ TEST(Forecaster, RefusesADamagedState) {
 }
 
 TEST(Forecaster, StateGrowsOnlyWithTheLogarithmOfTheLength) {
-  const auto forecaster = forecast::make_forecaster({});
+  const auto forecaster = forecast::make_forecaster({}, Kind::host);
   for (int i = 0; i < 1 << 17; ++i) forecaster->observe({.time = i * 1s, .used = 1_GiB});
   EXPECT_LT(forecaster->save().size() * sizeof(double), 48U * 1024);
 }

@@ -1,7 +1,5 @@
 #include "collect/gpu/nvml_helper.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -9,6 +7,7 @@
 
 #include "collect/gpu/nvml_library.hpp"
 #include "core/message.hpp"
+#include "core/spawn.hpp"
 
 namespace oomcast::collect {
 
@@ -33,26 +32,11 @@ void serve_nvml(Seconds period) {
 
 NvmlHelper::NvmlHelper(const std::string& executable, Seconds period) {
   auto [ours, theirs] = message_pair();
-  posix_spawn_file_actions_t actions{};
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
   // A helper stuck in the driver outlives us, and must not keep a pipeline waiting for the end of its output.
-  ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  ::posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  // In a group of its own, it is spared the Ctrl-C and Ctrl-Z that are meant for the watcher.
-  posix_spawnattr_t attributes{};
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-
-  std::array<std::string, 3> words{"oomcast", std::string(nvml_helper_command), std::to_string(period.count())};
-  const std::array<char*, 4> arguments{words[0].data(), words[1].data(), words[2].data(), nullptr};
-  if (::posix_spawn(&pid_, executable.c_str(), &actions, &attributes, arguments.data(), environ) == 0) {
-    socket_ = std::move(ours);
-  } else {
-    pid_ = 0;
-  }
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
+  pid_ = spawn({.path = executable,
+                .arguments = {"oomcast", std::string(nvml_helper_command), std::to_string(period.count())},
+                .input = theirs.get()});
+  if (pid_ != 0) socket_ = std::move(ours);
 }
 
 NvmlHelper::~NvmlHelper() {

@@ -1,0 +1,47 @@
+#include "core/spawn.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace oomcast {
+namespace {
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
+}
+
+}  // namespace
+
+int spawn(Spawn program) {
+  posix_spawn_file_actions_t actions{};
+  ::posix_spawn_file_actions_init(&actions);
+  const auto redirect = [&](int stream, int source) {
+    if (source >= 0) return ::posix_spawn_file_actions_adddup2(&actions, source, stream);
+    return ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  };
+  redirect(STDIN_FILENO, program.input);
+  redirect(STDOUT_FILENO, program.output);
+  redirect(STDERR_FILENO, STDOUT_FILENO);
+  posix_spawnattr_t attributes{};
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(
+      &attributes, program.is_independent ? POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP);
+
+  const auto environment = program.environment ? pointers_to(*program.environment) : std::vector<char*>();
+  int pid = 0;
+  const int error =
+      ::posix_spawn(&pid, program.path.c_str(), &actions, &attributes, pointers_to(program.arguments).data(),
+                    program.environment ? environment.data() : environ);
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  errno = error;
+  return error == 0 ? pid : 0;
+}
+
+}  // namespace oomcast

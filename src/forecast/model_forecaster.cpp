@@ -1,0 +1,140 @@
+#include "forecast/model_forecaster.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace oomcast::forecast {
+namespace {
+
+/// A saved state is this version, the size of the rules' state, the breaker, the opinion, the rules and the grid.
+constexpr double model_state_version = 1;
+constexpr std::size_t breaker_place = 2;
+constexpr std::size_t opinion_place = breaker_place + std::tuple_size_v<CircuitBreaker::State>;
+constexpr std::size_t rules_place = opinion_place + 9;
+
+bool is_same_leak(Seconds one, Seconds other) {
+  return one < threshold::same_leak_factor * other && other < threshold::same_leak_factor * one;
+}
+
+/// The model's time left after `elapsed`, drawn towards the rules'.
+TimeLeft blended(const TimeLeft& by_model, Seconds elapsed, const std::optional<TimeLeft>& by_rules) {
+  Seconds expected = std::max<Seconds>(by_model.expected - elapsed, 0s);
+  if (by_rules && is_same_leak(expected, by_rules->expected))
+    expected *= std::pow(by_rules->expected / expected, threshold::weight_of_rules);
+  const double factor = expected / by_model.expected;
+  return {expected, factor * by_model.low, factor * by_model.high};
+}
+
+}  // namespace
+
+ModelForecaster::ModelForecaster(const Options& options, Kind kind)
+    : model_(options.model),
+      kind_(kind),
+      has_breaker_(options.engine != EngineChoice::model),
+      loading_time_(options.loading_time),
+      network_(model_->weights),
+      rules_(options.loading_time) {}
+
+Forecast ModelForecaster::observe(const Sample& sample) {
+  const Forecast by_rules = rules_.observe(sample);
+  const bool is_calm = opinion_ && opinion_->outlook.probability < threshold::calm_probability &&
+                       by_rules.verdict != Verdict::leak && sample.time - opinion_->time < threshold::calm_pace;
+  if (grid_.add(sample) && !is_calm) opinion_ = ask(sample.time);
+  return opinion_ ? combine(*opinion_, by_rules, sample.time) : by_rules;
+}
+
+std::optional<ModelForecaster::Opinion> ModelForecaster::ask(Seconds now) {
+  // The model knows only the usual loading time, and the user may know of a longer one.
+  if (grid_.age() < 2 * loading_time_) return std::nullopt;
+  Input input;
+  const auto yardstick = make_input(grid_, kind_, input);
+  if (!yardstick) return std::nullopt;
+  Output output;
+  network_.run({&input, 1}, {&output, 1});
+  breaker_.observe(now, *yardstick, output);
+
+  Opinion opinion{.time = now,
+                  .outlook = outlook_of(output, model_->calibration),
+                  .trust = has_breaker_ ? breaker_.trust(input, model_->calibration) : 1,
+                  .headroom = yardstick->headroom};
+  opinion.outlook.age = std::min(opinion.outlook.age, grid_.age());
+  if (opinion_ && std::min(opinion_->outlook.probability, opinion.outlook.probability) >= 0.5)
+    opinion.suspicion = opinion_->suspicion + (now - opinion_->time);
+  return opinion;
+}
+
+Forecast ModelForecaster::combine(const Opinion& opinion, const Forecast& by_rules, Seconds now) const {
+  const Outlook& outlook = opinion.outlook;
+  const double confidence = opinion.trust * std::max(outlook.probability, 1 - outlook.probability);
+  const bool is_confident = confidence >= threshold::least_confidence;
+  if (!is_confident && has_breaker_) return by_rules;
+
+  const bool sees_leak = is_confident && outlook.probability > 0.5;
+  const TimeLeft left = blended(outlook.time_left, now - opinion.time, by_rules.time_left);
+  // The rules see every sample, and so a fast leak first. When they see the end that near, no model may hold them back.
+  const Seconds by_rules_left = by_rules.time_left.value_or(left).expected;
+  if (by_rules.convincing && by_rules_left <= threshold::critical_time_left &&
+      !(sees_leak && is_same_leak(left.expected, by_rules_left)))
+    return by_rules;
+
+  Forecast forecast = by_rules;
+  if (!sees_leak) {
+    forecast.convincing = false;
+    return forecast;
+  }
+  if (by_rules.verdict != Verdict::leak) {
+    forecast = {
+        .verdict = Verdict::leak, .growth = opinion.headroom / outlook.time_left.expected, .lasted = outlook.age};
+  }
+  // A cache that fills looks just like a leak until it stops, so young growth waits for as long as the user can afford.
+  const Seconds earned = std::min(threshold::last_call + threshold::horizon_per_suspicion * opinion.suspicion,
+                                  threshold::most_reach * outlook.age);
+  const Seconds horizon = std::clamp(earned, threshold::last_call, threshold::model_horizon);
+  forecast.convincing =
+      by_rules.convincing || (opinion.suspicion >= threshold::least_suspicion && left.expected <= horizon);
+  forecast.time_left = left;
+  forecast.confidence = confidence;
+  forecast.engine = Engine::model;
+  return forecast;
+}
+
+std::vector<double> ModelForecaster::save() const {
+  const auto rules = rules_.save();
+  const auto breaker = breaker_.save();
+  const auto grid = grid_.save();
+  // No opinion is kept as one without headroom.
+  const auto& [time, outlook, trust, headroom, suspicion] = opinion_.value_or(Opinion());
+  const auto& [expected, low, high] = outlook.time_left;
+  const std::array<double, rules_place - opinion_place> opinion{time.count(), outlook.probability, expected.count(),
+                                                                low.count(),  high.count(),        outlook.age.count(),
+                                                                trust,        headroom.count(),    suspicion.count()};
+  std::vector<double> state{model_state_version, static_cast<double>(rules.size())};
+  for (const auto part : std::array<std::span<const double>, 4>{breaker, opinion, rules, grid})
+    state.insert(state.end(), part.begin(), part.end());
+  return state;
+}
+
+bool ModelForecaster::restore(std::span<const double> state) {
+  if (state.size() < rules_place || state[0] != model_state_version ||
+      !std::ranges::all_of(state, [](double number) { return std::isfinite(number); }))
+    return false;
+  const auto rest = state.subspan(rules_place);
+  if (state[1] < 0 || state[1] > static_cast<double>(rest.size())) return false;
+  const auto rules_size = static_cast<std::size_t>(state[1]);
+  auto grid = Grid::restore(rest.subspan(rules_size));
+  if (!grid || !rules_.restore(rest.first(rules_size))) return false;
+
+  grid_ = std::move(*grid);
+  breaker_.restore(state.subspan(breaker_place));
+  const auto at = [&](std::size_t i) { return state[opinion_place + i]; };
+  const Opinion opinion{Seconds(at(0)),
+                        {at(1), {Seconds(at(2)), Seconds(at(3)), Seconds(at(4))}, Seconds(at(5))},
+                        at(6),
+                        Bytes(at(7)),
+                        Seconds(at(8))};
+  const bool is_opinion = opinion.headroom > Bytes() && opinion.outlook.time_left.expected > 0s;
+  opinion_ = is_opinion ? std::optional(opinion) : std::nullopt;
+  return true;
+}
+
+}  // namespace oomcast::forecast

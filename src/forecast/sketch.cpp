@@ -1,0 +1,104 @@
+#include "forecast/sketch.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "forecast/thresholds.hpp"
+
+namespace oomcast::forecast {
+namespace {
+
+constexpr double stretch_growth = 1.1;
+constexpr Seconds oldest_job = 1000 * 24h;
+/// A series repeats if it is this well correlated with itself one period later.
+constexpr double least_repetition = 0.5;
+
+Seconds end_of_stretch(std::size_t stretch) { return 1s * std::pow(stretch_growth, static_cast<double>(stretch)); }
+
+struct Cycle {
+  Seconds period{};
+  double power = 0;
+};
+
+/// The first peak of the autocorrelation after it has been negative.
+std::optional<Cycle> cycle_in(std::span<const Bucket> buckets) {
+  const auto count = static_cast<double>(buckets.size());
+  Bytes mean;
+  for (const Bucket& bucket : buckets) mean += bucket.mean / count;
+  const auto covariance = [&](std::size_t lag) {
+    double sum = 0;
+    for (std::size_t i = lag; i < buckets.size(); ++i)
+      sum += (buckets[i].mean - mean).count() * (buckets[i - lag].mean - mean).count();
+    return sum / static_cast<double>(buckets.size() - lag);
+  };
+  const double power = covariance(0);
+  bool has_dipped = false;
+  for (std::size_t lag = 1; 5 * lag <= 2 * buckets.size(); ++lag) {
+    const double here = covariance(lag);
+    has_dipped = has_dipped || here < 0;
+    if (has_dipped && here > least_repetition * power && here >= covariance(lag + 1))
+      return Cycle{buckets[lag].start - buckets.front().start, power};
+  }
+  return std::nullopt;
+}
+
+std::optional<Seconds> period_of(const History& history) {
+  std::optional<Cycle> strongest;
+  for (std::size_t scale = 0; scale < history.scales() && history.buckets(scale).size() > History::depth / 2; ++scale) {
+    // The last bucket may hold the job's exit.
+    const auto buckets = history.buckets(scale);
+    const auto cycle = cycle_in(buckets.first(buckets.size() - 1));
+    if (cycle && (!strongest || cycle->power > strongest->power)) strongest = cycle;
+  }
+  return strongest ? std::optional(strongest->period) : std::nullopt;
+}
+
+Bytes typical_since(const History& history, Seconds length) {
+  std::size_t scale = 0;
+  const Seconds start = history.buckets(0).back().end - length;
+  while (scale + 1 < history.scales() && history.buckets(scale).front().start > start) ++scale;
+  std::vector<Bytes> levels;
+  for (const Bucket& bucket : history.buckets(scale)) {
+    if (bucket.end >= start || &bucket == &history.buckets(scale).back()) levels.push_back(bucket.mean);
+  }
+  const auto middle = levels.begin() + std::ssize(levels) / 2;
+  std::ranges::nth_element(levels, middle);
+  return *middle;
+}
+
+}  // namespace
+
+std::size_t stretch_at(Seconds age) {
+  return static_cast<std::size_t>(
+      std::ceil(std::log(std::clamp<Seconds>(age, 1s, oldest_job) / 1s) / std::log(stretch_growth)));
+}
+
+Bytes margin_for(Bytes peak) { return std::max(threshold::profile_margin * peak, threshold::least_rise); }
+
+void Sketch::add(Seconds age, const Sample& sample, bool grows) {
+  const std::size_t count = std::max(stretch_at(age) + 1, lows_.size());
+  lows_.resize(count, sample.used);
+  highs_.resize(count, sample.highest());
+  lows_.back() = std::min(lows_.back(), sample.used);
+  highs_.back() = std::max(highs_.back(), sample.highest());
+  history_.add(sample);
+  age_ = age;
+  if (grows) last_growth_ = age;
+}
+
+Bytes Sketch::lowest_since(Seconds age) const {
+  return std::ranges::min(std::span(lows_).subspan(std::min(stretch_at(age / stretch_growth), lows_.size() - 1)));
+}
+
+bool Sketch::is_too_short() const { return history_.samples() < threshold::profile_samples; }
+
+std::optional<MemoryPattern> Sketch::pattern() const {
+  if (is_too_short() || last_growth_ > (1 - threshold::still_share_of_run) * age_) return std::nullopt;
+  const Bytes peak = std::ranges::max(highs_);
+  const auto near_peak = std::ranges::find_if(highs_, [&](Bytes high) { return high >= peak - margin_for(peak); });
+  const Seconds warm_up = end_of_stretch(static_cast<std::size_t>(near_peak - highs_.begin()));
+  if (warm_up > (1 - threshold::level_share_of_run) * age_) return std::nullopt;
+  return MemoryPattern{warm_up, typical_since(history_, age_ - warm_up), peak, period_of(history_), lows_, highs_};
+}
+
+}  // namespace oomcast::forecast

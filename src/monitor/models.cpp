@@ -1,0 +1,119 @@
+#include "monitor/models.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "forecast/model/model_file.hpp"
+
+namespace oomcast::monitor {
+namespace {
+
+using forecast::Model;
+using forecast::SharedModel;
+
+constexpr std::size_t largest_model = 1U << 26U;
+
+SharedModel read_model(const std::filesystem::path& path) {
+  try {
+    return std::make_shared<const Model>(forecast::decode_model(read_file(path, largest_model)));
+  } catch (const std::system_error& error) {
+    throw UserError(fmt::format("{}; see `oomcast model list`", error.what()));
+  } catch (const forecast::BadContent& error) {
+    throw UserError(
+        fmt::format("cannot use the model {}: {}; see `oomcast model list`", printable(path.string()), error.what()));
+  }
+}
+
+ModelRole role_of(const std::string& id, const store::ModelRoles& roles) {
+  if (id == roles.active) return ModelRole::active;
+  if (id == roles.candidate) return ModelRole::candidate;
+  return !roles.earlier.empty() && id == roles.earlier.back() ? ModelRole::previous : ModelRole::unused;
+}
+
+}  // namespace
+
+SharedModel Models::find(const std::string& name) const {
+  if (name == store::built_in_id) return by_id(name);
+  if (name == name_of(ModelRole::active)) return by_id(shelf_.roles().active);
+  if (name == name_of(ModelRole::candidate)) {
+    if (const auto candidate = shelf_.roles().candidate) return by_id(*candidate);
+    throw UserError("there is no candidate model; make one with `oomcast model tune` or `oomcast model train`");
+  }
+  std::error_code ignored;
+  if (name.find('/') != std::string::npos || std::filesystem::exists(name, ignored)) return read_model(name);
+  auto ids = shelf_.ids();
+  std::erase_if(ids, [&](const std::string& id) { return name.empty() || !id.starts_with(name); });
+  if (ids.size() == 1) return by_id(ids.front());
+  throw UserError(fmt::format("{} is no file, and {} id begins so; see `oomcast model list`", excerpt(name),
+                              ids.empty() ? "no model's" : "more than one model's"));
+}
+
+SharedModel Models::by_id(const std::string& id) const {
+  if (id != store::built_in_id) return read_model(shelf_.path_of(id));
+  Model model = forecast::decode_model(forecast::built_in_model_file());
+  model.id = id;
+  return std::make_shared<const Model>(std::move(model));
+}
+
+std::vector<Inventory::ModelEntry> Models::list() const {
+  const auto roles = shelf_.roles();
+  auto ids = shelf_.ids();
+  for (const std::string& id :
+       {std::string(store::built_in_id), roles.active, roles.candidate.value_or(roles.active)}) {
+    if (std::ranges::count(ids, id) == 0) ids.push_back(id);
+  }
+  std::vector<Inventory::ModelEntry> entries;
+  for (const std::string& id : ids) {
+    auto& entry = entries.emplace_back(Inventory::ModelEntry{.id = printable(id), .role = role_of(id, roles)});
+    if (id != store::built_in_id) entry.file = printable(shelf_.path_of(id).string());
+    try {
+      entry.origin = by_id(id)->origin;
+    } catch (const UserError& error) {
+      const std::string_view words = error.what();
+      entry.problem = words.substr(0, words.rfind(';'));
+    }
+  }
+  std::ranges::stable_sort(entries, {}, &Inventory::ModelEntry::role);
+  return entries;
+}
+
+std::string Models::keep(const Model& model) const {
+  if (model.id == store::built_in_id) return model.id;
+  const std::string content = forecast::encode_model(model);
+  std::string id = forecast::decode_model(content).id;
+  replace_file(shelf_.path_of(id), content);
+  return id;
+}
+
+SharedModel Models::make_candidate(const Model& model) const {
+  const std::string id = keep(model);
+  auto roles = shelf_.roles();
+  roles.candidate = id;
+  shelf_.set_roles(roles);
+  return by_id(id);
+}
+
+void Models::promote(const Model& model) const {
+  const std::string id = keep(model);
+  auto roles = shelf_.roles();
+  if (id != roles.active) roles.earlier.push_back(std::exchange(roles.active, id));
+  if (roles.candidate == id) roles.candidate.reset();
+  shelf_.set_roles(roles);
+}
+
+std::string Models::roll_back() const {
+  auto roles = shelf_.roles();
+  if (roles.earlier.empty()) throw UserError("no model has been promoted, so there is nothing to roll back");
+  roles.active = roles.earlier.back();
+  roles.earlier.pop_back();
+  if (roles.candidate == roles.active) roles.candidate.reset();
+  shelf_.set_roles(roles);
+  return roles.active;
+}
+
+}  // namespace oomcast::monitor

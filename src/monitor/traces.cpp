@@ -1,0 +1,129 @@
+#include "monitor/traces.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "core/digest.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "learn/hindsight.hpp"
+#include "store/catalog.hpp"
+#include "store/recording_reader.hpp"
+
+namespace oomcast::monitor {
+namespace {
+
+constexpr std::uint64_t files_per_held_back = 4;
+constexpr std::size_t most_learnable_runs = 100;
+/// A series with more samples is thinned, as if it had been sampled more slowly. This many take 2 MB.
+constexpr std::size_t most_trace_samples = 16'000;
+
+/// The samples of one series, in bounded memory.
+struct Gathered {
+  Kind kind = Kind::host;
+  std::vector<Sample> samples;
+  std::size_t seen = 0;
+  std::size_t stride = 1;
+
+  /// The last sample is always the latest.
+  void add(const Sample& sample) {
+    if (seen > 0 && (seen - 1) % stride != 0) samples.pop_back();
+    samples.push_back(sample);
+    if (seen++ % stride != 0 || samples.size() <= most_trace_samples) return;
+    for (std::size_t i = 1; 2 * i < samples.size(); ++i) samples[i] = std::move(samples[2 * i]);
+    samples.resize((samples.size() + 1) / 2);
+    stride *= 2;
+  }
+};
+
+bool has_run_out(const Report& report, Kind kind) {
+  if (!report.run || report.run->exit.code == 0) return false;
+  if (kind == Kind::host) return report.run->exit.oom_killed;
+  return std::ranges::count(report.events, EventKind::gpu_oom, &Event::kind) > 0;
+}
+
+void add_file(const std::filesystem::path& path, const ingest::LogOptions& options, Traces& traces) {
+  std::map<std::string, Gathered> by_series;
+  const auto gather = [&](const Reading& reading, double /*share*/ = 0) {
+    const Series& series = reading.series;
+    if (series.name != "job" && series.kind == Kind::host && reading.sample.source != Source::log) return;
+    if (series.kind == Kind::gpu && !is_whole_gpu(series)) return;
+    by_series.try_emplace(series.name, Gathered{series.kind}).first->second.add(reading.sample);
+  };
+  Report report;
+  if (store::looks_like_recording(path)) {
+    report = store::read_recording(path);
+    if (report.run && report.run->state == RunState::running) return;
+    store::read_samples(path, gather);
+  } else {
+    const auto log = ingest::open_log(path, options);
+    for (const Reading* reading = log->next(); reading != nullptr; reading = log->next()) gather(*reading);
+  }
+  for (auto& [name, series] : by_series) {
+    if (auto trace = learn::with_hindsight(series.kind, std::move(series.samples), has_run_out(report, series.kind)))
+      (is_held_back(path) ? traces.held_back : traces.for_training).push_back(std::move(*trace));
+  }
+}
+
+std::vector<std::filesystem::path> files_below(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  try {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+      if (entry.is_regular_file()) files.push_back(entry.path());
+    }
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw UserError(
+        fmt::format("cannot list {}: {}; check the path", printable(folder.string()), error.code().message()));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+std::vector<learn::Trace> Traces::all() && {
+  std::ranges::move(held_back, std::back_inserter(for_training));
+  return std::move(for_training);
+}
+
+bool is_held_back(const std::filesystem::path& file) {
+  return Digest().add(file.stem().string()).value() % files_per_held_back == 0;
+}
+
+Traces read_traces(std::span<const std::string> paths, const ingest::LogOptions& options, const Complain& complain) {
+  Traces traces;
+  for (const std::string& path : paths) {
+    if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) {
+      add_file(path, options, traces);
+      continue;
+    }
+    for (const auto& file : files_below(path)) {
+      try {
+        add_file(file, options, traces);
+      } catch (const UserError& error) {
+        complain(fmt::format("skipped a file: {}", error.what()));
+      }
+    }
+  }
+  return traces;
+}
+
+std::vector<std::string> learnable_runs(const std::filesystem::path& home, const Complain& complain) {
+  std::vector<std::string> paths;
+  for (const auto all = store::Catalog(home).list(); const auto& path : all | std::views::reverse) {
+    try {
+      const auto run = store::read_recording(path).run;
+      if (run && run->state != RunState::running && run->duration >= learn::shortest_trace) paths.push_back(path);
+    } catch (const UserError& error) {
+      complain(fmt::format("skipped a run: {}", error.what()));
+    }
+    if (paths.size() == most_learnable_runs) break;
+  }
+  std::ranges::reverse(paths);
+  return paths;
+}
+
+}  // namespace oomcast::monitor

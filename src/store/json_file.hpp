@@ -1,0 +1,28 @@
+// The small JSON files in oomcast's folder. Each says what it is, and in which version.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <string_view>
+
+namespace oomcast::store {
+
+using Json = nlohmann::ordered_json;
+
+struct JsonFormat {
+  std::string_view name;
+  int version = 1;
+  std::string_view remedy;  ///< What to do about a damaged file.
+};
+
+/// Calls `take` with the content, unless there is no such file. `take` may throw `std::invalid_argument`, or let the
+/// library throw. Throws `UserError` if the file is unreadable, damaged or of a later version.
+void read_json(const std::filesystem::path& path, const JsonFormat& format,
+               const std::function<void(const Json&)>& take);
+
+/// Throws `std::system_error`.
+void write_json(const std::filesystem::path& path, const JsonFormat& format, const Json& content);
+
+}  // namespace oomcast::store
