@@ -3,10 +3,11 @@
 VENV := .venv
 PYTHON := $(VENV)/bin/python
 FRAMEWORKS := .venv-frameworks
+PEERS := .venv-bench
 TORCH_PYTHON ?= python3
 SOURCES = $(shell find probe src tests bench -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: all wheel demo test test-frameworks test-slow sanitize lint format bench gpu-check clean test-tools lint-tools
+.PHONY: all wheel model demo test test-frameworks test-slow sanitize lint format bench gpu-check clean test-tools lint-tools
 .NOTPARALLEL:
 
 all:
@@ -16,6 +17,9 @@ all:
 
 wheel:
 	scripts/build-wheel
+
+model: all
+	build/bin/oomcast model train --output src/forecast/model/default.safetensors
 
 demo: all
 	@scripts/install-packages python
@@ -33,15 +37,16 @@ test: test-tools
 	$(call run_tests,test)
 
 test-frameworks: all $(VENV)/installed $(FRAMEWORKS)/installed
+	cmake --build --preset release --target network_trial
 	$(PYTHON) -m pytest -q --build-dir=build tests/frameworks
 
 test-slow: all $(VENV)/installed $(FRAMEWORKS)/installed
 	@scripts/install-packages slow
 	$(PYTHON) -m pytest -q -s --build-dir=build tests/slow
 
-# The probe is never sanitized, so the tests of the probe alone are not run again.
+# The probe is never sanitized, so the tests of the probe alone are not run again. Comparing models would take minutes.
 sanitize: test-tools
-	$(call run_tests,sanitize,--ignore-glob='*/test_probe*.py')
+	$(call run_tests,sanitize,--ignore-glob='*/test_probe*.py' --ignore=tests/e2e/test_learning.py)
 
 lint: lint-tools
 	cmake --preset test -B build-lint --log-level=WARNING
@@ -59,11 +64,12 @@ format: $(VENV)/installed
 	$(PYTHON) -m ruff check --fix-only
 	$(PYTHON) -m ruff format
 
-bench: all $(VENV)/installed
+bench: all $(VENV)/installed $(PEERS)/installed
 	$(PYTHON) bench/analyze_speed.py
 	$(PYTHON) bench/watcher_cost.py
 	$(PYTHON) bench/hook_cost.py --python $(TORCH_PYTHON)
-	cmake --build --preset release --target recording_size malloc_loop
+	cmake --build --preset release --target recording_size malloc_loop forecast_loop
+	$(PEERS)/bin/python bench/inference_speed.py
 	build/bin/recording_size
 	@scripts/install-packages bench
 	$(PYTHON) bench/probe_overhead.py --python $(TORCH_PYTHON)
@@ -73,7 +79,7 @@ gpu-check: all $(VENV)/installed
 	$(PYTHON) -m pytest -v --build-dir=build tests/gpu
 
 clean:
-	rm -rf build build-test build-sanitize build-lint build-wheel dist $(VENV) $(FRAMEWORKS)
+	rm -rf build build-test build-sanitize build-lint build-wheel dist $(VENV) $(FRAMEWORKS) $(PEERS)
 
 test-tools: $(VENV)/installed
 	@scripts/install-packages build
@@ -83,10 +89,12 @@ lint-tools: test-tools
 	@scripts/install-packages lint
 
 $(VENV)/installed: requirements-dev.txt
+$(PEERS)/installed: bench/requirements.txt
+$(VENV)/installed $(PEERS)/installed:
 	@scripts/install-packages python
-	@echo "Installing requirements-dev.txt into $(VENV)"
-	python3 -m venv --clear $(VENV)
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	@echo "Installing $< into $(@D)"
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
 # Two environments, since the libraries of each framework load the other if they find it.

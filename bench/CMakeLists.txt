@@ -4,3 +4,7 @@ oomcast_lint(recording_size)
 
 add_library(malloc_loop SHARED EXCLUDE_FROM_ALL malloc_loop.cpp)
 oomcast_lint(malloc_loop)
+
+add_executable(forecast_loop EXCLUDE_FROM_ALL forecast_loop.cpp)
+target_link_libraries(forecast_loop PRIVATE oomcast_forecast fmt::fmt)
+oomcast_lint(forecast_loop)

@@ -15,9 +15,9 @@ namespace oomcast::cli {
 namespace {
 
 constexpr Flag model_output{"--output", "FILE", "Write the model there, instead of making it the candidate"};
-constexpr Flag training_steps{"--steps", "N", "Batches of 192 examples to learn from (default 20000)"};
+constexpr Flag training_steps{"--steps", "N", "Batches of 192 examples to learn from (default 60000)"};
 constexpr Flag hidden_width{"--hidden", "N", "Width of the ConvLSTMs (default 16)"};
-constexpr Flag dense_width{"--dense", "N", "Width of the dense layers (default 96)"};
+constexpr Flag dense_width{"--dense", "N", "Width of the dense layers (default 128)"};
 constexpr Flag curvature{"--curvature", "WEIGHT", "Of the error in second differences (default 0.3)"};
 constexpr float most_curvature = 100;
 

@@ -42,7 +42,7 @@ inline bool is_whole_gpu(const Series& series) {
 }
 
 /// How hard a GPU works.
-struct Activity {
+struct GpuActivity {
   std::optional<float> utilization_percent;
   std::optional<float> temperature_c;
 
@@ -62,7 +62,7 @@ struct Sample {
   std::string phase;
   Source source = Source::log;
   std::optional<std::int64_t> last_step;  ///< At which the job means to end.
-  Activity activity;
+  GpuActivity activity;
 
   [[nodiscard]] Bytes highest() const { return peak && *peak > used ? *peak : used; }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace oomcast::forecast {
 namespace {
@@ -23,6 +24,15 @@ TimeLeft blended(const TimeLeft& by_model, Seconds elapsed, const std::optional<
     expected *= std::pow(by_rules->expected / expected, threshold::weight_of_rules);
   const double factor = expected / by_model.expected;
   return {expected, factor * by_model.low, factor * by_model.high};
+}
+
+/// The chance that less than `time` is left, were the time left log-normal below its median.
+double chance_within(const TimeLeft& left, Seconds time) {
+  constexpr double deviations_to_low = 1.2816;
+  constexpr double least_deviation = 0.04;
+  if (left.low <= 0s) return 1;
+  const double deviation = std::max(least_deviation, std::log(left.expected / left.low) / deviations_to_low);
+  return std::erfc(std::log(left.expected / time) / deviation / std::numbers::sqrt2) / 2;
 }
 
 }  // namespace
@@ -65,21 +75,20 @@ std::optional<ModelForecaster::Opinion> ModelForecaster::ask(Seconds now) {
 
 Forecast ModelForecaster::combine(const Opinion& opinion, const Forecast& by_rules, Seconds now) const {
   const Outlook& outlook = opinion.outlook;
-  const double confidence = opinion.trust * std::max(outlook.probability, 1 - outlook.probability);
-  const bool is_confident = confidence >= threshold::least_confidence;
-  if (!is_confident && has_breaker_) return by_rules;
-
-  const bool sees_leak = is_confident && outlook.probability > 0.5;
   const TimeLeft left = blended(outlook.time_left, now - opinion.time, by_rules.time_left);
-  // The rules see every sample, and so a fast leak first. When they see the end that near, no model may hold them back.
+  const double sure_of_leak = opinion.trust * outlook.probability;
+  const double sure_of_time =
+      opinion.trust * (1 - outlook.probability * chance_within(left, threshold::critical_time_left));
+  const bool sees_leak = sure_of_leak >= threshold::least_confidence;
+
+  // The rules see every sample, and so a fast leak first. When they see the end that near, no model holds them back.
   const Seconds by_rules_left = by_rules.time_left.value_or(left).expected;
-  if (by_rules.convincing && by_rules_left <= threshold::critical_time_left &&
-      !(sees_leak && is_same_leak(left.expected, by_rules_left)))
-    return by_rules;
+  const bool is_urgent = by_rules.convincing && by_rules_left <= threshold::urgent_time_left;
+  if (is_urgent && !(sees_leak && is_same_leak(left.expected, by_rules_left))) return by_rules;
 
   Forecast forecast = by_rules;
   if (!sees_leak) {
-    forecast.convincing = false;
+    if (sure_of_time >= threshold::least_confidence || !has_breaker_) forecast.convincing = false;
     return forecast;
   }
   if (by_rules.verdict != Verdict::leak) {
@@ -87,13 +96,13 @@ Forecast ModelForecaster::combine(const Opinion& opinion, const Forecast& by_rul
         .verdict = Verdict::leak, .growth = opinion.headroom / outlook.time_left.expected, .lasted = outlook.age};
   }
   // A cache that fills looks just like a leak until it stops, so young growth waits for as long as the user can afford.
-  const Seconds earned = std::min(threshold::last_call + threshold::horizon_per_suspicion * opinion.suspicion,
-                                  threshold::most_reach * outlook.age);
+  const Seconds earned =
+      std::min(threshold::horizon_per_suspicion * opinion.suspicion, threshold::most_reach * outlook.age);
   const Seconds horizon = std::clamp(earned, threshold::last_call, threshold::model_horizon);
-  forecast.convincing =
-      by_rules.convincing || (opinion.suspicion >= threshold::least_suspicion && left.expected <= horizon);
+  const bool has_persisted = by_rules.convincing || opinion.suspicion >= threshold::least_suspicion;
+  forecast.convincing = is_urgent || (has_persisted && left.expected <= horizon);
   forecast.time_left = left;
-  forecast.confidence = confidence;
+  forecast.confidence = sure_of_leak;
   forecast.engine = Engine::model;
   return forecast;
 }

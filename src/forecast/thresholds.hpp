@@ -115,8 +115,11 @@ inline constexpr double part_runs_out_first = 0.7;
 
 // The circuit breaker.
 
-/// With less confidence than this, the model leaves the decision to the rules.
+/// The model must be this confident that memory leaks, or that more than `critical_time_left` is left. Otherwise the
+/// rules decide.
 inline constexpr double least_confidence = 0.85;
+/// With this little left, the rules warn whatever the model says.
+inline constexpr Seconds urgent_time_left = 5min;
 /// The model's path is checked this far ahead. It has missed if usage is outside its band by this share of the
 /// headroom.
 inline constexpr Seconds check_distance = 2min;
@@ -132,10 +135,10 @@ inline constexpr double strangeness = 10;
 /// While it gives a leak less than this probability and the rules see no growth, it is asked only this often.
 inline constexpr double calm_probability = 0.1;
 inline constexpr Seconds calm_pace = 1min;
-/// It must have thought a leak more likely than not for this long. Its horizon then widens from `last_call` by this
-/// multiple of that time, up to `most_reach` times the leak's age and to `model_horizon`.
-inline constexpr Seconds least_suspicion = 1min;
-inline constexpr double horizon_per_suspicion = 2;
+/// It must have thought a leak more likely than not for this long. It then warns at `last_call`, or as far ahead as
+/// this multiple of that time, `most_reach` times the leak's age and `model_horizon` all allow.
+inline constexpr Seconds least_suspicion = 2min;
+inline constexpr double horizon_per_suspicion = 2.5;
 inline constexpr Seconds model_horizon = 45min;
 /// The rules' time left counts with this weight if it is within this factor of the model's. Their line is exact for
 /// a steady leak, where the model hedges.

@@ -24,7 +24,7 @@ class SmiQuery final : public TableLog {
     std::optional<Bytes> limit;
     std::string id;  ///< Empty if no column tells the GPUs apart.
     std::string model;
-    Activity activity;
+    GpuActivity activity;
     std::int64_t line = 0;
   };
 

@@ -140,6 +140,24 @@ void sawtooth(const Canvas& canvas) {
              [=](double done) { return done < rising ? std::pow(done / rising, bend) : (1 - done) / (1 - rising); });
 }
 
+/// Rollouts are gathered and then learned from. The first few stay, as buffers or in the allocator, so that the job
+/// grows for several rounds before it shows a sawtooth.
+void rollouts(const Canvas& canvas) {
+  Random& random = canvas.random;
+  const double height = random.spread(0.2, 3.0);
+  const double kept = random.between(0.6, 1.0);
+  const auto rounds_kept = static_cast<double>(1 + random.below(2));
+  const double update = random.spread(0.05, 0.6);
+  const Seconds period = canvas.spread(4min, 30min);
+  const Seconds update_time = canvas.spread(20s, 90s);
+  canvas.add([&](Seconds age) {
+    const double round = std::floor(age / period);
+    const Seconds since = age - round * period;
+    return height *
+           (kept * std::min(round, rounds_kept) + since / period + (since > period - update_time ? update : 0));
+  });
+}
+
 /// Batches of different sizes.
 void noise(const Canvas& canvas) {
   Random& random = canvas.random;
@@ -189,8 +207,8 @@ struct Pattern {
 constexpr std::array patterns{
     Pattern{warm_up, 0.3, 0.08},      Pattern{filling_cache, 0.2, 0.12}, Pattern{allocator_steps, 0.2, 0.3},
     Pattern{level_shifts, 0.45, 0.3}, Pattern{level_shifts, 0.15, 0.1},  Pattern{validation, 0.25, 0.15},
-    Pattern{spikes, 0.3, 0.15},       Pattern{sawtooth, 0.35, 0.06},     Pattern{noise, 0.55, 0.2},
-    Pattern{wander, 0.35, 0.08},      Pattern{drift, 0.3, 0.03}};
+    Pattern{spikes, 0.3, 0.15},       Pattern{sawtooth, 0.35, 0.06},     Pattern{rollouts, 0.1, 0.02},
+    Pattern{noise, 0.55, 0.2},        Pattern{wander, 0.35, 0.08},       Pattern{drift, 0.3, 0.03}};
 
 /// The job is not all there until it has loaded, in one to four stages.
 void load(std::span<const Seconds> times, std::span<double> usage, Random& random) {

@@ -118,9 +118,10 @@ Trained train(Weights weights, const Training& training, const Effort& effort) {
     if (effort.progress) effort.progress(static_cast<double>(step + 1) / static_cast<double>(training.steps));
   }
   shards.clear();
-  const auto calibration =
-      calibrate(weights, std::min(training.steps, most_calibration_batches) * batch_size, training.own_traces,
-                Random(training.seed).branch(for_calibration), effort.threads);
+  const std::size_t batches =
+      training.calibrates_fully ? most_calibration_batches : std::min(training.steps, most_calibration_batches);
+  const auto calibration = calibrate(weights, batches * batch_size, training.own_traces,
+                                     Random(training.seed).branch(for_calibration), effort.threads);
   return {{.weights = std::move(weights), .calibration = calibration}, recent_loss};
 }
 

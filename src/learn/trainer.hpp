@@ -12,10 +12,11 @@ namespace oomcast::learn {
 /// The defaults make the built-in model.
 struct Training {
   std::uint64_t seed = 1;
-  std::size_t steps = 20'000;
-  double rate = 4e-3;  ///< At its highest.
+  std::size_t steps = 60'000;
+  double rate = 3e-3;  ///< At its highest.
   float curvature_weight = usual_curvature_weight;
   std::span<const Trace> own_traces;
+  bool calibrates_fully = false;  ///< Otherwise, after few steps, on no more examples than were learned from.
 };
 
 inline constexpr std::size_t batch_size = 192;

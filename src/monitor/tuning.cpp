@@ -58,8 +58,11 @@ void yield_to_jobs() {
 forecast::Model tune(const forecast::Model& model, std::span<const learn::Trace> traces, std::size_t steps,
                      const learn::Effort& effort) {
   // Another seed for each model, so that a line of tunings does not see the same generated traces again and again.
-  const learn::Training training{
-      .seed = Digest().add(model.id).value(), .steps = steps, .rate = tuning_rate, .own_traces = traces};
+  const learn::Training training{.seed = Digest().add(model.id).value(),
+                                 .steps = steps,
+                                 .rate = tuning_rate,
+                                 .own_traces = traces,
+                                 .calibrates_fully = true};
   forecast::Model tuned = learn::train(model.weights, training, effort).model;
   tuned.origin = fmt::format("{} tuned for {} steps on {} traces", model.id, steps, traces.size());
   return tuned;

@@ -68,7 +68,7 @@ std::map<std::int64_t, Series> series_by_track(Database& database) {
   return found;
 }
 
-Sample take_sample(Statement& row, std::int64_t time_ms, const Activity& activity) {
+Sample take_sample(Statement& row, std::int64_t time_ms, const GpuActivity& activity) {
   return {.time = std::chrono::milliseconds(time_ms),
           .used = row.take<Bytes>(),
           .limit = row.take<std::optional<Bytes>>(),
@@ -116,7 +116,7 @@ void read_samples(const std::filesystem::path& path, const std::function<void(co
   with_recording(path, [&](Database& database, LiveMark) {
     const auto series = series_by_track(database);
     const auto gauges = gauges_by_track(database);
-    std::map<std::string, Activity> activity;
+    std::map<std::string, GpuActivity> activity;
     const auto total = static_cast<double>(database.number("SELECT count(*) FROM point"));
     double done = 0;
     for (std::int64_t tier = database.number("SELECT max(tier) FROM point"); tier >= 0;

@@ -21,7 +21,7 @@ def leak(tmp_path):
 
 
 def test_a_plain_series(oomcast, leak):
-    report = oomcast.json("analyze", leak, "--limit", "16GiB", "--kind", "gpu")
+    report = oomcast.json("analyze", leak, "--limit", "16GiB", "--kind", "gpu", "--engine", "rules")
     (gpu,) = report["resources"]
     assert (report["schema"], report["run"], report["findings"], report["events"]) == (1, None, [], [])
     assert (gpu["kind"], gpu["points"], gpu["limit_bytes"], gpu["verdict"]) == ("gpu", 700, 16 * GIB, "leak")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-COMMANDS = ["run", "watch", "analyze", "status", "runs", "report", "config"]
+COMMANDS = ["run", "watch", "analyze", "status", "runs", "report", "model", "config"]
 
 
 def test_version(oomcast):
@@ -31,7 +31,7 @@ def test_help_has_examples(oomcast, command):
         ("run --limit lots -- touch ran", "--limit: 'lots' is not a size; write for example 2GiB"),
         ("run --limit 0 -- touch ran", "'0' is not a size"),
         ("run --interval 1ms -- touch ran", "choose from 10 ms to 10 min"),
-        ("run --engine model -- touch ran", "no learned model"),
+        ("run --engine magic -- touch ran", "use auto, rules or model"),
         ("run --json - -- touch ran", "the job's own output"),
         ("run --json /dev/stdout -- touch ran", "the job's own output"),
         ("run --json no/such/folder.json -- touch ran", "cannot write no/such/folder.json: No such file"),
@@ -43,6 +43,19 @@ def test_help_has_examples(oomcast, command):
         ("analyze .", "is a folder"),
         ("analyze x --kind disk", "use gpu or host"),
         ("report", "there are no recordings"),
+        ("model", "no action given"),
+        ("model trian", "did you mean train?"),
+        ("model train --steps 0", "--steps: '0' is not a whole number from 1"),
+        ("model train --hidden 24", "24 is not a multiple of 16"),
+        ("model train --curvature nan", "'nan' is not a number from 0 to 100"),
+        ("model train --output no/such/file", "cannot write no/such/file"),
+        ("model train none.csv", "cannot open none.csv"),
+        ("model eval .", "found no usable trace"),
+        ("model eval --model /dev/null", "it is not a safetensors file"),
+        ("model tune", "there is no run to learn from"),
+        ("model promote", "there is no candidate"),
+        ("model promote abc", "no model's id begins so"),
+        ("model rollback", "nothing to roll back"),
         ("config edit", "use `oomcast config check`"),
     ],
 )

@@ -86,6 +86,21 @@ TEST(SmiQuery, ReadsEachGpuWithItsLimit) {
               ElementsAre("gpu0 0 10/100", "gpu3 0 20/200", "gpu3 1.5 21/200", HasSubstr("skipped 1 row")));
 }
 
+TEST(SmiQuery, GivesUtilisationAndTemperatureWhereTheyAreKnown) {
+  const Scratch scratch;
+  scratch.write("log.csv",
+                "timestamp, utilization.memory [%], utilization.gpu [%], temperature.gpu, memory.used [MiB]\n"
+                "2025/12/31 10:00:00, 5 %, 87 %, [N/A], 10 MiB\n"
+                "2025/12/31 10:00:01, 5 %, [N/A], 64, 10 MiB\n");
+  const auto log = ingest::open_log(scratch.path("log.csv"), {});
+  const auto next = [&] {
+    const auto [utilization, temperature] = log->next()->sample.activity;
+    return std::pair(utilization.value_or(-1), temperature.value_or(-1));
+  };
+  EXPECT_THAT(next(), ::testing::Pair(87, -1));
+  EXPECT_THAT(next(), ::testing::Pair(-1, 64));
+}
+
 TEST(SmiQuery, PrefersWhatIsFreeToTheTotal) {
   EXPECT_THAT(
       read("memory.total [MiB], memory.free [MiB], memory.used [MiB], timestamp\n100, 85, 10, 2025-03-30T01:00:00Z\n",

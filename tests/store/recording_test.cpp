@@ -42,6 +42,8 @@ Finding full_finding() {
 Report full_report() {
   const Forecast leak{Verdict::leak, 2_MiB / 1s,    TimeLeft{30min, 25min, 40min},      20min, 0.75,
                       true,          Engine::rules, StepForecast{700, 100, 4_MiB, 1600}};
+  Forecast by_model = leak;
+  by_model.engine = Engine::model;
   return {
       .run = Run{"20260314-093000-000abcde",
                  "python 训练.py --token=***",
@@ -67,7 +69,8 @@ Report full_report() {
       .gauges = {{{"job", "threads", 4}, 9}},
       .processes = {{{42, 1234, "python", 7_GiB}, 8_GiB}},
       .notices = {"a notice"},
-      .findings = {full_finding(), {.growth = 1_KiB / 1s}}};
+      .findings = {full_finding(), {.growth = 1_KiB / 1s}},
+      .shadow = Shadow{"built-in", "0123456789ab", {{"gpu0", 9min, Level::warning, by_model}}}};
 }
 
 store::Point sample_at(Seconds time, Bytes used) {
@@ -107,6 +110,17 @@ TEST_F(Recording, GivesBackAllThatWasWritten) {
 }
 
 TEST_F(Recording, OfVersion1OpensWhole) { expect_full_recording(TEST_DATA "/version-1.oomcast"); }
+
+TEST_F(Recording, GivesAGpusSamplesItsLatestActivity) {
+  const auto gpu_at = [](Seconds time) { return store::point_of(Reading{{Kind::gpu, "gpu0"}, {time, 1_GiB}}); };
+  store::RecordingWriter(path).write(
+      full_report(), std::vector{gpu_at(0s), store::point_of(Gauge{"gpu0", "temperature_c", 70}, 1s), gpu_at(2s),
+                                 sample_at(3s, 1_GiB)});
+  const auto samples = samples_in(path);
+  EXPECT_EQ(samples.at(0).activity.temperature_c, std::nullopt);
+  EXPECT_EQ(samples.at(1).activity.temperature_c, 70);
+  EXPECT_EQ(samples.at(2).activity.temperature_c, std::nullopt);
+}
 
 TEST_F(Recording, IsPrivateToItsUser) {
   store::RecordingWriter(path).write(full_report(), {});

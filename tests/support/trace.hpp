@@ -70,14 +70,24 @@ class Trace {
 };
 
 /// What becomes of a trace, which ends where it meets the limit.
-inline Resource replay(const Trace& trace, std::optional<Bytes> limit, std::optional<Seconds> job_end = std::nullopt) {
-  forecast::Tracker tracker({.job_end = job_end});
+inline Resource replay(forecast::Tracker& tracker, const Trace& trace, std::optional<Bytes> limit,
+                       const Series& series = {.name = "job"}) {
   for (Sample sample : trace.samples()) {
     if (limit && sample.used >= *limit) break;
     sample.limit = limit;
-    tracker.observe({.name = "job"}, sample);
+    tracker.observe(series, sample);
   }
   return tracker.resources().front();
+}
+
+inline Resource replay_with(const forecast::Options& options, const Trace& trace, std::optional<Bytes> limit) {
+  forecast::Tracker tracker(options);
+  return replay(tracker, trace, limit);
+}
+
+/// With the rules alone.
+inline Resource replay(const Trace& trace, std::optional<Bytes> limit, std::optional<Seconds> job_end = std::nullopt) {
+  return replay_with({.job_end = job_end}, trace, limit);
 }
 
 /// The levels that the alerts went through, without repeats.

@@ -14,7 +14,7 @@ inline constexpr std::size_t widest_layer = 256;
 /// The sizes that may differ between models. Both are multiples of `widest_vector`.
 struct Widths {
   std::size_t hidden = 16;
-  std::size_t dense = 96;
+  std::size_t dense = 128;
 
   friend bool operator==(const Widths&, const Widths&) = default;
 };
