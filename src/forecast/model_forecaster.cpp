@@ -77,8 +77,6 @@ Forecast ModelForecaster::combine(const Opinion& opinion, const Forecast& by_rul
   const Outlook& outlook = opinion.outlook;
   const TimeLeft left = blended(outlook.time_left, now - opinion.time, by_rules.time_left);
   const double sure_of_leak = opinion.trust * outlook.probability;
-  const double sure_of_time =
-      opinion.trust * (1 - outlook.probability * chance_within(left, threshold::critical_time_left));
   const bool sees_leak = sure_of_leak >= threshold::least_confidence;
 
   // The rules see every sample, and so a fast leak first. When they see the end that near, no model holds them back.
@@ -88,7 +86,10 @@ Forecast ModelForecaster::combine(const Opinion& opinion, const Forecast& by_rul
 
   Forecast forecast = by_rules;
   if (!sees_leak) {
-    if (sure_of_time >= threshold::least_confidence || !has_breaker_) forecast.convincing = false;
+    const double sure_of_time =
+        opinion.trust * (1 - outlook.probability * chance_within(left, threshold::time_to_spare));
+    const bool would_wait = outlook.probability < 0.5 && sure_of_time >= threshold::least_confidence;
+    if (would_wait || !has_breaker_) forecast.convincing = false;
     return forecast;
   }
   if (by_rules.verdict != Verdict::leak) {

@@ -115,9 +115,10 @@ inline constexpr double part_runs_out_first = 0.7;
 
 // The circuit breaker.
 
-/// The model must be this confident that memory leaks, or that more than `critical_time_left` is left. Otherwise the
-/// rules decide.
+/// The model must be this confident that memory leaks or, if it doubts the leak, that more than `time_to_spare` is
+/// left. Otherwise the rules decide.
 inline constexpr double least_confidence = 0.85;
+inline constexpr Seconds time_to_spare = 10min;
 /// With this little left, the rules warn whatever the model says.
 inline constexpr Seconds urgent_time_left = 5min;
 /// The model's path is checked this far ahead. It has missed if usage is outside its band by this share of the

@@ -72,6 +72,15 @@ TEST(Model, ThatIsSureOfTimeHoldsTheRulesBackButNotToTheEnd) {
   EXPECT_NEAR((end - late.time) / 1min, 5, 0.5);
 }
 
+TEST(Model, ThatSuspectsALeakDoesNotHoldTheRulesBack) {
+  const auto unsure = altered_model([](forecast::Model& model) {
+    model.calibration.odds_scale = 1e-3F;
+    model.calibration.odds_shift = 1;
+  });
+  const Trace trace = Trace(20_GiB).ramp(65_GiB, 2h);
+  EXPECT_EQ(forecasts_of(trace, {.model = unsure}), forecasts_of(trace, {.engine = EngineChoice::rules}));
+}
+
 TEST(CircuitBreaker, TripsWhenForecastsMissAndRecoversWhenTheyHit) {
   // It is always sure of a leak, and always forecasts that usage stays where it is.
   const auto stubborn = altered_model([](forecast::Model& model) {
