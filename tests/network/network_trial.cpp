@@ -56,10 +56,11 @@ void add_results(TensorFile& file, const Weights& weights, std::span<const learn
 }
 
 TensorFile trial_of(const Weights& weights) {
-  // Neighbours come from one trace, so only every tenth is taken.
-  const auto pool = learn::make_examples(10 * trial_groups * Network::group_size, {}, learn::Random(1));
+  // Neighbours come from one trace, so they are taken far apart.
+  constexpr std::size_t apart = 100;
+  const auto pool = learn::make_examples(apart * trial_groups * Network::group_size, {}, learn::Random(1));
   std::vector<learn::Example> examples;
-  for (std::size_t i = 0; i < pool.size(); i += 10) examples.push_back(pool[i]);
+  for (std::size_t i = 0; i < pool.size(); i += apart) examples.push_back(pool[i]);
   TensorFile file;
   for (const learn::Example& example : examples) add_example(file, example);
   for (const Kernels* kernels : usable_kernels()) add_results(file, weights, examples, *kernels);
