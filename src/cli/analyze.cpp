@@ -24,6 +24,8 @@ monitor::ReplayOptions options_from(const Arguments& arguments) {
   forecast::Options& forecast = settings.forecast;
   const monitor::Models models(settings.home);
   if (const auto text = arguments.value(flag::engine)) forecast.engine = read_engine(flag::engine.name, *text);
+  if (arguments.has(flag::model) && forecast.engine == forecast::EngineChoice::rules)
+    throw UserError("--model has no effect while the engine is `rules`; give --engine auto");
   if (const auto text = arguments.value(flag::model)) forecast.model = models.find(*text);
   if (const auto text = arguments.value(shadow)) forecast.candidate = models.find(*text);
   if (const auto text = arguments.value(profile_name)) settings.name = read_job_name(profile_name.name, *text);

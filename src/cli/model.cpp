@@ -29,16 +29,22 @@ int list_models(const Arguments& arguments) {
   return exit_code::done;
 }
 
+bool is_no_worse(const monitor::Models& models, const forecast::SharedModel& model) {
+  if (models.shelf().roles().worse == model->id) {
+    print("It lost the comparison when it was tuned.\n");
+    return false;
+  }
+  auto runs = monitor::learnable_runs(home_folder(), remark);
+  std::erase_if(runs, std::not_fn(monitor::is_held_back));
+  return wins_all(show_contests(models, model, monitor::read_runs(runs, remark).held_back, learn::usable_processors()));
+}
+
 int promote_model(const Arguments& arguments) {
   const monitor::Models models(home_folder());
   const auto model = models.find(arguments.operands.empty() ? "candidate" : arguments.operands.front());
-  if (!arguments.has(force)) {
-    auto runs = monitor::learnable_runs(home_folder(), remark);
-    std::erase_if(runs, std::not_fn(monitor::is_held_back));
-    if (!wins_all(
-            show_contests(models, model, monitor::read_traces(runs, {}, remark).held_back, learn::usable_processors())))
-      throw UserError(
-          fmt::format("model {} is worse than the active one, and is not promoted; --force overrules this", model->id));
+  if (!arguments.has(force) && !is_no_worse(models, model)) {
+    throw UserError(
+        fmt::format("model {} is worse than the active one, and is not promoted; --force overrules this", model->id));
   }
   promote_and_say(models, *model);
   return exit_code::done;

@@ -16,11 +16,10 @@ constexpr std::size_t most_cases = 1'000'000;
 
 int evaluate_model(const Arguments& arguments) {
   const OutputFile json(arguments, flag::json);
-  for (const std::string& path : arguments.operands) json.protect(path);
   const std::size_t count = read_count(case_count.name, arguments.value(case_count).value_or("1000"), 2, most_cases);
   const std::uint64_t seed = seed_of(arguments);
   const auto model = monitor::Models(home_folder()).find(arguments.value(flag::model).value_or("active"));
-  const auto traces = named_traces(arguments).all();
+  const auto traces = named_traces(arguments, &json).all();
 
   const auto cases = traces.empty() ? learn::generated_cases(count, seed) : learn::cases_from(traces, seed);
   Evaluation evaluation = learn::evaluate(model, cases, ShownWork("scoring").effort());

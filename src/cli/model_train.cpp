@@ -41,7 +41,6 @@ float curvature_of(const Arguments& arguments) {
 
 int train_model(const Arguments& arguments) {
   const OutputFile output(arguments, model_output);
-  for (const std::string& path : arguments.operands) output.protect(path);
   const monitor::Models models(home_folder());
   const forecast::Widths widths{.hidden = width_of(arguments, hidden_width, forecast::Widths().hidden),
                                 .dense = width_of(arguments, dense_width, forecast::Widths().dense)};
@@ -50,7 +49,10 @@ int train_model(const Arguments& arguments) {
                            .curvature_weight = curvature_of(arguments)};
   // A folder that cannot take the result is better found before the work.
   if (!arguments.has(model_output)) models.shelf().set_roles(models.shelf().roles());
-  const auto traces = named_traces(arguments).all();
+  auto named = named_traces(arguments, &output);
+  // A candidate may come to be judged by the held-back runs.
+  if (!arguments.has(model_output) && !named.for_training.empty()) named.held_back.clear();
+  const auto traces = std::move(named).all();
   training.own_traces = traces;
 
   auto [model, loss] =

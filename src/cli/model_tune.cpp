@@ -17,6 +17,8 @@ constexpr Flag when_due{monitor::when_due_flag, "", "Use one processor, and only
 constexpr Flag tuning_steps{"--steps", "N", "Batches of 192 examples to learn from (default 1000)"};
 
 int tune_model(const Arguments& arguments) {
+  if (arguments.has(when_due) && !arguments.operands.empty())
+    throw UserError(fmt::format("{} goes by the recorded runs; leave it out to tune on files", when_due.name));
   const std::size_t steps = steps_of(arguments, tuning_steps, monitor::usual_tuning_steps);
   const std::size_t threads = arguments.has(when_due) ? 1 : learn::usable_processors();
   monitor::yield_to_jobs();
@@ -30,7 +32,7 @@ int tune_model(const Arguments& arguments) {
     print("No tuning is due.\n");
     return exit_code::done;
   }
-  const auto traces = runs.empty() ? named_traces(arguments) : monitor::read_traces(runs, {}, remark);
+  const auto traces = runs.empty() ? named_traces(arguments) : monitor::read_runs(runs, remark);
   if (traces.for_training.empty()) {
     throw UserError(fmt::format("there is no run to learn from; it takes {} or more, and one in four is held back",
                                 format_duration(learn::shortest_trace)));
@@ -45,6 +47,11 @@ int tune_model(const Arguments& arguments) {
   print(fmt::format("Model {} is the candidate: {}.\n", candidate->id, candidate->origin));
 
   const auto contests = show_contests(models, candidate, traces.held_back, threads);
+  // `promote` will not have these logs to judge by.
+  if (auto roles = models.shelf().roles(); !wins_all(contests)) {
+    roles.worse = candidate->id;
+    models.shelf().set_roles(roles);
+  }
   if (arguments.has(then_promote) && contests.size() > 1 && wins_all(contests)) {
     promote_and_say(models, *candidate);
   } else {

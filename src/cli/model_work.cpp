@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "cli/options.hpp"
-#include "cli/output.hpp"
 #include "cli/values.hpp"
 #include "core/error.hpp"
 #include "core/unit_text.hpp"
@@ -33,10 +32,13 @@ std::size_t steps_of(const Arguments& arguments, const Flag& flag, std::size_t u
   return text ? read_count(flag.name, *text, 1, most_steps) : usual;
 }
 
-monitor::Traces named_traces(const Arguments& arguments) {
+monitor::Traces named_traces(const Arguments& arguments, const OutputFile* output) {
   ingest::LogOptions options;
   if (const auto text = arguments.value(flag::kind)) options.kind = read_kind(flag::kind.name, *text);
   auto traces = monitor::read_traces(arguments.operands, options, remark);
+  if (output != nullptr) {
+    for (const auto& file : traces.files) output->protect(file);
+  }
   if (!arguments.operands.empty() && traces.for_training.empty() && traces.held_back.empty()) {
     throw UserError(fmt::format("found no usable trace; name logs or recordings of {} or more, or folders of them",
                                 format_duration(learn::shortest_trace)));

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cli/command.hpp"
+#include "cli/output.hpp"
 #include "core/scores.hpp"
 #include "learn/parallel.hpp"
 #include "monitor/models.hpp"
@@ -32,8 +33,9 @@ class ShownWork {
 std::uint64_t seed_of(const Arguments& arguments);
 std::size_t steps_of(const Arguments& arguments, const Flag& flag, std::size_t usual);
 
-/// The traces in the operands. Throws `UserError` if there are operands but no traces.
-monitor::Traces named_traces(const Arguments& arguments);
+/// The traces in the operands. Throws `UserError` if there are operands but no traces, or if `output` is one of
+/// their files.
+monitor::Traces named_traces(const Arguments& arguments, const OutputFile* output = nullptr);
 
 /// Holds `candidate` against the active model, and prints how it did.
 std::vector<Contest> show_contests(const monitor::Models& models, const forecast::SharedModel& candidate,

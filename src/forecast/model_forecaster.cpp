@@ -7,9 +7,10 @@
 namespace oomcast::forecast {
 namespace {
 
-/// A saved state is this version, the size of the rules' state, the breaker, the opinion, the rules and the grid.
+/// A saved state is this version, the size of the rules' state, whether the last forecast was convincing, the breaker,
+/// the opinion, the rules and the grid.
 constexpr double model_state_version = 1;
-constexpr std::size_t breaker_place = 2;
+constexpr std::size_t breaker_place = 3;
 constexpr std::size_t opinion_place = breaker_place + std::tuple_size_v<CircuitBreaker::State>;
 constexpr std::size_t rules_place = opinion_place + 9;
 
@@ -50,7 +51,9 @@ Forecast ModelForecaster::observe(const Sample& sample) {
   const bool is_calm = opinion_ && opinion_->outlook.probability < threshold::calm_probability &&
                        by_rules.verdict != Verdict::leak && sample.time - opinion_->time < threshold::calm_pace;
   if (grid_.add(sample) && !is_calm) opinion_ = ask(sample.time);
-  return opinion_ ? combine(*opinion_, by_rules, sample.time) : by_rules;
+  Forecast forecast = opinion_ ? combine(*opinion_, by_rules, sample.time) : by_rules;
+  was_convincing_ = forecast.convincing;
+  return forecast;
 }
 
 std::optional<ModelForecaster::Opinion> ModelForecaster::ask(Seconds now) {
@@ -88,7 +91,9 @@ Forecast ModelForecaster::combine(const Opinion& opinion, const Forecast& by_rul
   if (!sees_leak) {
     const double sure_of_time =
         opinion.trust * (1 - outlook.probability * chance_within(left, threshold::time_to_spare));
-    const bool would_wait = outlook.probability < 0.5 && sure_of_time >= threshold::least_confidence;
+    // Of young growth the rules warn only at the last call, and a warning that stands is not the model's to take back.
+    const bool can_wait = by_rules.lasted >= threshold::warm_up && !was_convincing_;
+    const bool would_wait = can_wait && outlook.probability < 0.5 && sure_of_time >= threshold::least_confidence;
     if (would_wait || !has_breaker_) forecast.convincing = false;
     return forecast;
   }
@@ -118,7 +123,7 @@ std::vector<double> ModelForecaster::save() const {
   const std::array<double, rules_place - opinion_place> opinion{time.count(), outlook.probability, expected.count(),
                                                                 low.count(),  high.count(),        outlook.age.count(),
                                                                 trust,        headroom.count(),    suspicion.count()};
-  std::vector<double> state{model_state_version, static_cast<double>(rules.size())};
+  std::vector<double> state{model_state_version, static_cast<double>(rules.size()), was_convincing_ ? 1.0 : 0.0};
   for (const auto part : std::array<std::span<const double>, 4>{breaker, opinion, rules, grid})
     state.insert(state.end(), part.begin(), part.end());
   return state;
@@ -135,6 +140,7 @@ bool ModelForecaster::restore(std::span<const double> state) {
   if (!grid || !rules_.restore(rest.first(rules_size))) return false;
 
   grid_ = std::move(*grid);
+  was_convincing_ = state[2] != 0;
   breaker_.restore(state.subspan(breaker_place));
   const auto at = [&](std::size_t i) { return state[opinion_place + i]; };
   const Opinion opinion{Seconds(at(0)),

@@ -42,6 +42,7 @@ class ModelForecaster final : public Forecaster {
   Grid grid_;
   CircuitBreaker breaker_;
   std::optional<Opinion> opinion_;
+  bool was_convincing_ = false;
 };
 
 }  // namespace oomcast::forecast

@@ -47,18 +47,21 @@ void ProfileJudge::revise(const Series& series, const Sample& sample, Forecast& 
 
   const Seconds age = job_age_ + sample.time;
   auto& [sketch, is_usual] = watched_[series.name];
-  sketch.add(age, sample, grows);
+  sketch.add(age, sample, forecast);
   const auto usual = runs_.empty() ? std::nullopt : usual_at(profile_key(series.name), age);
   if (!usual) {
     is_usual = false;
     return;
   }
   // A leak can hide below the usual peaks for a long time, but it lifts the troughs.
-  const Bytes margin = margin_for(usual->peak);
+  Bytes margin = margin_for(usual->peak);
+  // Under a lower limit, the usual warm-up is itself the way to run out.
+  const bool fits = !sample.limit || usual->peak < *sample.limit;
+  if (fits && sample.limit)
+    margin = std::min(margin, threshold::profile_margin_of_headroom * (*sample.limit - usual->peak));
   const bool departs =
       sample.highest() > usual->high + margin || sketch.lowest_since(age - usual->period) > usual->low + margin;
-  // Under a lower limit, the usual warm-up is itself the way to run out.
-  is_usual = !departs && (!sample.limit || usual->peak < *sample.limit);
+  is_usual = fits && !departs;
   if (grows && is_usual) forecast = {.verdict = Verdict::stable};
   if (!departs || !forecast.time_left || age < threshold::profile_pace * usual->warm_up) return;
   if (forecast.lasted >= std::max(loading_time_, threshold::departure_age_of_time_left * forecast.time_left->expected))

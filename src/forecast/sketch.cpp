@@ -75,7 +75,7 @@ std::size_t stretch_at(Seconds age) {
 
 Bytes margin_for(Bytes peak) { return std::max(threshold::profile_margin * peak, threshold::least_rise); }
 
-void Sketch::add(Seconds age, const Sample& sample, bool grows) {
+void Sketch::add(Seconds age, const Sample& sample, const Forecast& forecast) {
   const std::size_t count = std::max(stretch_at(age) + 1, lows_.size());
   lows_.resize(count, sample.used);
   highs_.resize(count, sample.highest());
@@ -83,7 +83,9 @@ void Sketch::add(Seconds age, const Sample& sample, bool grows) {
   highs_.back() = std::max(highs_.back(), sample.highest());
   history_.add(sample);
   age_ = age;
-  if (grows) last_growth_ = age;
+  if (forecast.verdict != Verdict::leak) return;
+  last_growth_ = age;
+  outlasted_at_ = std::max(outlasted_at_, age - forecast.idle + forecast.lasted);
 }
 
 Bytes Sketch::lowest_since(Seconds age) const {
@@ -93,7 +95,8 @@ Bytes Sketch::lowest_since(Seconds age) const {
 bool Sketch::is_too_short() const { return history_.samples() < threshold::profile_samples; }
 
 std::optional<MemoryPattern> Sketch::pattern() const {
-  if (is_too_short() || last_growth_ > (1 - threshold::still_share_of_run) * age_) return std::nullopt;
+  if (is_too_short() || outlasted_at_ > age_ || last_growth_ > (1 - threshold::still_share_of_run) * age_)
+    return std::nullopt;
   const Bytes peak = std::ranges::max(highs_);
   const auto near_peak = std::ranges::find_if(highs_, [&](Bytes high) { return high >= peak - margin_for(peak); });
   const Seconds warm_up = end_of_stretch(static_cast<std::size_t>(near_peak - highs_.begin()));

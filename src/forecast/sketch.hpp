@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/forecast.hpp"
 #include "core/profile.hpp"
 #include "forecast/history.hpp"
 
@@ -18,8 +19,8 @@ Bytes margin_for(Bytes peak);
 /// The pattern of one series, as it comes about.
 class Sketch {
  public:
-  /// `grows` says whether the series was thought to leak at that age.
-  void add(Seconds age, const Sample& sample, bool grows);
+  /// `forecast` is what was thought of the series at that age, before any profile was asked.
+  void add(Seconds age, const Sample& sample, const Forecast& forecast);
 
   /// The lowest usage since the stretch before that of `age`. There must have been a sample.
   [[nodiscard]] Bytes lowest_since(Seconds age) const;
@@ -35,6 +36,7 @@ class Sketch {
   History history_;
   Seconds age_{};
   Seconds last_growth_{};
+  Seconds outlasted_at_{};  ///< The age at which all growth has been over for as long as it lasted.
 };
 
 }  // namespace oomcast::forecast

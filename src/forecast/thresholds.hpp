@@ -150,8 +150,10 @@ inline constexpr double same_leak_factor = 3;
 
 /// A run may be this much faster or slower than the earlier ones.
 inline constexpr double profile_pace = 1.5;
-/// Usage is as usual up to this share of the peak above the earlier runs' (and `least_rise`).
+/// Usage is as usual up to this share of the peak above the earlier runs' (and `least_rise`), but never by more than
+/// that share of the room that their peak leaves.
 inline constexpr double profile_margin = 0.02;
+inline constexpr double profile_margin_of_headroom = 0.2;
 /// Growth that departs from a profile warns once it has lasted this share of the time left.
 inline constexpr double departure_age_of_time_left = 0.1;
 /// A run is a baseline only if it had this many samples, made no new peak in this last share of its time, and was not

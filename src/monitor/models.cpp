@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <system_error>
+#include <tuple>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
@@ -63,8 +64,8 @@ SharedModel Models::by_id(const std::string& id) const {
 std::vector<Inventory::ModelEntry> Models::list() const {
   const auto roles = shelf_.roles();
   auto ids = shelf_.ids();
-  for (const std::string& id :
-       {std::string(store::built_in_id), roles.active, roles.candidate.value_or(roles.active)}) {
+  for (const std::string& id : {std::string(store::built_in_id), roles.active, roles.candidate.value_or(roles.active),
+                                roles.earlier.empty() ? roles.active : roles.earlier.back()}) {
     if (std::ranges::count(ids, id) == 0) ids.push_back(id);
   }
   std::vector<Inventory::ModelEntry> entries;
@@ -103,6 +104,7 @@ void Models::promote(const Model& model) const {
   auto roles = shelf_.roles();
   if (id != roles.active) roles.earlier.push_back(std::exchange(roles.active, id));
   if (roles.candidate == id) roles.candidate.reset();
+  roles.worse.reset();
   shelf_.set_roles(roles);
 }
 
@@ -111,6 +113,13 @@ std::string Models::roll_back() const {
   if (roles.earlier.empty()) throw UserError("no model has been promoted, so there is nothing to roll back");
   roles.active = roles.earlier.back();
   roles.earlier.pop_back();
+  roles.worse.reset();
+  try {
+    std::ignore = by_id(roles.active);
+  } catch (const UserError& error) {
+    throw UserError(fmt::format("nothing is rolled back, but `oomcast model promote --force` takes any other model: {}",
+                                error.what()));
+  }
   if (roles.candidate == roles.active) roles.candidate.reset();
   shelf_.set_roles(roles);
   return roles.active;

@@ -9,6 +9,7 @@
 #include "core/digest.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "core/unit_text.hpp"
 #include "learn/hindsight.hpp"
 #include "store/catalog.hpp"
 #include "store/recording_reader.hpp"
@@ -20,6 +21,33 @@ constexpr std::uint64_t files_per_held_back = 4;
 constexpr std::size_t most_learnable_runs = 100;
 /// A series with more samples is thinned, as if it had been sampled more slowly. This many take 2 MB.
 constexpr std::size_t most_trace_samples = 16'000;
+/// When all traces together have more, the longer ones are thinned further, but not below the second figure.
+constexpr std::size_t most_samples_in_all = 600'000;
+constexpr std::size_t least_thinned_samples = 500;
+/// Learning takes memory in proportion to a trace's time, however few its samples.
+constexpr Seconds longest_trace = 100 * 24h;
+
+/// Keeps every other sample, and the last.
+void halve(std::vector<Sample>& samples) {
+  std::vector<Sample> kept;
+  kept.reserve(samples.size() / 2 + 1);
+  for (std::size_t i = 0; i + 1 < samples.size(); i += 2) kept.push_back(std::move(samples[i]));
+  kept.push_back(std::move(samples.back()));
+  samples = std::move(kept);
+}
+
+void bound_memory(Traces& traces) {
+  for (std::size_t most = most_trace_samples;; most /= 2) {
+    std::size_t total = 0;
+    for (auto* lot : {&traces.for_training, &traces.held_back}) {
+      for (learn::Trace& trace : *lot) {
+        if (trace.samples.size() > most) halve(trace.samples);
+        total += trace.samples.size();
+      }
+    }
+    if (total <= most_samples_in_all || most <= 2 * least_thinned_samples) return;
+  }
+}
 
 /// The samples of one series, in bounded memory.
 struct Gathered {
@@ -33,8 +61,7 @@ struct Gathered {
     if (seen > 0 && (seen - 1) % stride != 0) samples.pop_back();
     samples.push_back(sample);
     if (seen++ % stride != 0 || samples.size() <= most_trace_samples) return;
-    for (std::size_t i = 1; 2 * i < samples.size(); ++i) samples[i] = std::move(samples[2 * i]);
-    samples.resize((samples.size() + 1) / 2);
+    halve(samples);
     stride *= 2;
   }
 };
@@ -62,9 +89,27 @@ void add_file(const std::filesystem::path& path, const ingest::LogOptions& optio
     const auto log = ingest::open_log(path, options);
     for (const Reading* reading = log->next(); reading != nullptr; reading = log->next()) gather(*reading);
   }
+  for (const auto& [name, series] : by_series) {
+    if (series.samples.back().time - series.samples.front().time > longest_trace) {
+      throw UserError(fmt::format("{} spans over {}; check its times for a jump, or cut it", printable(path.string()),
+                                  format_duration(longest_trace)));
+    }
+  }
+  traces.files.push_back(path);
+  auto& lot = is_held_back(path) ? traces.held_back : traces.for_training;
   for (auto& [name, series] : by_series) {
-    if (auto trace = learn::with_hindsight(series.kind, std::move(series.samples), has_run_out(report, series.kind)))
-      (is_held_back(path) ? traces.held_back : traces.for_training).push_back(std::move(*trace));
+    auto trace = learn::with_hindsight(series.kind, std::move(series.samples), has_run_out(report, series.kind));
+    if (trace) lot.emplace_back(std::move(*trace)).samples.shrink_to_fit();
+  }
+  bound_memory(traces);
+}
+
+void add_or_skip(const std::filesystem::path& path, const ingest::LogOptions& options, Traces& traces,
+                 const Complain& complain) {
+  try {
+    add_file(path, options, traces);
+  } catch (const UserError& error) {
+    complain(fmt::format("skipped a file: {}", error.what()));
   }
 }
 
@@ -90,7 +135,10 @@ std::vector<learn::Trace> Traces::all() && {
 }
 
 bool is_held_back(const std::filesystem::path& file) {
-  return Digest().add(file.stem().string()).value() % files_per_held_back == 0;
+  // A recording is named by its run. Logs often share one name, each in the folder of its run.
+  std::error_code ignored;
+  const auto size = store::looks_like_recording(file) ? 0 : std::filesystem::file_size(file, ignored);
+  return Digest().add(fmt::format("{} {}", size, file.stem().string())).value() % files_per_held_back == 0;
 }
 
 Traces read_traces(std::span<const std::string> paths, const ingest::LogOptions& options, const Complain& complain) {
@@ -100,14 +148,14 @@ Traces read_traces(std::span<const std::string> paths, const ingest::LogOptions&
       add_file(path, options, traces);
       continue;
     }
-    for (const auto& file : files_below(path)) {
-      try {
-        add_file(file, options, traces);
-      } catch (const UserError& error) {
-        complain(fmt::format("skipped a file: {}", error.what()));
-      }
-    }
+    for (const auto& file : files_below(path)) add_or_skip(file, options, traces, complain);
   }
+  return traces;
+}
+
+Traces read_runs(std::span<const std::string> runs, const Complain& complain) {
+  Traces traces;
+  for (const std::string& run : runs) add_or_skip(run, {}, traces, complain);
   return traces;
 }
 

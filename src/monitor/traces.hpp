@@ -11,11 +11,12 @@
 
 namespace oomcast::monitor {
 
-/// Labelled traces, in two lots. Which lot a file goes to follows from its name alone, so that no tuning ever learns
+/// Labelled traces, in two lots. Which lot a file goes to follows from the file alone, so that no tuning ever learns
 /// from a run that a later one is judged by.
 struct Traces {
   std::vector<learn::Trace> for_training;
-  std::vector<learn::Trace> held_back;  ///< Of about one file in four.
+  std::vector<learn::Trace> held_back;       ///< Of about one file in four.
+  std::vector<std::filesystem::path> files;  ///< All that were read.
 
   [[nodiscard]] std::vector<learn::Trace> all() &&;
 };
@@ -27,6 +28,9 @@ using Complain = std::function<void(const std::string&)>;
 /// Reads logs, recordings of runs that are over, and folders of them. A file that is named and cannot be read throws
 /// `UserError`; one that is found in a folder is skipped with a complaint.
 Traces read_traces(std::span<const std::string> paths, const ingest::LogOptions& options, const Complain& complain);
+
+/// Reads recordings, and skips with a complaint those that are damaged.
+Traces read_runs(std::span<const std::string> runs, const Complain& complain);
 
 /// The latest recordings under `home` that are long enough to learn from, oldest first.
 std::vector<std::string> learnable_runs(const std::filesystem::path& home, const Complain& complain);

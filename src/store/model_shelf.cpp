@@ -43,6 +43,7 @@ ModelRoles ModelShelf::roles() const {
   read_json(folder_ / roles_file, roles_format, [&](const Json& json) {
     roles.active = id_from(json.at("active"));
     if (const Json& candidate = json.at("candidate"); !candidate.is_null()) roles.candidate = id_from(candidate);
+    if (const Json& worse = json.at("worse"); !worse.is_null()) roles.worse = id_from(worse);
     for (const Json& id : json.at("earlier")) roles.earlier.push_back(id_from(id));
     json.at("tuned_through").get_to(roles.tuned_through);
   });
@@ -53,6 +54,7 @@ void ModelShelf::set_roles(const ModelRoles& roles) const {
   write_json(folder_ / roles_file, roles_format,
              {{"active", roles.active},
               {"candidate", roles.candidate ? Json(*roles.candidate) : Json()},
+              {"worse", roles.worse ? Json(*roles.worse) : Json()},
               {"earlier", roles.earlier},
               {"tuned_through", roles.tuned_through}});
 }

@@ -16,6 +16,7 @@ inline constexpr std::string_view built_in_id = "built-in";
 struct ModelRoles {
   std::string active{built_in_id};
   std::optional<std::string> candidate;
+  std::optional<std::string> worse;  ///< The last model that tuning found worse than the active one.
   std::vector<std::string> earlier;  ///< What was active before, oldest first.
   std::string tuned_through;         ///< The latest run that tuning has seen.
 

@@ -1,6 +1,7 @@
 """Each comparison of two models replays hundreds of traces."""
 
 import contextlib
+import json
 import os
 import shutil
 import sqlite3
@@ -27,7 +28,7 @@ def record_long_runs(oomcast, count):
 
 
 def test_a_worse_candidate_is_refused(oomcast):
-    record_long_runs(oomcast, 8)
+    record_long_runs(oomcast, 10)
     oomcast("model", "train", "--steps", 30, "--dense", 16)
     done = oomcast("model", "promote")
     assert done.returncode == 2
@@ -44,6 +45,22 @@ def test_a_tuned_model_that_is_no_worse_is_promoted(oomcast, tmp_path):
     assert done.stdout.count("the candidate is no worse") == 2
     assert roles(oomcast).keys() == {"active", "previous"}
     assert roles(oomcast)["active"] in done.stdout.splitlines()[0]
+
+
+def test_a_model_that_lost_when_it_was_tuned_is_not_promoted_later(oomcast):
+    oomcast("model", "train", "--steps", 1, "--dense", 16)
+    path = oomcast.home / "models" / "roles.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"worse": roles(oomcast)["candidate"]}))
+    done = oomcast("model", "promote")
+    assert (done.returncode, done.stdout) == (2, "It lost the comparison when it was tuned.\n")
+    assert roles(oomcast)["active"] == "built-in"
+
+
+def test_a_damaged_recording_does_not_stop_tuning(oomcast):
+    record_long_runs(oomcast, 4)
+    with contextlib.closing(sqlite3.connect(min((oomcast.home / "runs").iterdir()))) as database:
+        database.execute("DROP TABLE point")
+    assert "skipped a file" in oomcast.start("model", "tune").stderr.readline()
 
 
 def tuners(oomcast):

@@ -1,8 +1,10 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 from harness import job, python, warnings
-from logs import write_healthy_logs, write_leak
+from logs import write_healthy_logs, write_leak, write_log
 
 LIMIT = ("--limit", "64GiB")
 
@@ -43,6 +45,35 @@ def test_promotion_and_rollback(oomcast):
     assert [oomcast("model", "rollback").stdout.split()[1] for _ in range(2)] == [first, "built-in"]
     assert oomcast("model", "rollback").returncode == 2
     assert len(oomcast.json("model", "list")["models"]) == 3
+
+
+def test_rollback_keeps_a_working_model_if_the_one_before_is_gone(oomcast):
+    for seed in (1, 2):
+        train(oomcast, "--seed", seed)
+        oomcast("model", "promote", "--force")
+    before = roles(oomcast)
+    Path(before["previous"]["file"]).unlink()
+    assert "nothing is rolled back" in oomcast("model", "rollback").stderr
+    assert roles(oomcast)["active"] == before["active"]
+    assert "No such file" in roles(oomcast)["previous"]["problem"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["model", "eval", ".", "--json", "leak.csv"], "would overwrite the input"),
+        (["model", "train", ".", "--output", "leak.csv"], "would overwrite the input"),
+        (["model", "train", "jump.csv"], "jump.csv spans over"),
+        (["model", "tune", "--when-due", "."], "goes by the recorded runs"),
+        (["analyze", "leak.csv", "--engine", "rules", "--model", "built-in"], "--model has no effect"),
+    ],
+)
+def test_what_cannot_work_is_refused(oomcast, tmp_path, leak, words, cause):
+    (tmp_path / "jump.csv").write_text("t_s,used_bytes\n0,1\n1790000000,1\n")
+    content = leak.read_text()
+    done = oomcast(*words)
+    assert (done.returncode, leak.read_text()) == (2, content)
+    assert cause in done.stderr
 
 
 @pytest.mark.parametrize("damage", ["missing", "cut", "changed", "roles"])
@@ -117,3 +148,9 @@ def test_training_learns_from_the_traces_that_are_named(oomcast, tmp_path):
     train(oomcast, "--output", "without")
     assert (tmp_path / "with").read_bytes()[-1000:] != (tmp_path / "without").read_bytes()[-1000:]
     assert not oomcast.home.exists()
+
+
+def test_logs_of_one_name_are_held_back_one_by_one(oomcast, tmp_path):
+    for number in range(40):
+        write_log(tmp_path / f"run{number}" / "log.csv", 30 + number, lambda _: 20)
+    assert 22 <= int(re.search(r"and (\d+) others", train(oomcast, "."))[1]) <= 37

@@ -72,6 +72,16 @@ TEST(Model, ThatIsSureOfTimeHoldsTheRulesBackButNotToTheEnd) {
   EXPECT_NEAR((end - late.time) / 1min, 5, 0.5);
 }
 
+TEST(Model, DoesNotDelayTheWarningOfAFastLeak) {
+  for (const Seconds time_to_fill : {15min, 22min, 25min}) {
+    const Trace trace = Trace(4_GiB, 1s).flat(20min).ramp(16_GiB, time_to_fill);
+    const Resource resource = replay_with({.model = biased_model(-100)}, trace, 16_GiB);
+    const Resource by_rules = replay(trace, 16_GiB);
+    EXPECT_EQ(first_warning(resource).value().time, first_warning(by_rules).value().time) << time_to_fill / 1min;
+    EXPECT_EQ(levels(resource), levels(by_rules));
+  }
+}
+
 TEST(Model, ThatSuspectsALeakDoesNotHoldTheRulesBack) {
   const auto unsure = altered_model([](forecast::Model& model) {
     model.calibration.odds_scale = 1e-3F;

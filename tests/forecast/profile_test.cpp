@@ -42,6 +42,12 @@ TEST(Profile, DoesNotExcuseAWarmUpThatNoLongerFits) {
   EXPECT_GT(caching_job().time_of(48_GiB) - warning.time, 14min);
 }
 
+TEST(Profile, DoesNotExcuseALeakInAJobThatIsAlwaysNearlyFull) {
+  const Trace leaking = Trace(63_GiB).flat(1h).ramp(64_GiB, 2h);
+  const Alert warning = first_warning(replay_with(knowing(Trace(63_GiB).flat(3h)), leaking, 64_GiB)).value();
+  EXPECT_GT(3h - warning.time, 30min);
+}
+
 TEST(Profile, SpeedsUpTheAlertOfADeparture) {
   const Trace healthy = Trace(10_GiB).ramp(30_GiB, 5min).flat(3h).noise(100_MiB, 2);
   const Trace leaking = Trace(10_GiB).ramp(30_GiB, 5min).flat(1h).ramp(65_GiB, 1h).noise(100_MiB, 3);
@@ -64,6 +70,8 @@ TEST(Profile, NeverLearnsFromARunThatLeaks) {
   EXPECT_FALSE(is_learned(Trace(10_GiB).ramp(20_GiB, 3h)));
   EXPECT_FALSE(is_learned(Trace(10_GiB).ramp(20_GiB, 3h).step(1_GiB).flat(30min))) << "freed before the end";
   EXPECT_FALSE(is_learned(Trace(40_GiB).flat(1min).step(10_GiB).ramp(20_GiB, 3h))) << "below an early peak";
+  EXPECT_FALSE(is_learned(Trace(40_GiB).flat(1min).step(10_GiB).ramp(30_GiB, 3h).step(10_GiB).flat(1h))) << "both";
+  EXPECT_FALSE(is_learned(Trace(10_GiB).ramp(30_GiB, 3h).flat(2h))) << "until a last stage";
   EXPECT_FALSE(is_learned(Trace(10_GiB).ramp(44_GiB, 30min))) << "excused by the profile";
   EXPECT_FALSE(is_learned(Trace(10_GiB).flat(5min))) << "too few samples";
 }

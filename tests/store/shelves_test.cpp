@@ -66,7 +66,7 @@ TEST(ModelShelf, OpensRolesOfVersion1Whole) {
   EXPECT_EQ(shelf.roles(), store::ModelRoles());
   home.write("models/roles.json", read_file(TEST_DATA "/roles-version-1.json", 4096));
   const store::ModelRoles roles{
-      "0123456789ab", "cdef01234567", {"built-in", "89abcdef0123"}, "20260314-093000-000abcde"};
+      "0123456789ab", "cdef01234567", "cdef01234567", {"built-in", "89abcdef0123"}, "20260314-093000-000abcde"};
   EXPECT_EQ(shelf.roles(), roles);
   shelf.set_roles(roles);
   EXPECT_EQ(shelf.roles(), roles);
