@@ -37,9 +37,10 @@ Cases generated_cases(std::size_t count, std::uint64_t seed) {
   return {count, [=](std::size_t number) {
             Random random = Random(seed).branch(case_stream).branch(number);
             std::optional<Trace> trace;
-            while (!trace)
+            while (!trace) {
               trace =
                   if_long_enough(number % 2 == 0 ? healthy_trace(random) : leaking_trace(shortest_added_leak, random));
+            }
             return trace;
           }};
 }

@@ -33,7 +33,7 @@ std::vector<Seconds> sampling_times(Random& random) {
 
 /// A GPU is idle while the job loads, and warms up when it is busy.
 void add_activity(Trace& trace, Random& random) {
-  const Seconds idle_until = random.spread<Seconds>(10s, 10min);
+  const auto idle_until = random.spread<Seconds>(10s, 10min);
   const double busy = random.between(20.0, 110.0);
   const double unevenness = random.spread(1.0, 60.0);
   const double cold = random.between(20.0, 50.0);

@@ -64,7 +64,7 @@ void end_at_limit(Trace& trace, Seconds onset) {
   auto& samples = trace.samples;
   const auto leaking = std::ranges::find_if(samples, [&](const Sample& sample) { return sample.time >= onset; });
   const auto peak = std::ranges::max_element(leaking, samples.end(), {}, &Sample::highest);
-  if (!peak->limit || peak->highest() < full_share * *peak->limit) {
+  if (const auto given = peak->limit; !given || peak->highest() < full_share * *given) {
     for (const Bytes limit = peak->highest(); Sample & sample : samples) sample.limit = limit;
   }
   samples.erase(peak + 1, samples.end());

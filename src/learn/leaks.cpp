@@ -71,9 +71,9 @@ std::optional<Trace> with_leak(Trace trace, Seconds least_time, Random& random) 
     if (sample->time <= onset) continue;
     const Bytes added = room * leaked((sample->time - onset) / duration);
     sample->used += added;
-    if (sample->peak) *sample->peak += added;
-    if (sample->limit && sample->highest() >= *sample->limit) {
-      sample->used = std::min(sample->used, *sample->limit);
+    if (const auto peak = sample->peak) sample->peak = *peak + added;
+    if (const auto now = sample->limit; now && sample->highest() >= *now) {
+      sample->used = std::min(sample->used, *now);
       trace.samples.erase(sample + 1, trace.samples.end());
       trace.onset = onset;
       return trace;

@@ -101,6 +101,7 @@ std::string shadow_text(const Report& report) {
   for (const Resource& resource : report.resources) {
     if (!resource.series.part_of.empty()) continue;
     std::vector<Shadow::Said> by_active;
+    by_active.reserve(resource.alerts.size());
     for (const Alert& alert : resource.alerts) by_active.push_back({{}, alert.time, alert.level, alert.forecast});
     auto by_candidate = shadow.alerts;
     std::erase_if(by_candidate, [&](const Shadow::Said& said) { return said.resource != resource.series.name; });

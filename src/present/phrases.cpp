@@ -83,9 +83,10 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
     return fmt::format("{} has stopped growing, at {}", start, usage);
 
   const std::string figures = fmt::format("{}, {}{}", usage, format_rate(*forecast.growth), growing_processes(alert));
-  if (alert.level > Level::info && forecast.time_left)
+  if (alert.level > Level::info && forecast.time_left) {
     return fmt::format("{} {}, {}{} {}", start, runs_out(*forecast.time_left), figures, in_steps(forecast),
                        engine_of(forecast));
+  }
   std::string text = fmt::format("{} has grown for {}: {}", start, format_duration(forecast.lasted), figures);
   if (forecast.time_left)
     text += fmt::format("; at this rate it is full in {}", format_duration(forecast.time_left->expected));

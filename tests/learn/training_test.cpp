@@ -52,16 +52,17 @@ TEST(Training, HasTheGradientThatSmallChangesShowInEveryLayer) {
   const auto examples = learn::make_examples(3, {}, learn::Random(2));
   const auto& kernels = forecast::fastest_kernels();
   const auto gradient = pass_of(weights, examples, kernels).gradient;
-  for (const auto& [name, layer] : weights.layout.named()) {
+  for (const auto& named : weights.layout.named()) {
+    const auto& layer = named.second;
     double length = 0;
     for (std::size_t i = layer.offset; i < layer.end(); ++i) length = std::hypot(length, gradient[i]);
-    const auto loss_at = [&, &layer = layer](double distance) {
+    const auto loss_at = [&](double distance) {
       auto moved = weights;
       for (std::size_t i = layer.offset; i < layer.end(); ++i)
         moved.values[i] += static_cast<float>(distance * gradient[i] / length);
       return pass_of(moved, examples, kernels).loss;
     };
-    EXPECT_NEAR((loss_at(1e-3) - loss_at(-1e-3)) / 2e-3 / length, 1, 0.02) << name;
+    EXPECT_NEAR((loss_at(1e-3) - loss_at(-1e-3)) / 2e-3 / length, 1, 0.02) << named.first;
   }
 }
 

@@ -16,6 +16,7 @@ Layout::Layout(Widths sizes) : widths(sizes) {
 
 std::vector<std::pair<std::string, Layer>> Layout::named() const {
   std::vector<std::pair<std::string, Layer>> layers;
+  layers.reserve(gates.size() + dense.size());
   for (std::size_t i = 0; i < gates.size(); ++i) layers.emplace_back("gates." + std::to_string(i), gates.at(i));
   for (std::size_t i = 0; i < dense.size(); ++i) layers.emplace_back("dense." + std::to_string(i), dense.at(i));
   return layers;
