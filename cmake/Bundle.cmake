@@ -2,15 +2,18 @@
 
 # DT_RPATH is searched before LD_LIBRARY_PATH, and for the libraries' own needs too. DT_RUNPATH is neither.
 set_target_properties(oomcast PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/oomcast/bundled")
-target_link_options(oomcast PRIVATE -s -static-libstdc++ -static-libgcc LINKER:--disable-new-dtags,--as-needed)
+set_target_properties(oomcast-courier PROPERTIES INSTALL_RPATH "$ORIGIN/bundled")
+foreach(program oomcast oomcast-courier)
+  target_link_options(${program} PRIVATE -s -static-libstdc++ -static-libgcc LINKER:--disable-new-dtags,--as-needed)
+endforeach()
 
-install(CODE "set(program \"$<TARGET_FILE:oomcast>\")")
+install(CODE "set(programs \"$<TARGET_FILE:oomcast>\" \"$<TARGET_FILE:oomcast-courier>\")")
 install(CODE "set(folders \"${CMAKE_PREFIX_PATH}/lib\")")
 install(CODE "set(destination \"${OOMCAST_INSTALL_ROOT}/lib/oomcast/bundled\")")
 install(CODE [[
   cmake_path(ABSOLUTE_PATH destination BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
-  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" DIRECTORIES ${folders} RESOLVED_DEPENDENCIES_VAR libraries
-    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|rt)\\.so")
+  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} DIRECTORIES ${folders} RESOLVED_DEPENDENCIES_VAR libraries
+    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|resolv|rt)\\.so")
   file(MAKE_DIRECTORY "${destination}")
   # A wheel cannot hold links, so each is copied under the name that is asked for.
   foreach(library IN LISTS libraries)

@@ -1,5 +1,5 @@
 oomcast_module(core
-  SOURCES command_line.cpp descriptor.cpp files.cpp spawn.cpp text.cpp unit_text.cpp
+  SOURCES command_line.cpp descriptor.cpp files.cpp spawn.cpp text.cpp tongue.cpp unit_text.cpp
   LIBRARIES fmt::fmt)
 
 oomcast_module(collect
@@ -51,29 +51,49 @@ oomcast_module(store
   USES core
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json SQLite3::SQLite3)
 
+oomcast_module(notify
+  SOURCES channel.cpp courier_link.cpp incidents.cpp locks.cpp mail_file.cpp outbox.cpp protocol.cpp url.cpp
+  USES store
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
+
+oomcast_module(courier
+  SOURCES alertmanager.cpp answers.cpp chat.cpp delivery.cpp email.cpp layout.cpp route.cpp signing.cpp transfer.cpp
+          webhook.cpp
+  USES notify
+  LIBRARIES CURL::libcurl fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto Threads::Threads)
+target_compile_definitions(oomcast_courier PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
+
 oomcast_module(present
-  SOURCES advice_text.cpp console.cpp finding_text.cpp json.cpp live_text.cpp model_text.cpp phrases.cpp
-          progress_bar.cpp report_text.cpp style.cpp
+  SOURCES advice_chinese.cpp advice_text.cpp bulletin_lines.cpp bulletin_text.cpp console.cpp finding_text.cpp json.cpp
+          live_text.cpp model_text.cpp phrases.cpp progress_bar.cpp report_text.cpp style.cpp
   USES core
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
 
 oomcast_module(monitor
-  SOURCES attribution.cpp cause_teller.cpp hand_off.cpp job_gpus.cpp job_hooks.cpp job_monitor.cpp launch/child.cpp
-          launch/preload.cpp launch/signal_witness.cpp launch/supervisor.cpp models.cpp pipeline.cpp recall.cpp
-          recorder.cpp replay.cpp rescue.cpp run_job.cpp traces.cpp tuning.cpp watch_job.cpp
-  USES collect ingest forecast learn diagnose store present
+  SOURCES attribution.cpp cause_teller.cpp errands.cpp hand_off.cpp job_gpus.cpp job_hooks.cpp job_monitor.cpp
+          job_topic.cpp launch/child.cpp launch/preload.cpp launch/signal_witness.cpp launch/supervisor.cpp models.cpp
+          notifier.cpp pipeline.cpp recall.cpp recorder.cpp replay.cpp reporter.cpp rescue.cpp run_job.cpp traces.cpp
+          tuning.cpp watch_job.cpp
+  USES collect ingest forecast learn diagnose store notify present
   LIBRARIES fmt::fmt oomcast_probe_headers Threads::Threads)
 
 oomcast_module(cli
-  SOURCES action.cpp analyze.cpp config.cpp config_file.cpp listing.cpp model.cpp model_eval.cpp model_train.cpp
-          model_tune.cpp model_work.cpp options.cpp output.cpp parser.cpp report.cpp run.cpp runs.cpp spelling.cpp
-          status.cpp values.cpp watch.cpp
+  SOURCES action.cpp alert.cpp analyze.cpp config.cpp config_channels.cpp config_file.cpp config_value.cpp listing.cpp
+          model.cpp model_eval.cpp model_train.cpp model_tune.cpp model_work.cpp notify_flag.cpp options.cpp output.cpp
+          parser.cpp report.cpp run.cpp runs.cpp spelling.cpp status.cpp values.cpp watch.cpp
   USES monitor
   LIBRARIES CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
 target_compile_definitions(oomcast_cli PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
 
+# A program of its own, so that oomcast starts without libcurl and the thirty libraries that it loads.
+add_executable(oomcast-courier courier/main.cpp)
+target_link_libraries(oomcast-courier PRIVATE oomcast_courier CURL::libcurl)
+set_target_properties(oomcast-courier PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/oomcast")
+oomcast_lint(oomcast-courier)
+install(TARGETS oomcast-courier RUNTIME DESTINATION "${OOMCAST_INSTALL_ROOT}/lib/oomcast")
+
 add_executable(oomcast cli/main.cpp)
 target_link_libraries(oomcast PRIVATE oomcast_cli)
-add_dependencies(oomcast oomcast_probe oomcast_probe_cxx)
+add_dependencies(oomcast oomcast-courier oomcast_probe oomcast_probe_cxx)
 oomcast_lint(oomcast)
 install(TARGETS oomcast RUNTIME DESTINATION "${OOMCAST_INSTALL_ROOT}/bin")

@@ -24,14 +24,18 @@ struct Flag {
 };
 
 struct Arguments {
-  std::map<std::string_view, std::string> flags;
+  std::map<std::string_view, std::vector<std::string>> flags;
   std::vector<std::string> operands;
 
   [[nodiscard]] bool has(const Flag& flag) const { return flags.contains(flag.name); }
 
+  [[nodiscard]] std::vector<std::string> values(const Flag& flag) const {
+    return has(flag) ? flags.at(flag.name) : std::vector<std::string>();
+  }
+
+  /// The last, if the flag was given more than once.
   [[nodiscard]] std::optional<std::string> value(const Flag& flag) const {
-    const auto found = flags.find(flag.name);
-    return found == flags.end() ? std::nullopt : std::optional(found->second);
+    return has(flag) ? std::optional(flags.at(flag.name).back()) : std::nullopt;
   }
 };
 
@@ -60,6 +64,7 @@ Command model_command();
 Command model_train_command();
 Command model_tune_command();
 Command model_eval_command();
+Command alert_command();
 Command config_command();
 
 }  // namespace oomcast::cli

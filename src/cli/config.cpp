@@ -16,7 +16,7 @@ int config(const Arguments& arguments) {
     throw UserError(
         fmt::format("config: unknown action {}; use `oomcast config check`", excerpt(arguments.operands.front())));
   }
-  const monitor::Settings settings = configured_settings(arguments);
+  const monitor::Settings settings = alerting_settings(arguments);
   const auto path = config_path(arguments);
   print(path ? fmt::format("{} is valid.\n", printable(path->string()))
              : fmt::format("There is no {}, so the defaults apply.\n", printable(default_config_path().string())));
@@ -32,6 +32,11 @@ int config(const Arguments& arguments) {
   show("probe", settings.use_probe ? "on" : "off");
   show("Python hook", settings.use_hook ? "on" : "off");
   show("on_critical", settings.on_critical ? printable(settings.on_critical->name) : "nothing");
+  if (settings.channels.empty()) show("channels", "none");
+  for (const notify::Channel& channel : settings.channels) {
+    show("channel", fmt::format("{}: {}, from {}, in {}", channel.name, name_of(channel.service),
+                                name_of(channel.min_level), name_of(channel.language)));
+  }
   show("GPUs", settings.watch_gpus ? "every " + format_duration(settings.gpu_period()) : "off");
   show("recording", settings.record ? "in " + printable(settings.home.string()) : "off");
   const collect::SystemFiles files;

@@ -5,6 +5,7 @@
 
 #include "cli/action.hpp"
 #include "cli/config_file.hpp"
+#include "cli/notify_flag.hpp"
 #include "cli/output.hpp"
 #include "cli/values.hpp"
 #include "core/environment.hpp"
@@ -21,6 +22,13 @@ std::filesystem::path xdg_folder(const char* variable, const char* below_home) {
   return std::filesystem::path(home.value_or("/")) / below_home / "oomcast";
 }
 
+monitor::Settings settings_of(const Arguments& arguments, const std::optional<Alerting>& alerting) {
+  const auto path = config_path(arguments);
+  monitor::Settings settings = path ? read_config(*path, alerting) : monitor::Settings();
+  settings.home = home_folder();
+  return settings;
+}
+
 }  // namespace
 
 std::filesystem::path default_config_path() { return xdg_folder("XDG_CONFIG_HOME", ".config") / "config.toml"; }
@@ -32,15 +40,19 @@ std::optional<std::filesystem::path> config_path(const Arguments& arguments) {
   return std::filesystem::exists(path, ignored) ? std::optional(std::move(path)) : std::nullopt;
 }
 
-monitor::Settings configured_settings(const Arguments& arguments) {
-  const auto path = config_path(arguments);
-  monitor::Settings settings = path ? read_config(*path) : monitor::Settings();
-  settings.home = home_folder();
+monitor::Settings configured_settings(const Arguments& arguments) { return settings_of(arguments, std::nullopt); }
+
+monitor::Settings alerting_settings(const Arguments& arguments) {
+  Alerting alerting;
+  if (const auto text = arguments.value(flag::language)) alerting.language = read_language(flag::language.name, *text);
+  monitor::Settings settings = settings_of(arguments, alerting);
+  settings.language = alerting.language.value_or(settings.language);
+  add_notify_urls(arguments.values(flag::notify), settings);
   return settings;
 }
 
 monitor::Settings live_settings(const Arguments& arguments) {
-  monitor::Settings settings = configured_settings(arguments);
+  monitor::Settings settings = alerting_settings(arguments);
   if (const auto text = arguments.value(flag::limit)) settings.limit = read_limit(flag::limit.name, *text);
   if (const auto text = arguments.value(flag::interval))
     settings.interval = read_sampling_interval(flag::interval.name, *text);

@@ -19,6 +19,8 @@ inline constexpr Flag kind{"--kind", "gpu|host", "What a plain series measures (
 inline constexpr Flag model{"--model", "MODEL", "An id, a file, candidate or built-in (default: the active one)"};
 inline constexpr Flag on_critical{"--on-critical", "ACTION",
                                   "With 15 minutes left, once: signal:USR1, or exec:PROGRAM"};
+inline constexpr Flag notify{"--notify", "URL", "Send alerts to this webhook or mail server too; may be repeated"};
+inline constexpr Flag language{"--language", "en|zh", "The language of the alerts that are sent (default en)"};
 inline constexpr Flag fail_on_leak{"--fail-on-leak", "", "Exit 3 if all else went well but memory leaks"};
 inline constexpr Flag config{"--config", "FILE", "Default: $XDG_CONFIG_HOME/oomcast/config.toml"};
 }  // namespace flag
@@ -27,8 +29,11 @@ inline constexpr Flag config{"--config", "FILE", "Default: $XDG_CONFIG_HOME/oomc
 std::optional<std::filesystem::path> config_path(const Arguments& arguments);
 std::filesystem::path default_config_path();
 
-/// The config file's settings alone.
+/// The config file's settings alone, without its channels.
 monitor::Settings configured_settings(const Arguments& arguments);
+
+/// The same with the channels, from wherever they are given.
+monitor::Settings alerting_settings(const Arguments& arguments);
 
 /// The settings for `run` and `watch`.
 monitor::Settings live_settings(const Arguments& arguments);

@@ -69,7 +69,7 @@ std::optional<Arguments> read_flags(const Command& command, std::span<const std:
   Arguments arguments{.operands = parser.remaining()};
   for (const Flag& flag : command.flags) {
     const auto& values = parser.get_option(std::string(flag.name))->results();
-    if (!values.empty()) arguments.flags[flag.name] = values.back();
+    if (!values.empty()) arguments.flags[flag.name] = values;
   }
   return arguments;
 }

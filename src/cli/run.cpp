@@ -35,12 +35,13 @@ Command run_command() {
           .summary = "Start a job and watch its whole process tree",
           .operands = Operands::command_line,
           .operand_usage = "-- COMMAND...",
-          .flags = {flag::limit, flag::interval, flag::engine, flag::name, json_file, flag::on_critical, no_probe,
-                    no_hook, flag::fail_on_leak, flag::config},
+          .flags = {flag::limit, flag::interval, flag::engine, flag::name, json_file, flag::notify, flag::language,
+                    flag::on_critical, no_probe, no_hook, flag::fail_on_leak, flag::config},
           .examples =
               "  oomcast run -- python train.py\n"
               "  oomcast run --limit 64GiB -- torchrun --nproc-per-node 8 train.py\n"
               "  oomcast run --on-critical signal:USR1 -- python train.py\n"
+              "  oomcast run --notify \"$WEBHOOK_URL\" -- python train.py\n"
               "  srun oomcast run -- python train.py\n"
               "  oomcast run --fail-on-leak --json report.json -- python train.py --steps 500\n",
           .run = run};

@@ -45,6 +45,12 @@ monitor::Learning read_learning(std::string_view place, std::string_view text) {
   return *learning;
 }
 
+Language read_language(std::string_view place, std::string_view text) {
+  const auto language = from_name<Language>(text);
+  if (!language) throw UserError(fmt::format("{}: {} is not a language here; use en or zh", place, excerpt(text)));
+  return *language;
+}
+
 std::string read_job_name(std::string_view place, std::string_view text) {
   if (trim(text).empty() || printable(text) != text)
     throw UserError(fmt::format("{}: {} is not a name; write for example resnet-nightly", place, excerpt(text)));

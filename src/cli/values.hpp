@@ -13,6 +13,7 @@ Seconds read_duration(std::string_view place, std::string_view text, Seconds lea
 Seconds read_sampling_interval(std::string_view place, std::string_view text);
 forecast::EngineChoice read_engine(std::string_view place, std::string_view text);
 monitor::Learning read_learning(std::string_view place, std::string_view text);
+Language read_language(std::string_view place, std::string_view text);
 std::string read_job_name(std::string_view place, std::string_view text);
 std::size_t read_count(std::string_view place, std::string_view text, std::size_t least, std::size_t most);
 Kind read_kind(std::string_view place, std::string_view text);

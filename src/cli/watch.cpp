@@ -33,8 +33,8 @@ Command watch_command() {
           .summary = "Watch a job that is already running, until it ends or you press Ctrl-C",
           .operands = Operands::one,
           .operand_usage = "PID",
-          .flags = {flag::limit, flag::interval, flag::engine, flag::name, flag::json, flag::on_critical,
-                    flag::fail_on_leak, flag::config, hook_socket},
+          .flags = {flag::limit, flag::interval, flag::engine, flag::name, flag::json, flag::notify, flag::language,
+                    flag::on_critical, flag::fail_on_leak, flag::config, hook_socket},
           .examples =
               "  oomcast watch 12345\n"
               "  oomcast watch --limit 32GiB \"$(pgrep -of train.py)\"\n",

@@ -16,9 +16,10 @@ constexpr std::string_view mask = "***";
 
 /// A name is secret if it has one of these in it, once it has a dash before, between and after its words.
 /// `--hf-token` and `apiKey` are; `--max-tokens` and `--tokenizer` are not.
-constexpr std::array secret_marks{
-    "password"sv,  "passwd"sv, "passphrase"sv,     "secret"sv,  "credential"sv, "webhook"sv, "token-"sv, "key-"sv,
-    "api-keys-"sv, "auth-"sv,  "authorization-"sv, "cookie-"sv, "signature-"sv, "-sig-"sv,   "-pass-"sv, "-pwd-"sv};
+constexpr std::array secret_marks{"password"sv,       "passwd"sv,  "passphrase"sv, "secret"sv,    "credential"sv,
+                                  "webhook"sv,        "token-"sv,  "key-"sv,       "api-keys-"sv, "auth-"sv,
+                                  "authorization-"sv, "cookie-"sv, "signature-"sv, "-sig-"sv,     "-pass-"sv,
+                                  "-pwd-"sv,          "-notify-"sv};
 constexpr std::array token_prefixes{"hf_"sv,    "sk-"sv,   "ghp_"sv,  "github_pat_"sv,
                                     "glpat-"sv, "xoxb-"sv, "xoxp-"sv, "AKIA"sv};
 constexpr std::size_t shortest_token = 20;

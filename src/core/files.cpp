@@ -39,4 +39,9 @@ void replace_file(const std::filesystem::path& path, std::string_view content) {
   throw std::system_error(code, std::generic_category(), "cannot write " + printable(path.string()));
 }
 
+std::filesystem::path installed_file(const std::filesystem::path& name) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib" / name;
+}
+
 }  // namespace oomcast

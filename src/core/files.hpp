@@ -14,4 +14,7 @@ std::string read_file(const std::filesystem::path& path, std::size_t most);
 /// Throws `std::system_error`.
 void replace_file(const std::filesystem::path& path, std::string_view content);
 
+/// Where `name` is installed: in ../lib from the running program.
+std::filesystem::path installed_file(const std::filesystem::path& name);
+
 }  // namespace oomcast

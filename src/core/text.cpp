@@ -64,8 +64,31 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (std::size_t at = 0; !from.empty() && (at = text.find(from)) != std::string_view::npos;) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+std::string_view whole_characters(std::string_view text, std::size_t most_bytes) {
+  if (text.size() <= most_bytes) return text;
+  const auto continues = [&](std::size_t i) { return (static_cast<unsigned char>(text[i]) & 0xc0U) == 0x80; };
+  std::size_t size = most_bytes;
+  while (size > 0 && most_bytes - size < 3 && continues(size)) --size;
+  return text.substr(0, size);
+}
+
+std::string shortened(std::string_view text, std::size_t most_bytes) {
+  constexpr std::string_view dots = "...";
+  if (text.size() <= most_bytes || most_bytes < dots.size()) return std::string(whole_characters(text, most_bytes));
+  return std::string(whole_characters(text, most_bytes - dots.size())).append(dots);
+}
+
 std::string excerpt(std::string_view text) {
-  constexpr std::size_t longest = 60;
+  const std::size_t longest = std::min<std::size_t>(text.find("://"), 57) + 3;
   return "'" + printable(text.substr(0, longest)) + (text.size() > longest ? "...'" : "'");
 }
 

@@ -28,7 +28,17 @@ std::vector<std::string_view> words(std::string_view text, std::string_view sepa
 /// Replaces control characters and broken UTF-8 with `?`, so that outside text is safe in a terminal and in JSON.
 std::string printable(std::string_view text);
 
-/// `text` made printable and cut to a length that suits an error message, in quotes.
+/// `text` with every `from` swapped for `to`.
+std::string replaced(std::string_view text, std::string_view from, std::string_view to);
+
+/// As much of the front of UTF-8 `text` as fits in `most_bytes`.
+std::string_view whole_characters(std::string_view text, std::size_t most_bytes);
+
+/// The same, ending in `...` if something is cut.
+std::string shortened(std::string_view text, std::size_t most_bytes);
+
+/// `text` made printable and cut to a length that suits an error message, in quotes. A URL is cut after its scheme,
+/// since a webhook's URL is its secret.
 std::string excerpt(std::string_view text);
 
 /// The finite number that all of `text` spells.

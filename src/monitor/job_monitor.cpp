@@ -58,6 +58,7 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job)
                                                                          .job_is_new = job.root.is_reaper});
   }
   if (settings.record) recorder_.emplace(store::Catalog(settings.home).path_of(run_.id));
+  if (!settings.channels.empty()) notifier_.emplace(settings, run_, job.root.pid, job.environment);
   handle({.notices = job.notices});
   handle({.notices = recall_notices_});
 }
@@ -72,6 +73,7 @@ void JobMonitor::announce() {
 
 bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) {
   run_.pid = pid;
+  if (notifier_) notifier_->note_start(pid);
   while (!is_over()) {
     if (const Seconds time = now(); time >= next_sample_) {
       sample(time);
@@ -88,6 +90,8 @@ bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) 
       next_flush_ = now() + store::flush_period;
     }
     if (const auto problem = recorder_ ? recorder_->take_problem() : std::nullopt) handle({.notices = {*problem}});
+    if (auto notices = notifier_ ? notifier_->look_after() : std::vector<std::string>(); !notices.empty())
+      handle({.notices = std::move(notices)});
     console_.flush();
     if (wait(std::min(next_sample_, extra_sample_.value_or(now() + 1s)), wake)) return true;
   }
@@ -96,6 +100,7 @@ bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) 
 
 Report JobMonitor::finish(RunState state, JobExit exit) {
   if (const auto line = take_start_line(true)) console_.say(*line);
+  if (notifier_) notifier_->note_end();
   collect_gpus();
   // A job's last words may be of the error that ends it. They are no sample.
   Observation last_words{.time = now()};
@@ -113,6 +118,18 @@ Report JobMonitor::finish(RunState state, JobExit exit) {
   attribution_.refresh(pipeline_.leaks());
   Report last = report();
 
+  if (notifier_) notifier_->conclude(last);
+  const bool recorded = keep(last);
+  console_.say(present::summary_lines(last, recorded, console_.style()));
+  if (notifier_) {
+    console_.flush();
+    for (const std::string& notice : notifier_->finish()) console_.say(present::notice_line(notice));
+  }
+  console_.flush(console_patience);
+  return last;
+}
+
+bool JobMonitor::keep(const Report& last) {
   bool recorded = false;
   if (recorder_) {
     recorder_->publish(last);
@@ -123,9 +140,7 @@ Report JobMonitor::finish(RunState state, JobExit exit) {
   if (const auto pattern = recorded || !recorder_ ? pipeline_.pattern() : std::nullopt) {
     if (const auto problem = remember(settings_, last, *pattern)) console_.say(present::notice_line(*problem));
   }
-  console_.say(present::summary_lines(last, recorded, console_.style()));
-  console_.flush(console_patience);
-  return last;
+  return recorded;
 }
 
 bool JobMonitor::wait(Seconds until, int wake) {
@@ -195,13 +210,19 @@ void JobMonitor::handle(const Series& series, const Alert& alert) {
     teller.note_told(alert.time, findings);
   }
   tell(present::describe(series, alert, console_.style()), present::brief_findings(findings));
+  if (notifier_) notifier_->tell(series, alert, attribution_.findings_of(resource), rescue);
   if (!rescue) return;
   pipeline_.take(Observation{.events = {*rescue}});
-  handle(*rescue);
+  tell(*rescue);
 }
 
 void JobMonitor::handle(const Event& event) {
   if (event.kind == EventKind::oom_kill) last_oom_kill_ = event.time;
+  tell(event);
+  if (notifier_) notifier_->tell(event);
+}
+
+void JobMonitor::tell(const Event& event) {
   tell(present::describe(event, console_.style()), present::advice_lines(event));
 }
 

@@ -11,6 +11,7 @@
 #include "monitor/cause_teller.hpp"
 #include "monitor/job_gpus.hpp"
 #include "monitor/job_hooks.hpp"
+#include "monitor/notifier.hpp"
 #include "monitor/pipeline.hpp"
 #include "monitor/recorder.hpp"
 #include "monitor/rescue.hpp"
@@ -50,9 +51,12 @@ class JobMonitor {
   void sample(Seconds time);
   void add_hook_reports(Observation& observation);
   void collect_gpus();
+  /// Ends the recording, and adds the run to its profile. Returns whether it is recorded.
+  bool keep(const Report& last);
   void handle(const Observation& observation);
   void handle(const Series& series, const Alert& alert);
   void handle(const Event& event);
+  void tell(const Event& event);
   void tell(const std::string& text, const std::string& below = {});
   /// The start line, once: as soon as the GPUs are known, or `regardless` of that.
   std::optional<std::string> take_start_line(bool regardless);
@@ -73,6 +77,7 @@ class JobMonitor {
   std::map<std::string, CauseTeller> cause_tellers_;  ///< By the resource of their findings.
   Rescue rescue_;
   std::optional<Recorder> recorder_;
+  std::optional<Notifier> notifier_;
   Seconds next_sample_{};
   Seconds last_sample_{};
   std::optional<Seconds> extra_sample_;  ///< One that a hook has asked for, off the beat.

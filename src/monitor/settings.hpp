@@ -4,9 +4,11 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "forecast/options.hpp"
 #include "monitor/rescue_action.hpp"
+#include "notify/channel.hpp"
 
 namespace oomcast::monitor {
 
@@ -25,6 +27,8 @@ struct Settings {
   bool use_probe = true;
   bool use_hook = true;
   std::optional<RescueAction> on_critical;
+  std::vector<notify::Channel> channels;
+  Language language = Language::en;  ///< Of channels that name none.
 
   bool watch_gpus = true;
   std::optional<Seconds> gpu_interval;

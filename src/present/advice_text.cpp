@@ -4,6 +4,8 @@
 
 #include <string_view>
 
+#include "present/advice_chinese.hpp"
+
 namespace oomcast::present {
 namespace {
 
@@ -122,11 +124,13 @@ std::string_view wording_of(AdviceId id) {
 
 }  // namespace
 
-std::string describe(const Advice& advice) {
+std::string describe(const Advice& advice, Tongue tongue) {
   const auto argument = [&](std::size_t i) {
-    return i < advice.arguments.size() && !advice.arguments[i].empty() ? advice.arguments[i] : "Native code";
+    const bool is_given = i < advice.arguments.size() && !advice.arguments[i].empty();
+    return is_given ? advice.arguments[i] : tongue.say("Native code", "原生代码");
   };
-  return fmt::format(fmt::runtime(wording_of(advice.id)), argument(0), argument(1));
+  const auto wording = tongue.language == Language::zh ? chinese_wording_of : wording_of;
+  return fmt::format(fmt::runtime(wording(advice.id)), argument(0), argument(1));
 }
 
 }  // namespace oomcast::present

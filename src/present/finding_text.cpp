@@ -15,8 +15,6 @@
 namespace oomcast::present {
 namespace {
 
-/// Under an alert, a finding other than the first needs this share of the growth.
-constexpr double notable_share = 0.2;
 constexpr std::size_t text_width = 100;
 
 /// Of a longer stack, a report shows the innermost so many Python frames, and as many native ones from both ends.
@@ -25,7 +23,10 @@ constexpr std::ptrdiff_t shown_frames = 8;
 constexpr std::array cause_phrases =
     name_list("native leak", "Python retention", "copy-on-write", "heap fragmentation", "shared memory",
               "processes piling up", "threads piling up", "GPU tensors kept", "GPU fragmentation", "unattributed");
-static_assert(cause_phrases.size() == names<Cause>.size());
+constexpr std::array chinese_cause_phrases =
+    name_list("原生库泄漏", "Python 对象滞留", "写时复制", "堆碎片", "共享内存", "进程堆积", "线程堆积", "GPU 张量滞留",
+              "显存碎片", "来源不明");
+static_assert(cause_phrases.size() == names<Cause>.size() && chinese_cause_phrases.size() == names<Cause>.size());
 
 std::string row(std::string_view label, std::string_view text) { return fmt::format("  {:<7} {}\n", label, text); }
 
@@ -61,10 +62,9 @@ std::string whereabouts(const Finding& finding) {
 }
 
 std::string headline(const Finding& finding) {
-  return fmt::format("{}{}: {:.0f}% of the growth{}, {}{}", cause_phrases.at(static_cast<std::size_t>(finding.cause)),
-                     whereabouts(finding), 100 * finding.share,
-                     finding.resource == host_resource ? "" : " of " + subject_of(finding), format_rate(finding.growth),
-                     finding.phase.empty() ? "" : ", during " + finding.phase);
+  return fmt::format("{}{}: {:.0f}% of the growth{}, {}{}", cause_phrase(finding.cause), whereabouts(finding),
+                     100 * finding.share, finding.resource == host_resource ? "" : " of " + subject_of(finding),
+                     format_rate(finding.growth), finding.phase.empty() ? "" : ", during " + finding.phase);
 }
 
 std::string place_text(const Frame& place) {
@@ -78,13 +78,8 @@ std::string count_text(double count) {
   return fmt::format("{:.{}f}", count, count < 9.95 && count != std::round(count) ? 1 : 0);
 }
 
-/// `dataset.py:56 __getitem__ > libdecord.so > av_samples_alloc`
-std::string trail(const Finding& finding) {
-  std::string text;
-  const auto add = [&](const std::string& step) { text += (text.empty() ? "" : " > ") + step; };
-  if (finding.place) add(place_text(*finding.place));
-  if (!finding.library.empty()) add(finding.library);
-  if (finding.allocator) add(symbol_of(*finding.allocator));
+std::string trail_lines(const Finding& finding) {
+  const std::string text = trail_of(finding);
   return (text.empty() ? text : row("", text)) + (finding.holder ? row("holder", holder_text(*finding.holder)) : "") +
          (finding.generator ? row("input", "from_generator at " + place_text(*finding.generator)) : "");
 }
@@ -113,6 +108,19 @@ std::string stack_lines(const Finding& finding) {
 
 }  // namespace
 
+std::string_view cause_phrase(Cause cause, Tongue tongue) {
+  return (tongue.language == Language::zh ? chinese_cause_phrases : cause_phrases).at(static_cast<std::size_t>(cause));
+}
+
+std::string trail_of(const Finding& finding) {
+  std::string text;
+  const auto add = [&](const std::string& step) { text += (text.empty() ? "" : " > ") + step; };
+  if (finding.place) add(place_text(*finding.place));
+  if (!finding.library.empty()) add(finding.library);
+  if (finding.allocator) add(symbol_of(*finding.allocator));
+  return text;
+}
+
 std::string symbol_of(const Frame& frame) {
   return frame.function.empty() ? fmt::format("{}+{:#x}", base_name(frame.module), frame.offset) : frame.function;
 }
@@ -138,7 +146,7 @@ std::string advice_of(const Finding& finding) {
 std::string brief_findings(std::span<const Finding> findings) {
   if (findings.empty()) return {};
   const auto cause_lines = [](std::string_view label, const Finding& finding) {
-    return row(label, headline(finding)) + trail(finding);
+    return row(label, headline(finding)) + trail_lines(finding);
   };
   std::string text = cause_lines("cause", findings.front()) + labelled("advice", advice_of(findings.front()));
   for (const Finding& finding : findings.subspan(1)) {
@@ -154,7 +162,7 @@ std::string full_findings(std::span<const Finding> findings) {
     text += fmt::format("\nWhy {} grows:", subject_of(*first));
     for (const Finding& finding : findings) {
       if (finding.resource != first->resource) continue;
-      text += "\n" + row("cause", headline(finding)) + trail(finding) + stack_lines(finding) +
+      text += "\n" + row("cause", headline(finding)) + trail_lines(finding) + stack_lines(finding) +
               labelled("advice", advice_of(finding));
     }
     if (!first->memory_summary.empty()) text += "\n" + first->memory_summary;

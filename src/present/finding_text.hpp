@@ -5,8 +5,17 @@
 #include <string>
 
 #include "core/finding.hpp"
+#include "core/tongue.hpp"
 
 namespace oomcast::present {
+
+/// With an alert, a finding other than the first needs this share of the growth.
+inline constexpr double notable_share = 0.2;
+
+std::string_view cause_phrase(Cause cause, Tongue tongue = {});
+
+/// `dataset.py:56 __getitem__ > libdecord.so > av_samples_alloc`
+std::string trail_of(const Finding& finding);
 
 /// A native frame's function, or its library and offset where that is stripped.
 std::string symbol_of(const Frame& frame);

@@ -238,6 +238,19 @@ std::string reports_json(std::span<const Report> reports) {
   return text_of({{"schema", schema_version}, {"runs", runs}});
 }
 
+std::string channels_json(std::span<const Remainder> remainders) {
+  Json channels = Json::array();
+  for (const Remainder& left : remainders) {
+    channels.push_back({{"name", left.channel},
+                        {"type", left.service},
+                        {"ok", left.is_clear()},
+                        {"delivered", left.delivered},
+                        {"undelivered", left.undelivered},
+                        {"error", left.is_clear() ? Json() : Json(left.problem)}});
+  }
+  return text_of({{"schema", schema_version}, {"channels", channels}});
+}
+
 std::string evaluation_json(const Evaluation& evaluation) {
   return text_of({{"schema", schema_version},
                   {"model", evaluation.model},

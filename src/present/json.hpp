@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "core/bulletin.hpp"
 #include "core/inventory.hpp"
 #include "core/report.hpp"
 #include "core/scores.hpp"
@@ -14,6 +15,9 @@ std::string report_json(const Report& report);
 
 /// For `runs` and `status`.
 std::string reports_json(std::span<const Report> reports);
+
+/// For `alert test` and `alert flush`.
+std::string channels_json(std::span<const Remainder> remainders);
 
 std::string evaluation_json(const Evaluation& evaluation);
 std::string inventory_json(const Inventory& inventory);

@@ -41,17 +41,21 @@ std::string in_steps(const Forecast& forecast) {
 
 }  // namespace
 
-std::string subject_of(const Series& series) {
+std::string subject_of(const Series& series, Tongue tongue) {
   if (series.kind == Kind::host) {
-    if (series.name == "shm") return "/dev/shm";
-    return series.name == "address-space" ? "address space (ulimit -v)" : "host memory";
+    if (series.name == "shm") return tongue.say("/dev/shm", "共享内存（/dev/shm）");
+    if (series.name == "address-space") return tongue.say("address space (ulimit -v)", "地址空间（ulimit -v）");
+    return tongue.say("host memory", "主机内存");
   }
   const std::string& whole = series.part_of.empty() ? series.name : series.part_of;
   const std::string gpu = whole.starts_with("gpu") ? "GPU " + whole.substr(3) : whole;
   const auto before = [&](std::string_view suffix) { return gpu.substr(0, gpu.size() - suffix.size()); };
-  if (gpu.ends_with(split_suffix)) return before(split_suffix) + " memory in split blocks";
-  if (gpu.ends_with(outside_suffix)) return before(outside_suffix) + " memory outside the framework";
-  return series.part_of.empty() ? gpu + " memory" : fmt::format("{} pid {}", gpu, base_name(series.name));
+  if (gpu.ends_with(split_suffix))
+    return tongue.say("{} memory in split blocks", "{} 的碎片显存", before(split_suffix));
+  if (gpu.ends_with(outside_suffix))
+    return tongue.say("{} memory outside the framework", "{} 框架之外的显存", before(outside_suffix));
+  if (series.part_of.empty()) return tongue.say("{} memory", "{} 显存", gpu);
+  return fmt::format("{} pid {}", gpu, base_name(series.name));
 }
 
 std::string subject_of(const Finding& finding) {
@@ -63,9 +67,11 @@ std::string usage_of(Bytes used, std::optional<Bytes> limit) {
   return fmt::format("{:.0f}% of {}", 100 * (used / *limit), format_size(*limit));
 }
 
-std::string engine_of(const Forecast& forecast) {
-  if (forecast.engine != Engine::model || !forecast.confidence) return fmt::format("[{}]", name_of(forecast.engine));
-  return fmt::format("[model, {:.0f}% sure]", std::min(99.0, std::floor(100 * *forecast.confidence)));
+std::string engine_of(const Forecast& forecast, Tongue tongue) {
+  if (forecast.engine == Engine::rules) return tongue.say("[rules]", "[规则]");
+  if (!forecast.confidence) return tongue.say("[model]", "[模型]");
+  return tongue.say("[model, {:.0f}% sure]", "[模型，置信度 {:.0f}%]",
+                    std::min(99.0, std::floor(100 * *forecast.confidence)));
 }
 
 std::string clock_text(Seconds time) {
@@ -110,14 +116,17 @@ std::string describe(const Forecast& forecast, const Style& style) {
   return text + (forecast.time_left ? ", " + runs_out(*forecast.time_left) : "") + in_steps(forecast);
 }
 
-std::string outcome_of(const Run& run) {
-  if (run.state == RunState::running) return "is running";
-  if (run.state == RunState::detached) return "was still running when watching stopped";
-  if (run.state == RunState::interrupted) return "was still running when its watcher was killed";
-  if (run.exit.oom_killed) return "was OOM-killed";
-  if (run.exit.signal)
-    return fmt::format("was ended by signal {} ({})", *run.exit.signal, ::strsignal(*run.exit.signal));
-  return run.exit.code ? fmt::format("exited with status {}", *run.exit.code) : "ended";
+std::string outcome_of(const Run& run, Tongue tongue) {
+  if (run.state == RunState::running) return tongue.say("is running", "仍在运行");
+  if (run.state == RunState::detached)
+    return tongue.say("was still running when watching stopped", "在监视停止时仍在运行");
+  if (run.state == RunState::interrupted)
+    return tongue.say("was still running when its watcher was killed", "在监视进程被杀死时仍在运行");
+  if (run.exit.oom_killed) return tongue.say("was OOM-killed", "因内存不足被杀死");
+  if (const auto signal = run.exit.signal)
+    return tongue.say("was ended by signal {} ({})", "被信号 {}（{}）终止", *signal, ::strsignal(*signal));
+  if (run.exit.code) return tongue.say("exited with status {}", "退出，退出码 {}", *run.exit.code);
+  return tongue.say("ended", "结束");
 }
 
 std::string local_time(std::chrono::system_clock::time_point time, const char* pattern) {

@@ -6,12 +6,13 @@
 #include <string>
 
 #include "core/report.hpp"
+#include "core/tongue.hpp"
 #include "present/style.hpp"
 
 namespace oomcast::present {
 
 /// What a series measures: `host memory`, `/dev/shm`, `GPU 0 memory`.
-std::string subject_of(const Series& series);
+std::string subject_of(const Series& series, Tongue tongue = {});
 std::string subject_of(const Finding& finding);
 
 /// `WARNING  host memory runs out in about 31 min (26-38 min), 78% of 64 GiB, +7.7 MiB/s [rules]`
@@ -27,13 +28,13 @@ std::string cause_heading(const Finding& finding, const Style& style);
 std::string describe(const Forecast& forecast, const Style& style);
 
 /// `exited with status 1`, `was killed for lack of memory`, `is running`.
-std::string outcome_of(const Run& run);
+std::string outcome_of(const Run& run, Tongue tongue = {});
 
 /// `78% of 64 GiB`, or just the size where there is no limit.
 std::string usage_of(Bytes used, std::optional<Bytes> limit);
 
 /// `[rules]`, or `[model, 97% sure]`.
-std::string engine_of(const Forecast& forecast);
+std::string engine_of(const Forecast& forecast, Tongue tongue = {});
 
 /// `1:05:09`
 std::string clock_text(Seconds time);

@@ -8,6 +8,7 @@
 
 #include "collect/system_files.hpp"
 #include "core/environment.hpp"
+#include "core/files.hpp"
 #include "core/folders.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
@@ -55,8 +56,7 @@ fs::path listable(const fs::path& target, const fs::path& home) {
 /// The path to list for what is installed as `name` in ../lib. If there is none, `notices` says what is `lost`.
 fs::path installed(const fs::path& name, const fs::path& home, std::string_view lost,
                    std::vector<std::string>& notices) {
-  std::error_code ignored;
-  const fs::path path = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib" / name;
+  const fs::path path = installed_file(name);
   const bool exists = ::access(path.c_str(), R_OK) == 0;
   fs::path listed = exists ? listable(path, home) : fs::path();
   if (listed.empty()) {

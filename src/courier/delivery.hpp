@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "notify/channel.hpp"
+#include "notify/outbox.hpp"
+
+namespace oomcast::courier {
+
+/// One attempt, which takes up to the channel's timeout. The outcome's problem may be shown.
+notify::Outcome deliver(const Bulletin& bulletin, const notify::Channel& channel);
+
+/// `problem` as one short line, without the secrets of the channel or of a proxy. Servers quote requests in their
+/// errors.
+std::string scrubbed(std::string problem, const notify::Channel& channel);
+
+}  // namespace oomcast::courier

@@ -1,0 +1,137 @@
+#include "courier/route.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "courier/delivery.hpp"
+
+namespace oomcast::courier {
+namespace {
+
+/// How often the file is read: other couriers change it, and die, without a word.
+constexpr Seconds busy_period = 1s;
+constexpr Seconds idle_period = 1min;
+/// While a letter is due that another courier is sending.
+constexpr Seconds shortest_pause = 100ms;
+/// How often what was refused is tried again, and other hosts' leavings are looked for.
+constexpr Seconds fresh_start_period = 5min;
+
+}  // namespace
+
+Route::Route(notify::Channel channel, const notify::Errand& errand, std::function<void(const std::string&)> notice)
+    : channel_(std::move(channel)),
+      run_(errand.run),
+      notice_(std::move(notice)),
+      file_(errand.home, channel_.id(), errand.host, errand.run),
+      thread_([this](const std::stop_token& stop) { work(stop); }) {}
+
+void Route::hear(const notify::News& news) {
+  const Lock lock(mutex_);
+  change([&](notify::Mail& mail, Moment now) { mail.incidents.hear(news, channel_, now, mail.outbox); });
+  has_news_ = true;
+  changed_.notify_all();
+}
+
+void Route::wind_up(Instant deadline) {
+  const Lock lock(mutex_);
+  deadline_ = deadline;
+  change([](notify::Mail& mail, Moment) { mail.outbox.retry_at = {}; });
+  has_news_ = true;
+  changed_.notify_all();
+}
+
+Remainder Route::finish() {
+  Lock lock(mutex_);
+  changed_.wait_until(lock, deadline_.value_or(Instant()), [&] { return is_done_; });
+  thread_.request_stop();
+  const notify::Outbox& outbox = file_.mail().outbox;
+  Remainder left = channel_.remainder();
+  left.delivered = delivered_;
+  left.undelivered = outbox.undelivered();
+  left.is_kept = file_.is_on_disk();
+  if (left.undelivered == 0) return left;
+  left.problem = outbox.problem;
+  if (left.problem.empty()) left.problem = is_done_ ? "held back by the service's rate limit" : "no answer in time";
+  return left;
+}
+
+void Route::work(const std::stop_token& stop) {
+  Lock lock(mutex_);
+  for (Instant fresh_start; !stop.stop_requested();) {
+    has_news_ = false;
+    if (Clock::now() >= fresh_start) {
+      file_.adopt_orphans(std::chrono::system_clock::now());
+      change([](notify::Mail& mail, Moment) { mail.outbox.try_afresh(); });
+      fresh_start = Clock::now() + fresh_start_period;
+    } else {
+      change();
+    }
+    if (!is_worth_waiting_for()) break;
+    if (send_one(lock)) continue;
+
+    const bool is_busy = file_.mail().incidents.is_busy(std::chrono::system_clock::now());
+    const Seconds period = is_busy ? busy_period : idle_period;
+    const Seconds pause = std::clamp(time_to_next().value_or(period), shortest_pause, period);
+    changed_.wait_for(lock, stop, pause, [&] { return has_news_; });
+  }
+  is_done_ = true;
+  changed_.notify_all();
+}
+
+void Route::change(const std::function<void(notify::Mail&, Moment)>& edit) {
+  const auto is_watched = [&](const std::string& run) { return run == run_ ? !deadline_ : file_.is_watched(run); };
+  std::size_t dropped = 0;
+  file_.change([&](notify::Mail& mail) {
+    const Moment now = std::chrono::system_clock::now();
+    mail.incidents.review(is_watched, channel_, now, mail.outbox);
+    dropped = mail.outbox.tidy(now);
+    if (edit) edit(mail, now);
+  });
+  for (const std::string& problem : file_.take_problems()) notice_(problem);
+  if (dropped > 0)
+    notice_(fmt::format("gave up on {} of the alerts for {}, as too old or too many", dropped, channel_.name));
+}
+
+bool Route::send_one(Lock& lock) {
+  if (time_to_next().value_or(Seconds::max()) > 0s || !file_.begin_sending()) return false;
+  std::optional<Bulletin> letter;
+  change([&](notify::Mail& mail, Moment now) { letter = mail.outbox.take(now, rates_of(channel_.service)); });
+  if (letter) {
+    lock.unlock();
+    const notify::Outcome outcome = deliver(*letter, channel_);
+    lock.lock();
+    change([&, id = letter->id](notify::Mail& mail, Moment now) { mail.outbox.settle(id, outcome, now); });
+    note(outcome);
+  }
+  file_.end_sending();
+  return letter.has_value();
+}
+
+void Route::note(const notify::Outcome& outcome) {
+  const bool was_well = std::exchange(last_result_, outcome.result) == notify::Outcome::Result::delivered;
+  const bool is_well = outcome.result == notify::Outcome::Result::delivered;
+  if (is_well) ++delivered_;
+  // At the end, the remainder says it.
+  if (deadline_ || is_well == was_well) return;
+  notice_(is_well ? fmt::format("alerts reach {} again", channel_.name)
+                  : fmt::format("cannot alert {}, and will keep trying: {}", channel_.name, outcome.problem));
+}
+
+std::optional<Seconds> Route::time_to_next() const {
+  const auto due = file_.mail().outbox.due(rates_of(channel_.service));
+  return due ? std::optional<Seconds>(*due - std::chrono::system_clock::now()) : std::nullopt;
+}
+
+bool Route::is_worth_waiting_for() const {
+  if (!deadline_) return true;
+  const auto next = time_to_next();
+  if (!next || Clock::now() + std::max<Seconds>(*next, 0s) > *deadline_) return false;
+  // What earlier runs have left gets one attempt, or a dead server would hold up every job's exit.
+  return last_result_ != notify::Outcome::Result::failed ||
+         std::ranges::any_of(file_.mail().outbox.letters, [&](const notify::Letter& letter) {
+           return letter.posted >= started_ && !letter.is_reminder;
+         });
+}
+
+}  // namespace oomcast::courier

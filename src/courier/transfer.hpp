@@ -1,0 +1,43 @@
+#pragma once
+
+#include <curl/curl.h>
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "courier/services.hpp"
+
+namespace oomcast::courier {
+
+/// One exchange with a channel's server, through libcurl. It follows no redirect, verifies certificates, heeds the
+/// proxy variables and ends within the channel's timeout.
+class Transfer {
+ public:
+  explicit Transfer(const notify::Channel& channel);
+
+  notify::Outcome post(const Request& request);
+
+  /// Unless `needs_every_recipient`, one mistyped address does not keep the message from the others.
+  notify::Outcome send_mail(const std::string& email, bool needs_every_recipient);
+
+ private:
+  using List = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
+
+  static List list_of(const std::vector<std::string>& entries);
+
+  /// Throws if libcurl lacks the option, since it may be one that protects the message.
+  void set(CURLoption option, auto value);
+
+  /// Empty if the exchange was completed.
+  std::optional<notify::Outcome> perform(const std::string& url);
+  [[nodiscard]] long status() const;
+
+  const notify::Channel* channel_;
+  std::unique_ptr<CURL, void (*)(CURL*)> handle_;
+  std::array<char, CURL_ERROR_SIZE> error_{};
+};
+
+}  // namespace oomcast::courier

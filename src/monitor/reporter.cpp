@@ -1,0 +1,138 @@
+#include "monitor/reporter.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+#include <ranges>
+
+namespace oomcast::monitor {
+namespace {
+
+/// A job that fails within this time of running out of memory has died of it.
+constexpr Seconds blow_aftermath = 1min;
+
+bool is_blow(const Event& event) { return event.kind == EventKind::oom_kill || event.kind == EventKind::gpu_oom; }
+
+bool is_of_the_hardware(const Event& event) {
+  return event.kind == EventKind::gpu_xid || event.kind == EventKind::gpu_ecc || event.kind == EventKind::gpu_lost ||
+         event.kind == EventKind::gpu_unresponsive;
+}
+
+Level level_in(const present::Situation& situation) {
+  return situation.alerts.empty() ? Level::resolved : situation.alerts.front().alert.level;
+}
+
+auto pressure_of(const present::Standing& standing) {
+  const Alert& alert = standing.alert;
+  const auto& left = alert.forecast.time_left;
+  return std::tuple(alert.level, left ? -(alert.time + left->expected) : Seconds::min(), alert.time);
+}
+
+/// A job that was asked to stop has not failed.
+bool has_failed(const JobExit& exit) {
+  const int status = exit.signal ? 128 + *exit.signal : exit.code.value_or(0);
+  return status != 0 && status != 128 + SIGINT && status != 128 + SIGTERM && status != 128 + SIGHUP;
+}
+
+/// Those of the leading series, or else of the resource that grows fastest.
+std::vector<Finding> findings_for(const present::Situation& situation, std::vector<Finding> findings) {
+  const bool is_host = situation.kind == Kind::host;
+  std::erase_if(findings, [&](const Finding& finding) { return (finding.resource == host_resource) != is_host; });
+  if (findings.empty()) return level_in(situation) == Level::resolved ? findings : situation.findings;
+  const std::string resource = (situation.findings.empty() ? findings : situation.findings).front().resource;
+  std::erase_if(findings, [&](const Finding& finding) { return finding.resource != resource; });
+  return findings.empty() ? situation.findings : findings;
+}
+
+}  // namespace
+
+Reporter::Reporter(const present::Situation& common, std::string topic) : topic_(std::move(topic)) {
+  for (const Kind kind : {Kind::host, Kind::gpu}) situations_.emplace(kind, common).first->second.kind = kind;
+}
+
+void Reporter::note_start(int pid) {
+  for (present::Situation& situation : situations_ | std::views::values) situation.run.pid = pid;
+}
+
+notify::News Reporter::tell(const Series& series, const Alert& alert, std::vector<Finding> findings,
+                            const std::optional<Event>& rescue) {
+  present::Situation& situation = situations_.at(series.kind);
+  auto& alerts = situation.alerts;
+  std::erase_if(alerts, [&](const present::Standing& standing) { return standing.series.name == series.name; });
+  alerts.push_back({series, alert});
+  std::ranges::sort(alerts, std::greater(), pressure_of);
+  if (alerts.front().series.name == series.name) situation.findings = std::move(findings);
+  if (rescue) situation.rescue = rescue->detail;
+  if (level_in(situation) < Level::warning) situation.rescue.clear();
+  if (level_in(situation) == Level::resolved) situation.findings.clear();
+
+  notify::News news = news_of(notify::News::Kind::forecast, present::forecast_bulletin(situation));
+  news.will = present::lost_bulletin(situation);
+  news.will.id = news.bulletin.id + "-lost";
+  return news;
+}
+
+notify::News Reporter::tell(const Event& event) {
+  Kind kind = event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu;
+  if (event.kind == EventKind::rescue && level_in(situations_.at(Kind::host)) >= level_in(situations_.at(Kind::gpu)))
+    kind = Kind::host;
+  if (is_blow(event)) blows_[kind] = event;
+  notify::News news = news_of(notify::News::Kind::event, present::event_bulletin(situations_.at(kind), event));
+  // Every job on the host sees the same fault of a GPU, while each rank has errors of its own with other pids in them.
+  news.likeness = is_of_the_hardware(event) ? event.detail : fmt::format("{} {}", topic_, name_of(event.kind));
+  return news;
+}
+
+void Reporter::hold(const Event& event) {
+  if (is_blow(event)) blows_[event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu] = event;
+  held_.push_back(event);
+}
+
+std::vector<notify::News> Reporter::conclude(const Report& report) {
+  const Run run = report.run.value_or(Run());
+  const auto fatal = cause_of_death(run);
+  for (present::Situation& situation : situations_ | std::views::values) {
+    situation.run = run;
+    situation.findings = findings_for(situation, report.findings);
+  }
+  std::vector<notify::News> all;
+  for (const Event& event : held_) {
+    if (!fatal || !is_blow(event)) all.push_back(tell(event));
+  }
+  // Of a job that goes on unwatched, the will says all there is to say.
+  if (run.state != RunState::finished) return all;
+  for (const auto& [kind, situation] : situations_) {
+    if (kind == fatal) {
+      const auto blow = blows_.find(kind);
+      const bool is_recent = blow != blows_.end() && run.duration - blow->second.time < blow_aftermath;
+      const auto cause = is_recent ? std::optional(blow->second) : std::nullopt;
+      all.push_back(news_of(notify::News::Kind::died, present::death_bulletin(situation, cause)));
+    } else if (!situation.alerts.empty()) {
+      all.push_back(news_of(notify::News::Kind::ended, present::end_bulletin(situation)));
+    }
+  }
+  return all;
+}
+
+notify::News Reporter::news_of(notify::News::Kind kind, Bulletin bulletin) {
+  bulletin.id = fmt::format("{}-{}", bulletin.run, ++count_);
+  return {.kind = kind,
+          .topic = fmt::format("{}-{}", topic_, name_of(bulletin.kind)),
+          .run_started = situations_.at(bulletin.kind).origin,
+          .bulletin = std::move(bulletin)};
+}
+
+std::optional<Kind> Reporter::cause_of_death(const Run& run) const {
+  if (run.state != RunState::finished || run.exit.code == 0) return std::nullopt;
+  if (run.exit.oom_killed) return Kind::host;
+  const auto blow = blows_.find(Kind::gpu);
+  if (blow != blows_.end() && run.duration - blow->second.time < blow_aftermath) return Kind::gpu;
+  // Under `ulimit -v` or with /dev/shm full, a job fails without a word from the kernel.
+  for (const auto& [kind, situation] : situations_) {
+    if (has_failed(run.exit) && level_in(situation) == Level::critical) return kind;
+  }
+  return std::nullopt;
+}
+
+}  // namespace oomcast::monitor

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "notify/incidents.hpp"
+#include "notify/locks.hpp"
+#include "notify/outbox.hpp"
+
+namespace oomcast::notify {
+
+/// All that the couriers of one host know of one channel.
+struct Mail {
+  Outbox outbox;
+  Incidents incidents;
+  Moment beat;  ///< Renewed each minute while any topic is watched, for hosts that cannot see this one's locks.
+
+  /// Takes in what `other` has and this lacks.
+  void absorb(const Mail& other);
+};
+
+/// An empty `Mail` if there is no such file. Throws `UserError` if it is unreadable, damaged or of a later version.
+Mail read_mail(const std::filesystem::path& path);
+
+/// The files of a channel, one for each host that has used it. With an empty id, those of all channels.
+std::vector<std::filesystem::path> mail_files(const std::filesystem::path& home, const std::string& channel_id);
+
+/// A `Mail` on the disk, which the couriers of a host change in turn. Hosts have a file each, since the locks of a
+/// cluster's file system often hold on one host only. While the disk fails, the work goes on in memory.
+/// For one thread at a time.
+class MailFile {
+ public:
+  MailFile(const std::filesystem::path& home, const std::string& channel_id, const std::string& host, std::string run);
+
+  /// Lets `edit` change the latest state, and stores the result.
+  void change(const std::function<void(Mail&)>& edit);
+
+  /// As of the last change.
+  [[nodiscard]] const Mail& mail() const { return mail_; }
+  [[nodiscard]] bool is_on_disk() const { return is_on_disk_; }
+
+  /// Whether the run's courier is alive. Only within `change`.
+  bool is_watched(const std::string& run);
+
+  /// One courier sends at a time, which keeps the order and sends nothing twice. Returns false if another is at it.
+  bool begin_sending();
+  void end_sending();
+
+  /// Takes over the files of hosts on which no courier is left, such as a pod that has been replaced.
+  void adopt_orphans(Moment now);
+
+  /// What has gone wrong with the disk since the last call.
+  std::vector<std::string> take_problems() { return std::exchange(problems_, {}); }
+
+ private:
+  /// Runs `work` with the lock on `path`. Returns what went wrong, if anything.
+  std::optional<std::string> with_lock(const std::filesystem::path& path, Seconds patience,
+                                       const std::function<void()>& work);
+  void return_to_disk();
+  void note(std::string problem);
+
+  std::filesystem::path home_;
+  std::string channel_id_;
+  std::filesystem::path path_;
+  std::string run_;
+  Locks locks_;
+  Mail mail_;
+  bool is_on_disk_ = true;
+  std::vector<std::string> problems_;
+  std::vector<std::string> noted_;
+};
+
+}  // namespace oomcast::notify
