@@ -1,3 +1,4 @@
+import contextlib
 import os
 import tempfile
 from pathlib import Path
@@ -5,6 +6,8 @@ from pathlib import Path
 import pytest
 from harness import Oomcast
 from probe_reader import ProbeReader
+from servers import Authority
+from web_services import WebServices
 
 
 def pytest_addoption(parser):
@@ -59,3 +62,21 @@ def reader(probe):
 def shm_folder():
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         yield folder
+
+
+@pytest.fixture
+def serve(oomcast):
+    """Closes the servers that it is given when the test ends, and keeps this machine's proxies out of the way."""
+    oomcast.env = {name: value for name, value in oomcast.env.items() if not name.lower().endswith("_proxy")}
+    with contextlib.ExitStack() as stack:
+        yield lambda server: stack.enter_context(contextlib.closing(server))
+
+
+@pytest.fixture
+def web(serve):
+    return serve(WebServices()).up()
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"))

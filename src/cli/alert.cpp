@@ -27,7 +27,8 @@ int make_round(const Arguments& arguments, monitor::Round (*errand)(const monito
   for (const Remainder& remainder : round.remainders)
     text += fmt::format("{}: {}\n", remainder.channel, describe(remainder));
   json.deliver(present::channels_json(round.remainders), text);
-  return std::ranges::all_of(round.remainders, &Remainder::is_clear) ? exit_code::done : exit_code::failed;
+  const bool is_well = round.notices.empty() && std::ranges::all_of(round.remainders, &Remainder::is_clear);
+  return is_well ? exit_code::done : exit_code::failed;
 }
 
 int test_alerts(const Arguments& arguments) {

@@ -21,6 +21,7 @@ struct Flag {
   std::string_view name;
   std::string_view value;  ///< What the help calls its value; empty for a switch.
   std::string_view help;
+  bool may_repeat = false;
 };
 
 struct Arguments {
@@ -33,7 +34,6 @@ struct Arguments {
     return has(flag) ? flags.at(flag.name) : std::vector<std::string>();
   }
 
-  /// The last, if the flag was given more than once.
   [[nodiscard]] std::optional<std::string> value(const Flag& flag) const {
     return has(flag) ? std::optional(flags.at(flag.name).back()) : std::nullopt;
   }

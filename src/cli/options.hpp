@@ -19,7 +19,8 @@ inline constexpr Flag kind{"--kind", "gpu|host", "What a plain series measures (
 inline constexpr Flag model{"--model", "MODEL", "An id, a file, candidate or built-in (default: the active one)"};
 inline constexpr Flag on_critical{"--on-critical", "ACTION",
                                   "With 15 minutes left, once: signal:USR1, or exec:PROGRAM"};
-inline constexpr Flag notify{"--notify", "URL", "Send alerts to this webhook or mail server too; may be repeated"};
+inline constexpr Flag notify{"--notify", "URL", "Send alerts to this webhook or mail server too; may be repeated",
+                             true};
 inline constexpr Flag language{"--language", "en|zh", "The language of the alerts that are sent (default en)"};
 inline constexpr Flag fail_on_leak{"--fail-on-leak", "", "Exit 3 if all else went well but memory leaks"};
 inline constexpr Flag config{"--config", "FILE", "Default: $XDG_CONFIG_HOME/oomcast/config.toml"};

@@ -56,7 +56,9 @@ std::optional<Arguments> read_flags(const Command& command, std::span<const std:
     if (flag.value.empty()) {
       parser.add_flag(name)->disable_flag_override();
     } else {
-      parser.add_option(name)->type_name(std::string(flag.value));
+      parser.add_option(name)
+          ->type_name(std::string(flag.value))
+          ->multi_option_policy(flag.may_repeat ? CLI::MultiOptionPolicy::TakeAll : CLI::MultiOptionPolicy::Throw);
     }
   }
   try {

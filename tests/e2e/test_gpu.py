@@ -6,7 +6,7 @@ import time
 
 import pytest
 from fake_gpu import CORRECTED_ECC, UNCORRECTED_ECC, XID, card, install
-from harness import GIB, MIB, descendant, job, resource, wait_for, warnings
+from harness import GIB, MIB, descendant, job, read_until, resource, wait_for, warnings
 
 NEIGHBOUR = os.getpid()
 FOREIGN_PID = 4_194_303
@@ -27,11 +27,6 @@ def start_on_gpu(oomcast):
     process = oomcast.start("run", "--json", "report.json", "--", *job("gpu"))
     assert "GPUs: " in wait_for(lambda: process.stderr.readline().strip())
     return process
-
-
-def read_until(process, text):
-    while text not in (line := process.stderr.readline()):
-        assert line, f"never said {text}"
 
 
 def finish(oomcast, process):

@@ -34,6 +34,12 @@ def wait_for(condition):
     return result
 
 
+def read_until(process, text):
+    while text not in (line := process.stderr.readline()):
+        assert line, f"never said {text}"
+    return line
+
+
 def resource(report, name):
     (found,) = [each for each in report["resources"] if each["name"] == name]
     return found
@@ -61,9 +67,8 @@ class Oomcast:
         self.binary = str(binary)
         self.folder = folder
         self.home = folder / "home"
-        inherited = {
-            name: value for name, value in os.environ.items() if not name.startswith(("SLURM_", "CUDA_", "NO_COLOR"))
-        }
+        personal = ("SLURM_", "CUDA_", "NO_COLOR", "OOMCAST_NOTIFY")
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(personal)}
         self.env = inherited | {
             "OOMCAST_HOME": str(self.home),
             "XDG_CONFIG_HOME": str(folder / "config"),

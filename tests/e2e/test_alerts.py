@@ -1,0 +1,185 @@
+"""What the channels are told of a live job."""
+
+import signal
+import subprocess
+
+import pytest
+from alerting import QUICK, channel, start_leak
+from fake_gpu import XID, card, install
+from harness import JOBS, job, read_until, source_line, wait_for
+from servers import PASSWORD, USER, Alertmanager, MailServer
+from web_services import PATHS, SECRET, TOKEN
+
+STEPPED = ["run", "--limit", "4GiB", "--", *job("leak_and_wait", "in-steps")]
+
+
+def test_a_leak_gives_warning_critical_and_the_end_in_order_on_every_channel(oomcast, web, serve, authority):
+    mail = serve(MailServer(authority, "starttls"))
+    login = {"username": USER, "secret": PASSWORD, "ca_file": str(authority.file)}
+    # One recipient does not exist, which must not keep the mail from the other.
+    email = channel(f"smtp://127.0.0.1:{mail.port}", to=["x@example.invalid", "a@example.com"], **login)
+    oomcast.configure(QUICK + email + "".join(channel(web.url(service)) for service in PATHS))
+    process = oomcast.start(*STEPPED)
+    wait_for(lambda: len(web.accepted) == 2 * len(PATHS))
+    done = oomcast.complete(process, "exit 0\n")
+    assert "undelivered" not in done.stderr
+
+    for texts in [*map(web.texts, PATHS), [each["Subject"] for each in mail.mails]]:
+        assert [text.split()[1] for text in texts] == ["WARNING", "CRITICAL", "RESOLVED"]
+    assert web.refused == []
+    assert [each["In-Reply-To"] for each in mail.mails] == [None, *[mail.mails[0]["Message-ID"]] * 2]
+
+    opened, critical, ended = web.posts()
+    assert [post["stage"] for post in web.posts()] == ["opened", "escalated", "resolved"]
+    assert opened["id"] == critical["incident"] == ended["incident"] != critical["id"]
+    assert 0 < critical["eta_low_s"] <= critical["eta_s"] <= critical["eta_high_s"] < 900
+    assert critical["used_bytes"] < critical["limit_bytes"] == 4 << 30
+    assert "kept.append" in source_line(critical["findings"][0])
+    for part in ("leak_and_wait.py in-steps", "per step since step", "1. Save a checkpoint now.", "2. Objects from"):
+        assert part in critical["text"]
+    assert "the job exited with status 0" in ended["title"]
+    assert oomcast("report", critical["text"].split("oomcast report ")[1].split()[0]).returncode == 0
+
+
+def test_each_channel_has_its_level_and_its_language(oomcast, web):
+    oomcast.configure(QUICK + 'language = "zh"\n' + channel(web.url(), min_level="critical", language="en"))
+    assert oomcast(STEPPED[0], "--notify", web.url("wecom"), *STEPPED[1:]).returncode == 0
+    assert web.stages() == [("opened", "critical"), ("resolved", "resolved")]
+    assert [text.split()[1] for text in web.texts("wecom")] == ["警告", "严重", "已解除"]
+    assert "2. 这一行产生的对象被保留了" in web.texts("wecom")[1]
+
+
+def test_a_healthy_job_sends_and_stores_nothing(oomcast, web):
+    oomcast.configure(QUICK)
+    report, _ = oomcast.watched(job("host", "nothing", 1), "--notify", web.url())
+    assert web.attempts == []
+    assert list(oomcast.home.glob("outbox/*.json")) == []
+    assert [process["name"] for process in report["processes"] if "oomcast" in process["name"]] == []
+
+
+def test_an_oom_kill_is_one_last_message_with_the_cause(oomcast, web):
+    if subprocess.run(["unshare", "--map-root-user", "--mount", "true"], check=False).returncode != 0:
+        pytest.skip("no user namespaces here")
+    oomcast.configure(QUICK + channel(web.url()))
+    # Only the kernel's count of kills is played, in a view of the files that no other process has.
+    vmstat = oomcast.folder / "vmstat"
+    vmstat.write_text("oom_kill 0\n")
+    script = f'mount --bind {vmstat} /proc/vmstat; mount -t tmpfs none /sys/fs/cgroup; exec "$@"'
+    command = [oomcast.binary, "run", "--limit", "200MiB", "--", *job("leak_and_wait", "quickly")]
+    process = oomcast.spawn(["unshare", "--map-root-user", "--mount", "sh", "-ec", script, "-", *command])
+    assert oomcast.complete(process, f"oom {vmstat}\n").returncode == 128 + signal.SIGKILL
+    last = web.posts()[-1]
+    assert (last["stage"], last["incident"]) == ("died", web.posts()[0]["id"])
+    assert "the job was OOM-killed" in last["title"]
+    assert f"at leak_and_wait.py:{last['findings'][0]['line']}" in last["text"]
+
+
+def test_a_gpu_error_that_ends_the_job_is_a_death(oomcast, web, build_dir):
+    install(oomcast, build_dir, [card()])
+    oomcast.configure(QUICK + channel(web.url()))
+    oomcast.env["PYTHONPATH"] += f":{JOBS.parent / 'stand_ins'}"
+    assert oomcast("run", "--", *job("frameworks", "kept_outputs", 0.5, 100)).returncode == 1
+    last = web.posts()[-1]
+    assert (last["stage"], last["kind"], last["event"]) == ("died", "gpu", "gpu-oom")
+    assert "Cause: GPU tensors kept" in last["text"]
+    assert len({post["incident"] for post in web.posts()}) == 1
+
+
+def test_a_storm_of_events_keeps_to_each_services_rate(oomcast, web, build_dir):
+    scenario = install(oomcast, build_dir, [card()])
+    process = oomcast.start("run", *(f"--notify={web.url(service)}" for service in PATHS), "--", *job("gpu"))
+    read_until(process, "GPUs: ")
+    with scenario.edit() as content:
+        content["gpus"][0]["events"] = [{"type": XID, "data": 200 + number // 2} for number in range(44)]
+    wait_for(lambda: len(web.texts("feishu")) == 22)
+    said = oomcast.complete(process).stderr
+    assert web.refused == []
+    assert [len(web.texts(service)) for service in ("webhook", "dingtalk", "wecom")] == [22, 20, 20]
+    assert "2 alerts to dingtalk undelivered (held back by the service's rate limit)" in said
+
+
+def test_eight_ranks_give_one_thread(oomcast, web):
+    oomcast.configure(QUICK.replace("20ms", "50ms") + channel(web.url(), min_level="critical"))
+    ranks = [start_leak(oomcast, "--no-probe", arguments=[f"--local_rank={rank}"]) for rank in range(8)]
+    for rank in ranks:
+        read_until(rank, "CRITICAL")
+    for rank in ranks:
+        assert oomcast.complete(rank, "exit 1\n").returncode == 1
+    assert web.stages() == [("opened", "critical"), ("died", "critical")]
+
+
+def test_two_jobs_give_two_threads(oomcast, web):
+    oomcast.configure(QUICK + channel(web.url(), min_level="critical"))
+    for process in [start_leak(oomcast, "--name", name) for name in ("one", "two")]:
+        oomcast.complete(process)
+    assert sorted(post["job"] for post in web.posts() if post["stage"] == "opened") == ["one", "two"]
+
+
+def test_alertmanager_is_reminded_until_the_leak_is_over(oomcast, web, serve, tmp_path):
+    manager = serve(Alertmanager(tmp_path, web.url()))
+    oomcast.configure(QUICK + channel(manager.url, type="alertmanager", resend_interval="1s", settle_time="0s"))
+    process = oomcast.start(*STEPPED)
+
+    def critical():
+        return [alert for alert in manager.firing() if alert["labels"]["severity"] == "critical"]
+
+    (first,) = wait_for(critical)
+    (later,) = wait_for(lambda: [alert for alert in critical() if alert["endsAt"] > first["endsAt"]])
+    assert (later["fingerprint"], later["startsAt"]) == (first["fingerprint"], first["startsAt"])
+    assert len(manager.firing()) == 1
+    assert "leak_and_wait.py:" in later["annotations"]["description"]
+
+    oomcast.complete(process, "exit 0\n")
+    wait_for(lambda: manager.firing() == [])
+    wait_for(lambda: ("resolved", "critical") in [(p["status"], p["commonLabels"]["severity"]) for p in web.posts()])
+
+
+def test_a_leak_that_is_undone_is_resolved_while_the_job_goes_on(oomcast, web):
+    oomcast.configure(QUICK + channel(web.url(), min_level="critical", settle_time="0s"))
+    process = start_leak(oomcast)
+    process.stdin.write("free\n")
+    process.stdin.flush()
+    wait_for(lambda: len(web.posts()) == 2)
+    oomcast.complete(process)
+    assert web.stages() == [("opened", "critical"), ("resolved", "resolved")]
+    assert "has stopped growing" in web.posts()[1]["title"]
+
+
+def test_watch_alerts_too_and_says_when_it_stops(oomcast, web):
+    oomcast.configure(QUICK + channel(web.url(), min_level="critical"))
+    watcher = oomcast.start("watch", "--limit", "200MiB", oomcast.spawn(job("host", "heap", 9)).pid)
+    wait_for(web.posts)
+    watcher.send_signal(signal.SIGINT)
+    assert oomcast.complete(watcher).returncode == 0
+    assert web.stages() == [("opened", "critical"), ("lost", "critical")]
+
+
+def test_names_stay_text_and_secrets_stay_secret(oomcast, web, serve, authority):
+    web.secret = SECRET
+    mail = serve(MailServer(authority, "none"))
+    oomcast.configure(
+        QUICK
+        + channel(f"smtp://127.0.0.1:{mail.port}", to="a@example.com", starttls=False)
+        + channel(web.url("wecom") + "-stale")
+        + "".join(channel(web.url(service)) for service in ("wecom", "slack"))
+        + "".join(channel(web.url(service), secret=SECRET) for service in ("dingtalk", "feishu", "webhook"))
+    )
+    nasty = '@all <!channel> <at user_id="all"> [x](y) **b** &amp;\r\nBcc: b@example.com\r\n.\r\n' + "长" * 2000
+    oomcast.env["JOB"] = " ".join(job("leak_and_wait", "quickly"))
+    command = ["sh", "-c", "exec $JOB", nasty, "--notify", web.url()]
+    done = oomcast("run", "--limit", "200MiB", "--json", "report.json", "--", *command)
+    assert {message.service for message in web.accepted} == set(PATHS)
+    for message in web.accepted:
+        assert "＠all ‹!channel›" in message.text
+        assert not any(sign in message.text for sign in ("@", "<", "](", "**", "\r", "\nBcc"))
+    assert "&amp;amp;" in web.texts("slack")[0]
+    assert all(each["Bcc"] is None and "@all <!channel>" in each.get_content() for each in mail.mails)
+    assert mail.recipients == [["a@example.com"]] * len(mail.mails) != []
+
+    assert "error 93000" in done.stderr
+    stored = [
+        path.read_bytes() for path in [*oomcast.home.rglob("*"), oomcast.folder / "report.json"] if path.is_file()
+    ]
+    for content in [*stored, done.stderr.encode(), *(message.text.encode() for message in web.accepted)]:
+        assert TOKEN.encode() not in content
+        assert SECRET.encode() not in content

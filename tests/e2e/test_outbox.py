@@ -1,0 +1,191 @@
+"""Nothing is lost, and nothing waits, whatever befalls the server or oomcast."""
+
+import json
+import shutil
+
+import psutil
+import pytest
+from alerting import QUICK, channel, start_leak, waiting_letters
+from harness import descendant, read_until, resource, wait_for
+from servers import MailServer
+from web_services import HANG, Answer, WebServices
+
+THREAD = [("opened", "critical"), ("resolved", "resolved")]
+
+
+@pytest.fixture
+def down(oomcast, serve):
+    server = serve(WebServices())
+    oomcast.configure(QUICK + channel(server.url(), min_level="critical"))
+    return server
+
+
+def kill_all(process):
+    """As at one stroke, so that the courier has no last word."""
+    family = psutil.Process(process.pid).children(recursive=True)
+    for member in family:
+        member.suspend()
+    for member in family:
+        member.kill()
+    process.kill()
+    wait_for(lambda: all(not each.is_running() or is_zombie(each) for each in family))
+
+
+def is_zombie(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_server_that_comes_back_gets_what_it_missed(oomcast, down):
+    process = start_leak(oomcast)
+    assert "will keep trying" in read_until(process, "cannot alert webhook")
+    down.up()
+    read_until(process, "alerts reach webhook again")
+    oomcast.complete(process)
+    assert down.stages() == THREAD
+
+
+@pytest.mark.parametrize(
+    ("service", "fault"),
+    [
+        ("webhook", Answer(500)),
+        ("webhook", HANG),
+        ("slack", Answer(429)),
+        ("dingtalk", Answer(body={"errcode": -1, "errmsg": "system busy"})),
+        ("feishu", Answer(body={"code": 11232, "msg": "frequency limited"})),
+    ],
+)
+def test_a_failed_message_is_sent_again_under_the_same_id(oomcast, web, service, fault):
+    web.faults = [fault]
+    oomcast.configure(QUICK + channel(web.url(service), min_level="critical", timeout="1s"))
+    process = start_leak(oomcast)
+    wait_for(lambda: web.accepted)
+    oomcast.complete(process)
+    first, last = web.texts(service)
+    assert (first.split()[1], last.split()[1]) == ("CRITICAL", "RESOLVED")
+    assert f'Id: {first.split("Id: ")[1]}"' in json.dumps(web.attempts[0].body)
+
+
+def test_retry_after_is_obeyed(oomcast, web):
+    web.faults = [Answer(429, headers=(("Retry-After", 2),))]
+    oomcast.configure(QUICK + channel(web.url()))
+    process = start_leak(oomcast)
+    wait_for(lambda: web.accepted)
+    oomcast.complete(process)
+    assert web.attempts[1].time - web.attempts[0].time >= 2
+
+
+def test_a_block_outlasts_the_run(oomcast, web):
+    web.faults = [Answer(body={"errcode": 410100, "errmsg": "send too fast"})]
+    oomcast.configure(QUICK + channel(web.url("dingtalk"), min_level="critical"))
+    assert "2 alerts to dingtalk undelivered (error 410100" in oomcast.complete(start_leak(oomcast)).stderr
+    assert oomcast("alert", "flush").returncode == 1
+    assert len(web.attempts) == 1
+
+
+def test_mail_that_is_put_off_is_sent_again(oomcast, serve, authority):
+    server = serve(MailServer(authority, "none"))
+    server.faults = ["451 Greylisted"]
+    url = f"smtp://127.0.0.1:{server.port}"
+    oomcast.configure(QUICK + channel(url, to="a@example.com", starttls=False, min_level="critical"))
+    process = start_leak(oomcast)
+    wait_for(lambda: server.mails)
+    assert "SMTP 451" in oomcast.complete(process).stderr
+    assert len(server.mails) == 2
+
+
+def test_a_hanging_server_holds_up_neither_sampling_nor_another_channel_nor_the_exit(oomcast, web, serve):
+    hanging = serve(WebServices()).up()
+    hanging.faults = [HANG]
+    # The attempt would outlast the test's patience.
+    stuck = channel(hanging.url(), name="stuck", min_level="critical", timeout="5min")
+    oomcast.configure(QUICK + stuck + channel(web.url(), min_level="critical"))
+    process = start_leak(oomcast, "--json", "report.json")
+    wait_for(lambda: hanging.attempts)
+    done = oomcast.complete(process, "exit 0\n")
+    assert done.returncode == 0
+    assert web.stages() == THREAD
+    assert resource(json.loads((oomcast.folder / "report.json").read_text()), "job")["peak_bytes"] > 80 << 20
+    assert "2 alerts to stuck undelivered (no answer in time); kept" in done.stderr
+
+    assert oomcast("alert", "flush").stdout == "stuck: 2 delivered, none left\nwebhook: 0 delivered, none left\n"
+    assert hanging.stages() == THREAD
+    assert hanging.attempts[0].headers["Idempotency-Key"] == hanging.posts()[0]["id"]
+
+
+def test_what_was_queued_survives_kill_9_and_goes_with_the_next_run(oomcast, down):
+    process = start_leak(oomcast)
+    (queued,) = wait_for(lambda: waiting_letters(oomcast))
+    kill_all(process)
+    down.up()
+    assert oomcast("run", "--", "true").returncode == 0
+    assert down.stages() == [("opened", "critical"), ("lost", "critical")]
+    assert down.posts()[0]["id"] == queued["id"]
+    assert waiting_letters(oomcast) == []
+
+
+def test_a_courier_that_is_killed_is_replaced(oomcast, down):
+    process = start_leak(oomcast)
+    wait_for(lambda: waiting_letters(oomcast))
+    descendant(process, "oomcast-courier").kill()
+    down.up()
+    wait_for(down.posts)
+    assert oomcast.complete(process).returncode == 0
+    assert down.stages() == THREAD
+
+
+def test_a_courier_that_is_stopped_does_not_hold_up_the_exit(oomcast, down):
+    process = start_leak(oomcast)
+    descendant(process, "oomcast-courier").suspend()
+    done = oomcast.complete(process)
+    assert done.returncode == 0
+    assert "the courier did not answer" in done.stderr
+
+
+def test_a_watcher_that_is_killed_is_missed_at_once(oomcast, down):
+    down.up()
+    process = start_leak(oomcast)
+    wait_for(down.posts)
+    descendant(process, "oomcast-watch").kill()
+    wait_for(lambda: down.stages() == [("opened", "critical"), ("lost", "critical")])
+    assert oomcast.complete(process).returncode == 0
+
+
+def test_what_is_refused_is_kept_until_the_secret_is_mended(oomcast, web):
+    web.secret = "right"
+    oomcast.configure(QUICK + channel(web.url(), secret="wrong", min_level="critical"))
+    assert "2 alerts to webhook undelivered (HTTP 401" in oomcast.complete(start_leak(oomcast)).stderr
+    oomcast.configure(channel(web.url(), secret="right"))
+    assert oomcast("alert", "flush").returncode == 0
+    assert web.stages() == THREAD
+
+
+def test_alerts_go_out_without_a_disk(oomcast, down):
+    down.up()
+    oomcast.home.write_text("not a folder")
+    assert "alerts are still sent" in oomcast.complete(start_leak(oomcast)).stderr
+    assert down.stages() == THREAD
+
+
+def test_a_damaged_outbox_is_left_alone_and_reported(oomcast, down):
+    oomcast.complete(start_leak(oomcast))
+    (path,) = oomcast.home.glob("outbox/*.json")
+    path.write_text(damaged := path.read_text()[:100])
+    down.up()
+    flushed = oomcast("alert", "flush")
+    assert (flushed.returncode, "is damaged" in flushed.stderr) == (1, True)
+    assert "is damaged" in oomcast.complete(start_leak(oomcast)).stderr
+    assert down.stages() == THREAD
+    assert path.read_text() == damaged
+
+
+def test_another_hosts_leavings_are_delivered(oomcast, down):
+    oomcast.complete(start_leak(oomcast))
+    (path,) = oomcast.home.glob("outbox/*.json")
+    shutil.move(path, path.with_stem(path.stem[:-12] + "0" * 12))
+    down.up()
+    assert oomcast("alert", "flush", "--json", "-").returncode == 0
+    assert down.stages() == THREAD
+    assert list(oomcast.home.glob("outbox/*.json")) == [path]
