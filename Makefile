@@ -67,6 +67,7 @@ format: $(VENV)/installed
 bench: all $(VENV)/installed $(PEERS)/installed
 	$(PYTHON) bench/analyze_speed.py
 	$(PYTHON) bench/watcher_cost.py
+	$(PYTHON) bench/alert_cost.py --apprise $(PEERS)/bin/apprise
 	$(PYTHON) bench/hook_cost.py --python $(TORCH_PYTHON)
 	cmake --build --preset release --target recording_size malloc_loop forecast_loop
 	$(PEERS)/bin/python bench/inference_speed.py

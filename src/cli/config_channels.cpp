@@ -30,7 +30,7 @@ UserError bad_value(const Value& value, std::string_view problem) {
 
 template <typename Enum>
 Enum choice_of(const Value& value, std::size_t first = 0) {
-  const auto named = from_name<Enum>(value.string());
+  const auto named = from_name<Enum>(lowercase(value.string()));
   if (named && static_cast<std::size_t>(*named) >= first) return *named;
   throw bad_value(value, fmt::format("use one of {}", fmt::join(std::span(names<Enum>).subspan(first), ", ")));
 }

@@ -9,6 +9,8 @@
 #include "cli/output.hpp"
 #include "cli/values.hpp"
 #include "core/environment.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
 
 namespace oomcast::cli {
 namespace {
@@ -34,7 +36,10 @@ monitor::Settings settings_of(const Arguments& arguments, const std::optional<Al
 std::filesystem::path default_config_path() { return xdg_folder("XDG_CONFIG_HOME", ".config") / "config.toml"; }
 
 std::optional<std::filesystem::path> config_path(const Arguments& arguments) {
-  if (const auto named = arguments.value(flag::config)) return *named;
+  if (const auto named = arguments.value(flag::config)) {
+    if (named->find("://") == std::string::npos) return *named;
+    throw UserError("--config: " + excerpt(*named) + " is no file; a channel's URL goes after --notify");
+  }
   std::error_code ignored;
   auto path = default_config_path();
   return std::filesystem::exists(path, ignored) ? std::optional(std::move(path)) : std::nullopt;

@@ -46,7 +46,7 @@ monitor::Learning read_learning(std::string_view place, std::string_view text) {
 }
 
 Language read_language(std::string_view place, std::string_view text) {
-  const auto language = from_name<Language>(text);
+  const auto language = from_name<Language>(lowercase(text));
   if (!language) throw UserError(fmt::format("{}: {} is not a language here; use en or zh", place, excerpt(text)));
   return *language;
 }

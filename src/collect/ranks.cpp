@@ -11,10 +11,6 @@
 namespace oomcast::collect {
 namespace {
 
-/// Of torchrun and DeepSpeed, Open MPI, MPICH, Lightning and Slurm. Where launchers nest, the inner comes first.
-constexpr std::array rank_variables =
-    name_list("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "LOCAL_RANK", "SLURM_PROCID");
-
 constexpr std::array shell_names = name_list("sh", "bash", "dash", "zsh", "ksh", "ash");
 constexpr std::array wrapper_names = name_list("timeout", "time", "uv", "conda", "mamba", "micromamba", "pixi", "make");
 

@@ -6,8 +6,13 @@
 #include <vector>
 
 #include "collect/procfs.hpp"
+#include "core/names.hpp"
 
 namespace oomcast::collect {
+
+/// Of torchrun and DeepSpeed, Open MPI, MPICH, Lightning and Slurm. Where launchers nest, the inner comes first.
+inline constexpr std::array rank_variables =
+    name_list("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "LOCAL_RANK", "SLURM_PROCID");
 
 /// The process's rank in the whole job, as its launcher has set it.
 std::optional<int> read_rank(const SystemFiles& files, int pid);

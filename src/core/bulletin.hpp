@@ -27,13 +27,15 @@ enum class Stage : std::uint8_t {
   opened,
   escalated,
   resolved,
+  ended,
   died,
   lost,  ///< The watcher was killed, so the end is unknown.
   event,
   test,
 };
 template <>
-inline constexpr auto names<Stage> = name_list("opened", "escalated", "resolved", "died", "lost", "event", "test");
+inline constexpr auto names<Stage> =
+    name_list("opened", "escalated", "resolved", "ended", "died", "lost", "event", "test");
 
 /// Plain text. No line holds a control character.
 struct Wording {
@@ -60,6 +62,7 @@ struct Bulletin {
   Level previous = Level::resolved;  ///< That of the message before it in the thread.
   Moment time;                       ///< Of its figures.
   Moment since;                      ///< When the thread came to this level, or to the one that it now ends.
+  bool is_overtaken = false;         ///< A later message of its thread has arrived before it.
 
   std::string job;
   std::string host;
@@ -74,6 +77,7 @@ struct Bulletin {
   Wording chinese;
 
   [[nodiscard]] const Wording& in(Language language) const { return language == Language::zh ? chinese : english; }
+  [[nodiscard]] bool is_all_clear() const { return stage == Stage::resolved || stage == Stage::ended; }
   [[nodiscard]] bool is_forecast() const { return stage == Stage::opened || stage == Stage::escalated; }
 };
 

@@ -22,6 +22,8 @@ constexpr std::array secret_marks{"password"sv,       "passwd"sv,  "passphrase"s
                                   "-pwd-"sv,          "-notify-"sv};
 constexpr std::array token_prefixes{"hf_"sv,    "sk-"sv,   "ghp_"sv,  "github_pat_"sv,
                                     "glpat-"sv, "xoxb-"sv, "xoxp-"sv, "AKIA"sv};
+/// What follows these in a URL is the key to a chat.
+constexpr std::array hook_marks{"hooks.slack.com/"sv, "/bot/v2/hook/"sv, "/api/webhooks/"sv};
 constexpr std::size_t shortest_token = 20;
 
 bool is_name_character(char c) {
@@ -83,6 +85,10 @@ std::string mask_within(std::string_view text) {
       const std::size_t at = end_of_credentials(text);
       out += at == std::string_view::npos ? "://" : "://***";
       text.remove_prefix(at == std::string_view::npos ? 3 : at);
+      continue;
+    }
+    if (std::ranges::any_of(hook_marks, [&](std::string_view mark) { return out.ends_with(mark); })) {
+      mask_value(text, out);
       continue;
     }
     const auto length = static_cast<std::size_t>(std::ranges::find_if_not(text, is_name_character) - text.begin());

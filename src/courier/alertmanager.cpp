@@ -48,11 +48,14 @@ Request alertmanager_request(const Bulletin& bulletin, const notify::Channel& ch
                       {"startsAt", timestamp(std::min(start, now))},
                       {"endsAt", timestamp(end)}});
   };
-  if (bulletin.previous != Level::resolved) add(Stage::opened, bulletin.previous, bulletin.since, now);
-  if (!bulletin.is_forecast()) {
-    if (bulletin.stage != Stage::resolved) add(bulletin.stage, bulletin.level, now, now + happening_fires_for);
-  } else if (bulletin.level >= channel.min_level || alerts.empty()) {
-    add(bulletin.stage, bulletin.level, bulletin.since, now + (reminders_of_grace * channel.resend_interval));
+  if (bulletin.previous != Level::resolved && !bulletin.is_overtaken)
+    add(Stage::opened, bulletin.previous, bulletin.since, now);
+  if (bulletin.is_forecast()) {
+    const bool fires = !bulletin.is_overtaken && bulletin.level >= channel.min_level;
+    const Seconds rest = fires ? reminders_of_grace * channel.resend_interval : 0s;
+    add(bulletin.stage, bulletin.level, bulletin.since, now + rest);
+  } else if (!bulletin.is_all_clear()) {
+    add(bulletin.stage, bulletin.level, now, now + happening_fires_for);
   }
 
   Request request{.url = channel.url, .body = text_of(alerts)};

@@ -11,12 +11,35 @@ namespace {
 
 constexpr std::size_t longest_problem = 300;
 
-notify::Outcome attempt(const Bulletin& bulletin, const notify::Channel& channel) {
+/// One address that is mistyped or greylisted must neither keep the mail from the others, nor hold up their next.
+notify::Outcome send_mail(const notify::Letter& letter, const notify::Channel& channel, Moment now) {
+  const std::string email = email_of(letter.bulletin, channel, now);
+  std::vector<std::string> recipients = channel.to;
+  for (const std::string& address : letter.reached) std::erase(recipients, address);
+  notify::Outcome outcome = Transfer(channel).send_mail(email, recipients);
+  if (channel.to.size() == 1 || outcome.problem.find("RCPT") == std::string::npos) return outcome;
+
+  outcome = {};
+  for (const std::string& address : recipients) {
+    const notify::Outcome own = Transfer(channel).send_mail(email, {address});
+    if (own.result == notify::Outcome::Result::delivered) {
+      outcome.reached.push_back(address);
+    } else {
+      outcome.result = own.result;
+      outcome.problem = address + ": " + own.problem;
+    }
+  }
+  const bool is_partial = !outcome.reached.empty() || !letter.reached.empty();
+  if (is_partial && !outcome.problem.empty()) outcome.result = notify::Outcome::Result::refused;
+  return outcome;
+}
+
+notify::Outcome attempt(const notify::Letter& letter, const notify::Channel& channel) {
   const Moment now = std::chrono::system_clock::now();
+  if (channel.service == notify::Service::email) return send_mail(letter, channel, now);
+  const Bulletin& bulletin = letter.bulletin;
   Transfer transfer(channel);
   switch (channel.service) {
-    case notify::Service::email:
-      return transfer.send_mail(email_of(bulletin, channel, now), bulletin.stage == Stage::test);
     case notify::Service::webhook: return transfer.post(webhook_request(bulletin, channel, now));
     case notify::Service::alertmanager: return transfer.post(alertmanager_request(bulletin, channel, now));
     default: return transfer.post(chat_request(bulletin, channel, now));
@@ -25,10 +48,10 @@ notify::Outcome attempt(const Bulletin& bulletin, const notify::Channel& channel
 
 }  // namespace
 
-notify::Outcome deliver(const Bulletin& bulletin, const notify::Channel& channel) {
+notify::Outcome deliver(const notify::Letter& letter, const notify::Channel& channel) {
   notify::Outcome outcome;
   try {
-    outcome = attempt(bulletin, channel);
+    outcome = attempt(letter, channel);
   } catch (const std::exception& error) {
     outcome = {notify::Outcome::Result::refused, error.what()};
   }

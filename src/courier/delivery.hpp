@@ -7,8 +7,8 @@
 
 namespace oomcast::courier {
 
-/// One attempt, which takes up to the channel's timeout. The outcome's problem may be shown.
-notify::Outcome deliver(const Bulletin& bulletin, const notify::Channel& channel);
+/// One attempt. The outcome's problem may be shown.
+notify::Outcome deliver(const notify::Letter& letter, const notify::Channel& channel);
 
 /// `problem` as one short line, without the secrets of the channel or of a proxy. Servers quote requests in their
 /// errors.

@@ -16,6 +16,8 @@ namespace {
 constexpr Seconds notable_delay = 2min;
 
 std::string label_of(const Bulletin& bulletin, Tongue tongue) {
+  if (bulletin.is_overtaken) return tongue.say("OUTDATED", "已过时");
+  if (bulletin.stage == Stage::ended) return tongue.say("ENDED", "已结束");
   if (bulletin.stage == Stage::died) return tongue.say("DIED", "已终止");
   if (bulletin.stage == Stage::lost) return tongue.say("LOST", "已失联");
   if (bulletin.stage == Stage::test) return tongue.say("TEST", "测试");

@@ -42,7 +42,7 @@ std::optional<Message> await(Descriptor& socket) {
 
 [[noreturn]] void test(const std::vector<notify::Channel>& channels, const Bulletin& bulletin) {
   const auto attempt = [&](const notify::Channel& channel) {
-    const notify::Outcome outcome = deliver(bulletin, channel);
+    const notify::Outcome outcome = deliver({.bulletin = bulletin}, channel);
     Remainder left = channel.remainder();
     (outcome.result == notify::Outcome::Result::delivered ? left.delivered : left.undelivered) = 1;
     left.problem = outcome.problem;

@@ -12,7 +12,7 @@ namespace {
 /// How often the file is read: other couriers change it, and die, without a word.
 constexpr Seconds busy_period = 1s;
 constexpr Seconds idle_period = 1min;
-/// While a letter is due that another courier is sending.
+/// At the end, while a letter waits behind one that another courier is sending.
 constexpr Seconds shortest_pause = 100ms;
 /// How often what was refused is tried again, and other hosts' leavings are looked for.
 constexpr Seconds fresh_start_period = 5min;
@@ -48,35 +48,42 @@ Remainder Route::finish() {
   const notify::Outbox& outbox = file_.mail().outbox;
   Remainder left = channel_.remainder();
   left.delivered = delivered_;
-  left.undelivered = outbox.undelivered();
+  left.undelivered = outbox.undelivered_by(run_);
   left.is_kept = file_.is_on_disk();
   if (left.undelivered == 0) return left;
   left.problem = outbox.problem;
-  if (left.problem.empty()) left.problem = is_done_ ? "held back by the service's rate limit" : "no answer in time";
+  if (left.problem.empty())
+    left.problem = is_done_ && time_to_next() > 0s ? "held back by the service's rate limit" : "no answer in time";
   return left;
 }
 
 void Route::work(const std::stop_token& stop) {
   Lock lock(mutex_);
+  bool has_all = true;
   for (Instant fresh_start; !stop.stop_requested();) {
     has_news_ = false;
-    if (Clock::now() >= fresh_start) {
-      file_.adopt_orphans(std::chrono::system_clock::now());
-      change([](notify::Mail& mail, Moment) { mail.outbox.try_afresh(); });
-      fresh_start = Clock::now() + fresh_start_period;
-    } else {
-      change();
-    }
+    const bool is_fresh_start = Clock::now() >= fresh_start;
+    if (is_fresh_start) fresh_start = Clock::now() + fresh_start_period;
+    if (is_fresh_start || !has_all) has_all = file_.adopt_orphans(std::chrono::system_clock::now());
+    change([&](notify::Mail& mail, Moment) {
+      if (is_fresh_start) mail.outbox.try_afresh();
+    });
     if (!is_worth_waiting_for()) break;
-    if (send_one(lock)) continue;
-
-    const bool is_busy = file_.mail().incidents.is_busy(std::chrono::system_clock::now());
-    const Seconds period = is_busy ? busy_period : idle_period;
-    const Seconds pause = std::clamp(time_to_next().value_or(period), shortest_pause, period);
-    changed_.wait_for(lock, stop, pause, [&] { return has_news_; });
+    if (!send_one(lock)) changed_.wait_for(lock, stop, pause(), [&] { return has_news_; });
   }
   is_done_ = true;
   changed_.notify_all();
+}
+
+Seconds Route::pause() const {
+  const notify::Mail& mail = file_.mail();
+  const bool may_inherit = std::ranges::any_of(
+      mail.outbox.letters, [&](const notify::Letter& letter) { return letter.carrier != run_ && !letter.failed_at; });
+  const bool is_busy = may_inherit || mail.incidents.is_busy(std::chrono::system_clock::now());
+  const Seconds period = is_busy ? busy_period : idle_period;
+  const Seconds next = time_to_next().value_or(period);
+  if (next > 0s) return std::min(next, period);
+  return deadline_ ? shortest_pause : busy_period;
 }
 
 void Route::change(const std::function<void(notify::Mail&, Moment)>& edit) {
@@ -86,7 +93,14 @@ void Route::change(const std::function<void(notify::Mail&, Moment)>& edit) {
     const Moment now = std::chrono::system_clock::now();
     mail.incidents.review(is_watched, channel_, now, mail.outbox);
     dropped = mail.outbox.tidy(now);
-    if (edit) edit(mail, now);
+    const auto adopt = [&] {
+      for (notify::Letter& letter : mail.outbox.letters) {
+        if (letter.carrier.empty() || !file_.is_watched(letter.carrier)) letter.carrier = run_;
+      }
+    };
+    adopt();
+    edit(mail, now);
+    adopt();
   });
   for (const std::string& problem : file_.take_problems()) notice_(problem);
   if (dropped > 0)
@@ -94,18 +108,16 @@ void Route::change(const std::function<void(notify::Mail&, Moment)>& edit) {
 }
 
 bool Route::send_one(Lock& lock) {
-  if (time_to_next().value_or(Seconds::max()) > 0s || !file_.begin_sending()) return false;
-  std::optional<Bulletin> letter;
-  change([&](notify::Mail& mail, Moment now) { letter = mail.outbox.take(now, rates_of(channel_.service)); });
-  if (letter) {
-    lock.unlock();
-    const notify::Outcome outcome = deliver(*letter, channel_);
-    lock.lock();
-    change([&, id = letter->id](notify::Mail& mail, Moment now) { mail.outbox.settle(id, outcome, now); });
-    note(outcome);
-  }
-  file_.end_sending();
-  return letter.has_value();
+  if (time_to_next().value_or(Seconds::max()) > 0s) return false;
+  std::optional<notify::Letter> letter;
+  change([&](notify::Mail& mail, Moment now) { letter = mail.outbox.take(run_, rates_of(channel_.service), now); });
+  if (!letter) return false;
+  lock.unlock();
+  const notify::Outcome outcome = deliver(*letter, channel_);
+  lock.lock();
+  change([&, id = letter->bulletin.id](notify::Mail& mail, Moment now) { mail.outbox.settle(id, outcome, now); });
+  note(outcome);
+  return true;
 }
 
 void Route::note(const notify::Outcome& outcome) {
@@ -119,7 +131,7 @@ void Route::note(const notify::Outcome& outcome) {
 }
 
 std::optional<Seconds> Route::time_to_next() const {
-  const auto due = file_.mail().outbox.due(rates_of(channel_.service));
+  const auto due = file_.mail().outbox.due(run_, rates_of(channel_.service));
   return due ? std::optional<Seconds>(*due - std::chrono::system_clock::now()) : std::nullopt;
 }
 
@@ -130,7 +142,7 @@ bool Route::is_worth_waiting_for() const {
   // What earlier runs have left gets one attempt, or a dead server would hold up every job's exit.
   return last_result_ != notify::Outcome::Result::failed ||
          std::ranges::any_of(file_.mail().outbox.letters, [&](const notify::Letter& letter) {
-           return letter.posted >= started_ && !letter.is_reminder;
+           return letter.carrier == run_ && letter.bulletin.time >= started_ && !letter.is_reminder;
          });
 }
 

@@ -34,8 +34,9 @@ class Route {
   using Lock = std::unique_lock<std::mutex>;
 
   void work(const std::stop_token& stop);
-  /// Brings the mail up to date with the time, and lets `edit` change it.
-  void change(const std::function<void(notify::Mail&, Moment)>& edit = {});
+  [[nodiscard]] Seconds pause() const;
+  /// Brings the mail up to date with the time, takes over the letters that have no courier, and lets `edit` change it.
+  void change(const std::function<void(notify::Mail&, Moment)>& edit);
   bool send_one(Lock& lock);
   void note(const notify::Outcome& outcome);
   [[nodiscard]] std::optional<Seconds> time_to_next() const;

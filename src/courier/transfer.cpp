@@ -69,8 +69,8 @@ notify::Outcome Transfer::post(const Request& request) {
   return outcome_of(channel_->service, response);
 }
 
-notify::Outcome Transfer::send_mail(const std::string& email, bool needs_every_recipient) {
-  const List recipients = list_of(channel_->to);
+notify::Outcome Transfer::send_mail(const std::string& email, const std::vector<std::string>& recipients) {
+  const List envelope = list_of(recipients);
   std::string_view rest = email;
   set(CURLOPT_USE_SSL, static_cast<long>(channel_->starttls ? CURLUSESSL_ALL : CURLUSESSL_NONE));
   set(CURLOPT_HTTPPROXYTUNNEL, 1L);
@@ -79,12 +79,7 @@ notify::Outcome Transfer::send_mail(const std::string& email, bool needs_every_r
     set(CURLOPT_PASSWORD, channel_->secret.c_str());
   }
   set(CURLOPT_MAIL_FROM, channel_->from.c_str());
-  set(CURLOPT_MAIL_RCPT, recipients.get());
-#if LIBCURL_VERSION_NUM >= 0x080200
-  set(CURLOPT_MAIL_RCPT_ALLOWFAILS, needs_every_recipient ? 0L : 1L);
-#else
-  set(CURLOPT_MAIL_RCPT_ALLLOWFAILS, needs_every_recipient ? 0L : 1L);
-#endif
+  set(CURLOPT_MAIL_RCPT, envelope.get());
   set(CURLOPT_UPLOAD, 1L);
   set(CURLOPT_READFUNCTION, give_email);
   set(CURLOPT_READDATA, &rest);

@@ -20,8 +20,8 @@ class Transfer {
 
   notify::Outcome post(const Request& request);
 
-  /// Unless `needs_every_recipient`, one mistyped address does not keep the message from the others.
-  notify::Outcome send_mail(const std::string& email, bool needs_every_recipient);
+  /// To all of `recipients`, or to none.
+  notify::Outcome send_mail(const std::string& email, const std::vector<std::string>& recipients);
 
  private:
   using List = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;

@@ -28,6 +28,7 @@ Request webhook_request(const Bulletin& bulletin, const notify::Channel& channel
             {"incident", bulletin.incident},
             {"stage", name_of(bulletin.stage)},
             {"level", name_of(bulletin.level)},
+            {"outdated", bulletin.is_overtaken},
             {"time", timestamp(bulletin.time)},
             {"host", bulletin.host},
             {"job", unless_empty(bulletin.job)},

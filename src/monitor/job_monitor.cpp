@@ -40,10 +40,10 @@ forecast::Options for_job(forecast::Options options, const JobMonitor::Job& job)
 JobMonitor::JobMonitor(const Settings& settings, const Job& job)
     : settings_(settings),
       run_{.id = store::Catalog::new_id(),
-           .command = job.command,
+           .command = notify::without_secrets(job.command, settings.channels),
            .host = store::host_name(),
            .started = std::chrono::floor<std::chrono::seconds>(system_clock::now())},
-      recall_notices_(recall(settings_, job.command)),
+      recall_notices_(recall(settings_, run_.command)),
       console_(STDERR_FILENO),
       host_(collect::SystemFiles(), {job.root, job.environment, settings.limit}),
       hooks_(job.hook_socket),

@@ -7,8 +7,8 @@
 namespace oomcast::monitor {
 namespace {
 
-/// With the time to stop the courier, this keeps the exit's delay under 5 s.
 constexpr Seconds delivery_patience = 4s;
+static_assert(delivery_patience + notify::CourierLink::overtime < 5s, "the promised bound on the delay of the exit");
 constexpr std::size_t longest_job = 200;
 
 Reporter reporter_for(const Settings& settings, const Run& run, int root, const collect::Environment& environment) {
@@ -21,7 +21,7 @@ Reporter reporter_for(const Settings& settings, const Run& run, int root, const 
            .job = printable(shortened(job, longest_job) + suffix),
            .is_recorded = settings.record,
            .origin = std::chrono::system_clock::now()},
-          job_topic(job, folder, environment)};
+          job_topic(run.command, settings.name, folder, environment)};
 }
 
 }  // namespace

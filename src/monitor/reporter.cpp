@@ -29,10 +29,13 @@ auto pressure_of(const present::Standing& standing) {
   return std::tuple(alert.level, left ? -(alert.time + left->expected) : Seconds::min(), alert.time);
 }
 
-/// A job that was asked to stop has not failed.
-bool has_failed(const JobExit& exit) {
-  const int status = exit.signal ? 128 + *exit.signal : exit.code.value_or(0);
-  return status != 0 && status != 128 + SIGINT && status != 128 + SIGTERM && status != 128 + SIGHUP;
+int status_of(const JobExit& exit) { return exit.signal ? 128 + *exit.signal : exit.code.value_or(0); }
+
+/// Whoever has pressed Ctrl-C knows.
+bool has_failed(const JobExit& exit) { return status_of(exit) != 0 && status_of(exit) != 128 + SIGINT; }
+
+bool has_crashed(const JobExit& exit) {
+  return has_failed(exit) && status_of(exit) != 128 + SIGTERM && status_of(exit) != 128 + SIGHUP;
 }
 
 /// Those of the leading series, or else of the resource that grows fastest.
@@ -69,7 +72,6 @@ notify::News Reporter::tell(const Series& series, const Alert& alert, std::vecto
 
   notify::News news = news_of(notify::News::Kind::forecast, present::forecast_bulletin(situation));
   news.will = present::lost_bulletin(situation);
-  news.will.id = news.bulletin.id + "-lost";
   return news;
 }
 
@@ -109,7 +111,10 @@ std::vector<notify::News> Reporter::conclude(const Report& report) {
       const auto cause = is_recent ? std::optional(blow->second) : std::nullopt;
       all.push_back(news_of(notify::News::Kind::died, present::death_bulletin(situation, cause)));
     } else if (!situation.alerts.empty()) {
-      all.push_back(news_of(notify::News::Kind::ended, present::end_bulletin(situation)));
+      // If the other kind of memory has killed it, that thread tells of the death.
+      const bool is_failure = !fatal && has_failed(run.exit);
+      all.push_back(news_of(is_failure ? notify::News::Kind::failed : notify::News::Kind::ended,
+                            present::end_bulletin(situation, is_failure ? Level::critical : Level::resolved)));
     }
   }
   return all;
@@ -130,7 +135,7 @@ std::optional<Kind> Reporter::cause_of_death(const Run& run) const {
   if (blow != blows_.end() && run.duration - blow->second.time < blow_aftermath) return Kind::gpu;
   // Under `ulimit -v` or with /dev/shm full, a job fails without a word from the kernel.
   for (const auto& [kind, situation] : situations_) {
-    if (has_failed(run.exit) && level_in(situation) == Level::critical) return kind;
+    if (has_crashed(run.exit) && level_in(situation) == Level::critical) return kind;
   }
   return std::nullopt;
 }

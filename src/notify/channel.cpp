@@ -16,6 +16,8 @@ namespace {
 
 /// A shorter part of a URL is taken for a word such as `robot`, and not for a token.
 constexpr std::size_t shortest_token = 8;
+/// Where a mistake would garble the text, `services` must pass too.
+constexpr std::size_t shortest_sure_token = 12;
 /// They all go to the courier in one packet.
 constexpr std::size_t most_channels = 16;
 constexpr std::string_view alertmanager_path = "/api/v2/alerts";
@@ -124,6 +126,16 @@ std::span<const Rate> rates_of(Service service) {
     case Service::slack: return slack;
     default: return {};
   }
+}
+
+std::string without_secrets(std::string text, std::span<const Channel> channels) {
+  for (const Channel& channel : channels) {
+    for (const std::string& secret : channel.secrets()) {
+      if (secret.size() >= (secret == channel.secret ? shortest_token : shortest_sure_token))
+        text = replaced(text, secret, "***");
+    }
+  }
+  return text;
 }
 
 Service guess_service(std::string_view url) {

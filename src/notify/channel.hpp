@@ -49,6 +49,9 @@ struct Rate {
 
 std::span<const Rate> rates_of(Service service);
 
+/// `text`, such as a job's command, with `***` for the channels' secrets. Those as short as a word are left.
+std::string without_secrets(std::string text, std::span<const Channel> channels);
+
 /// The service whose URLs look like this one. Any other is a webhook.
 Service guess_service(std::string_view url);
 

@@ -25,11 +25,11 @@ void fields(Is<Bulletin> auto& it, auto visit) {
   visit("id", it.id, "incident", it.incident, "stage", it.stage, "level", it.level, "previous", it.previous,
         "time", it.time, "since", it.since, "job", it.job, "host", it.host, "run", it.run, "kind", it.kind,
         "resource", it.resource, "event", it.event, "figures", it.figures, "suspects", it.suspects,
-        "en", it.english, "zh", it.chinese);
+        "is_overtaken", it.is_overtaken, "en", it.english, "zh", it.chinese);
 }
 void fields(Is<Letter> auto& it, auto visit) {
-  visit("message", it.bulletin, "posted", it.posted, "has_failed", it.has_failed, "is_refused", it.is_refused,
-        "is_reminder", it.is_reminder);
+  visit("message", it.bulletin, "posted", it.posted, "carrier", it.carrier, "failed_at", it.failed_at,
+        "is_refused", it.is_refused, "is_reminder", it.is_reminder, "reached", it.reached);
 }
 void fields(Is<Outbox> auto& it, auto visit) {
   visit("letters", it.letters, "attempts", it.attempts, "failures", it.failures, "retry_at", it.retry_at,

@@ -17,8 +17,10 @@ namespace {
 
 constexpr int most_starts = 5;
 constexpr std::size_t most_untaken = 1000;
-/// The time that the courier's last reply is given to arrive.
+/// The time that the courier's last reply is given to arrive, and the courier to die.
 constexpr Seconds reply_time = 300ms;
+constexpr int dying_time_ms = 100;
+static_assert(reply_time + (dying_time_ms * 1ms) <= CourierLink::overtime);
 
 bool send_now(const Descriptor& socket, const std::string& packet) {
   return socket && ::send(socket.get(), packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
@@ -87,7 +89,7 @@ void CourierLink::stop() {
   if (pid_ == 0) return;
   ::kill(pid_, SIGKILL);
   // One that is stuck in a hung disk cannot even be killed.
-  for (int tries = 0; tries < 50 && ::waitpid(pid_, nullptr, WNOHANG) == 0; ++tries) ::poll(nullptr, 0, 2);
+  for (int tries = 0; tries < dying_time_ms && ::waitpid(pid_, nullptr, WNOHANG) == 0; ++tries) ::poll(nullptr, 0, 1);
   pid_ = 0;
 }
 

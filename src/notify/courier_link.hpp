@@ -13,6 +13,9 @@ namespace oomcast::notify {
 /// Starts the courier, hands it news, and starts it again if it is killed. Nothing but `finish` ever waits for it.
 class CourierLink {
  public:
+  /// By how much `finish` may overrun the patience.
+  static constexpr Seconds overtime = 500ms;
+
   explicit CourierLink(Errand errand);
   CourierLink(const CourierLink&) = delete;
   CourierLink& operator=(const CourierLink&) = delete;

@@ -24,7 +24,7 @@ const Bulletin& extend(Topic& topic, Bulletin bulletin, Stage stage, Moment now)
     bulletin.previous = last->level;
     if (!bulletin.is_forecast()) bulletin.since = last->since;
   }
-  if (stage == Stage::resolved) bulletin.level = Level::resolved;
+  if (bulletin.is_all_clear()) bulletin.level = Level::resolved;
   topic.calmer_since.reset();
   topic.touched = topic.reminded = now;
   return topic.told.emplace(std::move(bulletin));
@@ -41,12 +41,19 @@ Bulletin in_place_of(const Bulletin& told, Bulletin newer) {
   return newer;
 }
 
+/// A run that began after the last death is a restart, and not another rank.
+bool is_known_dead(const Topic& topic, const News& news, Moment now) {
+  return topic.told && topic.told->stage == Stage::died && topic.told->time >= news.run_started &&
+         now - topic.told->time < Incidents::quiet_time;
+}
+
 void hear_forecast(Topic& topic, const News& news, Level min_level, Moment now, Outbox& outbox) {
   const Bulletin& bulletin = news.bulletin;
   topic.voices[bulletin.run] = {bulletin, news.will};
   topic.touched = now;
   if (!topic.told || !topic.is_open()) {
-    if (bulletin.level >= min_level) outbox.post(extend(topic, bulletin, Stage::opened, now), now);
+    if (bulletin.level >= min_level && !is_known_dead(topic, news, now))
+      outbox.post(extend(topic, bulletin, Stage::opened, now), now);
   } else if (bulletin.level > topic.told->level) {
     outbox.post(extend(topic, bulletin, Stage::escalated, now), now);
   } else if (bulletin.level == topic.told->level) {
@@ -59,13 +66,10 @@ void hear_forecast(Topic& topic, const News& news, Level min_level, Moment now, 
 void hear_end(Topic& topic, const News& news, Moment now, Outbox& outbox) {
   topic.voices.erase(news.bulletin.run);
   if (news.kind == News::Kind::ended) {
-    if (topic.is_open() && topic.voices.empty()) outbox.post(extend(topic, news.bulletin, Stage::resolved, now), now);
-    return;
+    if (topic.is_open() && topic.voices.empty()) outbox.post(extend(topic, news.bulletin, Stage::ended, now), now);
+  } else if (topic.is_open() || (news.kind == News::Kind::died && !is_known_dead(topic, news, now))) {
+    outbox.post(extend(topic, news.bulletin, Stage::died, now), now);
   }
-  // A run that began after the last death is a restart, and not another rank.
-  const bool is_told = topic.told && topic.told->stage == Stage::died && topic.told->time >= news.run_started &&
-                       now - topic.told->time < Incidents::quiet_time;
-  if (!is_told) outbox.post(extend(topic, news.bulletin, Stage::died, now), now);
 }
 
 void drop_silent_voices(Topic& topic, const std::function<bool(const std::string&)>& is_watched, Moment now,
@@ -78,6 +82,7 @@ void drop_silent_voices(Topic& topic, const std::function<bool(const std::string
     Bulletin will = std::move(voice->second.will);
     voice = topic.voices.erase(voice);
     if (!topic.told || !topic.is_open() || !topic.voices.empty()) continue;
+    will.id = topic.told->incident + "-lost";
     will.level = topic.told->level;
     outbox.post(extend(topic, std::move(will), Stage::lost, now), now);
   }
@@ -94,7 +99,7 @@ void follow_fall(Topic& topic, Seconds settle_time, Moment now, Outbox& outbox) 
   ++topic.falls;
   if (worst.level < Level::warning) {
     Bulletin all_clear = worst;
-    all_clear.id += "-resolved";  // An `info` may have been sent already, under its own id.
+    all_clear.id = topic.told->incident + "-resolved";  // A calm rank's last word may end several incidents.
     outbox.post(extend(topic, std::move(all_clear), Stage::resolved, now), now);
   } else {
     // It is still in danger, which is no news. But the next rise will be.
@@ -104,8 +109,7 @@ void follow_fall(Topic& topic, Seconds settle_time, Moment now, Outbox& outbox) 
 }
 
 bool is_current(const Topic& topic, Moment now) {
-  const bool has_just_ended =
-      topic.told && topic.told->stage == Stage::resolved && now - topic.touched < end_repeated_for;
+  const bool has_just_ended = topic.told && topic.told->is_all_clear() && now - topic.touched < end_repeated_for;
   return topic.is_open() || has_just_ended;
 }
 

@@ -19,8 +19,8 @@ constexpr store::JsonFormat mail_format{"oomcast-outbox", 1, "move it away to st
 
 /// Another courier that holds a file for longer has been stopped.
 constexpr Seconds lock_patience = 2s;
-constexpr Seconds beat_period = 1min;
-constexpr Seconds beat_patience = 5min;
+constexpr Seconds beat_period = 30s;
+constexpr Seconds beat_patience = 3min;
 
 fs::path mail_folder(const fs::path& home) { return home / "outbox"; }
 
@@ -95,17 +95,7 @@ bool MailFile::is_watched(const std::string& run) {
   return run == run_ || (is_on_disk_ && locks_.is_held_by_others(lock_name(path_, run)));
 }
 
-bool MailFile::begin_sending() {
-  try {
-    return !is_on_disk_ || locks_.take(lock_name(path_, "sending"));
-  } catch (const std::system_error&) {
-    return true;  // The next change finds the same fault, and reports it.
-  }
-}
-
-void MailFile::end_sending() { locks_.release(lock_name(path_, "sending")); }
-
-void MailFile::adopt_orphans(Moment now) {
+bool MailFile::adopt_orphans(Moment now) {
   std::vector<fs::path> paths;
   try {
     if (is_on_disk_) paths = mail_files(home_, channel_id_);
@@ -113,17 +103,24 @@ void MailFile::adopt_orphans(Moment now) {
     note(error.what());
   }
   std::erase(paths, path_);
+  bool has_all = true;
   for (const fs::path& path : paths) {
     const auto problem = with_lock(path, lock_patience, [&] {
       if (locks_.is_held_by_others(lock_name(path, "present"))) return;
       Mail orphan = read_mail(path);
-      if (orphan.incidents.any_watched() && now - orphan.beat < beat_patience) return;
+      if (orphan.incidents.any_watched() && now - orphan.beat < beat_patience) {
+        has_all = false;
+        if (orphan.outbox.undelivered() > 0)
+          note("alerts wait in another host's outbox; they are taken over once it has been silent for 3 minutes");
+        return;
+      }
       orphan.outbox.try_afresh();
       change([&](Mail& mail) { mail.absorb(orphan); });
       if (is_on_disk_) fs::remove(path);
     });
     if (problem) note(*problem);
   }
+  return has_all;
 }
 
 std::optional<std::string> MailFile::with_lock(const fs::path& path, Seconds patience,

@@ -16,7 +16,7 @@ namespace oomcast::notify {
 struct Mail {
   Outbox outbox;
   Incidents incidents;
-  Moment beat;  ///< Renewed each minute while any topic is watched, for hosts that cannot see this one's locks.
+  Moment beat;  ///< Renewed every minute or so while any topic is watched, for hosts that cannot see this one's locks.
 
   /// Takes in what `other` has and this lacks.
   void absorb(const Mail& other);
@@ -45,12 +45,9 @@ class MailFile {
   /// Whether the run's courier is alive. Only within `change`.
   bool is_watched(const std::string& run);
 
-  /// One courier sends at a time, which keeps the order and sends nothing twice. Returns false if another is at it.
-  bool begin_sending();
-  void end_sending();
-
-  /// Takes over the files of hosts on which no courier is left, such as a pod that has been replaced.
-  void adopt_orphans(Moment now);
+  /// Takes over the files of hosts on which no courier is left, such as a pod that has been replaced. Returns false if
+  /// one has been left for now, because its courier may be alive.
+  bool adopt_orphans(Moment now);
 
   /// What has gone wrong with the disk since the last call.
   std::vector<std::string> take_problems() { return std::exchange(problems_, {}); }

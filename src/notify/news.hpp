@@ -13,6 +13,7 @@ struct News {
     forecast,  ///< At any level, `resolved` too.
     event,
     ended,
+    failed,  ///< Not plainly for lack of memory, so it is told only in an incident that is open.
     died,
   };
 
@@ -30,4 +31,5 @@ struct News {
 }  // namespace oomcast::notify
 
 template <>
-inline constexpr auto oomcast::names<oomcast::notify::News::Kind> = name_list("forecast", "event", "ended", "died");
+inline constexpr auto oomcast::names<oomcast::notify::News::Kind> =
+    name_list("forecast", "event", "ended", "failed", "died");

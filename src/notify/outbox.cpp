@@ -25,9 +25,13 @@ Seconds backoff(int failures, const std::string& id) {
   return std::min(Outbox::longest_backoff, first_backoff * std::exp2(std::min(failures - 1, 16))) * (1 - spread);
 }
 
-bool is_overtaken_by(const Letter& letter, const Letter& later) {
-  if (later.bulletin.incident != letter.bulletin.incident || later.bulletin.stage == Stage::event) return false;
-  return letter.is_reminder || (letter.bulletin.is_forecast() && letter.bulletin.level < Level::critical);
+bool follows(const Letter& later, const Letter& letter) {
+  return later.bulletin.incident == letter.bulletin.incident && later.bulletin.stage != Stage::event;
+}
+
+bool gives_way(const Letter& letter, const Letter& later) {
+  const bool is_slight = letter.bulletin.is_forecast() && letter.bulletin.level < Level::critical;
+  return follows(later, letter) && (letter.is_reminder || is_slight);
 }
 
 }  // namespace
@@ -37,6 +41,8 @@ void Outbox::post(Bulletin bulletin, Moment now) {
     return letter.is_reminder && letter.bulletin.incident == bulletin.incident;
   });
   if (std::ranges::any_of(letters, has_id(bulletin.id))) return;
+  // What was refused of its thread gets a chance to arrive first.
+  for (Letter& letter : letters) letter.is_refused = letter.is_refused && letter.bulletin.incident != bulletin.incident;
   letters.push_back({.bulletin = std::move(bulletin), .posted = now});
   retry_at = {};
 }
@@ -75,8 +81,8 @@ std::size_t Outbox::tidy(Moment now) {
 
   for (auto letter = letters.begin(); letter != letters.end();) {
     const bool is_stale =
-        (letter->has_failed || now - letter->posted > fresh_for) &&
-        std::any_of(letter + 1, letters.end(), [&](const Letter& later) { return is_overtaken_by(*letter, later); });
+        (letter->failed_at || now - letter->posted > fresh_for) &&
+        std::any_of(letter + 1, letters.end(), [&](const Letter& later) { return gives_way(*letter, later); });
     letter = is_stale ? letters.erase(letter) : letter + 1;
   }
 
@@ -87,8 +93,9 @@ std::size_t Outbox::tidy(Moment now) {
   return before - undelivered();
 }
 
-std::optional<Moment> Outbox::due(std::span<const Rate> rates) const {
-  if (std::ranges::all_of(letters, &Letter::is_refused)) return std::nullopt;
+std::optional<Moment> Outbox::due(const std::string& carrier, std::span<const Rate> rates) const {
+  if (std::ranges::none_of(letters, [&](const Letter& each) { return each.carrier == carrier && !each.is_refused; }))
+    return std::nullopt;
   Moment earliest = std::max(retry_at, blocked_until);
   for (const auto& [count, window] : rates) {
     if (attempts.size() >= count) earliest = std::max(earliest, attempts[attempts.size() - count] + window);
@@ -96,17 +103,26 @@ std::optional<Moment> Outbox::due(std::span<const Rate> rates) const {
   return earliest;
 }
 
-std::optional<Bulletin> Outbox::take(Moment now, std::span<const Rate> rates) {
-  if (due(rates).value_or(Moment::max()) > now) return std::nullopt;
-  // The most urgent thread goes first, and each thread in its order.
-  const auto urgent = std::ranges::max_element(letters, {}, [](const Letter& letter) {
-    return std::tuple(!letter.is_refused, !letter.is_reminder, letter.bulletin.level);
-  });
-  const auto first = std::ranges::find_if(letters, [&](const Letter& letter) {
-    return !letter.is_refused && letter.bulletin.incident == urgent->bulletin.incident;
-  });
+std::optional<Letter> Outbox::take(const std::string& carrier, std::span<const Rate> rates, Moment now) {
+  if (due(carrier, rates).value_or(Moment::max()) > now) return std::nullopt;
+  const Letter* best = nullptr;
+  std::tuple<Moment, bool, int> best_rank;
+  for (const Letter& letter : letters) {
+    if (letter.is_refused) continue;
+    const Letter& first = *std::ranges::find_if(letters, [&](const Letter& each) {
+      return !each.is_refused && each.bulletin.incident == letter.bulletin.incident;
+    });
+    // The most urgent thread goes first, and each in its order. After a failure the threads take turns, since the fault
+    // may be one letter's own.
+    const std::tuple rank(failures > 0 ? first.failed_at.value_or(Moment()) : Moment(), letter.is_reminder,
+                          -static_cast<int>(letter.bulletin.level));
+    if (first.carrier != carrier || (best != nullptr && rank >= best_rank)) continue;
+    best = &first;
+    best_rank = rank;
+  }
+  if (best == nullptr) return std::nullopt;
   if (!rates.empty()) attempts.push_back(now);
-  return first->bulletin;
+  return *best;
 }
 
 void Outbox::settle(const std::string& id, const Outcome& outcome, Moment now) {
@@ -119,18 +135,28 @@ void Outbox::settle(const std::string& id, const Outcome& outcome, Moment now) {
 
   const auto letter = std::ranges::find_if(letters, has_id(id));
   if (letter == letters.end()) return;
-  if (outcome.result == Outcome::Result::delivered || letter->is_reminder) {
-    letters.erase(letter);
-    if (outcome.result == Outcome::Result::delivered && std::ranges::none_of(letters, &Letter::has_failed))
-      problem.clear();
-  } else {
-    letter->has_failed = true;
+  const bool has_arrived = outcome.result == Outcome::Result::delivered;
+  if (!has_arrived && !letter->is_reminder) {
+    letter->failed_at = now;
     letter->is_refused = outcome.result == Outcome::Result::refused;
+    std::ranges::copy(outcome.reached, std::back_inserter(letter->reached));
+    return;
   }
+  for (Letter& earlier : std::span(letters.begin(), letter)) {
+    if (has_arrived && follows(*letter, earlier)) earlier.bulletin.is_overtaken = true;
+  }
+  letters.erase(letter);
+  if (has_arrived && std::ranges::none_of(letters, [](const Letter& each) { return each.failed_at.has_value(); }))
+    problem.clear();
 }
 
 std::size_t Outbox::undelivered() const {
   return static_cast<std::size_t>(std::ranges::count(letters, false, &Letter::is_reminder));
+}
+
+std::size_t Outbox::undelivered_by(const std::string& carrier) const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(letters, [&](const Letter& each) { return each.carrier == carrier && !each.is_reminder; }));
 }
 
 }  // namespace oomcast::notify

@@ -21,15 +21,19 @@ struct Outcome {
 
   Result result = Result::delivered;
   std::string problem;
-  Seconds wait{};  ///< What the service demands before the next attempt.
+  Seconds wait{};                    ///< What the service demands before the next attempt.
+  std::vector<std::string> reached;  ///< The recipients that have it, though others do not.
 };
 
 struct Letter {
   Bulletin bulletin;
   Moment posted;
-  bool has_failed = false;
+  /// The run whose courier is to send it, with that run's secret and proxy. No other does while that one lives.
+  std::string carrier;
+  std::optional<Moment> failed_at;
   bool is_refused = false;
   bool is_reminder = false;  ///< It says nothing new, so it is not tried twice.
+  std::vector<std::string> reached;
 };
 
 /// The messages that wait for one channel, and when each may go. No I/O.
@@ -62,14 +66,15 @@ struct Outbox {
   /// how many of those.
   std::size_t tidy(Moment now);
 
-  /// When `take` will give a letter. Empty if none is to be tried.
-  [[nodiscard]] std::optional<Moment> due(std::span<const Rate> rates) const;
+  /// The earliest that `carrier` may make an attempt. Empty if it has no letter to try.
+  [[nodiscard]] std::optional<Moment> due(const std::string& carrier, std::span<const Rate> rates) const;
 
   /// The letter to try now, if any. It stays here until `settle` is told that it has arrived.
-  std::optional<Bulletin> take(Moment now, std::span<const Rate> rates);
+  std::optional<Letter> take(const std::string& carrier, std::span<const Rate> rates, Moment now);
   void settle(const std::string& id, const Outcome& outcome, Moment now);
 
   [[nodiscard]] std::size_t undelivered() const;
+  [[nodiscard]] std::size_t undelivered_by(const std::string& carrier) const;
 };
 
 }  // namespace oomcast::notify

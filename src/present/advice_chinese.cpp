@@ -16,7 +16,7 @@ std::string_view chinese_wording_of(AdviceId id) {
       return "{0} 没有归还从 FFmpeg 取得的缓冲区。请关闭每个打开的 reader。在其源码中，每一帧都需要 av_frame_free，"
              "每个 packet 都需要 av_packet_unref。";
     case AdviceId::onednn_cache:
-      return "oneDNN 会为遇到的每种输入形状缓存一个算子。请把输入填充到少数几种形状，或调小 "
+      return "oneDNN 会为遇到的每种输入形状缓存一个原语。请把输入填充到少数几种形状，或调小 "
              "ONEDNN_PRIMITIVE_CACHE_CAPACITY 和 LRU_CACHE_CAPACITY。";
     case AdviceId::native_thread:
       return "{0} 分配内存后没有释放，且调用栈上没有 Python 代码。如果是某个线程在填充队列，请限制队列长度或加快消"

@@ -79,7 +79,8 @@ void BulletinLines::add_forecast(const Alert& alert) {
 
 void BulletinLines::add_steps(const StepForecast& steps) {
   add(tongue_.say("Steps: +{0} per step since step {1}; now at step {2}",
-                  "训练步：自第 {1} 步起每步 +{0}；当前第 {2} 步", format_size(steps.growth), steps.began, steps.now) +
+                  "训练进度：自第 {1} 步起每步 +{0}；当前第 {2} 步", format_size(steps.growth), steps.began,
+                  steps.now) +
       (steps.runs_out ? tongue_.say(", full at step {}", "，第 {} 步耗尽", *steps.runs_out) : ""));
 }
 

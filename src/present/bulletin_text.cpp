@@ -78,8 +78,8 @@ void add_checkpoint(const Situation& situation, BulletinLines& lines, Tongue ton
   }
 }
 
-std::string event_headline(EventKind kind, Tongue tongue) {
-  switch (kind) {
+std::string event_headline(const Event& event, Tongue tongue) {
+  switch (event.kind) {
     case EventKind::oom_kill: return tongue.say("a process was killed for lack of memory", "有进程因内存不足被杀死");
     case EventKind::gpu_xid: return tongue.say("a GPU reported an Xid error", "GPU 报告了 Xid 错误");
     case EventKind::gpu_ecc: return tongue.say("a GPU had an uncorrected ECC error", "GPU 发生了无法纠正的 ECC 错误");
@@ -90,7 +90,7 @@ std::string event_headline(EventKind kind, Tongue tongue) {
       return tongue.say("a process holds memory on a GPU that it does not use", "有进程占用了它并不使用的 GPU");
     case EventKind::gpu_left_behind:
       return tongue.say("a process that was left behind holds GPU memory", "有残留进程仍占用显存");
-    case EventKind::rescue: return tongue.say("news of the checkpoint", "检查点保存有新情况");
+    case EventKind::rescue: return tongue.say("asking for a checkpoint: {}", "请求保存检查点：{}", event.detail);
   }
   return {};
 }
@@ -157,14 +157,14 @@ Bulletin event_bulletin(const Situation& situation, const Event& event) {
     if (has_run_out) lines.add_suspects();
     lines.add_action(action_for(event, tongue));
     if (has_run_out) lines.add_advice();
-    return event_headline(event.kind, tongue);
+    return event_headline(event, tongue);
   });
   bulletin.event = name_of(event.kind);
   return bulletin;
 }
 
-Bulletin end_bulletin(const Situation& situation) {
-  return compose(situation, Level::resolved, situation.run.duration, [&](BulletinLines& lines, Tongue tongue) {
+Bulletin end_bulletin(const Situation& situation, Level level) {
+  return compose(situation, level, situation.run.duration, [&](BulletinLines& lines, Tongue tongue) {
     lines.add_last_forecast();
     lines.add_suspects();
     lines.add_advice();

@@ -36,8 +36,8 @@ Bulletin lost_bulletin(const Situation& situation);
 
 Bulletin event_bulletin(const Situation& situation, const Event& event);
 
-/// For a job that has ended, but not for lack of memory.
-Bulletin end_bulletin(const Situation& situation);
+/// For a job that has ended, but not plainly for lack of memory.
+Bulletin end_bulletin(const Situation& situation, Level level);
 
 /// `blow` is the OOM kill or the framework's error, if one was seen.
 Bulletin death_bulletin(const Situation& situation, const std::optional<Event>& blow);

@@ -63,6 +63,7 @@ TEST(CommandLine, MasksSecrets) {
             "--webhook-url=*** --api-keys *** --token-value ***");
   EXPECT_EQ(shown({"https://h/f?sig=abc", "pg://me:a/bc@h", "http://h:80/@me"}),
             "'https://h/f?sig=***' pg://***@h http://h:80/@me");
+  EXPECT_EQ(shown({"--to", "https://hooks.slack.com/services/T0/B0/abc"}), "--to https://hooks.slack.com/***");
   EXPECT_EQ(shown({"login", "hf_" + std::string(30, 'A')}), "login ***");
 }
 

@@ -35,7 +35,7 @@ def test_urls_alone_reach_every_service(oomcast, web):
 )
 def test_messages_are_signed(oomcast, web, service, error):
     web.secret = SECRET
-    oomcast.configure(channel(web.url(service), type=service, secret=SECRET))
+    oomcast.configure(channel(web.url(service), type=service.title(), secret=SECRET))
     assert oomcast("alert", "test").returncode == 0
     oomcast.configure(channel(web.url(service), type=service, secret=SECRET + "x"))
     assert error in failure(oomcast)
@@ -165,7 +165,7 @@ def test_a_mail_url_can_say_it_all(oomcast, serve, authority):
     oomcast.env["SSL_CERT_FILE"] = str(authority.file)
     url = f"smtp://{quote(USER)}:{quote(PASSWORD, safe='')}@127.0.0.1:{server.port}?to=a@example.com"
     assert oomcast("alert", "test", "--notify", url).stdout == "email: ok\n"
-    assert "SMTP 550" in failure(oomcast, "--notify", url + ",b@example.invalid")
+    assert "b@example.invalid: SMTP 550" in failure(oomcast, "--notify", url + ",b@example.invalid")
 
 
 def test_mail_is_sent_in_the_clear_only_when_asked(oomcast, serve, authority):
@@ -221,7 +221,8 @@ def test_a_bad_channel_is_refused_without_showing_its_secrets(oomcast, config, c
 
 
 @pytest.mark.parametrize(
-    "words", [["alert", "test", URL], ["alert", URL], ["run", "--limit", URL, "true"], ["run", URL]]
+    "words",
+    [["alert", "test", URL], ["alert", URL], ["run", "--limit", URL, "true"], ["run", URL], ["config", "check", "--config", URL]],
 )
 def test_a_url_in_the_wrong_place_is_not_shown(oomcast, words):
     done = oomcast(*words)

@@ -10,7 +10,7 @@ from harness import descendant, read_until, resource, wait_for
 from servers import MailServer
 from web_services import HANG, Answer, WebServices
 
-THREAD = [("opened", "critical"), ("resolved", "resolved")]
+THREAD = [("opened", "critical"), ("ended", "resolved")]
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_a_failed_message_is_sent_again_under_the_same_id(oomcast, web, service,
     wait_for(lambda: web.accepted)
     oomcast.complete(process)
     first, last = web.texts(service)
-    assert (first.split()[1], last.split()[1]) == ("CRITICAL", "RESOLVED")
+    assert (first.split()[1], last.split()[1]) == ("CRITICAL", "ENDED")
     assert f'Id: {first.split("Id: ")[1]}"' in json.dumps(web.attempts[0].body)
 
 
@@ -87,13 +87,38 @@ def test_a_block_outlasts_the_run(oomcast, web):
 
 def test_mail_that_is_put_off_is_sent_again(oomcast, serve, authority):
     server = serve(MailServer(authority, "none"))
-    server.faults = ["451 Greylisted"]
+    server.greylisted = {"a@example.com"}
     url = f"smtp://127.0.0.1:{server.port}"
     oomcast.configure(QUICK + channel(url, to="a@example.com", starttls=False, min_level="critical"))
     process = start_leak(oomcast)
+    read_until(process, "SMTP 451")
+    server.greylisted = set()
     wait_for(lambda: server.mails)
-    assert "SMTP 451" in oomcast.complete(process).stderr
+    oomcast.complete(process)
     assert len(server.mails) == 2
+
+
+def test_a_recipient_who_is_put_off_gets_the_mail_later_and_the_others_once(oomcast, serve, authority):
+    server = serve(MailServer(authority, "none"))
+    server.greylisted = {"b@example.com"}
+    url = f"smtp://127.0.0.1:{server.port}?to=a@example.com,b@example.com"
+    oomcast.configure(QUICK + channel(url, starttls=False, min_level="critical"))
+    assert "2 alerts to email undelivered (b@example.com: SMTP 451" in oomcast.complete(start_leak(oomcast)).stderr
+    server.greylisted = set()
+    assert oomcast("alert", "flush").returncode == 0
+    assert server.recipients == [["a@example.com"]] * 2 + [["b@example.com"]] * 2
+
+
+def test_a_job_with_a_stale_secret_or_a_frozen_courier_costs_another_job_nothing(oomcast, web):
+    web.secret, web.faults = "right", [HANG]
+    oomcast.configure(QUICK + channel(web.url(), secret="stale", min_level="critical", timeout="5min"))
+    frozen = start_leak(oomcast, "--name", "frozen")
+    wait_for(lambda: web.attempts)
+    descendant(frozen, "oomcast-courier").suspend()
+    read_until(start_leak(oomcast, "--name", "stale"), "cannot alert webhook")
+    oomcast.configure(QUICK + channel(web.url(), secret="right", min_level="critical"))
+    assert "undelivered" not in oomcast.complete(start_leak(oomcast)).stderr
+    assert web.stages() == THREAD
 
 
 def test_a_hanging_server_holds_up_neither_sampling_nor_another_channel_nor_the_exit(oomcast, web, serve):
@@ -119,6 +144,7 @@ def test_what_was_queued_survives_kill_9_and_goes_with_the_next_run(oomcast, dow
     process = start_leak(oomcast)
     (queued,) = wait_for(lambda: waiting_letters(oomcast))
     kill_all(process)
+    assert oomcast("alert", "flush").stdout.startswith("webhook: 0 delivered, 2 left: ")
     down.up()
     assert oomcast("run", "--", "true").returncode == 0
     assert down.stages() == [("opened", "critical"), ("lost", "critical")]

@@ -99,11 +99,12 @@ TEST(Reporter, OnlyAFailureForLackOfMemoryIsADeath) {
   EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre());
   EXPECT_THAT(endings(reporter, {.signal = SIGKILL, .oom_killed = true}), ElementsAre(died));
   reporter.tell({.name = "job"}, leak_alert(Level::warning, 30min), {}, {});
-  EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre(ended));
+  EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre(failed));
   reporter.tell({.name = "job"}, leak_alert(Level::critical, 1min), {}, {});
   EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre(died));
   EXPECT_THAT(endings(reporter, {.code = 0}), ElementsAre(ended));
-  EXPECT_THAT(endings(reporter, {.signal = SIGTERM}), ElementsAre(ended));
+  EXPECT_THAT(endings(reporter, {.signal = SIGTERM}), ElementsAre(failed));
+  EXPECT_THAT(endings(reporter, {.signal = SIGINT}), ElementsAre(ended));
 }
 
 TEST(Reporter, AGpuErrorThatTheJobOutlivesIsAnEvent) {
@@ -114,12 +115,23 @@ TEST(Reporter, AGpuErrorThatTheJobOutlivesIsAnEvent) {
   EXPECT_THAT(endings(reporter, {.code = 1}, 1h), ElementsAre(News::Kind::event));
 }
 
-TEST(JobTopic, RanksShareItAndOtherJobsDoNot) {
-  const std::string topic = job_topic("python train.py --local_rank=0 --lora-rank 8", "/a", {});
-  EXPECT_EQ(job_topic("python train.py --local_rank 7 --lora-rank 8", "/a", {{"RANK", "7"}}), topic);
-  EXPECT_NE(job_topic("python train.py --local_rank=0 --lora-rank 4", "/a", {}), topic);
-  EXPECT_NE(job_topic("python train.py --local_rank=0 --lora-rank 8", "/b", {}), topic);
-  EXPECT_NE(job_topic("python train.py --local_rank=0 --lora-rank 8", "/a", {{"SLURM_JOB_ID", "5"}}), topic);
+std::string topic_of(const std::string& command, const collect::Environment& environment = {},
+                     const std::optional<std::string>& name = {}) {
+  return job_topic(command, name, "/folder", environment);
+}
+
+TEST(JobTopic, RanksShareIt) {
+  EXPECT_EQ(topic_of("train --local_rank=0"), topic_of("train --local_rank 7", {{"RANK", "7"}}));
+  EXPECT_EQ(topic_of("train", {{"RANK", "0"}}), topic_of("train", {{"RANK", "1"}, {"CUDA_VISIBLE_DEVICES", "1"}}));
+  EXPECT_EQ(topic_of("train --gpu 0", {{"RANK", "0"}}, "name"), topic_of("train --gpu 1", {{"RANK", "1"}}, "name"));
+}
+
+TEST(JobTopic, TheJobsOfASweepDoNot) {
+  EXPECT_NE(topic_of("train --rank 0 --lora-rank 8"), topic_of("train --rank 0 --lora-rank 4"));
+  EXPECT_NE(topic_of("train --lr 1", {}, "name"), topic_of("train --lr 2", {}, "name"));
+  EXPECT_NE(topic_of("train", {{"SLURM_PROCID", "0"}}), topic_of("train", {{"SLURM_PROCID", "0"}, {"SEED", "1"}}));
+  EXPECT_NE(topic_of("train", {{"RANK", "0"}}), topic_of("train", {{"RANK", "0"}, {"MASTER_PORT", "1"}}));
+  EXPECT_NE(topic_of("train"), job_topic("train", {}, "/other", {}));
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ struct Threads : testing::Test {
 
   News news(News::Kind kind, Level level, const std::string& run) {
     const Bulletin bulletin{.id = std::to_string(++count), .level = level, .time = now, .run = run};
-    return {kind, "topic", "likeness", test::some_day, bulletin, {.id = bulletin.id + "-lost"}};
+    return {kind, "topic", "likeness", test::some_day, bulletin};
   }
 
   void hear(const News& heard) {
@@ -48,7 +48,7 @@ TEST_F(Threads, EachLevelIsToldOnceForAllRanks) {
   for (const char* const run : {"a", "b"}) hear(news(News::Kind::ended, Level::resolved, run));
   EXPECT_THAT(sent, ElementsAre("opened warning", "escalated critical"));
   hear(news(News::Kind::ended, Level::resolved, "c"));
-  EXPECT_EQ(sent.back(), "resolved resolved");
+  EXPECT_EQ(sent.back(), "ended resolved");
 }
 
 TEST_F(Threads, AChannelHearsOfNoEndWhoseBeginningItWasSpared) {
@@ -105,6 +105,35 @@ TEST_F(Threads, RanksDieOnceButARestartDiesAgain) {
   EXPECT_EQ(sent.size(), 2);
 }
 
+TEST_F(Threads, ARankThatOutlivesTheJobDoesNotReopenIt) {
+  hear(news(News::Kind::died, Level::critical, "a"));
+  forecast(Level::critical, "b");
+  hear(news(News::Kind::failed, Level::critical, "b"));
+  EXPECT_THAT(sent, ElementsAre("died critical"));
+}
+
+TEST_F(Threads, AnyFailureEndsAnOpenIncidentAsADeathAndIsOtherwiseNoNews) {
+  forecast(Level::info);
+  hear(news(News::Kind::failed, Level::critical, "a"));
+  forecast(Level::warning, "b");
+  forecast(Level::resolved, "b");
+  hear(news(News::Kind::failed, Level::critical, "b"));
+  EXPECT_THAT(sent, ElementsAre("opened warning", "died critical"));
+}
+
+TEST_F(Threads, ACalmRankEndsEachIncidentUnderAnIdOfItsOwn) {
+  channel.settle_time = 0s;
+  std::set<std::string> ids;
+  for (int i = 0; i < 3; ++i) {
+    forecast(Level::warning, "b");
+    if (i == 0) forecast(Level::info, "a");
+    hear(news(News::Kind::ended, Level::resolved, "b"));
+    ids.insert(incidents.topics.at("topic").told.value().id);
+  }
+  EXPECT_EQ(sent.size(), 6);
+  EXPECT_EQ(ids.size(), 3);
+}
+
 TEST_F(Threads, AJobIsLostWithItsLastWatcher) {
   forecast(Level::critical, "a");
   forecast(Level::critical, "b");
@@ -132,7 +161,7 @@ TEST_F(Threads, AlertmanagerIsRemindedWhileFiringAndForFiveMinutesAfter) {
   hear(news(News::Kind::ended, Level::resolved, "a"));
   pass(1h);
   EXPECT_EQ(std::ranges::count(sent, "opened warning"), 11);
-  EXPECT_EQ(std::ranges::count(sent, "resolved resolved"), 5);
+  EXPECT_EQ(std::ranges::count(sent, "ended resolved"), 5);
 }
 
 }  // namespace

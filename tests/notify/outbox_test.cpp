@@ -20,7 +20,7 @@ Bulletin letter(const std::string& id, Stage stage, Level level, const std::stri
 }
 
 void fail_next(Outbox& outbox, Moment now, Outcome::Result result = Outcome::Result::failed, Seconds wait = 0s) {
-  outbox.settle(outbox.take(now, {}).value().id, {result, "no", wait}, now);
+  outbox.settle(outbox.take("", {}, now).value().bulletin.id, {result, "no", wait}, now);
 }
 
 TEST(Outbox, BacksOffUpToAMinute) {
@@ -29,11 +29,11 @@ TEST(Outbox, BacksOffUpToAMinute) {
   Moment now = some_day;
   for (const Seconds longest : {1s, 2s, 4s, 8s, 16s, 32s, 60s, 60s}) {
     fail_next(outbox, now);
-    const Seconds wait = outbox.due({}).value() - now;
+    const Seconds wait = outbox.due("", {}).value() - now;
     EXPECT_LE(wait.count(), longest.count());
     EXPECT_GE(wait.count(), 0.74 * longest.count());
-    EXPECT_FALSE(outbox.take(now + 0.99 * wait, {}));
-    now = outbox.due({}).value();
+    EXPECT_FALSE(outbox.take("", {}, now + 0.99 * wait));
+    now = outbox.due("", {}).value();
   }
   EXPECT_THAT(deliver_all(outbox, now), ElementsAre("opened critical"));
 }
@@ -71,7 +71,36 @@ TEST(Outbox, ARefusedLetterDoesNotHoldUpTheRest) {
   EXPECT_THAT(deliver_all(outbox, some_day), ElementsAre("died critical"));
   EXPECT_EQ(outbox.undelivered(), 1);
   outbox.try_afresh();
-  EXPECT_THAT(deliver_all(outbox, some_day), ElementsAre("opened critical"));
+  EXPECT_TRUE(outbox.take("", {}, some_day).value().bulletin.is_overtaken);
+}
+
+TEST(Outbox, ARefusedLetterGetsAnotherChanceBeforeTheNextOfItsThread) {
+  Outbox outbox;
+  outbox.post(letter("1", Stage::opened, Level::critical), some_day);
+  fail_next(outbox, some_day, Outcome::Result::refused);
+  outbox.post(letter("2", Stage::died, Level::critical), some_day);
+  EXPECT_THAT(deliver_all(outbox, some_day), ElementsAre("opened critical", "died critical"));
+}
+
+TEST(Outbox, LettersThatAlwaysFailDoNotStarveOtherThreads) {
+  Outbox outbox;
+  for (const char* const id : {"bad", "worse"}) outbox.post(letter(id, Stage::opened, Level::critical, id), some_day);
+  outbox.post(letter("good", Stage::opened, Level::warning), some_day);
+  fail_next(outbox, some_day);
+  fail_next(outbox, some_day + 1min);
+  EXPECT_EQ(outbox.take("", {}, some_day + 2min).value().bulletin.id, "good");
+}
+
+TEST(Outbox, ACourierSendsOnlyItsOwnAndWaitsItsTurnInAThread) {
+  Outbox outbox;
+  outbox.letters = {{.bulletin = letter("1", Stage::opened, Level::critical), .carrier = "a"},
+                    {.bulletin = letter("2", Stage::died, Level::critical), .carrier = "b"},
+                    {.bulletin = letter("3", Stage::opened, Level::info, "other"), .carrier = "b"}};
+  EXPECT_EQ(outbox.take("b", {}, some_day).value().bulletin.id, "3");
+  outbox.settle("3", {}, some_day);
+  EXPECT_FALSE(outbox.take("b", {}, some_day));
+  outbox.settle("1", {}, some_day);
+  EXPECT_EQ(outbox.take("b", {}, some_day).value().bulletin.id, "2");
 }
 
 TEST(Outbox, NoWindowHoldsMoreAttemptsThanTheServiceAllows) {
@@ -80,9 +109,9 @@ TEST(Outbox, NoWindowHoldsMoreAttemptsThanTheServiceAllows) {
   const auto rates = rates_of(Service::feishu);
   std::vector<Moment> times;
   for (Moment now = some_day; outbox.undelivered() > 0; times.push_back(now)) {
-    now = std::max(now, outbox.due(rates).value());
+    now = std::max(now, outbox.due("", rates).value());
     outbox.tidy(now);
-    outbox.settle(outbox.take(now, rates).value().id, {}, now);
+    outbox.settle(outbox.take("", rates, now).value().bulletin.id, {}, now);
   }
   for (std::size_t i = 5; i < times.size(); ++i) EXPECT_GT((times[i] - times[i - 5]).count(), 1);
   for (std::size_t i = 100; i < times.size(); ++i) EXPECT_GT((times[i] - times[i - 100]).count(), 60);
@@ -110,7 +139,7 @@ TEST(MailFile, Version1OpensWhole) {
   const Mail mail = read_mail(TEST_DATA "/outbox-version-1.json");
   ASSERT_EQ(mail.outbox.letters.size(), 1);
   const Letter& waiting = mail.outbox.letters.front();
-  EXPECT_TRUE(waiting.has_failed);
+  EXPECT_TRUE(waiting.failed_at);
   EXPECT_EQ(waiting.bulletin.level, Level::critical);
   EXPECT_EQ(waiting.bulletin.figures.at("limit_bytes"), 4.0 * (1U << 30U));
   EXPECT_EQ(waiting.bulletin.suspects.at(0).file, "train.py");
@@ -141,13 +170,23 @@ TEST(MailFile, TwoCouriersShareTheMailAndSeeEachOtherGo) {
   {
     MailFile two(scratch.root(), "channel", "node", "run-2");
     two.change([](Mail& mail) { mail.outbox.post(letter("1", Stage::opened, Level::critical), some_day); });
-    ASSERT_TRUE(two.begin_sending());
     one.change([&](Mail&) { EXPECT_TRUE(one.is_watched("run-2")); });
-    EXPECT_FALSE(one.begin_sending());
   }
   one.change([&](Mail&) { EXPECT_FALSE(one.is_watched("run-2")); });
-  EXPECT_TRUE(one.begin_sending());
   EXPECT_EQ(one.mail().outbox.undelivered(), 1);
+}
+
+TEST(MailFile, AHostThatMayBeAliveKeepsItsMailAndThatIsSaid) {
+  const test::Scratch scratch;
+  MailFile(scratch.root(), "channel", "old-pod", "run-1").change([](Mail& mail) {
+    mail.outbox.post(letter("1", Stage::opened, Level::critical), some_day);
+    mail.incidents.topics["topic"].voices["run-1"] = {};
+  });
+  MailFile file(scratch.root(), "channel", "new-pod", "run-2");
+  EXPECT_FALSE(file.adopt_orphans(std::chrono::system_clock::now()));
+  EXPECT_THAT(file.take_problems(), ElementsAre(HasSubstr("alerts wait in another host's outbox")));
+  EXPECT_TRUE(file.adopt_orphans(std::chrono::system_clock::now() + 3min));
+  EXPECT_EQ(file.mail().outbox.undelivered(), 1);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@ import sys
 import pytest
 import pythons
 from harness import EXAMPLES, source_line
+from web_services import WebServices
 
 ROOT = EXAMPLES.parent
 SYSROOT = ROOT / "build-wheel" / "toolchain" / f"{os.uname().machine}-conda-linux-gnu" / "sysroot"
@@ -43,17 +44,27 @@ def test_the_wheel(oomcast, wheel, tmp_path, python):
     assert oomcast.complete(oomcast.spawn([commands / "python", "-c", code])).stdout == "True\n"
 
 
-def test_the_wheel_takes_only_glibc_from_the_machine_whatever_the_library_path(oomcast, wheel, tmp_path):
+@pytest.mark.parametrize("program", ["bin/oomcast", "lib/oomcast/oomcast-courier"])
+def test_the_wheel_takes_only_glibc_from_the_machine_whatever_the_library_path(oomcast, wheel, tmp_path, program):
     commands = install(wheel, tmp_path / "venv")
     for library in (tmp_path / "venv" / "lib" / "oomcast" / "bundled").iterdir():
         (tmp_path / library.name).write_text("not a library")
     oomcast.env["LD_LIBRARY_PATH"] = str(tmp_path)
-    listed = oomcast.complete(oomcast.spawn(["ldd", commands / "oomcast"])).stdout
+    listed = oomcast.complete(oomcast.spawn(["ldd", commands.parent / program])).stdout
     outside = {line.split()[0] for line in listed.splitlines() if "=>" in line and "/bundled/" not in line}
     assert "libc.so.6" in outside
-    assert outside <= {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"}
+    assert outside <= {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "libresolv.so.2", "librt.so.1"}
     oomcast.binary = str(commands / "oomcast")
     assert oomcast("run", "--", "sh", "-c", "echo $LD_LIBRARY_PATH").stdout == f"{tmp_path}\n"
+
+
+def test_the_wheel_sends_a_signed_alert_over_tls(oomcast, wheel, tmp_path, serve, authority):
+    oomcast.binary = str(install(wheel, tmp_path / "venv") / "oomcast")
+    web = serve(WebServices(authority.context)).up()
+    oomcast.env["OOMCAST_NOTIFY_SECRET"] = web.secret = "key"
+    assert "ca_file" in oomcast("alert", "test", "--notify", web.url("feishu")).stdout
+    oomcast.env["SSL_CERT_FILE"] = str(authority.file)
+    assert oomcast("alert", "test", "--notify", web.url("feishu")).stdout == "feishu: ok\n"
 
 
 def test_the_wheel_names_a_library_on_glibc_2_28(oomcast, wheel, tmp_path):

@@ -14,9 +14,10 @@ inline constexpr Moment some_day{1'700'000'000s};
 inline std::vector<std::string> deliver_all(notify::Outbox& outbox, Moment now) {
   std::vector<std::string> sent;
   outbox.tidy(now);
-  while (const auto bulletin = outbox.take(now, {})) {
-    sent.push_back(std::string(name_of(bulletin->stage)) + " " + std::string(name_of(bulletin->level)));
-    outbox.settle(bulletin->id, {}, now);
+  while (const auto letter = outbox.take("", {}, now)) {
+    const Bulletin& bulletin = letter->bulletin;
+    sent.push_back(std::string(name_of(bulletin.stage)) + " " + std::string(name_of(bulletin.level)));
+    outbox.settle(bulletin.id, {}, now);
   }
   return sent;
 }

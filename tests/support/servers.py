@@ -47,7 +47,7 @@ class MailServer:
     def __init__(self, authority, security):
         self.mails = []
         self.recipients = []
-        self.faults = []
+        self.greylisted = set()
         self.port = free_port()
         login = {"authenticator": self._authenticate}
         options = {
@@ -71,8 +71,8 @@ class MailServer:
             return "530 Log in first"
         if not address.endswith("@example.com"):
             return "550 No such mailbox"
-        if self.faults:
-            return self.faults.pop(0)
+        if address in self.greylisted:
+            return "451 Greylisted"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
