@@ -4,6 +4,8 @@
 set_target_properties(oomcast PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/oomcast/bundled")
 set_target_properties(oomcast-courier PROPERTIES INSTALL_RPATH "$ORIGIN/bundled")
 foreach(program oomcast oomcast-courier)
+  # The search below follows this. Without it, the machine's libraries would be found first.
+  set_target_properties(${program} PROPERTIES BUILD_RPATH "${CMAKE_PREFIX_PATH}/lib")
   target_link_options(${program} PRIVATE -s -static-libstdc++ -static-libgcc LINKER:--disable-new-dtags,--as-needed)
 endforeach()
 
