@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -12,6 +13,14 @@ from web_services import WebServices
 
 def pytest_addoption(parser):
     parser.addoption("--build-dir", type=Path, default=Path("build-test"), help="the CMake build to test")
+
+
+def pytest_configure():
+    # `nohup` and a shell's `&` ignore these signals, and the programs under test would inherit that.
+    # A handler keeps pytest itself deaf to them, and is not inherited.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture
