@@ -222,7 +222,13 @@ def test_a_bad_channel_is_refused_without_showing_its_secrets(oomcast, config, c
 
 @pytest.mark.parametrize(
     "words",
-    [["alert", "test", URL], ["alert", URL], ["run", "--limit", URL, "true"], ["run", URL], ["config", "check", "--config", URL]],
+    [
+        ["alert", "test", URL],
+        ["alert", URL],
+        ["run", "--limit", URL, "true"],
+        ["run", URL],
+        ["config", "check", "--config", URL],
+    ],
 )
 def test_a_url_in_the_wrong_place_is_not_shown(oomcast, words):
     done = oomcast(*words)
