@@ -5,9 +5,12 @@ PYTHON := $(VENV)/bin/python
 FRAMEWORKS := .venv-frameworks
 PEERS := .venv-bench
 TORCH_PYTHON ?= python3
+# How far Clang's analyser follows each function. Its own default, 225000, takes nearly three times as long.
+ANALYSER_NODES ?= 25000
 SOURCES = $(shell find probe src tests bench -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: all wheel model demo test test-frameworks test-slow sanitize lint format bench gpu-check clean test-tools lint-tools
+.PHONY: all wheel model demo test test-frameworks test-slow sanitize lint format bench gpu-check clean
+.PHONY: test-build sanitize-build test-tools lint-tools
 .NOTPARALLEL:
 
 all:
@@ -25,15 +28,17 @@ demo: all
 	@scripts/install-packages python
 	OOMCAST_HOME=build/demo build/bin/oomcast run --limit 768MiB -- python3 examples/leaky_loop.py
 
+test-build sanitize-build: %-build: test-tools
+	cmake --preset $* --log-level=WARNING
+	cmake --build --preset $*
+
 # $(call run_tests,PRESET[,PYTEST FLAGS])
 define run_tests
-	cmake --preset $(1) --log-level=WARNING
-	cmake --build --preset $(1)
 	ctest --test-dir build-$(1) --parallel 2 --output-on-failure --no-tests=error --progress
 	$(PYTHON) -m pytest -q --build-dir=build-$(1) $(2)
 endef
 
-test: test-tools
+test: test-build
 	$(call run_tests,test)
 
 test-frameworks: all $(VENV)/installed $(FRAMEWORKS)/installed
@@ -45,7 +50,7 @@ test-slow: all $(VENV)/installed $(FRAMEWORKS)/installed
 	$(PYTHON) -m pytest -q -s --build-dir=build tests/slow
 
 # The probe is never sanitized, so the tests of the probe alone are not run again. Comparing models would take minutes.
-sanitize: test-tools
+sanitize: sanitize-build
 	$(call run_tests,sanitize,--ignore-glob='*/test_probe*.py' --ignore=tests/e2e/test_learning.py)
 
 lint: lint-tools
@@ -56,7 +61,8 @@ lint: lint-tools
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
 	find build-lint -name 'UnifiedSource-*.cpp' | sort -r | \
-	  xargs -n 1 -P "$$(nproc)" clang-tidy-19 --quiet -p build-lint --extra-arg=-fno-caret-diagnostics
+	  xargs -n 1 -P "$$(nproc)" clang-tidy-19 --quiet -p build-lint --extra-arg=-fno-caret-diagnostics \
+	    $(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES))
 
 format: $(VENV)/installed
 	@scripts/install-packages lint
