@@ -3,6 +3,7 @@ project(oomcast VERSION 0.1.0 DESCRIPTION "Warns before a training job runs out 
 
 option(OOMCAST_TESTS "Build the tests and the fake NVML" OFF)
 option(OOMCAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(OOMCAST_FUZZ "Instrument for libFuzzer, which needs Clang" OFF)
 option(OOMCAST_WERROR "Treat warnings as errors" OFF)
 option(OOMCAST_BUNDLE "Install the libraries that oomcast needs beside it, all but glibc" OFF)
 
@@ -29,5 +30,6 @@ if(OOMCAST_TESTS)
 endif()
 if(NOT SKBUILD)
   add_subdirectory(bench)
+  add_subdirectory(tests/fuzz)
   add_subdirectory(tests/network)
 endif()

@@ -7,9 +7,11 @@ PEERS := .venv-bench
 TORCH_PYTHON ?= python3
 # How far Clang's analyser follows each function. Its own default, 225000, takes nearly three times as long.
 ANALYSER_NODES ?= 25000
+FUZZERS ?= $(notdir $(wildcard tests/fuzz/seeds/*))
+FUZZ_SECONDS ?= 600
 SOURCES = $(shell find probe src tests bench -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: all wheel model demo test test-frameworks test-slow sanitize lint format bench gpu-check clean
+.PHONY: all wheel model demo test test-frameworks test-slow sanitize fuzz lint format bench gpu-check clean
 .PHONY: test-build sanitize-build test-tools lint-tools
 .NOTPARALLEL:
 
@@ -53,6 +55,13 @@ test-slow: all $(VENV)/installed $(FRAMEWORKS)/installed
 sanitize: sanitize-build
 	$(call run_tests,sanitize,--ignore-glob='*/test_probe*.py' --ignore=tests/e2e/test_learning.py)
 
+fuzz:
+	@scripts/install-packages build
+	@scripts/install-packages fuzz
+	cmake --preset fuzz --log-level=WARNING
+	cmake --build --preset fuzz
+	printf '%s\n' $(FUZZERS) | xargs -P "$$(nproc)" -I NAME scripts/fuzz NAME $(FUZZ_SECONDS)
+
 lint: lint-tools
 	cmake --preset test -B build-lint --log-level=WARNING
 	@clang-format-19 --dry-run --Werror $(SOURCES)
@@ -86,7 +95,7 @@ gpu-check: all $(VENV)/installed
 	$(PYTHON) -m pytest -v --build-dir=build tests/gpu
 
 clean:
-	rm -rf build build-test build-sanitize build-lint build-wheel dist $(VENV) $(FRAMEWORKS) $(PEERS)
+	rm -rf build build-test build-sanitize build-fuzz build-lint build-wheel dist $(VENV) $(FRAMEWORKS) $(PEERS)
 
 test-tools: $(VENV)/installed
 	@scripts/install-packages build

@@ -22,6 +22,10 @@ if(OOMCAST_WERROR)
   add_compile_options(-Werror)
 endif()
 
+if(OOMCAST_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 if(OOMCAST_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)

@@ -13,9 +13,15 @@ oomcast_module(collect
   LIBRARIES fmt::fmt PkgConfig::libdw oomcast_probe_headers ${CMAKE_DL_LIBS})
 
 oomcast_module(ingest
-  SOURCES cells.cpp line_reader.cpp log_reader.cpp plain_series.cpp smi_query.cpp table.cpp table_log.cpp
+  SOURCES columns/known_names.cpp columns/meaning.cpp columns/name_words.cpp columns/panel.cpp columns/records.cpp
+          feed.cpp formats/json_events.cpp formats/json_lines.cpp formats/mprof.cpp formats/prometheus_json.cpp
+          formats/smi_tables.cpp formats/table.cpp formats/wandb_file.cpp log_reader.cpp remarks.cpp run_clock.cpp
+          stamp_clock.cpp table/cells.cpp table/excerpt.cpp table/header.cpp table/layout.cpp table/numbers.cpp
+          table/rows.cpp table/subjects.cpp table/times.cpp text/encoding.cpp text/gunzip.cpp text/input.cpp
+          text/line_reader.cpp values/amounts.cpp values/calendar.cpp values/stamps.cpp
   USES core
-  LIBRARIES fmt::fmt)
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
+target_compile_definitions(oomcast_ingest PRIVATE ZLIB_CONST)
 
 set(kernel_sets model/kernels_portable.cpp)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
@@ -45,9 +51,18 @@ oomcast_module(diagnose
           reconcile.cpp spell_clock.cpp suspects.cpp
   USES core)
 
+oomcast_module(explain
+  SOURCES built_in.cpp card_arithmetic.cpp classifier.cpp explainer.cpp patterns.cpp plain_text.cpp signatures.cpp
+          trail.cpp verdict.cpp
+  USES ingest
+  LIBRARIES fmt::fmt PkgConfig::re2 tomlplusplus::tomlplusplus)
+foreach(table markers harmless memory gpu_stack packages model distributed vague)
+  oomcast_embed(oomcast_explain explain/built_in.cpp OOMCAST_TABLE_${table} explain/tables/${table}.toml)
+endforeach()
+
 oomcast_module(store
-  SOURCES catalog.cpp finding_tables.cpp json_file.cpp listing.cpp live_mark.cpp model_shelf.cpp profile_shelf.cpp
-          recording_reader.cpp recording_writer.cpp report_tables.cpp sqlite.cpp timeline.cpp
+  SOURCES catalog.cpp finding_tables.cpp json_file.cpp listing.cpp live_mark.cpp model_shelf.cpp problem_table.cpp
+          profile_shelf.cpp recording_reader.cpp recording_writer.cpp report_tables.cpp sqlite.cpp timeline.cpp
   USES core
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json SQLite3::SQLite3)
 
@@ -65,22 +80,24 @@ target_compile_definitions(oomcast_courier PRIVATE OOMCAST_VERSION="${PROJECT_VE
 
 oomcast_module(present
   SOURCES advice_chinese.cpp advice_text.cpp bulletin_lines.cpp bulletin_text.cpp console.cpp finding_text.cpp json.cpp
-          live_text.cpp model_text.cpp phrases.cpp progress_bar.cpp report_text.cpp style.cpp
+          labelled.cpp live_text.cpp model_text.cpp phrases.cpp problem_text.cpp progress_bar.cpp report_text.cpp
+          style.cpp
   USES core
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
 
 oomcast_module(monitor
   SOURCES attribution.cpp cause_teller.cpp errands.cpp hand_off.cpp job_gpus.cpp job_hooks.cpp job_monitor.cpp
           job_topic.cpp launch/child.cpp launch/preload.cpp launch/signal_witness.cpp launch/supervisor.cpp models.cpp
-          notifier.cpp pipeline.cpp recall.cpp recorder.cpp replay.cpp reporter.cpp rescue.cpp run_job.cpp traces.cpp
-          tuning.cpp watch_job.cpp
-  USES collect ingest forecast learn diagnose store notify present
+          notifier.cpp pipeline.cpp post_mortem.cpp recall.cpp recorder.cpp replay.cpp reporter.cpp rescue.cpp
+          run_job.cpp traces.cpp tuning.cpp watch_job.cpp
+  USES collect ingest explain forecast learn diagnose store notify present
   LIBRARIES fmt::fmt oomcast_probe_headers Threads::Threads)
 
 oomcast_module(cli
-  SOURCES action.cpp alert.cpp analyze.cpp config.cpp config_channels.cpp config_file.cpp config_value.cpp listing.cpp
-          model.cpp model_eval.cpp model_train.cpp model_tune.cpp model_work.cpp notify_flag.cpp options.cpp output.cpp
-          parser.cpp report.cpp run.cpp runs.cpp spelling.cpp status.cpp values.cpp watch.cpp
+  SOURCES action.cpp alert.cpp analyze.cpp config.cpp config_channels.cpp config_file.cpp config_value.cpp explain.cpp
+          listing.cpp log_flags.cpp model.cpp model_eval.cpp model_train.cpp model_tune.cpp model_work.cpp
+          notify_flag.cpp options.cpp output.cpp parser.cpp report.cpp run.cpp runs.cpp spelling.cpp status.cpp
+          values.cpp watch.cpp
   USES monitor
   LIBRARIES CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
 target_compile_definitions(oomcast_cli PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")

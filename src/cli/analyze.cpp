@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "cli/log_flags.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/values.hpp"
@@ -13,9 +14,6 @@
 namespace oomcast::cli {
 namespace {
 
-constexpr Flag limit{flag::limit.name, flag::limit.value, "Forecast against this limit (24GiB, 500M, or bytes)"};
-constexpr Flag period{flag::interval.name, flag::interval.value, "Time between rows, for a log without times"};
-constexpr Flag columns{"--columns", "LIST", "Column names, for a log without a header"};
 constexpr Flag profile_name{flag::name.name, flag::name.value, "Use the profile of the job with this name or command"};
 constexpr Flag shadow{"--shadow", "MODEL", "Compare with this model (default: the candidate, if any)"};
 
@@ -33,10 +31,7 @@ monitor::ReplayOptions options_from(const Arguments& arguments) {
   if (!forecast.profile.job.empty() && forecast.profile.runs.empty())
     options.notices.push_back("the job " + excerpt(forecast.profile.job) + " has no profile; see `oomcast model list`");
   options.forecast = forecast;
-  if (const auto text = arguments.value(limit)) options.limit = read_limit(limit.name, *text);
-  if (const auto text = arguments.value(flag::kind)) options.log.kind = read_kind(flag::kind.name, *text);
-  if (const auto text = arguments.value(period)) options.log.interval = read_duration(period.name, *text, 1ms, 24h);
-  options.log.columns = arguments.value(columns).value_or("");
+  options.log = log_options(arguments);
   return options;
 }
 
@@ -62,13 +57,15 @@ Command analyze_command() {
           .summary = "Replay a memory log or a recording, and show the alerts that it would have raised",
           .operands = Operands::one,
           .operand_usage = "FILE",
-          .flags = {limit, flag::kind, period, columns, flag::engine, flag::model, shadow, profile_name, flag::json,
-                    flag::fail_on_leak, flag::config},
+          .flags = {log_flag::limit, flag::kind, log_flag::interval, log_flag::unit, log_flag::usage, log_flag::time,
+                    log_flag::columns, log_flag::decimal, log_flag::date_order, flag::engine, flag::model, shadow,
+                    profile_name, flag::json, flag::fail_on_leak, flag::config},
           .examples =
               "  nvidia-smi --query-gpu=timestamp,index,memory.used,memory.total --format=csv -l 1 > gpu.csv\n"
               "  oomcast analyze gpu.csv\n"
               "  oomcast analyze series.csv --limit 64GiB --json -    # header: t_s,used_bytes\n"
-              "  zcat gpu.csv.gz | oomcast analyze -\n",
+              "  oomcast analyze wandb/latest-run\n"
+              "  oomcast analyze tensorboard.csv --unit MiB --kind gpu --limit 24GiB\n",
           .run = analyze};
 }
 

@@ -57,6 +57,7 @@ struct Command {
 Command run_command();
 Command watch_command();
 Command analyze_command();
+Command explain_command();
 Command status_command();
 Command runs_command();
 Command report_command();

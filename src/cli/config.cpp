@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
+#include "explain/signatures.hpp"
 
 namespace oomcast::cli {
 namespace {
@@ -18,6 +19,8 @@ int config(const Arguments& arguments) {
   }
   const monitor::Settings settings = alerting_settings(arguments);
   const auto path = config_path(arguments);
+  const auto tables = signature_files();
+  if (!tables.empty()) explain::load_signatures(tables);
   print(path ? fmt::format("{} is valid.\n", printable(path->string()))
              : fmt::format("There is no {}, so the defaults apply.\n", printable(default_config_path().string())));
   const auto show = [](std::string_view name, std::string_view value) {
@@ -37,6 +40,7 @@ int config(const Arguments& arguments) {
     show("channel", fmt::format("{}: {}, from {}, in {}", channel.name, name_of(channel.service),
                                 name_of(channel.min_level), name_of(channel.language)));
   }
+  for (const auto& table : tables) show("signatures", printable(table.string()));
   show("GPUs", settings.watch_gpus ? "every " + format_duration(settings.gpu_period()) : "off");
   show("recording", settings.record ? "in " + printable(settings.home.string()) : "off");
   const collect::SystemFiles files;

@@ -45,6 +45,17 @@ std::optional<std::filesystem::path> config_path(const Arguments& arguments) {
   return std::filesystem::exists(path, ignored) ? std::optional(std::move(path)) : std::nullopt;
 }
 
+std::vector<std::filesystem::path> signature_files() {
+  std::vector<std::filesystem::path> files;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(default_config_path().replace_filename("signatures"), error), end;
+       !error && entry != end; entry.increment(error)) {
+    if (entry->path().extension() == ".toml") files.push_back(entry->path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 monitor::Settings configured_settings(const Arguments& arguments) { return settings_of(arguments, std::nullopt); }
 
 monitor::Settings alerting_settings(const Arguments& arguments) {
@@ -58,6 +69,7 @@ monitor::Settings alerting_settings(const Arguments& arguments) {
 
 monitor::Settings live_settings(const Arguments& arguments) {
   monitor::Settings settings = alerting_settings(arguments);
+  settings.signature_files = signature_files();
   if (const auto text = arguments.value(flag::limit)) settings.limit = read_limit(flag::limit.name, *text);
   if (const auto text = arguments.value(flag::interval))
     settings.interval = read_sampling_interval(flag::interval.name, *text);

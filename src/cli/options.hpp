@@ -30,6 +30,9 @@ inline constexpr Flag config{"--config", "FILE", "Default: $XDG_CONFIG_HOME/oomc
 std::optional<std::filesystem::path> config_path(const Arguments& arguments);
 std::filesystem::path default_config_path();
 
+/// The user's own tables for `explain`: the TOML files in `signatures`, beside the default config.
+std::vector<std::filesystem::path> signature_files();
+
 /// The config file's settings alone, without its channels.
 monitor::Settings configured_settings(const Arguments& arguments);
 

@@ -70,6 +70,7 @@ struct HookReport {
   std::optional<std::vector<Container>> census;
   std::optional<FrameworkOom> oom;
   std::vector<std::string> problems;  ///< Errors in the hook, which it has kept from the job.
+  std::string last_words;             ///< As lines of a log: the warnings of a process that ends, and its exception.
 };
 
 using HookStates = std::map<int, HookState>;  ///< By pid.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -10,6 +11,7 @@
 
 #include "core/finding.hpp"
 #include "core/forecast.hpp"
+#include "core/problem.hpp"
 #include "core/series.hpp"
 
 namespace oomcast {
@@ -28,6 +30,17 @@ struct JobExit {
   std::optional<int> code;
   std::optional<int> signal;
   bool oom_killed = false;
+
+  /// As a shell gives it.
+  [[nodiscard]] int status() const { return signal ? 128 + *signal : code.value_or(0); }
+
+  /// Whoever has pressed Ctrl-C knows.
+  [[nodiscard]] bool has_failed() const { return status() != 0 && status() != 128 + SIGINT; }
+
+  /// Failed without having been asked to stop.
+  [[nodiscard]] bool has_crashed() const {
+    return has_failed() && status() != 128 + SIGTERM && status() != 128 + SIGHUP;
+  }
 };
 
 struct Run {
@@ -74,6 +87,7 @@ struct Report {
   std::vector<std::string> notices;
   std::vector<Finding> findings;  ///< Fastest first. Empty unless memory leaks.
   std::optional<Shadow> shadow;
+  Explanation explanation;  ///< Empty unless the job has failed.
 
   /// `leak` if any resource leaks, otherwise `stable` if any could be judged.
   [[nodiscard]] Verdict verdict() const {

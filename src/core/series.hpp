@@ -36,6 +36,9 @@ struct Series {
 inline constexpr std::string_view split_suffix = ".split";      ///< Cached pieces of blocks that are partly in use.
 inline constexpr std::string_view outside_suffix = ".outside";  ///< What the job holds beside its framework's pool.
 
+/// Where a log has several series for the same memory, what tells them apart follows this, as in `gpu0@run 2`.
+inline constexpr char qualifier_mark = '@';
+
 inline bool is_whole_gpu(const Series& series) {
   return series.kind == Kind::gpu && series.part_of.empty() && !series.name.ends_with(split_suffix) &&
          !series.name.ends_with(outside_suffix);

@@ -13,6 +13,12 @@ namespace oomcast {
 
 inline constexpr std::string_view whitespace = " \t\r\n";
 
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+constexpr bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
 std::string_view trim(std::string_view text);
 std::string lowercase(std::string_view text);
 

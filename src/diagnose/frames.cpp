@@ -21,8 +21,6 @@ constexpr std::array foreign_call_libraries{"libffi"sv, "_ctypes"sv, "_cffi_back
 
 enum class Party : std::uint8_t { runtime, foreign_call, interpreter, library };
 
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
 Party party_of(std::string_view module) {
   const std::string_view name = base_name(module);
   const auto begins_name = [&](std::string_view start) { return name.starts_with(start); };

@@ -1,41 +1,25 @@
+// Someone's memory log, as readings.
 #pragma once
 
 #include <filesystem>
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "core/series.hpp"
+#include "ingest/options.hpp"
+#include "ingest/text/input.hpp"
 
 namespace oomcast::ingest {
 
-/// What a file may not say about itself.
-struct LogOptions {
-  std::optional<Kind> kind;         ///< What a plain series measures; the host by default.
-  std::optional<Seconds> interval;  ///< The sampling period, for a file without times.
-  std::string columns;              ///< The header, for a file without one.
-};
+/// Is handed each reading, those of a series in order of time, and the share of the log that is read, if known.
+using Take = std::function<void(const Reading&, std::optional<double> share)>;
 
-/// Someone's memory log, as readings. Each series comes in order of time.
-class LogReader {
- public:
-  LogReader() = default;
-  LogReader(const LogReader&) = delete;
-  LogReader& operator=(const LogReader&) = delete;
-  virtual ~LogReader() = default;
+/// The log at `path`, or that of the Weights & Biases run whose folder it is.
+Input open_log(const std::filesystem::path& path);
 
-  /// The next reading, valid until the next call; null at the end. Throws `UserError` rather than guess.
-  virtual const Reading* next() = 0;
-
-  /// The share of the log that has been read, if known.
-  [[nodiscard]] virtual std::optional<double> progress() const = 0;
-
-  /// What was skipped or assumed so far.
-  [[nodiscard]] virtual std::vector<std::string> notices() const = 0;
-};
-
-/// Tells the format from the content. `-` is standard input.
-std::unique_ptr<LogReader> open_log(const std::filesystem::path& path, const LogOptions& options);
+/// Tells the format from the content, and streams it. Returns what was skipped or assumed. Throws `UserError` rather
+/// than guess.
+std::vector<std::string> read_log(Input input, const LogOptions& options, const Take& take);
 
 }  // namespace oomcast::ingest

@@ -34,6 +34,7 @@ class JobHooks {
 
   [[nodiscard]] const HookStates& states() const { return collector_ ? collector_->states() : none_; }
   [[nodiscard]] std::set<int> stepping() const;
+  [[nodiscard]] std::string last_words(Seconds now) const { return collector_ ? collector_->last_words(now) : ""; }
 
  private:
   std::optional<collect::HookCollector> collector_;

@@ -57,6 +57,7 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job)
                                                                          .environment = job.environment,
                                                                          .job_is_new = job.root.is_reaper});
   }
+  if (job.root.is_reaper) post_mortem_.emplace(settings.signature_files);
   if (settings.record) recorder_.emplace(store::Catalog(settings.home).path_of(run_.id));
   if (!settings.channels.empty()) notifier_.emplace(settings, run_, job.root.pid, job.environment);
   handle({.notices = job.notices});
@@ -119,6 +120,8 @@ Report JobMonitor::finish(RunState state, JobExit exit) {
   Report last = report();
 
   if (notifier_) notifier_->conclude(last);
+  if (const auto notice = post_mortem_ ? post_mortem_->examine(last, hooks_.last_words(now())) : std::nullopt)
+    console_.say(present::notice_line(*notice));
   const bool recorded = keep(last);
   console_.say(present::summary_lines(last, recorded, console_.style()));
   if (notifier_) {

@@ -13,6 +13,7 @@
 #include "monitor/job_hooks.hpp"
 #include "monitor/notifier.hpp"
 #include "monitor/pipeline.hpp"
+#include "monitor/post_mortem.hpp"
 #include "monitor/recorder.hpp"
 #include "monitor/rescue.hpp"
 #include "monitor/settings.hpp"
@@ -76,6 +77,7 @@ class JobMonitor {
   Attribution attribution_;
   std::map<std::string, CauseTeller> cause_tellers_;  ///< By the resource of their findings.
   Rescue rescue_;
+  std::optional<PostMortem> post_mortem_;
   std::optional<Recorder> recorder_;
   std::optional<Notifier> notifier_;
   Seconds next_sample_{};

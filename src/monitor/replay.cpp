@@ -14,18 +14,13 @@ constexpr std::int64_t readings_per_progress = 4096;
 Report replay_log(const std::filesystem::path& path, const ReplayOptions& options,
                   const std::function<void(double)>& progress) {
   Pipeline pipeline(options.forecast);
-  const auto log = ingest::open_log(path, options.log);
-  Reading limited;
   std::int64_t count = 0;
-  for (const Reading* reading = log->next(); reading != nullptr; reading = log->next()) {
-    if (options.limit) {
-      limited = *reading;
-      limited.sample.limit = options.limit;
-    }
-    pipeline.take(options.limit ? limited : *reading);
-    if (const auto share = ++count % readings_per_progress == 0 ? log->progress() : std::nullopt) progress(*share);
-  }
-  pipeline.take(Observation{.notices = log->notices()});
+  auto notices =
+      ingest::read_log(ingest::open_log(path), options.log, [&](const Reading& reading, std::optional<double> share) {
+        pipeline.take(reading);
+        if (++count % readings_per_progress == 0 && share) progress(*share);
+      });
+  pipeline.take(Observation{.notices = std::move(notices)});
   return pipeline.report();
 }
 
@@ -34,9 +29,9 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
   Pipeline pipeline(options.forecast);
   const Kind limited_kind = options.log.kind.value_or(Kind::host);
   store::read_samples(path, [&](Reading reading, double share) {
-    if (options.limit && reading.series.kind == limited_kind &&
+    if (options.log.limit && reading.series.kind == limited_kind &&
         (limited_kind == Kind::gpu || reading.series.name == "job")) {
-      reading.sample.limit = options.limit;
+      reading.sample.limit = options.log.limit;
       reading.series.labels.erase("limit_source");
     }
     pipeline.take(reading);
@@ -63,11 +58,11 @@ Report replay(const std::filesystem::path& path, const ReplayOptions& options,
         "the file gives no limit, so there is no time left and no warning; add one, for example --limit 24GiB");
   }
   const auto exceeds = [&](const Resource& resource) {
-    return resource.limit == options.limit && resource.peak > options.limit;
+    return resource.limit == options.log.limit && resource.peak > options.log.limit;
   };
-  if (options.limit && std::ranges::any_of(report.resources, exceeds)) {
+  if (options.log.limit && std::ranges::any_of(report.resources, exceeds)) {
     report.notices.push_back(fmt::format("usage goes above the --limit of {}; a number without a unit is bytes",
-                                         format_size(*options.limit)));
+                                         format_size(*options.log.limit)));
   }
   return report;
 }

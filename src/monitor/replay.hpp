@@ -12,8 +12,7 @@ namespace oomcast::monitor {
 
 struct ReplayOptions {
   forecast::Options forecast;
-  std::optional<Bytes> limit;  ///< In place of the file's own. For a recording, it is for `log.kind`, or the host.
-  ingest::LogOptions log;
+  ingest::LogOptions log;            ///< For a recording, its limit is for its kind, or the host.
   std::vector<std::string> notices;  ///< For the report, on how these options came about.
 };
 

@@ -29,15 +29,6 @@ auto pressure_of(const present::Standing& standing) {
   return std::tuple(alert.level, left ? -(alert.time + left->expected) : Seconds::min(), alert.time);
 }
 
-int status_of(const JobExit& exit) { return exit.signal ? 128 + *exit.signal : exit.code.value_or(0); }
-
-/// Whoever has pressed Ctrl-C knows.
-bool has_failed(const JobExit& exit) { return status_of(exit) != 0 && status_of(exit) != 128 + SIGINT; }
-
-bool has_crashed(const JobExit& exit) {
-  return has_failed(exit) && status_of(exit) != 128 + SIGTERM && status_of(exit) != 128 + SIGHUP;
-}
-
 /// Those of the leading series, or else of the resource that grows fastest.
 std::vector<Finding> findings_for(const present::Situation& situation, std::vector<Finding> findings) {
   const bool is_host = situation.kind == Kind::host;
@@ -112,7 +103,7 @@ std::vector<notify::News> Reporter::conclude(const Report& report) {
       all.push_back(news_of(notify::News::Kind::died, present::death_bulletin(situation, cause)));
     } else if (!situation.alerts.empty()) {
       // If the other kind of memory has killed it, that thread tells of the death.
-      const bool is_failure = !fatal && has_failed(run.exit);
+      const bool is_failure = !fatal && run.exit.has_failed();
       all.push_back(news_of(is_failure ? notify::News::Kind::failed : notify::News::Kind::ended,
                             present::end_bulletin(situation, is_failure ? Level::critical : Level::resolved)));
     }
@@ -135,7 +126,7 @@ std::optional<Kind> Reporter::cause_of_death(const Run& run) const {
   if (blow != blows_.end() && run.duration - blow->second.time < blow_aftermath) return Kind::gpu;
   // Under `ulimit -v` or with /dev/shm full, a job fails without a word from the kernel.
   for (const auto& [kind, situation] : situations_) {
-    if (has_crashed(run.exit) && level_in(situation) == Level::critical) return kind;
+    if (run.exit.has_crashed() && level_in(situation) == Level::critical) return kind;
   }
   return std::nullopt;
 }

@@ -83,7 +83,7 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
   });
 
   send_message(watcher.socket, exit);
-  RunResult result{.status = exit.signal ? 128 + *exit.signal : exit.code.value_or(0)};
+  RunResult result{.status = exit.status()};
   // A watcher that was late in starting has both its answers still to give. It ends when it has given the last.
   while (const auto answer = receive_message<Answer>(watcher.socket, finish_patience)) result.verdict = *answer;
   watcher.stop();

@@ -34,6 +34,8 @@ struct Settings {
   std::optional<Seconds> gpu_interval;
   Seconds gpu_timeout = 10s;
 
+  std::vector<std::filesystem::path> signature_files;  ///< For explaining a failure.
+
   bool record = true;
   std::filesystem::path home;
 

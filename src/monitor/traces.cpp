@@ -74,7 +74,7 @@ bool has_run_out(const Report& report, Kind kind) {
 
 void add_file(const std::filesystem::path& path, const ingest::LogOptions& options, Traces& traces) {
   std::map<std::string, Gathered> by_series;
-  const auto gather = [&](const Reading& reading, double /*share*/ = 0) {
+  const auto gather = [&](const Reading& reading, std::optional<double> /*share*/) {
     const Series& series = reading.series;
     if (series.name != "job" && series.kind == Kind::host && reading.sample.source != Source::log) return;
     if (series.kind == Kind::gpu && !is_whole_gpu(series)) return;
@@ -86,8 +86,7 @@ void add_file(const std::filesystem::path& path, const ingest::LogOptions& optio
     if (report.run && report.run->state == RunState::running) return;
     store::read_samples(path, gather);
   } else {
-    const auto log = ingest::open_log(path, options);
-    for (const Reading* reading = log->next(); reading != nullptr; reading = log->next()) gather(*reading);
+    ingest::read_log(ingest::open_log(path), options, gather);
   }
   for (const auto& [name, series] : by_series) {
     if (series.samples.back().time - series.samples.front().time > longest_trace) {

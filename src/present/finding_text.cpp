@@ -10,12 +10,11 @@
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
 #include "present/advice_text.hpp"
+#include "present/labelled.hpp"
 #include "present/phrases.hpp"
 
 namespace oomcast::present {
 namespace {
-
-constexpr std::size_t text_width = 100;
 
 /// Of a longer stack, a report shows the innermost so many Python frames, and as many native ones from both ends.
 constexpr std::ptrdiff_t shown_frames = 8;
@@ -27,24 +26,6 @@ constexpr std::array chinese_cause_phrases =
     name_list("原生库泄漏", "Python 对象滞留", "写时复制", "堆碎片", "共享内存", "进程堆积", "线程堆积", "GPU 张量滞留",
               "显存碎片", "来源不明");
 static_assert(cause_phrases.size() == names<Cause>.size() && chinese_cause_phrases.size() == names<Cause>.size());
-
-std::string row(std::string_view label, std::string_view text) { return fmt::format("  {:<7} {}\n", label, text); }
-
-/// `text` after `label`, broken into lines that all start in the same column.
-std::string labelled(std::string_view label, std::string_view text) {
-  std::string lines;
-  std::string line;
-  const auto end_line = [&] {
-    lines += row(lines.empty() ? label : "", line);
-    line.clear();
-  };
-  for (const std::string_view word : words(text, " ")) {
-    if (!line.empty() && line.size() + word.size() >= text_width) end_line();
-    line.append(line.empty() ? "" : " ").append(word);
-  }
-  end_line();
-  return lines;
-}
 
 std::string whereabouts(const Finding& finding) {
   const std::string rank = finding.rank ? fmt::format(", rank {}", *finding.rank) : "";

@@ -212,17 +212,35 @@ struct Converter {
     return {{"job", entry.profile.job}, {"file", entry.file}, {"runs", from(entry.profile.runs)}};
   }
 
+  static Json from(const Problem& problem) {
+    return {{"kind", text_or_null(problem.kind)},
+            {"summary", problem.summary},
+            {"line", from(problem.line)},
+            {"evidence", problem.evidence},
+            {"requested_bytes", from(problem.requested)},
+            {"arithmetic", text_or_null(problem.arithmetic)},
+            {"history", text_or_null(problem.history)},
+            {"advice", text_or_null(problem.advice)}};
+  }
+
+  static Json with(const Explanation& explanation, Json object) {
+    object["problems"] = from(explanation.problems);
+    object["warnings"] = from(explanation.warnings);
+    object["unexplained"] = from(explanation.unexplained);
+    return object;
+  }
+
   static Json from(const Report& report) {
-    return {{"schema", schema_version},
-            {"run", from(report.run)},
-            {"verdict", name_of(report.verdict())},
-            {"resources", from(report.resources)},
-            {"findings", from(report.findings)},
-            {"events", from(report.events)},
-            {"gauges", from(report.gauges)},
-            {"processes", from(report.processes)},
-            {"shadow", from(report.shadow)},
-            {"notices", report.notices}};
+    return with(report.explanation, {{"schema", schema_version},
+                                     {"run", from(report.run)},
+                                     {"verdict", name_of(report.verdict())},
+                                     {"resources", from(report.resources)},
+                                     {"findings", from(report.findings)},
+                                     {"events", from(report.events)},
+                                     {"gauges", from(report.gauges)},
+                                     {"processes", from(report.processes)},
+                                     {"shadow", from(report.shadow)},
+                                     {"notices", report.notices}});
   }
 };
 
@@ -231,6 +249,10 @@ std::string text_of(const Json& json) { return json.dump(2, ' ', false, Json::er
 }  // namespace
 
 std::string report_json(const Report& report) { return text_of(Converter::from(report)); }
+
+std::string explanation_json(const Explanation& explanation) {
+  return text_of(Converter::with(explanation, {{"schema", schema_version}}));
+}
 
 std::string reports_json(std::span<const Report> reports) {
   Json runs = Json::array();

@@ -12,6 +12,7 @@
 namespace oomcast::present {
 
 std::string report_json(const Report& report);
+std::string explanation_json(const Explanation& explanation);
 
 /// For `runs` and `status`.
 std::string reports_json(std::span<const Report> reports);

@@ -9,6 +9,7 @@
 #include "present/advice_text.hpp"
 #include "present/finding_text.hpp"
 #include "present/phrases.hpp"
+#include "present/problem_text.hpp"
 
 namespace oomcast::present {
 namespace {
@@ -61,8 +62,8 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
         fmt::format("  {}: peak {}{}; {}\n", subject_of(resource.series), format_size(resource.peak),
                     resource.limit ? " of " + format_size(*resource.limit) : "", describe(resource.forecast, style));
   }
-  text += brief_findings(report.findings);
-  if (recorded && (report.leaks() || !report.events.empty() || run.exit.oom_killed))
+  text += brief_findings(report.findings) + root_cause_lines(report.explanation, style);
+  if (recorded && (report.leaks() || !report.events.empty() || !report.explanation.problems.empty()))
     text += fmt::format("  details: oomcast report {}\n", run.id);
   return text;
 }

@@ -42,6 +42,10 @@ std::string in_steps(const Forecast& forecast) {
 }  // namespace
 
 std::string subject_of(const Series& series, Tongue tongue) {
+  if (const std::size_t mark = series.name.find(qualifier_mark); mark != std::string::npos) {
+    return fmt::format("{} ({})", subject_of({series.kind, series.name.substr(0, mark)}, tongue),
+                       series.name.substr(mark + 1));
+  }
   if (series.kind == Kind::host) {
     if (series.name == "shm") return tongue.say("/dev/shm", "共享内存（/dev/shm）");
     if (series.name == "address-space") return tongue.say("address space (ulimit -v)", "地址空间（ulimit -v）");

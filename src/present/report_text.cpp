@@ -9,6 +9,7 @@
 #include "present/finding_text.hpp"
 #include "present/model_text.hpp"
 #include "present/phrases.hpp"
+#include "present/problem_text.hpp"
 
 namespace oomcast::present {
 namespace {
@@ -117,7 +118,9 @@ std::string report_text(const Report& report, const Style& style) {
     if (resource.series.part_of.empty()) text += resource_text(resource, report, style);
   }
   if (report.resources.empty()) text += "No sample was taken.\n";
-  text += full_findings(report.findings) + timeline_text(report, style) + shadow_text(report) + processes_text(report);
+  text += full_findings(report.findings);
+  if (report.explanation.has_failure()) text += "\n" + explanation_text(report.explanation, style);
+  text += timeline_text(report, style) + shadow_text(report) + processes_text(report);
   if (!report.notices.empty()) text += "\n";
   for (const std::string& notice : report.notices) text += fmt::format("Note: {}\n", notice);
   return text;

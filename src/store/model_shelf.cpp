@@ -21,8 +21,8 @@ constexpr std::string_view model_extension = ".safetensors";
 
 std::string id_from(const Json& json) {
   auto id = json.get<std::string>();
-  const auto is_digit = [](unsigned char c) { return std::isxdigit(c) != 0; };
-  if (id != built_in_id && (id.empty() || !std::ranges::all_of(id, is_digit))) throw std::invalid_argument("no id");
+  const auto is_hex = [](unsigned char c) { return std::isxdigit(c) != 0; };
+  if (id != built_in_id && (id.empty() || !std::ranges::all_of(id, is_hex))) throw std::invalid_argument("no id");
   return id;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "store/finding_tables.hpp"
+#include "store/problem_table.hpp"
 
 namespace oomcast::store {
 namespace {
@@ -154,6 +155,7 @@ void write_report(Database& database, const Report& report) {
                   run.exit.oom_killed);
   write_resources(database, report.resources);
   write_findings(database, report.findings);
+  write_explanation(database, report.explanation);
   if (report.shadow) write_shadow(database, *report.shadow);
 
   auto gauge = database.query("INSERT INTO gauge VALUES (?,?,?,?)");
@@ -178,7 +180,8 @@ Report read_report(Database& database) {
   Report report{.run = read_run(database),
                 .resources = read_resources(database),
                 .findings = read_findings(database),
-                .shadow = read_shadow(database)};
+                .shadow = read_shadow(database),
+                .explanation = read_explanation(database)};
   for (auto row = database.query("SELECT t_s, kind, detail, advice, memory_summary FROM event ORDER BY position");
        row.step();) {
     report.events.push_back({row.take<Seconds>(), row.take<EventKind>(), row.take<std::string>(),

@@ -1,4 +1,4 @@
-// The format of a recording. docs/recordings.md explains it; a change needs a new version and a migration.
+// The format of a recording. docs/recordings.md explains it; changing a table needs a new version and a migration.
 #pragma once
 
 #include <cstdint>
@@ -64,6 +64,13 @@ CREATE TABLE point (
   tier INTEGER NOT NULL, t_ms INTEGER NOT NULL, track INTEGER NOT NULL, samples INTEGER NOT NULL,
   low REAL NOT NULL, high REAL NOT NULL, limit_bytes REAL, step INTEGER, phase TEXT, source TEXT,
   PRIMARY KEY (tier, t_ms, track)) WITHOUT ROWID;
+)";
+
+/// Only the recording of a job that has failed has this table.
+inline constexpr std::string_view problem_schema = R"(
+CREATE TABLE IF NOT EXISTS problem (
+  role TEXT NOT NULL, kind TEXT NOT NULL, summary TEXT NOT NULL, line INTEGER, evidence TEXT NOT NULL,
+  requested_bytes REAL, arithmetic TEXT NOT NULL, history TEXT NOT NULL, advice TEXT NOT NULL);
 )";
 
 }  // namespace oomcast::store

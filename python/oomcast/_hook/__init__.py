@@ -4,6 +4,7 @@ The rules here: never import a framework or wake a GPU, keep no reference to the
 ours reach the job. Modules that `census` needs import nothing but what is built into Python.
 """
 
+import atexit
 import sys
 
 TYPE_CHECKING = False
@@ -72,10 +73,17 @@ def take_census() -> None:
     call("census", "report")
 
 
+def end_process() -> None:
+    """A process that has a reporter already leaves this to it."""
+    if isinstance(getattr(sys, "last_value", None), Exception) and f"{__name__}.reporter" not in sys.modules:
+        call("reporter", "end_process")
+
+
 def install() -> None:
     if any(isinstance(finder, ImportWatch) for finder in sys.meta_path):
         return
     sys.meta_path.insert(0, ImportWatch())
+    atexit.register(end_process)
     vars(sys)["_oomcast_census"] = take_census
     for name in ADAPTERS.keys() & sys.modules.keys():
         attach(name)

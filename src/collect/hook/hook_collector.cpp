@@ -21,6 +21,10 @@ constexpr int samples_to_be_known = 3;
 /// A process that is still there this long after its hook has hung up has become another program.
 constexpr Seconds longest_shutdown = 30s;
 
+/// When one rank fails, the others may wait for it for half an hour.
+constexpr Seconds longest_death = 35min;
+constexpr std::size_t most_last_words = 32;
+
 void wake_for(const Descriptor& events, const Descriptor& socket) {
   epoll_event event{.events = EPOLLIN};
   ::epoll_ctl(events.get(), EPOLL_CTL_ADD, socket.get(), &event);
@@ -81,6 +85,11 @@ bool HookCollector::read_from(Connection& connection, Seconds now) {
     report.pid = connection.caller.peer.pid;
     report.time = now;
     has_asked = true;
+    // A Python that fails at once is gone before any sample can show that it was the job's.
+    if (!report.last_words.empty() && (connection.is_member || connection.caller.peer.uid == ::geteuid())) {
+      last_words_.emplace_front(now, std::exchange(report.last_words, {}));
+      last_words_.resize(std::min(last_words_.size(), most_last_words));
+    }
     wants_sample = wants_sample || report.wants_sample || report.oom;
     if (!reports.empty()) keep_extremes(reports.back().state, report.state);
     if (!reports.empty() && (says_only_state(reports.back()) || reports.size() == most_waiting_reports))
@@ -118,6 +127,12 @@ std::vector<HookReport> HookCollector::take(Seconds now, const std::vector<Proce
     return true;
   });
   return taken;
+}
+
+std::string HookCollector::last_words(Seconds now) const {
+  std::string log;
+  for (const auto& [time, words] : last_words_) log += now - time < longest_death ? words : "";
+  return log;
 }
 
 void HookCollector::answer_with(std::string status, bool is_news, const std::set<int>& traced) {

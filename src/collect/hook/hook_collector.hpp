@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 #include <string>
@@ -29,6 +30,9 @@ class HookCollector {
   /// The latest word of each process that is still there, as of the last `take`.
   [[nodiscard]] const HookStates& states() const { return states_; }
 
+  /// What processes have said lately as they ended, as a log, the latest first.
+  [[nodiscard]] std::string last_words(Seconds now) const;
+
   [[nodiscard]] bool is_idle() const { return connections_.empty(); }
 
   /// Sets the answer. `traced` are the pids that are to record where they allocate GPU memory. Hooks are told unasked
@@ -54,6 +58,7 @@ class HookCollector {
   std::vector<Connection> connections_;
   HookStates states_;
   std::map<int, Seconds> hung_up_at_;
+  std::deque<std::pair<Seconds, std::string>> last_words_;
   std::string status_;
   std::string packet_;  ///< A member only so that its memory is reused.
 };

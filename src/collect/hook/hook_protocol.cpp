@@ -12,6 +12,7 @@ namespace {
 constexpr std::size_t longest_field = 400;
 constexpr std::size_t most_list_items = 64;
 constexpr std::size_t longest_summary = 16384;
+constexpr std::size_t longest_last_words = 65536;
 
 /// The tab-separated fields of one line, from left to right. One that is empty or missing is unknown.
 class Fields {
@@ -115,6 +116,9 @@ HookReport parse_report(std::string_view packet) {
       read_site(fields, *report.snapshot);
     } else if (verb == "summary" && report.memory_summary.size() < longest_summary) {
       report.memory_summary += fields.text() + "\n";
+    } else if (verb == "said" && report.last_words.size() < longest_last_words) {
+      while (fields.are_left()) report.last_words += printable(fields.raw());
+      report.last_words += '\n';
     } else if (verb == "problem" && report.problems.size() < most_list_items) {
       report.problems.push_back(fields.text());
     } else if (verb == "census") {

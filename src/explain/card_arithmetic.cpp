@@ -1,0 +1,144 @@
+#include "explain/card_arithmetic.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "core/unit_text.hpp"
+#include "explain/patterns.hpp"
+
+namespace oomcast::explain {
+namespace {
+
+/// What a process holds beside its framework's pool: the CUDA context, libraries and NCCL's buffers.
+constexpr Bytes usual_overhead = 1_GiB;
+/// Every full card has some cached scraps and some small neighbours. They are the cause from these shares of it.
+constexpr double notable_scraps = 0.08;
+constexpr double notable_neighbours = 0.3;
+/// Where the log does not say how large the card is: few have more, and those seldom have this much to spare.
+constexpr Bytes beyond_any_card = 96_GiB;
+/// JSON has sizes as 64-bit integers.
+constexpr double largest_request = 9e18;
+
+/// Frameworks write MB and GB for powers of 1024.
+std::optional<Bytes> size_in(std::string_view text) {
+  const std::size_t digits = text.find_last_of("0123456789.") + 1;
+  const auto number = to_number<double>(replaced(text.substr(0, digits), ",", ""));
+  const std::size_t power =
+      std::string_view("kmgtpe").find(lowercase(trim(text.substr(digits))).append(" ").front()) + 1;
+  if (!number) return std::nullopt;
+  return Bytes(std::min(std::round(*number * std::pow(1024, power)), largest_request));
+}
+
+/// All that the first rule finds that finds any.
+std::vector<Bytes> sizes_of(Figure figure, std::string_view message, std::span<const FigureRule> rules) {
+  std::vector<Bytes> sizes;
+  for (const FigureRule& rule : rules) {
+    if (rule.figure != figure || !sizes.empty()) continue;
+    for (const std::string_view text : captures(rule.match, "size", message)) {
+      if (const auto size = size_in(text)) sizes.push_back(*size);
+    }
+  }
+  return sizes;
+}
+
+/// TensorFlow gives a shape and a type in place of a size.
+std::optional<Bytes> size_of_tensor(std::string_view message) {
+  const auto tensors = captures(R"(tensor (?:with|of) shape ?\[(?P<it>[\d, ]*\](?: and type \w+)?))", "it", message);
+  if (tensors.empty()) return std::nullopt;
+  const std::string_view shape = tensors.front().substr(0, tensors.front().find(']'));
+  const std::string_view type = tensors.front().substr(shape.size());
+  const std::size_t bits_at = std::min(type.find_first_of("0123456789"), type.size());
+  double size = to_number<double>(type.substr(bits_at)).value_or(32) / 8;
+  for (const auto& [name, width] : {std::pair{"half", 2}, {"double", 8}, {"bool", 1}}) {
+    if (type.ends_with(name)) size = width;
+  }
+  for (const std::string_view length : words(shape, ", "))
+    size = std::min(size * to_number<double>(length).value_or(0), largest_request);
+  return Bytes(std::min(size, largest_request));
+}
+
+struct Card {
+  std::optional<Bytes> capacity;
+  std::optional<Bytes> free;
+  std::optional<Bytes> allocated;    ///< In live tensors.
+  std::optional<Bytes> unallocated;  ///< Cached by the framework.
+  std::optional<Bytes> own;          ///< All that the process holds.
+  std::optional<Bytes> others;
+
+  Card(std::string_view message, std::span<const FigureRule> rules) {
+    const auto read = [&](Figure figure) {
+      const auto sizes = sizes_of(figure, message, rules);
+      return sizes.empty() ? std::nullopt : std::optional(sizes.front());
+    };
+    capacity = read(Figure::capacity);
+    free = read(Figure::free);
+    allocated = read(Figure::allocated);
+    unallocated = read(Figure::unallocated);
+    own = read(Figure::own);
+    if (const auto used = read(Figure::used); used && free && !capacity) capacity = *used + *free;
+    if (const auto reserved = read(Figure::reserved); reserved && allocated && !unallocated)
+      unallocated = std::max(*reserved - *allocated, Bytes());
+    if (!allocated || !capacity || !free) return;
+    const Bytes pool = *allocated + unallocated.value_or(Bytes());
+    // In a container, the process is listed under its pid on the host, like a neighbour. It is the least that fits.
+    auto listed = sizes_of(Figure::process, message, rules);
+    std::erase_if(listed, [&](Bytes size) { return size < 0.98 * pool; });
+    if (!own && !listed.empty()) own = std::ranges::min(listed);
+    others = std::max(*capacity - *free - own.value_or(pool + usual_overhead), Bytes());
+  }
+
+  /// `22 GiB in tensors, 190 MiB cached, ...`
+  [[nodiscard]] std::string account() const {
+    const auto beside =
+        own && allocated ? std::optional(*own - *allocated - unallocated.value_or(Bytes())) : std::nullopt;
+    std::string text;
+    const auto add = [&](std::optional<Bytes> size, std::string_view what, Bytes least) {
+      if (size && *size >= least) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", format_size(*size), what);
+    };
+    add(allocated, "in tensors", Bytes());
+    add(unallocated, "cached but unused", Bytes());
+    add(beside, "of this process outside the framework", 2 * usual_overhead);
+    add(others, own ? "in other processes" : "or so in other processes or outside the framework", 256_MiB);
+    add(free, "free", Bytes());
+    return text;
+  }
+};
+
+std::string_view kind_for(const Card& card, std::optional<Bytes> requested) {
+  if (requested > card.capacity.value_or(beyond_any_card)) return "gpu-oom-oversized-request";
+  if (!card.capacity) return full_card_kind;
+  const Bytes others = card.others.value_or(Bytes());
+  const Bytes scraps = card.unallocated.value_or(Bytes());
+  const Bytes wanted = requested.value_or(Bytes());
+  const bool is_crowded =
+      others >= notable_neighbours * *card.capacity && others + card.free.value_or(Bytes()) >= wanted;
+  const bool is_splintered = requested && scraps >= notable_scraps * *card.capacity && scraps >= wanted;
+  if (is_crowded && (!is_splintered || others > scraps)) return "gpu-oom-other-process";
+  return is_splintered ? "gpu-oom-fragmentation" : full_card_kind;
+}
+
+}  // namespace
+
+std::optional<Bytes> size_requested(std::string_view message, std::span<const FigureRule> rules) {
+  const auto sizes = sizes_of(Figure::requested, message, rules);
+  return sizes.empty() ? size_of_tensor(message) : sizes.front();
+}
+
+Reckoning reckon(std::string_view message, std::span<const FigureRule> rules) {
+  const Card card(message, rules);
+  Reckoning reckoning{.requested = size_requested(message, rules)};
+  reckoning.kind = kind_for(card, reckoning.requested);
+  std::string& text = reckoning.arithmetic;
+  if (reckoning.requested) text = format_size(*reckoning.requested) + " was asked for";
+  if (card.capacity)
+    text += fmt::format("{} {} to be had in all", text.empty() ? "There was" : ", with", format_size(*card.capacity));
+  if (const std::string account = card.account(); !account.empty())
+    text += (text.empty() ? "There was " : ": ") + account;
+  if (!text.empty()) text += '.';
+  return reckoning;
+}
+
+}  // namespace oomcast::explain

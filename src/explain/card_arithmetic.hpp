@@ -1,0 +1,28 @@
+// The sums behind a GPU's out-of-memory message.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/units.hpp"
+#include "explain/signatures.hpp"
+
+namespace oomcast::explain {
+
+/// The kind whose messages are put through this.
+inline constexpr std::string_view full_card_kind = "gpu-oom";
+
+struct Reckoning {
+  std::string_view kind = full_card_kind;  ///< Or `gpu-oom-fragmentation`, `-other-process` or `-oversized-request`.
+  std::optional<Bytes> requested;
+  std::string arithmetic;  ///< A sentence, or empty if the message has too few sizes.
+};
+
+Reckoning reckon(std::string_view message, std::span<const FigureRule> rules);
+
+/// The size that was asked for, in a message about any memory.
+std::optional<Bytes> size_requested(std::string_view message, std::span<const FigureRule> rules);
+
+}  // namespace oomcast::explain

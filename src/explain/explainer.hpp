@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/problem.hpp"
+#include "explain/classifier.hpp"
+#include "ingest/text/input.hpp"
+
+namespace oomcast::explain {
+
+/// Finds out from a job's log why it failed.
+class Explainer {
+ public:
+  /// Throws `UserError` if the signatures cannot be compiled.
+  explicit Explainer(Signatures signatures) : signatures_(std::move(signatures)), classifier_(signatures_) {}
+
+  /// Streams the log. Throws `UserError` if it is no text.
+  Explanation explain(ingest::Input log);
+
+  [[nodiscard]] const Signatures& signatures() const { return signatures_; }
+
+ private:
+  Signatures signatures_;
+  Classifier classifier_;
+};
+
+}  // namespace oomcast::explain

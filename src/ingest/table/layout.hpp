@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "ingest/table/subjects.hpp"
+#include "ingest/table/times.hpp"
+
+namespace oomcast::ingest {
+
+/// How to read the rows under one header.
+class Layout {
+ public:
+  /// What came before a row.
+  struct Context {
+    bool follows_break = true;
+    std::optional<Seconds> stamp;  ///< From a line that held nothing else, as a loop's `date` writes it.
+  };
+
+  /// Learns from the rows that come next. Throws `UserError` if they cannot be read without a guess.
+  Layout(const Header& header, Rows& rows, StampClock& clock, Feed& feed, bool has_stamp_lines);
+
+  /// Returns false if the line is none of this table's rows, and may be something else. `why` then says what is wrong
+  /// with it, if it has the right number of cells.
+  bool feed_row(const Row& row, const Context& context, std::string& why);
+
+ private:
+  Layout(Header header, const Excerpt& excerpt, StampClock& clock, Feed& feed, bool has_stamp_lines);
+  [[nodiscard]] std::vector<Seconds> times_in(const Excerpt& excerpt) const;
+  bool read_values(std::int64_t line, std::string& why);
+  [[nodiscard]] bool is_cut_short(const Row& row);
+
+  Feed* feed_;
+  StampClock* clock_;
+  Header header_;
+  Numbers numbers_;
+  std::optional<Times> times_;
+  Panel panel_;
+  Subjects subjects_;
+  Cells cells_;
+  Values values_;
+  std::size_t last_cell_size_ = 0;  ///< In the row before.
+};
+
+}  // namespace oomcast::ingest

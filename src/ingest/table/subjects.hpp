@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "ingest/table/excerpt.hpp"
+
+namespace oomcast::ingest {
+
+/// Tells which GPU, process or host each row is about, in a table where several take turns.
+class Subjects {
+ public:
+  struct Subject {
+    Panel::Dials dials;
+    std::int64_t rows = 0;
+    bool is_memory = true;  ///< False for the rows of another metric, in a table that lists several.
+  };
+
+  /// `times` are those of the excerpt's rows, or empty.
+  Subjects(const Panel& panel, const Excerpt& excerpt, const std::vector<Seconds>& times, Feed& feed);
+
+  /// `follows_break` is whether the line before was no row.
+  Subject& of(const Cells& cells, bool follows_break);
+
+ private:
+  struct Key {
+    std::size_t column = 0;
+    std::string name;
+    std::string usual;  ///< Its only value in the excerpt, which then needs no mention.
+  };
+
+  void count_unnamed_gpus(const Excerpt& excerpt, const std::vector<Seconds>& times);
+  Subject describe(const Cells& cells, std::size_t turn);
+
+  Feed* feed_;
+  std::optional<std::size_t> gpu_column_;
+  std::optional<std::size_t> model_column_;
+  std::vector<Key> keys_;
+  std::size_t unnamed_gpus_ = 1;
+  bool rounds_follow_breaks_ = false;
+  std::size_t turn_ = 0;
+  std::map<std::string, int, std::less<>> gpu_numbers_;  ///< For GPUs that go by a UUID or the like.
+  std::unordered_map<std::string, Subject> subjects_;
+  std::string key_;
+};
+
+}  // namespace oomcast::ingest

@@ -1,0 +1,84 @@
+#include "ingest/values/amounts.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <string>
+
+#include "core/text.hpp"
+
+namespace oomcast::ingest {
+namespace {
+
+bool is_unit(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0 || c == '%'; });
+}
+
+/// Whether the only separator of `digits`, at `mark`, may as well group thousands.
+bool is_doubtful(std::string_view digits, std::size_t mark) {
+  const std::size_t first = digits.starts_with('-') ? 1 : 0;
+  return digits.size() - mark == 4 && mark > first && mark - first <= 3 && digits[first] != '0' &&
+         is_digit(digits[mark + 2]);
+}
+
+/// `whole` without the separators between its thousands, if they stand where they should.
+std::optional<std::string> ungrouped(std::string_view whole) {
+  const auto groups = words(whole, ".,' _");
+  std::string digits;
+  for (const std::string_view& group : groups) {
+    // In India, all groups but the last have two digits.
+    const bool fits = group.size() == 3 || (group.size() == 2 && &group != &groups.back());
+    if (!digits.empty() && !fits) return std::nullopt;
+    digits += group;
+  }
+  if (digits.size() + std::max<std::size_t>(groups.size(), 1) - 1 != whole.size()) return std::nullopt;
+  return digits;
+}
+
+std::optional<Amount> read_local_number(std::string_view written, char decimal_mark) {
+  std::string text(written.substr(written.starts_with('+') ? 1 : 0));
+  for (const std::string_view space : {"\u00a0", "\u202f", "\u2009", "\u2019", "\xa0"})
+    text = replaced(text, space, " ");
+  text = trim(text);
+  Amount amount;
+  std::size_t mark = text.find_last_of(".,");
+  if (mark != std::string::npos) {
+    const char last = text[mark];
+    if (text.find(last) != mark) {
+      amount.shown_mark = last == '.' ? ',' : '.';
+    } else if (text.find_first_of(".,' _") == mark && is_doubtful(text, mark)) {
+      amount.doubtful_mark = last;
+    } else {
+      amount.shown_mark = last;
+    }
+    if (amount.shown_mark.value_or(decimal_mark) != last) mark = std::string::npos;
+  }
+  const auto whole = ungrouped(std::string_view(text).substr(0, mark));
+  if (!whole) return std::nullopt;
+  const auto number = to_number<double>(mark == std::string::npos ? *whole : *whole + "." + text.substr(mark + 1));
+  if (!number) return std::nullopt;
+  amount.number = *number;
+  return amount;
+}
+
+}  // namespace
+
+std::optional<Amount> read_amount(std::string_view cell, char decimal_mark) {
+  std::size_t length = cell.size();
+  while (length > 0 && is_unit(cell.substr(length - 1, 1))) --length;
+  const std::string_view digits = trim(cell.substr(0, length));
+  const std::string_view unit = cell.substr(length);
+  if (digits.empty()) return std::nullopt;
+
+  const std::size_t point = digits.find('.');
+  const bool is_in_doubt = point != std::string_view::npos && is_doubtful(digits, point);
+  if (const auto number = is_in_doubt && decimal_mark != '.' ? std::nullopt : to_number<double>(digits)) {
+    Amount amount{*number, unit};
+    if (point != std::string_view::npos) (is_in_doubt ? amount.doubtful_mark : amount.shown_mark) = '.';
+    return amount;
+  }
+  auto amount = read_local_number(digits, decimal_mark);
+  if (amount) amount->unit = unit;
+  return amount;
+}
+
+}  // namespace oomcast::ingest

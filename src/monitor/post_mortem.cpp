@@ -1,0 +1,123 @@
+#include "monitor/post_mortem.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "core/descriptor.hpp"
+#include "core/error.hpp"
+#include "core/unit_text.hpp"
+#include "explain/explainer.hpp"
+#include "explain/verdict.hpp"
+#include "present/phrases.hpp"
+
+namespace oomcast::monitor {
+namespace {
+
+/// Only the end of a longer file is read, since the job's exit waits for this.
+constexpr off_t most_read = 8U << 20U;
+/// A job that is younger than this has spent most of its time loading.
+constexpr Seconds shortest_history = 2min;
+
+void renumber(Explanation& explanation, std::optional<std::int64_t> lines_before) {
+  const auto shift = [&](Problem& problem) {
+    problem.line = problem.line && lines_before ? std::optional(*problem.line + *lines_before) : std::nullopt;
+  };
+  std::ranges::for_each(explanation.problems, shift);
+  std::ranges::for_each(explanation.warnings, shift);
+  if (explanation.unexplained) shift(*explanation.unexplained);
+}
+
+Explanation explained(explain::Explainer& explainer, const std::string& text,
+                      std::optional<std::int64_t> lines_before) {
+  try {
+    Explanation explanation = explainer.explain(ingest::Input::of("standard error", text));
+    renumber(explanation, lines_before);
+    return explanation;
+  } catch (const UserError&) {
+    return {};  // The job may write anything there.
+  }
+}
+
+void put_kill_first(Explanation& explanation, const explain::Signatures& signatures) {
+  Problem kill = explain::problem_of_kind("host-oom", signatures);
+  kill.evidence = "the kernel counted an OOM kill in the job";
+  std::erase_if(explanation.problems, [&](const Problem& each) { return each.kind == kill.kind; });
+  explanation.problems.insert(explanation.problems.begin(), std::move(kill));
+  explanation.unexplained.reset();
+}
+
+bool is_about(const Problem& problem, const Series& series) {
+  if (problem.kind == "gpu-oom" || problem.kind == "gpu-oom-fragmentation") return is_whole_gpu(series);
+  if (problem.kind == "shm-exhausted") return series.name == "shm";
+  return problem.kind == "host-oom" && series.kind == Kind::host && series.part_of.empty();
+}
+
+}  // namespace
+
+PostMortem::PostMortem(std::vector<std::filesystem::path> signature_files)
+    : signature_files_(std::move(signature_files)) {
+  if (struct stat status{}; ::fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode)) start_ = status.st_size;
+}
+
+PostMortem::Tail PostMortem::read_standard_error() const {
+  // The descriptor itself is only for writing, and its position is the job's.
+  const Descriptor file(start_ ? ::open("/proc/self/fd/2", O_RDONLY | O_CLOEXEC) : -1);
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0) return {};
+  const off_t from = std::max<off_t>(status.st_size - most_read, 0);
+  std::string text(static_cast<std::size_t>(status.st_size - from), '\0');
+  text.resize(static_cast<std::size_t>(std::max<ssize_t>(::pread(file.get(), text.data(), text.size(), from), 0)));
+  // A file that has shrunk was rotated, and all that is in it is this job's.
+  const off_t start = start_ <= status.st_size ? start_.value_or(0) : 0;
+  const auto earlier = std::string_view(text).substr(0, static_cast<std::size_t>(std::max<off_t>(start - from, 0)));
+  return {text.substr(earlier.size()), from == 0 ? std::optional(std::ranges::count(earlier, '\n')) : std::nullopt};
+}
+
+std::optional<std::string> PostMortem::examine(Report& report, const std::string& last_words) const {
+  if (!report.run || !(report.run->exit.has_crashed() || report.run->exit.oom_killed)) return std::nullopt;
+  std::optional<std::string> notice;
+  std::optional<explain::Explainer> explainer;
+  try {
+    explainer.emplace(explain::load_signatures(signature_files_));
+  } catch (const UserError& error) {
+    notice = fmt::format("your signatures were not used: {}", error.what());
+    explainer.emplace(explain::load_signatures({}));
+  }
+  const Tail tail = read_standard_error();
+  Explanation explanation = explained(*explainer, tail.text, tail.lines_before);
+  if (explanation.problems.empty()) {
+    Explanation said = explained(*explainer, last_words, std::nullopt);
+    if (!said.problems.empty() || !explanation.unexplained) explanation = std::move(said);
+  }
+  if (report.run->exit.oom_killed) put_kill_first(explanation, explainer->signatures());
+  for (Problem& problem : explanation.problems) add_history(problem, report);
+  report.explanation = std::move(explanation);
+  return notice;
+}
+
+void add_history(Problem& problem, const Report& report) {
+  std::vector<Resource> concerned;
+  std::ranges::copy_if(report.resources, std::back_inserter(concerned),
+                       [&](const Resource& each) { return is_about(problem, each.series); });
+  const Resource* const worst = most_pressing(concerned);
+  if (worst == nullptr || !report.run) return;
+  const Forecast& forecast = worst->forecast;
+  const std::string subject = present::subject_of(worst->series);
+  if (forecast.verdict == Verdict::leak && forecast.growth) {
+    problem.history = fmt::format("A leak: {} grew by {} for {}, so a smaller batch or more memory only delays it.",
+                                  subject, format_rate(*forecast.growth), format_duration(forecast.lasted));
+    problem.advice = report.findings.empty()
+                         ? "Look for what the loop keeps from step to step, such as a list of losses or outputs."
+                         : "Mend the leak, whose cause is given above.";
+  } else if (forecast.verdict == Verdict::stable && report.run->duration >= shortest_history) {
+    problem.history = fmt::format("No leak: {} did not grow steadily in {}, and peaked at {}.", subject,
+                                  format_duration(report.run->duration), format_size(worst->peak));
+  } else {
+    problem.history = fmt::format("No leak was seen: the job failed after {}.", format_duration(report.run->duration));
+  }
+}
+
+}  // namespace oomcast::monitor

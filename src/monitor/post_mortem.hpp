@@ -1,0 +1,39 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/report.hpp"
+
+namespace oomcast::monitor {
+
+/// Finds out why a job that oomcast started has failed: from the file that its standard error went to or else from its
+/// Pythons' last words, in the light of what its memory did.
+class PostMortem {
+ public:
+  /// Notes how much is in the file already. The job has the same standard error as this process.
+  explicit PostMortem(std::vector<std::filesystem::path> signature_files);
+
+  /// Sets `report.explanation` if the job has failed. Returns a notice if something could not be read.
+  std::optional<std::string> examine(Report& report, const std::string& last_words) const;
+
+ private:
+  struct Tail {
+    std::string text;
+    std::optional<std::int64_t> lines_before;  ///< Empty if there is too much before it to count.
+  };
+
+  [[nodiscard]] Tail read_standard_error() const;
+
+  std::vector<std::filesystem::path> signature_files_;
+  std::optional<off_t> start_;  ///< Empty unless standard error is a file.
+};
+
+/// Says in a problem of memory whether that memory leaked, and changes the advice to suit.
+void add_history(Problem& problem, const Report& report);
+
+}  // namespace oomcast::monitor

@@ -1,0 +1,74 @@
+#include <fmt/format.h>
+
+#include "support/explanations.hpp"
+#include "support/printers.hpp"
+
+namespace oomcast::test {
+namespace {
+
+/// On a card of 24 GiB, with sizes in GiB.
+std::string torch_message(double requested, double free, std::string_view holders, double allocated,
+                          double unallocated) {
+  return fmt::format(
+      "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate {:.2f} GiB. GPU 0 has a total capacity of 24.00 "
+      "GiB of "
+      "which {:.2f} GiB is free. {} Of the allocated memory {:.2f} GiB is allocated by PyTorch, and {:.2f} GiB is "
+      "reserved "
+      "by PyTorch but unallocated.\n",
+      requested, free, holders, allocated, unallocated);
+}
+
+std::string old_torch_message(double allocated, double reserved) {
+  return fmt::format(
+      "RuntimeError: CUDA out of memory. Tried to allocate 1.00 GiB (GPU 0; 24.00 GiB total capacity; {} GiB "
+      "already allocated; 100.00 MiB free; {} GiB reserved in total by PyTorch)\n",
+      allocated, reserved);
+}
+
+TEST(CardArithmetic, TellsTheFourWaysToRunOut) {
+  const std::string_view alone = "Including non-PyTorch memory, this process has 23.50 GiB memory in use.";
+  EXPECT_EQ(root_of(torch_message(1, 0.5, alone, 22.5, 0.5)), "gpu-oom 1");
+  EXPECT_EQ(root_of(torch_message(1, 0.5, alone, 15, 8)), "gpu-oom-fragmentation 1");
+  EXPECT_EQ(root_of(torch_message(25, 0.5, alone, 15, 8)), "gpu-oom-oversized-request 1");
+  EXPECT_EQ(root_of(torch_message(1, 0.5, "this process has 4.00 GiB memory in use.", 3, 0.5)),
+            "gpu-oom-other-process 1");
+}
+
+TEST(CardArithmetic, DoesNotBlameTheScrapsOfAFullCard) {
+  EXPECT_EQ(root_of(torch_message(0.02, 0.01, "", 23, 0.3)), "gpu-oom 1");
+}
+
+TEST(CardArithmetic, FindsTheProcessItselfAmongThoseListed) {
+  EXPECT_EQ(root_of(torch_message(1, 0.5, "Process 7 has 23.50 GiB memory in use.", 12, 0.5)), "gpu-oom 1");
+  EXPECT_EQ(root_of(torch_message(
+                1, 0.5, "Process 7 has 20.00 GiB memory in use. Process 8 has 3.50 GiB memory in use.", 3, 0.1)),
+            "gpu-oom-other-process 1");
+}
+
+TEST(CardArithmetic, WorksOutWhatOlderMessagesLeaveUnsaid) {
+  EXPECT_EQ(root_of(old_torch_message(22, 22.5)), "gpu-oom 1");
+  EXPECT_EQ(root_of(old_torch_message(14, 22.5)), "gpu-oom-fragmentation 1");
+  EXPECT_EQ(root_of(old_torch_message(2, 2.5)), "gpu-oom-other-process 1");
+}
+
+TEST(CardArithmetic, ShowsItsSums) {
+  const Problem problem =
+      explanation_of(torch_message(1, 0.5, "this process has 4.00 GiB memory in use.", 3, 0.5)).problems.at(0);
+  EXPECT_EQ(problem.requested, 1_GiB);
+  EXPECT_THAT(problem.arithmetic, ::testing::HasSubstr("19.5 GiB in other processes"));
+}
+
+TEST(CardArithmetic, TakesSizesFromTheLinesAround) {
+  const std::string tensor =
+      "ResourceExhaustedError: OOM when allocating tensor with shape[1024,1024,4096] and type half\n";
+  EXPECT_EQ(explanation_of(tensor).problems.at(0).requested, 8_GiB);
+  EXPECT_EQ(root_of(tensor), "gpu-oom 1");
+  EXPECT_EQ(root_of("Created device GPU:0 with 7000 MB memory\n" + tensor), "gpu-oom-oversized-request 2");
+  EXPECT_EQ(
+      root_of("on an A100-SXM4-40GB\nRESOURCE_EXHAUSTED: Out of memory while trying to allocate 50000000000 bytes.\n"),
+      "gpu-oom-oversized-request 2");
+  EXPECT_EQ(root_of(replaced(old_torch_message(14, 22.5), "; ", ";\n")), "gpu-oom-fragmentation 1");
+}
+
+}  // namespace
+}  // namespace oomcast::test

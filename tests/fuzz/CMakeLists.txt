@@ -1,0 +1,20 @@
+# oomcast_fuzzer(NAME SOURCE MODULE)
+#
+# Without OOMCAST_FUZZ there is no libFuzzer to link, and the source is only linted.
+function(oomcast_fuzzer name source module)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${source})
+  target_include_directories(fuzz_${name} PRIVATE ..)
+  target_compile_definitions(fuzz_${name} PRIVATE FUZZED_FORMAT="${name}")
+  target_link_libraries(fuzz_${name} PRIVATE oomcast_${module} ZLIB::ZLIB -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endfunction()
+
+add_custom_target(fuzzers)
+foreach(format table smi_tables mprof json_lines prometheus_json wandb_file)
+  oomcast_fuzzer(${format} memory_log_fuzz.cpp ingest)
+endforeach()
+oomcast_fuzzer(explain explain_fuzz.cpp explain)
+oomcast_fuzzer(signatures signatures_fuzz.cpp explain)
+foreach(name table explain signatures)
+  oomcast_lint(fuzz_${name})
+endforeach()

@@ -1,0 +1,10 @@
+#include <cstdint>
+#include <stdexcept>
+
+#include "support/explanations.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string flaw = oomcast::test::flaw_in_explaining(std::string(data, data + size));
+  if (!flaw.empty()) throw std::logic_error(flaw);
+  return 0;
+}

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "ingest/log_reader.hpp"
+
+namespace oomcast::test {
+
+/// Reads anything as a memory log. Returns the promise to the forecasters that was broken, if any. A refusal breaks
+/// none.
+inline std::string flaw_in_reading(std::string content, const ingest::LogOptions& options) {
+  std::string flaw;
+  std::map<std::string, Seconds> latest;
+  const auto take = [&](const Reading& reading, std::optional<double> /*share*/) {
+    const auto& [series, sample] = reading;
+    Seconds& before = latest.try_emplace(series.name, sample.time).first->second;
+    if (!std::isfinite(sample.time.count()) || sample.time < std::exchange(before, sample.time))
+      flaw = "time goes back";
+    if (!(sample.used >= Bytes() && sample.used <= largest_size)) flaw = "the usage is no size";
+    if (sample.limit && !(*sample.limit > Bytes() && *sample.limit <= largest_size)) flaw = "the limit is no size";
+    if (printable(series.name) != series.name) flaw = "the name is not printable";
+  };
+  try {
+    for (const std::string& notice : ingest::read_log(ingest::Input::of("log", std::move(content)), options, take)) {
+      if (printable(notice) != notice) flaw = "a notice is not printable";
+    }
+    if (latest.empty()) flaw = "nothing was read, and nothing refused";
+  } catch (const UserError& error) {
+    if (printable(error.what()) != error.what()) flaw = "the refusal is not printable";
+  }
+  return flaw;
+}
+
+}  // namespace oomcast::test
