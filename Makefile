@@ -81,6 +81,7 @@ format: $(VENV)/installed
 
 bench: all $(VENV)/installed $(PEERS)/installed
 	$(PYTHON) bench/analyze_speed.py
+	$(PYTHON) bench/big_logs.py
 	$(PYTHON) bench/watcher_cost.py
 	$(PYTHON) bench/alert_cost.py --apprise $(PEERS)/bin/apprise
 	$(PYTHON) bench/hook_cost.py --python $(TORCH_PYTHON)

@@ -54,6 +54,8 @@ def peak_mib(command: list[str]) -> float:
             lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
             peak = next((int(line.split()[1]) for line in lines if line.startswith("VmHWM:")), peak)
             time.sleep(0.002)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command)
     return peak / 1024
 
 

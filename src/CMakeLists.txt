@@ -31,7 +31,7 @@ oomcast_module(forecast
   SOURCES alert_policy.cpp circuit_breaker.cpp exit_filter.cpp forecaster.cpp habits.cpp history.cpp
           model/built_in.cpp model/features.cpp model/grid.cpp model/kernels.cpp model/model.cpp model/model_file.cpp
           model/network.cpp model/safetensors.cpp model/weights.cpp model_forecaster.cpp profile_judge.cpp
-          rule_forecaster.cpp sketch.cpp step_log.cpp step_rule.cpp tracker.cpp trend.cpp ${kernel_sets}
+          rule_forecaster.cpp sketch.cpp step_log.cpp step_rule.cpp thinner.cpp tracker.cpp trend.cpp ${kernel_sets}
   USES core
   LIBRARIES nlohmann_json::nlohmann_json)
 oomcast_compile_alone(forecast/model/kernels_portable.cpp -O2 -ffp-contract=fast)
@@ -87,9 +87,9 @@ oomcast_module(present
 
 oomcast_module(monitor
   SOURCES attribution.cpp cause_teller.cpp errands.cpp hand_off.cpp job_gpus.cpp job_hooks.cpp job_monitor.cpp
-          job_topic.cpp launch/child.cpp launch/preload.cpp launch/signal_witness.cpp launch/supervisor.cpp models.cpp
-          notifier.cpp pipeline.cpp post_mortem.cpp recall.cpp recorder.cpp replay.cpp reporter.cpp rescue.cpp
-          run_job.cpp traces.cpp tuning.cpp watch_job.cpp
+          job_topic.cpp launch/child.cpp launch/preload.cpp launch/signal_witness.cpp launch/supervisor.cpp
+          log_replay.cpp models.cpp notifier.cpp pipeline.cpp post_mortem.cpp recall.cpp recorder.cpp replay.cpp
+          reporter.cpp rescue.cpp run_job.cpp traces.cpp tuning.cpp watch_job.cpp
   USES collect ingest explain forecast learn diagnose store notify present
   LIBRARIES fmt::fmt oomcast_probe_headers Threads::Threads)
 

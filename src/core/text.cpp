@@ -24,13 +24,6 @@ std::size_t printable_length(std::string_view text) {
 
 }  // namespace
 
-std::string_view trim(std::string_view text) {
-  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && blank(text.back())) text.remove_suffix(1);
-  return text;
-}
-
 std::string lowercase(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/unit_text.hpp"
-#include "monitor/pipeline.hpp"
+#include "monitor/log_replay.hpp"
 #include "store/recording_reader.hpp"
 
 namespace oomcast::monitor {
@@ -13,15 +13,14 @@ constexpr std::int64_t readings_per_progress = 4096;
 
 Report replay_log(const std::filesystem::path& path, const ReplayOptions& options,
                   const std::function<void(double)>& progress) {
-  Pipeline pipeline(options.forecast);
+  LogReplay log(options.forecast);
   std::int64_t count = 0;
   auto notices =
       ingest::read_log(ingest::open_log(path), options.log, [&](const Reading& reading, std::optional<double> share) {
-        pipeline.take(reading);
+        log.take(reading);
         if (++count % readings_per_progress == 0 && share) progress(*share);
       });
-  pipeline.take(Observation{.notices = std::move(notices)});
-  return pipeline.report();
+  return log.finish(std::move(notices));
 }
 
 Report replay_recording(const std::filesystem::path& path, const ReplayOptions& options,

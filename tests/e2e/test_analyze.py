@@ -1,4 +1,5 @@
 import datetime
+import json
 import os
 import signal
 import time
@@ -75,3 +76,33 @@ def test_a_long_replay_shows_its_progress_on_a_terminal(oomcast, leak):
     terminal.expect("300000 samples")
     assert b"analyzing [" in terminal.raw
     assert not any("analyzing [" in line for line in terminal.lines())
+
+
+def test_a_leak_at_the_end_of_a_long_log_is_caught_in_time(oomcast, leak):
+    rows = (f"{t},{4 * GIB + t % 7 * 1000 + max(t - 400_000, 0) * GIB // 600}\n" for t in range(407_000))
+    leak.write_text("t_s,used_bytes\n" + "".join(rows))
+    report = oomcast.json("analyze", leak, "--limit", "16GiB")
+    job = resource(report, "job")
+    assert (job["points"], job["verdict"]) == (407_000, "leak")
+    assert job["peak_bytes"] == pytest.approx(4 * GIB + 6999 * GIB / 600, abs=10_000)
+    assert 400_000 < warnings(report)[0]["t_s"] < 407_200 - 1800
+    assert "merged" in report["notices"][0]
+
+
+def test_each_flag_settles_what_it_is_asked_for(oomcast):
+    rows = "".join(f"{day:02}/02/2026 10:00:00;7;1,{day:03}\n" for day in (1, 4, 8))
+    flags = {
+        "--columns": "when,a,b",
+        "--usage": "b",
+        "--unit": "GiB",
+        "--date-order": "dmy",
+        "--decimal": "comma",
+    }
+    (oomcast.folder / "log.csv").write_text(rows)
+    given = []
+    while (done := oomcast("analyze", "log.csv", "--json", "-", *given)).returncode == 2:
+        asked = [flag for flag in flags if flag in done.stderr]
+        assert asked, done.stderr
+        given += [word for flag in asked for word in (flag, flags.pop(flag))]
+    assert not flags
+    assert resource(json.loads(done.stdout), "job")["peak_bytes"] == round(1.008 * GIB)

@@ -10,6 +10,11 @@ const Meaning& Records::set(const std::string& key, std::optional<double> number
   constexpr std::size_t longest_key = 512;
   static const Meaning nothing{.role = Role::unrelated};
   if (key.size() > longest_key) return nothing;
+  // Records mostly bring their keys in the same order.
+  if (++last_ < columns_.size() && columns_[last_].name == key) {
+    values_[last_] = number;
+    return columns_[last_].meaning;
+  }
   const auto [place, is_new] = places_.try_emplace(key, columns_.size());
   if (is_new) {
     if (columns_.size() == Panel::most_columns)
@@ -20,8 +25,9 @@ const Meaning& Records::set(const std::string& key, std::optional<double> number
     const Role role = columns_.back().meaning.role;
     if (role != Role::unrelated || !feed_->options().usage.empty()) panel_.reset();
   }
-  values_[place->second] = number;
-  return columns_[place->second].meaning;
+  last_ = place->second;
+  values_[last_] = number;
+  return columns_[last_].meaning;
 }
 
 const Panel& Records::panel() {

@@ -33,6 +33,7 @@ class Records {
   std::unordered_map<std::string, std::size_t> places_;
   std::vector<Column> columns_;
   Values values_;
+  std::size_t last_ = 0;        ///< The column that was set last.
   std::optional<Panel> panel_;  ///< Empty when a key has been added.
   Panel::Dials dials_;
 };

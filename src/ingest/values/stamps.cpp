@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <string>
 
 #include "core/text.hpp"
@@ -14,8 +13,10 @@ using namespace std::string_view_literals;
 
 constexpr std::size_t longest_stamp = 64;
 
-std::string_view take_while(std::string_view& text, auto belongs) {
-  const auto length = static_cast<std::size_t>(std::ranges::find_if_not(text, belongs) - text.begin());
+template <bool (*Belongs)(char)>
+std::string_view take_while(std::string_view& text) {
+  std::size_t length = 0;
+  while (length < text.size() && Belongs(text[length])) ++length;
   const std::string_view taken = text.substr(0, length);
   text.remove_prefix(length);
   return taken;
@@ -45,9 +46,8 @@ struct DateParts {
   bool add(std::string_view text) {
     while (!text.empty()) {
       if (is_digit(text.front())) {
-        if (!add_number(take_while(text, is_digit))) return false;
-      } else if (const auto word = take_while(text, [](char c) { return std::isalpha(static_cast<unsigned char>(c)); });
-                 !word.empty()) {
+        if (!add_number(take_while<is_digit>(text))) return false;
+      } else if (const auto word = take_while<is_letter>(text); !word.empty()) {
         if (!add_word(word)) return false;
       } else {
         if (text.starts_with("上午") || text.starts_with("下午")) is_afternoon = text.starts_with("下午");
@@ -121,8 +121,8 @@ Seconds take_zone(std::string_view& text) {
   if (rest.starts_with("UTC") || rest.starts_with("GMT")) rest.remove_prefix(3);
   const int sign = rest.starts_with('+') ? -1 : 1;
   if (!take_one_of(rest, "+-")) return 0s;
-  const std::string_view digits = take_while(rest, is_digit);
-  const std::string_view minutes = take_one_of(rest, ":") ? take_while(rest, is_digit) : ""sv;
+  const std::string_view digits = take_while<is_digit>(rest);
+  const std::string_view minutes = take_one_of(rest, ":") ? take_while<is_digit>(rest) : ""sv;
   text = rest;
   if (digits.size() == 4) return sign * (value_of(digits.substr(0, 2)) * 1h + value_of(digits.substr(2)) * 1min);
   return sign * (value_of(digits) * 1h + value_of(minutes) * 1min);
@@ -144,9 +144,9 @@ std::optional<Stamp> read_with_time(std::string_view text, std::size_t colon) {
   while (start > 0 && is_digit(text[start - 1])) --start;
   std::string_view rest = text.substr(colon + 1);
   const std::string_view hours = text.substr(start, colon - start);
-  const std::string_view minutes = take_while(rest, is_digit);
-  const std::string_view seconds = take_one_of(rest, ":") ? take_while(rest, is_digit) : ""sv;
-  const std::string_view fraction = (take_one_of(rest, ".,") ? take_while(rest, is_digit) : ""sv).substr(0, 9);
+  const std::string_view minutes = take_while<is_digit>(rest);
+  const std::string_view seconds = take_one_of(rest, ":") ? take_while<is_digit>(rest) : ""sv;
+  const std::string_view fraction = (take_one_of(rest, ".,") ? take_while<is_digit>(rest) : ""sv).substr(0, 9);
   if (hours.empty() || hours.size() > 5 || minutes.size() != 2 || value_of(minutes) > 59 || value_of(seconds) > 60)
     return std::nullopt;
   Seconds within_hour = value_of(minutes) * 1min + value_of(seconds) * 1s + take_zone(rest);
