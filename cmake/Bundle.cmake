@@ -1,16 +1,18 @@
 # Makes the install independent of the machine's libraries, and of the job's LD_LIBRARY_PATH.
 
+set(prefix_libraries "${CMAKE_PREFIX_PATH}/lib")
+
 # DT_RPATH is searched before LD_LIBRARY_PATH, and for the libraries' own needs too. DT_RUNPATH is neither.
 set_target_properties(oomcast PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/oomcast/bundled")
 set_target_properties(oomcast-courier PROPERTIES INSTALL_RPATH "$ORIGIN/bundled")
 foreach(program oomcast oomcast-courier)
   # The search below follows this. Without it, the machine's libraries would be found first.
-  set_target_properties(${program} PROPERTIES BUILD_RPATH "${CMAKE_PREFIX_PATH}/lib")
+  set_target_properties(${program} PROPERTIES BUILD_RPATH "${prefix_libraries}")
   target_link_options(${program} PRIVATE -s -static-libstdc++ -static-libgcc LINKER:--disable-new-dtags,--as-needed)
 endforeach()
 
 install(CODE "set(programs \"$<TARGET_FILE:oomcast>\" \"$<TARGET_FILE:oomcast-courier>\")")
-install(CODE "set(folders \"${CMAKE_PREFIX_PATH}/lib\")")
+install(CODE "set(folders \"${prefix_libraries}\")")
 install(CODE "set(destination \"${OOMCAST_INSTALL_ROOT}/lib/oomcast/bundled\")")
 install(CODE [[
   cmake_path(ABSOLUTE_PATH destination BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")

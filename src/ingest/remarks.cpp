@@ -44,7 +44,7 @@ UserError Remarks::no_samples() const {
   if (rejected_.rows > 0) return error(rejected_.first_line, first_rejection_);
   if (skipped_.rows == 0) return error("has no samples; check that the logger ran");
   return error(
-      fmt::format("has no samples ({}); if its rows do not match its header, name theirs with --columns", skipped()));
+      fmt::format("has no samples ({}); check the logger, or if the rows do not match the header, name their columns with --columns", skipped()));
 }
 
 std::vector<std::string> Remarks::notices() const {

@@ -9,7 +9,7 @@ namespace oomcast::ingest {
 bool JsonEvents::string(std::string& text) { return scalar(to_number<double>(text), text); }
 
 bool JsonEvents::key(std::string& name) {
-  path_.back() = name;
+  path_.back().swap(name);
   return true;
 }
 

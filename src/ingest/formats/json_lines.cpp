@@ -57,7 +57,8 @@ class JsonLines final : public JsonEvents {
     key_.clear();
     for (const std::string& part : path()) {
       if (part.empty()) return;
-      key_.append(key_.empty() ? "" : ".").append(part);
+      if (!key_.empty()) key_ += '.';
+      key_ += part;
     }
     const Meaning& meaning = records_.set(key_, number);
     const std::string& choice = feed_->options().time;
