@@ -75,6 +75,7 @@ bench: all $(VENV)/installed $(PEERS)/installed
 	$(PYTHON) bench/watcher_cost.py
 	$(PYTHON) bench/alert_cost.py --apprise $(PEERS)/bin/apprise
 	$(PYTHON) bench/hook_cost.py --python $(TORCH_PYTHON)
+	$(PYTHON) bench/doctor_speed.py --python $(TORCH_PYTHON)
 	cmake --build --preset release --target recording_size malloc_loop forecast_loop
 	$(PEERS)/bin/python bench/inference_speed.py
 	build/bin/recording_size

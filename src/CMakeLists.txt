@@ -45,6 +45,17 @@ oomcast_module(diagnose
           reconcile.cpp spell_clock.cpp suspects.cpp
   USES core)
 
+oomcast_module(doctor
+  SOURCES checks/checks.cpp checks/cuda.cpp checks/devices.cpp checks/host.cpp checks/libraries.cpp checks/nccl.cpp
+          checks/notes.cpp checks/packages.cpp checks/python.cpp checks/sight.cpp embedded.cpp gather/elf.cpp
+          gather/frameworks.cpp gather/gather.cpp gather/gpus.cpp gather/interpreter.cpp gather/loader.cpp
+          gather/machine.cpp gather/mending.cpp gather/site_packages.cpp gather/subprocess.cpp library_faults.cpp
+          parse/build_files.cpp parse/loader_output.cpp parse/markers.cpp parse/metadata.cpp parse/version.cpp rules.cpp
+  USES collect
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json PkgConfig::libdw Threads::Threads tomlplusplus::tomlplusplus)
+oomcast_embed(oomcast_doctor doctor/embedded.cpp OOMCAST_RULES_FILE doctor/rules.toml)
+oomcast_embed(oomcast_doctor doctor/embedded.cpp OOMCAST_INSPECTOR_FILE doctor/gather/inspector.py)
+
 oomcast_module(store
   SOURCES catalog.cpp finding_tables.cpp json_file.cpp listing.cpp live_mark.cpp model_shelf.cpp profile_shelf.cpp
           recording_reader.cpp recording_writer.cpp report_tables.cpp sqlite.cpp timeline.cpp
@@ -65,6 +76,7 @@ target_compile_definitions(oomcast_courier PRIVATE OOMCAST_VERSION="${PROJECT_VE
 
 oomcast_module(present
   SOURCES advice_chinese.cpp advice_text.cpp bulletin_lines.cpp bulletin_text.cpp console.cpp finding_text.cpp json.cpp
+          check_json.cpp check_text.cpp
           live_text.cpp model_text.cpp phrases.cpp progress_bar.cpp report_text.cpp style.cpp
   USES core
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
@@ -80,8 +92,8 @@ oomcast_module(monitor
 oomcast_module(cli
   SOURCES action.cpp alert.cpp analyze.cpp config.cpp config_channels.cpp config_file.cpp config_value.cpp listing.cpp
           model.cpp model_eval.cpp model_train.cpp model_tune.cpp model_work.cpp notify_flag.cpp options.cpp output.cpp
-          parser.cpp report.cpp run.cpp runs.cpp spelling.cpp status.cpp values.cpp watch.cpp
-  USES monitor
+          parser.cpp report.cpp run.cpp runs.cpp spelling.cpp status.cpp values.cpp watch.cpp doctor.cpp
+  USES doctor monitor
   LIBRARIES CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
 target_compile_definitions(oomcast_cli PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
 

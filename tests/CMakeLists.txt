@@ -17,6 +17,6 @@ target_compile_definitions(unit_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_
 # The product's libraries keep their optimisation. Optimising GoogleTest's macros only doubles the time to build.
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE
-  oomcast_courier oomcast_monitor oomcast_probe_headers fmt::fmt GTest::gmock_main rapidcheck)
+  oomcast_courier oomcast_doctor oomcast_monitor oomcast_probe_headers fmt::fmt GTest::gmock_main rapidcheck)
 oomcast_lint(unit_tests)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)

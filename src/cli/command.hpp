@@ -66,5 +66,6 @@ Command model_tune_command();
 Command model_eval_command();
 Command alert_command();
 Command config_command();
+Command doctor_command();
 
 }  // namespace oomcast::cli

@@ -27,8 +27,8 @@ int run(const std::vector<std::string>& arguments) {
     collect::serve_nvml(Seconds(to_number<double>(arguments[1]).value_or(1)));
     return exit_code::done;
   }
-  const std::array commands{run_command(),    watch_command(), analyze_command(), status_command(), runs_command(),
-                            report_command(), model_command(), alert_command(),   config_command()};
+  const std::array commands{run_command(),    watch_command(),  analyze_command(), status_command(), runs_command(),
+                            report_command(), doctor_command(), model_command(),   alert_command(),  config_command()};
   return dispatch(commands, arguments);
 }
 

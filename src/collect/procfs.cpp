@@ -89,6 +89,11 @@ Environment read_environment(const SystemFiles& files, int pid) {
   return environment;
 }
 
+bool in_pid_namespace(const SystemFiles& files) {
+  // The kernel gives its first PID namespace this fixed number.
+  return files.read_link("/proc/self/ns/pid") != "pid:[4026531836]";
+}
+
 std::optional<Bytes> read_address_space_limit(const SystemFiles& files, int pid) {
   return size_field(files.read(proc_path(pid, "limits")).value_or(""), "Max address space");
 }

@@ -65,6 +65,9 @@ std::optional<Rollup> read_rollup(const SystemFiles& files, int pid);
 std::vector<std::string> read_command(const SystemFiles& files, int pid);
 Environment read_environment(const SystemFiles& files, int pid);
 
+/// Whether our pids are not the host's, as in most containers.
+bool in_pid_namespace(const SystemFiles& files);
+
 /// The soft `RLIMIT_AS`, if there is one.
 std::optional<Bytes> read_address_space_limit(const SystemFiles& files, int pid);
 

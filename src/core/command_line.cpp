@@ -117,14 +117,14 @@ std::string mask_argument(std::string_view previous, std::string_view argument) 
   return mask_within(argument);
 }
 
+}  // namespace
+
 std::string shell_quoted(const std::string& word) {
   if (!word.empty() && word.find_first_of(" \"'\\$`&|;<>(){}[]#!?") == std::string::npos) return word;
   std::string out = "'";
   for (const char c : word) out += c == '\'' ? "'\\''" : std::string(1, c);
   return out + "'";
 }
-
-}  // namespace
 
 std::string display_command(std::span<const std::string> arguments) {
   std::string line;

@@ -9,4 +9,7 @@ namespace oomcast {
 /// the values of options and variables named like one, credentials in URLs, and tokens with a well-known prefix.
 std::string display_command(std::span<const std::string> arguments);
 
+/// `word` as a shell would read it back.
+std::string shell_quoted(const std::string& word);
+
 }  // namespace oomcast

@@ -3,10 +3,12 @@
 // It answers from the JSON file that $FAKE_NVML_SCENARIO names, read anew at each call:
 //
 //   init_status   what nvmlInit returns
+//   version       the driver's
 //   hang          the name of a function that never returns
 //   entry_bytes   32 for the long process entries of early 535 drivers
 //   gpus          a list of: name, uuid, total, reserved, unlisted (bytes that no listed process holds), utilization,
-//                 temperature; compute, graphics, mps (lists of {pid, used}, with null for unknown);
+//                 temperature, capability ([major, minor]);
+//                 compute, graphics, mps (lists of {pid, used}, with null for unknown);
 //                 mig (a list of such GPUs, with null for an empty slot); supported_events, events ({type, data});
 //                 status (for every call), handle_status, memory_status, memory_v2_status, list_status
 
@@ -72,13 +74,14 @@ nvmlReturn_t give(const Json& gpu, const char* key, Value* out) {
   return NVML_SUCCESS;
 }
 
+nvmlReturn_t copy_text(const std::string& text, std::span<char> out) {
+  if (text.size() >= out.size()) return NVML_ERROR_INSUFFICIENT_SIZE;
+  out[text.copy(out.data(), text.size())] = '\0';
+  return NVML_SUCCESS;
+}
+
 nvmlReturn_t give_text(const char* function, nvmlDevice_t device, const char* key, std::span<char> out) {
-  return ask(function, device, [&](const Json& gpu) {
-    const std::string text = gpu.at(key);
-    if (text.size() >= out.size()) return NVML_ERROR_INSUFFICIENT_SIZE;
-    out[text.copy(out.data(), text.size())] = '\0';
-    return NVML_SUCCESS;
-  });
+  return ask(function, device, [&](const Json& gpu) { return copy_text(gpu.at(key), out); });
 }
 
 nvmlReturn_t read_memory(const Json& gpu, nvmlMemory_v2_t& memory) {
@@ -129,6 +132,20 @@ nvmlReturn_t nvmlInit_v2() {
 }
 
 nvmlReturn_t nvmlInitWithFlags(unsigned /*flags*/) { return nvmlInit_v2(); }
+
+nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned length) {
+  if (!state().initialised) return NVML_ERROR_UNINITIALIZED;
+  return copy_text(scenario(__func__).value("version", ""), {version, length});
+}
+
+nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major, int* minor) {
+  return ask(__func__, device, [&](const Json& gpu) {
+    if (!gpu.contains("capability")) return NVML_ERROR_NOT_SUPPORTED;
+    *major = gpu.at("capability").at(0);
+    *minor = gpu.at("capability").at(1);
+    return NVML_SUCCESS;
+  });
+}
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
   if (!state().initialised) return NVML_ERROR_UNINITIALIZED;

@@ -20,14 +20,11 @@ constexpr Seconds good_record = 1h;
 /// `collect` is called at least once a second.
 constexpr Seconds longest_absence = 1500ms;
 
-/// The kernel gives its first PID namespace this fixed number.
-constexpr std::string_view host_pid_namespace = "pid:[4026531836]";
-
 GpuAttribution::Options attribution_options(const SystemFiles& files, const GpuCollector::Options& options) {
   const auto visible = options.environment.find("CUDA_VISIBLE_DEVICES");
   return {.visible_devices = visible == options.environment.end() ? std::nullopt : std::optional(visible->second),
           .job_is_new = options.job_is_new,
-          .in_pid_namespace = files.read_link("/proc/self/ns/pid") != host_pid_namespace};
+          .in_pid_namespace = in_pid_namespace(files)};
 }
 
 std::string describe(nvml::Status status) {

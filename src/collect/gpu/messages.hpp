@@ -26,12 +26,19 @@ struct GpuProcess {
   std::optional<Bytes> used;
 };
 
+struct ComputeCapability {
+  int major = 0;
+  int minor = 0;
+};
+
 /// A GPU, or one MIG instance of it.
 struct GpuState {
   unsigned index = 0;
   std::optional<unsigned> mig_slot;
   ShortText uuid;
   ShortText model;
+  ShortText driver_version;
+  std::optional<ComputeCapability> capability;
   bool lost = false;
   bool unified = false;  ///< It shares the host's memory, and so has no `used` and `free` of its own.
   std::optional<Bytes> used;

@@ -51,12 +51,18 @@ nvml::Status NvmlLibrary::open() {
   if (const auto status = call("nvmlInit_v2"); status != nvml::success) return status;
   if (const auto status = call("nvmlDeviceGetCount_v2", &count); status != nvml::success) return status;
   if (call("nvmlEventSetCreate", &events_) != nvml::success) events_ = nullptr;
+  if (call("nvmlSystemGetDriverVersion", driver_version_.characters.data(), unsigned{nvml::text_size}) != nvml::success)
+    driver_version_ = {};
 
   for (unsigned index = 0; index < count; ++index) {
     // A counted GPU refuses a handle if it belongs to another job.
     nvml::Device handle = nullptr;
     if (call("nvmlDeviceGetHandleByIndex_v2", index, &handle) != nvml::success) continue;
     cards_.push_back({index, handle, read_text("nvmlDeviceGetUUID", handle), read_text("nvmlDeviceGetName", handle)});
+    if (ComputeCapability capability;
+        call("nvmlDeviceGetCudaComputeCapability", handle, &capability.major, &capability.minor) == nvml::success) {
+      cards_.back().capability = capability;
+    }
     subscribe(handle);
   }
   return nvml::success;
@@ -73,7 +79,11 @@ void NvmlLibrary::subscribe(nvml::Device device) const {
 std::vector<GpuState> NvmlLibrary::read_states() const {
   std::vector<GpuState> states;
   for (const Card& card : cards_) {
-    GpuState state{.index = card.index, .uuid = card.uuid, .model = card.model};
+    GpuState state{.index = card.index,
+                   .uuid = card.uuid,
+                   .model = card.model,
+                   .driver_version = driver_version_,
+                   .capability = card.capability};
     if (unsigned degrees = 0;
         call("nvmlDeviceGetTemperature", card.handle, nvml::temperature_gpu, &degrees) == nvml::success) {
       state.temperature_c = degrees;

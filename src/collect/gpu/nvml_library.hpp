@@ -26,6 +26,7 @@ class NvmlLibrary {
     nvml::Device handle = nullptr;
     ShortText uuid;
     ShortText model;
+    std::optional<ComputeCapability> capability;
   };
 
   template <typename... Arguments>
@@ -39,6 +40,7 @@ class NvmlLibrary {
 
   void* library_ = nullptr;
   nvml::EventSet events_ = nullptr;
+  ShortText driver_version_;
   std::vector<Card> cards_;
 };
 

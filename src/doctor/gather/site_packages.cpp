@@ -1,0 +1,82 @@
+#include "doctor/gather/site_packages.hpp"
+
+#include "doctor/gather/elf.hpp"
+#include "doctor/gather/folders.hpp"
+
+namespace oomcast::doctor {
+namespace {
+
+/// One build made all of a package's files, so a few tell for the rest.
+constexpr std::size_t most_files_sampled = 12;
+/// Searching a larger one, such as a framework's own, takes too long from a cold disk.
+constexpr std::uintmax_t largest_extension_bytes = 16U << 20U;
+
+std::string metadata_text(const std::filesystem::path& entry) {
+  if (entry.extension() == ".dist-info") return text_of_file(entry / "METADATA");
+  if (entry.extension() == ".egg-info") return text_of_file(is_file(entry) ? entry : entry / "PKG-INFO");
+  return "";
+}
+
+bool depends_on(const Package& package, std::string_view name) {
+  return std::ranges::count(package.requirements, name, &Requirement::name) > 0;
+}
+
+/// Spread evenly over the package, which may keep a folder for each version of protobuf.
+std::vector<std::string> sample_of_files(const std::filesystem::path& entry, std::string_view suffix) {
+  const auto all = recorded_files(text_of_file(entry / "RECORD"), suffix);
+  const std::size_t count = std::min(all.size(), most_files_sampled);
+  std::vector<std::string> sample;
+  sample.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) sample.push_back(all[i * all.size() / count]);
+  return sample;
+}
+
+std::vector<GeneratedCode> generated_code_of(const std::filesystem::path& entry) {
+  std::vector<GeneratedCode> found;
+  for (const std::string& file : sample_of_files(entry, "_pb2.py")) {
+    if (const auto code = GeneratedCode::parse(text_of_file(entry.parent_path() / file))) found.push_back(*code);
+  }
+  return found;
+}
+
+std::optional<std::string> numpy_1_extension_of(const std::filesystem::path& entry) {
+  for (const std::string& file : sample_of_files(entry, ".so")) {
+    const std::filesystem::path path = entry.parent_path() / file;
+    std::error_code ignored;
+    if (std::filesystem::file_size(path, ignored) > largest_extension_bytes) continue;
+    if (const auto is_old = is_built_for_numpy_1(ElfFile(path).constants()))
+      return *is_old ? std::optional(file) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::map<std::string, Package> read_packages(const Layout& layout, const Rules& rules, Deadline deadline) {
+  std::map<std::string, Package> packages;
+  std::map<std::string, std::filesystem::path> entries;
+  for (const std::filesystem::path& folder : layout.path) {
+    for (const std::filesystem::path& entry : entries_of(folder)) {
+      auto metadata = parse_metadata(metadata_text(entry), layout.markers);
+      if (!metadata) continue;
+      if (const auto alias = rules.aliases.find(metadata->name); alias != rules.aliases.end())
+        metadata->name = alias->second;
+      if (packages.try_emplace(metadata->name, Package{*metadata}).second) entries[metadata->name] = entry;
+    }
+  }
+  // PyPI allows no tag such as `+cu124` in a version, so these have theirs only in their own files.
+  for (const char* name : {"torch", "torchvision"}) {
+    if (!packages.contains(name) || !layout.locations.contains(name)) continue;
+    const auto own = python_version(text_of_file(layout.locations.at(name) / "version.py"), "__version__");
+    if (own) packages.at(name).build_tag = own->local;
+  }
+  const bool has_numpy_2 = packages.contains("numpy") && packages.at("numpy").version.part(0) >= 2;
+  for (auto& [name, package] : packages) {
+    if (has_passed(deadline)) break;
+    if (depends_on(package, "protobuf")) package.generated_code = generated_code_of(entries.at(name));
+    if (has_numpy_2 && depends_on(package, "numpy")) package.numpy_1_extension = numpy_1_extension_of(entries.at(name));
+  }
+  return packages;
+}
+
+}  // namespace oomcast::doctor

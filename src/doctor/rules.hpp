@@ -1,0 +1,88 @@
+// rules.toml as values.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/check.hpp"
+#include "doctor/parse/metadata.hpp"
+
+namespace oomcast::doctor {
+
+struct CudaRule {
+  VersionRange versions;
+  Version least_driver;
+  Version least_capability;
+  std::vector<std::string> libraries;
+};
+
+struct CudnnRule {
+  VersionRange versions;
+  Version least_capability;
+};
+
+struct TensorFlowRule {
+  VersionRange versions;
+  Version cuda;
+  Version cudnn;
+};
+
+struct ConflictRule {
+  Requirement package;
+  Requirement with;
+  CheckStatus status = CheckStatus::error;
+  std::string effect;
+  std::string install;
+};
+
+struct LeakRule {
+  Requirement package;
+  std::string effect;
+  std::string advice;
+};
+
+struct SlowSetting {
+  std::string name;
+  std::optional<std::string> value;
+  std::string effect;
+};
+
+/// From a version's first two numbers to another version.
+using VersionTable = std::map<Version, Version>;
+
+struct Rules {
+  std::vector<std::string> imports;
+  VersionRange probe_pythons;
+  std::vector<std::string> library_folders;
+  std::map<std::string, std::string> aliases;
+  VersionTable toolkit_driver;
+  VersionTable first_toolkit;
+  VersionTable torchvision;
+  std::vector<CudaRule> cuda;
+  std::vector<CudnnRule> cudnn;
+  std::vector<TensorFlowRule> tensorflow;
+  std::vector<ConflictRule> conflicts;
+  std::vector<LeakRule> leaks;
+  std::vector<SlowSetting> slow_settings;
+};
+
+/// Throws `std::runtime_error`, naming the line, if a row is malformed.
+Rules parse_rules(std::string_view text);
+
+const Rules& built_in_rules();
+
+/// The first row that covers the release of `version`, or null.
+template <typename Rule>
+const Rule* rule_for(const std::vector<Rule>& rows, const Version& version) {
+  const Version release = Version::of(version.release);
+  const auto row = std::ranges::find_if(rows, [&](const Rule& rule) { return rule.versions.admits(release); });
+  return row == rows.end() ? nullptr : &*row;
+}
+
+std::optional<Version> look_up(const VersionTable& table, const Version& version);
+
+}  // namespace oomcast::doctor
