@@ -117,13 +117,18 @@ std::string mask_argument(std::string_view previous, std::string_view argument) 
   return mask_within(argument);
 }
 
+std::string single_quoted(std::string_view word) { return "'" + replaced(word, "'", "'\\''") + "'"; }
+
+std::string quoted_for_display(const std::string& word) {
+  const bool is_plain = !word.empty() && word.find_first_of(" \"'\\$`&|;<>(){}[]#!?") == std::string::npos;
+  return is_plain ? word : single_quoted(word);
+}
+
 }  // namespace
 
 std::string shell_quoted(const std::string& word) {
-  if (!word.empty() && word.find_first_of(" \"'\\$`&|;<>(){}[]#!?") == std::string::npos) return word;
-  std::string out = "'";
-  for (const char c : word) out += c == '\'' ? "'\\''" : std::string(1, c);
-  return out + "'";
+  // zsh refuses a pattern that matches no file, and takes `=name` for the path of a program.
+  return word.find('*') != std::string::npos || word.starts_with('=') ? single_quoted(word) : quoted_for_display(word);
 }
 
 std::string display_command(std::span<const std::string> arguments) {
@@ -132,7 +137,7 @@ std::string display_command(std::span<const std::string> arguments) {
   for (const std::string& argument : arguments) {
     std::string masked = mask_argument(previous, argument);
     std::ranges::replace(masked, '\n', ' ');
-    line += (line.empty() ? "" : " ") + shell_quoted(printable(masked));
+    line += (line.empty() ? "" : " ") + quoted_for_display(printable(masked));
     previous = argument;
   }
   return line;

@@ -36,6 +36,7 @@ struct Python {
   std::string implementation;
   bool is_free_threaded = false;
   std::map<std::string, Package> packages;
+  bool has_unread_files = false;  ///< The time ran out, so the packages' own code may not have been looked at.
   std::vector<std::pair<std::string, Attempt>> imports;
   std::optional<Attempt> with_probe;  ///< Of starting it with the probe preloaded.
 
@@ -55,6 +56,7 @@ struct Library {
   std::optional<Version> built_for_cuda;
   std::optional<std::string> lacks;   ///< A symbol that is wanted of it.
   std::optional<std::string> broken;  ///< Why it cannot be loaded.
+  bool is_late = false;               ///< It did not give its version in time.
 };
 
 struct Linkage {
@@ -66,6 +68,7 @@ struct Linkage {
 struct Mend {
   std::vector<std::string> commands;
   std::vector<std::string> sonames;  ///< Those that it puts right.
+  bool is_late = false;              ///< The time ran out, so there may be one for the others too.
 };
 
 struct Framework {

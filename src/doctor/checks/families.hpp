@@ -10,6 +10,8 @@
 
 namespace oomcast::doctor {
 
+inline constexpr std::string_view wait_longer = "To wait longer, give --timeout 60s.";
+
 struct Case {
   const Facts& facts;
   const Rules& rules;

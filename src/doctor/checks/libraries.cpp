@@ -14,6 +14,7 @@ std::string identity_of(const Library& library) {
 
 /// For a fault that no library on this machine mends.
 std::string advice_without_mend(const Library& library, const Framework& framework) {
+  if (framework.mend.is_late) return fmt::format("The search for a fitting one was cut short. {}", wait_longer);
   if (!library.found_by.empty()) return fmt::format("Take it out of {}, and run doctor again.", library.found_by);
   if (role_of(library.soname) == Role::driver) {
     return "Install the driver's own libraries. In a container, NVIDIA_DRIVER_CAPABILITIES must include compute.";
@@ -37,6 +38,17 @@ bool note_fault(const Library& library, const Framework& framework, const Driver
   return true;
 }
 
+void note_faultless(const Library& library, const Framework& framework, Notes& notes) {
+  const std::string subject = fmt::format("{}: {}", framework.name, identity_of(library));
+  if (!library.path) {
+    notes.skip(subject + " is not found, and is not needed here");
+  } else if (library.is_late) {
+    notes.add(CheckStatus::skipped, subject + " did not give its version in time", std::string(wait_longer));
+  } else {
+    notes.ok(subject);
+  }
+}
+
 /// The framework's libraries. If the loader did not list them, the check is skipped.
 std::span<const Library> listed_libraries(const Framework& framework, Notes& notes) {
   if (framework.linkage && !framework.linkage->refusal) return framework.linkage->libraries;
@@ -51,9 +63,7 @@ void check_role(const Facts& facts, Role role, Notes& notes) {
     if (library == nullptr) {
       notes.ok(framework->name + " loads none: it is built in, or not used");
     } else if (!note_fault(*library, *framework, facts.driver, notes)) {
-      notes.add(library->path ? CheckStatus::ok : CheckStatus::skipped,
-                fmt::format("{}: {}{}", framework->name, identity_of(*library),
-                            library->path ? "" : " is not found, and is not needed here"));
+      note_faultless(*library, *framework, notes);
     }
   }
 }

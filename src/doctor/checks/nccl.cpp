@@ -69,7 +69,7 @@ bool spans_nodes(const Facts& facts) {
 Notes::Commands choose_interface(const Network& network, std::string_view variable, std::string_view sign) {
   const auto best = fastest_outward(network);
   if (!best) return {fmt::format("unset {}", variable)};
-  return {fmt::format("export {}={}{}", variable, sign, shell_quoted(best->name))};
+  return {fmt::format("export {}={}", variable, shell_quoted(std::string(sign) + best->name))};
 }
 
 bool uses_infiniband(const Facts& facts) {
@@ -150,7 +150,7 @@ void check_infiniband(const Case& given, Notes& notes) {
         fmt::format("NCCL_IB_HCA={} matches no active port, so NCCL falls back to sockets", list),
         active.empty() ? "Give the container the host's /dev/infiniband, or unset it." : "Name the active ports:",
         {active.empty() ? "unset NCCL_IB_HCA"
-                        : "export NCCL_IB_HCA==" + shell_quoted(fmt::format("{}", fmt::join(active, ",")))});
+                        : "export NCCL_IB_HCA=" + shell_quoted(fmt::format("={}", fmt::join(active, ",")))});
   } else if (const auto locked = facts.host.locked_memory.soft; locked && bytes(*locked) < least_locked_memory) {
     notes.warn(fmt::format("only {} of memory may be locked, and InfiniBand needs more", format_size(bytes(*locked))),
                "Give a container --ulimit memlock=-1. Elsewhere:", {"ulimit -l unlimited"});

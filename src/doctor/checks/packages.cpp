@@ -50,7 +50,11 @@ class Conflicts {
               wanted.name + wanted.range.text());
       }
     }
-    notes_->ok(fmt::format("{} {} has no known conflict", subject_->name, version().text));
+    if (python_->has_unread_files) {
+      notes_->add(CheckStatus::skipped, "there was no time to read every package's files", std::string(wait_longer));
+    } else {
+      notes_->ok(fmt::format("{} {} has no known conflict", subject_->name, version().text));
+    }
   }
 
   /// A nightly build counts as the release that it leads to.

@@ -4,7 +4,18 @@
 namespace oomcast::doctor {
 namespace {
 
-constexpr std::string_view wait_longer = "To wait longer, give --timeout 60s.";
+/// Even from a cold network disk a framework loads sooner, so an import that takes longer has probably hung.
+constexpr Seconds longest_import = 60s;
+
+void note_unfinished(const Python& python, const std::vector<std::string>& modules, Seconds patience, Notes& notes) {
+  const std::string detail = fmt::format("unfinished after {:g} s: {}", patience.count(), fmt::join(modules, ", "));
+  if (patience < longest_import) {
+    notes.add(CheckStatus::skipped, detail, std::string(wait_longer));
+  } else {
+    notes.warn(detail, "The last line of this shows how far it gets:",
+               {fmt::format("{} -v -c 'import {}'", shell_quoted(python.command), modules.front())});
+  }
+}
 
 }  // namespace
 
@@ -49,11 +60,7 @@ void check_imports(const Case& given, Notes& notes) {
                "Mend the other errors first, if there are any. This shows where it fails:",
                {fmt::format("{} -X faulthandler -c 'import {}'", shell_quoted(python->command), module)});
   }
-  if (!unfinished.empty()) {
-    notes.add(CheckStatus::skipped,
-              fmt::format("unfinished after {:g} s: {}", given.facts.patience.count(), fmt::join(unfinished, ", ")),
-              std::string(wait_longer));
-  }
+  if (!unfinished.empty()) note_unfinished(*python, unfinished, given.facts.patience, notes);
   if (!succeeded.empty()) notes.ok(fmt::format("imported: {}", fmt::join(succeeded, ", ")));
   if (notes.empty()) notes.skip("no framework is installed");
 }

@@ -43,7 +43,9 @@ Build read_torch(const fs::path& folder, const Python& python) {
   build.plan.sonames = {"libcuda.so.1"};
   const std::string start = text_of_file(folder / "__init__.py");
   if (!build.plan.files.empty() && start.find("_preload_cuda_deps(") != std::string::npos) {
-    const bool is_eager = start.find(" _preload_cuda_deps()\n") != std::string::npos;
+    // The call that follows a failure hands on the error.
+    const bool is_eager = start.find(" _preload_cuda_deps()\n") != std::string::npos ||
+                          start.find(" _preload_cuda_deps(required=False)\n") != std::string::npos;
     build.plan.wheels = is_eager ? LoadPlan::Wheels::after_first_file : LoadPlan::Wheels::if_first_file_fails;
   }
   return build;

@@ -47,6 +47,7 @@ void inspect_python(const Interpreter& interpreter, const std::shared_future<Dri
   }
   if (facts.installation.has_probe) python.with_probe = start_with_probe(interpreter, *layout);
   python.packages = read_packages(*layout, rules, interpreter.deadline());
+  python.has_unread_files = has_passed(interpreter.deadline());
   facts.frameworks = read_frameworks(interpreter, *layout, python, driver, rules);
   for (auto& [module, attempt] : imports) python.imports.emplace_back(module, attempt.get());
 }

@@ -127,6 +127,9 @@ std::optional<Layout> Interpreter::describe(const std::vector<std::string>& modu
     if (said.size() >= 2 && said[0] == "Python") python.version = Version::parse(said[1]);
     const bool lacks_library = parse_loader_output(ending.output).refusal.has_value();
     python.is_python = python.version || ending.is_late || lacks_library;
+    // What another program makes of the script would only puzzle.
+    if (!python.is_python)
+      python.start.reason = ending.failure ? attempt_of(ending).reason : "it is some other program";
   }
   if (attempt.end != Attempt::End::succeeded) return std::nullopt;
 

@@ -110,6 +110,7 @@ Library Loader::identify(const std::string& soname, const std::string& file,
     library.version = Version::of({library.version->part(0)});
 
   LibraryAnswer answer = interpreter_->ask_library(file, functions, variables);
+  library.is_late = answer.attempt.end == Attempt::End::unfinished;
   // A dependency that only the framework's own search path leads to is no fault; the trace finds one that is.
   if (answer.attempt.end == Attempt::End::failed && !answer.attempt.reason.starts_with("OSError"))
     library.broken = answer.attempt.reason;

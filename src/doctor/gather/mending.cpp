@@ -32,7 +32,7 @@ class Mender {
       tried.insert(*next);
       try_one(*next);
     }
-    Mend mend;
+    Mend mend{.is_late = request_->loader->is_out_of_time()};
     std::ranges::set_difference(before, faulty(linkage_), std::back_inserter(mend.sonames));
     for (const auto& [name, paths] : additions_) {
       mend.commands.push_back(fmt::format(R"(export {0}={1}"${{{0}:+:${0}}}")", name,
