@@ -5,13 +5,13 @@
 #include <gmock/gmock.h>
 
 #include "doctor/examples.hpp"
-#include "support/seeded.hpp"
+#include "support/draws.hpp"
 
 namespace oomcast::doctor {
 namespace {
 
 TEST(BuildFiles, AStringIsFoundInEachFormAmongOtherKeys) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     const std::string value = test::any_word("0123456789.+abc =");
     const std::string form = test::any_of(
         {"{} = '{}'\n", "{}: Optional[str] = \"{}\"\n", "info = OrderedDict([('{}', '{}')])\n", "{{'{}': '{}'}}\n"});
@@ -32,7 +32,7 @@ TEST(BuildFiles, ListsAreReadWholeAndNoneIsNothing) {
 }
 
 TEST(BuildFiles, GpuCodeNamesItsCapability) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     const int major = 3 + test::any_below(10);
     const int minor = test::any_below(10);
     const std::string kind = test::any_of({"sm", "compute"});
@@ -45,7 +45,7 @@ TEST(BuildFiles, GpuCodeNamesItsCapability) {
 }
 
 TEST(BuildFiles, TheListOfGpuCodeIsFoundAmongOtherConstants) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     std::vector<std::string> list(static_cast<std::size_t>(2 + test::any_below(6)));
     for (std::string& name : list) name = test::any_of({"sm_75", "sm_90a", "sm_120", "compute_90"});
     const std::string end(1, '\0');
@@ -59,7 +59,7 @@ TEST(BuildFiles, OfTwoListsOfGpuCodeNeitherIsTrusted) {
 }
 
 TEST(BuildFiles, GeneratedCodeNamesTheProtobufThatItNeeds) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     const std::vector<Version::Number> numbers{5 + test::any_below(4), test::any_below(40), test::any_below(9)};
     const std::string source = fmt::format(
         "import builder as _builder\n_runtime_version.ValidateProtobufRuntimeVersion({0}Domain.PUBLIC,{0}{1},{0}'')\n",
@@ -77,7 +77,7 @@ TEST(BuildFiles, OlderGeneratedCodeIsKnownByItsCalls) {
 }
 
 TEST(BuildFiles, AnExtensionsConstantsTellItsNumPy) {
-  EXPECT_TRUE(test::always([](const std::string& before, const std::string& after) {
+  EXPECT_TRUE(rc::check([](const std::string& before, const std::string& after) {
     const std::string check = before + "module compiled against ABI version 0x%x";
     RC_ASSERT(is_built_for_numpy_1(check + "numpy.core._multiarray_umath" + after) == true);
     RC_ASSERT(is_built_for_numpy_1(check + "numpy._core._multiarray_umath" + after) == false);

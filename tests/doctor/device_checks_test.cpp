@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "doctor/examples.hpp"
-#include "support/seeded.hpp"
+#include "support/draws.hpp"
 
 namespace oomcast::doctor {
 namespace {
@@ -26,7 +26,7 @@ TEST_F(DeviceChecks, CudaStopsAtTheFirstEntryThatIsNoGpu) {
 
 TEST_F(DeviceChecks, AnyListOfDistinctGpusShowsThemAll) {
   for (unsigned index = 2; index < 8; ++index) facts.driver.gpus.push_back(example_gpu(index));
-  EXPECT_TRUE(test::always([&] {
+  EXPECT_TRUE(rc::check([&] {
     std::vector<std::string> entries;
     for (int left = 8, index = test::any_below(8); left > 0; left -= 1 + test::any_below(4), index = (index + 3) % 8)
       entries.push_back(test::any_of({std::to_string(index), fmt::format("GPU-{}a", index)}));

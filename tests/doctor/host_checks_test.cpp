@@ -1,6 +1,6 @@
 #include "core/text.hpp"
 #include "doctor/examples.hpp"
-#include "support/seeded.hpp"
+#include "support/draws.hpp"
 
 namespace oomcast::doctor {
 namespace {
@@ -44,7 +44,7 @@ TEST_F(HostChecks, WhatOomcastCannotSeeIsSaid) {
 }
 
 TEST_F(HostChecks, WhateverTheVariablesHoldEachCheckIsSafeToPrint) {
-  EXPECT_TRUE(test::always([&](const std::string& value) {
+  EXPECT_TRUE(rc::check([&](const std::string& value) {
     for (const char* name : {"CUDA_VISIBLE_DEVICES", "NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME", "NCCL_IB_HCA"})
       facts.variables[name] = value;
     return std::ranges::all_of(checks(), [](const Check& check) {

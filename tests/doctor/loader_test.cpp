@@ -5,14 +5,14 @@
 #include "doctor/gather/elf.hpp"
 #include "doctor/gather/folders.hpp"
 #include "doctor/parse/loader_output.hpp"
+#include "support/draws.hpp"
 #include "support/scratch.hpp"
-#include "support/seeded.hpp"
 
 namespace oomcast::doctor {
 namespace {
 
 TEST(LoaderOutput, ListsEachLibraryOnceWithItsPath) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     std::string text;
     std::string repeats;
     std::vector<LoadedObject> expected;
@@ -66,7 +66,7 @@ TEST(ElfFiles, WhatIsMissingOrNoElfFileHasNothingInIt) {
 
 TEST(ElfFiles, AMadeUpLibraryIsOneForItsMachine) {
   const test::Scratch scratch;
-  EXPECT_TRUE(test::always([&](const std::vector<std::string>& needed, std::uint16_t machine) {
+  EXPECT_TRUE(rc::check([&](const std::vector<std::string>& needed, std::uint16_t machine) {
     scratch.write("made.so", library_that_needs(needed, {test::any_word()}, machine));
     return ElfFile(scratch.path("made.so")).machine() == machine;
   }));
@@ -76,7 +76,7 @@ TEST(ElfFiles, ADamagedOneGivesOnlyItsOwnBytes) {
   const test::Scratch scratch;
   const std::string whole = text_of_file("/bin/true");
   ASSERT_NE(ElfFile("/bin/true").constants(), "");
-  EXPECT_TRUE(test::always([&] {
+  EXPECT_TRUE(rc::check([&] {
     // The headers are at the file's two ends.
     std::string damaged = whole;
     for (int left = test::any_below(30); left > 0; --left) {

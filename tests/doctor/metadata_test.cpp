@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "doctor/examples.hpp"
-#include "support/seeded.hpp"
+#include "support/draws.hpp"
 
 namespace oomcast::doctor {
 namespace {
@@ -40,14 +40,14 @@ KnownMarker any_marker() {
 }
 
 TEST(Markers, HoldAsTheirPartsDo) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     const KnownMarker marker = any_marker();
     return marker_holds(marker.text, linux_markers()) == marker.holds;
   }));
 }
 
 TEST(Markers, AndBindsTighterThanOr) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     const std::array parts{any_comparison(), any_comparison(), any_comparison()};
     const auto& [a, b, c] = parts;
     RC_ASSERT(marker_holds(a.text + " or " + b.text + " and " + c.text, linux_markers()) ==
@@ -58,7 +58,7 @@ TEST(Markers, AndBindsTighterThanOr) {
 }
 
 TEST(Markers, OneThatIsMalformedIsUnknown) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     const std::string before = test::any_of({"", "(", "and ", "colour == 'red' or "});
     const std::string after = before.empty() ? test::any_of({")", " or", " '", " extra", " #"}) : "";
     return !marker_holds(before + any_marker().text + after, linux_markers()).has_value();
@@ -66,7 +66,7 @@ TEST(Markers, OneThatIsMalformedIsUnknown) {
 }
 
 TEST(Requirements, KeepTheirNameAndRangeInEverySpelling) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     const std::string first = test::any_word();
     const std::string range = fmt::format(">={},<{}.1", test::any_below(99), test::any_below(99));
     const Requirement read = parse_requirement(fmt::format("{}{}CU12{}{}", first, test::any_of({"-", "_", ".", "-_"}),
@@ -78,7 +78,7 @@ TEST(Requirements, KeepTheirNameAndRangeInEverySpelling) {
 }
 
 TEST(Metadata, HasTheRequirementsThatApply) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     const std::string end = test::any_of({"\n", "\r\n"});
     std::string text = "Metadata-Version: 2.1" + end + "Name: My_Trainer" + end + "Version: 1.2" + end;
     std::vector<std::string> expected;
@@ -108,7 +108,7 @@ TEST(Metadata, ARequirementThatIsNotUnderstoodCostsOnlyItself) {
 }
 
 TEST(Records, GiveThePathsWithASuffix) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     std::string record;
     std::vector<std::string> expected;
     for (int left = test::any_below(8); left > 0; --left) {

@@ -1,7 +1,7 @@
 #include "doctor/examples.hpp"
 #include "doctor/gather/machine.hpp"
+#include "support/draws.hpp"
 #include "support/fake_machine.hpp"
-#include "support/seeded.hpp"
 
 namespace oomcast::doctor {
 namespace {
@@ -23,7 +23,7 @@ TEST_F(NcclChecks, AListHoldsPrefixesWholeNamesOrExclusions) {
 }
 
 TEST_F(NcclChecks, EachInterfaceIsSelectedByAListOrByItsOpposite) {
-  EXPECT_TRUE(test::always([&] {
+  EXPECT_TRUE(rc::check([&] {
     facts.network.interfaces = {{test::any_word("ab0"), true}};
     const std::string list = test::any_of({"", "="}) + test::any_word("ab0,");
     return with_interfaces(list).starts_with("ok") != with_interfaces("^" + list).starts_with("ok");
@@ -72,7 +72,7 @@ TEST_F(NcclChecks, NodesShouldTalkOverTheFastestLink) {
 
 TEST(NcclFiles, TheEnvironmentBeatsTheUsersFileWhichBeatsTheSystems) {
   const test::FakeMachine machine;
-  EXPECT_TRUE(test::always([&] {
+  EXPECT_TRUE(rc::check([&] {
     const std::string value = test::any_word("ab=^,:");
     machine.write("/home/u/.nccl.conf", "# NCCL_C=comment\nNCCL_A=user\nPATH=x\n\nNCCL_B=" + value);
     machine.write("/etc/nccl.conf", "NCCL_B=system\nNCCL_C=system\nNCCL_D\n");

@@ -3,13 +3,13 @@
 #include <gmock/gmock.h>
 
 #include "doctor/examples.hpp"
-#include "support/seeded.hpp"
+#include "support/draws.hpp"
 
 namespace oomcast::doctor {
 namespace {
 
 TEST(VersionRules, AnyRowReadsBack) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     const int major = 1 + test::any_below(30);
     const int driver = test::any_below(999);
     const Rules rules = parse_rules(fmt::format(

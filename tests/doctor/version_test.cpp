@@ -5,7 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "doctor/examples.hpp"
-#include "support/seeded.hpp"
+#include "support/draws.hpp"
 
 namespace oomcast::doctor {
 namespace {
@@ -45,7 +45,7 @@ TEST(Versions, WhatIsNoVersionIsRefused) {
 }
 
 TEST(Versions, ReleasesCompareByNumberWithMissingPartsAsZero) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     auto first = any_release();
     auto second = any_release();
     const auto order = version_of(Version::of(first).text) <=> version_of(Version::of(second).text);
@@ -56,7 +56,7 @@ TEST(Versions, ReleasesCompareByNumberWithMissingPartsAsZero) {
 }
 
 TEST(Versions, WhateverIsAcceptedReadsBackTheSame) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     const auto version = Version::parse("1" + test::any_jumble({"0", "7", ".", ".2", "-", "!", "+", "rc", "dev", " "}));
     return !version || (!version->release.empty() && Version::parse(version->text) == version);
   }));
@@ -82,7 +82,7 @@ TEST(VersionRanges, OnlyOneExactVersionIsAPin) {
 }
 
 TEST(VersionRanges, SignsAgreeWithTheOrder) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     const std::string bound = any_version_text();
     const std::string candidate = any_version_text();
     const auto order = version_of(candidate) <=> version_of(bound);
@@ -96,7 +96,7 @@ TEST(VersionRanges, SignsAgreeWithTheOrder) {
 }
 
 TEST(VersionRanges, AListAdmitsWhatAllItsClausesDo) {
-  EXPECT_TRUE(test::always([] {
+  EXPECT_TRUE(rc::check([] {
     const auto any_clause = [] { return test::any_of({"<", "<= ", ">", ">=", "!="}) + any_version_text(); };
     const std::string first = any_clause();
     const std::string second = any_clause();

@@ -1,27 +1,12 @@
+// Values that a RapidCheck property draws as it runs.
 #pragma once
 
-#include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include <sstream>
 #include <string>
 #include <vector>
 
 namespace oomcast::test {
-
-/// Tries `property` on the same cases in every run. `--gtest_random_seed=N` picks others.
-template <typename Property>
-testing::AssertionResult always(Property property) {
-  const rc::detail::TestParams parameters{.seed = static_cast<std::uint64_t>(GTEST_FLAG_GET(random_seed)),
-                                          .maxSuccess = 300};
-  const auto result = rc::detail::checkTestable(std::move(property), rc::detail::TestMetadata(), parameters);
-  if (result.template is<rc::detail::SuccessResult>()) return testing::AssertionSuccess();
-  std::ostringstream message;
-  rc::detail::printResultMessage(result, message);
-  return testing::AssertionFailure() << message.str();
-}
-
-// These draw a value within a property.
 
 inline int any_below(int end) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, end)); }
 
