@@ -86,9 +86,10 @@ Rules parse_rules(std::string_view text) {
   for (const RuleRow& row : file.rows("alias")) {
     for (const std::string& name : row.texts("names")) rules.aliases[name] = row.text("of");
   }
-  for (const RuleRow& row : file.rows("cuda"))
+  for (const RuleRow& row : file.rows("cuda")) {
     rules.cuda.push_back(
         {row.range("versions"), row.version("driver"), row.version("capability"), row.texts("libraries")});
+  }
   for (const RuleRow& row : file.rows("cudnn"))
     rules.cudnn.push_back({row.range("versions"), row.version("capability")});
   for (const RuleRow& row : file.rows("tensorflow"))

@@ -20,7 +20,7 @@ TEST(LoaderOutput, ListsEachLibraryOnceWithItsPath) {
       const std::string soname = fmt::format("lib{}.so.{}", test::any_word(), i);
       const std::string path = fmt::format("/{}/{}", test::any_word("ab (0x)/"), soname);
       const std::string line =
-          test::any_of({soname + " => not found", soname + " => " + path + " (0x7f00)", path + " (0x7f00)"});
+          test::any_of({soname + " => not found", fmt::format("{} => {} (0x7f00)", soname, path), path + " (0x7f00)"});
       text += "\t" + line + "\n" + test::any_of({"", "a wrapper's greeting\n"});
       repeats += "\t" + soname + " => not found\n";
       expected.push_back({soname, line.ends_with("found") ? std::nullopt : std::optional(path)});

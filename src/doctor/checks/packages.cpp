@@ -45,9 +45,10 @@ class Conflicts {
     for (const auto& [name, other] : python_->packages) {
       for (const Requirement& wanted : other.requirements) {
         // Such bounds are often only caution, so this alone is no error.
-        if (wanted.name == subject_->name && !wanted.range.admits(version()))
+        if (wanted.name == subject_->name && !wanted.range.admits(version())) {
           add(CheckStatus::warning, other, "it requires " + wanted.name + wanted.range.text(),
               wanted.name + wanted.range.text());
+        }
       }
     }
     if (python_->has_unread_files) {
@@ -125,9 +126,10 @@ void check_numpy(const Case& given, Notes& notes) {
   auto conflicts = Conflicts::of(given, "numpy", notes);
   if (!conflicts) return;
   for (const auto& [name, package] : conflicts->python().packages) {
-    if (package.numpy_1_extension && conflicts->version().part(0) >= 2)
+    if (package.numpy_1_extension && conflicts->version().part(0) >= 2) {
       conflicts->add(CheckStatus::error, package, *package.numpy_1_extension + " was compiled against NumPy 1",
                      "numpy<2");
+    }
   }
   conflicts->finish(given.rules);
 }
@@ -142,9 +144,10 @@ void check_torchvision(const Case& given, Notes& notes) {
   if (const Package* torch = conflicts->python().package("torch")) {
     note_torch_pairing(*torch, given.rules, *conflicts, notes);
     for (const Requirement& wanted : conflicts->subject().requirements) {
-      if (wanted.name == "torch" && !wanted.range.admits(torch->version))
+      if (wanted.name == "torch" && !wanted.range.admits(torch->version)) {
         conflicts->add(CheckStatus::warning, *torch, "torchvision requires torch" + wanted.range.text(),
                        "torch" + wanted.range.text());
+      }
     }
   }
   conflicts->finish(given.rules);

@@ -41,9 +41,10 @@ void inspect_python(const Interpreter& interpreter, const std::shared_future<Dri
   if (!layout) return;
   std::vector<std::pair<std::string, std::future<Attempt>>> imports;
   for (const std::string& module : rules.imports) {
-    if (layout->locations.contains(module))
+    if (layout->locations.contains(module)) {
       imports.emplace_back(module,
                            std::async(std::launch::async, import_in_background, std::cref(interpreter), module));
+    }
   }
   if (facts.installation.has_probe) python.with_probe = start_with_probe(interpreter, *layout);
   python.packages = read_packages(*layout, rules, interpreter.deadline());

@@ -40,7 +40,7 @@ bool is_program(const fs::path& path) {
 std::optional<std::string> on_the_path(std::string_view name) {
   const std::string folders = environment_variable("PATH").value_or("");
   for (const std::string_view folder : words(folders, ":")) {
-    if (const fs::path path = fs::path(folder) / name; is_program(path)) return path;
+    if (fs::path path = fs::path(folder) / name; is_program(path)) return path;
   }
   return std::nullopt;
 }

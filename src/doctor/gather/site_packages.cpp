@@ -50,6 +50,15 @@ std::optional<std::string> numpy_1_extension_of(const std::filesystem::path& ent
   return std::nullopt;
 }
 
+/// PyPI allows no tag such as `+cu124` in a version, so these have theirs only in their own files.
+void read_build_tags(const Layout& layout, std::map<std::string, Package>& packages) {
+  for (const char* name : {"torch", "torchvision"}) {
+    if (!packages.contains(name) || !layout.locations.contains(name)) continue;
+    const auto own = python_version(text_of_file(layout.locations.at(name) / "version.py"), "__version__");
+    if (own) packages.at(name).build_tag = own->local;
+  }
+}
+
 }  // namespace
 
 std::map<std::string, Package> read_packages(const Layout& layout, const Rules& rules, Deadline deadline) {
@@ -64,12 +73,7 @@ std::map<std::string, Package> read_packages(const Layout& layout, const Rules& 
       if (packages.try_emplace(metadata->name, Package{*metadata}).second) entries[metadata->name] = entry;
     }
   }
-  // PyPI allows no tag such as `+cu124` in a version, so these have theirs only in their own files.
-  for (const char* name : {"torch", "torchvision"}) {
-    if (!packages.contains(name) || !layout.locations.contains(name)) continue;
-    const auto own = python_version(text_of_file(layout.locations.at(name) / "version.py"), "__version__");
-    if (own) packages.at(name).build_tag = own->local;
-  }
+  read_build_tags(layout, packages);
   const bool has_numpy_2 = packages.contains("numpy") && packages.at("numpy").version.part(0) >= 2;
   for (auto& [name, package] : packages) {
     if (has_passed(deadline)) break;
