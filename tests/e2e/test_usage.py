@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-COMMANDS = ["run", "watch", "analyze", "status", "runs", "report", "model", "config"]
+COMMANDS = ["run", "watch", "analyze", "status", "runs", "report", "model", "config", "doctor"]
 
 
 def test_version(oomcast):
