@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-COMMANDS = ["run", "watch", "analyze", "status", "runs", "report", "model", "config"]
+COMMANDS = ["run", "watch", "analyze", "status", "runs", "report", "model", "config", "explain", "doctor"]
 
 
 def test_version(oomcast):
