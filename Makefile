@@ -37,7 +37,7 @@ test-build sanitize-build: %-build: test-tools
 # $(call run_tests,PRESET[,PYTEST FLAGS])
 define run_tests
 	ctest --test-dir build-$(1) --parallel 2 --output-on-failure --no-tests=error --progress
-	$(PYTHON) -m pytest -q --build-dir=build-$(1) $(2)
+	$(PYTHON) -m pytest -q --numprocesses=2 --dist=worksteal --build-dir=build-$(1) $(2)
 endef
 
 test: test-build

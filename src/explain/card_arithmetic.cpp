@@ -81,6 +81,7 @@ struct Card {
     if (const auto used = read(Figure::used); used && free && !capacity) capacity = *used + *free;
     if (const auto reserved = read(Figure::reserved); reserved && allocated && !unallocated)
       unallocated = std::max(*reserved - *allocated, Bytes());
+    if (!allocated && !free) others = read(Figure::taken);
     if (!allocated || !capacity || !free) return;
     const Bytes pool = *allocated + unallocated.value_or(Bytes());
     // In a container, the process is listed under its pid on the host, like a neighbour. It is the least that fits.

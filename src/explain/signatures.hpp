@@ -22,7 +22,18 @@ enum class Lasts : std::uint8_t { until_progress, until_success, always };
 enum class Marker : std::uint8_t { progress, bar, recovery, success, failure, exception, hedge, card };
 
 /// The sizes in an out-of-memory message.
-enum class Figure : std::uint8_t { requested, capacity, free, used, own, process, allocated, reserved, unallocated };
+enum class Figure : std::uint8_t {
+  requested,
+  capacity,
+  free,
+  used,
+  taken,
+  own,
+  process,
+  allocated,
+  reserved,
+  unallocated
+};
 
 }  // namespace oomcast::explain
 
@@ -35,8 +46,8 @@ template <>
 inline constexpr auto names<explain::Marker> =
     name_list("progress", "bar", "recovery", "success", "failure", "exception", "hedge", "card");
 template <>
-inline constexpr auto names<explain::Figure> =
-    name_list("requested", "capacity", "free", "used", "own", "process", "allocated", "reserved", "unallocated");
+inline constexpr auto names<explain::Figure> = name_list("requested", "capacity", "free", "used", "taken", "own",
+                                                         "process", "allocated", "reserved", "unallocated");
 }  // namespace oomcast
 
 namespace oomcast::explain {

@@ -54,7 +54,7 @@ void Trail::take(std::string_view text, std::int64_t line) {
   std::erase_if(open_, [&](const Sighting& each) {
     return each.row != nullptr && each.row != sense.row && classifier_->ends(*each.row);
   });
-  if (sense.is(Marker::card)) card_ = text.substr(0, longest_text);
+  if (sense.is(Marker::card) && progress_ == 0) card_ = text.substr(0, longest_text);
 
   if (sense.row != nullptr || sense.is(Marker::exception)) {
     sight(sense, text, line);
@@ -86,7 +86,7 @@ void Trail::sight(const LineSense& sense, std::string_view text, std::int64_t li
   }
   fresh.text = telling_part(fresh.row, text);
   if (fresh.row != nullptr && fresh.row->kind == full_card_kind) {
-    fresh.figures = fresh.text;
+    fresh.figures = trim(fresh.text);
     if (gathering_for_ == 0 || fresh.weight == Weight::cause) gathering_for_ = order_;
   }
   open_.push_back(std::move(fresh));
@@ -95,7 +95,8 @@ void Trail::sight(const LineSense& sense, std::string_view text, std::int64_t li
 bool Trail::is_superseded(const Sighting& old, const Sighting& fresh) const {
   if (old.row == fresh.row && old.weight < fresh.weight) return true;
   if (lasting(old) != Lasts::until_progress || fresh.weight == Weight::warning) return false;
-  if (old.is_handled) return fresh.weight > Weight::fallout;
+  // An unknown error straight after an attempt to recover is that attempt failing.
+  if (old.is_handled && fresh.row != nullptr) return fresh.weight > Weight::fallout;
   const bool is_another_cause = fresh.weight == Weight::cause && fresh.row != old.row;
   return progress_since(old) >= (is_another_cause ? some_progress : much_progress);
 }

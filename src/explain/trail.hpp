@@ -51,7 +51,7 @@ class Trail {
   std::vector<Sighting> open_;
   std::map<const Signature*, Sighting> passed_;
   std::optional<Sighting> last_failure_;
-  std::string card_;  ///< The latest line that told the size of the GPU.
+  std::string card_;  ///< The last line about the GPU's size before the first step.
   std::int64_t order_ = 0;
   std::int64_t progress_ = 0;
   std::int64_t last_success_ = 0;  ///< An `order`, as are the next two.

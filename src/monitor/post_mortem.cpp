@@ -107,8 +107,9 @@ void add_history(Problem& problem, const Report& report) {
   const Forecast& forecast = worst->forecast;
   const std::string subject = present::subject_of(worst->series);
   if (forecast.verdict == Verdict::leak && forecast.growth) {
-    problem.history = fmt::format("A leak: {} grew by {} for {}, so a smaller batch or more memory only delays it.",
-                                  subject, format_rate(*forecast.growth), format_duration(forecast.lasted));
+    problem.history =
+        fmt::format("A leak: {} had been growing ({} for {}), so a smaller batch or more memory only delays it.",
+                    subject, format_rate(*forecast.growth), format_duration(forecast.lasted));
     problem.advice = report.findings.empty()
                          ? "Look for what the loop keeps from step to step, such as a list of losses or outputs."
                          : "Mend the leak, whose cause is given above.";

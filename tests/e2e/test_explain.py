@@ -110,7 +110,7 @@ def test_a_failure_after_a_leak_is_told_as_one(oomcast):
     report, said = failed(oomcast, python(LEAK_THEN_REFUSAL), "--limit", "200MiB", "--interval", "50ms")
     assert report["problems"][0]["kind"] == "host-oom"
     assert "so a smaller batch or more memory only delays it" in report["problems"][0]["history"]
-    assert "history A leak: host memory grew by" in said
+    assert "history A leak: host memory had been growing" in said
 
 
 def test_a_failure_without_a_leak_is_not(oomcast):

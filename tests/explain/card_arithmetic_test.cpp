@@ -67,7 +67,13 @@ TEST(CardArithmetic, TakesSizesFromTheLinesAround) {
   EXPECT_EQ(
       root_of("on an A100-SXM4-40GB\nRESOURCE_EXHAUSTED: Out of memory while trying to allocate 50000000000 bytes.\n"),
       "gpu-oom-oversized-request 2");
-  EXPECT_EQ(root_of(replaced(old_torch_message(14, 22.5), "; ", ";\n")), "gpu-oom-fragmentation 1");
+  EXPECT_EQ(root_of(replaced(old_torch_message(14, 22.5), "GiB ", "GiB \n")), "gpu-oom-fragmentation 1");
+}
+
+TEST(CardArithmetic, BlamesWhatWasOnTheCardBeforeTheFirstStep) {
+  const std::string log = "| N/A 40C P0 | 24000MiB / 24576MiB | 0% |\nRuntimeError: CUDA error: out of memory\n";
+  EXPECT_EQ(root_of(log), "gpu-oom-other-process 2");
+  EXPECT_EQ(root_of("step 1 loss 0.5\n" + log), "gpu-oom 3");
 }
 
 }  // namespace

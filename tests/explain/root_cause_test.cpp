@@ -26,6 +26,7 @@ TEST(RootCause, IsNotAnErrorThatTheJobGotPast) {
   EXPECT_EQ(root_of(oom_line + step_line + shape_line), "shape-mismatch 3");
   EXPECT_EQ(root_of(oom_line + "retrying with batch 8\n" + oom_line), "gpu-oom 3");
   EXPECT_EQ(root_of("WARNING: " + oom_line + shape_line), "shape-mismatch 2");
+  EXPECT_EQ(root_of("WARNING: " + oom_line + "attempting to recover\nNameError: no 'output'\n"), "gpu-oom 1");
   const Explanation healthy = explanation_of(oom_line + repeated(step_line, 3));
   EXPECT_FALSE(healthy.has_failure());
   EXPECT_EQ(healthy.warnings.at(0).kind, "gpu-oom");

@@ -47,8 +47,9 @@ TEST(Wordings, ThatOnlyLookFrighteningAreNone) {
   for (const char* const line :
        {"n1:1:1 [0] NCCL INFO NET/Plugin : libnccl-net.so: cannot open shared object file",
         "    raise RuntimeError('CUDA out of memory')", "Tip: if you get CUDA out of memory, lower --batch",
-        "\"OOMKilled\": false,", "best loss: inf", "Uncorrectable ECC errors: 0",
-        "NVRM: Xid (PCI:0000:01:00): 13, Graphics Exception", "+ grep 'Too many open files' old.log",
+        "\"OOMKilled\": false,", "best loss: inf", R"({"prompt": "What is an uncorrectable ECC error?"})",
+        "Uncorrectable ECC errors: 0", "NVRM: Xid (PCI:0000:01:00): 13, Graphics Exception",
+        "+ grep 'Too many open files' old.log",
         "W bfc_allocator.cc:9] Allocator (GPU_0_bfc) ran out of memory trying to allocate 2GiB. The caller indicates "
         "that this is not a failure"})
     EXPECT_EQ(root_of(std::string(line) + "\n"), "none") << line;
