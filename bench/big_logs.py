@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from pydoc_data.topics import topics
 
 from analyze_speed import peak_mib
 
@@ -39,7 +40,8 @@ def smi_tables() -> Iterator[str]:
         yield "| Fan  Temp  Perf  Pwr:Usage/Cap|         Memory-Usage | GPU-Util  Compute M. |\n"
         for gpu in range(8):
             yield f"|   {gpu}  NVIDIA A100-SXM...  On   | 00000000:0{gpu}:00.0 Off |                    0 |\n"
-            yield f"| N/A   61C    P0   270W / 400W |  {60_000 + NOISE.randrange(200)}MiB / 81920MiB |     97%      Default |\n"
+            used = 60_000 + NOISE.randrange(200)
+            yield f"| N/A   61C    P0   270W / 400W |  {used}MiB / 81920MiB |     97%      Default |\n"
             yield rule
 
 
@@ -61,14 +63,21 @@ def plain_series() -> Iterator[str]:
 
 def job_log() -> Iterator[str]:
     for step in itertools.count():
-        yield f"[rank{step % 8}]: 2026-01-01 10:00:00 INFO epoch {step // 9000} step {step} loss {NOISE.random():.4f} lr 3e-4\n"
+        yield f"[rank{step % 8}]: 2026-01-01 10:00:00 INFO step {step} loss {NOISE.random():.4f} lr 3e-4\n"
         yield f"\r\x1b[32mtrain\x1b[0m: {step % 100:3}%|█████     | {step}/9000 [08:21<13:10, 2.40it/s]"
         if step % 1000 == 0:
             yield "WARNING: CUDA out of memory. Tried to allocate 2.00 GiB; skipping this batch\n"
 
 
+def job_prose() -> Iterator[str]:
+    """A language model's samples, in which no line is like another."""
+    words = " ".join(topics.values()).split()
+    for step in itertools.count():
+        yield f"step {step} completion: {' '.join(NOISE.choices(words, k=30))}\n"
+
+
 LOGS: dict[str, Callable[[], Iterator[str]]] = {
-    each.__name__: each for each in (smi_query, smi_tables, wandb_events, plain_series, job_log)
+    each.__name__: each for each in (smi_query, smi_tables, wandb_events, plain_series, job_log, job_prose)
 }
 
 
@@ -106,7 +115,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, name)
             write_log(path, LOGS[name](), int(args.bytes))
-            if name == "job_log":
+            if name.startswith("job_"):
                 ours = [args.oomcast, "explain", str(path)]
                 # With its output discarded, grep would stop at the first match.
                 peer = ["sh", "-c", 'exec grep -ciE "$0" "$1" >"$1.count"', PHRASES, str(path)]

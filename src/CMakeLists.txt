@@ -13,12 +13,12 @@ oomcast_module(collect
   LIBRARIES fmt::fmt PkgConfig::libdw oomcast_probe_headers ${CMAKE_DL_LIBS})
 
 oomcast_module(ingest
-  SOURCES columns/known_names.cpp columns/meaning.cpp columns/name_words.cpp columns/panel.cpp columns/records.cpp
-          feed.cpp formats/json_events.cpp formats/json_lines.cpp formats/mprof.cpp formats/prometheus_json.cpp
-          formats/smi_tables.cpp formats/table.cpp formats/wandb_file.cpp log_reader.cpp remarks.cpp run_clock.cpp
-          stamp_clock.cpp table/cells.cpp table/excerpt.cpp table/header.cpp table/layout.cpp table/numbers.cpp
-          table/rows.cpp table/subjects.cpp table/times.cpp text/encoding.cpp text/gunzip.cpp text/input.cpp
-          text/line_reader.cpp values/amounts.cpp values/calendar.cpp values/stamps.cpp
+  SOURCES columns/habits.cpp columns/known_names.cpp columns/meaning.cpp columns/name_words.cpp columns/panel.cpp
+          columns/records.cpp feed.cpp formats/json_events.cpp formats/json_lines.cpp formats/mprof.cpp
+          formats/prometheus_json.cpp formats/smi_tables.cpp formats/table.cpp formats/wandb_file.cpp log_reader.cpp
+          remarks.cpp run_clock.cpp stamp_clock.cpp table/cells.cpp table/excerpt.cpp table/header.cpp table/layout.cpp
+          table/numbers.cpp table/rounds.cpp table/rows.cpp table/subjects.cpp table/times.cpp text/encoding.cpp
+          text/gunzip.cpp text/input.cpp text/line_reader.cpp values/amounts.cpp values/calendar.cpp values/stamps.cpp
   USES core
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_compile_definitions(oomcast_ingest PRIVATE ZLIB_CONST)
@@ -52,8 +52,8 @@ oomcast_module(diagnose
   USES core)
 
 oomcast_module(explain
-  SOURCES built_in.cpp card_arithmetic.cpp classifier.cpp explainer.cpp patterns.cpp plain_text.cpp signatures.cpp
-          trail.cpp verdict.cpp
+  SOURCES built_in.cpp card_arithmetic.cpp classifier.cpp explainer.cpp pattern_set.cpp patterns.cpp plain_text.cpp
+          signatures.cpp trail.cpp verdict.cpp
   USES ingest
   LIBRARIES fmt::fmt PkgConfig::re2 tomlplusplus::tomlplusplus)
 foreach(table markers harmless memory gpu_stack packages model distributed vague)

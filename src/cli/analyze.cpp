@@ -58,8 +58,8 @@ Command analyze_command() {
           .operands = Operands::one,
           .operand_usage = "FILE",
           .flags = {log_flag::limit, flag::kind, log_flag::interval, log_flag::unit, log_flag::usage, log_flag::time,
-                    log_flag::columns, log_flag::decimal, log_flag::date_order, flag::engine, flag::model, shadow,
-                    profile_name, flag::json, flag::fail_on_leak, flag::config},
+                    log_flag::columns, log_flag::gpus, log_flag::decimal, log_flag::date_order, flag::engine,
+                    flag::model, shadow, profile_name, flag::json, flag::fail_on_leak, flag::config},
           .examples =
               "  nvidia-smi --query-gpu=timestamp,index,memory.used,memory.total --format=csv -l 1 > gpu.csv\n"
               "  oomcast analyze gpu.csv\n"

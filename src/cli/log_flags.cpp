@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "ingest/columns/meaning.hpp"
+#include "ingest/table/rounds.hpp"
 
 namespace oomcast::cli {
 namespace {
@@ -13,6 +14,11 @@ namespace {
 std::optional<char> decimal_mark_named(std::string_view name) {
   if (name == "point" || name == "comma") return name == "point" ? '.' : ',';
   return std::nullopt;
+}
+
+std::optional<std::size_t> gpu_count_in(std::string_view text) {
+  const auto count = to_number<std::size_t>(text);
+  return count >= 1U && count <= ingest::Rounds::most_gpus ? count : std::nullopt;
 }
 
 /// The flag's value as `read` has it, if the flag is given.
@@ -33,7 +39,8 @@ ingest::LogOptions log_options(const Arguments& arguments) {
       .time = arguments.value(log_flag::time).value_or(""),
       .unit = read_flag(arguments, log_flag::unit, unit_as_written, "bytes, KiB, MiB, GiB, KB, MB, GB or %"),
       .decimal_mark = read_flag(arguments, log_flag::decimal, decimal_mark_named, "point or comma"),
-      .date_order = read_flag(arguments, log_flag::date_order, from_name<DateOrder>, "dmy or mdy")};
+      .date_order = read_flag(arguments, log_flag::date_order, from_name<DateOrder>, "dmy or mdy"),
+      .gpus = read_flag(arguments, log_flag::gpus, gpu_count_in, "a number from 1 to 16")};
   if (const auto text = arguments.value(flag::kind)) options.kind = read_kind(flag::kind.name, *text);
   if (const auto text = arguments.value(log_flag::limit)) options.limit = read_limit(log_flag::limit.name, *text);
   if (const auto text = arguments.value(log_flag::interval))

@@ -42,8 +42,8 @@ OutputFile::OutputFile(const Arguments& arguments, const Flag& flag) : flag_(fla
 bool OutputFile::is_same_as(const std::string& other) const {
   struct stat ours{};
   struct stat theirs{};
-  return ::fstat(existing_.get(), &ours) == 0 && ::stat(other.c_str(), &theirs) == 0 && !S_ISCHR(ours.st_mode) &&
-         ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+  return existing_ && ::fstat(existing_.get(), &ours) == 0 && ::stat(other.c_str(), &theirs) == 0 &&
+         !S_ISCHR(ours.st_mode) && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
 void OutputFile::protect(const std::string& input) const {

@@ -82,6 +82,8 @@ std::string format_duration(Seconds duration) {
 }
 
 std::string format_range(Seconds low, Seconds high) {
+  // Growth that may as well be none has no latest end.
+  if (high > 1000 * 24h) return format_duration(low) + "+";
   const auto [number, unit] = duration_parts(low);
   if (unit == duration_parts(high).second) return fmt::format("{}-{}", number, format_duration(high));
   return fmt::format("{} {} to {}", number, unit, format_duration(high));

@@ -24,6 +24,8 @@ struct Attempt {
 
 struct Package : Metadata {
   std::string build_tag;  ///< `cu124` or `cpu`, for torch and torchvision.
+  std::optional<Version>
+      rival;  ///< Another that the same folder claims to hold, as when conda and pip have both installed it.
   std::vector<GeneratedCode> generated_code;
   std::optional<std::string> numpy_1_extension;  ///< A file of its own that NumPy 2 refuses.
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
@@ -81,13 +82,18 @@ struct Card {
     if (const auto used = read(Figure::used); used && free && !capacity) capacity = *used + *free;
     if (const auto reserved = read(Figure::reserved); reserved && allocated && !unallocated)
       unallocated = std::max(*reserved - *allocated, Bytes());
-    if (!allocated && !free) others = read(Figure::taken);
+    const auto offered = read(Figure::offered);
+    if (capacity && offered) others = std::max(*capacity - *offered - usual_overhead, Bytes());
+    if (!capacity) capacity = offered;
+    if (!allocated && !free && !others) others = read(Figure::taken);
     if (!allocated || !capacity || !free) return;
     const Bytes pool = *allocated + unallocated.value_or(Bytes());
     // In a container, the process is listed under its pid on the host, like a neighbour. It is the least that fits.
     auto listed = sizes_of(Figure::process, message, rules);
+    const bool is_unlisted = *capacity - *free - std::accumulate(listed.begin(), listed.end(), Bytes()) >= pool;
     std::erase_if(listed, [&](Bytes size) { return size < 0.98 * pool; });
-    if (!own && !listed.empty()) own = std::ranges::min(listed);
+    if (own > capacity) own.reset();  // On Windows, PyTorch gives nonsense.
+    if (!own && !listed.empty() && !is_unlisted) own = std::ranges::min(listed);
     others = std::max(*capacity - *free - own.value_or(pool + usual_overhead), Bytes());
   }
 

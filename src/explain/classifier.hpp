@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "explain/patterns.hpp"
+#include "explain/pattern_set.hpp"
 #include "explain/signatures.hpp"
 
 namespace oomcast::explain {
@@ -28,7 +28,9 @@ class Classifier {
   LineSense read(std::string_view line);
 
   /// Whether the line just read ends the problem of `row`.
-  [[nodiscard]] bool ends(const Signature& row) const { return is_here(numbers_of(row).ended_by); }
+  [[nodiscard]] bool ends(const Signature& row) const {
+    return is_here(numbers_of(row).ended_by) && !is_here(numbers_of(row).unless);
+  }
 
   /// Whether any line so far rules `row` out.
   [[nodiscard]] bool rules_out(const Signature& row) const { return last_seen_[numbers_of(row).unless_log] > 0; }

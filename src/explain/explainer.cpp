@@ -29,7 +29,7 @@ class OwnLines {
 
 }  // namespace
 
-Explanation Explainer::explain(ingest::Input log) {
+Explanation Explainer::explain(ingest::Input log, bool has_failed) {
   ingest::require_text(log);
   ingest::LineReader lines(std::move(log), longest_line_in_mib);
   Trail trail(classifier_);
@@ -44,7 +44,7 @@ Explanation Explainer::explain(ingest::Input log) {
     }
     for (const std::string& part : unfolded(text)) trail.take(part, line->lf_number);
   }
-  return verdict_on(trail.finish(), signatures_);
+  return verdict_on(trail.finish(has_failed), signatures_);
 }
 
 }  // namespace oomcast::explain

@@ -12,8 +12,8 @@ class Explainer {
   /// Throws `UserError` if the signatures cannot be compiled.
   explicit Explainer(Signatures signatures) : signatures_(std::move(signatures)), classifier_(signatures_) {}
 
-  /// Streams the log. Throws `UserError` if it is no text.
-  Explanation explain(ingest::Input log);
+  /// Streams the log. `has_failed` is whether the job is known to have. Throws `UserError` if the log is no text.
+  Explanation explain(ingest::Input log, bool has_failed = false);
 
   [[nodiscard]] const Signatures& signatures() const { return signatures_; }
 

@@ -1,27 +1,8 @@
 #include "explain/patterns.hpp"
 
-#include <re2/re2.h>
-#include <re2/set.h>
-
-#include "core/error.hpp"
+#include "explain/pattern_options.hpp"
 
 namespace oomcast::explain {
-namespace {
-
-/// For the states that the automaton keeps. With less, it works them out again more often.
-constexpr std::int64_t automaton_memory = 48U << 20U;
-
-RE2::Options pattern_options() {
-  RE2::Options options;
-  options.set_encoding(RE2::Options::EncodingLatin1);
-  options.set_case_sensitive(false);
-  options.set_log_errors(false);
-  return options;
-}
-
-re2::StringPiece piece_of(std::string_view text) { return {text.data(), text.size()}; }
-
-}  // namespace
 
 std::optional<std::string> flaw_in_pattern(const std::string& pattern) {
   const RE2 compiled(pattern, pattern_options());
@@ -50,35 +31,6 @@ std::size_t place_of_match(const std::string& pattern, std::string_view text) {
   const bool matches =
       RE2(pattern, pattern_options()).Match(piece_of(text), 0, text.size(), RE2::UNANCHORED, &found, 1);
   return matches ? static_cast<std::size_t>(found.data() - text.data()) : 0;
-}
-
-struct PatternSet::Automaton {
-  RE2::Set set;
-};
-
-PatternSet::PatternSet() {
-  RE2::Options options = pattern_options();
-  options.set_max_mem(automaton_memory);
-  automaton_ = std::make_unique<Automaton>(Automaton{RE2::Set(options, RE2::UNANCHORED)});
-}
-
-PatternSet::~PatternSet() = default;
-
-std::size_t PatternSet::add(const std::string& pattern) {
-  const auto [place, is_new] = numbers_.try_emplace(pattern, numbers_.size());
-  if (is_new && automaton_->set.Add(pattern.empty() ? "\\n" : pattern, nullptr) < 0)
-    throw UserError("a signature's pattern is not valid; see RE2's syntax");
-  return place->second;
-}
-
-void PatternSet::compile() {
-  if (!automaton_->set.Compile())
-    throw UserError("the signatures are too many or too long to be tried at once; use fewer");
-}
-
-const std::vector<int>& PatternSet::match(std::string_view line) {
-  automaton_->set.Match(piece_of(line), &matched_);
-  return matched_;
 }
 
 }  // namespace oomcast::explain

@@ -2,9 +2,6 @@
 // Case is ignored, and text is bytes.
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,31 +17,5 @@ std::vector<std::string_view> captures(const std::string& pattern, const std::st
 
 /// Where `pattern` first matches in `text`, or 0.
 std::size_t place_of_match(const std::string& pattern, std::string_view text);
-
-/// Many patterns, tried on a line in one pass.
-class PatternSet {
- public:
-  PatternSet();
-  PatternSet(const PatternSet&) = delete;
-  PatternSet& operator=(const PatternSet&) = delete;
-  ~PatternSet();
-
-  /// The pattern's number. The same pattern has the same, and the empty one never matches.
-  std::size_t add(const std::string& pattern);
-
-  /// After the last `add`. Throws `UserError` if they are too many.
-  void compile();
-
-  /// The numbers of those that match, in no order. Valid until the next call.
-  const std::vector<int>& match(std::string_view line);
-
-  [[nodiscard]] std::size_t size() const { return numbers_.size(); }
-
- private:
-  struct Automaton;
-  std::unique_ptr<Automaton> automaton_;
-  std::map<std::string, std::size_t> numbers_;
-  std::vector<int> matched_;
-};
 
 }  // namespace oomcast::explain

@@ -28,6 +28,7 @@ enum class Figure : std::uint8_t {
   free,
   used,
   taken,
+  offered,
   own,
   process,
   allocated,
@@ -46,8 +47,8 @@ template <>
 inline constexpr auto names<explain::Marker> =
     name_list("progress", "bar", "recovery", "success", "failure", "exception", "hedge", "card");
 template <>
-inline constexpr auto names<explain::Figure> = name_list("requested", "capacity", "free", "used", "taken", "own",
-                                                         "process", "allocated", "reserved", "unallocated");
+inline constexpr auto names<explain::Figure> = name_list("requested", "capacity", "free", "used", "taken", "offered",
+                                                         "own", "process", "allocated", "reserved", "unallocated");
 }  // namespace oomcast
 
 namespace oomcast::explain {

@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "explain/card_arithmetic.hpp"
+#include "explain/patterns.hpp"
 
 namespace oomcast::explain {
 namespace {
@@ -19,6 +20,8 @@ constexpr std::int64_t plenty_of_progress = 200 * step_points;
 
 /// A job that handles an error says so within this many lines of it.
 constexpr std::int64_t lines_to_recover = 12;
+/// An exception's message may begin so many lines below its name.
+constexpr std::int64_t lines_below_exception = 3;
 constexpr std::size_t longest_text = 4096;
 constexpr std::size_t most_figures_text = 16384;
 /// A message may be wrapped over so many lines. TensorFlow's totals come after a dump of any length.
@@ -29,6 +32,11 @@ std::string_view telling_part(const Signature* row, std::string_view text) {
   constexpr std::size_t lead = 120;
   const std::size_t at = row != nullptr && text.size() > longest_text ? place_of_match(row->match, text) : 0;
   return text.substr(at - std::min(at, lead), longest_text);
+}
+
+std::string_view without_rank(std::string_view text) {
+  const std::size_t end = text.starts_with("[rank") ? text.find("]:") : std::string_view::npos;
+  return end == std::string_view::npos ? text : text.substr(end + 2);
 }
 
 Lasts lasting(const Sighting& sighting) {
@@ -52,7 +60,8 @@ void Trail::take(std::string_view text, std::int64_t line) {
   const LineSense sense = classifier_->read(text);
   if (gathering_for_ != 0) gather_figures(text);
   std::erase_if(open_, [&](const Sighting& each) {
-    return each.row != nullptr && each.row != sense.row && classifier_->ends(*each.row);
+    // A closing summary repeats what was, and ends nothing.
+    return each.row != nullptr && each.row != sense.row && classifier_->ends(*each.row) && !sense.is(Marker::success);
   });
   if (sense.is(Marker::card) && progress_ == 0) card_ = text.substr(0, longest_text);
 
@@ -62,6 +71,7 @@ void Trail::take(std::string_view text, std::int64_t line) {
     if (!last_failure_)
       last_failure_ = {.line = line, .order = order_, .text = std::string(text.substr(0, longest_text))};
     last_failure_->progress = progress_;
+    last_failure_->latest = order_;
     last_trouble_ = order_;
   } else {
     advance(sense);
@@ -73,6 +83,9 @@ void Trail::take(std::string_view text, std::int64_t line) {
 
 void Trail::sight(const LineSense& sense, std::string_view text, std::int64_t line) {
   Sighting fresh{.row = sense.row, .line = line, .order = order_, .latest = order_, .progress = progress_};
+  fresh.names_exception = sense.is(Marker::exception);
+  if (fresh.names_exception) last_exception_ = order_;
+  fresh.is_raised = last_exception_ > 0 && order_ - last_exception_ <= lines_below_exception;
   if (sense.row != nullptr) fresh.weight = sense.row->weight;
   if (sense.is(Marker::hedge) && lasting(fresh) == Lasts::until_progress) fresh.weight = Weight::warning;
   if (fresh.weight > Weight::warning) last_trouble_ = order_;
@@ -81,6 +94,7 @@ void Trail::sight(const LineSense& sense, std::string_view text, std::int64_t li
   const auto same = std::ranges::find(open_, fresh.row, &Sighting::row);
   if (same != open_.end()) {
     same->latest = order_;
+    same->is_raised = same->is_raised || fresh.is_raised;
     same->progress = progress_;
     return;
   }
@@ -98,6 +112,8 @@ bool Trail::is_superseded(const Sighting& old, const Sighting& fresh) const {
   // An unknown error straight after an attempt to recover is that attempt failing.
   if (old.is_handled && fresh.row != nullptr) return fresh.weight > Weight::fallout;
   const bool is_another_cause = fresh.weight == Weight::cause && fresh.row != old.row;
+  const bool was_earlier_attempt = last_failure_ && last_failure_->latest > old.latest;
+  if (is_another_cause && fresh.row != nullptr && fresh.is_raised && was_earlier_attempt) return true;
   return progress_since(old) >= (is_another_cause ? some_progress : much_progress);
 }
 
@@ -117,17 +133,19 @@ void Trail::gather_figures(std::string_view text) {
   if (sighting == open_.end() || sighting->figures.size() > most_figures_text) {
     gathering_for_ = 0;
   } else if (order_ - gathering_for_ <= lines_of_message || contains(text, "Limit:") || contains(text, "InUse:")) {
-    sighting->figures.append(" ").append(trim(text.substr(0, longest_text)));
+    sighting->figures.append(" ").append(trim(without_rank(text).substr(0, longest_text)));
   }
 }
 
-Trail::End Trail::finish() {
-  const bool has_ended_well = last_success_ > last_trouble_ && !last_failure_;
+Trail::End Trail::finish(bool has_failed) {
+  has_failed = has_failed || last_failure_;
+  const bool has_ended_well = last_success_ > last_trouble_ && !has_failed;
   pass_if([&](const Sighting& each) {
-    if (lasting(each) == Lasts::always) return false;
-    if (has_ended_well && last_success_ > each.order && (is_mild(each) || progress_since(each) >= some_progress))
-      return true;
-    return lasting(each) == Lasts::until_progress && !last_failure_ && progress_since(each) >= much_progress;
+    if (lasting(each) == Lasts::always && !each.is_handled) return false;
+    if (has_ended_well && last_success_ > each.order) return is_mild(each) || progress_since(each) >= much_progress;
+    // Steps below a traceback prove nothing by themselves: they may have waited in a buffer since before it.
+    return lasting(each) == Lasts::until_progress && !has_failed && !each.is_raised &&
+           progress_since(each) >= much_progress;
   });
   End end{.open = std::move(open_), .last_failure = std::move(last_failure_)};
   for (auto& [row, sighting] : passed_) end.passed.push_back(std::move(sighting));

@@ -20,7 +20,9 @@ struct Sighting {
   std::string text;
   std::string figures;  ///< For a GPU that is out of memory: the lines around it that may give sizes.
   std::int64_t progress = 0;
-  bool is_handled = false;  ///< The job has said that it will try again or do without.
+  bool is_raised = false;        ///< It is an exception's message, and not just a line of the log.
+  bool names_exception = false;  ///< On this very line, so it is not the rest of an earlier one's message.
+  bool is_handled = false;       ///< The job has said that it will try again or do without.
 };
 
 /// Follows a log, and keeps apart the troubles that the job got past and those that it did not. It holds at most two
@@ -37,7 +39,8 @@ class Trail {
 
   /// `text` is plain.
   void take(std::string_view text, std::int64_t line);
-  End finish();
+  /// `has_failed` is whether the job is known to have, whatever the log says.
+  End finish(bool has_failed);
 
  private:
   void sight(const LineSense& sense, std::string_view text, std::int64_t line);
@@ -54,8 +57,9 @@ class Trail {
   std::string card_;  ///< The last line about the GPU's size before the first step.
   std::int64_t order_ = 0;
   std::int64_t progress_ = 0;
-  std::int64_t last_success_ = 0;  ///< An `order`, as are the next two.
+  std::int64_t last_success_ = 0;  ///< An `order`, as are the next three.
   std::int64_t last_trouble_ = 0;
+  std::int64_t last_exception_ = 0;
   std::int64_t gathering_for_ = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "explain/card_arithmetic.hpp"
+#include "explain/patterns.hpp"
 
 namespace oomcast::explain {
 namespace {
@@ -30,21 +31,23 @@ bool follows_from(const Sighting& effect, const Sighting& cause, const Signature
   return names_it(effect.row->wording) || (kind != signatures.kinds.end() && names_it(kind->second));
 }
 
-/// The weightiest first, and of equals the earliest. Then whatever the first follows from is moved before it.
+/// The weightiest first, an exception before a mere line, and of equals the earliest. Then whatever the first follows
+/// from is moved before it.
 Sightings ranked(const Trail::End& end, const Signatures& signatures) {
   Sightings open;
   for (const Sighting& each : end.open) {
     if (each.row != nullptr) open.push_back(&each);
   }
-  std::ranges::stable_sort(open, std::greater(), [](const Sighting* each) {
-    return std::tuple(!each->is_handled, each->weight, each->row->lasts);
+  const auto was_raised = [&](const Sighting* sighting) {
+    return std::ranges::any_of(end.open, [&](const Sighting& each) {
+      return each.is_raised && each.weight == Weight::cause && each.row != nullptr &&
+             each.row->kind == sighting->row->kind;
+    });
+  };
+  std::ranges::stable_sort(open, std::greater(), [&](const Sighting* each) {
+    return std::tuple(!each->is_handled, each->weight, each->row->lasts, was_raised(each));
   });
-  // A fault of the environment is there still, however long the job has lived with it.
   Sightings roots = open;
-  for (const Sighting& each : end.passed) {
-    if (each.row != nullptr && each.row->weight == Weight::warning && !each.row->kind.starts_with(full_card_kind))
-      roots.push_back(&each);
-  }
   while (!open.empty()) {
     std::erase_if(roots, [&](const Sighting* each) { return each->row->kind == open.front()->row->kind; });
     const auto root = std::ranges::find_if(
@@ -91,8 +94,9 @@ std::optional<Problem> unexplained_in(const Trail::End& end, const Sighting* roo
       end.open, [](const Sighting& each) { return each.row == nullptr && each.weight > Weight::warning; });
   const Sighting* failure = exception != end.open.end() ? &*exception : nullptr;
   if (failure == nullptr && end.last_failure && root == nullptr) failure = &*end.last_failure;
-  const bool is_in_doubt = root == nullptr || root->weight == Weight::warning ||
-                           (root->weight < Weight::cause && failure != nullptr && failure->order < root->order);
+  const bool is_in_doubt =
+      root == nullptr || root->weight == Weight::warning ||
+      (failure != nullptr && failure->order < root->order && (root->weight < Weight::cause || root->names_exception));
   if (failure == nullptr || !is_in_doubt) return std::nullopt;
   return Problem{
       .summary = "No signature knows this failure.", .line = failure->line, .evidence = evidence_of(*failure)};
@@ -105,6 +109,11 @@ Problem problem_of_kind(std::string_view kind, const Signatures& signatures) {
   if (const auto known = signatures.kinds.find(kind); known != signatures.kinds.end()) {
     problem.summary = known->second.summary;
     problem.advice = known->second.advice;
+  }
+  if (kind == full_card_kind || kind == "host-oom") {
+    problem.history =
+        "Not known. If the job ran for long, it may leak, and then less load only delays the end: `oomcast run` tells, "
+        "and names the line.";
   }
   return problem;
 }

@@ -14,6 +14,9 @@ constexpr std::size_t points_ahead = 4096;
 constexpr std::size_t longest_qualifier = 120;
 /// No log is about a time further than this from 1970.
 constexpr Seconds furthest_stamp{1e13};
+/// A logger that is started anew sooner than both of these is taken to watch the same job still.
+constexpr Seconds shortest_pause = 10min;
+constexpr double periods_in_pause = 5;
 
 }  // namespace
 
@@ -35,7 +38,7 @@ UserError Feed::too_many_series() const {
 void Feed::add(const Point& point) {
   if (!(std::chrono::abs(point.stamp) <= furthest_stamp)) {
     remarks_.reject_row(point.line, fmt::format("{} s is not a time", point.stamp.count()));
-  } else if (!(point.used >= 0 && point.used <= (point.is_percent ? 100 : largest_size.count()))) {
+  } else if (std::isnan(point.used) || point.used < 0 || point.used > (point.is_percent ? 100 : largest_size.count())) {
     remarks_.reject_row(point.line,
                         fmt::format("{} {} is not a size", point.used, point.is_percent ? "percent" : "bytes"));
   } else if (stage_ == Stage::streaming) {
@@ -94,6 +97,12 @@ void Feed::release() {
   for (; !held_.empty(); held_.pop_front()) hand_on(held_.front());
 }
 
+bool Feed::follows_pause(Seconds stamp) {
+  const Seconds gap = stamp - std::exchange(last_stamp_, stamp).value_or(stamp);
+  const Seconds longest_before = std::exchange(longest_gap_, std::max(longest_gap_, gap));
+  return gap > std::max(shortest_pause, periods_in_pause * longest_before);
+}
+
 void Feed::hand_on(const Point& point) {
   Entry& entry = entries_[point.series];
   const auto limit = options_.limit && entry.series.kind == limited_kind_ ? options_.limit : point.limit;
@@ -101,7 +110,9 @@ void Feed::hand_on(const Point& point) {
     entry.lacks_size = true;
     return;
   }
-  const bool is_marked = point.opens_run && clock_.restart();
+  const bool is_late = follows_pause(point.stamp);
+  const bool is_marked = (point.opens_run || (point.may_open_run && is_late)) && clock_.restart();
+  if (is_marked) longest_gap_ = 0s;
   const RunClock::Tick tick = clock_.tick(point.series, point.stamp);
   if ((is_marked || tick.opens_run) && ++run_ == 2) second_run_line_ = point.line;
   if (tick.went_back && !std::exchange(has_gone_back_, true))
@@ -113,7 +124,7 @@ void Feed::hand_on(const Point& point) {
   }
   Sample& sample = entry.reading.sample;
   sample.time = tick.time;
-  sample.used = point.is_percent ? *limit * (point.used / 100) : Bytes(point.used);
+  sample.used = point.is_percent ? limit.value_or(Bytes()) * (point.used / 100) : Bytes(point.used);
   sample.limit = limit && *limit > Bytes() && *limit <= largest_size ? limit : std::nullopt;
   sample.activity = point.activity;
   take_(entry.reading, origin_->progress());
@@ -134,7 +145,7 @@ std::vector<std::string> Feed::finish() {
     const std::string advice =
         fmt::format("gives {} memory in percent only; say of what with --limit, as in --limit {}",
                     is_gpu ? "GPU" : "host", is_gpu ? "24GiB" : "64GiB");
-    if (series_handed_on_ == 0) throw remarks_.error(advice);
+    if (series_handed_on_ == 0) throw remarks_.error(advice + remarks_.omissions());
     remarks_.note(fmt::format("the file also {} --kind {}", advice, name_of(entry->series.kind)));
   }
   if (series_handed_on_ == 0) throw remarks_.no_samples();

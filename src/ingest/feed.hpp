@@ -23,6 +23,7 @@ struct Point {
   std::int64_t line = 0;
   bool is_percent = false;
   bool opens_run = false;
+  bool may_open_run = false;  ///< It does if it comes after a long pause.
 };
 
 /// What all formats have in common. It takes their points, puts them in order, tells appended runs apart, applies the
@@ -62,6 +63,7 @@ class Feed {
   [[nodiscard]] bool is_out_of_order() const;
   [[nodiscard]] Kind choose_limited_kind();
   void release();
+  bool follows_pause(Seconds stamp);
   void hand_on(const Point& point);
 
   std::shared_ptr<const Origin> origin_;
@@ -75,6 +77,8 @@ class Feed {
   std::deque<Point> held_;
   Kind limited_kind_ = Kind::host;
   RunClock clock_;
+  std::optional<Seconds> last_stamp_;
+  Seconds longest_gap_{};  ///< In this run.
   int run_ = 1;
   std::int64_t second_run_line_ = 0;
   bool has_gone_back_ = false;

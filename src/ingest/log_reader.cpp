@@ -14,10 +14,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t head_size = 1U << 16U;
+/// nvidia-smi's tables may stand far apart in a job's output.
+constexpr std::size_t head_size = 4U << 20U;
 
 /// The first that recognises a file reads it. What none does is taken for a table.
-constexpr std::array formats{&wandb_file, &prometheus_json, &json_lines, &smi_tables, &mprof};
+constexpr std::array formats{&wandb_file, &smi_tables, &prometheus_json, &json_lines, &mprof};
 
 std::optional<fs::path> log_of_run(const fs::path& folder) {
   std::error_code error;

@@ -35,6 +35,7 @@ struct LogOptions {
   std::optional<Unit> unit;         ///< Of columns that state none, or only MB or the like.
   std::optional<char> decimal_mark;
   std::optional<DateOrder> date_order;
+  std::optional<std::size_t> gpus;  ///< How many take turns, in a table whose rows do not say which they are about.
 };
 
 }  // namespace oomcast::ingest

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
+
 namespace oomcast::ingest {
 namespace {
 
@@ -42,7 +44,7 @@ UserError Remarks::error(std::int64_t line, std::string_view what) const {
 
 UserError Remarks::no_samples() const {
   if (rejected_.rows > 0) return error(rejected_.first_line, first_rejection_);
-  if (skipped_.rows == 0) return error("has no samples; check that the logger ran");
+  if (skipped_.rows == 0) return error("has no samples; check that the logger ran" + omissions());
   return error(
       fmt::format("has no samples ({}); check the logger, or if the rows do not match the header, name their columns "
                   "with --columns",
@@ -59,6 +61,12 @@ std::vector<std::string> Remarks::notices() const {
   }
   all.insert(all.end(), notices_.begin(), notices_.end());
   return all;
+}
+
+std::string Remarks::omissions() const {
+  std::string text;
+  for (const std::string& notice : notices_) text += contains(notice, "left out") ? "; " + notice : "";
+  return text;
 }
 
 std::string Remarks::skipped() const {

@@ -32,6 +32,9 @@ class Remarks {
   /// The error for a file that has given no sample.
   [[nodiscard]] UserError no_samples() const;
 
+  /// The notes of what was left out, each after a semicolon, to go at the end of an error.
+  [[nodiscard]] std::string omissions() const;
+
   /// Throws `UserError` if too much was rejected to trust the rest.
   [[nodiscard]] std::vector<std::string> notices() const;
 

@@ -16,23 +16,27 @@ constexpr std::int64_t samples_of_shortest_run = 3;
 
 }  // namespace
 
-RunClock::Tick RunClock::tick(std::size_t series, Seconds stamp) {
+RunClock::Hand& RunClock::advance(std::size_t series, Seconds stamp) {
   if (hands_.size() <= series) hands_.resize(series + 1);
-  const bool is_date = stamp >= earliest_date;
-  const Seconds origin = origin_ ? *origin_ : origin_.emplace(is_date && !keeps_stamps_ ? stamp : 0s);
+  const Seconds origin = origin_ ? *origin_ : origin_.emplace(stamp >= earliest_date && !keeps_stamps_ ? stamp : 0s);
   Hand& hand = hands_[series];
   // A date's distance from 1970 leaves rounding errors in the microseconds.
-  Seconds time = origin == 0s ? stamp : Seconds(std::round((stamp - origin).count() * 1000) / 1000);
-  time += hand.set_back;
-  if (hand.samples++ == 0) hand.first = hand.latest = time;
+  hand.now = hand.set_back + (origin == 0s ? stamp : Seconds(std::round((stamp - origin).count() * 1000) / 1000));
+  if (hand.samples++ == 0) hand.first = hand.latest = hand.now;
+  return hand;
+}
 
+RunClock::Tick RunClock::tick(std::size_t series, Seconds stamp) {
+  Hand& hand = advance(series, stamp);
+  const Seconds time = hand.now;
+  const bool is_date = stamp >= earliest_date;
   const Seconds back = hand.latest - time;
   if (back <= 1ms) return {hand.latest = std::max(hand.latest, time)};
   const bool is_summer_time = is_date && std::chrono::abs(back - 1h) < clock_slack && time != hand.first;
   const bool starts_over = hand.samples > samples_of_shortest_run && back > 3 * (time - hand.first);
   if (!is_summer_time && (starts_over || back > clock_slack)) {
     restart();
-    return {.time = tick(series, stamp).time, .opens_run = true};
+    return {.time = advance(series, stamp).latest, .opens_run = true};
   }
   if (back > jitter && is_date) hand.set_back += is_summer_time ? std::max<Seconds>(back, 1h) : back;
   if (is_summer_time) hand.latest += std::max<Seconds>(1h - back, 0s);

@@ -31,9 +31,12 @@ class RunClock {
   struct Hand {
     Seconds first;
     Seconds latest;
+    Seconds now;  ///< What the last stamp said, which may be before `latest`.
     Seconds set_back{};
     std::int64_t samples = 0;
   };
+
+  Hand& advance(std::size_t series, Seconds stamp);
 
   std::vector<Hand> hands_;  ///< By series, since a file may give one series whole before the next.
   std::optional<Seconds> origin_;

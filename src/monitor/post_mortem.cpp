@@ -21,23 +21,23 @@ constexpr off_t most_read = 8U << 20U;
 /// A job that is younger than this has spent most of its time loading.
 constexpr Seconds shortest_history = 2min;
 
-void renumber(Explanation& explanation, std::optional<std::int64_t> lines_before) {
+/// Lines past the `own_lines` of the file are the hook's.
+void renumber(Explanation& explanation, std::optional<std::int64_t> lines_before, std::int64_t own_lines) {
   const auto shift = [&](Problem& problem) {
-    problem.line = problem.line && lines_before ? std::optional(*problem.line + *lines_before) : std::nullopt;
+    problem.line = problem.line && problem.line <= own_lines && lines_before
+                       ? std::optional(*problem.line + *lines_before)
+                       : std::nullopt;
   };
   std::ranges::for_each(explanation.problems, shift);
   std::ranges::for_each(explanation.warnings, shift);
   if (explanation.unexplained) shift(*explanation.unexplained);
 }
 
-Explanation explained(explain::Explainer& explainer, const std::string& text,
-                      std::optional<std::int64_t> lines_before) {
+std::optional<Explanation> explained(explain::Explainer& explainer, std::string text) {
   try {
-    Explanation explanation = explainer.explain(ingest::Input::of("standard error", text));
-    renumber(explanation, lines_before);
-    return explanation;
+    return explainer.explain(ingest::Input::of("standard error", std::move(text)), true);
   } catch (const UserError&) {
-    return {};  // The job may write anything there.
+    return std::nullopt;  // The job may write anything there.
   }
 }
 
@@ -87,11 +87,10 @@ std::optional<std::string> PostMortem::examine(Report& report, const std::string
     explainer.emplace(explain::load_signatures({}));
   }
   const Tail tail = read_standard_error();
-  Explanation explanation = explained(*explainer, tail.text, tail.lines_before);
-  if (explanation.problems.empty()) {
-    Explanation said = explained(*explainer, last_words, std::nullopt);
-    if (!said.problems.empty() || !explanation.unexplained) explanation = std::move(said);
-  }
+  auto both = explained(*explainer, tail.text + '\n' + last_words);
+  const std::int64_t own_lines = both ? std::ranges::count(tail.text, '\n') + 1 : 0;
+  Explanation explanation = both ? std::move(*both) : explained(*explainer, last_words).value_or(Explanation());
+  renumber(explanation, tail.lines_before, own_lines);
   if (report.run->exit.oom_killed) put_kill_first(explanation, explainer->signatures());
   for (Problem& problem : explanation.problems) add_history(problem, report);
   report.explanation = std::move(explanation);
@@ -103,6 +102,7 @@ void add_history(Problem& problem, const Report& report) {
   std::ranges::copy_if(report.resources, std::back_inserter(concerned),
                        [&](const Resource& each) { return is_about(problem, each.series); });
   const Resource* const worst = most_pressing(concerned);
+  problem.history.clear();
   if (worst == nullptr || !report.run) return;
   const Forecast& forecast = worst->forecast;
   const std::string subject = present::subject_of(worst->series);

@@ -49,7 +49,13 @@ std::string checks_text(std::span<const Check> checks, const Style& style) {
     for (const std::string& command : check.commands) text += next_check_line() + "   " + command;
     text += '\n';
   }
-  return text + fmt::format("\n{}, {}\n", tally_of(checks, CheckStatus::error), tally_of(checks, CheckStatus::warning));
+  text += fmt::format("\n{}, {}", tally_of(checks, CheckStatus::error), tally_of(checks, CheckStatus::warning));
+  // Advice on a check that is skipped says how to have it made.
+  for (const Check& check : checks) {
+    if (check.status == CheckStatus::skipped && !check.advice.empty())
+      text += fmt::format("; {} was left unfinished", check.id);
+  }
+  return text + '\n';
 }
 
 }  // namespace oomcast::present

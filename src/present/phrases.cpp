@@ -39,13 +39,7 @@ std::string in_steps(const Forecast& forecast) {
                      steps.runs_out ? fmt::format(", full at step {}", *steps.runs_out) : "");
 }
 
-}  // namespace
-
-std::string subject_of(const Series& series, Tongue tongue) {
-  if (const std::size_t mark = series.name.find(qualifier_mark); mark != std::string::npos) {
-    return fmt::format("{} ({})", subject_of({series.kind, series.name.substr(0, mark)}, tongue),
-                       series.name.substr(mark + 1));
-  }
+std::string memory_of(const Series& series, Tongue tongue) {
   if (series.kind == Kind::host) {
     if (series.name == "shm") return tongue.say("/dev/shm", "共享内存（/dev/shm）");
     if (series.name == "address-space") return tongue.say("address space (ulimit -v)", "地址空间（ulimit -v）");
@@ -60,6 +54,15 @@ std::string subject_of(const Series& series, Tongue tongue) {
     return tongue.say("{} memory outside the framework", "{} 框架之外的显存", before(outside_suffix));
   if (series.part_of.empty()) return tongue.say("{} memory", "{} 显存", gpu);
   return fmt::format("{} pid {}", gpu, base_name(series.name));
+}
+
+}  // namespace
+
+std::string subject_of(const Series& series, Tongue tongue) {
+  const std::size_t mark = series.name.find(qualifier_mark);
+  if (mark == std::string::npos) return memory_of(series, tongue);
+  return fmt::format("{} ({})", memory_of({series.kind, series.name.substr(0, mark)}, tongue),
+                     series.name.substr(mark + 1));
 }
 
 std::string subject_of(const Finding& finding) {

@@ -60,8 +60,9 @@ std::string explanation_text(const Explanation& explanation, const Style& style)
 std::string root_cause_lines(const Explanation& explanation, const Style& style) {
   if (explanation.problems.empty()) return {};
   const Problem& root = explanation.problems.front();
-  return row(explanation.unexplained ? "perhaps" : "failure", style.paint(Tone::bad, heading_of(root))) +
-         details_of(root);
+  const auto& other = explanation.unexplained;
+  return row(other ? "perhaps" : "failure", style.paint(Tone::bad, heading_of(root))) + details_of(root) +
+         (other ? row("or else", shortened(other->evidence, longest_aside)) : "");
 }
 
 }  // namespace oomcast::present

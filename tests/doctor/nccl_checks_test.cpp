@@ -35,6 +35,8 @@ TEST_F(NcclChecks, ALocalInterfaceServesOneNodeOnly) {
   facts.variables["SLURM_NNODES"] = "2";
   EXPECT_THAT(with_interfaces("lo"), verdict("error", "several nodes"));
   EXPECT_THAT(with_interfaces("^lo"), verdict("warning", "docker0"));
+  facts.variables = {{"WORLD_SIZE", "16"}, {"LOCAL_WORLD_SIZE", "8"}};
+  EXPECT_THAT(with_interfaces("lo"), verdict("error", "several nodes"));
 }
 
 TEST_F(NcclChecks, GlooTakesNoPrefix) {

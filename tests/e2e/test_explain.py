@@ -94,7 +94,26 @@ def test_the_hook_brings_a_jobs_exception_and_the_recording_keeps_it(oomcast):
 def test_the_hook_brings_its_warnings_too(oomcast):
     report, _ = failed(oomcast, python("import warnings; warnings.warn('Your input ran out of data'); {}['loss']"))
     assert report["problems"][0]["kind"] == "input-exhausted"
-    assert report["unexplained"]["evidence"] == "KeyError: 'loss'"
+    assert report["unexplained"]["evidence"] == "KeyError: loss"
+
+
+def test_the_hook_can_tell_of_descriptors_that_ran_out(oomcast):
+    code = "import os, resource; resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))\nwhile True: os.dup(1)"
+    assert failed(oomcast, python(code))[0]["problems"][0]["kind"] == "too-many-open-files"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "class Odd(Exception):\n    def __str__(self): print('asked'); return 'odd'\nraise Odd",
+        "import sys; sys.addaudithook(lambda event, _: event == 'socket.connect' and 1 / 0); raise KeyError",
+    ],
+)
+def test_the_hook_adds_nothing_to_the_output_of_a_job_that_fails(oomcast, code):
+    alone = oomcast.complete(oomcast.spawn(python(code)))
+    watched = oomcast("run", "--", *python(code))
+    assert watched.stdout == alone.stdout
+    assert watched.stderr.count("Traceback") == alone.stderr.count("Traceback")
 
 
 def test_the_file_that_standard_error_goes_to_is_read_from_where_the_job_began(oomcast):

@@ -63,6 +63,7 @@ TEST(CardArithmetic, TakesSizesFromTheLinesAround) {
       "ResourceExhaustedError: OOM when allocating tensor with shape[1024,1024,4096] and type half\n";
   EXPECT_EQ(explanation_of(tensor).problems.at(0).requested, 8_GiB);
   EXPECT_EQ(root_of(tensor), "gpu-oom 1");
+  EXPECT_EQ(root_of("GPU:0 with 1200 MB memory: name: A100-SXM4-80GB\n" + tensor), "gpu-oom-other-process 2");
   EXPECT_EQ(root_of("Created device GPU:0 with 7000 MB memory\n" + tensor), "gpu-oom-oversized-request 2");
   EXPECT_EQ(
       root_of("on an A100-SXM4-40GB\nRESOURCE_EXHAUSTED: Out of memory while trying to allocate 50000000000 bytes.\n"),

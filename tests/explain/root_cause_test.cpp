@@ -27,12 +27,21 @@ TEST(RootCause, IsNotAnErrorThatTheJobGotPast) {
   EXPECT_EQ(root_of(oom_line + "retrying with batch 8\n" + oom_line), "gpu-oom 3");
   EXPECT_EQ(root_of("WARNING: " + oom_line + shape_line), "shape-mismatch 2");
   EXPECT_EQ(root_of("WARNING: " + oom_line + "attempting to recover\nNameError: no 'output'\n"), "gpu-oom 1");
-  const Explanation healthy = explanation_of(oom_line + repeated(step_line, 3));
+  const Explanation healthy = explanation_of(oom_line + repeated(step_line, 3) + "finished\n");
   EXPECT_FALSE(healthy.has_failure());
   EXPECT_EQ(healthy.warnings.at(0).kind, "gpu-oom");
 }
 
+TEST(RootCause, IsWhatEndedTheLastAttempt) {
+  EXPECT_EQ(root_of(oom_line + "exited with code 1\n" + shape_line), "shape-mismatch 3");
+  EXPECT_EQ(root_of("Missing key(s) in state_dict: a\n" + oom_line), "gpu-oom 2");
+  EXPECT_EQ(root_of("StopIteration\nDuring handling of the above exception, another occurred:\n" + oom_line),
+            "gpu-oom 3");
+}
+
 TEST(RootCause, SurvivesWhatOthersPrintAfterIt) {
+  EXPECT_EQ(root_of(oom_line + repeated(step_line, 20)), "gpu-oom 1");
+  EXPECT_EQ(root_of(oom_line + "Saved an emergency checkpoint at step 7\nJob finished\n"), "gpu-oom 1");
   EXPECT_EQ(root_of(oom_line + " 40%|####  | 4/10 loss=0.5\nwandb: epoch 3\nwandb: loss 0.5\nJob finished\n"),
             "gpu-oom 1");
   EXPECT_EQ(root_of(oom_line + repeated(step_line, 20) + "srun: error: task 0: Exited with exit code 1\n"),
@@ -52,6 +61,7 @@ TEST(RootCause, IsALossThatStaysNan) {
   const std::string nan = "step 8 loss nan\n";
   EXPECT_EQ(root_of(nan + step_line + repeated(nan, 9) + "finished\n"), "nan-loss 3");
   EXPECT_EQ(root_of(nan + step_line), "none");
+  EXPECT_EQ(root_of(nan + "Best loss: 0.4\n"), "nan-loss 1");
 }
 
 TEST(RootCause, IsNotMemoryIfTheSchedulerDidTheKilling) {

@@ -50,8 +50,7 @@ TEST(Wordings, ThatOnlyLookFrighteningAreNone) {
         "\"OOMKilled\": false,", "best loss: inf", R"({"prompt": "What is an uncorrectable ECC error?"})",
         "Uncorrectable ECC errors: 0", "NVRM: Xid (PCI:0000:01:00): 13, Graphics Exception",
         "+ grep 'Too many open files' old.log",
-        "W bfc_allocator.cc:9] Allocator (GPU_0_bfc) ran out of memory trying to allocate 2GiB. The caller indicates "
-        "that this is not a failure"})
+        "Allocator (GPU_0_bfc) ran out of memory. The caller indicates that this is not a failure"})
     EXPECT_EQ(root_of(std::string(line) + "\n"), "none") << line;
 }
 

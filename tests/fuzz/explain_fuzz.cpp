@@ -3,6 +3,7 @@
 
 #include "support/explanations.hpp"
 
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string flaw = oomcast::test::flaw_in_explaining(std::string(data, data + size));
   if (!flaw.empty()) throw std::logic_error(flaw);

@@ -12,7 +12,7 @@ namespace {
 
 /// Without this, the fuzzer would spend its time on files that no reader recognises, or whose checksums are wrong.
 std::string steered(std::string_view format, const std::string& bytes) {
-  if (format == "smi_tables") return "Memory-Usage MiB /\n" + bytes;
+  if (format == "smi_tables") return "Memory-Usage Memory-Usage MiB /\n" + bytes;
   if (format == "mprof") return "CMDLINE\n" + bytes;
   if (format == "json_lines") return "{" + bytes;
   if (format == "prometheus_json") return R"({"resultType":0,)" + bytes;
@@ -26,6 +26,7 @@ std::string steered(std::string_view format, const std::string& bytes) {
 }  // namespace
 }  // namespace oomcast::test
 
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace oomcast;
   const ingest::LogOptions answers{

@@ -4,6 +4,7 @@
 
 #include "support/explanations.hpp"
 
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace oomcast;
   const std::string text(data, data + size);

@@ -1,3 +1,7 @@
+#include <fmt/ranges.h>
+
+#include <set>
+
 #include "support/memory_logs.hpp"
 
 namespace oomcast::test {
@@ -39,6 +43,56 @@ TEST(SmiQuery, TellsGpusWithoutAnIndexByTheirRhythm) {
   EXPECT_THAT(read_all("timestamp, memory.used [MiB]\n2025/03/30 10:00:00.000, 1 MiB\n2025/03/30 10:00:00.002, 50 MiB\n"
                        "2025/03/30 10:00:05.000, 2 MiB\n2025/03/30 10:00:05.003, 50 MiB\n"),
               ElementsAre("gpu0 0 1", "gpu1 0.002 50", "gpu0 5 2", "gpu1 5.003 50", HasSubstr("read as 2 GPUs")));
+}
+
+/// Rounds of a GPU that holds 100 MiB and one that holds 5, a second apart.
+Lines rounds_without_index(int count, int hour = 10) {
+  Lines rows;
+  for (int i = 0; i < 2 * count; ++i)
+    rows.push_back(fmt::format("2025/03/30 {}:00:{:02}.0{}0, {} MiB\n", hour, i / 2, i % 2, i % 2 == 0 ? 100 : 5));
+  return rows;
+}
+
+std::set<std::string> sizes_by_series(const Lines& rows, const ingest::LogOptions& options = {}) {
+  std::set<std::string> found;
+  for (const std::string& reading :
+       ReadLog(fmt::format("timestamp, memory.used [MiB]\n{}", fmt::join(rows, "")), options).readings)
+    found.insert(reading.substr(0, reading.find(' ')) + reading.substr(reading.rfind(' ')));
+  return found;
+}
+
+TEST(SmiQuery, KeepsGpusWithoutAnIndexApartWhenARowIsLateCutOrMissing) {
+  Lines rows = rounds_without_index(30);
+  rows[21] = "2025/03/30 10:00:10.300, 5 MiB\n";
+  rows[30] = "2025/03/30 10:0\n";
+  rows.erase(rows.begin() + 41);
+  rows.erase(rows.begin());
+  EXPECT_THAT(sizes_by_series(rows), ElementsAre("gpu0 100", "gpu1 5"));
+  EXPECT_THAT(sizes_by_series(rounds_without_index(30), {.gpus = 1}), ElementsAre("gpu0 100", "gpu0 5"));
+}
+
+TEST(SmiQuery, BeginsARunWhereTheHeaderComesAgainAfterAPause) {
+  const auto run = [](int hour) {
+    return fmt::format("timestamp, memory.used [MiB]\n{}", fmt::join(rounds_without_index(20, hour), ""));
+  };
+  EXPECT_EQ(ReadLog(run(10) + run(14)).readings.back(), "gpu1@run 2 19.01 5");
+}
+
+TEST(SmiQuery, WorksOutTheUsageFromWhatIsFree) {
+  EXPECT_THAT(read_all("timestamp, memory.total [MiB], memory.free [MiB]\n2025/03/30 10:00:00, 100 MiB, 70 MiB\n"),
+              ElementsAre("gpu0 0 30/100"));
+}
+
+TEST(SmiQuery, IsReadWhateverALoopOrASpreadsheetHasDoneToItsLines) {
+  const std::string sentence = "Loading the data into memory\n";
+  for (const std::string& log :
+       {std::string(
+            "\"timestamp, memory.used [MiB]\"\n\"2025/03/30 10:00:00, 1 MiB\"\n\"2025/03/30 10:00:05, 2 MiB\"\n"),
+        std::string("10:00:00, memory.used [MiB]\n10:00:00, 1 MiB\n10:00:05, memory.used [MiB]\n10:00:05, 2 MiB\n"),
+        "timestamp, memory.used [MiB]\n" +
+            utf16("2025/03/30 10:00:00, 1 MiB\r\n2025/03/30 10:00:05, 2 MiB\r\n").substr(2),
+        "timestamp, memory.used [MiB]\n[2025/03/30 10:00:00], 1 MiB\n" + sentence + "[2025/03/30 10:00:05], 2 MiB\n"})
+    EXPECT_THAT(ReadLog(log).readings, ElementsAre("gpu0 0 1", "gpu0 5 2")) << log;
 }
 
 TEST(SmiQuery, GivesEachProcessASeries) {
@@ -106,6 +160,14 @@ std::string smi_table(std::string_view date, int used) {
 TEST(SmiTables, AreTimedByTheDateAboveEach) {
   EXPECT_THAT(read_all(smi_table("Sun Mar 30 19:24:56 2025", 1000) + smi_table("Sun Mar 30 19:25:26 2025", 1100)),
               ElementsAre("gpu2 0 1000/15360", "gpu2 30 1100/15360"));
+}
+
+TEST(SmiTables, AreFoundWithinAJobsOutput) {
+  const std::string output = repeated("{'loss': 0.5}\n", 9000) + " 50%|#####     | 5/10 [00:05<00:05]";
+  EXPECT_THAT(
+      read_all(output + smi_table("Sun Mar 30 19:24:56 2025", 1) + output + smi_table("Sun Mar 30 19:25:26 2025", 2)),
+      ElementsAre("gpu2 0 1/15360", "gpu2 30 2/15360"));
+  EXPECT_EQ(ReadLog(smi_table("", 1) + "t_s,rss_mib\n" + repeated("0,7\n", 20)).readings.back(), "job 0 7");
 }
 
 TEST(SmiTables, NeedAnIntervalWithoutDates) {

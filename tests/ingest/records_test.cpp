@@ -62,6 +62,23 @@ TEST(JsonLines, ReadNestedKeysAndDates) {
   EXPECT_THAT(refusal_of_log(repeated(R"({"a":)", 40)), HasSubstr("nested more than 32 deep"));
 }
 
+TEST(JsonLines, TellGpusApartAndCountWhatHasNoValue) {
+  const std::string round = R"({{"t": {0}, "gpu_id": 0, "gpu_mem": "5 MiB"}}
+{{"t": {0}, "gpu_id": 1, "gpu_mem": {1}}}
+)";
+  EXPECT_THAT(
+      ReadLog(fmt::format(fmt::runtime(round), 0, "null") + fmt::format(fmt::runtime(round), 1, R"("7 MiB")")).readings,
+      ElementsAre("gpu0 0 5", "gpu0 1 5", "gpu1 1 7"));
+  EXPECT_THAT(read_all("{\"t\": 0, \"rss_mib\": 1}\n{\"t\": 1, \"rss_mib\": null}\n"),
+              ElementsAre("job 0 1", HasSubstr("skipped 1 row")));
+}
+
+TEST(JsonLines, ThatKeepBringingKeysAreRefused) {
+  std::string log;
+  for (int i = 0; i < 200; ++i) log += fmt::format("{{\"t\": {0}, \"rss_{0}_mib\": 1}}\n", i);
+  EXPECT_THAT(refusal_of_log(log), HasSubstr("more than 128 records that bring new keys"));
+}
+
 TEST(PrometheusJson, GivesEachSeriesOfARangeQuery) {
   const std::string answer = R"({"status": "success", "data": {"resultType": "matrix", "result": [
       {"metric": {"__name__": "DCGM_FI_DEV_FB_USED", "gpu": "1", "Hostname": "n1"},

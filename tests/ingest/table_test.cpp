@@ -90,7 +90,24 @@ TEST(Table, ReadsEveryMemoryOfAHomeMadeLog) {
               ElementsAre("gpu0 0 5", "gpu0 9 6"));
 }
 
+TEST(Table, KeepsTheUnitsThatItsHeaderStates) {
+  EXPECT_THAT(ReadLog("t_s,gpu_mem_used,ram_used_gb\n0,300,2\n", {.unit = mebibytes}).readings,
+              ElementsAre("gpu0 0 300", "job 0 2048"));
+  EXPECT_THAT(ReadLog("t_s,memory.used\n0,2\n", {.unit = ingest::Unit{1_GiB}}).readings, ElementsAre("gpu0 0 2048"));
+}
+
+TEST(Table, TakesTheHostsLimitFromWhatIsAvailableAndNotFromWhatIsFree) {
+  EXPECT_THAT(read_all("t_s,ram_used_mib,ram_free_mib,ram_available_mib,ram_total_mib\n0,10,1,80,100\n"),
+              ElementsAre("job 0 10/90"));
+  EXPECT_THAT(read_all("t_s,ram_used_mib,ram_free_mib,ram_total_mib\n0,10,1,100\n"), ElementsAre("job 0 10/100"));
+  std::string sums = "t_s,main_ram_mib,total_ram_mib\n";
+  for (int i = 1; i < 10; ++i) sums += fmt::format("{0},{0},{0}0\n", i);
+  EXPECT_EQ(ReadLog(sums).readings.back(), "job@total_ram_mib 9 90");
+}
+
 TEST(Table, TellsProcessesApart) {
+  EXPECT_EQ(ReadLog("t_s,name,rss_mib\n0,a,1\n0,b,5\n1,a,2\n1,b,5\n").readings.back(), "job@b 1 5");
+  EXPECT_EQ(ReadLog("t_s,gpu_id,mem_mib\n0,0,1\n1,0,1\n2,0,1\n3,0,1\n3,1,5\n").readings.back(), "gpu1 3 5");
   EXPECT_THAT(read_all("t_s,pid,rss_mib\n0,7,1\n0,8,5\n1,7,2\n1,8,5\n"),
               ElementsAre("job@pid 7 0 1", "job@pid 8 0 5", "job@pid 7 1 2", "job@pid 8 1 5"));
 }

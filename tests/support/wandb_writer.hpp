@@ -44,8 +44,9 @@ class WandbWriter {
   static constexpr std::size_t header_size = 7;
 
   static std::string varint(std::uint64_t value) {
-    return value < 0x80 ? std::string{static_cast<char>(value)}
-                        : static_cast<char>(value | 0x80U) + varint(value >> 7U);
+    std::string bytes;
+    for (; value >= 0x80; value >>= 7U) bytes += static_cast<char>(value | 0x80U);
+    return bytes + static_cast<char>(value);
   }
 
   static std::string field(std::uint64_t number, const std::string& bytes) {
@@ -53,7 +54,9 @@ class WandbWriter {
   }
 
   static std::string little_endian(std::uint64_t value, int size) {
-    return size == 0 ? "" : static_cast<char>(value) + little_endian(value >> 8U, size - 1);
+    std::string bytes;
+    for (; size > 0; --size, value >>= 8U) bytes += static_cast<char>(value);
+    return bytes;
   }
 
   [[nodiscard]] std::size_t room() const { return block_size - file_.size() % block_size; }

@@ -5,6 +5,7 @@ ours reach the job. Modules that `census` needs import nothing but what is built
 """
 
 import atexit
+import os
 import sys
 
 TYPE_CHECKING = False
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+
+TOO_MANY_OPEN_FILES = 24
 
 # The module in `adapters` that attaches itself once the job has imported each of these.
 ADAPTERS = {
@@ -73,17 +76,27 @@ def take_census() -> None:
     call("census", "report")
 
 
-def end_process() -> None:
-    """A process that has a reporter already leaves this to it."""
-    if isinstance(getattr(sys, "last_value", None), Exception) and f"{__name__}.reporter" not in sys.modules:
-        call("reporter", "end_process")
+def end_process(socket_name: str) -> None:
+    """Runs after all of the job's own exit handlers."""
+    error = getattr(sys, "last_value", None)
+    is_interactive = sys.flags.inspect or hasattr(sys, "ps1")
+    # A framework's job may also fail by sys.exit, and then its warnings are all that there is to go by.
+    if is_interactive or not (isinstance(error, Exception) or ADAPTERS.keys() & sys.modules.keys()):
+        return
+    try:
+        if isinstance(error, OSError) and error.errno == TOO_MANY_OPEN_FILES:
+            os.close(0)  # Telling of it takes a descriptor, and the job has done with its input.
+        call("last_words", "report", socket_name, error)
+    except Exception:
+        pass
 
 
 def install() -> None:
     if any(isinstance(finder, ImportWatch) for finder in sys.meta_path):
         return
     sys.meta_path.insert(0, ImportWatch())
-    atexit.register(end_process)
+    if "OOMCAST_HOOK" in os.environ:
+        atexit.register(end_process, os.environ["OOMCAST_HOOK"].partition(",")[0])
     vars(sys)["_oomcast_census"] = take_census
     for name in ADAPTERS.keys() & sys.modules.keys():
         attach(name)

@@ -1,11 +1,13 @@
 """The warnings that a process gave and the exception that ended it, for the watcher to explain.
 
-Both are read from what Python keeps anyway, so nothing of the job's is replaced.
+Both are read from what Python keeps anyway, so nothing of the job's is replaced, and none of its code is run.
 """
 
 from __future__ import annotations
 
 import sys
+
+from oomcast._hook.wire import Link
 
 MOST_WARNINGS = 32
 MOST_CAUSES = 4
@@ -15,37 +17,56 @@ LONGEST_LINE = 1500
 PIECE = 250  # Of a line, since the wire has a limit for each field.
 
 
+def attributes(thing: object) -> dict[str, object]:
+    """A lazy module would load itself to answer in the usual way."""
+    found: dict[str, object] = object.__getattribute__(thing, "__dict__")
+    return found
+
+
 def warning_lines() -> list[str]:
     """Each module has a registry of what it has warned of, so that it warns once."""
     lines = []
     for module in list(sys.modules.values()):
-        # A lazy module would load itself to answer in the usual way.
-        names = object.__getattribute__(module, "__dict__") if issubclass(type(module), type(sys)) else {}
-        for key in list(names.get("__warningregistry__", ())):
+        registry = attributes(module).get("__warningregistry__") if issubclass(type(module), type(sys)) else None
+        for key in list(registry) if type(registry) is dict else []:
             if type(key) is tuple and not issubclass(key[1], (DeprecationWarning, FutureWarning)):
                 lines.append(f"{key[1].__name__}: {' '.join(key[0].split())}")
     return lines[-MOST_WARNINGS:]
 
 
+def message_lines(error: BaseException) -> list[str]:
+    kind = type(error)
+    name = kind.__name__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__name__}"
+    # TensorFlow keeps its message apart, and puts the point of it after a traceback of its own.
+    parts = [*error.args, attributes(error).get("_message")]
+    message = " ".join(dict.fromkeys(part for part in parts if type(part) is str))
+    lines = f"{name}: {message}".splitlines()
+    del lines[MOST_LINES // 2 : -MOST_LINES // 2]
+    return lines
+
+
 def exception_lines(error: BaseException | None, depth: int = MOST_CAUSES) -> list[str]:
-    """Much as Python prints it, but with no file read."""
+    """Much as Python prints it."""
     if error is None or depth == 0:
         return []
+    lines = exception_lines(error.__cause__, depth - 1)
+    if error.__context__ is not None and not error.__suppress_context__:
+        lines = [*exception_lines(error.__context__, depth - 1), "During handling of the above exception:"]
     frames = []
     trace = error.__traceback__
     while trace is not None:
         code = trace.tb_frame.f_code
         frames.append(f'  File "{code.co_filename}", line {trace.tb_lineno}, in {code.co_name}')
         trace = trace.tb_next
-    kind = type(error)
-    name = kind.__name__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__name__}"
-    # TensorFlow puts the message after a traceback of its own.
-    message = f"{name}: {error}".splitlines()
-    del message[MOST_LINES // 2 : -MOST_LINES // 2]
-    cause = error.__cause__ if error.__suppress_context__ else error.__context__
-    return exception_lines(cause, depth - 1) + frames[-INNERMOST_FRAMES:] + message
+    lines += frames[-INNERMOST_FRAMES:] + message_lines(error)
+    if sys.version_info >= (3, 11) and isinstance(error, BaseExceptionGroup):  # noqa: F821
+        lines += [line for each in error.exceptions[:MOST_CAUSES] for line in exception_lines(each, depth - 1)]
+    return lines
 
 
-def last_words(error: BaseException | None) -> list[tuple[str, ...]]:
+def report(socket_name: str, error: BaseException | None) -> None:
     lines = [line[:LONGEST_LINE] for line in warning_lines() + exception_lines(error)]
-    return [("said", *(line[at : at + PIECE] for at in range(0, len(line), PIECE))) for line in lines]
+    if lines:
+        link = Link(socket_name)
+        link.send(("said", *(line[at : at + PIECE] for at in range(0, len(line), PIECE))) for line in lines)
+        link.close()

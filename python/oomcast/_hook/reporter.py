@@ -10,7 +10,6 @@ import time
 
 from oomcast._hook import guard
 from oomcast._hook.guard import guarded
-from oomcast._hook.last_words import last_words
 from oomcast._hook.levels import host_bytes
 from oomcast._hook.phases import Phases
 from oomcast._hook.steps import Steps
@@ -45,7 +44,7 @@ class Reporter:
         self._link: Link | None = None
         self._begin_process()
         os.register_at_fork(after_in_child=guarded(self._begin_process))
-        atexit.register(self.end_process)
+        atexit.register(self._end_process)
 
     def _begin_process(self) -> None:
         if self._link is not None:
@@ -60,16 +59,15 @@ class Reporter:
             allocator.devices.clear()
 
     @guarded
-    def end_process(self) -> None:
+    def _end_process(self) -> None:
         if self._poller is not None:
             self._poller.stop()
         error = getattr(sys, "last_value", None)
         for allocator in self.allocators:
             if error is not None and allocator.is_out_of_memory(error):
                 self.note_out_of_memory(allocator)
-        if self._link is not None or isinstance(error, Exception):
-            self.tell(lambda: [*(guarded(last_words)(error) or [])])
         if self._link is not None:
+            self.tell(lambda: [])
             self._link.close()
         self._name = ""
 
@@ -233,4 +231,3 @@ class Reporter:
 
 
 reporter = Reporter()
-end_process = reporter.end_process

@@ -84,12 +84,14 @@ bool HookCollector::read_from(Connection& connection, Seconds now) {
     HookReport report = parse_report(std::string_view(packet_).substr(0, static_cast<std::size_t>(size)));
     report.pid = connection.caller.peer.pid;
     report.time = now;
-    has_asked = true;
-    // A Python that fails at once is gone before any sample can show that it was the job's.
-    if (!report.last_words.empty() && (connection.is_member || connection.caller.peer.uid == ::geteuid())) {
-      last_words_.emplace_front(now, std::exchange(report.last_words, {}));
+    // Last words come over a connection of their own, from a Python that may be gone before a sample can see it.
+    if (!report.last_words.empty()) {
+      if (connection.is_member || connection.caller.peer.uid == ::geteuid())
+        last_words_.emplace_front(now, std::move(report.last_words));
       last_words_.resize(std::min(last_words_.size(), most_last_words));
+      continue;
     }
+    has_asked = true;
     wants_sample = wants_sample || report.wants_sample || report.oom;
     if (!reports.empty()) keep_extremes(reports.back().state, report.state);
     if (!reports.empty() && (says_only_state(reports.back()) || reports.size() == most_waiting_reports))

@@ -61,6 +61,8 @@ std::vector<Interface> nccl_interfaces(const Facts& facts) {
 }
 
 bool spans_nodes(const Facts& facts) {
+  const auto local_ranks = to_number<int>(setting_of(facts, "LOCAL_WORLD_SIZE"));
+  if (local_ranks && to_number<int>(setting_of(facts, "WORLD_SIZE")) > local_ranks) return true;
   return std::ranges::any_of(
       name_list("SLURM_JOB_NUM_NODES", "SLURM_NNODES", "NNODES", "PET_NNODES", "GROUP_WORLD_SIZE"),
       [&](std::string_view name) { return to_number<int>(setting_of(facts, name)) > 1; });

@@ -37,6 +37,11 @@ class Conflicts {
 
   /// Adds what the rules know and what the packages declare.
   void finish(const Rules& rules) {
+    if (const auto& rival = subject_->rival) {
+      notes_->warn(fmt::format("{} is installed twice in one folder, as {} and as {}, so its files may be of either",
+                               subject_->name, version().text, rival->text),
+                   "Uninstall it until none is left, and install it once.");
+    }
     for (const ConflictRule& rule : rules.conflicts) {
       const Package* other = installed(*python_, rule.package);
       if (other != nullptr && installed(*python_, rule.with) == subject_)

@@ -8,8 +8,9 @@ namespace {
 
 /// One build made all of a package's files, so a few tell for the rest.
 constexpr std::size_t most_files_sampled = 12;
-/// Searching a larger one, such as a framework's own, takes too long from a cold disk.
-constexpr std::uintmax_t largest_extension_bytes = 16U << 20U;
+/// Searching a larger one, such as a framework's own, takes too long from a cold disk. OpenCV has some 60 MiB, but few
+/// of them are constants.
+constexpr std::size_t most_constants_searched = 16U << 20U;
 
 std::string metadata_text(const std::filesystem::path& entry) {
   if (entry.extension() == ".dist-info") return text_of_file(entry / "METADATA");
@@ -41,10 +42,9 @@ std::vector<GeneratedCode> generated_code_of(const std::filesystem::path& entry)
 
 std::optional<std::string> numpy_1_extension_of(const std::filesystem::path& entry) {
   for (const std::string& file : sample_of_files(entry, ".so")) {
-    const std::filesystem::path path = entry.parent_path() / file;
-    std::error_code ignored;
-    if (std::filesystem::file_size(path, ignored) > largest_extension_bytes) continue;
-    if (const auto is_old = is_built_for_numpy_1(ElfFile(path).constants()))
+    const ElfFile library(entry.parent_path() / file);
+    if (library.constants().size() > most_constants_searched) continue;
+    if (const auto is_old = is_built_for_numpy_1(library.constants()))
       return *is_old ? std::optional(file) : std::nullopt;
   }
   return std::nullopt;
@@ -70,7 +70,10 @@ std::map<std::string, Package> read_packages(const Layout& layout, const Rules& 
       if (!metadata) continue;
       if (const auto alias = rules.aliases.find(metadata->name); alias != rules.aliases.end())
         metadata->name = alias->second;
-      if (packages.try_emplace(metadata->name, Package{*metadata}).second) entries[metadata->name] = entry;
+      const auto [place, is_new] = packages.try_emplace(metadata->name, Package{*metadata});
+      if (is_new) entries[metadata->name] = entry;
+      if (entries.at(metadata->name).parent_path() == entry.parent_path() && place->second.version != metadata->version)
+        place->second.rival = metadata->version;
     }
   }
   read_build_tags(layout, packages);

@@ -74,7 +74,7 @@ constexpr auto known_names = std::to_array<KnownName>({
 
 std::optional<Meaning> known_meaning(std::string_view name) {
   constexpr std::string_view system = "system.";
-  std::string pattern = replaced(name, "system/", system);
+  std::string pattern = replaced(name, "/", ".");
   const std::size_t start = pattern.find_first_of("0123456789");
   std::optional<int> gpu;
   if (start != std::string::npos) {
@@ -93,6 +93,7 @@ std::optional<Meaning> known_meaning(std::string_view name) {
                  .gpu = gpu,
                  .scope = known->scope,
                  .is_exact = true,
+                 .is_implied = known->unit == "MiB" && !known->name.ends_with("mb"),
                  .is_fallback = known->is_fallback};
 }
 

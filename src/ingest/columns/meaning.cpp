@@ -26,7 +26,7 @@ constexpr std::string_view other_memory =
     "diff "
     "change growth increment increase rate sent recv read write clock clocks mhz freq temp temperature ecc errors "
     "power "
-    "request requests time failcnt failures";
+    "request requests time failcnt failures protected";
 constexpr std::string_view percent = "percent percentage pct perc";
 constexpr std::string_view sizes = "bytes byte kb kib mb mib gb gib tb tib kilobytes megabytes gigabytes";
 constexpr std::string_view time =
@@ -55,6 +55,7 @@ std::pair<std::string_view, std::string_view> name_and_brackets(std::string_view
 void set_unit(Meaning& meaning, std::string_view word) {
   if (const auto unit = unit_named(word)) {
     meaning.unit = unit;
+    meaning.is_implied = false;
     meaning.is_loose = unit->size != unit_named(word, true).value_or(*unit).size;
   }
 }
@@ -96,7 +97,8 @@ Role role_of(const NameWords& words, const Meaning& meaning) {
     return role_of_memory(words, meaning);
   if (words.all_of("gpu device card cuda index idx id no num") && words.any_of("gpu device card index"))
     return Role::gpu;
-  if (words.all_of("host hostname node rank local worker pod container instance series metric run process name id"))
+  if (words.all_of("host hostname node rank local worker pod container instance series metric run process name id "
+                   "command cmd comm"))
     return words.all_of("name") ? Role::model : Role::subject;
   if (words.any_of("gpu") && words.any_of(list::busy)) return Role::utilization;
   if (words.any_of("gpu") && words.any_of("temp temperature")) return Role::temperature;
@@ -114,7 +116,9 @@ Meaning guessed_meaning(std::string_view name, std::string_view in_brackets) {
   if (words.any_of(list::host)) meaning.kind = Kind::host;
   if (words.any_of(list::gpu)) meaning.kind = Kind::gpu;
   meaning.role = role_of(words, meaning);
-  meaning.is_fallback = words.any_of(list::peak);
+  // What the host calls free leaves out the cache, which it would give up.
+  meaning.is_fallback = words.any_of(meaning.role == Role::free ? "free" : list::peak);
+  meaning.is_exact = meaning.role == Role::gpu && words.all().size() > 1;
   return meaning;
 }
 

@@ -35,6 +35,8 @@ struct Meaning {
   std::string_view scope;    ///< What sets this usage apart from the job's, as in `machine`.
   bool is_exact = false;     ///< The name is a tool's own, and not a guess from its words.
   bool is_loose = false;     ///< The unit is spelled MB or the like, which loggers use for MiB.
+  bool is_implied = false;   ///< The unit is only the one that the tool leaves out.
+  bool is_inverted = false;  ///< The usage is the total less this.
   bool is_fallback = false;  ///< To be read only if nothing better measures the same memory.
 };
 

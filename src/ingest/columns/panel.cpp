@@ -41,13 +41,7 @@ bool is_named(const Column& column, std::string_view choice) {
 Panel::Panel(std::vector<Column> columns, const LogOptions& options) : columns_(std::move(columns)) {
   choose_usage(options);
   settle_kinds(options);
-  for (auto& [name, meaning] : columns_) {
-    const bool is_size = meaning.role == Role::usage || meaning.role == Role::total || meaning.role == Role::free;
-    const bool yields = !meaning.unit || meaning.is_loose;
-    if (!is_size || !yields || !options.unit || (options.unit->is_percent() && meaning.role != Role::usage)) continue;
-    meaning.unit = options.unit;
-    meaning.is_loose = false;
-  }
+  if (options.unit) apply_unit(*options.unit);
   for (std::size_t i = 0; i < columns_.size() && gauges_.size() <= Feed::most_series; ++i) {
     const Meaning& meaning = columns_[i].meaning;
     const auto is_better = [&](const Column& other) {
@@ -59,7 +53,7 @@ Panel::Panel(std::vector<Column> columns, const LogOptions& options) : columns_(
       add_gauge(i);
   }
   std::ranges::sort(needed_);
-  needed_.erase(std::unique(needed_.begin(), needed_.end()), needed_.end());
+  needed_.erase(std::ranges::unique(needed_).begin(), needed_.end());
 }
 
 void Panel::choose_usage(const LogOptions& options) {
@@ -69,6 +63,7 @@ void Panel::choose_usage(const LogOptions& options) {
   }
   const bool is_any_named =
       std::ranges::any_of(columns_, [](const Column& each) { return each.meaning.role == Role::usage; });
+  if (!is_any_named) derive_usage();
   for (Column& column : columns_) {
     Meaning& meaning = column.meaning;
     if (options.usage.empty()) {
@@ -78,12 +73,38 @@ void Panel::choose_usage(const LogOptions& options) {
     }
     const bool is_chosen =
         std::ranges::any_of(options.usage, [&](const auto& choice) { return is_named(column, choice); });
-    if (is_chosen && missing_choice_.empty() && !(meaning.role == Role::bandwidth && meaning.is_exact)) {
+    if (is_chosen && missing_choice_.empty() && (meaning.role != Role::bandwidth || !meaning.is_exact)) {
       meaning.role = Role::usage;
     } else if (meaning.role == Role::usage) {
       meaning.role = Role::unrelated;
     }
   }
+}
+
+void Panel::apply_unit(Unit unit) {
+  const bool is_any_bare = std::ranges::any_of(
+      columns_, [](const Column& each) { return each.meaning.role == Role::usage && !each.meaning.unit; });
+  for (auto& [name, meaning] : columns_) {
+    const bool is_size = meaning.role == Role::usage || meaning.role == Role::total || meaning.role == Role::free;
+    // MB may be made to mean 1000 kB, but not bytes.
+    const bool is_near = meaning.is_loose && meaning.unit && std::abs(unit.size / meaning.unit->size - 1) < 0.15;
+    const bool yields = !meaning.unit || (!is_any_bare && (is_near || meaning.is_implied));
+    if (!is_size || !yields || (unit.is_percent() && meaning.role != Role::usage)) continue;
+    meaning.unit = unit;
+    meaning.is_loose = false;
+  }
+}
+
+/// nvidia-smi may have been asked for the total and what is free, but not for what is used.
+void Panel::derive_usage() {
+  const auto find = [&](Role role) {
+    return std::ranges::find_if(columns_,
+                                [&](const Column& each) { return each.meaning.role == role && each.meaning.is_exact; });
+  };
+  const auto free = find(Role::free);
+  if (free == columns_.end() || find(Role::total) == columns_.end()) return;
+  free->meaning.role = Role::usage;
+  free->meaning.is_inverted = true;
 }
 
 void Panel::settle_kinds(const LogOptions& options) {
@@ -115,10 +136,15 @@ void Panel::add_gauge(std::size_t column) {
     if (found == columns_.end()) return std::nullopt;
     return needed_.emplace_back(found - columns_.begin());
   };
-  const auto size_of = [&](Role role) {
-    return find(
-        [&](const Meaning& each) { return each.role == role && is_in_bytes(each) && is_same_memory(each, used); });
+  const auto size_of = [&](Role role, bool may_be_fallback) {
+    return find([&](const Meaning& each) {
+      return each.role == role && is_in_bytes(each) && is_same_memory(each, used) &&
+             (may_be_fallback || !each.is_fallback);
+    });
   };
+  const auto total = size_of(Role::total, true);
+  auto free = size_of(Role::free, used.kind == Kind::gpu);
+  if (!free && !total) free = size_of(Role::free, true);
   const auto activity = [&](Role role) {
     return find([&](const Meaning& each) {
       return each.role == role && used.kind == Kind::gpu && each.gpu == used.gpu && each.group == used.group;
@@ -128,13 +154,16 @@ void Panel::add_gauge(std::size_t column) {
     return used.is_exact && used.kind == Kind::gpu && each.role == Role::usage && is_percentage(each) &&
            is_same_memory(each, used);
   });
-  const bool is_second = std::ranges::any_of(gauges_, [&](const Gauge& other) {
+  const auto earlier = std::ranges::count_if(gauges_, [&](const Gauge& other) {
     const Meaning& meaning = columns_[other.used].meaning;
     return is_same_memory(meaning, used) && meaning.scope == used.scope;
   });
+  std::string qualifier = earlier > 0 ? columns_[column].name : std::string(used.scope);
+  if (earlier > 0 && std::ranges::count(columns_, qualifier, &Column::name) > 1)
+    qualifier = fmt::format("column {}", column + 1);
   needed_.push_back(column);
-  gauges_.push_back({column, is_second ? columns_[column].name : std::string(used.scope), size_of(Role::total),
-                     size_of(Role::free), percent, activity(Role::utilization), activity(Role::temperature)});
+  gauges_.push_back(
+      {column, qualifier, total, free, percent, activity(Role::utilization), activity(Role::temperature)});
 }
 
 bool Panel::has_gpu() const {
@@ -205,7 +234,9 @@ bool Panel::feed_row(const Values& values, Dials& dials, Point pattern, Feed& fe
     Dials::Dial& dial = dials.dials[i];
     const auto free = value_in(gauge.free);
     auto limit = value_in(gauge.total);
-    pattern.used = *used;
+    const bool is_inverted = columns_[gauge.used].meaning.is_inverted;
+    if (is_inverted && !limit) continue;
+    pattern.used = is_inverted ? limit.value_or(0) - *used : *used;
     pattern.is_percent = is_percentage(columns_[gauge.used].meaning);
     if (pattern.is_percent) {
       if (!limit && free && *used < 100 && !gauge.qualifier.empty()) limit = *free / (1 - *used / 100);

@@ -72,6 +72,8 @@ class Panel {
   };
 
   void choose_usage(const LogOptions& options);
+  void apply_unit(Unit unit);
+  void derive_usage();
   void settle_kinds(const LogOptions& options);
   void add_gauge(std::size_t column);
   [[nodiscard]] Series series_of(const Gauge& gauge, const RowSubject& subject) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -17,7 +18,7 @@ class Records {
   const Meaning& set(const std::string& key, std::optional<double> number);
 
   /// Ends the record, and returns whether it had a sample.
-  bool feed(Seconds stamp, std::int64_t line);
+  bool feed(Seconds stamp, std::int64_t line, const RowSubject& subject = {});
   void discard();
 
   /// Whether the record has a value that is memory usage.
@@ -27,6 +28,7 @@ class Records {
   void finish();
 
  private:
+  void add_key(const std::string& key);
   const Panel& panel();
 
   Feed* feed_;
@@ -35,7 +37,8 @@ class Records {
   Values values_;
   std::size_t last_ = 0;        ///< The column that was set last.
   std::optional<Panel> panel_;  ///< Empty when a key has been added.
-  Panel::Dials dials_;
+  int plans_ = 0;
+  std::map<std::pair<std::optional<int>, std::string>, Panel::Dials> dials_;  ///< By subject.
 };
 
 }  // namespace oomcast::ingest

@@ -17,6 +17,7 @@ namespace {
 constexpr std::size_t most_labels = 256;
 
 bool is_prometheus_json(std::string_view head) {
+  head = head.substr(0, 1U << 16U);
   return json_lines.recognises(head) && (contains(head, "\"resultType\"") || contains(head, "\"errorType\"") ||
                                          (contains(head, "\"metric\"") && contains(head, "\"values\"")));
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "core/text.hpp"
@@ -15,7 +16,13 @@ namespace oomcast::ingest {
 namespace {
 
 bool is_smi_tables(std::string_view head) {
-  return contains(head, "Memory-Usage") && contains(head, "MiB /") && !contains(head, "memory.used");
+  constexpr std::string_view mark = "Memory-Usage";
+  const std::size_t first = head.find(mark);
+  if (first == std::string_view::npos || !contains(head, "MiB /") || contains(head, "memory.used [")) return false;
+  // One table with much below it is only the title of another log.
+  constexpr std::ptrdiff_t most_lines_below = 8;
+  return contains(head.substr(first + mark.size()), mark) ||
+         std::ranges::count(head.substr(std::max(first, head.rfind('|') + 1)), '\n') <= most_lines_below;
 }
 
 class SmiTables {
@@ -25,10 +32,8 @@ class SmiTables {
   void take(const Line& line) {
     // A launcher may put its own prefix before each line.
     const std::size_t bar = line.text.find('|');
-    if (bar == std::string_view::npos) {
-      take_date(line);
-      return;
-    }
+    if (!trim(line.text).ends_with('|')) take_date(line);
+    if (bar == std::string_view::npos) return;
     const std::string_view text = line.text.substr(bar + 1);
     if (text.starts_with('-') || text.starts_with('=')) return;
     if (text.starts_with(" NVIDIA-SMI")) {

@@ -37,10 +37,13 @@ class TableReader {
     std::string why;
     for (const Row* row = rows_.ahead(0); row != nullptr; row = rows_.ahead(0)) {
       const bool is_row = !row->text.starts_with('#') && layout_->feed_row(*row, context_, why);
-      context_.follows_break = !is_row;
       if (is_row) {
+        context_ = {.follows_break = false, .stamp = context_.stamp};
+        row_start_ = row->text.front();
+        ++rows_under_header_;
         rows_.drop(1);
       } else {
+        context_.follows_break = true;
         take_other(*row, std::exchange(why, ""));
       }
     }
@@ -48,14 +51,15 @@ class TableReader {
 
  private:
   void take_other(const Row& row, std::string_view why) {
-    if (const auto known = layouts_.find(row.text); known != layouts_.end()) {
-      layout_ = &known->second;
-    } else if (const auto header = header_ahead(rows_)) {
+    if (const auto known = by_text_.find(row.text); known != by_text_.end()) {
+      switch_to(*known->second);
+    } else if (const auto header = header_ahead(rows_, layout_->delimiter())) {
       const std::string text = row.text;
       rows_.drop(1);
       adopt(text, *header);
       return;
     } else if (!row.text.starts_with('#') && !take_stamp(row)) {
+      if (is_digit(row_start_) && is_digit(row.text.front())) ++context_.lost_rows;
       if (why.empty() || row.is_cut) {
         feed_->remarks().skip_row(row.line);
       } else {
@@ -63,6 +67,12 @@ class TableReader {
       }
     }
     rows_.drop(1);
+  }
+
+  void switch_to(Layout& layout) {
+    layout_ = &layout;
+    context_.lost_rows = 0;
+    if (std::exchange(rows_under_header_, 0) > Rounds::most_gpus) context_.follows_header = true;
   }
 
   bool take_stamp(const Row& row) {
@@ -74,18 +84,25 @@ class TableReader {
   void adopt(const std::string& text, const Header& header) {
     // The file's own header, where the user has given another.
     if (layout_ != nullptr && !feed_->options().columns.empty()) return;
-    if (layouts_.size() == most_headers)
+    std::string names(1, header.delimiter);
+    for (const Column& column : header.columns) names += column.name + '\n';
+    if (layouts_.size() == most_headers && !layouts_.contains(names)) {
       throw feed_->remarks().error(
           fmt::format("has more than {} different headers; analyze its parts separately", most_headers));
-    layout_ = &layouts_.try_emplace(text, header, rows_, clock_, *feed_, has_stamp_lines_).first->second;
+    }
+    switch_to(layouts_.try_emplace(names, header, rows_, clock_, *feed_, has_stamp_lines_).first->second);
+    if (by_text_.size() < most_headers) by_text_[text] = layout_;
   }
 
   Rows rows_;
   Feed* feed_;
   StampClock clock_;
-  std::map<std::string, Layout> layouts_;  ///< By the text of the header.
+  std::map<std::string, Layout> layouts_;   ///< By the names of the columns.
+  std::map<std::string, Layout*> by_text_;  ///< By the header as it stands, which a loop may repeat for each row.
   Layout* layout_ = nullptr;
-  Layout::Context context_;
+  RowContext context_;
+  char row_start_ = 0;  ///< Of the last row.
+  std::size_t rows_under_header_ = 0;
   bool has_stamp_lines_ = false;
 };
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
+#include <bit>
+
 #include "core/text.hpp"
 #include "ingest/columns/records.hpp"
 #include "ingest/formats/formats.hpp"
@@ -73,7 +75,7 @@ class WandbFile {
       if (type == Chunk::padding && length == 0) return;
       is_cut_ = is_last && typed.size() <= length;
       if (is_cut_) return;
-      const auto* const bytes = static_cast<const Bytef*>(static_cast<const void*>(typed.data()));
+      const auto* const bytes = std::bit_cast<const Bytef*>(typed.data());
       if (typed.size() <= length || ::crc32_z(0, bytes, typed.size()) != little_endian(block.substr(0, 4))) {
         ++damaged_blocks_;
         is_joining_ = false;

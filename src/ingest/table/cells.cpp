@@ -56,7 +56,8 @@ bool split_cells(std::string_view line, char delimiter, Cells& cells) {
 bool is_missing(std::string_view cell) {
   static constexpr std::array spellings{""sv,   "-"sv,   "--"sv,   "?"sv,    "n/a"sv,       "#n/a"sv,
                                         "na"sv, "nan"sv, "null"sv, "none"sv, "undefined"sv, "<na>"sv};
-  return cell.starts_with('[') || std::ranges::find(spellings, lowercase(cell)) != spellings.end();
+  return (cell.starts_with('[') && std::ranges::none_of(cell, is_digit)) ||
+         std::ranges::find(spellings, lowercase(cell)) != spellings.end();
 }
 
 }  // namespace oomcast::ingest

@@ -81,6 +81,8 @@ std::vector<Header> readings_of(Rows& rows, std::size_t index) {
     if (cells.empty() || (cells.size() == 1 && delimiter != ',')) continue;
     // The unit of `memory.used [MiB]` is no column of its own.
     if (delimiter == any_blanks && (contains(line, " [") || contains(line, " ("))) continue;
+    // A loop may put the date before each line that nvidia-smi prints.
+    if (cells.size() > 1 && contains(line, "memory.used") && read_stamp(cells.front())) cells.front() = "timestamp";
     // A line with a number for a cell is a row, but for Grafana's header, whose legends may be numbers.
     if (std::ranges::any_of(cells, is_value) && cells.front() != "Time") {
       if (headers.empty() || headers.front().columns.size() == 1) return {};
@@ -151,13 +153,19 @@ bool Header::split(std::string_view row, Cells& cells) const {
   return fits();
 }
 
-std::optional<Header> header_ahead(Rows& rows) {
+std::optional<Header> header_ahead(Rows& rows, char delimiter) {
   // Most lines that are no rows are no headers either, and a file may have millions.
   static constexpr std::array hints{"mem", "ram", "used", "rss", "pss", "fb", "real", "mb", "gb", "ib", "byte", "存"};
   const std::string line = lowercase(rows.ahead(0)->text);
   if (std::ranges::none_of(hints, [&](const char* hint) { return contains(line, hint); })) return std::nullopt;
   auto readings = readings_of(rows, 0);
-  std::erase_if(readings, names_only_units);
+  // A job's own sentence may speak of memory, and have as many words or commas as the rows have cells.
+  std::erase_if(readings, [&](const Header& header) {
+    const auto any = [&](auto test) { return std::ranges::any_of(header.columns, test, &Column::meaning); };
+    const bool is_from_tool = any([](const Meaning& each) { return each.is_exact && each.unit; });
+    const bool has_unit_or_time = any([](const Meaning& each) { return each.unit || each.role == Role::time; });
+    return names_only_units(header) || (!is_from_tool && (header.delimiter != delimiter || !has_unit_or_time));
+  });
   for (std::size_t i = 1; !readings.empty() && i <= 2 && rows.ahead(i) != nullptr; ++i) {
     if (auto header = borne_out(readings, rows.ahead(i)->text)) return header;
   }

@@ -18,8 +18,9 @@ struct Header {
   bool split(std::string_view row, Cells& cells) const;
 };
 
-/// The header that the next line is, if it names memory and the rows after it bear it out. Takes nothing off `rows`.
-std::optional<Header> header_ahead(Rows& rows);
+/// The header that the next line is, if it names memory and the rows after it bear it out. `delimiter` is that of the
+/// rows before it. Takes nothing off `rows`.
+std::optional<Header> header_ahead(Rows& rows, char delimiter);
 
 struct FirstHeader {
   Header header;

@@ -53,11 +53,11 @@ Layout::Layout(Header header, const Excerpt& excerpt, StampClock& clock, Feed& f
   const auto cells = named == header_.columns.end()
                          ? std::vector<std::string_view>()
                          : excerpt.cells_of(static_cast<std::size_t>(named - header_.columns.begin()));
-  throw remarks.error(fmt::format(
-      "has no time column{}; give the time between rows, as in --interval 1s, or name the column with --time",
-      cells.empty() ? ""
-                    : fmt::format(" ({} holds {}, which is not read as a clock)", oomcast::excerpt(named->name),
-                                  oomcast::excerpt(cells.front()))));
+  const std::string_view advice = "give the time between rows, as in --interval 1s";
+  if (cells.empty()) throw remarks.error(fmt::format("has no time column; {}, or name the column with --time", advice));
+  throw remarks.error(fmt::format("has no clock: {} holds {}, which may be a duration or lack its hour; {}{}",
+                                  oomcast::excerpt(named->name), oomcast::excerpt(cells.front()), advice,
+                                  read_amount(cells.front()) ? ", or take it all the same with --time" : ""));
 }
 
 std::vector<Seconds> Layout::times_in(const Excerpt& excerpt) const {
@@ -76,7 +76,7 @@ std::vector<Seconds> Layout::times_in(const Excerpt& excerpt) const {
   return times;
 }
 
-bool Layout::feed_row(const Row& row, const Context& context, std::string& why) {
+bool Layout::feed_row(const Row& row, const RowContext& context, std::string& why) {
   why.clear();
   if (!header_.split(row.text, cells_) || is_cut_short(row) || !read_values(row.line, why)) return false;
   auto time = times_ ? times_->read(cells_, numbers_, *clock_, row.line) : context.stamp;
@@ -87,9 +87,11 @@ bool Layout::feed_row(const Row& row, const Context& context, std::string& why) 
   }
   const auto interval = feed_->options().interval;
   if (!time && !interval) return false;
-  Subjects::Subject& subject = subjects_.of(cells_, context.follows_break);
+  Subjects::Subject& subject = subjects_.of(cells_, time, context);
   const Seconds stamp = time.value_or(static_cast<double>(subject.rows++) * interval.value_or(0s));
-  if (!subject.is_memory || panel_.feed_row(values_, subject.dials, {.stamp = stamp, .line = row.line}, *feed_)) {
+  if (!subject.is_memory ||
+      panel_.feed_row(values_, subject.dials,
+                      {.stamp = stamp, .line = row.line, .may_open_run = context.follows_header}, *feed_)) {
     feed_->remarks().count_row();
   } else {
     feed_->remarks().skip_row(row.line);

@@ -10,18 +10,14 @@ namespace oomcast::ingest {
 /// How to read the rows under one header.
 class Layout {
  public:
-  /// What came before a row.
-  struct Context {
-    bool follows_break = true;
-    std::optional<Seconds> stamp;  ///< From a line that held nothing else, as a loop's `date` writes it.
-  };
-
   /// Learns from the rows that come next. Throws `UserError` if they cannot be read without a guess.
   Layout(const Header& header, Rows& rows, StampClock& clock, Feed& feed, bool has_stamp_lines);
 
   /// Returns false if the line is none of this table's rows, and may be something else. `why` then says what is wrong
   /// with it, if it has the right number of cells.
-  bool feed_row(const Row& row, const Context& context, std::string& why);
+  bool feed_row(const Row& row, const RowContext& context, std::string& why);
+
+  [[nodiscard]] char delimiter() const { return header_.delimiter; }
 
  private:
   Layout(Header header, const Excerpt& excerpt, StampClock& clock, Feed& feed, bool has_stamp_lines);

@@ -6,8 +6,24 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "ingest/columns/habits.hpp"
 
 namespace oomcast::ingest {
+namespace {
+
+void revise_role(Column& column, const std::vector<std::string_view>& cells, bool is_from_grafana) {
+  Meaning& meaning = column.meaning;
+  if (meaning.is_exact) return;
+  // A total that keeps moving is a sum of what is used.
+  const bool moves = cells.size() >= 8 && 4 * count_distinct(cells) > cells.size();
+  if (meaning.role == Role::total && moves && contains(lowercase(column.name), "total")) meaning.role = Role::usage;
+  // A legend is the name of a pod or the like, whatever words it has.
+  const auto first = cells.empty() ? std::nullopt : read_amount(cells.front());
+  if (is_from_grafana && meaning.role == Role::unrelated && first && first->unit.ends_with('B'))
+    meaning.role = Role::unknown;
+}
+
+}  // namespace
 
 Numbers::Numbers(const Header& header, const Excerpt& excerpt, Feed& feed)
     : remarks_(&feed.remarks()),
@@ -55,6 +71,7 @@ void learn_units(std::vector<Column>& columns, const Excerpt& excerpt) {
       meaning.is_loose = unit->size != unit_named(amount->unit, true).value_or(*unit).size;
     }
     if (!has_number && meaning.role == Role::unknown) meaning.role = Role::unrelated;
+    revise_role(columns[i], cells, columns.front().name == "Time");
   }
 }
 

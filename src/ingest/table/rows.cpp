@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
+
 namespace oomcast::ingest {
 namespace {
 
@@ -37,14 +39,24 @@ bool Rows::read_row() {
       put_back_.pop_front();
     } else if (const auto line = lines_.next()) {
       row = {std::move(row.text.assign(line->text)), line->number, line->is_cut};
+      // PowerShell's >> adds UTF-16 to any file, and a file that was rotated begins with a hole.
+      if (row.text.find('\0') != std::string::npos) std::erase(row.text, '\0');
     } else {
       return false;
     }
   } while (row.text.find_first_not_of(" \t,;|\"\x1a") == std::string::npos);
   if (has_open_quote(row.text)) join_quoted(row);
+  unquote_whole(row.text);
   bytes_ahead_ += row.text.size();
   ahead_.push_back(std::move(row));
   return true;
+}
+
+/// A spreadsheet that expects semicolons takes each line of commas for one cell, and may save it in quotes.
+void Rows::unquote_whole(std::string& text) {
+  if (!text.starts_with('"') || text.find('"', 1) != text.size() - 1 || text.find(',') == std::string::npos) return;
+  are_quoted_whole_ = are_quoted_whole_ || std::ranges::any_of(text, is_letter);
+  if (are_quoted_whole_ && text.size() > 3) text = text.substr(1, text.size() - 2);
 }
 
 /// A row that was cut, or has an inch mark, also has a quote too many. It stays one line if no other line closes it.

@@ -30,6 +30,7 @@ class Rows {
  private:
   bool read_row();
   void join_quoted(Row& row);
+  void unquote_whole(std::string& text);
 
   std::string name_;
   LineReader lines_;
@@ -37,6 +38,7 @@ class Rows {
   std::deque<Row> put_back_;  ///< Lines that were read to close a quote, and did not.
   std::string spare_;         ///< The memory of a dropped row, for the next.
   std::size_t bytes_ahead_ = 0;
+  bool are_quoted_whole_ = false;
 };
 
 }  // namespace oomcast::ingest

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ingest/table/excerpt.hpp"
+#include "ingest/table/rounds.hpp"
 
 namespace oomcast::ingest {
 
@@ -21,8 +22,7 @@ class Subjects {
   /// `times` are those of the excerpt's rows, or empty.
   Subjects(const Panel& panel, const Excerpt& excerpt, const std::vector<Seconds>& times, Feed& feed);
 
-  /// `follows_break` is whether the line before was no row.
-  Subject& of(const Cells& cells, bool follows_break);
+  Subject& of(const Cells& cells, std::optional<Seconds> time, const RowContext& context);
 
  private:
   struct Key {
@@ -31,16 +31,15 @@ class Subjects {
     std::string usual;  ///< Its only value in the excerpt, which then needs no mention.
   };
 
-  void count_unnamed_gpus(const Excerpt& excerpt, const std::vector<Seconds>& times);
+  void find_rounds(const Excerpt& excerpt, const std::vector<Seconds>& times, bool has_gpu);
   Subject describe(const Cells& cells, std::size_t turn);
 
   Feed* feed_;
   std::optional<std::size_t> gpu_column_;
   std::optional<std::size_t> model_column_;
   std::vector<Key> keys_;
-  std::size_t unnamed_gpus_ = 1;
-  bool rounds_follow_breaks_ = false;
-  std::size_t turn_ = 0;
+  Rounds rounds_;
+  std::unordered_map<std::string, Rounds::Cursor> cursors_;
   std::map<std::string, int, std::less<>> gpu_numbers_;  ///< For GPUs that go by a UUID or the like.
   std::unordered_map<std::string, Subject> subjects_;
   std::string key_;

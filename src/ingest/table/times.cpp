@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
+#include "ingest/columns/habits.hpp"
 
 namespace oomcast::ingest {
 namespace {
@@ -15,23 +16,13 @@ enum class Worth : std::uint8_t { none, date, bare_number, time_of_day, number, 
 
 constexpr double earliest_epoch_count = 1e9;
 
-std::vector<double> numbers_in(const std::vector<std::string_view>& cells) {
-  std::vector<double> numbers;
-  for (const std::string_view cell : cells) {
-    if (const auto amount = read_amount(cell)) numbers.push_back(amount->number);
-  }
-  return numbers;
-}
-
-/// A column that is just called `time` may hold how long each step took.
-bool runs_one_way(const std::vector<double>& numbers) {
-  std::size_t up = 0;
-  std::size_t down = 0;
-  for (std::size_t i = 1; i < numbers.size(); ++i) {
-    up += numbers[i] > numbers[i - 1] ? 1U : 0U;
-    down += numbers[i] < numbers[i - 1] ? 1U : 0U;
-  }
-  return std::min(up, down) * 4 < std::max(up, down) || numbers.size() < 2;
+Worth worth_of_numbers(const Column& column, const std::vector<std::string_view>& cells, bool is_chosen) {
+  const auto numbers = numbers_in(cells);
+  if (numbers.empty()) return Worth::none;
+  if (is_chosen || numbers.front() > earliest_epoch_count) return Worth::number;
+  const bool says_so = contains(lowercase(column.name), "elapsed") || contains(column.name, "Relative");
+  if (!says_so && (!runs_one_way(cells) || contains(lowercase(column.name), "epoch"))) return Worth::none;
+  return column.meaning.time_unit || says_so ? Worth::number : Worth::bare_number;
 }
 
 Worth worth_of(const Column& column, const std::vector<std::string_view>& cells, bool is_chosen) {
@@ -45,12 +36,7 @@ Worth worth_of(const Column& column, const std::vector<std::string_view>& cells,
     if (stamp->has_date()) return stamp->lacks_seconds ? Worth::time_of_day : Worth::date_and_time;
     return is_named_time || meaning.role == Role::unknown ? Worth::time_of_day : Worth::none;
   }
-  const auto numbers = is_named_time ? numbers_in(cells) : std::vector<double>();
-  if (numbers.empty()) return Worth::none;
-  if (is_chosen || numbers.front() > earliest_epoch_count) return Worth::number;
-  const bool says_so = contains(lowercase(column.name), "elapsed") || contains(column.name, "Relative");
-  if (!says_so && (!runs_one_way(numbers) || contains(lowercase(column.name), "epoch"))) return Worth::none;
-  return meaning.time_unit || says_so ? Worth::number : Worth::bare_number;
+  return is_named_time ? worth_of_numbers(column, cells, is_chosen) : Worth::none;
 }
 
 }  // namespace

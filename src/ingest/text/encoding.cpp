@@ -101,7 +101,7 @@ std::unique_ptr<Stream> recode(Input input, const char* encoding) {
 
 std::string as_utf8(std::string_view line) {
   if (std::ranges::all_of(line, [](char c) { return static_cast<unsigned char>(c) < 0x80; })) return std::string(line);
-  thread_local std::array converters{Converter("UTF-8"), Converter("GB18030"), Converter("CP1252")};
+  static thread_local std::array converters{Converter("UTF-8"), Converter("GB18030"), Converter("CP1252")};
   for (Converter& converter : converters) {
     if (auto text = converter.whole(line)) return std::move(*text);
   }

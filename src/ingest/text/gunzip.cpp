@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
+#include <bit>
 #include <new>
 
 #include "core/error.hpp"
@@ -23,7 +24,7 @@ class Gunzip final : public Stream {
   ~Gunzip() override { ::inflateEnd(&zlib_); }
 
   std::size_t read(std::span<char> buffer) override {
-    zlib_.next_out = static_cast<Bytef*>(static_cast<void*>(buffer.data()));
+    zlib_.next_out = std::bit_cast<Bytef*>(buffer.data());
     zlib_.avail_out = static_cast<uInt>(buffer.size());
     while (zlib_.avail_out == buffer.size() && !has_ended_) unpack_some();
     const std::size_t count = buffer.size() - zlib_.avail_out;
@@ -40,7 +41,7 @@ class Gunzip final : public Stream {
  private:
   void unpack_some() {
     const std::string_view packed = packed_.peek(1U << 14U);
-    zlib_.next_in = static_cast<const Bytef*>(static_cast<const void*>(packed.data()));
+    zlib_.next_in = std::bit_cast<const Bytef*>(packed.data());
     zlib_.avail_in = static_cast<uInt>(packed.size());
     const int result = ::inflate(&zlib_, Z_NO_FLUSH);
     packed_.drop(packed.size() - zlib_.avail_in);

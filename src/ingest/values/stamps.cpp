@@ -105,6 +105,11 @@ bool set_date(Stamp& stamp, const DateParts& parts) {
                                                             : civil(year, parts.named_month, value_of(first));
     return parts.count <= 2 && stamp.has_date();
   }
+  if (parts.count == 2 && stamp.time) {
+    stamp.day_first = civil("2024", value_of(second), value_of(first));
+    stamp.month_first = civil("2024", value_of(first), value_of(second));
+    return stamp.has_date();
+  }
   if (parts.count != 3) return false;
   if (first.size() == 4) {
     stamp.day_first = stamp.month_first = civil(first, value_of(second), value_of(third));
@@ -133,7 +138,8 @@ std::string with_colons(std::string_view written) {
   std::string text(written);
   std::string shape(written);
   std::ranges::transform(shape, shape.begin(), [](char c) { return is_digit(c) ? '9' : '-'; });
-  if (shape == "99999999999999" && text.starts_with("20")) return with_colons(text.insert(8, " "));
+  if (shape == "99999999999999" && text.starts_with("20")) return text.insert(12, ":").insert(10, ":").insert(8, " ");
+  if (shape == "999999999999" && text.starts_with("20")) return text.insert(10, ":").insert(8, " ");
   if (shape.starts_with("99999999-999999") && text[8] != '.') return text.insert(13, ":").insert(11, ":");
   if (shape.starts_with("9999-99-99-99-99-99") || shape.starts_with("99-99-9999-99-99-99")) text[13] = text[16] = ':';
   return text;
