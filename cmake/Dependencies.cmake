@@ -43,6 +43,9 @@ if(missing)
     "  conda install -c conda-forge${for_conda}\n")
 endif()
 
+# Older RE2s ask their users for -std=c++11.
+set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
+
 # CMake 4.3 renamed the target.
 if(NOT TARGET SQLite3::SQLite3)
   add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)

@@ -11,7 +11,8 @@
 namespace oomcast::explain {
 namespace {
 
-constexpr int shortest_word = 3;
+/// Shorter words are in most lines of prose, and then rule nothing out.
+constexpr int shortest_word = 5;
 constexpr std::int64_t automaton_memory = 40U << 20U;
 constexpr std::size_t most_word_sets = 4096;
 

@@ -25,9 +25,10 @@ class Entry {
       : node_(&node), file_(&file) {
     if (!node.is_table()) throw error(node, "a table is expected here, as below [[signature]]");
     for (const auto& [key, value] : *node.as_table()) {
-      if (std::ranges::count(keys, key.str()) == 0)
+      if (std::ranges::count(keys, key.str()) == 0) {
         throw error(value,
                     fmt::format("unknown key {}; the keys here are {}", excerpt(key.str()), fmt::join(keys, ", ")));
+      }
     }
   }
 
@@ -114,9 +115,10 @@ Signature signature_of(const Entry& entry) {
 void add_file(Signatures& signatures, const std::filesystem::path& path) {
   ingest::Input input = ingest::Input::open(path);
   const std::string_view text = input.peek(largest_table + 1);
-  if (text.size() > largest_table)
+  if (text.size() > largest_table) {
     throw UserError(
         fmt::format("{} is over 256 KiB, too large for a table of signatures; check the path", input.name()));
+  }
   signatures.add(text, input.name());
 }
 

@@ -73,6 +73,11 @@ TEST(JsonLines, TellGpusApartAndCountWhatHasNoValue) {
               ElementsAre("job 0 1", HasSubstr("skipped 1 row")));
 }
 
+TEST(JsonLines, TakeAValuesOwnUnit) {
+  EXPECT_THAT(read_all("{\"t\": 0, \"rss_mib\": 1}\n{\"t\": 1, \"rss_mib\": \"2 GiB\"}\n"),
+              ElementsAre("job 0 1", "job 1 2048"));
+}
+
 TEST(JsonLines, ThatKeepBringingKeysAreRefused) {
   std::string log;
   for (int i = 0; i < 200; ++i) log += fmt::format("{{\"t\": {0}, \"rss_{0}_mib\": 1}}\n", i);

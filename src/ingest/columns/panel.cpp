@@ -22,6 +22,10 @@ auto standing(const Meaning& meaning) {
   return std::tuple(meaning.unit.has_value(), !meaning.is_fallback, is_in_bytes(meaning));
 }
 
+std::optional<double> value_in(const Values& values, std::optional<std::size_t> column) {
+  return column ? values[*column] : std::nullopt;
+}
+
 std::string names_of(const std::vector<Column>& columns) {
   constexpr std::size_t most_shown = 8;
   std::string names;
@@ -220,38 +224,42 @@ Series Panel::series_of(const Gauge& gauge, const RowSubject& subject) const {
   return series;
 }
 
+bool Panel::read_gauge(const Gauge& gauge, const Values& values, Dials::Dial& dial, Point& point) const {
+  const Meaning& meaning = columns_[gauge.used].meaning;
+  const auto used = values[gauge.used];
+  const auto free = value_in(values, gauge.free);
+  auto limit = value_in(values, gauge.total);
+  if (!used || (meaning.is_inverted && !limit)) return false;
+  point.used = meaning.is_inverted ? limit.value_or(0) - *used : *used;
+  point.is_percent = is_percentage(meaning);
+  if (point.is_percent) {
+    if (!limit && free && *used < 100 && !gauge.qualifier.empty()) limit = *free / (1 - *used / 100);
+    if (limit) point.used = *limit * *used / 100;
+    point.is_percent = !limit;
+  } else if (free) {
+    // What is free is the truth: the total includes what the driver reserves, and what neighbours hold.
+    limit = *used + *free;
+  } else if (const auto percent = value_in(values, gauge.percent); percent > dial.best_percent) {
+    // Percentages are rounded, so the largest tells the size best.
+    dial.best_percent = percent.value_or(0);
+    dial.size = Bytes(std::round(*used / dial.best_percent * 100));
+  }
+  point.limit = limit ? Bytes(*limit) : dial.size;
+  return true;
+}
+
 bool Panel::feed_row(const Values& values, Dials& dials, Point pattern, Feed& feed) const {
-  const auto value_in = [&](std::optional<std::size_t> column) { return column ? values[*column] : std::nullopt; };
-  const auto narrow = [](std::optional<double> value) {
+  const auto figure_in = [&](std::optional<std::size_t> column) {
+    const auto value = value_in(values, column);
     return value && std::abs(*value) < 1000 ? std::optional(static_cast<float>(*value)) : std::nullopt;
   };
   dials.dials.resize(gauges_.size());
   bool has_value = false;
   for (std::size_t i = 0; i < gauges_.size(); ++i) {
     const Gauge& gauge = gauges_[i];
-    const auto used = values[gauge.used];
-    if (!used) continue;
     Dials::Dial& dial = dials.dials[i];
-    const auto free = value_in(gauge.free);
-    auto limit = value_in(gauge.total);
-    const bool is_inverted = columns_[gauge.used].meaning.is_inverted;
-    if (is_inverted && !limit) continue;
-    pattern.used = is_inverted ? limit.value_or(0) - *used : *used;
-    pattern.is_percent = is_percentage(columns_[gauge.used].meaning);
-    if (pattern.is_percent) {
-      if (!limit && free && *used < 100 && !gauge.qualifier.empty()) limit = *free / (1 - *used / 100);
-      if (limit) pattern.used = *limit * *used / 100;
-      pattern.is_percent = !limit;
-    } else if (free) {
-      // What is free is the truth: the total includes what the driver reserves, and what neighbours hold.
-      limit = *used + *free;
-    } else if (const auto percent = value_in(gauge.percent); percent > dial.best_percent) {
-      // Percentages are rounded, so the largest tells the size best.
-      dial.best_percent = percent.value_or(0);
-      dial.size = Bytes(std::round(*used / dial.best_percent * 100));
-    }
-    pattern.limit = limit ? Bytes(*limit) : dial.size;
-    pattern.activity = {narrow(value_in(gauge.utilization)), narrow(value_in(gauge.temperature))};
+    if (!read_gauge(gauge, values, dial, pattern)) continue;
+    pattern.activity = {figure_in(gauge.utilization), figure_in(gauge.temperature)};
     if (!dial.series) dial.series = feed.declare(series_of(gauge, dials.subject));
     pattern.series = dial.series.value_or(0);
     feed.add(pattern);

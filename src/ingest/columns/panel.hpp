@@ -76,6 +76,7 @@ class Panel {
   void derive_usage();
   void settle_kinds(const LogOptions& options);
   void add_gauge(std::size_t column);
+  bool read_gauge(const Gauge& gauge, const Values& values, Dials::Dial& dial, Point& point) const;
   [[nodiscard]] Series series_of(const Gauge& gauge, const RowSubject& subject) const;
 
   std::vector<Column> columns_;

@@ -109,9 +109,10 @@ class JsonLines final : public FlatObject {
     } else if (!is_read || !records_.has_usage()) {
       if (!is_read || lacks_value_) remarks.skip_row(line_);
     } else if (time_ || is_counted) {
-      if (!time_)
+      if (!time_) {
         time_ =
             static_cast<double>(rows_[{subject_.gpu, subject_.qualifier}]++) * feed_->options().interval.value_or(0s);
+      }
       records_.feed(time_.value_or(0s), line_, subject_);
     } else if (survey_->time_key.empty()) {
       throw remarks.error(
@@ -133,10 +134,9 @@ class JsonLines final : public FlatObject {
 
   void on_value(const std::string& key, std::optional<double> number, const std::string& text) override {
     const auto amount = number || text.empty() ? std::nullopt : read_amount(text);
-    const bool has_unit = amount && unit_named(amount->unit);
-    const Meaning& meaning =
-        has_unit ? records_.set(fmt::format("{} [{}]", key, amount->unit), amount->number) : records_.set(key, number);
-    lacks_value_ = lacks_value_ || (meaning.role == Role::usage && !number && !has_unit);
+    const auto unit = amount ? unit_named(amount->unit) : std::nullopt;
+    const Meaning& meaning = amount && unit ? set_with_unit(key, *amount, *unit) : records_.set(key, number);
+    lacks_value_ = lacks_value_ || (meaning.role == Role::usage && !number && !unit);
     if (key == survey_->time_key)
       time_ = number ? from_count(*number, meaning.time_unit.value_or(1s)) : clock_.read(text, line_);
     if (const auto found = survey_->subject_keys.find(key); found != survey_->subject_keys.end()) {
@@ -147,10 +147,18 @@ class JsonLines final : public FlatObject {
     }
   }
 
+  const Meaning& set_with_unit(const std::string& key, const Amount& amount, Unit unit) {
+    const auto stated = meaning_of(key).unit;
+    if (!stated || stated->is_percent() || unit.is_percent())
+      return records_.set(fmt::format("{} [{}]", key, amount.unit), amount.number);
+    return records_.set(key, amount.number * (unit.size / stated->size));
+  }
+
   void on_listed_value(const std::string& key) override {
-    if (records_.set("a list of " + key, std::nullopt).role == Role::usage)
+    if (records_.set("a list of " + key, std::nullopt).role == Role::usage) {
       feed_->remarks().note(
           fmt::format("{} is within a list, and was left out; give each GPU or process a line", excerpt(key)));
+    }
   }
 
   const Survey* survey_;

@@ -38,9 +38,10 @@ class Characters {
 
   Characters& operator++() {
     input_->drop(1);
-    if (++*token_size_ > LineReader::longest_piece)
+    if (++*token_size_ > LineReader::longest_piece) {
       throw UserError(
           fmt::format("{} has a JSON value of more than 1 MiB; check that it is a memory log", input_->name()));
+    }
     return *this;
   }
 

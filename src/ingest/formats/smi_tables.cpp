@@ -67,9 +67,10 @@ class SmiTables {
     if (tables_++ == 0) {
       has_dates_ = next_time_.has_value();
       if (has_dates_ && interval) feed_->remarks().note("--interval was not used: the file has times of its own");
-      if (!has_dates_ && !interval)
+      if (!has_dates_ && !interval) {
         throw feed_->remarks().error(
             line, "the table has no date above it; give the time between tables, as in --interval 1s");
+      }
     }
     time_ = has_dates_ ? next_time_ : static_cast<double>(tables_ - 1) * interval.value_or(0s);
     next_time_.reset();

@@ -57,12 +57,14 @@ class WandbFile {
       input.drop(block.size());
     }
     if (is_cut_ || is_joining_) feed_->remarks().note("the file ends within a record, as it does when a run is killed");
-    if (damaged_blocks_ > 0)
+    if (damaged_blocks_ > 0) {
       feed_->remarks().note(fmt::format("skipped the rest of {} damaged block{} of 32 KiB", damaged_blocks_,
                                         damaged_blocks_ == 1 ? "" : "s"));
-    if (stats_ == 0)
+    }
+    if (stats_ == 0) {
       throw feed_->remarks().error(
           "has no system metrics; the run was shorter than their period, or they were turned off");
+    }
     records_.finish();
   }
 

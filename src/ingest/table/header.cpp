@@ -70,19 +70,25 @@ void add_units(Header& header, std::string_view line) {
   }
 }
 
+/// Returns false if `delimiter` is not the line's.
+bool split_names(std::string_view line, char delimiter, Cells& cells) {
+  split_cells(line, delimiter, cells);
+  drop_empty_tail(cells);
+  if (cells.empty() || (cells.size() == 1 && delimiter != ',')) return false;
+  // The unit of `memory.used [MiB]` is no column of its own.
+  if (delimiter == any_blanks && (contains(line, " [") || contains(line, " ("))) return false;
+  // A loop may put the date before each line that nvidia-smi prints.
+  if (cells.size() > 1 && contains(line, "memory.used") && read_stamp(cells.front())) cells.front() = "timestamp";
+  return true;
+}
+
 /// The ways to read the line at `index` as a header, most columns first.
 std::vector<Header> readings_of(Rows& rows, std::size_t index) {
   const std::string line = as_utf8(without_hash(rows.ahead(index)->text));
   std::vector<Header> headers;
   Cells cells;
   for (const char delimiter : delimiters) {
-    split_cells(line, delimiter, cells);
-    drop_empty_tail(cells);
-    if (cells.empty() || (cells.size() == 1 && delimiter != ',')) continue;
-    // The unit of `memory.used [MiB]` is no column of its own.
-    if (delimiter == any_blanks && (contains(line, " [") || contains(line, " ("))) continue;
-    // A loop may put the date before each line that nvidia-smi prints.
-    if (cells.size() > 1 && contains(line, "memory.used") && read_stamp(cells.front())) cells.front() = "timestamp";
+    if (!split_names(line, delimiter, cells)) continue;
     // A line with a number for a cell is a row, but for Grafana's header, whose legends may be numbers.
     if (std::ranges::any_of(cells, is_value) && cells.front() != "Time") {
       if (headers.empty() || headers.front().columns.size() == 1) return {};

@@ -11,22 +11,24 @@
 namespace oomcast::ingest {
 Subjects::Subjects(const Panel& panel, const Excerpt& excerpt, const std::vector<Seconds>& times, Feed& feed)
     : feed_(&feed) {
-  for (std::size_t i = 0; i < panel.columns().size(); ++i) {
-    auto [name, meaning] = panel.columns()[i];
-    // A `name` is that of the card, or else of the process.
-    if (meaning.role == Role::model && panel.has_gpu()) model_column_ = i;
-    if (meaning.role == Role::model && !panel.has_gpu()) meaning.role = Role::subject;
-    if (meaning.role != Role::gpu && meaning.role != Role::subject) continue;
-    const auto cells = excerpt.cells_of(i);
-    if (cells.empty() || !tells_apart(meaning, cells)) continue;
-    if (meaning.role == Role::gpu && panel.has_gpu()) {
-      if (!gpu_column_ || gpu_number_in(cells.front())) gpu_column_ = i;
-    } else {
-      const bool needs_mention = count_distinct(cells) > 1 || (meaning.is_exact && panel.has_gpu());
-      keys_.push_back({i, lowercase(name), needs_mention ? "" : std::string(cells.front())});
-    }
-  }
+  for (std::size_t i = 0; i < panel.columns().size(); ++i) consider(i, panel.columns()[i], excerpt, panel.has_gpu());
   if (!gpu_column_) find_rounds(excerpt, times, panel.has_gpu());
+}
+
+void Subjects::consider(std::size_t index, Column column, const Excerpt& excerpt, bool has_gpu) {
+  Meaning& meaning = column.meaning;
+  // A `name` is that of the card, or else of the process.
+  if (meaning.role == Role::model && has_gpu) model_column_ = index;
+  if (meaning.role == Role::model && !has_gpu) meaning.role = Role::subject;
+  if (meaning.role != Role::gpu && meaning.role != Role::subject) return;
+  const auto cells = excerpt.cells_of(index);
+  if (cells.empty() || !tells_apart(meaning, cells)) return;
+  if (meaning.role == Role::gpu && has_gpu) {
+    if (!gpu_column_ || gpu_number_in(cells.front())) gpu_column_ = index;
+  } else {
+    const bool needs_mention = count_distinct(cells) > 1 || (meaning.is_exact && has_gpu);
+    keys_.push_back({index, lowercase(column.name), needs_mention ? "" : std::string(cells.front())});
+  }
 }
 
 void Subjects::find_rounds(const Excerpt& excerpt, const std::vector<Seconds>& times, bool has_gpu) {

@@ -31,6 +31,7 @@ class Subjects {
     std::string usual;  ///< Its only value in the excerpt, which then needs no mention.
   };
 
+  void consider(std::size_t index, Column column, const Excerpt& excerpt, bool has_gpu);
   void find_rounds(const Excerpt& excerpt, const std::vector<Seconds>& times, bool has_gpu);
   Subject describe(const Cells& cells, std::size_t turn);
 

@@ -57,9 +57,10 @@ class Recode final : public Stream {
  public:
   Recode(Input input, const char* encoding)
       : input_(std::move(input)), converter_(encoding), width_(std::strstr(encoding, "32") != nullptr ? 4 : 2) {
-    if (!converter_.exists())
+    if (!converter_.exists()) {
       throw UserError(
           fmt::format("{} is {}, which this system cannot convert; save it as UTF-8", input_.name(), encoding));
+    }
   }
 
   std::size_t read(std::span<char> buffer) override {
