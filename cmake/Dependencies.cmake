@@ -43,6 +43,9 @@ if(missing)
     "  conda install -c conda-forge${for_conda}\n")
 endif()
 
+# glibc has iconv, but where GNU libiconv is installed, as under conda, its header is the one that is found.
+find_library(GNU_ICONV iconv)
+
 # Older RE2s ask their users for -std=c++11.
 set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
 

@@ -20,7 +20,7 @@ oomcast_module(ingest
           table/numbers.cpp table/rounds.cpp table/rows.cpp table/subjects.cpp table/times.cpp text/encoding.cpp
           text/gunzip.cpp text/input.cpp text/line_reader.cpp values/amounts.cpp values/calendar.cpp values/stamps.cpp
   USES core
-  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB $<$<BOOL:${GNU_ICONV}>:${GNU_ICONV}>)
 target_compile_definitions(oomcast_ingest PRIVATE ZLIB_CONST)
 
 set(kernel_sets model/kernels_portable.cpp)

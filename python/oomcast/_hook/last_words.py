@@ -40,7 +40,7 @@ def message_lines(error: BaseException) -> list[str]:
     # TensorFlow keeps its message apart, and puts the point of it after a traceback of its own.
     parts = [*error.args, attributes(error).get("_message")]
     message = " ".join(dict.fromkeys(part for part in parts if type(part) is str))
-    lines = f"{name}: {message}".splitlines()
+    lines = (f"{name}: {message}" if message else name).splitlines()
     del lines[MOST_LINES // 2 : -MOST_LINES // 2]
     return lines
 
