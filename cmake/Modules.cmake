@@ -1,7 +1,7 @@
 # oomcast_module(NAME SOURCES files... [USES modules...] [LIBRARIES targets...])
 #
 # Makes src/NAME a library. Its include path holds a link to that folder alone, never src/ itself, so including a
-# header of a module that is not among USES fails to compile.
+# header of a module that is not among USES fails to compile. It is linted as part of `lint_unit`.
 function(oomcast_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LIBRARIES")
   set(includes "${PROJECT_BINARY_DIR}/include/${name}")
@@ -13,7 +13,7 @@ function(oomcast_module name)
   add_library(oomcast_${name} STATIC ${arg_SOURCES})
   target_include_directories(oomcast_${name} PUBLIC "${includes}")
   target_link_libraries(oomcast_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
-  oomcast_lint(oomcast_${name})
+  oomcast_lint(oomcast_${name} ${lint_unit})
 endfunction()
 
 # oomcast_compile_alone(SOURCE [flags...])
@@ -34,7 +34,8 @@ function(oomcast_embed target source macro file)
   set(copy "${CMAKE_CURRENT_BINARY_DIR}/embedded-${hash}")
   file(COPY_FILE "${file}" "${copy}" ONLY_IF_DIFFERENT)
   oomcast_compile_alone(${source})
-  foreach(file_of_target ${source} "${CMAKE_CURRENT_BINARY_DIR}/UnifiedSource-${target}.cpp")
+  get_target_property(unit ${target} LINT_UNIT)
+  foreach(file_of_target ${source} "${unit}")
     set_property(SOURCE ${file_of_target} APPEND PROPERTY COMPILE_DEFINITIONS "${macro}=\"${copy}\"")
   endforeach()
 endfunction()

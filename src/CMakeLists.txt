@@ -1,16 +1,20 @@
+# Two units for the linter, of much the same cost.
+set(lint_unit reading)
+
 oomcast_module(core
   SOURCES command_line.cpp descriptor.cpp files.cpp spawn.cpp text.cpp tongue.cpp unit_text.cpp
   LIBRARIES fmt::fmt)
 
 oomcast_module(collect
-  SOURCES certificates.cpp cgroup.cpp evidence_collector.cpp gpu/framework_series.cpp gpu/gpu_attribution.cpp
-          gpu/gpu_collector.cpp gpu/gpu_mishaps.cpp gpu/nvml_helper.cpp gpu/nvml_library.cpp hook/hook_collector.cpp
-          hook/hook_protocol.cpp host_collector.cpp host_limit.cpp local_socket.cpp memory_map.cpp memory_shares.cpp
-          oom_detector.cpp probe/probe_collector.cpp probe/probe_listener.cpp probe/probe_tables.cpp process_tree.cpp
-          procfs.cpp ranks.cpp shared_memory.cpp shm_ledger.cpp shm_scan.cpp slurm.cpp slurm_siblings.cpp symbols.cpp
-          system_files.cpp
+  SOURCES certificates.cpp cgroup.cpp cgroup_hierarchy.cpp evidence_collector.cpp gpu/framework_series.cpp
+          gpu/gpu_attribution.cpp gpu/gpu_collector.cpp gpu/gpu_driver.cpp gpu/gpu_mishaps.cpp gpu/nvml_helper.cpp
+          gpu/nvml_library.cpp guarded_reader.cpp hook/hook_collector.cpp hook/hook_protocol.cpp host_collector.cpp
+          host_limit.cpp local_socket.cpp memory_map.cpp memory_shares.cpp node/group_sampler.cpp node/placement.cpp
+          node/process_table.cpp oom_detector.cpp probe/probe_collector.cpp probe/probe_listener.cpp
+          probe/probe_tables.cpp process_tree.cpp procfs.cpp ranks.cpp shared_memory.cpp shm_ledger.cpp shm_scan.cpp
+          slurm.cpp slurm_siblings.cpp symbols.cpp system_files.cpp
   USES core
-  LIBRARIES fmt::fmt PkgConfig::libdw oomcast_probe_headers ${CMAKE_DL_LIBS})
+  LIBRARIES fmt::fmt PkgConfig::libdw oomcast_probe_headers Threads::Threads ${CMAKE_DL_LIBS})
 
 oomcast_module(ingest
   SOURCES columns/habits.cpp columns/known_names.cpp columns/meaning.cpp columns/name_words.cpp columns/panel.cpp
@@ -71,11 +75,14 @@ oomcast_module(doctor
 oomcast_embed(oomcast_doctor doctor/embedded.cpp OOMCAST_RULES_FILE doctor/rules.toml)
 oomcast_embed(oomcast_doctor doctor/embedded.cpp OOMCAST_INSPECTOR_FILE doctor/gather/inspector.py)
 
+set(lint_unit telling)
+
 oomcast_module(store
-  SOURCES catalog.cpp finding_tables.cpp json_file.cpp listing.cpp live_mark.cpp model_shelf.cpp problem_table.cpp
-          profile_shelf.cpp recording_reader.cpp recording_writer.cpp report_tables.cpp sqlite.cpp timeline.cpp
+  SOURCES catalog.cpp company_table.cpp finding_tables.cpp history_file.cpp history_shelf.cpp json_file.cpp listing.cpp
+          live_mark.cpp model_shelf.cpp problem_table.cpp profile_shelf.cpp recording_reader.cpp recording_writer.cpp
+          report_tables.cpp sqlite.cpp timeline.cpp
   USES core
-  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json SQLite3::SQLite3)
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json Snappy::snappy SQLite3::SQLite3)
 
 oomcast_module(notify
   SOURCES channel.cpp courier_link.cpp incidents.cpp locks.cpp mail_file.cpp outbox.cpp protocol.cpp url.cpp
@@ -96,20 +103,43 @@ oomcast_module(present
   USES core
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
 
+oomcast_module(net
+  SOURCES gate.cpp http.cpp listener.cpp
+  USES core
+  LIBRARIES fmt::fmt ${CMAKE_DL_LIBS})
+
+oomcast_module(prometheus
+  SOURCES chunks.cpp client.cpp endpoint.cpp exposition.cpp pusher.cpp query_answer.cpp write_requests.cpp
+  USES ingest net notify
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json Snappy::snappy Threads::Threads)
+
+oomcast_module(fleet
+  SOURCES dossier.cpp exporters.cpp inquiry.cpp knowledge.cpp metrics.cpp naming.cpp rank_trends.cpp
+  USES prometheus
+  LIBRARIES fmt::fmt)
+target_compile_definitions(oomcast_fleet PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
+
 oomcast_module(monitor
-  SOURCES attribution.cpp cause_teller.cpp errands.cpp hand_off.cpp job_gpus.cpp job_hooks.cpp job_monitor.cpp
-          job_topic.cpp launch/child.cpp launch/preload.cpp launch/signal_witness.cpp launch/supervisor.cpp
-          log_replay.cpp models.cpp notifier.cpp pipeline.cpp post_mortem.cpp recall.cpp recorder.cpp replay.cpp
-          reporter.cpp rescue.cpp run_job.cpp traces.cpp tuning.cpp watch_job.cpp
-  USES collect ingest explain forecast learn diagnose store notify present
+  SOURCES attribution.cpp cause_teller.cpp errands.cpp fleet_settings.cpp hand_off.cpp job_gpus.cpp job_hooks.cpp
+          job_monitor.cpp job_topic.cpp launch/child.cpp launch/preload.cpp launch/signal_witness.cpp
+          launch/supervisor.cpp log_replay.cpp models.cpp notifier.cpp outpost/identity.cpp outpost/job_outpost.cpp
+          outpost/lookout.cpp outpost/outpost.cpp outpost/site.cpp pipeline.cpp post_mortem.cpp query_replay.cpp
+          recall.cpp recorder.cpp replay.cpp reporter.cpp rescue.cpp run_job.cpp traces.cpp tuning.cpp watch_job.cpp
+  USES collect ingest explain forecast learn diagnose store notify present fleet
   LIBRARIES fmt::fmt oomcast_probe_headers Threads::Threads)
 
+oomcast_module(agent
+  SOURCES agent.cpp archivist.cpp confinement.cpp node_gpus.cpp node_names.cpp node_source.cpp prometheus_source.cpp
+          roster.cpp signals.cpp tracked_job.cpp
+  USES monitor
+  LIBRARIES fmt::fmt Threads::Threads)
+
 oomcast_module(cli
-  SOURCES action.cpp alert.cpp analyze.cpp config.cpp config_channels.cpp config_file.cpp config_value.cpp doctor.cpp
-          explain.cpp listing.cpp log_flags.cpp model.cpp model_eval.cpp model_train.cpp model_tune.cpp model_work.cpp
-          notify_flag.cpp options.cpp output.cpp parser.cpp report.cpp run.cpp runs.cpp spelling.cpp status.cpp
-          values.cpp watch.cpp
-  USES doctor monitor
+  SOURCES action.cpp agent.cpp alert.cpp analyze.cpp config.cpp config_channels.cpp config_file.cpp config_fleet.cpp
+          config_value.cpp doctor.cpp explain.cpp fleet_flags.cpp listing.cpp log_flags.cpp model.cpp model_eval.cpp
+          model_train.cpp model_tune.cpp model_work.cpp notify_flag.cpp options.cpp output.cpp parser.cpp report.cpp
+          run.cpp runs.cpp spelling.cpp status.cpp values.cpp watch.cpp
+  USES agent doctor
   LIBRARIES CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
 target_compile_definitions(oomcast_cli PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
 
@@ -117,11 +147,21 @@ target_compile_definitions(oomcast_cli PRIVATE OOMCAST_VERSION="${PROJECT_VERSIO
 add_executable(oomcast-courier courier/main.cpp)
 target_link_libraries(oomcast-courier PRIVATE oomcast_courier CURL::libcurl)
 set_target_properties(oomcast-courier PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/oomcast")
-oomcast_lint(oomcast-courier)
+oomcast_lint(oomcast-courier telling)
 install(TARGETS oomcast-courier RUNTIME DESTINATION "${OOMCAST_INSTALL_ROOT}/lib/oomcast")
+
+# For the same reason, this is loaded only by a command that serves or talks to Prometheus.
+add_library(oomcast_net_plug_in MODULE net/plug_in/client.cpp net/plug_in/entry.cpp net/plug_in/server.cpp)
+target_include_directories(oomcast_net_plug_in PRIVATE $<TARGET_PROPERTY:oomcast_net,INCLUDE_DIRECTORIES>)
+target_link_libraries(oomcast_net_plug_in PRIVATE CURL::libcurl PkgConfig::microhttpd)
+target_compile_definitions(oomcast_net_plug_in PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
+set_target_properties(oomcast_net_plug_in PROPERTIES OUTPUT_NAME oomcast_net CXX_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/oomcast")
+oomcast_lint(oomcast_net_plug_in telling)
+install(TARGETS oomcast_net_plug_in LIBRARY DESTINATION "${OOMCAST_INSTALL_ROOT}/lib/oomcast")
 
 add_executable(oomcast cli/main.cpp)
 target_link_libraries(oomcast PRIVATE oomcast_cli)
-add_dependencies(oomcast oomcast-courier oomcast_probe oomcast_probe_cxx)
-oomcast_lint(oomcast)
+add_dependencies(oomcast oomcast-courier oomcast_net_plug_in oomcast_probe oomcast_probe_cxx)
+oomcast_lint(oomcast reading)
 install(TARGETS oomcast RUNTIME DESTINATION "${OOMCAST_INSTALL_ROOT}/bin")

@@ -1,19 +1,9 @@
 groups:
   - name: oomcast-jobs
     rules:
-      # A job that both the agent and `oomcast run` watch is alerted on once, by `run`, which sees more. The agent's
-      # level is kept unless such a run's series arrive here.
-      - record: oomcast:alert_level:deduplicated
-        expr: |
-          oomcast_alert_level
-          unless on (node, job_id, watcher) (
-            oomcast_job_info{watcher="agent", alerted_by="run"}
-            and on (node, user, slurm_job) oomcast_job_info{watcher="run"}
-          )
-
       # These two have no `for`, since oomcast has already waited for the forecast to hold.
       - alert: OomcastMemoryWarning
-        expr: oomcast:alert_level:deduplicated >= 2
+        expr: oomcast_alert_level >= 2
         labels:
           severity: warning
         annotations: &forecast
@@ -25,7 +15,7 @@ groups:
             in about {{ . | first | value | humanizeDuration }}{{ end }}
 
       - alert: OomcastMemoryCritical
-        expr: oomcast:alert_level:deduplicated >= 3
+        expr: oomcast_alert_level >= 3
         labels:
           severity: critical
         annotations: *forecast

@@ -33,31 +33,6 @@ tests:
       - {eval_time: 4m, alertname: OomcastMemoryWarning, exp_alerts: []}
       - {eval_time: 4m, alertname: OomcastMemoryCritical, exp_alerts: []}
 
-  - name: the agent gives way to a run only once that run's series arrive
-    interval: 1m
-    input_series:
-      - series: oomcast_alert_level{node="n1", job_id="slurm-7", watcher="agent", resource="gpu0"}
-        values: 3 3
-      - series: oomcast_job_info{node="n1", job_id="slurm-7", watcher="agent", slurm_job="7", alerted_by="run"}
-        values: 1 1
-      - series: oomcast_job_info{node="n1", job_id="other", watcher="run", slurm_job="8", alerted_by="run"}
-        values: 1 1
-      - series: oomcast_alert_level{node="n1", job_id="r", watcher="run", resource="gpu0"}
-        values: _ 3
-      - series: oomcast_job_info{node="n1", job_id="r", watcher="run", slurm_job="7", alerted_by="run"}
-        values: _ 1
-    alert_rule_test:
-      - eval_time: 0m
-        alertname: OomcastMemoryCritical
-        exp_alerts:
-          - exp_labels: {severity: critical, node: n1, job_id: slurm-7, watcher: agent, resource: gpu0}
-            exp_annotations: {summary: slurm-7 on n1 runs out of gpu0 memory}
-      - eval_time: 1m
-        alertname: OomcastMemoryCritical
-        exp_alerts:
-          - exp_labels: {severity: critical, node: n1, job_id: r, watcher: run, resource: gpu0}
-            exp_annotations: {summary: r on n1 runs out of gpu0 memory}
-
   - name: a pushed kill goes stale between two evaluations
     interval: 10s
     input_series:

@@ -1,10 +1,12 @@
 #include "cli/command.hpp"
+#include "cli/fleet_flags.hpp"
 #include "cli/log_flags.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "cli/values.hpp"
 #include "core/text.hpp"
 #include "monitor/models.hpp"
+#include "monitor/query_replay.hpp"
 #include "monitor/recall.hpp"
 #include "monitor/replay.hpp"
 #include "present/json.hpp"
@@ -16,6 +18,11 @@ namespace {
 
 constexpr Flag profile_name{flag::name.name, flag::name.value, "Use the profile of the job with this name or command"};
 constexpr Flag shadow{"--shadow", "MODEL", "Compare with this model (default: the candidate, if any)"};
+constexpr Flag queried{fleet_flag::prometheus.name, fleet_flag::prometheus.value,
+                       "In place of FILE: ask this Prometheus"};
+constexpr Flag expression{"--query", "PROMQL", "With that: the series of memory usage"};
+constexpr Flag since{"--since", "TIME",
+                     "With that: how far back to begin (default 6h), a sample each --interval (30s)"};
 
 monitor::ReplayOptions options_from(const Arguments& arguments) {
   monitor::Settings settings = configured_settings(arguments);
@@ -35,17 +42,46 @@ monitor::ReplayOptions options_from(const Arguments& arguments) {
   return options;
 }
 
-Report replay_with_progress(const std::string& file, const monitor::ReplayOptions& options) {
+Report replay_prometheus(const Arguments& arguments, const monitor::ReplayOptions& options,
+                         const std::function<void(double)>& progress) {
+  const std::string url = read_server_url(queried.name, arguments.value(queried).value_or(""));
+  const Moment now = std::chrono::system_clock::now();
+  const monitor::PastQuery query{
+      .expression = arguments.value(expression).value_or(""),
+      .from = now - read_duration(since.name, arguments.value(since).value_or("6h"), 1s, 366 * 24h),
+      .until = now,
+      .step = options.log.interval.value_or(30s)};
+  const prometheus::Client client(configured_settings(arguments).fleet.endpoint(url), net::network().post,
+                                  [] { return false; });
+  try {
+    return monitor::replay_query(client, query, options, progress);
+  } catch (const prometheus::QueryError& error) {
+    throw std::runtime_error(std::string("cannot query Prometheus: ") + error.what());
+  }
+}
+
+void require_one_input(const Arguments& arguments) {
+  if (arguments.has(queried) == !arguments.operands.empty())
+    throw UserError("analyze: give a FILE, or else --prometheus URL --query PROMQL; see oomcast analyze --help");
+  if (arguments.has(queried) && !arguments.has(expression))
+    throw UserError("analyze: --prometheus needs --query, for example --query 'DCGM_FI_DEV_FB_USED{pod=\"train-0\"}'");
+  if (!arguments.has(queried) && (arguments.has(expression) || arguments.has(since)))
+    throw UserError("analyze: --query and --since are for --prometheus URL, and not for a file");
+}
+
+Report replay_with_progress(const Arguments& arguments, const monitor::ReplayOptions& options) {
   present::ProgressBar bar(STDERR_FILENO, "analyzing");
-  return monitor::replay(file, options, [&](double share) { bar.update(share); });
+  const auto progress = [&](double share) { bar.update(share); };
+  if (arguments.has(queried)) return replay_prometheus(arguments, options, progress);
+  return monitor::replay(arguments.operands.front(), options, progress);
 }
 
 int analyze(const Arguments& arguments) {
-  const std::string& file = arguments.operands.front();
+  require_one_input(arguments);
   const auto options = options_from(arguments);
   const OutputFile json(arguments, flag::json);
-  json.protect(file);
-  const Report report = replay_with_progress(file, options);
+  for (const std::string& file : arguments.operands) json.protect(file);
+  const Report report = replay_with_progress(arguments, options);
   json.deliver(present::report_json(report), present::report_text(report, present::Style::of(STDOUT_FILENO)));
   return verdict_status(arguments, report.verdict());
 }
@@ -55,16 +91,34 @@ int analyze(const Arguments& arguments) {
 Command analyze_command() {
   return {.name = "analyze",
           .summary = "Replay a memory log or a recording, and show the alerts that it would have raised",
-          .operands = Operands::one,
+          .operands = Operands::optional,
           .operand_usage = "FILE",
-          .flags = {log_flag::limit, flag::kind, log_flag::interval, log_flag::unit, log_flag::usage, log_flag::time,
-                    log_flag::columns, log_flag::gpus, log_flag::decimal, log_flag::date_order, flag::engine,
-                    flag::model, shadow, profile_name, flag::json, flag::fail_on_leak, flag::config},
+          .flags = {log_flag::limit,
+                    flag::kind,
+                    log_flag::interval,
+                    log_flag::unit,
+                    log_flag::usage,
+                    log_flag::time,
+                    log_flag::columns,
+                    log_flag::gpus,
+                    log_flag::decimal,
+                    log_flag::date_order,
+                    queried,
+                    expression,
+                    since,
+                    flag::engine,
+                    flag::model,
+                    shadow,
+                    profile_name,
+                    flag::json,
+                    flag::fail_on_leak,
+                    flag::config},
           .examples =
               "  nvidia-smi --query-gpu=timestamp,index,memory.used,memory.total --format=csv -l 1 > gpu.csv\n"
               "  oomcast analyze gpu.csv\n"
               "  oomcast analyze series.csv --limit 64GiB --json -    # header: t_s,used_bytes\n"
               "  oomcast analyze wandb/latest-run\n"
+              "  oomcast analyze --prometheus http://localhost:9090 --query 'container_memory_rss{pod=\"train-0\"}'\n"
               "  oomcast analyze tensorboard.csv --unit MiB --kind gpu --limit 24GiB\n",
           .run = analyze};
 }

@@ -56,6 +56,7 @@ struct Command {
 // Each is defined in the file of its name.
 Command run_command();
 Command watch_command();
+Command agent_command();
 Command analyze_command();
 Command explain_command();
 Command status_command();

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
 #include "explain/signatures.hpp"
+#include "notify/url.hpp"
 
 namespace oomcast::cli {
 namespace {
@@ -43,6 +44,14 @@ int config(const Arguments& arguments) {
   for (const auto& table : tables) show("signatures", printable(table.string()));
   show("GPUs", settings.watch_gpus ? "every " + format_duration(settings.gpu_period()) : "off");
   show("recording", settings.record ? "in " + printable(settings.home.string()) : "off");
+  const monitor::FleetSettings& fleet = settings.fleet;
+  const auto host_of = [](const std::string& url) {
+    return notify::Url::parse(url).value_or(notify::Url{.host = "none"}).host;
+  };
+  show("Prometheus", printable(host_of(fleet.query_url)));
+  show("remote write", printable(host_of(fleet.write_url)));
+  show("agent",
+       fmt::format("on {}, {} a token", settings.agent.listen.text(), fleet.gate.token.empty() ? "without" : "with"));
   const collect::SystemFiles files;
   show("certificates",
        printable(

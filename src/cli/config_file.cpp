@@ -7,6 +7,7 @@
 
 #include "cli/action.hpp"
 #include "cli/config_channels.hpp"
+#include "cli/config_fleet.hpp"
 #include "cli/config_value.hpp"
 #include "cli/values.hpp"
 #include "core/error.hpp"
@@ -61,7 +62,7 @@ std::string read_text(const std::filesystem::path& path, const std::string& name
 bool may_hold_secret(std::string_view text, std::size_t line) {
   for (; line > 1 && text.find('\n') != std::string_view::npos; --line) text.remove_prefix(text.find('\n') + 1);
   text = text.substr(0, text.find('\n'));
-  return text.find("secret") != std::string_view::npos || text.find("url") != std::string_view::npos;
+  return contains(text, "secret") || contains(text, "url") || contains(text, "token") || contains(text, "://");
 }
 
 toml::table parse_toml(const std::string& text, const std::string& file) {
@@ -82,13 +83,15 @@ bool is_section(const std::string& name) {
 
 }  // namespace
 
-Settings read_config(const std::filesystem::path& path, const std::optional<Alerting>& alerting) {
+Settings read_config(const std::filesystem::path& path, const std::optional<Alerting>& alerting, bool needs_tokens) {
   const std::string file = printable(path.string());
   const toml::table table = parse_toml(read_text(path, file), file);
   Settings settings;
   for (const auto& [key, node] : table) {
     const std::string name(key.str());
-    if (const auto* section = is_section(name) ? node.as_table() : nullptr) {
+    if (node.is_table() && std::ranges::count(fleet_sections, name) > 0) {
+      read_fleet_section(name, *node.as_table(), path, alerting || needs_tokens, settings);
+    } else if (const auto* section = is_section(name) ? node.as_table() : nullptr) {
       for (const auto& [inner, value] : *section)
         apply_key(top_keys, name + "." + std::string(inner.str()), value, file, settings);
     } else {

@@ -13,7 +13,9 @@ struct Alerting {
 };
 
 /// The defaults with the file's keys on top. Throws `UserError` for a file that cannot be read, is not TOML, or has an
-/// unknown key or a bad value.
-monitor::Settings read_config(const std::filesystem::path& path, const std::optional<Alerting>& alerting);
+/// unknown key or a bad value. `needs_tokens` asks for the secrets of the server and of Prometheus without the
+/// channels.
+monitor::Settings read_config(const std::filesystem::path& path, const std::optional<Alerting>& alerting,
+                              bool needs_tokens = false);
 
 }  // namespace oomcast::cli

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/error.hpp"
 
@@ -22,6 +24,19 @@ struct Value {
   /// Sizes and durations may be numbers as well as strings.
   [[nodiscard]] std::string text() const;
   [[nodiscard]] bool boolean() const;
+  /// An array, or one string with commas.
+  [[nodiscard]] std::vector<std::string> strings() const;
+
+  /// What the variable or the file that it names holds. `folder` is the config's, which relative paths start from.
+  [[nodiscard]] std::string from_variable() const;
+  [[nodiscard]] std::string from_file(const std::filesystem::path& folder) const;
+  /// The whole path of the readable file that it names.
+  [[nodiscard]] std::string certificates(const std::filesystem::path& folder) const;
+
+  /// For a secret, which may be given in several ways.
+  void set_once(std::string& field, std::string_view content) const;
+
+  [[nodiscard]] UserError error(std::string_view problem) const;
 };
 
 template <typename Target>

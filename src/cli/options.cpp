@@ -5,6 +5,7 @@
 
 #include "cli/action.hpp"
 #include "cli/config_file.hpp"
+#include "cli/fleet_flags.hpp"
 #include "cli/notify_flag.hpp"
 #include "cli/output.hpp"
 #include "cli/values.hpp"
@@ -24,9 +25,10 @@ std::filesystem::path xdg_folder(const char* variable, const char* below_home) {
   return std::filesystem::path(home.value_or("/")) / below_home / "oomcast";
 }
 
-monitor::Settings settings_of(const Arguments& arguments, const std::optional<Alerting>& alerting) {
+monitor::Settings settings_of(const Arguments& arguments, const std::optional<Alerting>& alerting,
+                              bool needs_tokens = false) {
   const auto path = config_path(arguments);
-  monitor::Settings settings = path ? read_config(*path, alerting) : monitor::Settings();
+  monitor::Settings settings = path ? read_config(*path, alerting, needs_tokens) : monitor::Settings();
   settings.home = home_folder();
   return settings;
 }
@@ -56,7 +58,9 @@ std::vector<std::filesystem::path> signature_files() {
   return files;
 }
 
-monitor::Settings configured_settings(const Arguments& arguments) { return settings_of(arguments, std::nullopt); }
+monitor::Settings configured_settings(const Arguments& arguments) {
+  return settings_of(arguments, std::nullopt, arguments.has(fleet_flag::prometheus));
+}
 
 monitor::Settings alerting_settings(const Arguments& arguments) {
   Alerting alerting;
@@ -77,6 +81,7 @@ monitor::Settings live_settings(const Arguments& arguments) {
   if (const auto text = arguments.value(flag::name)) settings.name = read_job_name(flag::name.name, *text);
   if (const auto text = arguments.value(flag::on_critical))
     settings.on_critical = read_action(flag::on_critical.name, *text);
+  apply_fleet_flags(arguments, settings.fleet);
   return settings;
 }
 

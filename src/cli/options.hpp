@@ -39,7 +39,7 @@ monitor::Settings configured_settings(const Arguments& arguments);
 /// The same with the channels, from wherever they are given.
 monitor::Settings alerting_settings(const Arguments& arguments);
 
-/// The settings for `run` and `watch`.
+/// The settings for `run`, `watch` and `agent`.
 monitor::Settings live_settings(const Arguments& arguments);
 
 /// The exit code of a command that has done its work, with `--fail-on-leak` taken into account.

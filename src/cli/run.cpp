@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "cli/fleet_flags.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "core/error.hpp"
@@ -36,7 +37,8 @@ Command run_command() {
           .operands = Operands::command_line,
           .operand_usage = "-- COMMAND...",
           .flags = {flag::limit, flag::interval, flag::engine, flag::name, json_file, flag::notify, flag::language,
-                    flag::on_critical, no_probe, no_hook, flag::fail_on_leak, flag::config},
+                    flag::on_critical, no_probe, no_hook, fleet_flag::listen, fleet_flag::remote_write,
+                    fleet_flag::prometheus, fleet_flag::node, flag::fail_on_leak, flag::config},
           .examples =
               "  oomcast run -- python train.py\n"
               "  oomcast run --limit 64GiB -- torchrun --nproc-per-node 8 train.py\n"

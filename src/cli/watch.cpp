@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
+#include "cli/fleet_flags.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "core/error.hpp"
@@ -34,7 +35,8 @@ Command watch_command() {
           .operands = Operands::one,
           .operand_usage = "PID",
           .flags = {flag::limit, flag::interval, flag::engine, flag::name, flag::json, flag::notify, flag::language,
-                    flag::on_critical, flag::fail_on_leak, flag::config, hook_socket},
+                    flag::on_critical, fleet_flag::listen, fleet_flag::remote_write, fleet_flag::prometheus,
+                    fleet_flag::node, flag::fail_on_leak, flag::config, hook_socket},
           .examples =
               "  oomcast watch 12345\n"
               "  oomcast watch --limit 32GiB \"$(pgrep -of train.py)\"\n",

@@ -3,32 +3,11 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "collect/procfs.hpp"
+#include "collect/cgroup_hierarchy.hpp"
 #include "core/text.hpp"
 
 namespace oomcast::collect {
 namespace {
-
-bool lists_memory(std::string_view controllers) { return std::ranges::count(words(controllers, ","), "memory") > 0; }
-
-struct Membership {
-  bool is_v2 = false;
-  std::string path;
-};
-
-/// Lines are `ID:CONTROLLERS:PATH`. Where both versions are mounted, memory belongs to version 1 if it is named there.
-std::optional<Membership> find_membership(std::string_view text) {
-  std::optional<Membership> unified;
-  for (const std::string_view line : words(text, "\n")) {
-    const std::size_t first = line.find(':');
-    const std::size_t second = line.find(':', first + 1);
-    if (second == std::string_view::npos) continue;
-    const std::string path(line.substr(second + 1));
-    if (lists_memory(line.substr(first + 1, second - first - 1))) return Membership{false, path};
-    if (line.starts_with("0::")) unified = Membership{true, path};
-  }
-  return unified;
-}
 
 Bytes sum_of(std::string_view stat, std::initializer_list<std::string_view> keys) {
   Bytes sum;
@@ -42,24 +21,9 @@ std::optional<Bytes> finite(std::optional<Bytes> size) { return size && *size < 
 }  // namespace
 
 std::optional<Cgroup> Cgroup::of(const SystemFiles& files, int pid) {
-  const auto membership = find_membership(files.read(proc_path(pid, "cgroup")).value_or(""));
-  // A group outside our cgroup namespace is shown as `/../name`, and cannot be reached.
-  if (!membership || membership->path.starts_with("/..")) return std::nullopt;
-
-  const std::string mounts = files.read("/proc/self/mountinfo").value_or("");
-  for (const std::string_view line : words(mounts, "\n")) {
-    // ID PARENT DEVICE ROOT MOUNT OPTIONS... - TYPE SOURCE SUPER_OPTIONS
-    const auto parts = words(line, " ");
-    if (parts.size() < 10) continue;
-    const std::string_view type = parts[parts.size() - 3];
-    if (membership->is_v2 ? type != "cgroup2" : type != "cgroup" || !lists_memory(parts.back())) continue;
-    // A container has only its own part of the hierarchy mounted.
-    const std::string root(parts[3] == "/" ? "" : parts[3]);
-    if ((membership->path + "/").starts_with(root + "/")) {
-      return Cgroup(files, membership->is_v2, std::string(parts[4]), membership->path.substr(root.size()));
-    }
-  }
-  return std::nullopt;
+  const CgroupHierarchy hierarchy(files);
+  const auto place = hierarchy.place_of(pid);
+  return place ? hierarchy.group_at(*place) : std::nullopt;
 }
 
 Cgroup::Cgroup(SystemFiles files, bool is_v2, std::string mount, const std::string& below_mount)
@@ -131,6 +95,14 @@ std::optional<double> Cgroup::oom_kills() const {
 
 std::optional<Bytes> Cgroup::shared_memory() const {
   return size_field(files_.read(folder() + "/memory.stat").value_or(""), "shmem");
+}
+
+std::optional<Cgroup::Charge> Cgroup::charge() const {
+  const std::string stat = files_.read(folder() + "/memory.stat").value_or("");
+  const auto anonymous = size_field(stat, is_v2_ ? "anon" : "total_rss");
+  if (!anonymous) return std::nullopt;
+  const auto swap = is_v2_ ? read_size(folder(), "memory.swap.current") : size_field(stat, "total_swap");
+  return Charge{*anonymous + swap.value_or(Bytes()), sum_of(stat, {is_v2_ ? "shmem" : "total_shmem"})};
 }
 
 std::vector<int> Cgroup::members() const {

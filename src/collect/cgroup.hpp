@@ -18,6 +18,12 @@ struct Bound {
 /// A process's memory cgroup, version 1 or 2, and the ancestors that are visible from here. It only reads.
 class Cgroup {
  public:
+  /// What the group and those below it hold that cannot be reclaimed.
+  struct Charge {
+    Bytes anonymous;  ///< With all that is in swap.
+    Bytes shared;
+  };
+
   static std::optional<Cgroup> of(const SystemFiles& files, int pid);
 
   /// The limits on this group and its ancestors, each with its own usage. `swap_free` is the machine's.
@@ -25,10 +31,13 @@ class Cgroup {
 
   [[nodiscard]] std::optional<double> oom_kills() const;
   [[nodiscard]] std::optional<Bytes> shared_memory() const;
+  [[nodiscard]] std::optional<Charge> charge() const;
   [[nodiscard]] std::vector<int> members() const;
   [[nodiscard]] const std::string& folder() const { return folders_.front(); }
 
  private:
+  friend class CgroupHierarchy;
+
   Cgroup(SystemFiles files, bool is_v2, std::string mount, const std::string& below_mount);
 
   [[nodiscard]] std::optional<Bound> bound_v1(const std::string& folder, Bytes swap_free) const;

@@ -1,26 +1,25 @@
 #pragma once
 
 #include <algorithm>
-#include <ctime>
 #include <functional>
 #include <utility>
 
-#include "core/units.hpp"
+#include "collect/clocks.hpp"
 
 namespace oomcast::collect {
-
-/// The CPU time that this thread has used.
-inline Seconds thread_cpu_time() {
-  timespec time{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
 
 /// Holds costly work to a share of one core. The cost of a piece is known only afterwards, so the budget goes into
 /// debt, and nothing more is done until that is paid.
 class CpuBudget {
  public:
   explicit CpuBudget(std::function<Seconds()> cpu_clock = thread_cpu_time) : cpu_clock_(std::move(cpu_clock)) {}
+
+  /// One that allows nothing.
+  static CpuBudget spent() {
+    CpuBudget budget;
+    budget.credit_ = -1s;
+    return budget;
+  }
 
   /// Adds `share` of `elapsed`. No more is saved up than a second's worth, so that no tick takes long.
   void earn(Seconds elapsed, double share) {

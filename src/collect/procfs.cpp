@@ -9,6 +9,7 @@ namespace oomcast::collect {
 namespace {
 
 constexpr unsigned forked_without_exec = 0x40;  // PF_FORKNOEXEC in the kernel's sched.h.
+constexpr unsigned kernel_thread = 0x200000;    // PF_KTHREAD
 constexpr std::string_view nul{"\0", 1};
 
 Bytes size_or_zero(std::string_view text, std::string_view key) { return size_field(text, key).value_or(Bytes()); }
@@ -38,7 +39,9 @@ std::optional<ProcessStat> read_stat(const SystemFiles& files, int pid) {
                      .threads = small(20),
                      .forked = (large(9) & forked_without_exec) != 0,
                      .stack_start = large(28),
-                     .minor_faults = large(10) + large(11)};
+                     .minor_faults = large(10) + large(11),
+                     .resident_pages = large(24),
+                     .is_kernel = (large(9) & kernel_thread) != 0};
 }
 
 bool is_alive(const SystemFiles& files, ProcessKey key) {
@@ -59,7 +62,7 @@ std::optional<ProcessCounters> read_counters(const SystemFiles& files, int pid) 
 }
 
 std::optional<Rollup> read_rollup(const SystemFiles& files, int pid) {
-  const std::string text = files.read(proc_path(pid, "smaps_rollup")).value_or("");
+  const std::string text = files.read_from_memory_of(pid, "smaps_rollup").value_or("");
   const auto resident = size_field(text, "Anonymous");
   if (!resident) return std::nullopt;
   const auto proportional = size_field(text, "Pss_Anon");
@@ -74,13 +77,13 @@ std::optional<Rollup> read_rollup(const SystemFiles& files, int pid) {
 }
 
 std::vector<std::string> read_command(const SystemFiles& files, int pid) {
-  const std::string text = files.read(proc_path(pid, "cmdline")).value_or("");
+  const std::string text = files.read_from_memory_of(pid, "cmdline").value_or("");
   const auto arguments = words(text, nul);
   return {arguments.begin(), arguments.end()};
 }
 
 Environment read_environment(const SystemFiles& files, int pid) {
-  const std::string text = files.read(proc_path(pid, "environ")).value_or("");
+  const std::string text = files.read_from_memory_of(pid, "environ").value_or("");
   Environment environment;
   for (const std::string_view entry : words(text, nul)) {
     const std::size_t equals = entry.find('=');

@@ -30,6 +30,8 @@ struct ProcessStat {
   bool forked = false;             ///< It has not called exec, so it may share pages with its parent.
   std::uint64_t stack_start = 0;   ///< Chosen at random by exec and kept by fork: the mark of a fork family.
   std::uint64_t minor_faults = 0;  ///< With those of the children that it has waited for.
+  std::uint64_t resident_pages = 0;
+  bool is_kernel = false;
 
   /// A main thread that has exited is a zombie while the other threads run on.
   [[nodiscard]] bool dead() const { return (state == 'Z' || state == 'X') && threads <= 1; }

@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <cstdlib>
@@ -17,6 +18,7 @@ namespace {
 /// Reading the line tables of a larger file would take more memory and time than the watcher may.
 constexpr off_t largest_for_lines = 64 << 20;
 constexpr std::size_t longest_name = 200;
+constexpr int longest_build_id = 32;
 
 using ByOffset = std::map<std::uint32_t, Frame>;
 
@@ -43,16 +45,22 @@ void name_lines(Dwfl_Module* module, ByOffset& frames) {
   }
 }
 
-void name_in(const std::string& path, ByOffset& frames) {
+/// Calls `use` with the module and the size of its file, if it can be read.
+void with_module(const std::string& path, const auto& use) {
   // The path is the job's word. Opening a device or a pipe could hang, or have effects.
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
   static constexpr Dwfl_Callbacks local_files{.find_debuginfo = dwfl_build_id_find_debuginfo};
   const std::unique_ptr<Dwfl, void (*)(Dwfl*)> session(dwfl_begin(&local_files), dwfl_end);
   Dwfl_Module* const module = session ? dwfl_report_elf(session.get(), "", path.c_str(), -1, 0, true) : nullptr;
-  if (module == nullptr || dwfl_report_end(session.get(), nullptr, nullptr) != 0) return;
-  name_functions(module, frames);
-  if (status.st_size <= largest_for_lines) name_lines(module, frames);
+  if (module != nullptr && dwfl_report_end(session.get(), nullptr, nullptr) == 0) use(module, status.st_size);
+}
+
+void name_in(const std::string& path, ByOffset& frames) {
+  with_module(path, [&](Dwfl_Module* module, off_t size) {
+    name_functions(module, frames);
+    if (size <= largest_for_lines) name_lines(module, frames);
+  });
 }
 
 /// Drops what is in brackets, and whatever comes before the last space outside them.
@@ -82,6 +90,17 @@ std::string without_types(std::string_view name) {
 }
 
 }  // namespace
+
+std::string build_id_of(const std::string& library) {
+  std::string digits;
+  with_module(library, [&](Dwfl_Module* module, off_t /*size*/) {
+    const unsigned char* bits = nullptr;
+    GElf_Addr place = 0;
+    const int count = std::min(dwfl_module_build_id(module, &bits, &place), longest_build_id);
+    for (int i = 0; i < count; ++i) digits += fmt::format("{:02x}", bits[i]);
+  });
+  return digits;
+}
 
 std::string short_name(const std::string& symbol) {
   const std::unique_ptr<char, void (*)(void*)> demangled(

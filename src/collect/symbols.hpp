@@ -21,6 +21,9 @@ class Symbols {
   std::map<std::string, std::map<std::uint32_t, Frame>> known_;
 };
 
+/// In hexadecimal. Empty if the library has none, or cannot be read.
+std::string build_id_of(const std::string& library);
+
 /// A symbol as a person would say it: demangled, and without return type, template arguments or parameters.
 std::string short_name(const std::string& symbol);
 

@@ -8,6 +8,7 @@
 #include <climits>
 #include <memory>
 
+#include "collect/guarded_reader.hpp"
 #include "core/descriptor.hpp"
 #include "core/text.hpp"
 
@@ -25,19 +26,51 @@ std::string_view rest_of_line(std::string_view text, std::string_view key) {
   return {};
 }
 
+/// A job may have megabytes of arguments.
+constexpr std::size_t longest_guarded = 256U << 10U;
+
+std::optional<std::string> read_up_to(std::size_t most, const std::string& path) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return std::nullopt;
+  std::string text;
+  for (std::array<char, 4096> chunk{}; text.size() < most;) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(file.get(), chunk.data(), chunk.size()));
+    if (count < 0) return std::nullopt;
+    if (count == 0) break;
+    text.append(chunk.data(), static_cast<std::size_t>(count));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::optional<std::string> SystemFiles::read(std::string_view absolute) const {
-  const Descriptor file(::open(path(absolute).c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return std::nullopt;
-  std::string text;
-  std::array<char, 4096> chunk{};
-  while (true) {
-    const ssize_t count = TEMP_FAILURE_RETRY(::read(file.get(), chunk.data(), chunk.size()));
-    if (count < 0) return std::nullopt;
-    if (count == 0) return text;
-    text.append(chunk.data(), static_cast<std::size_t>(count));
-  }
+  if (!texts_) return read_up_to(SIZE_MAX, path(absolute));
+  auto known = texts_->find(absolute);
+  if (known == texts_->end()) known = texts_->emplace(absolute, read_up_to(SIZE_MAX, path(absolute))).first;
+  return known->second;
+}
+
+std::optional<std::string> SystemFiles::read_from_memory_of(int pid, std::string_view name) const {
+  if (!guard_) return read(proc_path(pid, name));
+  return (*guard_)(std::to_string(pid),
+                   [file = path(proc_path(pid, name))] { return read_up_to(longest_guarded, file); });
+}
+
+SystemFiles SystemFiles::guarded_by(std::shared_ptr<GuardedReader> guard) const {
+  SystemFiles copy = *this;
+  copy.guard_ = std::move(guard);
+  return copy;
+}
+
+SystemFiles SystemFiles::remembering() const {
+  SystemFiles copy = *this;
+  copy.texts_ = std::make_shared<Texts>();
+  return copy;
+}
+
+void SystemFiles::forget() const {
+  if (texts_) texts_->clear();
 }
 
 std::optional<std::string> SystemFiles::read_link(std::string_view absolute) const {

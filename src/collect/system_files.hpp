@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +13,8 @@
 #include "core/units.hpp"
 
 namespace oomcast::collect {
+
+class GuardedReader;
 
 /// The files in which the kernel describes itself. Tests give it a folder of their own as the root.
 /// Processes come and go between any two reads, so what cannot be read is simply empty.
@@ -30,8 +35,22 @@ class SystemFiles {
   /// A file that holds one number. `max` gives nothing.
   [[nodiscard]] std::optional<double> read_number(std::string_view absolute) const;
 
+  /// One of the files in /proc/PID that the kernel reads from the process's own memory.
+  [[nodiscard]] std::optional<std::string> read_from_memory_of(int pid, std::string_view name) const;
+
+  /// A copy that does those reads through `guard`, and cuts them short.
+  [[nodiscard]] SystemFiles guarded_by(std::shared_ptr<GuardedReader> guard) const;
+
+  /// A copy that reads each file once until `forget`, for what many jobs have in common. Its copies share that memory.
+  [[nodiscard]] SystemFiles remembering() const;
+  void forget() const;
+
  private:
+  using Texts = std::map<std::string, std::optional<std::string>, std::less<>>;
+
   std::string root_;
+  std::shared_ptr<GuardedReader> guard_;
+  std::shared_ptr<Texts> texts_;
 };
 
 /// `/proc/PID/name`.

@@ -43,6 +43,18 @@ struct StepForecast {
   friend bool operator==(const StepForecast&, const StepForecast&) = default;
 };
 
+/// What other jobs and ranks say about a leak.
+struct Company {
+  int seen_in = 0;       ///< The other jobs that had the same leak.
+  int steady_peers = 0;  ///< Zero unless it grows unlike its peers.
+  std::optional<int> odd_rank;
+  bool is_decisive = false;  ///< Without those other jobs, the evidence would not yet be convincing.
+
+  [[nodiscard]] bool says_anything() const { return seen_in > 0 || steady_peers > 0; }
+
+  friend bool operator==(const Company&, const Company&) = default;
+};
+
 struct Forecast {
   Verdict verdict = Verdict::unknown;
   std::optional<BytesPerSecond> growth;  ///< Empty unless the verdict is `leak`.
@@ -54,6 +66,7 @@ struct Forecast {
   std::optional<StepForecast> steps;  ///< Empty unless the verdict is `leak` and the job's steps are counted.
   bool is_tentative = false;          ///< Enough to warn, but not to stop a job for: it may be a queue that is filling.
   Seconds idle{};                     ///< How long ago the growth paused, for want of steps. `lasted` is up to then.
+  Company company;
 
   friend bool operator==(const Forecast&, const Forecast&) = default;
 };

@@ -34,6 +34,12 @@ std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& f
   return standing_;
 }
 
+void AlertPolicy::resume(const Alert& standing) {
+  standing_ = standing;
+  supported_at_ = standing.time;
+  supported_age_ = standing.forecast.lasted;
+}
+
 Level AlertPolicy::level_for(const Sample& sample, const Forecast& forecast) const {
   if (forecast.verdict != Verdict::leak) return Level::resolved;
   if (!forecast.time_left || job_ends_first(sample, forecast)) return Level::info;
@@ -60,6 +66,7 @@ bool AlertPolicy::job_ends_first(const Sample& sample, const Forecast& forecast)
 }
 
 bool AlertPolicy::outdates_standing(Seconds now, const Forecast& forecast) const {
+  if (forecast.company.says_anything() && !standing_.forecast.company.says_anything()) return true;
   const auto& said = standing_.forecast.time_left;
   if (!said || !forecast.time_left || (standing_.level > Level::info && !forecast.convincing)) return false;
   const Seconds elapsed = now - standing_.time;

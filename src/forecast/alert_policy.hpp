@@ -15,6 +15,9 @@ class AlertPolicy {
 
   std::optional<Alert> decide(const Sample& sample, const Forecast& forecast);
 
+  /// Goes on from an alert that an earlier process raised.
+  void resume(const Alert& standing);
+
  private:
   [[nodiscard]] Level level_for(const Sample& sample, const Forecast& forecast) const;
   [[nodiscard]] bool job_ends_first(const Sample& sample, const Forecast& forecast) const;

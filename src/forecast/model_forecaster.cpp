@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <list>
 #include <numbers>
 
 namespace oomcast::forecast {
@@ -13,6 +14,16 @@ constexpr double model_state_version = 1;
 constexpr std::size_t breaker_place = 3;
 constexpr std::size_t opinion_place = breaker_place + std::tuple_size_v<CircuitBreaker::State>;
 constexpr std::size_t rules_place = opinion_place + 9;
+
+/// A network is only room to compute in, so thousands of series can share one. An active model and a candidate take
+/// turns.
+Network& network_for(const SharedModel& model) {
+  thread_local std::list<std::pair<SharedModel, Network>> networks;
+  const auto known = std::ranges::find(networks, model, &std::pair<SharedModel, Network>::first);
+  if (known != networks.end()) return known->second;
+  if (networks.size() == 2) networks.pop_front();
+  return networks.emplace_back(model, Network(model->weights)).second;
+}
 
 bool is_same_leak(Seconds one, Seconds other) {
   return one < threshold::same_leak_factor * other && other < threshold::same_leak_factor * one;
@@ -43,7 +54,6 @@ ModelForecaster::ModelForecaster(const Options& options, Kind kind)
       kind_(kind),
       has_breaker_(options.engine != EngineChoice::model),
       loading_time_(options.loading_time),
-      network_(model_->weights),
       rules_(options.loading_time) {}
 
 Forecast ModelForecaster::observe(const Sample& sample) {
@@ -63,7 +73,7 @@ std::optional<ModelForecaster::Opinion> ModelForecaster::ask(Seconds now) {
   const auto yardstick = make_input(grid_, kind_, input);
   if (!yardstick) return std::nullopt;
   Output output;
-  network_.run({&input, 1}, {&output, 1});
+  network_for(model_).run({&input, 1}, {&output, 1});
   breaker_.observe(now, *yardstick, output);
 
   Opinion opinion{.time = now,

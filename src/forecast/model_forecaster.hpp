@@ -37,7 +37,6 @@ class ModelForecaster final : public Forecaster {
   Kind kind_;
   bool has_breaker_;
   Seconds loading_time_;
-  Network network_;
   RuleForecaster rules_;
   Grid grid_;
   CircuitBreaker breaker_;

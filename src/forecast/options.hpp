@@ -22,6 +22,8 @@ struct Options {
   SharedModel candidate;           ///< Runs in the shadow of `model`.
   Profile profile;
   Seconds job_age{};  ///< When the samples' clock began.
+  /// For one of many jobs that are watched for weeks: no pattern is drawn for a profile, and old alerts are dropped.
+  bool is_frugal = false;
 };
 
 }  // namespace oomcast::forecast

@@ -162,6 +162,11 @@ inline constexpr int profile_samples = 60;
 inline constexpr double level_share_of_run = 0.3;
 inline constexpr double still_share_of_run = 0.1;
 
+// Leaks that other jobs have had.
+
+/// Such growth warns as soon as an hour is left, once it has lasted this share of the loading time.
+inline constexpr double known_share_of_loading = 1.0 / 3;
+
 // Alerts.
 
 inline constexpr Seconds warning_time_left = 1h;

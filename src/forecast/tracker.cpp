@@ -31,7 +31,10 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   for (const Resource* part : parts) {
     if (speaks_for(part->forecast, resource.forecast)) resource.forecast = part->forecast;
   }
-  profile_.revise(series, sample, resource.forecast);
+  resource.used = sample.used;
+  resource.limit = sample.limit;
+  if (!options_.is_frugal) profile_.revise(series, sample, resource.forecast);
+  add_company(track);
   track.exit.observe(sample, resource.forecast);
 
   const bool may_be_exit = track.exit.exiting() && resource.forecast.verdict != Verdict::leak;
@@ -39,6 +42,8 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   auto alert = track.policy.decide(sample, resource.forecast);
   if (!alert) return std::nullopt;
   for (const Resource* part : parts) alert->suspects.push_back(part->series.name);
+  if (options_.is_frugal && resource.alerts.size() == most_frugal_alerts)
+    resource.alerts.erase(resource.alerts.begin());
   resource.alerts.push_back(*alert);
   return alert;
 }
@@ -54,6 +59,57 @@ Forecast Tracker::forecast_of(Track& track, const Sample& sample) const {
   track.step_log.add(sample);
   forecast.steps = track.step_log.in_steps(forecast, sample.time);
   return forecast;
+}
+
+void Tracker::add_company(Track& track) const {
+  Forecast& forecast = track.resource.forecast;
+  if (forecast.verdict != Verdict::leak) {
+    track.company = {};
+    return;
+  }
+  forecast.company = track.company;
+  if (forecast.convincing || track.company.seen_in == 0 || !forecast.time_left ||
+      forecast.lasted < threshold::known_share_of_loading * options_.loading_time)
+    return;
+  // Anyone who can write to Prometheus can make up a signature, so it may warn, but never have a job stopped.
+  forecast.convincing = forecast.is_tentative = forecast.company.is_decisive = true;
+}
+
+void Tracker::note_company(const std::string& name, const Company& company) {
+  if (const auto found = tracks_.find(name); found != tracks_.end()) found->second.company = company;
+}
+
+std::vector<SeriesMemento> Tracker::save() const {
+  std::vector<SeriesMemento> mementos;
+  for (const auto& [name, track] : tracks_) {
+    if (!track.forecaster) continue;
+    const Resource& resource = track.resource;
+    mementos.push_back({resource.series, resource.points, resource.peak, track.forecaster->save()});
+    if (resource.level() != Level::resolved) mementos.back().standing = resource.alerts.back();
+  }
+  return mementos;
+}
+
+void Tracker::restore(const std::vector<SeriesMemento>& mementos) {
+  for (const auto& [series, points, peak, state, standing] : mementos) {
+    Track& track = track_of(series);
+    if (!track.forecaster->restore(state)) continue;
+    track.resource.points = points;
+    track.resource.peak = peak;
+    if (!standing) continue;
+    track.resource.alerts = {*standing};
+    track.policy.resume(*standing);
+  }
+}
+
+std::vector<Resource> Tracker::live_resources() const {
+  std::vector<Resource> live = resources();
+  for (Resource& resource : live) {
+    const Resource& latest = tracks_.at(resource.series.name).resource;
+    resource.used = latest.used;
+    resource.limit = latest.limit;
+  }
+  return live;
 }
 
 std::optional<std::string> Tracker::end(const std::string& name) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/forecast.hpp"
+#include "core/memento.hpp"
 #include "forecast/alert_policy.hpp"
 #include "forecast/exit_filter.hpp"
 #include "forecast/forecaster.hpp"
@@ -25,6 +26,8 @@ class Tracker {
   /// Ended series are forgotten, oldest first, beyond this number.
   static constexpr std::size_t most_ended = 64;
 
+  static constexpr std::size_t most_frugal_alerts = 8;
+
   explicit Tracker(const Options& options) : options_(options), profile_(options) {}
 
   std::optional<Alert> observe(const Series& series, const Sample& sample);
@@ -34,6 +37,18 @@ class Tracker {
 
   /// Each series in order of appearance, as of the last sample before the job began to exit.
   [[nodiscard]] std::vector<Resource> resources() const;
+
+  /// The same, but with the usage and limit of the very last sample.
+  [[nodiscard]] std::vector<Resource> live_resources() const;
+
+  /// Counts for the series' coming samples, until its growth stops.
+  void note_company(const std::string& name, const Company& company);
+
+  /// Of the series that go on.
+  [[nodiscard]] std::vector<SeriesMemento> save() const;
+
+  /// Before any sample. A series whose forecaster was of another kind begins afresh.
+  void restore(const std::vector<SeriesMemento>& mementos);
 
   /// The series that leak, as of that same sample.
   [[nodiscard]] std::vector<Leak> leaks() const;
@@ -52,10 +67,12 @@ class Tracker {
     StepLog step_log;
     AlertPolicy policy;
     ExitFilter exit;
+    Company company;
   };
 
   Track& track_of(const Series& series);
   Forecast forecast_of(Track& track, const Sample& sample) const;
+  void add_company(Track& track) const;
   [[nodiscard]] bool has_left(const Track& part) const;
   [[nodiscard]] std::vector<const Resource*> growing_parts(const std::string& whole, Seconds now) const;
 

@@ -37,7 +37,7 @@ forecast::Options for_job(forecast::Options options, const JobMonitor::Job& job)
 
 }  // namespace
 
-JobMonitor::JobMonitor(const Settings& settings, const Job& job)
+JobMonitor::JobMonitor(const Settings& settings, const Job& job, std::optional<net::Listener> listener)
     : settings_(settings),
       run_{.id = store::Catalog::new_id(),
            .command = notify::without_secrets(job.command, settings.channels),
@@ -51,15 +51,19 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job)
       attribution_(job.probe_socket),
       rescue_(settings.on_critical) {
   if (settings.watch_gpus) {
-    gpus_.emplace(collect::SystemFiles(), collect::GpuCollector::Options{.period = settings.gpu_period(),
-                                                                         .timeout = settings.gpu_timeout,
-                                                                         .origin = origin_,
-                                                                         .environment = job.environment,
-                                                                         .job_is_new = job.root.is_reaper});
+    gpus_.emplace(collect::SystemFiles(),
+                  collect::GpuCollector::Options{.driver = {settings.gpu_period(), settings.gpu_timeout, origin_},
+                                                 .environment = job.environment,
+                                                 .job_is_new = job.root.is_reaper});
   }
   if (job.root.is_reaper) post_mortem_.emplace(settings.signature_files);
   if (settings.record) recorder_.emplace(store::Catalog(settings.home).path_of(run_.id));
   if (!settings.channels.empty()) notifier_.emplace(settings, run_, job.root.pid, job.environment);
+  try {
+    if (settings.fleet.is_on()) outpost_.emplace(settings, std::move(listener), run_, job.environment);
+  } catch (const std::runtime_error& error) {
+    handle({.notices = {std::string("there will be no metrics: ") + error.what()}});
+  }
   handle({.notices = job.notices});
   handle({.notices = recall_notices_});
 }
@@ -86,6 +90,7 @@ bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) 
     }
     collect_gpus();
     if (const auto line = take_start_line(false)) console_.interject(*line);
+    update_outpost();
     if (recorder_ && now() >= next_flush_) {
       recorder_->publish(report());
       next_flush_ = now() + store::flush_period;
@@ -124,6 +129,10 @@ Report JobMonitor::finish(RunState state, JobExit exit) {
     console_.say(present::notice_line(*notice));
   const bool recorded = keep(last);
   console_.say(present::summary_lines(last, recorded, console_.style()));
+  if (outpost_) {
+    console_.flush();
+    for (const std::string& notice : outpost_->finish(now(), last)) console_.say(present::notice_line(notice));
+  }
   if (notifier_) {
     console_.flush();
     for (const std::string& notice : notifier_->finish()) console_.say(present::notice_line(notice));
@@ -190,6 +199,12 @@ void JobMonitor::collect_gpus() {
   handle(observation);
 }
 
+void JobMonitor::update_outpost() {
+  if (!outpost_ || !outpost_->is_due(now())) return;
+  for (const std::string& notice : outpost_->update(now(), with_run(pipeline_.live_report()), host_, pipeline_))
+    console_.interject(present::notice_line(notice));
+}
+
 void JobMonitor::handle(const Observation& observation) {
   if (recorder_) recorder_->add(observation);
   attribution_.note(observation);
@@ -236,6 +251,7 @@ Rescue::Job JobMonitor::job_to_rescue() const {
 void JobMonitor::tell(const std::string& text, const std::string& below) {
   console_.interject(present::stamped_line(system_clock::now(), text) + below);
   next_flush_ = 0s;  // The next thing to happen may be the kill.
+  if (outpost_) outpost_->note_news();
 }
 
 std::optional<std::string> JobMonitor::take_start_line(bool regardless) {
@@ -260,12 +276,11 @@ std::optional<std::string> JobMonitor::take_start_line(bool regardless) {
   return present::start_line(setting);
 }
 
-Report JobMonitor::report() {
+Report JobMonitor::with_run(Report report) {
   run_.duration = now();
-  Report current = pipeline_.report();
-  current.run = run_;
-  current.findings = attribution_.findings();
-  return current;
+  report.run = run_;
+  report.findings = attribution_.findings();
+  return report;
 }
 
 bool JobMonitor::was_oom_killed(const JobExit& exit) const {

@@ -12,6 +12,7 @@
 #include "monitor/job_gpus.hpp"
 #include "monitor/job_hooks.hpp"
 #include "monitor/notifier.hpp"
+#include "monitor/outpost/job_outpost.hpp"
 #include "monitor/pipeline.hpp"
 #include "monitor/post_mortem.hpp"
 #include "monitor/recorder.hpp"
@@ -34,7 +35,7 @@ class JobMonitor {
     Seconds age{};  ///< For how long it has been running.
   };
 
-  JobMonitor(const Settings& settings, const Job& job);
+  JobMonitor(const Settings& settings, const Job& job, std::optional<net::Listener> listener);
 
   /// Prints the start line, if the GPU driver answers soon. Otherwise the line comes when it has.
   void announce();
@@ -52,6 +53,7 @@ class JobMonitor {
   void sample(Seconds time);
   void add_hook_reports(Observation& observation);
   void collect_gpus();
+  void update_outpost();
   /// Ends the recording, and adds the run to its profile. Returns whether it is recorded.
   bool keep(const Report& last);
   void handle(const Observation& observation);
@@ -62,7 +64,8 @@ class JobMonitor {
   /// The start line, once: as soon as the GPUs are known, or `regardless` of that.
   std::optional<std::string> take_start_line(bool regardless);
   [[nodiscard]] Rescue::Job job_to_rescue() const;
-  [[nodiscard]] Report report();
+  [[nodiscard]] Report report() { return with_run(pipeline_.report()); }
+  [[nodiscard]] Report with_run(Report report);
   [[nodiscard]] bool was_oom_killed(const JobExit& exit) const;
 
   Settings settings_;
@@ -80,6 +83,7 @@ class JobMonitor {
   std::optional<PostMortem> post_mortem_;
   std::optional<Recorder> recorder_;
   std::optional<Notifier> notifier_;
+  std::optional<JobOutpost> outpost_;
   Seconds next_sample_{};
   Seconds last_sample_{};
   std::optional<Seconds> extra_sample_;  ///< One that a hook has asked for, off the beat.

@@ -76,8 +76,8 @@ void Pipeline::note_processes(const std::vector<ProcessUsage>& processes) {
   processes_.resize(std::min(processes_.size(), most_processes));
 }
 
-Report Pipeline::report() const {
-  Report report{.resources = tracker_.resources(), .events = events_, .processes = processes_, .notices = notices_};
+Report Pipeline::report_with(std::vector<Resource> resources) const {
+  Report report{.resources = std::move(resources), .events = events_, .processes = processes_, .notices = notices_};
   for (const auto& [key, gauge] : gauges_) report.gauges.push_back(gauge);
   if (understudy_) report.shadow = understudy_->said;
   return report;

@@ -29,7 +29,14 @@ class Pipeline {
   std::optional<Alert> take(const Reading& reading);
 
   /// All that has been seen so far. The run is the caller's to add.
-  [[nodiscard]] Report report() const;
+  [[nodiscard]] Report report() const { return report_with(tracker_.resources()); }
+
+  /// The same, with the latest usage even if that may be the job exiting.
+  [[nodiscard]] Report live_report() const { return report_with(tracker_.live_resources()); }
+
+  void note_company(const std::string& name, const Company& company) { tracker_.note_company(name, company); }
+  [[nodiscard]] std::vector<SeriesMemento> save() const { return tracker_.save(); }
+  void restore(const std::vector<SeriesMemento>& mementos) { tracker_.restore(mementos); }
 
   [[nodiscard]] std::vector<Resource> resources() const { return tracker_.resources(); }
   [[nodiscard]] std::vector<Leak> leaks() const { return tracker_.leaks(); }
@@ -42,6 +49,7 @@ class Pipeline {
     Shadow said;
   };
 
+  [[nodiscard]] Report report_with(std::vector<Resource> resources) const;
   void end(const std::string& name);
   [[nodiscard]] Reading with_activity(Reading reading) const;
   void note_processes(const std::vector<ProcessUsage>& processes);

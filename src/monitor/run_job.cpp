@@ -22,8 +22,8 @@ constexpr Seconds finish_patience = 10s;
 
 /// The watcher process. `supervisor` tells it the job's pid, and later how the job ended.
 void watch_for(Descriptor& supervisor, const JobMonitor::Job& job, const Settings& settings,
-               const std::function<void(const Report&)>& deliver) {
-  JobMonitor monitor(settings, job);
+               std::optional<net::Listener> listener, const std::function<void(const Report&)>& deliver) {
+  JobMonitor monitor(settings, job, std::move(listener));
   monitor.announce();
   send_message(supervisor, Answer{});
   const auto pid = receive_message<int>(supervisor, Seconds::max());
@@ -44,6 +44,7 @@ void watch_for(Descriptor& supervisor, const JobMonitor::Job& job, const Setting
 
 RunResult run_job(const std::vector<std::string>& command, const Settings& settings,
                   const std::function<void(const Report&)>& deliver) {
+  auto listener = settings.fleet.open_listener();
   Supervisor supervisor;
   present::Console console(STDERR_FILENO);
   if (const auto advice = hand_off_advice(command)) console.say(present::advice_lines(*advice));
@@ -62,11 +63,12 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
           .probe_socket = preload.probe_socket,
           .hook_socket = preload.hook_socket,
           .notices = preload.notices};
-      watch_for(parent, job, settings, deliver);
+      watch_for(parent, job, settings, std::move(listener), deliver);
     } catch (const std::exception& error) {
       console.interject(present::notice_line(error.what()));
     }
   });
+  listener.reset();
   receive_message<Answer>(watcher.socket, start_patience);
 
   const auto launch = supervisor.launch(command, preload.environment);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "forecast/options.hpp"
+#include "monitor/fleet_settings.hpp"
 #include "monitor/rescue_action.hpp"
 #include "notify/channel.hpp"
 
@@ -35,6 +36,9 @@ struct Settings {
   Seconds gpu_timeout = 10s;
 
   std::vector<std::filesystem::path> signature_files;  ///< For explaining a failure.
+
+  FleetSettings fleet;
+  AgentSettings agent;
 
   bool record = true;
   std::filesystem::path home;

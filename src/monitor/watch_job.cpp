@@ -4,8 +4,8 @@
 #include <sys/signalfd.h>
 
 #include <csignal>
-#include <ctime>
 
+#include "collect/clocks.hpp"
 #include "core/command_line.hpp"
 #include "core/error.hpp"
 #include "monitor/job_monitor.hpp"
@@ -31,11 +31,8 @@ Descriptor catch_stop_requests() {
 }
 
 Seconds age_of(const collect::ProcessKey& process) {
-  timespec uptime{};
-  ::clock_gettime(CLOCK_BOOTTIME, &uptime);
   const Seconds started(static_cast<double>(process.start_ticks) / static_cast<double>(::sysconf(_SC_CLK_TCK)));
-  return std::max<Seconds>(std::chrono::seconds(uptime.tv_sec) + std::chrono::nanoseconds(uptime.tv_nsec) - started,
-                           0s);
+  return std::max<Seconds>(collect::time_since_boot() - started, 0s);
 }
 
 }  // namespace
@@ -54,11 +51,13 @@ Report watch_job(int pid, const Settings& settings, const std::string& hook_sock
 
   const Descriptor stop_requests = catch_stop_requests();
   const std::string command = display_command(collect::read_command(files, pid));
-  JobMonitor monitor(settings, {.root = {.pid = pid, .excluded = {::getpid()}},
-                                .environment = collect::read_environment(files, pid),
-                                .command = command.empty() ? stat->name : command,
-                                .hook_socket = hook_socket,
-                                .age = age_of(stat->key)});
+  JobMonitor monitor(settings,
+                     {.root = {.pid = pid, .excluded = {::getpid()}},
+                      .environment = collect::read_environment(files, pid),
+                      .command = command.empty() ? stat->name : command,
+                      .hook_socket = hook_socket,
+                      .age = age_of(stat->key)},
+                     settings.fleet.open_listener());
   monitor.announce();
   const bool stopped = monitor.watch(pid, stop_requests.get(), [&] { return !collect::is_alive(files, stat->key); });
   return monitor.finish(stopped ? RunState::detached : RunState::finished, {});

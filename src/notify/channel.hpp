@@ -39,6 +39,8 @@ struct Channel {
 
   /// Every piece of text that must not be shown, longest first.
   [[nodiscard]] std::vector<std::string> secrets() const;
+
+  friend bool operator==(const Channel&, const Channel&) = default;
 };
 
 /// At most `count` messages in any `window`.

@@ -75,7 +75,7 @@ void hear_end(Topic& topic, const News& news, Moment now, Outbox& outbox) {
 void drop_silent_voices(Topic& topic, const std::function<bool(const std::string&)>& is_watched, Moment now,
                         Outbox& outbox) {
   for (auto voice = topic.voices.begin(); voice != topic.voices.end();) {
-    if (is_watched(voice->first)) {
+    if (is_watched(watcher_of(voice->first))) {
       ++voice;
       continue;
     }

@@ -79,7 +79,7 @@ void MailFile::change(const std::function<void(Mail&)>& edit) {
   }
   // Nothing more will be heard of the other watchers.
   for (auto& [name, topic] : mail_.incidents.topics)
-    std::erase_if(topic.voices, [&](const auto& voice) { return voice.first != run_; });
+    std::erase_if(topic.voices, [&](const auto& voice) { return watcher_of(voice.first) != run_; });
   if (!is_edited) edit(mail_);
 }
 

@@ -28,6 +28,9 @@ struct News {
   Bulletin will;
 };
 
+/// An agent gives each job the run `ITS OWN/THE JOB'S`. All of them are watched for as long as the agent is there.
+inline std::string watcher_of(const std::string& run) { return run.substr(0, run.find('/')); }
+
 }  // namespace oomcast::notify
 
 template <>

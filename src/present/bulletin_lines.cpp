@@ -42,7 +42,9 @@ void BulletinLines::add(const std::string& line) { lines_.push_back(shortened(pr
 
 void BulletinLines::add_job(Moment time) {
   add(tongue_.say("Job: {}", "任务：{}", situation_->job));
-  add(tongue_.say("Host: {}, pid {}", "主机：{}，pid {}", situation_->run.host, situation_->run.pid));
+  const Run& run = situation_->run;
+  add(tongue_.say("Host: {}", "主机：{}", run.host) +
+      (run.pid > 0 ? tongue_.say(", pid {}", "，pid {}", run.pid) : ""));
   add(tongue_.say("Time: {}", "时间：{}", wall_time(time, "%F %T %z")));
 }
 
@@ -53,6 +55,8 @@ void BulletinLines::add_figures() {
   add(tongue_.say("Use: {}", "用量：{}", use_of(alert, tongue_)));
   add_forecast(alert);
   if (alert.forecast.steps) add_steps(*alert.forecast.steps);
+  if (const Company& company = alert.forecast.company; company.says_anything())
+    add(tongue_.say("Compared: {}", "对比：{}", company_text(company, tongue_)));
   std::string others;
   for (const auto& [series, other] : std::span(alerts).subspan(1)) {
     if (other.level >= Level::warning)
@@ -118,10 +122,15 @@ void BulletinLines::add_advice() {
 
 Wording BulletinLines::finish(const std::string& headline) {
   const Run& run = situation_->run;
-  add(situation_->is_recorded ? tongue_.say("Report: on {}, run: oomcast report {}",
-                                            "报告：在 {} 上运行 oomcast report {}", run.host, run.id)
-                              : tongue_.say("Report: this run is not recorded; see the job's standard error",
-                                            "报告：本次运行没有记录，请查看任务的标准错误输出"));
+  if (situation_->is_by_agent) {
+    add(tongue_.say("Report: none; this is from the cluster's agent. For the line to blame, use oomcast run",
+                    "报告：无，本消息来自集群的监视代理。如需定位到代码行，请使用 oomcast run"));
+  } else if (situation_->is_recorded) {
+    add(tongue_.say("Report: on {}, run: oomcast report {}", "报告：在 {} 上运行 oomcast report {}", run.host, run.id));
+  } else {
+    add(tongue_.say("Report: this run is not recorded; see the job's standard error",
+                    "报告：本次运行没有记录，请查看任务的标准错误输出"));
+  }
   return {shortened(printable(headline), longest_line), std::move(lines_)};
 }
 

@@ -127,7 +127,7 @@ Bulletin forecast_bulletin(const Situation& situation) {
     lines.add_suspects();
     add_checkpoint(situation, lines, tongue);
     lines.add_advice();
-    if (situation.findings.empty() && lead.alert.level >= Level::warning) {
+    if (situation.findings.empty() && lead.alert.level >= Level::warning && !situation.is_by_agent) {
       lines.add_action(tongue.say("The cause is not known yet. Look for it in the report in a few minutes.",
                                   "原因尚未查明，请过几分钟查看报告。"));
     }

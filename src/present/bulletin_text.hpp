@@ -21,6 +21,7 @@ struct Situation {
   Run run;
   std::string job;
   bool is_recorded = false;
+  bool is_by_agent = false;
   Moment origin;  ///< What the times of alerts and events count from.
   Kind kind = Kind::host;
   std::vector<Standing> alerts;  ///< The most pressing first.

@@ -48,6 +48,9 @@ struct Converter {
     object["growth_bytes_per_step"] = steps ? from(steps->growth) : Json();
     object["began_step"] = steps ? from(steps->began) : Json();
     object["eta_step"] = steps ? from(steps->runs_out) : Json();
+    object["seen_in_jobs"] = forecast.company.seen_in;
+    object["unlike_peers"] = forecast.company.steady_peers;
+    object["odd_rank"] = from(forecast.company.odd_rank);
   }
 
   static Json from(const Alert& alert) {
@@ -242,7 +245,40 @@ struct Converter {
                                      {"shadow", from(report.shadow)},
                                      {"notices", report.notices}});
   }
+
+  static Json from(const JobView& job) {
+    const JobIdentity& identity = job.identity;
+    Json object{{"job_id", identity.id},
+                {"node", identity.node},
+                {"user", text_or_null(identity.user)},
+                {"slurm_job", text_or_null(identity.slurm_job)},
+                {"namespace", text_or_null(identity.name_space)},
+                {"pod", text_or_null(identity.pod)},
+                {"container", text_or_null(identity.container)},
+                {"group", text_or_null(identity.group)},
+                {"left_to_run", job.is_left_to_run}};
+    object.update(from(job.report));
+    object.erase("schema");
+    return object;
+  }
 };
+
+/// Only what is known to hold no command, path or name from the job's code.
+JobView without_code(const JobView& job) {
+  const Report& whole = job.report;
+  Report report{.run = whole.run, .resources = whole.resources, .gauges = whole.gauges};
+  if (report.run) report.run->command.clear();
+  for (const Event& event : whole.events) report.events.push_back({event.time, event.kind});
+  for (const Finding& finding : whole.findings) {
+    report.findings.push_back({.cause = finding.cause,
+                               .growth = finding.growth,
+                               .share = finding.share,
+                               .library = finding.library,
+                               .resource = finding.resource,
+                               .rank = finding.rank});
+  }
+  return {.identity = job.identity, .report = std::move(report), .is_left_to_run = job.is_left_to_run};
+}
 
 std::string text_of(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
@@ -258,6 +294,18 @@ std::string reports_json(std::span<const Report> reports) {
   Json runs = Json::array();
   for (const Report& report : reports) runs.push_back(Converter::from(report));
   return text_of({{"schema", schema_version}, {"runs", runs}});
+}
+
+std::string board_json(const Board& board, bool shows_code) {
+  // Job by job, since a tree of ten thousand would take hundreds of megabytes.
+  std::string text = text_of({{"schema", schema_version}, {"node", board.node}, {"redacted", !shows_code}});
+  text.replace(text.rfind("\n}"), std::string::npos, ",\n  \"jobs\": [");
+  const char* separator = "\n";
+  for (const JobView& job : board.jobs) {
+    text += std::exchange(separator, ",\n");
+    text += Converter::from(shows_code ? job : without_code(job)).dump(-1, ' ', false, Json::error_handler_t::replace);
+  }
+  return text + "]\n}\n";
 }
 
 std::string channels_json(std::span<const Remainder> remainders) {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "core/bulletin.hpp"
+#include "core/board.hpp"
 #include "core/inventory.hpp"
 #include "core/report.hpp"
 #include "core/scores.hpp"
@@ -16,6 +16,9 @@ std::string explanation_json(const Explanation& explanation);
 
 /// For `runs` and `status`.
 std::string reports_json(std::span<const Report> reports);
+
+/// For /api/jobs. Unless `shows_code`, it has no command line, path or stack.
+std::string board_json(const Board& board, bool shows_code);
 
 /// For `alert test` and `alert flush`.
 std::string channels_json(std::span<const Remainder> remainders);

@@ -39,6 +39,11 @@ std::string in_steps(const Forecast& forecast) {
                      steps.runs_out ? fmt::format(", full at step {}", *steps.runs_out) : "");
 }
 
+/// The steps, and what other jobs say.
+std::string details_of(const Forecast& forecast) {
+  return in_steps(forecast) + (forecast.company.says_anything() ? "; " + company_text(forecast.company) : "");
+}
+
 std::string memory_of(const Series& series, Tongue tongue) {
   if (series.kind == Kind::host) {
     if (series.name == "shm") return tongue.say("/dev/shm", "共享内存（/dev/shm）");
@@ -74,6 +79,17 @@ std::string usage_of(Bytes used, std::optional<Bytes> limit) {
   return fmt::format("{:.0f}% of {}", 100 * (used / *limit), format_size(*limit));
 }
 
+std::string company_text(const Company& company, Tongue tongue) {
+  std::string text;
+  if (company.seen_in > 0)
+    text = tongue.say("seen in {0} other job{1}", "另有 {0} 个任务出现过同样的泄漏{1:.0}", company.seen_in,
+                      company.seen_in > 1 ? "s" : "");
+  if (company.steady_peers == 0) return text;
+  if (!text.empty()) text += tongue.say("; ", "；");
+  if (company.odd_rank) text += tongue.say("rank {} ", "rank {} ", *company.odd_rank);
+  return text + tongue.say("grows unlike {} peers", "在增长，而其余 {} 个没有", company.steady_peers);
+}
+
 std::string engine_of(const Forecast& forecast, Tongue tongue) {
   if (forecast.engine == Engine::rules) return tongue.say("[rules]", "[规则]");
   if (!forecast.confidence) return tongue.say("[model]", "[模型]");
@@ -97,13 +113,13 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
 
   const std::string figures = fmt::format("{}, {}{}", usage, format_rate(*forecast.growth), growing_processes(alert));
   if (alert.level > Level::info && forecast.time_left) {
-    return fmt::format("{} {}, {}{} {}", start, runs_out(*forecast.time_left), figures, in_steps(forecast),
+    return fmt::format("{} {}, {}{} {}", start, runs_out(*forecast.time_left), figures, details_of(forecast),
                        engine_of(forecast));
   }
   std::string text = fmt::format("{} has grown for {}: {}", start, format_duration(forecast.lasted), figures);
   if (forecast.time_left)
     text += fmt::format("; at this rate it is full in {}", format_duration(forecast.time_left->expected));
-  return text + (alert.job_ends_first ? ", after the job is due to end" : "") + in_steps(forecast) + " " +
+  return text + (alert.job_ends_first ? ", after the job is due to end" : "") + details_of(forecast) + " " +
          engine_of(forecast);
 }
 
@@ -120,7 +136,7 @@ std::string describe(const Forecast& forecast, const Style& style) {
   if (forecast.verdict == Verdict::unknown) return "too few samples to judge";
   if (forecast.verdict == Verdict::stable || !forecast.growth) return style.paint(Tone::good, "stable");
   const std::string text = fmt::format("{}, {}", style.paint(Tone::bad, "leak"), format_rate(*forecast.growth));
-  return text + (forecast.time_left ? ", " + runs_out(*forecast.time_left) : "") + in_steps(forecast);
+  return text + (forecast.time_left ? ", " + runs_out(*forecast.time_left) : "") + details_of(forecast);
 }
 
 std::string outcome_of(const Run& run, Tongue tongue) {

@@ -33,6 +33,9 @@ std::string outcome_of(const Run& run, Tongue tongue = {});
 /// `78% of 64 GiB`, or just the size where there is no limit.
 std::string usage_of(Bytes used, std::optional<Bytes> limit);
 
+/// `seen in 2 other jobs; rank 3 grows unlike 7 peers`. Empty if there is nothing to say.
+std::string company_text(const Company& company, Tongue tongue = {});
+
 /// `[rules]`, or `[model, 97% sure]`.
 std::string engine_of(const Forecast& forecast, Tongue tongue = {});
 

@@ -18,7 +18,7 @@ void write_explanation(Database& database, const Explanation& explanation) {
 
 Explanation read_explanation(Database& database) {
   Explanation explanation;
-  if (database.number("SELECT count(*) FROM sqlite_master WHERE name = 'problem'") == 0) return explanation;
+  if (!database.has_table("problem")) return explanation;
   for (auto row = database.query("SELECT * FROM problem ORDER BY rowid"); row.step();) {
     const auto role = row.take<std::string>();
     Problem problem{.kind = row.take<std::string>(),

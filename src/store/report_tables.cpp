@@ -1,6 +1,7 @@
 #include "store/report_tables.hpp"
 
 #include "core/text.hpp"
+#include "store/company_table.hpp"
 #include "store/finding_tables.hpp"
 #include "store/problem_table.hpp"
 
@@ -84,6 +85,7 @@ void write_resources(Database& database, const std::vector<Resource>& resources)
     for (const auto& [name, value] : series.labels) label.with(series.name, name, value).step();
     write_alerts(database, resource);
   }
+  write_company(database, resources);
 }
 
 std::vector<Resource> read_resources(Database& database) {
@@ -103,6 +105,7 @@ std::vector<Resource> read_resources(Database& database) {
       resource.series.labels[key] = label.take<std::string>();
     }
   }
+  read_company(database, resources);
   return resources;
 }
 

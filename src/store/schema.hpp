@@ -73,4 +73,11 @@ CREATE TABLE IF NOT EXISTS problem (
   requested_bytes REAL, arithmetic TEXT NOT NULL, history TEXT NOT NULL, advice TEXT NOT NULL);
 )";
 
+/// Only a recording in which other jobs or ranks had a say has this table. `alert` is a position, or NULL for the
+/// resource's latest forecast.
+inline constexpr std::string_view company_schema = R"(
+CREATE TABLE IF NOT EXISTS company (
+  resource TEXT NOT NULL, alert INTEGER, seen_in INTEGER NOT NULL, steady_peers INTEGER NOT NULL, odd_rank INTEGER);
+)";
+
 }  // namespace oomcast::store

@@ -127,6 +127,10 @@ class Database {
     return statement.step() ? statement.take<std::int64_t>() : 0;
   }
 
+  bool has_table(std::string_view name) {
+    return number("SELECT count(*) FROM sqlite_master WHERE name = ?", name) > 0;
+  }
+
   /// Runs one statement, and returns how many rows it changed.
   template <typename... Values>
   std::int64_t change(std::string_view sql, const Values&... values) {

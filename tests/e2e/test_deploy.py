@@ -77,7 +77,7 @@ def test_a_critical_alert_inhibits_only_the_warning_about_the_same_memory(oomcas
     (listening,) = wait_for(server.net_connections)
     url = f"http://127.0.0.1:{listening.laddr.port}/api/v2/alerts"
 
-    names = {rule["expr"][-1]: rule["alert"] for rule in rules() if rule["expr"].startswith("oomcast:alert_level")}
+    names = {rule["expr"][-1]: rule["alert"] for rule in rules() if rule["expr"].startswith("oomcast_alert_level")}
     warning = {"alertname": names["2"], "node": "n1", "job_id": "a", "resource": "job"}
     others = [{"alertname": names["3"]}, {"node": "n2"}, {"job_id": "b"}, {"resource": "gpu0"}]
     body = json.dumps([{"labels": warning | change} for change in [{}, *others]]).encode()
@@ -110,7 +110,7 @@ def test_the_rules_and_the_dashboard_use_only_documented_metrics_and_labels():
     in_summaries = re.findall(r'printf "([^"]*)"', text)
     queries = [rule["expr"] for rule in rules()] + dashboard.queries() + variables + in_summaries
     used = {name for query in queries for name in names_in(query)} | set(re.findall(r"(?:\$labels\.|\{\{)(\w+)", text))
-    assert {"oomcast_job_oom_kills_total", "alerted_by", "stack", "part"} <= used
+    assert {"oomcast_job_oom_kills_total", "job_id", "stack", "part"} <= used
 
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "metrics.md").read_text()))
     from_prometheus = {"up", "job", "instance"} | {rule["record"] for rule in rules() if "record" in rule}

@@ -45,9 +45,10 @@ class FakeMachine : public Scratch {
   /// Adds a process, or changes it.
   void put(const FakeProcess& p) const {
     write(fmt::format("/proc/{}/stat", p.pid),
-          fmt::format("{} ({}) {} {} {} {} 0 -1 {} 10 0 0 0 0 0 0 0 20 0 1 0 {} 0 0 0 0 0 {} 0 0\n", p.pid, p.name,
+          fmt::format("{} ({}) {} {} {} {} 0 -1 {} 10 0 0 0 0 0 0 0 20 0 1 0 {} 0 {} 0 0 0 {} 0 0\n", p.pid, p.name,
                       p.state, p.parent, p.group, p.session, p.forked_from != 0 ? 0x400040 : 0x400000,
-                      p.start != 0 ? p.start : p.pid, 4096 * (p.forked_from != 0 ? p.forked_from : p.pid)));
+                      p.start != 0 ? p.start : p.pid, kib(p.anonymous + p.shared) / 4,
+                      4096 * (p.forked_from != 0 ? p.forked_from : p.pid)));
     write(fmt::format("/proc/{}/status", p.pid),
           fmt::format("Uid:\t7\t7\t7\t7\nVmSize:\t{} kB\nVmRSS:\t99999999 kB\nRssAnon:\t{} kB\nRssFile:\t9999999 "
                       "kB\nRssShmem:\t{} kB\nVmSwap:\t0 kB\n",

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cerrno>
+#include <csignal>
 #include <utility>
 
 #include "core/text.hpp"
@@ -166,6 +168,18 @@ void GpuAttribution::report_faults(const Round& round, Observation& observation)
     last->second = round.time;
     observation.events.push_back({round.time, fault.kind, describe(fault)});
   }
+}
+
+GpuAttribution::Round round_for(const GpuDriver::Round& heard, std::span<const Process> processes,
+                                const SystemFiles& files) {
+  GpuAttribution::Round round{
+      .time = heard.time,
+      .states = heard.states,
+      .faults = heard.faults,
+      .pid_exists = [](int pid) { return pid > 0 && (::kill(pid, 0) == 0 || errno == EPERM); },
+      .host_available = [&files] { return size_field(files.read("/proc/meminfo").value_or(""), "MemAvailable"); }};
+  for (const Process& process : processes) round.job_pids.insert(process.stat.key.pid);
+  return round;
 }
 
 }  // namespace oomcast::collect

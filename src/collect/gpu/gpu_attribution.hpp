@@ -9,7 +9,8 @@
 #include <tuple>
 #include <vector>
 
-#include "collect/gpu/messages.hpp"
+#include "collect/gpu/gpu_driver.hpp"
+#include "collect/procfs.hpp"
 
 namespace oomcast::collect {
 
@@ -65,5 +66,9 @@ class GpuAttribution {
   std::map<std::tuple<unsigned, EventKind, std::uint64_t>, Seconds> reported_;
   bool pids_match_ = false;
 };
+
+/// What the driver has said, for the job that has these processes. `heard` and `files` must outlive it.
+GpuAttribution::Round round_for(const GpuDriver::Round& heard, std::span<const Process> processes,
+                                const SystemFiles& files);
 
 }  // namespace oomcast::collect

@@ -1,0 +1,242 @@
+#include "agent/node_source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "collect/slurm.hpp"
+#include "core/command_line.hpp"
+#include "core/text.hpp"
+
+namespace oomcast::agent {
+namespace {
+
+constexpr std::size_t usual_max_jobs = 500;
+/// Of one core, for the page-table walks of all jobs together.
+constexpr double walk_share = 0.004;
+/// Workers take turns at being the largest process, and need not be read each time.
+constexpr double samples_between_descriptions = 12;
+constexpr std::size_t longest_command = 2000;
+/// `oomcast run` does the alerting if it looks after this share of a job's memory.
+constexpr double left_to_run_share = 0.8;
+
+/// A history is saved when it has grown by this share, within the bounds below, and at each alert.
+constexpr double unsaved_share = 0.1;
+constexpr double samples_between_saves = 6;
+constexpr Seconds longest_unsaved = 10min;
+constexpr Seconds last_save_patience = 10s;
+
+Moment moment_of(Seconds since_boot, Seconds now) { return std::chrono::system_clock::now() - (now - since_boot); }
+
+}  // namespace
+
+NodeSource::NodeSource(Options options, const monitor::Settings& settings)
+    : clock_(std::move(options.clock)),
+      files_(options.files.guarded_by(guard_)),
+      round_files_(files_.remembering()),
+      cgroups_(round_files_),
+      table_(files_, cgroups_, options.under, ::getpid()),
+      boot_id_(trim(files_.read("/proc/sys/kernel/random/boot_id").value_or(""))),
+      names_(files_, guard_, settings.fleet.node_name()) {
+  configure(settings);
+  try {
+    archivist_.emplace(settings.home, settings.fleet.node_name());
+  } catch (const std::runtime_error& error) {
+    notice(fmt::format("histories will not outlast a restart: {}; check OOMCAST_HOME", error.what()));
+  }
+  if (collect::in_pid_namespace(files_) && !options.under)
+    notice("this is a PID namespace, so only its own processes are seen; for the node's, use --pid=host or hostPID");
+}
+
+void NodeSource::configure(const monitor::Settings& settings) {
+  settings_ = settings.agent;
+  channels_ = settings.channels;
+  gpus_.configure(settings, interval());
+}
+
+void NodeSource::attend() {
+  for (std::string& text : gpus_.attend()) notice(std::move(text));
+}
+
+JobSource::Outcome NodeSource::round(Roster& roster) {
+  Outcome outcome{.is_complete = true};
+  const Seconds now = clock_();
+  round_files_.forget();
+  names_.forget_pods();
+  walk_budget_.earn(interval(), walk_share);
+  const Groups groups = table_.refresh();
+  dismiss_ended(groups, now, roster, outcome);
+  admit_new(groups, now, roster);
+
+  const auto heard = gpus_.take_round();
+  // Whoever comes first has the budget for walks, so they take turns.
+  auto entry = std::next(jobs_.begin(), static_cast<std::ptrdiff_t>(rounds_ % std::max<std::size_t>(jobs_.size(), 1)));
+  for (std::size_t done = 0; done < jobs_.size(); ++done, ++entry) {
+    if (entry == jobs_.end()) entry = jobs_.begin();
+    Job& job = entry->second;
+    TrackedJob& tracked = *roster.find(job.id);
+    if (sample(groups.at(entry->first), heard, now, job, tracked)) {
+      outcome.has_news = true;
+      job.next_save = now;
+    }
+    if (now < job.next_save || !archivist_ || archivist_->is_behind()) continue;
+    save(job, tracked);
+    job.next_save = now + std::max(std::min(unsaved_share * (now - job.origin), longest_unsaved),
+                                   samples_between_saves * interval());
+  }
+  // By now all jobs that were there at the start are known, also those that only the driver points out.
+  if (++rounds_ == static_cast<std::size_t>(std::ceil(1min / interval())) + 2 && archivist_) {
+    std::set<std::string> ids;
+    for (const auto& [key, job] : jobs_) ids.insert(job.id);
+    archivist_->keep_only(std::move(ids));
+  }
+  return outcome;
+}
+
+void NodeSource::dismiss_ended(const Groups& groups, Seconds now, Roster& roster, Outcome& outcome) {
+  for (auto entry = jobs_.begin(); entry != jobs_.end();) {
+    Job& job = entry->second;
+    if (groups.contains(entry->first)) {
+      ++entry;
+      continue;
+    }
+    if (auto kill = job.sampler.look_for_oom_kill(now - job.origin))
+      outcome.has_news = roster.find(job.id)->take({.time = now - job.origin, .events = {std::move(*kill)}});
+    roster.dismiss(job.id, moment_of(now, now));
+    if (archivist_) archivist_->forget(job.id);
+    entry = jobs_.erase(entry);
+  }
+}
+
+void NodeSource::admit_new(const Groups& groups, Seconds now, Roster& roster) {
+  // What is gone by the next round was never worth a series, and a new container takes a moment to get its name.
+  const auto seen_before = std::exchange(candidates_, {});
+  std::vector<const Groups::value_type*> waiting;
+  for (const auto& entry : groups) {
+    if (jobs_.contains(entry.first) || !is_job(entry.second)) continue;
+    candidates_.insert(entry.first);
+    if (rounds_ == 0 || seen_before.contains(entry.first)) waiting.push_back(&entry);
+  }
+  std::ranges::sort(waiting, std::greater(), [&](const Groups::value_type* entry) {
+    return std::pair(uses_gpu(entry->second), entry->second.anonymous);
+  });
+  skipped_ = 0;
+  for (const auto* const entry : waiting) {
+    if (jobs_.size() < settings_.max_jobs.value_or(usual_max_jobs)) {
+      admit(entry->first, entry->second, now, roster);
+    } else {
+      ++skipped_;
+    }
+  }
+}
+
+bool NodeSource::is_job(const collect::ProcessGroup& group) const {
+  // Every pod has a container that only holds its namespaces.
+  const bool is_sandbox = group.processes.size() == 1 && group.processes.front().stat.name == "pause";
+  const bool is_scheduled = (group.placement && !group.placement->is_users) || !group.slurm_job.empty();
+  return (is_scheduled && !is_sandbox) || group.anonymous >= settings_.min_size || uses_gpu(group);
+}
+
+bool NodeSource::uses_gpu(const collect::ProcessGroup& group) const {
+  return std::ranges::any_of(group.processes,
+                             [&](const collect::Process& each) { return gpus_.pids().contains(each.stat.key.pid); });
+}
+
+void NodeSource::admit(const std::string& key, const collect::ProcessGroup& group, Seconds now, Roster& roster) {
+  JobIdentity identity = names_.identity_of(group);
+  // A container's last run may still be on its way out.
+  if (roster.find(identity.id) != nullptr) return;
+  const collect::ProcessKey eldest = group.processes.front().stat.key;
+  auto memento = archivist_ ? archivist_->recall(identity.id) : std::nullopt;
+  if (memento && (memento->incarnation != incarnation_of(eldest) || memento->origin > now)) memento.reset();
+  const Seconds origin = memento ? memento->origin : now;
+
+  Job job{.id = identity.id,
+          .origin = origin,
+          .sampler = collect::GroupSampler(round_files_, cgroups_, walk_budget_),
+          .ranks = monitor::RankSums(files_),
+          .next_save = now + samples_between_saves * interval()};
+  const auto environment = collect::read_environment(files_, group.processes[group.largest].stat.key.pid);
+  const auto end = identity.slurm_job.empty() ? std::nullopt : collect::slurm_end_time(environment);
+  TrackedJob& tracked = roster.admit(std::move(identity), moment_of(origin, now), end);
+  if (memento) tracked.restore(memento->series);
+  jobs_.emplace(key, std::move(job));
+}
+
+void NodeSource::describe(const collect::ProcessGroup& group, Job& job, TrackedJob& tracked) {
+  const auto& [stat, counters] = group.processes[group.largest];
+  JobIdentity& identity = tracked.identity();
+  // A Slurm job begins as root's slurmstepd.
+  if (identity.user == "root" && counters.user != 0) identity.user = names_.identity_of(group).user;
+  const auto command = collect::read_command(files_, stat.key.pid);
+  job.slurm = collect::read_environment(files_, stat.key.pid);
+  monitor::identify_by(stat, command, job.slurm, identity);
+  std::erase_if(job.slurm, [&](const auto& variable) {
+    const auto& [name, value] = variable;
+    const bool is_of_memory = name.starts_with("SLURM_MEM_PER_") || name.ends_with("PUS_ON_NODE");
+    return identity.slurm_job.empty() || !is_of_memory;
+  });
+  tracked.describe(shortened(notify::without_secrets(display_command(command), channels_), longest_command),
+                   stat.key.pid);
+}
+
+bool NodeSource::sample(const collect::ProcessGroup& group, const std::optional<collect::GpuDriver::Round>& heard,
+                        Seconds now, Job& job, TrackedJob& tracked) {
+  const collect::ProcessStat& largest = group.processes[group.largest].stat;
+  // A fork has its parent's mark, and so its command.
+  if (const std::pair image(largest.key, largest.stack_start);
+      image != job.described && (image.second != job.described.second || now >= job.next_description)) {
+    describe(group, job, tracked);
+    job.described = image;
+    job.next_description = now + samples_between_descriptions * interval();
+  }
+  job.eldest = group.processes.front().stat.key;
+  Observation observation = job.sampler.sample(now - job.origin, group, job.slurm);
+  cap(observation.readings.front(), settings_.limit);
+  if (!job.gpus && uses_gpu(group)) job.gpus.emplace(collect::GpuAttribution::Options{.job_is_new = false});
+  if (job.gpus && heard) {
+    auto round = collect::round_for(*heard, group.processes, round_files_);
+    round.time = observation.time;
+    job.gpus->observe(round, observation);
+  }
+  if (tracked.is_growing()) tracked.take(job.sampler.evidence(), job.ranks.of(observation.processes));
+  const bool is_left = group.under_oomcast > left_to_run_share * group.anonymous;
+  tracked.leave_to_run(is_left);
+  if (is_left) tracked.let_speak(false);
+  const bool has_news = tracked.take(observation);
+  tracked.let_speak(true);
+  return has_news;
+}
+
+void NodeSource::save(const Job& job, const TrackedJob& tracked) {
+  if (archivist_ && settings_.disk > Bytes())
+    archivist_->keep(job.id, {incarnation_of(job.eldest), job.origin, tracked.save()}, settings_.disk);
+}
+
+std::string NodeSource::incarnation_of(collect::ProcessKey eldest) const {
+  return fmt::format("{} {} {}", boot_id_, eldest.pid, eldest.start_ticks);
+}
+
+void NodeSource::report(std::map<Part, std::size_t>& errors, AgentHealth& health) {
+  auto [size, failures, problem] = archivist_ ? archivist_->take_status() : Archivist::Status();
+  if (problem) notice("not every history will outlast a restart: " + *problem);
+  errors[Part::state] = failures;
+  errors[Part::gpu] = gpus_.failures();
+  errors[Part::read] = guard_->timeouts();
+  health.state = size;
+  health.processes = table_.size();
+  health.skipped_jobs = skipped_;
+}
+
+void NodeSource::finish(Roster& roster) {
+  if (!archivist_) return;
+  const auto deadline = std::chrono::steady_clock::now() + last_save_patience;
+  const auto catch_up = [&] { return archivist_->wait(deadline - std::chrono::steady_clock::now()); };
+  for (const auto& [key, job] : jobs_) {
+    if (archivist_->is_behind() && !catch_up()) break;
+    save(job, *roster.find(job.id));
+  }
+  if (!catch_up()) notice("the disk is too slow to save every history");
+}
+
+}  // namespace oomcast::agent

@@ -1,0 +1,187 @@
+#include "agent/prometheus_source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/digest.hpp"
+#include "core/error.hpp"
+
+namespace oomcast::agent {
+namespace {
+
+/// dcgm-exporter renews its figures this often.
+constexpr Seconds usual_step = 30s;
+constexpr std::size_t usual_max_cluster_jobs = 20'000;
+/// A job is still shown if it has missed this many samples, and has ended when it has missed that many rounds.
+constexpr double missed_steps = 2.5;
+constexpr int most_absences = 10;
+constexpr std::size_t remembered_incarnations = 8;
+
+/// Only cAdvisor knows a container's image. Without it, the name of a numbered pod stands for its program.
+JobIdentity identity_among(const std::vector<const fleet::Exported*>& parts) {
+  JobIdentity identity = parts.front()->identity;
+  for (const fleet::Exported* const part : parts) {
+    if (identity.program.empty()) identity.program = part->identity.program;
+  }
+  if (identity.program.empty() && !identity.pod.empty() && !identity.group.empty())
+    identity.program = Digest().add(identity.group).text();
+  return identity;
+}
+
+}  // namespace
+
+bool Shard::has(const JobIdentity& identity) const {
+  return Digest().add(identity.group.empty() ? identity.id : identity.group).value() % count == index;
+}
+
+PrometheusSource::PrometheusSource(Options options, const monitor::Settings& settings)
+    : options_(std::move(options)),
+      interval_(settings.agent.interval.value_or(usual_step)),
+      chunks_(options_.clock() - std::max(options_.backfill, interval_), interval_) {
+  configure(settings);
+}
+
+void PrometheusSource::configure(const monitor::Settings& settings) {
+  client_.emplace(settings.fleet.endpoint(options_.url), options_.transport, options_.cancel);
+  limit_ = settings.agent.limit;
+  max_jobs_ = settings.agent.max_jobs.value_or(usual_max_cluster_jobs);
+  if (settings.agent.interval.value_or(usual_step) != interval_) notice("a new interval takes a restart");
+}
+
+JobSource::Outcome PrometheusSource::round(Roster& roster) {
+  const Moment now = options_.clock();
+  Outcome outcome;
+  try {
+    if (has_caught_up_) chunks_.skip_to(now - std::max<Seconds>(options_.backfill, 1h));
+    if (!chunks_.advance(now, [&](const prometheus::Range& range) { return fetch(range, roster, outcome); }))
+      return outcome;
+  } catch (const prometheus::QueryError& error) {
+    if (!has_fetched_ && error.reason == prometheus::QueryError::Reason::bad_query)
+      throw UserError(fmt::format("Prometheus refused the query: {}; check --selector", error.what()));
+    if (options_.cancel()) return outcome;
+    ++failures_;
+    if (!std::exchange(is_failing_, true))
+      notice(fmt::format("cannot query Prometheus, and will keep trying: {}", error.what()));
+    return outcome;
+  }
+  if (std::exchange(is_failing_, false)) notice("Prometheus answers again");
+  outcome.has_more = chunks_.next() <= now;
+  outcome.is_complete = !outcome.has_more;
+  if (outcome.is_complete) settle(roster);
+  return outcome;
+}
+
+std::size_t PrometheusSource::fetch(const prometheus::Range& range, Roster& roster, Outcome& outcome) {
+  const auto all = fleet::fetch_exported(*client_, range, options_.matchers);
+  has_fetched_ = true;
+  std::map<std::string_view, Parts> by_job;
+  for (const fleet::Exported& part : all) {
+    if (!part.samples.empty() && options_.shard.has(part.identity)) by_job[part.identity.id].push_back(&part);
+  }
+  // What has ended in the past must not take the place of what runs now.
+  for (auto job = jobs_.begin(); !has_caught_up_ && job != jobs_.end();) {
+    const bool is_over =
+        Moment(job->second.latest + most_absences * interval_) < range.first && !by_job.contains(job->first);
+    if (is_over) roster.dismiss(job->first, Moment(job->second.latest));
+    job = is_over ? jobs_.erase(job) : std::next(job);
+  }
+  skipped_ = 0;
+  for (const auto& [id, parts] : by_job) {
+    if (jobs_.size() >= max_jobs_ && !jobs_.contains(std::string(id))) {
+      ++skipped_;
+    } else if (feed(parts, roster)) {
+      outcome.has_news = has_caught_up_;
+    }
+  }
+  return all.size();
+}
+
+bool PrometheusSource::feed(const Parts& parts, Roster& roster) {
+  std::map<Seconds, std::vector<std::pair<const fleet::Exported*, const Sample*>>> by_time;
+  for (const fleet::Exported* const part : parts) {
+    for (const Sample& sample : part->samples) by_time[sample.time].emplace_back(part, &sample);
+  }
+  const std::string& id = parts.front()->identity.id;
+  Job& job = jobs_[id];
+  TrackedJob* tracked = roster.find(id);
+  bool has_news = false;
+  for (const auto& [time, present] : by_time) {
+    if (tracked != nullptr && time <= job.latest) continue;
+    const std::string before = job.incarnation;
+    const fleet::Exported* const run = choose_run(present, job);
+    if (tracked == nullptr || (!before.empty() && job.incarnation != before)) {
+      roster.dismiss(id, Moment(time));
+      tracked = &roster.admit(identity_among(parts), Moment(time));
+      job.origin = time;
+    }
+    job.latest = time;
+    job.absences = 0;
+    Observation observation{.time = time - job.origin};
+    for (const auto& [part, sample] : present) {
+      const auto is_same = [&, each = part](const Reading& reading) {
+        return reading.series.name == each->series.name;
+      };
+      if ((part->series.kind == Kind::host && part != run) || std::ranges::any_of(observation.readings, is_same))
+        continue;
+      observation.readings.emplace_back(Reading{part->series, *sample}).sample.time = observation.time;
+      cap(observation.readings.back(), limit_);
+    }
+    has_news = tracked->take(observation) || has_news;
+  }
+  if (tracked != nullptr && tracked->identity().program.empty())
+    tracked->identity().program = identity_among(parts).program;
+  return has_news;
+}
+
+/// cAdvisor's series carry their own times, so that of a container's last run goes on for five minutes beside the new.
+const fleet::Exported* PrometheusSource::choose_run(
+    const std::vector<std::pair<const fleet::Exported*, const Sample*>>& present, Job& job) {
+  const fleet::Exported* chosen = nullptr;
+  std::tuple<bool, bool, Seconds, Bytes> best;
+  std::vector<std::string> seen = job.incarnations;
+  for (const auto& [part, sample] : present) {
+    if (part->series.kind != Kind::host) continue;
+    const bool is_new = std::ranges::count(job.incarnations, part->incarnation) == 0;
+    if (is_new) seen.push_back(part->incarnation);
+    // Of two that are both new, the later run lasts longer, or at least holds less.
+    const std::tuple merit(is_new, part->incarnation == job.incarnation, part->samples.back().time,
+                           Bytes() - sample->used);
+    if (chosen != nullptr && merit <= best) continue;
+    chosen = part;
+    best = merit;
+  }
+  if (seen.size() > remembered_incarnations) seen.erase(seen.begin(), seen.end() - remembered_incarnations);
+  job.incarnations = std::move(seen);
+  if (chosen != nullptr) job.incarnation = chosen->incarnation;
+  return chosen;
+}
+
+/// Jobs speak only now, so that what was over before the agent started raises no alert.
+void PrometheusSource::settle(Roster& roster) {
+  for (auto job = jobs_.begin(); job != jobs_.end();) {
+    if (is_current(job->first)) {
+      roster.find(job->first)->let_speak(true);
+    } else if (++job->second.absences >= most_absences) {
+      roster.dismiss(job->first, options_.clock());
+      job = jobs_.erase(job);
+      continue;
+    }
+    ++job;
+  }
+  if (std::exchange(has_caught_up_, true)) return;
+  notice(jobs_.empty() ? "Prometheus has no DCGM_FI_DEV_FB_USED or container_memory_rss for this agent yet"
+                       : fmt::format("caught up with {} job{}", jobs_.size(), jobs_.size() == 1 ? "" : "s"));
+}
+
+bool PrometheusSource::is_current(const std::string& id) const {
+  const auto job = jobs_.find(id);
+  return job != jobs_.end() && Moment(job->second.latest + (missed_steps + 1) * interval_) > chunks_.next();
+}
+
+void PrometheusSource::report(std::map<Part, std::size_t>& errors, AgentHealth& health) {
+  errors[Part::query] = failures_;
+  health.skipped_jobs = skipped_;
+}
+
+}  // namespace oomcast::agent

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "agent/source.hpp"
+#include "fleet/exporters.hpp"
+#include "prometheus/chunks.hpp"
+
+namespace oomcast::agent {
+
+struct Shard {
+  std::size_t index = 0;
+  std::size_t count = 1;
+
+  /// The parts of one job go to the same shard, so that they can be compared.
+  [[nodiscard]] bool has(const JobIdentity& identity) const;
+};
+
+/// Takes the jobs of a whole cluster from the series that its exporters give. It keeps nothing on the disk: after a
+/// restart, or when Prometheus comes back, it reads what it has missed.
+class PrometheusSource final : public JobSource {
+ public:
+  struct Options {
+    std::string url;
+    Shard shard;
+    std::string matchers;
+    Seconds backfill = 2h;
+    prometheus::Transport transport;
+    net::Cancel cancel = [] { return false; };
+    std::function<Moment()> clock = std::chrono::system_clock::now;
+  };
+
+  PrometheusSource(Options options, const monitor::Settings& settings);
+
+  void configure(const monitor::Settings& settings) override;
+  [[nodiscard]] Seconds interval() const override { return interval_; }
+  [[nodiscard]] Seconds longest_round() const override { return 10min; }
+
+  /// Throws `UserError` if the very first query is refused as wrong.
+  Outcome round(Roster& roster) override;
+  [[nodiscard]] bool is_current(const std::string& id) const override;
+  void report(std::map<Part, std::size_t>& errors, AgentHealth& health) override;
+
+ private:
+  using Parts = std::vector<const fleet::Exported*>;
+
+  struct Job {
+    Seconds origin{};
+    Seconds latest{};
+    std::string incarnation;
+    std::vector<std::string> incarnations;  ///< The last few that were seen.
+    int absences = 0;
+  };
+
+  std::size_t fetch(const prometheus::Range& range, Roster& roster, Outcome& outcome);
+  bool feed(const Parts& parts, Roster& roster);
+  /// Which of the container's runs that have a sample at one time is the present one. Null if there is none.
+  static const fleet::Exported* choose_run(const std::vector<std::pair<const fleet::Exported*, const Sample*>>& present,
+                                           Job& job);
+  void settle(Roster& roster);
+
+  Options options_;
+  Seconds interval_;
+  prometheus::Chunks chunks_;
+  std::optional<prometheus::Client> client_;
+  std::size_t max_jobs_ = 0;
+  std::optional<Bytes> limit_;
+  std::map<std::string, Job> jobs_;
+  std::size_t skipped_ = 0;
+  std::size_t failures_ = 0;
+  bool is_failing_ = false;
+  bool has_fetched_ = false;
+  bool has_caught_up_ = false;
+};
+
+}  // namespace oomcast::agent

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "diagnose/diagnoser.hpp"
+#include "fleet/dossier.hpp"
+#include "monitor/pipeline.hpp"
+#include "monitor/reporter.hpp"
+
+namespace oomcast::agent {
+
+/// Where an agent's jobs have their say.
+struct Voice {
+  std::function<void(const JobIdentity&, const std::string& line, const std::string& below)> log;
+  std::function<void(notify::News)> send;
+  std::string run;  ///< The courier's.
+};
+
+/// One job of many: the pipeline of `run`, without a probe, a hook or a recording. It reads no clock and no file.
+class TrackedJob {
+ public:
+  /// `origin` is when the times of its samples begin. `voice` must outlive it.
+  TrackedJob(JobIdentity identity, const forecast::Options& options, Moment origin, const Voice& voice);
+
+  JobIdentity& identity() { return identity_; }
+  [[nodiscard]] const JobIdentity& identity() const { return identity_; }
+  void describe(std::string command, int pid);
+
+  /// Carries on the counts and signatures of an earlier job that had the same name.
+  void succeed(const JobView& earlier);
+  void restore(const std::vector<SeriesMemento>& mementos) { pipeline_.restore(mementos); }
+  [[nodiscard]] std::vector<SeriesMemento> save() const { return pipeline_.save(); }
+
+  /// Returns whether it has led to an alert or an event.
+  bool take(const Observation& observation);
+
+  /// Worth calling only while `is_growing`.
+  void take(const Evidence& evidence, const std::map<int, Bytes>& by_rank);
+  [[nodiscard]] bool is_growing() const { return dossier_.wants_ranks(); }
+
+  /// It starts silent. When it may speak again, it tells of the alerts that stand.
+  void let_speak(bool may_speak);
+  void leave_to_run(bool is_left) { is_left_to_run_ = is_left; }
+  void repeat_standing();
+
+  JobView review();
+  [[nodiscard]] const std::vector<SignedLeak>& leads() const { return dossier_.leads(); }
+  void compare(const fleet::Knowledge& knowledge);
+
+  /// Says its last words. Returns what remains of it.
+  JobView conclude();
+
+ private:
+  [[nodiscard]] Run run() const;
+  [[nodiscard]] std::vector<Finding> findings() const;
+  monitor::Reporter& reporter();
+  void tell(const Series& series, const Alert& alert);
+
+  JobIdentity identity_;
+  std::string command_;
+  int pid_ = 0;
+  Moment origin_;
+  const Voice* voice_;
+  monitor::Pipeline pipeline_;
+  fleet::Dossier dossier_;
+  std::unique_ptr<diagnose::Diagnoser> diagnoser_;  ///< Only while host memory grows.
+  std::unique_ptr<monitor::Reporter> reporter_;     ///< Only once there has been something to say.
+  std::map<EventKind, int> events_;
+  Seconds latest_{};
+  std::optional<Seconds> last_kill_;
+  bool is_speaking_ = false;
+  bool is_left_to_run_ = false;
+};
+
+}  // namespace oomcast::agent

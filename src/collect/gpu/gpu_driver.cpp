@@ -1,0 +1,86 @@
+#include "collect/gpu/gpu_driver.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "core/message.hpp"
+#include "core/unit_text.hpp"
+
+namespace oomcast::collect {
+namespace {
+
+/// Each helper that hangs may be stuck for good, so only a few are started.
+constexpr int most_failures = 3;
+/// A helper that has worked for this long makes up for those before it.
+constexpr Seconds good_record = 1h;
+/// `collect` is called at least once a second.
+constexpr Seconds longest_absence = 1500ms;
+
+std::string describe(nvml::Status status) {
+  if (status == nvml::driver_not_loaded) return "no NVIDIA driver";
+  if (status == nvml::version_mismatch)
+    return "the NVIDIA driver and its library differ in version (a reboot mends that)";
+  return fmt::format("the NVIDIA driver refused with NVML error {} (try nvidia-smi)", status);
+}
+
+}  // namespace
+
+void GpuDriver::start_helper(Seconds now) {
+  helper_.emplace("/proc/self/exe", options_.period);
+  // Without persistence mode, the first call has to start the driver on every GPU.
+  deadline_ = now + 3 * options_.timeout;
+  restart_at_.reset();
+  started_at_ = now;
+}
+
+std::vector<GpuDriver::Round> GpuDriver::collect(Seconds now, Observation& mishaps) {
+  // If we were suspended, as by `scontrol suspend` or `docker pause`, so was the helper.
+  if (const Seconds away = now - std::exchange(last_call_, now); away > longest_absence) deadline_ += away;
+  if (restart_at_ && now >= *restart_at_) start_helper(now);
+  std::vector<Round> rounds;
+  while (helper_) {
+    const auto message = receive_message<GpuMessage>(helper_->socket());
+    if (!message) {
+      const bool alive = static_cast<bool>(helper_->socket());
+      if (!alive || now > deadline_) give_up_on_helper(now, alive, mishaps);
+      break;
+    }
+    deadline_ = now + options_.period + options_.timeout;
+    if (const auto* state = std::get_if<GpuState>(&*message)) {
+      round_.states.push_back(*state);
+    } else if (const auto* fault = std::get_if<GpuFault>(&*message)) {
+      round_.faults.push_back(*fault);
+    } else if (const auto* end = std::get_if<GpuRoundEnd>(&*message)) {
+      rounds.emplace_back(std::exchange(round_, {})).time = end->at - options_.origin;
+      has_answered_ = true;
+    } else {
+      const std::string problem = describe(std::get<GpuUnavailable>(*message).status);
+      if (has_answered_ || !problem_.empty()) {
+        mishaps.notices.push_back(problem + "; GPUs are no longer watched");
+      } else {
+        problem_ = problem;
+      }
+      helper_.reset();
+    }
+  }
+  return rounds;
+}
+
+void GpuDriver::give_up_on_helper(Seconds now, bool hung, Observation& mishaps) {
+  helper_.reset();
+  round_.states.clear();
+  if (!has_answered_) problem_ = "no answer from the NVIDIA driver";
+  if (now - started_at_ > good_record) failures_ = 0;
+  if (++failures_ < most_failures) restart_at_ = now + failures_ * options_.timeout;
+  const std::string_view next = restart_at_ ? "trying again shortly" : "GPUs are no longer watched";
+  if (hung) {
+    mishaps.events.push_back(
+        {now, EventKind::gpu_unresponsive,
+         fmt::format("the NVIDIA driver has not answered for {}; {}", format_duration(options_.timeout), next)});
+  } else {
+    mishaps.notices.push_back(fmt::format("the process that reads the GPUs has died; {}", next));
+  }
+}
+
+}  // namespace oomcast::collect

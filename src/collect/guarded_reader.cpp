@@ -1,0 +1,61 @@
+#include "collect/guarded_reader.hpp"
+
+#include <condition_variable>
+#include <mutex>
+
+#include "core/threads.hpp"
+
+namespace oomcast::collect {
+
+struct GuardedReader::Worker {
+  std::mutex mutex;
+  std::condition_variable changed;
+  Read task;  ///< Emptied when `result` is in.
+  std::optional<std::string> result;
+  bool is_dismissed = false;
+
+  void work() {
+    std::unique_lock lock(mutex);
+    while (true) {
+      changed.wait(lock, [&] { return task || is_dismissed; });
+      if (is_dismissed) return;
+      lock.unlock();
+      auto text = task();
+      lock.lock();
+      result = std::move(text);
+      task = nullptr;
+      changed.notify_all();
+    }
+  }
+
+  void dismiss() {
+    const std::scoped_lock lock(mutex);
+    is_dismissed = true;
+    changed.notify_all();
+  }
+};
+
+GuardedReader::~GuardedReader() {
+  if (worker_) worker_->dismiss();
+}
+
+std::optional<std::string> GuardedReader::operator()(const std::string& subject, Read read) {
+  std::erase_if(stuck_, [](const auto& entry) { return entry.second.expired(); });
+  if (stuck_.contains(subject) || stuck_.size() >= most_stuck) return std::nullopt;
+  if (!worker_) {
+    worker_ = std::make_shared<Worker>();
+    deaf_thread([worker = worker_] { worker->work(); }).detach();
+  }
+  {
+    std::unique_lock lock(worker_->mutex);
+    worker_->task = std::move(read);
+    worker_->changed.notify_all();
+    if (worker_->changed.wait_for(lock, patience_, [&] { return !worker_->task; })) return std::move(worker_->result);
+  }
+  ++timeouts_;
+  worker_->dismiss();
+  stuck_[subject] = std::exchange(worker_, nullptr);
+  return std::nullopt;
+}
+
+}  // namespace oomcast::collect

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+
+#include "collect/memory_shares.hpp"
+#include "collect/node/process_table.hpp"
+#include "collect/oom_detector.hpp"
+#include "core/evidence.hpp"
+
+namespace oomcast::collect {
+
+/// Samples the host memory of one of a node's jobs, as the series `job`.
+///
+/// Where the job has a cgroup to itself, the kernel's count for that is exact, and needs no privilege. Otherwise its
+/// processes are added up as under `run`, but /dev/shm counts only as far as it is mapped.
+class GroupSampler {
+ public:
+  /// Both must outlive this. The budget is for page-table walks, and all jobs share it.
+  GroupSampler(const SystemFiles& files, const CgroupHierarchy& cgroups, CpuBudget& budget)
+      : files_(files), cgroups_(&cgroups), budget_(&budget), shares_(files) {}
+
+  /// `environment` is the job's own word, so it is asked only for Slurm's allocation.
+  Observation sample(Seconds now, const ProcessGroup& group, const Environment& environment);
+
+  /// For when the last process has gone.
+  std::optional<Event> look_for_oom_kill(Seconds now);
+
+  /// As of the last sample.
+  [[nodiscard]] const Evidence& evidence() const { return evidence_; }
+
+ private:
+  [[nodiscard]] std::optional<double> machine_kills() const;
+  [[nodiscard]] std::optional<double> kills() const;
+
+  SystemFiles files_;
+  const CgroupHierarchy* cgroups_;
+  CpuBudget* budget_;
+  MemoryShares shares_;
+  OomDetector oom_;
+  std::optional<Cgroup> cgroup_;  ///< That of the largest process.
+  std::optional<Cgroup> whole_;
+  Evidence evidence_;
+  std::optional<double> kills_;
+  std::optional<double> machine_kills_;
+  bool is_nearly_full_ = false;
+};
+
+}  // namespace oomcast::collect

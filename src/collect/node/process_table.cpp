@@ -1,0 +1,163 @@
+#include "collect/node/process_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <unordered_set>
+
+#include "core/names.hpp"
+#include "core/text.hpp"
+
+namespace oomcast::collect {
+namespace {
+
+/// A runtime moves a process to its cgroup, and changes its user, just after starting it. Later that is rare.
+constexpr unsigned first_looks = 3;
+constexpr unsigned looks_between_reviews = 60;
+
+constexpr std::array shells = name_list("sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh");
+
+/// By the start of their names. What these start is no part of them, nor of each other.
+constexpr std::array hosts = name_list("systemd", "init", "sshd", "dropbear", "mosh-server", "login", "sudo", "tmux",
+                                       "screen", "SCREEN", "zellij", "cron", "atd", "jupyter", "supervisord", "runsv",
+                                       "containerd", "conmon", "slurmd", "slurmstepd", "pbs_mom", "sge_shepherd",
+                                       "sbatchd", "condor_", "raylet", "node", "code", "gnome-", "konsole", "xterm");
+
+bool is_shell(const ProcessStat& stat) { return std::ranges::count(shells, stat.name) > 0; }
+
+bool starts_others(const ProcessStat& stat) {
+  const auto begins_name = [&](std::string_view name) { return stat.name.starts_with(name); };
+  return stat.key.pid == 1 || std::ranges::any_of(hosts, begins_name) ||
+         (is_shell(stat) && stat.session == stat.key.pid);
+}
+
+}  // namespace
+
+ProcessTable::ProcessTable(SystemFiles files, const CgroupHierarchy& cgroups, std::optional<ProcessKey> under, int own)
+    : files_(std::move(files)), cgroups_(&cgroups), under_(under), own_(own) {}
+
+std::map<std::string, ProcessGroup> ProcessTable::refresh() {
+  for (auto& [pid, entry] : entries_) entry.is_current = false;
+  for (const auto& [name, inode] : files_.list("/proc")) {
+    if (const auto pid = to_number<int>(name)) look_at(*pid, inode);
+  }
+  std::erase_if(entries_, [](const auto& entry) { return !entry.second.is_current; });
+
+  std::vector<Entry*> by_age;
+  by_age.reserve(entries_.size());
+  for (auto& [pid, entry] : entries_) by_age.push_back(&entry);
+  std::ranges::sort(by_age, {}, [](const Entry* entry) { return entry->process.stat.key; });
+  for (Entry* const entry : by_age) {
+    const auto turn = entry->looks + static_cast<unsigned>(entry->process.stat.key.pid);
+    const bool is_due = entry->looks < first_looks || entry->has_changed || turn % looks_between_reviews == 0;
+    if (entry->looks == 0 || (entry->counts && is_due)) place(*entry);
+    ++entry->looks;
+  }
+  std::erase_if(by_age, [](const Entry* entry) { return !entry->counts || entry->process.stat.dead(); });
+  size_ = by_age.size();
+  return group(by_age);
+}
+
+void ProcessTable::look_at(int pid, std::uint64_t inode) {
+  Entry& entry = entries_[pid];
+  entry.is_current = !entry.counts && entry.looks > 0 && entry.inode == inode;
+  auto stat = entry.is_current ? std::nullopt : read_stat(files_, pid);
+  if (!stat) return;
+  if (stat->key != entry.process.stat.key) entry = {};
+  const ProcessStat& before = entry.process.stat;
+  entry.has_changed = stat->name != before.name || stat->stack_start != before.stack_start;
+  if (stat->resident_pages != before.resident_pages || entry.looks < first_looks)
+    entry.process.counters = read_counters(files_, pid).value_or(entry.process.counters);
+  entry.process.stat = std::move(*stat);
+  entry.inode = inode;
+  entry.is_current = true;
+}
+
+const ProcessTable::Entry* ProcessTable::parent_of(const Entry& entry) const {
+  const auto found = entries_.find(entry.process.stat.parent);
+  return found != entries_.end() && found->second.looks > 0 ? &found->second : nullptr;
+}
+
+void ProcessTable::place(Entry& entry) {
+  const ProcessStat& stat = entry.process.stat;
+  const Entry* const parent = parent_of(entry);
+  if (entry.looks == 0) {
+    const bool is_ours = stat.key.pid == own_ || stat.parent == own_;
+    const bool is_below = parent != nullptr && (parent->counts || parent->process.stat.key == under_);
+    entry.counts = !stat.is_kernel && !is_ours && (!under_ || is_below);
+    if (!entry.counts) return;
+  }
+  entry.cgroup = cgroups_->place_of(stat.key.pid);
+  entry.placement = entry.cgroup ? placement_of(entry.cgroup->path) : std::nullopt;
+  const bool is_in_container = entry.placement && entry.placement->runtime != Placement::Runtime::slurm;
+  if (stat.name == "slurmstepd" && entry.process.counters.user == 0 && !is_in_container) {
+    std::string title;
+    for (const std::string& word : read_command(files_, stat.key.pid)) title += word + " ";
+    entry.slurm_job = slurm_job_in_title(title);
+  } else if (entry.slurm_job.empty() && parent != nullptr) {
+    entry.slurm_job = parent->slurm_job;
+  }
+  find_root(entry, parent);
+  entry.watches = watched_by(stat);
+}
+
+void ProcessTable::find_root(Entry& entry, const Entry* parent) const {
+  const ProcessStat& stat = entry.process.stat;
+  if (starts_others(stat) && (!entry.root || entry.root == stat.key || entry.looks < first_looks)) {
+    entry.root.reset();
+  } else if (!entry.root || entry.root == stat.key) {
+    const bool joins = entry.looks == 0 && parent != nullptr && parent->root && parent->process.stat.key != under_ &&
+                       parent->process.counters.user == entry.process.counters.user;
+    if (joins) {
+      entry.root = parent->root;
+    } else {
+      entry.root = is_shell(stat) ? std::nullopt : std::optional(stat.key);
+    }
+  }
+}
+
+std::vector<int> ProcessTable::watched_by(const ProcessStat& stat) const {
+  if (stat.name == "oomcast-watch") return {stat.parent};
+  const auto command = stat.name == "oomcast" ? read_command(files_, stat.key.pid) : std::vector<std::string>();
+  std::vector<int> pids;
+  for (std::size_t i = 2; i < command.size() && command[1] == "watch"; ++i) {
+    if (const auto pid = to_number<int>(command[i])) pids.push_back(*pid);
+  }
+  return pids;
+}
+
+std::map<std::string, ProcessGroup> ProcessTable::group(const std::vector<Entry*>& by_age) const {
+  // Any process can take oomcast's name, so it speaks only for its own user's.
+  std::unordered_set<int> watched;
+  for (const Entry* const entry : by_age) {
+    for (const int pid : entry->watches) {
+      const auto target = entries_.find(pid);
+      if (target != entries_.end() && target->second.process.counters.user == entry->process.counters.user)
+        watched.insert(pid);
+    }
+  }
+  std::map<std::string, ProcessGroup> groups;
+  for (const Entry* const entry : by_age) {
+    const auto& [stat, counters] = entry->process;
+    const Entry* const parent = watched.contains(stat.parent) ? parent_of(*entry) : nullptr;
+    if (parent != nullptr && parent->process.counters.user == counters.user) watched.insert(stat.key.pid);
+
+    const ProcessKey root = entry->root.value_or(ProcessKey());
+    std::string name = entry->placement ? entry->placement->path : entry->slurm_job;
+    if (name.empty() && !entry->root) continue;
+    ProcessGroup& group = groups[name.empty() ? fmt::format("{}-{}", root.pid, root.start_ticks) : name];
+    if (group.processes.empty()) group = {.placement = entry->placement, .root = root};
+    if (group.slurm_job.empty()) group.slurm_job = entry->slurm_job;
+    if (group.processes.empty() || counters.anonymous > group.processes[group.largest].counters.anonymous) {
+      group.largest = group.processes.size();
+      group.cgroup = entry->cgroup;
+    }
+    group.processes.push_back(entry->process);
+    group.anonymous += counters.anonymous;
+    if (watched.contains(stat.key.pid)) group.under_oomcast += counters.anonymous;
+  }
+  return groups;
+}
+
+}  // namespace oomcast::collect

@@ -1,0 +1,95 @@
+#include "fleet/knowledge.hpp"
+
+#include <algorithm>
+
+#include "fleet/naming.hpp"
+
+namespace oomcast::fleet {
+namespace {
+
+/// The same code leaks at much the same rate, within what batch sizes and machines make. Loading is far faster.
+constexpr double like_rate_factor = 3;
+/// A leak that speeds up was this much slower when it was young.
+constexpr double young_rate_factor = 30;
+
+/// Of two ranks that differ, either may be the odd one.
+constexpr std::size_t least_peers = 2;
+constexpr double steady_share_of_rate = 0.25;
+constexpr double least_share_steady = 0.75;
+
+bool agree(const std::string& one, const std::string& other) { return !one.empty() && one == other; }
+
+bool is_like(const SignedLeak& lead, const SignedLeak& known) {
+  const Signature& ours = lead.signature;
+  const Signature& theirs = known.signature;
+  if (ours.kind != theirs.kind) return false;
+  const bool have_stacks = !ours.stack.empty() && !theirs.stack.empty();
+  const bool is_same_library =
+      ours.cause == Cause::native_leak && theirs.cause == Cause::native_leak && agree(ours.build_id, theirs.build_id);
+  if (!is_same_library && !(have_stacks ? ours.stack == theirs.stack : agree(ours.program, theirs.program)))
+    return false;
+  const double slowest = theirs.shape == Shape::accelerating ? young_rate_factor : like_rate_factor;
+  return lead.rate <= like_rate_factor * known.rate && known.rate <= slowest * lead.rate;
+}
+
+std::string member_of(const JobIdentity& identity, const std::string& resource) {
+  return identity.node + "/" + identity.id + "/" + resource;
+}
+
+}  // namespace
+
+void Questions::add(const JobIdentity& identity, const SignedLeak& lead) {
+  const auto want = [](std::set<std::string>& values, const std::string& value) {
+    if (!value.empty()) values.insert(value);
+  };
+  want(programs, lead.signature.program);
+  want(build_ids, lead.signature.build_id);
+  want(stacks, lead.signature.stack);
+  want(groups, identity.group);
+}
+
+void Knowledge::add_leak(const JobIdentity& identity, const SignedLeak& leak, bool has_ended) {
+  if (leak.rate > BytesPerSecond()) precedents_.push_back({family_of(identity), leak, has_ended});
+}
+
+void Knowledge::add_growth(const JobIdentity& identity, const Series& series, BytesPerSecond rate) {
+  if (is_whole_gpu(series) || series.name == host_resource)
+    families_[{family_of(identity), series.kind}][member_of(identity, series.name)] = rate;
+}
+
+void Knowledge::add(const JobView& job) {
+  for (const SignedLeak& leak : job.signatures) add_leak(job.identity, leak, job.has_ended);
+  for (const Resource& resource : job.report.resources) {
+    if (!job.has_ended && resource.forecast.verdict != Verdict::unknown)
+      add_growth(job.identity, resource.series, resource.forecast.growth.value_or(BytesPerSecond()));
+  }
+}
+
+int Knowledge::seen_in(const JobIdentity& identity, const SignedLeak& lead) const {
+  const std::string own = family_of(identity);
+  std::set<std::string_view> families;
+  for (const auto& [family, leak, has_ended] : precedents_) {
+    if ((has_ended || family != own) && is_like(lead, leak)) families.insert(family);
+  }
+  return static_cast<int>(families.size());
+}
+
+int Knowledge::steady_peers(const JobIdentity& identity, const SignedLeak& lead) const {
+  const auto family = families_.find({family_of(identity), lead.signature.kind});
+  const std::string own = member_of(identity, lead.resource);
+  if (family == families_.end() || !family->second.contains(own)) return 0;
+  std::vector<BytesPerSecond> others;
+  for (const auto& [member, rate] : family->second) {
+    if (member != own) others.push_back(rate);
+  }
+  return count_steady(lead.rate, others);
+}
+
+int count_steady(BytesPerSecond rate, const std::vector<BytesPerSecond>& others) {
+  const auto steady =
+      std::ranges::count_if(others, [&](BytesPerSecond other) { return other < steady_share_of_rate * rate; });
+  const bool is_most = static_cast<double>(steady) >= least_share_steady * static_cast<double>(others.size());
+  return others.size() >= least_peers && is_most ? static_cast<int>(steady) : 0;
+}
+
+}  // namespace oomcast::fleet

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "net/gate.hpp"
+#include "net/listener.hpp"
+#include "prometheus/endpoint.hpp"
+
+namespace oomcast::monitor {
+
+/// How a watcher takes part in a cluster.
+struct FleetSettings {
+  std::string node;  ///< Empty for the host's name.
+  std::optional<net::Address> listen;
+  net::Gate gate;
+
+  std::string query_url;
+  std::string write_url;
+  std::string token;  ///< For both.
+  std::string ca_file;
+  Seconds push_interval = 15s;
+
+  [[nodiscard]] bool is_on() const { return listen || !query_url.empty() || !write_url.empty(); }
+
+  /// With the machine's certificates, if the config names none.
+  [[nodiscard]] prometheus::Endpoint endpoint(const std::string& url) const;
+  [[nodiscard]] std::string node_name() const;
+
+  /// Opens the socket, if one is wanted. Throws `UserError`.
+  [[nodiscard]] std::optional<net::Listener> open_listener() const;
+};
+
+struct AgentSettings {
+  net::Address listen{.port = 9763};
+  std::optional<Seconds> interval;
+  Bytes min_size = 512_MiB;    ///< Of a plain tree of processes that uses no GPU.
+  std::optional<Bytes> limit;  ///< No job's host limit is higher.
+  std::optional<std::size_t> max_jobs;
+  Bytes disk = 256_MiB;
+};
+
+}  // namespace oomcast::monitor
