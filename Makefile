@@ -86,7 +86,11 @@ bench: all $(VENV)/installed $(PEERS)/installed
 	$(PYTHON) bench/alert_cost.py --apprise $(PEERS)/bin/apprise
 	$(PYTHON) bench/hook_cost.py --python $(TORCH_PYTHON)
 	$(PYTHON) bench/doctor_speed.py --python $(TORCH_PYTHON)
-	cmake --build --preset release --target recording_size malloc_loop forecast_loop
+	cmake --build --preset release --target recording_size malloc_loop forecast_loop agent_week
+	@scripts/install-packages test
+	$(PYTHON) bench/agent_cost.py
+	$(PYTHON) bench/cluster_cost.py
+	folder=$$(mktemp -d) && build/bin/agent_week "$$folder" && rm -r "$$folder"
 	$(PEERS)/bin/python bench/inference_speed.py
 	build/bin/recording_size
 	@scripts/install-packages bench

@@ -8,3 +8,7 @@ oomcast_lint(malloc_loop)
 add_executable(forecast_loop EXCLUDE_FROM_ALL forecast_loop.cpp)
 target_link_libraries(forecast_loop PRIVATE oomcast_forecast fmt::fmt)
 oomcast_lint(forecast_loop)
+
+add_executable(agent_week EXCLUDE_FROM_ALL agent_week.cpp)
+target_link_libraries(agent_week PRIVATE oomcast_agent fmt::fmt)
+oomcast_lint(agent_week)

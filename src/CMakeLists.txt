@@ -9,8 +9,8 @@ oomcast_module(collect
   SOURCES certificates.cpp cgroup.cpp cgroup_hierarchy.cpp evidence_collector.cpp gpu/framework_series.cpp
           gpu/gpu_attribution.cpp gpu/gpu_collector.cpp gpu/gpu_driver.cpp gpu/gpu_mishaps.cpp gpu/nvml_helper.cpp
           gpu/nvml_library.cpp guarded_reader.cpp hook/hook_collector.cpp hook/hook_protocol.cpp host_collector.cpp
-          host_limit.cpp local_socket.cpp memory_map.cpp memory_shares.cpp node/group_sampler.cpp node/placement.cpp
-          node/process_table.cpp oom_detector.cpp probe/probe_collector.cpp probe/probe_listener.cpp
+          host_limit.cpp local_socket.cpp memory_map.cpp memory_shares.cpp node/group_sampler.cpp node/kill_count.cpp
+          node/placement.cpp node/process_table.cpp oom_detector.cpp probe/probe_collector.cpp probe/probe_listener.cpp
           probe/probe_tables.cpp process_tree.cpp procfs.cpp ranks.cpp shared_memory.cpp shm_ledger.cpp shm_scan.cpp
           slurm.cpp slurm_siblings.cpp symbols.cpp system_files.cpp
   USES core

@@ -19,6 +19,9 @@ constexpr double samples_between_descriptions = 12;
 constexpr std::size_t longest_command = 2000;
 /// `oomcast run` does the alerting if it looks after this share of a job's memory.
 constexpr double left_to_run_share = 0.8;
+/// When a whole job is killed, its watcher is gone before its large processes. That is no time to take over.
+constexpr Seconds longest_takeover = 15s;
+constexpr double samples_before_takeover = 15;
 
 /// A history is saved when it has grown by this share, within the bounds below, and at each alert.
 constexpr double unsaved_share = 0.1;
@@ -26,12 +29,11 @@ constexpr double samples_between_saves = 6;
 constexpr Seconds longest_unsaved = 10min;
 constexpr Seconds last_save_patience = 10s;
 
-Moment moment_of(Seconds since_boot, Seconds now) { return std::chrono::system_clock::now() - (now - since_boot); }
-
 }  // namespace
 
 NodeSource::NodeSource(Options options, const monitor::Settings& settings)
     : clock_(std::move(options.clock)),
+      wall_clock_(std::move(options.wall_clock)),
       files_(options.files.guarded_by(guard_)),
       round_files_(files_.remembering()),
       cgroups_(round_files_),
@@ -102,7 +104,7 @@ void NodeSource::dismiss_ended(const Groups& groups, Seconds now, Roster& roster
     }
     if (auto kill = job.sampler.look_for_oom_kill(now - job.origin))
       outcome.has_news = roster.find(job.id)->take({.time = now - job.origin, .events = {std::move(*kill)}});
-    roster.dismiss(job.id, moment_of(now, now));
+    roster.dismiss(job.id, wall_clock_());
     if (archivist_) archivist_->forget(job.id);
     entry = jobs_.erase(entry);
   }
@@ -158,7 +160,7 @@ void NodeSource::admit(const std::string& key, const collect::ProcessGroup& grou
           .next_save = now + samples_between_saves * interval()};
   const auto environment = collect::read_environment(files_, group.processes[group.largest].stat.key.pid);
   const auto end = identity.slurm_job.empty() ? std::nullopt : collect::slurm_end_time(environment);
-  TrackedJob& tracked = roster.admit(std::move(identity), moment_of(origin, now), end);
+  TrackedJob& tracked = roster.admit(std::move(identity), wall_clock_() - (now - origin), end);
   if (memento) tracked.restore(memento->series);
   jobs_.emplace(key, std::move(job));
 }
@@ -200,7 +202,9 @@ bool NodeSource::sample(const collect::ProcessGroup& group, const std::optional<
     job.gpus->observe(round, observation);
   }
   if (tracked.is_growing()) tracked.take(job.sampler.evidence(), job.ranks.of(observation.processes));
-  const bool is_left = group.under_oomcast > left_to_run_share * group.anonymous;
+  if (group.under_oomcast > left_to_run_share * group.anonymous)
+    job.left_until = now + std::clamp(longest_takeover, 2.5 * interval(), samples_before_takeover * interval());
+  const bool is_left = now < job.left_until;
   tracked.leave_to_run(is_left);
   if (is_left) tracked.let_speak(false);
   const bool has_news = tracked.take(observation);

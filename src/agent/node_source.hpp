@@ -25,6 +25,7 @@ class NodeSource final : public JobSource {
     collect::SystemFiles files;
     std::optional<collect::ProcessKey> under;
     std::function<Seconds()> clock = collect::time_since_boot;
+    std::function<Moment()> wall_clock = std::chrono::system_clock::now;
   };
 
   NodeSource(Options options, const monitor::Settings& settings);
@@ -51,6 +52,7 @@ class NodeSource final : public JobSource {
     std::pair<collect::ProcessKey, std::uint64_t> described;  ///< The largest process, and its last exec.
     Seconds next_description{};
     Seconds next_save{};
+    Seconds left_until{};  ///< To `oomcast run`.
     collect::ProcessKey eldest;
   };
 
@@ -66,6 +68,7 @@ class NodeSource final : public JobSource {
   [[nodiscard]] std::string incarnation_of(collect::ProcessKey eldest) const;
 
   std::function<Seconds()> clock_;
+  std::function<Moment()> wall_clock_;
   std::shared_ptr<collect::GuardedReader> guard_ = std::make_shared<collect::GuardedReader>();
   collect::SystemFiles files_;
   collect::SystemFiles round_files_;  ///< Each is read once in a round.

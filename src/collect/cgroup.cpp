@@ -87,10 +87,13 @@ std::optional<Bound> Cgroup::bound_v1(const std::string& folder, Bytes swap_free
 std::optional<double> Cgroup::oom_kills() const {
   // In version 2 a leaf may lack the memory controller. Its nearest ancestor that has it counts for it.
   for (const std::string& folder : folders_) {
-    if (const auto text = files_.read(folder + (is_v2_ ? "/memory.events" : "/memory.oom_control")))
-      return field(*text, "oom_kill");
+    if (const auto kills = kills_in(folder)) return kills;
   }
   return std::nullopt;
+}
+
+std::optional<double> Cgroup::kills_in(const std::string& folder) const {
+  return field(files_.read(folder + (is_v2_ ? "/memory.events" : "/memory.oom_control")).value_or(""), "oom_kill");
 }
 
 std::optional<Bytes> Cgroup::shared_memory() const {

@@ -30,6 +30,8 @@ class Cgroup {
   [[nodiscard]] std::vector<Bound> bounds(Bytes swap_free) const;
 
   [[nodiscard]] std::optional<double> oom_kills() const;
+  /// Empty once the group is gone. Version 1 leaves out the groups below it.
+  [[nodiscard]] std::optional<double> own_oom_kills() const { return kills_in(folder()); }
   [[nodiscard]] std::optional<Bytes> shared_memory() const;
   [[nodiscard]] std::optional<Charge> charge() const;
   [[nodiscard]] std::vector<int> members() const;
@@ -43,6 +45,7 @@ class Cgroup {
   [[nodiscard]] std::optional<Bound> bound_v1(const std::string& folder, Bytes swap_free) const;
   [[nodiscard]] std::optional<Bound> bound_v2(const std::string& folder, Bytes swap_free) const;
   [[nodiscard]] std::optional<Bytes> read_size(const std::string& folder, std::string_view name) const;
+  [[nodiscard]] std::optional<double> kills_in(const std::string& folder) const;
   [[nodiscard]] std::string describe(const std::string& folder) const;
 
   SystemFiles files_;

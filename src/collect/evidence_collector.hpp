@@ -15,8 +15,7 @@ class EvidenceCollector {
  public:
   explicit EvidenceCollector(SystemFiles files) : files_(std::move(files)) {}
 
-  /// Throws `std::system_error` if it cannot.
-  void listen_for_probes(const std::string& socket_name) { probes_.emplace(files_, socket_name); }
+  void listen_for_probes(Descriptor socket) { probes_.emplace(files_, std::move(socket)); }
 
   /// Null without the probe.
   [[nodiscard]] ProbeCollector* probes() { return probes_ ? &*probes_ : nullptr; }

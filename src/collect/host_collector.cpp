@@ -97,7 +97,8 @@ Observation HostCollector::sample(Seconds now) {
 std::optional<Event> HostCollector::look_for_oom_kill(Seconds now) {
   tree_.refresh();
   std::vector<ProcessUsage> alive;
-  for (const Process& process : tree_.processes()) alive.push_back({.pid = process.stat.key.pid});
+  for (const Process& process : tree_.processes())
+    alive.push_back({.pid = process.stat.key.pid, .used = process.counters.anonymous});
   return oom_.observe(now, oom_kills(), alive);
 }
 

@@ -4,11 +4,13 @@
 
 #include <cerrno>
 #include <cstddef>
-#include <system_error>
+
+#include "core/error.hpp"
 
 namespace oomcast::collect {
 
-Descriptor listen_at(const std::string& name) {
+LocalListener listen_at(const std::string& name) {
+  if (name.empty()) return {};
   Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   sockaddr_un address{.sun_family = AF_UNIX};
   const std::size_t length = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
@@ -16,8 +18,8 @@ Descriptor listen_at(const std::string& name) {
   const void* const general = &address;
   if (!socket || ::bind(socket.get(), static_cast<const sockaddr*>(general), size) != 0 ||
       ::listen(socket.get(), SOMAXCONN) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot open a socket for the job to report to");
-  return socket;
+    return {.problem = "cannot open a socket for the job to report to: " + describe_errno(errno)};
+  return {std::move(socket)};
 }
 
 std::optional<Caller> accept_caller(Descriptor& listener) {

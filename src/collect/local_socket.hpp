@@ -15,8 +15,13 @@ struct Caller {
   Descriptor socket;
 };
 
-/// The socket keeps message boundaries and never blocks. Throws `std::system_error` if `name` cannot be had.
-Descriptor listen_at(const std::string& name);
+struct LocalListener {
+  Descriptor socket;    ///< It keeps message boundaries and never blocks.
+  std::string problem;  ///< Why there is none, if one was wanted.
+};
+
+/// An empty `name` wants none.
+LocalListener listen_at(const std::string& name);
 
 /// Empty if nobody is waiting. Out of descriptors, `listener` would stay readable for ever, so it is closed.
 std::optional<Caller> accept_caller(Descriptor& listener);

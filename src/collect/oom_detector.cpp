@@ -33,7 +33,9 @@ std::optional<Event> OomDetector::observe(Seconds now, std::optional<double> kil
   if (!killed_lately(now)) return std::nullopt;
 
   for (const ProcessUsage& candidate : candidates_) {
-    if (std::ranges::count(processes, candidate.pid, &ProcessUsage::pid) > 0) continue;
+    // Where a whole group is killed, the small ones are gone while the largest is still giving its memory back.
+    const auto process = std::ranges::find(processes, candidate.pid, &ProcessUsage::pid);
+    if (process != processes.end() && process->used > Bytes()) continue;
     Event event{now, EventKind::oom_kill,
                 fmt::format("the kernel killed {} (pid {}) for lack of memory; it last held {}", candidate.name,
                             candidate.pid, format_size(candidate.used))};

@@ -62,7 +62,7 @@ void add_forecast(const Scope& scope, const Forecast& forecast) {
 
 void add_record(const Scope& scope, const JobView& job) {
   const auto kills = job.events.find(EventKind::oom_kill);
-  scope.add({"oomcast_job_oom_kills_total", "Processes killed for lack of memory."},
+  scope.add({"oomcast_job_oom_kills_total", "Kills for lack of memory."},
             kills != job.events.end() ? kills->second : 0);
   for (const auto& [kind, count] : job.events) {
     if (kind != EventKind::oom_kill)

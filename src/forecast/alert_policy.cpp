@@ -77,7 +77,8 @@ bool AlertPolicy::outdates_standing(Seconds now, const Forecast& forecast) const
   const Seconds quiet = standing_.level == Level::info
                             ? standing_.forecast.lasted
                             : threshold::quiet_share * std::max({left, said->expected, standing_.forecast.lasted});
-  return elapsed >= quiet && left > 0s &&
+  const Seconds least_change = std::min(threshold::least_change, forecast.lasted / 2);
+  return elapsed >= quiet && left > 0s && std::chrono::abs(left - promised) >= least_change &&
          (left > threshold::material_change * promised || promised > threshold::material_change * left);
 }
 

@@ -182,6 +182,8 @@ inline constexpr Seconds most_patience = 1h;
 inline constexpr double age_over_withdrawn = 1.5;
 /// A standing alert is issued again when the time left is off by this factor from what was last said.
 inline constexpr double material_change = 1.6;
+/// And by this much, or by half the growth's age if that is less: in the last moments any error is a large factor.
+inline constexpr Seconds least_change = 10s;
 /// But not before this share of the time left has passed (of the growth's age, for `info`).
 inline constexpr double quiet_share = 0.1;
 

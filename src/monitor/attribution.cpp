@@ -1,7 +1,6 @@
 #include "monitor/attribution.hpp"
 
 #include <algorithm>
-#include <system_error>
 #include <utility>
 
 #include "collect/ranks.hpp"
@@ -21,14 +20,11 @@ constexpr Seconds object_lease = 10s;
 
 }  // namespace
 
-Attribution::Attribution(const std::string& probe_socket)
+Attribution::Attribution(collect::LocalListener probes)
     : collector_(collect::SystemFiles()),
       diagnoser_(collector_.catalog(), [this](std::span<Frame* const> frames) { symbols_.name(frames); }) {
-  try {
-    if (!probe_socket.empty()) collector_.listen_for_probes(probe_socket);
-  } catch (const std::system_error& error) {
-    notices_.push_back(std::string(error.what()) + "; findings will name no line or library");
-  }
+  if (probes.socket) collector_.listen_for_probes(std::move(probes.socket));
+  if (!probes.problem.empty()) notices_.push_back(probes.problem + "; findings will name no line or library");
 }
 
 int Attribution::descriptor() {

@@ -20,8 +20,8 @@ namespace oomcast::monitor {
 /// Keeps the findings of a live job up to date, as seldom as will do.
 class Attribution {
  public:
-  /// An empty `probe_socket` means that the job has no probe.
-  explicit Attribution(const std::string& probe_socket);
+  /// Without a socket, the job has no probe.
+  explicit Attribution(collect::LocalListener probes);
 
   /// Can be read when `admit_probes` has work. Negative without the probe.
   [[nodiscard]] int descriptor();

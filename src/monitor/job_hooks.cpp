@@ -13,12 +13,13 @@ constexpr std::size_t most_hook_problems = 4;
 
 }  // namespace
 
-JobHooks::JobHooks(const std::string& socket_name) {
+JobHooks::JobHooks(collect::LocalListener listener) {
   try {
-    if (!socket_name.empty()) collector_.emplace(socket_name);
+    if (listener.socket) collector_.emplace(std::move(listener.socket));
   } catch (const std::system_error& error) {
-    problem_ = std::string(error.what()) + "; steps and the frameworks' counters are not seen";
+    listener.problem = error.what();
   }
+  if (!listener.problem.empty()) problem_ = listener.problem + "; steps and the frameworks' counters are not seen";
 }
 
 std::vector<HookReport> JobHooks::take(const std::vector<collect::Process>& processes, Observation& observation) {

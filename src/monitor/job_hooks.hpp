@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "collect/hook/hook_collector.hpp"
+#include "collect/local_socket.hpp"
 #include "monitor/pipeline.hpp"
 
 namespace oomcast::monitor {
@@ -14,8 +15,8 @@ namespace oomcast::monitor {
 /// The Python hooks of a job, if it has any: their steps go onto the samples, and the forecast goes back to them.
 class JobHooks {
  public:
-  /// An empty `socket_name` means that there are none.
-  explicit JobHooks(const std::string& socket_name);
+  /// Without a socket, there are none.
+  explicit JobHooks(collect::LocalListener listener);
 
   /// Can be read when `receive` has work. Negative without hooks.
   [[nodiscard]] int descriptor() const { return collector_ ? collector_->descriptor() : -1; }

@@ -37,7 +37,7 @@ forecast::Options for_job(forecast::Options options, const JobMonitor::Job& job)
 
 }  // namespace
 
-JobMonitor::JobMonitor(const Settings& settings, const Job& job, std::optional<net::Listener> listener)
+JobMonitor::JobMonitor(const Settings& settings, const Job& job, Sockets sockets)
     : settings_(settings),
       run_{.id = store::Catalog::new_id(),
            .command = notify::without_secrets(job.command, settings.channels),
@@ -46,9 +46,9 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job, std::optional<n
       recall_notices_(recall(settings_, run_.command)),
       console_(STDERR_FILENO),
       host_(collect::SystemFiles(), {job.root, job.environment, settings.limit}),
-      hooks_(job.hook_socket),
+      hooks_(std::move(sockets.hooks)),
       pipeline_(for_job(settings_.forecast, job)),
-      attribution_(job.probe_socket),
+      attribution_(std::move(sockets.probes)),
       rescue_(settings.on_critical) {
   if (settings.watch_gpus) {
     gpus_.emplace(collect::SystemFiles(),
@@ -60,7 +60,7 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job, std::optional<n
   if (settings.record) recorder_.emplace(store::Catalog(settings.home).path_of(run_.id));
   if (!settings.channels.empty()) notifier_.emplace(settings, run_, job.root.pid, job.environment);
   try {
-    if (settings.fleet.is_on()) outpost_.emplace(settings, std::move(listener), run_, job.environment);
+    if (settings.fleet.is_on()) outpost_.emplace(settings, std::move(sockets.server), run_, job.environment);
   } catch (const std::runtime_error& error) {
     handle({.notices = {std::string("there will be no metrics: ") + error.what()}});
   }

@@ -28,14 +28,19 @@ class JobMonitor {
   struct Job {
     collect::TreeRoot root;
     collect::Environment environment;
-    std::string command;       ///< As it may be shown and stored.
-    std::string probe_socket;  ///< Empty if it has no probe.
-    std::string hook_socket;   ///< Empty if it has no Python hook.
+    std::string command;  ///< As it may be shown and stored.
     std::vector<std::string> notices;
     Seconds age{};  ///< For how long it has been running.
   };
 
-  JobMonitor(const Settings& settings, const Job& job, std::optional<net::Listener> listener);
+  /// They are opened before the job starts, so that it reaches them however late the watcher is.
+  struct Sockets {
+    collect::LocalListener probes;
+    collect::LocalListener hooks;
+    std::optional<net::Listener> server;
+  };
+
+  JobMonitor(const Settings& settings, const Job& job, Sockets sockets);
 
   /// Prints the start line, if the GPU driver answers soon. Otherwise the line comes when it has.
   void announce();

@@ -22,8 +22,8 @@ constexpr Seconds finish_patience = 10s;
 
 /// The watcher process. `supervisor` tells it the job's pid, and later how the job ended.
 void watch_for(Descriptor& supervisor, const JobMonitor::Job& job, const Settings& settings,
-               std::optional<net::Listener> listener, const std::function<void(const Report&)>& deliver) {
-  JobMonitor monitor(settings, job, std::move(listener));
+               JobMonitor::Sockets sockets, const std::function<void(const Report&)>& deliver) {
+  JobMonitor monitor(settings, job, std::move(sockets));
   monitor.announce();
   send_message(supervisor, Answer{});
   const auto pid = receive_message<int>(supervisor, Seconds::max());
@@ -44,12 +44,14 @@ void watch_for(Descriptor& supervisor, const JobMonitor::Job& job, const Setting
 
 RunResult run_job(const std::vector<std::string>& command, const Settings& settings,
                   const std::function<void(const Report&)>& deliver) {
-  auto listener = settings.fleet.open_listener();
+  JobMonitor::Sockets sockets{.server = settings.fleet.open_listener()};
   Supervisor supervisor;
   present::Console console(STDERR_FILENO);
   if (const auto advice = hand_off_advice(command)) console.say(present::advice_lines(*advice));
 
   const Preload preload = plan_preload(settings);
+  sockets.probes = collect::listen_at(preload.probe_socket);
+  sockets.hooks = collect::listen_at(preload.hook_socket);
   const int root = ::getpid();
   Child watcher = Child::start([&](Descriptor& parent) {
     ::prctl(PR_SET_NAME, "oomcast-watch");
@@ -60,15 +62,13 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
           .root = {.pid = root, .is_reaper = true, .excluded = {::getpid(), supervisor.witness_pid()}},
           .environment = collect::read_environment(collect::SystemFiles(), ::getpid()),
           .command = display_command(command),
-          .probe_socket = preload.probe_socket,
-          .hook_socket = preload.hook_socket,
           .notices = preload.notices};
-      watch_for(parent, job, settings, std::move(listener), deliver);
+      watch_for(parent, job, settings, std::move(sockets), deliver);
     } catch (const std::exception& error) {
       console.interject(present::notice_line(error.what()));
     }
   });
-  listener.reset();
+  sockets = {};
   receive_message<Answer>(watcher.socket, start_patience);
 
   const auto launch = supervisor.launch(command, preload.environment);

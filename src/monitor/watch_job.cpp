@@ -55,9 +55,8 @@ Report watch_job(int pid, const Settings& settings, const std::string& hook_sock
                      {.root = {.pid = pid, .excluded = {::getpid()}},
                       .environment = collect::read_environment(files, pid),
                       .command = command.empty() ? stat->name : command,
-                      .hook_socket = hook_socket,
                       .age = age_of(stat->key)},
-                     settings.fleet.open_listener());
+                     {.hooks = collect::listen_at(hook_socket), .server = settings.fleet.open_listener()});
   monitor.announce();
   const bool stopped = monitor.watch(pid, stop_requests.get(), [&] { return !collect::is_alive(files, stat->key); });
   return monitor.finish(stopped ? RunState::detached : RunState::finished, {});

@@ -45,8 +45,8 @@ void keep_extremes(const HookState& earlier, HookState& later) {
 
 }  // namespace
 
-HookCollector::HookCollector(const std::string& socket_name)
-    : listener_(listen_at(socket_name)), events_(::epoll_create1(EPOLL_CLOEXEC)) {
+HookCollector::HookCollector(Descriptor listener)
+    : listener_(std::move(listener)), events_(::epoll_create1(EPOLL_CLOEXEC)) {
   wake_for(events_, listener_);
 }
 

@@ -15,8 +15,8 @@ namespace oomcast::collect {
 /// Talks with the Python hooks in a job's processes. It never waits for one, and answers only the job's own.
 class HookCollector {
  public:
-  /// Throws `std::system_error` if the socket cannot be opened.
-  explicit HookCollector(const std::string& socket_name);
+  /// Throws `std::system_error` if it runs out of descriptors.
+  explicit HookCollector(Descriptor listener);
 
   /// Can be read when `receive` has work.
   [[nodiscard]] int descriptor() const { return events_.get(); }

@@ -8,13 +8,13 @@ namespace oomcast::collect {
 namespace {
 
 constexpr double nearly_full = 0.8;
+/// A victim may be seen again as it gives its memory back.
+constexpr int samples_of_dying = 3;
 
 }  // namespace
 
 Observation GroupSampler::sample(Seconds now, const ProcessGroup& group, const Environment& environment) {
-  auto cgroup = group.cgroup ? cgroups_->group_at(*group.cgroup) : std::nullopt;
-  if (cgroup && cgroup_ && cgroup->folder() != cgroup_->folder()) oom_.forget_count();
-  cgroup_ = std::move(cgroup);
+  const auto cgroup = group.cgroup ? cgroups_->group_at(*group.cgroup) : std::nullopt;
   if (!whole_ && group.placement && group.cgroup)
     whole_ = cgroups_->group_at({group.cgroup->is_v2, group.placement->path});
   const auto charge = whole_ ? whole_->charge() : std::nullopt;
@@ -38,33 +38,21 @@ Observation GroupSampler::sample(Seconds now, const ProcessGroup& group, const E
   evidence_.processes = observation.processes;
 
   const Bytes used = evidence_.used;
-  const auto bound = tightest_bound(files_, cgroup_, environment, [&] { return used; });
+  const auto bound = tightest_bound(files_, cgroup, environment, [&] { return used; });
   const auto limit = bound ? std::optional(used + bound->headroom) : std::nullopt;
-  is_nearly_full_ = limit && used >= nearly_full * *limit;
+  if (samples_since_nearly_full_) ++*samples_since_nearly_full_;
+  if (limit && used >= nearly_full * *limit) samples_since_nearly_full_ = 0;
   observation.readings.push_back({{Kind::host, "job", "", {{"limit_source", bound ? bound->source : ""}}},
                                   {.time = now, .used = used, .limit = limit, .source = Source::procfs}});
 
-  machine_kills_ = machine_kills();
-  kills_ = kills();
-  if (auto kill = oom_.observe(now, kills_, observation.processes)) observation.events.push_back(std::move(*kill));
+  if (const auto& counting = whole_ && group.cgroup && group.cgroup->is_v2 ? whole_ : cgroup) kills_.include(*counting);
+  if (auto kill = look_for_oom_kill(now, observation.processes)) observation.events.push_back(std::move(*kill));
   return observation;
 }
 
-std::optional<Event> GroupSampler::look_for_oom_kill(Seconds now) {
-  // A runtime removes the cgroup within moments, and its count with it. Then there is only the machine's to go by.
-  const bool is_gone = cgroup_ && files_.list(cgroup_->folder()).empty();
-  if (!is_gone) return oom_.observe(now, kills(), {});
-  const bool has_risen = is_nearly_full_ && machine_kills() > machine_kills_;
-  return oom_.observe(now, kills_.value_or(0) + (has_risen ? 1 : 0), {});
-}
-
-std::optional<double> GroupSampler::machine_kills() const {
-  return field(files_.read("/proc/vmstat").value_or(""), "oom_kill");
-}
-
-std::optional<double> GroupSampler::kills() const {
-  const auto in_cgroup = cgroup_ ? cgroup_->oom_kills() : std::nullopt;
-  return in_cgroup ? in_cgroup : machine_kills();
+std::optional<Event> GroupSampler::look_for_oom_kill(Seconds now, const std::vector<ProcessUsage>& processes) {
+  const bool was_nearly_full = samples_since_nearly_full_.value_or(samples_of_dying) < samples_of_dying;
+  return oom_.observe(now, kills_.update(was_nearly_full), processes);
 }
 
 }  // namespace oomcast::collect

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "collect/memory_shares.hpp"
+#include "collect/node/kill_count.hpp"
 #include "collect/node/process_table.hpp"
 #include "collect/oom_detector.hpp"
 #include "core/evidence.hpp"
@@ -17,32 +18,29 @@ class GroupSampler {
  public:
   /// Both must outlive this. The budget is for page-table walks, and all jobs share it.
   GroupSampler(const SystemFiles& files, const CgroupHierarchy& cgroups, CpuBudget& budget)
-      : files_(files), cgroups_(&cgroups), budget_(&budget), shares_(files) {}
+      : files_(files), cgroups_(&cgroups), budget_(&budget), shares_(files), kills_(files) {}
 
   /// `environment` is the job's own word, so it is asked only for Slurm's allocation.
   Observation sample(Seconds now, const ProcessGroup& group, const Environment& environment);
 
   /// For when the last process has gone.
-  std::optional<Event> look_for_oom_kill(Seconds now);
+  std::optional<Event> look_for_oom_kill(Seconds now) { return look_for_oom_kill(now, {}); }
 
   /// As of the last sample.
   [[nodiscard]] const Evidence& evidence() const { return evidence_; }
 
  private:
-  [[nodiscard]] std::optional<double> machine_kills() const;
-  [[nodiscard]] std::optional<double> kills() const;
+  std::optional<Event> look_for_oom_kill(Seconds now, const std::vector<ProcessUsage>& processes);
 
   SystemFiles files_;
   const CgroupHierarchy* cgroups_;
   CpuBudget* budget_;
   MemoryShares shares_;
+  KillCount kills_;
   OomDetector oom_;
-  std::optional<Cgroup> cgroup_;  ///< That of the largest process.
   std::optional<Cgroup> whole_;
   Evidence evidence_;
-  std::optional<double> kills_;
-  std::optional<double> machine_kills_;
-  bool is_nearly_full_ = false;
+  std::optional<int> samples_since_nearly_full_;
 };
 
 }  // namespace oomcast::collect

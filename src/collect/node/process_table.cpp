@@ -51,7 +51,9 @@ std::map<std::string, ProcessGroup> ProcessTable::refresh() {
   for (Entry* const entry : by_age) {
     const auto turn = entry->looks + static_cast<unsigned>(entry->process.stat.key.pid);
     const bool is_due = entry->looks < first_looks || entry->has_changed || turn % looks_between_reviews == 0;
-    if (entry->looks == 0 || (entry->counts && is_due)) place(*entry);
+    // One that is exiting has no memory, and under version 1 no cgroup either.
+    const bool is_exiting = entry->process.stat.resident_pages == 0;
+    if (entry->looks == 0 || (entry->counts && is_due && !is_exiting)) place(*entry);
     ++entry->looks;
   }
   std::erase_if(by_age, [](const Entry* entry) { return !entry->counts || entry->process.stat.dead(); });

@@ -22,8 +22,8 @@ std::size_t most_probes() {
 
 }  // namespace
 
-ProbeCollector::ProbeCollector(SystemFiles files, const std::string& socket_name)
-    : files_(std::move(files)), listener_(socket_name) {
+ProbeCollector::ProbeCollector(SystemFiles files, Descriptor socket)
+    : files_(std::move(files)), listener_(std::move(socket)) {
   rlimit descriptors{};
   ::getrlimit(RLIMIT_NOFILE, &descriptors);
   descriptors.rlim_cur = descriptors.rlim_max;

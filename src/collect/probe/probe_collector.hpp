@@ -14,8 +14,7 @@ namespace oomcast::collect {
 /// Follows the probes of a job's processes, and adds up what they say.
 class ProbeCollector {
  public:
-  /// Throws `std::system_error` if the socket cannot be opened.
-  ProbeCollector(SystemFiles files, const std::string& socket_name);
+  ProbeCollector(SystemFiles files, Descriptor socket);
 
   [[nodiscard]] ProbeListener& listener() { return listener_; }
 

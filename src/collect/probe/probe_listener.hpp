@@ -16,8 +16,7 @@ class ProbeListener {
     Descriptor tables;
   };
 
-  /// `name` is in the abstract namespace. Throws `std::system_error` if it cannot be had.
-  explicit ProbeListener(const std::string& name) : socket_(listen_at(name)) {}
+  explicit ProbeListener(Descriptor socket) : socket_(std::move(socket)) {}
 
   /// Can be read when `admit` has work.
   [[nodiscard]] int descriptor() const { return socket_.get(); }

@@ -1,0 +1,119 @@
+// A simulated week on a node that always has 200 jobs of 10 processes. Each lives from a minute to three days, and one
+// in twenty leaks until it is killed. The samples are made up; the forecasts, causes, signatures, metrics and saved
+// histories are the agent's own. Usage: agent_week FOLDER [SECONDS BETWEEN SAMPLES]
+#include <fmt/format.h>
+
+#include <random>
+
+#include "agent/archivist.hpp"
+#include "agent/roster.hpp"
+#include "collect/system_files.hpp"
+#include "fleet/metrics.hpp"
+#include "forecast/model/model_file.hpp"
+#include "prometheus/exposition.hpp"
+
+namespace oomcast {
+namespace {
+
+constexpr std::size_t job_count = 200;
+constexpr int processes_in_job = 10;
+constexpr Bytes job_limit = 16_GiB;
+constexpr Seconds save_period = 1h;
+
+struct SimulatedJob {
+  std::string id;
+  int first_pid = 0;
+  Seconds born{};
+  Seconds life{};
+  BytesPerSecond leak;
+  Seconds next_save{};
+};
+
+class Week {
+ public:
+  explicit Week(const std::filesystem::path& home) : archivist_(home, "bench") {
+    for (SimulatedJob& job : jobs_) job = begin(0s);
+  }
+
+  void step(Seconds now) {
+    for (SimulatedJob& job : jobs_) {
+      if (sample(now, job)) continue;
+      roster_.dismiss(job.id, Moment(now));
+      archivist_.forget(job.id);
+      job = begin(now);
+    }
+    board_.jobs = roster_.review(Moment(now), [](const fleet::Questions&) { return fleet::Knowledge(); });
+  }
+
+  void print_row(Seconds now) {
+    const std::string text = prometheus::exposition(fleet::measures_of(board_));
+    const std::string status = collect::SystemFiles().read("/proc/self/status").value_or("");
+    fmt::print("| {:.0f} | {} | {:.1f} MiB | {:.1f} MiB | {} |\n", now / 24h, started_,
+               collect::size_field(status, "VmRSS").value_or(Bytes()) / 1_MiB, archivist_.take_status().size / 1_MiB,
+               std::ranges::count(text, '{'));
+  }
+
+ private:
+  double uniform() { return std::uniform_real_distribution()(random_); }
+
+  SimulatedJob begin(Seconds now) {
+    const Seconds life = 1min * std::pow(72h / 1min, uniform());
+    SimulatedJob job{fmt::format("slurm-{}", ++started_), started_ * processes_in_job, now, life};
+    if (uniform() < 0.05) job.leak = job_limit / life;
+    job.next_save = now + uniform() * save_period;
+    roster_.admit({.id = job.id, .node = "bench", .program = std::to_string(started_ % 50)}, Moment(now))
+        .let_speak(true);
+    return job;
+  }
+
+  /// Returns false when the job is over.
+  bool sample(Seconds now, SimulatedJob& job) {
+    agent::TrackedJob& tracked = *roster_.find(job.id);
+    const Seconds age = now - job.born;
+    const Bytes used = 4_GiB + job.leak * age + uniform() * 50_MiB;
+    if (used > job_limit) tracked.take({.time = age, .events = {{age, EventKind::oom_kill}}});
+    if (used > job_limit || age > job.life) return false;
+
+    Observation observation{.time = age};
+    observation.readings.push_back(
+        {{.name = "job"}, {.time = age, .used = used, .limit = job_limit, .source = Source::procfs}});
+    for (int i = 0; i < processes_in_job; ++i)
+      observation.processes.push_back({job.first_pid + i, 0, "python", used / processes_in_job});
+    if (tracked.is_growing()) tracked.take(Evidence{.time = age, .used = used, .processes = observation.processes}, {});
+    tracked.take(observation);
+    if (now >= job.next_save && !archivist_.is_behind()) {
+      archivist_.keep(job.id, {.series = tracked.save()}, 256_MiB);
+      job.next_save = now + save_period;
+    }
+    return true;
+  }
+
+  std::mt19937 random_{1};
+  agent::Roster roster_{
+      {.model = std::make_shared<forecast::Model>(forecast::decode_model(forecast::built_in_model_file()))},
+      {.log = [](const JobIdentity&, const std::string&, const std::string&) {}, .send = [](const notify::News&) {}}};
+  agent::Archivist archivist_;
+  std::array<SimulatedJob, job_count> jobs_;
+  Board board_;
+  int started_ = 0;
+};
+
+void simulate_week(const std::filesystem::path& home, std::chrono::seconds interval) {
+  Week week(home);
+  fmt::print("| Day | Jobs so far | Resident | On the disk | Series |\n|---|---|---|---|---|\n");
+  for (auto now = interval; now <= 7 * 24h; now += interval) {
+    week.step(now);
+    if (now % 24h < interval) week.print_row(now);
+  }
+}
+
+}  // namespace
+}  // namespace oomcast
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> arguments(argv, argv + argc);
+  oomcast::simulate_week(arguments.at(1), std::chrono::seconds(argc > 2 ? std::stoi(arguments[2]) : 5));
+} catch (const std::exception& error) {
+  std::fputs(error.what(), stderr);
+  return 1;
+}

@@ -1,0 +1,36 @@
+#include "collect/node/kill_count.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace oomcast::collect {
+namespace {
+
+constexpr std::size_t most_counted_groups = 16;
+
+}  // namespace
+
+void KillCount::include(const Cgroup& cgroup) {
+  const auto is_it = [&](const Counted& each) { return each.cgroup.folder() == cgroup.folder(); };
+  const auto kills = std::ranges::none_of(groups_, is_it) ? cgroup.own_oom_kills() : std::nullopt;
+  if (!kills) return;
+  if (groups_.size() == most_counted_groups) groups_.erase(groups_.begin());
+  groups_.push_back({cgroup, *kills});
+}
+
+double KillCount::update(bool was_nearly_full) {
+  const auto machine = field(files_.read("/proc/vmstat").value_or(""), "oom_kill");
+  const auto before = std::exchange(machine_, machine);
+  const bool has_machine_risen = before && machine > before;
+  if (groups_.empty()) return total_ += has_machine_risen ? 1 : 0;
+
+  double risen = 0;
+  const auto gone = std::erase_if(groups_, [&](Counted& each) {
+    const auto kills = each.cgroup.own_oom_kills();
+    if (kills) risen += *kills - std::exchange(each.kills, *kills);
+    return !kills;
+  });
+  return total_ += gone > 0 && was_nearly_full && has_machine_risen ? std::max(risen, 1.0) : risen;
+}
+
+}  // namespace oomcast::collect
