@@ -1,7 +1,7 @@
 """What `oomcast agent` costs on a node with 200 jobs of 10 processes each, beside a psutil loop at the same pace.
 
-Every process changes its size between any two samples, which is the worst case for the agent, and one job is replaced each
-second. The agent is scraped every 15 s. CPU time is the scheduler's, over all threads, after the first minute.
+Every process changes its size between any two samples, which is the worst case for the agent, and one job is replaced
+each second. The agent is scraped every 15 s. CPU time is the scheduler's, over all threads, after the first minute.
 """
 
 import argparse

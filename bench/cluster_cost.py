@@ -1,7 +1,7 @@
 """What `oomcast agent --from-prometheus` costs on one core, for 10,000 series in a real Prometheus.
 
-8,000 are GPUs and 2,000 containers. All are noisy, and one in twenty leaks. The agent reads two hours of the past, and then
-follows the present while it is scraped. The peer is Prometheus's own `predict_linear` over the last hour of the same series.
+8,000 are GPUs and 2,000 containers. All are noisy, and one in twenty leaks. The agent reads two hours of the past, and
+then follows the present while it is scraped. The peer is Prometheus's `predict_linear` over an hour of the same series.
 """
 
 import argparse

@@ -26,7 +26,8 @@ void require_trusted_home(const std::filesystem::path& home) {
     std::filesystem::path partial;
     for (const auto& part : path) {
       struct stat status{};
-      if (::lstat((partial /= part).c_str(), &status) != 0) return;
+      partial /= part;
+      if (::lstat(partial.c_str(), &status) != 0) return;
       // Under a sticky folder such as /tmp, nobody can replace what is root's.
       const bool is_open = S_ISDIR(status.st_mode) && (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 &&
                            ((status.st_mode & S_ISVTX) == 0 || partial == path);

@@ -18,7 +18,8 @@ JobIdentity NodeNames::identity_of(const collect::ProcessGroup& group) {
   if (group.placement && group.placement->runtime != collect::Placement::Runtime::slurm) {
     name_container(*group.placement, identity);
   } else if (group.placement || !group.slurm_job.empty()) {
-    identity.slurm_job = group.slurm_job.empty() ? printable(group.placement->name) : group.slurm_job;
+    identity.slurm_job =
+        group.placement && group.slurm_job.empty() ? printable(group.placement->name) : group.slurm_job;
     identity.id = "slurm-" + identity.slurm_job;
   } else {
     identity.id = fmt::format("pid-{}-{}", group.root.pid, group.root.start_ticks);

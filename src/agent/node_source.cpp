@@ -145,7 +145,7 @@ bool NodeSource::uses_gpu(const collect::ProcessGroup& group) const {
 }
 
 void NodeSource::admit(const std::string& key, const collect::ProcessGroup& group, Seconds now, Roster& roster) {
-  JobIdentity identity = names_.identity_of(group);
+  const JobIdentity identity = names_.identity_of(group);
   // A container's last run may still be on its way out.
   if (roster.find(identity.id) != nullptr) return;
   const collect::ProcessKey eldest = group.processes.front().stat.key;
@@ -160,7 +160,7 @@ void NodeSource::admit(const std::string& key, const collect::ProcessGroup& grou
           .next_save = now + samples_between_saves * interval()};
   const auto environment = collect::read_environment(files_, group.processes[group.largest].stat.key.pid);
   const auto end = identity.slurm_job.empty() ? std::nullopt : collect::slurm_end_time(environment);
-  TrackedJob& tracked = roster.admit(std::move(identity), wall_clock_() - (now - origin), end);
+  TrackedJob& tracked = roster.admit(identity, wall_clock_() - (now - origin), end);
   if (memento) tracked.restore(memento->series);
   jobs_.emplace(key, std::move(job));
 }

@@ -43,7 +43,7 @@ PrometheusSource::PrometheusSource(Options options, const monitor::Settings& set
 }
 
 void PrometheusSource::configure(const monitor::Settings& settings) {
-  client_.emplace(settings.fleet.endpoint(options_.url), options_.transport, options_.cancel);
+  endpoint_ = settings.fleet.endpoint(options_.url);
   limit_ = settings.agent.limit;
   max_jobs_ = settings.agent.max_jobs.value_or(usual_max_cluster_jobs);
   if (settings.agent.interval.value_or(usual_step) != interval_) notice("a new interval takes a restart");
@@ -73,7 +73,7 @@ JobSource::Outcome PrometheusSource::round(Roster& roster) {
 }
 
 std::size_t PrometheusSource::fetch(const prometheus::Range& range, Roster& roster, Outcome& outcome) {
-  const auto all = fleet::fetch_exported(*client_, range, options_.matchers);
+  const auto all = fleet::fetch_exported({endpoint_, options_.transport, options_.cancel}, range, options_.matchers);
   has_fetched_ = true;
   std::map<std::string_view, Parts> by_job;
   for (const fleet::Exported& part : all) {

@@ -64,7 +64,7 @@ class PrometheusSource final : public JobSource {
   Options options_;
   Seconds interval_;
   prometheus::Chunks chunks_;
-  std::optional<prometheus::Client> client_;
+  prometheus::Endpoint endpoint_;
   std::size_t max_jobs_ = 0;
   std::optional<Bytes> limit_;
   std::map<std::string, Job> jobs_;

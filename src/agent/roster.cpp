@@ -12,11 +12,11 @@ void Roster::configure(forecast::Options options) {
   options_.candidate = nullptr;
 }
 
-TrackedJob& Roster::admit(JobIdentity identity, Moment origin, std::optional<Moment> job_end) {
+TrackedJob& Roster::admit(const JobIdentity& identity, Moment origin, std::optional<Moment> job_end) {
   forecast::Options options = options_;
   if (job_end) options.job_end = *job_end - origin;
-  const std::string id = identity.id;
-  TrackedJob& job = jobs_.try_emplace(id, std::move(identity), options, origin, voice_).first->second;
+  const std::string& id = identity.id;
+  TrackedJob& job = jobs_.try_emplace(id, identity, options, origin, voice_).first->second;
   const auto earlier = std::ranges::find(lingering_, id, [](const Past& past) { return past.view.identity.id; });
   if (earlier != lingering_.end()) {
     job.succeed(earlier->view);

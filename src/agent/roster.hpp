@@ -30,7 +30,7 @@ class Roster {
   void configure(forecast::Options options);
 
   /// No job of that id may be there. `job_end` is when its scheduler will end it.
-  TrackedJob& admit(JobIdentity identity, Moment origin, std::optional<Moment> job_end = std::nullopt);
+  TrackedJob& admit(const JobIdentity& identity, Moment origin, std::optional<Moment> job_end = std::nullopt);
   void dismiss(const std::string& id, Moment now);
 
   /// Null if there is none.

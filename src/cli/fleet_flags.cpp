@@ -33,9 +33,10 @@ net::Address read_address(std::string_view place, std::string_view text) {
 
 std::string read_server_url(std::string_view place, std::string_view text) {
   const auto url = notify::Url::parse(text);
-  if (!url || (url->scheme != "http" && url->scheme != "https"))
+  if (!url || (url->scheme != "http" && url->scheme != "https")) {
     throw UserError(
         fmt::format("{}: that is not an http or https URL; write for example http://localhost:9090", place));
+  }
   return url->text();
 }
 

@@ -1,5 +1,7 @@
 #include "collect/procfs.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -58,7 +60,17 @@ std::optional<ProcessCounters> read_counters(const SystemFiles& files, int pid) 
       .anonymous = (anonymous ? *anonymous : size_or_zero(*text, "VmRSS")) + size_or_zero(*text, "VmSwap"),
       .shared = size_or_zero(*text, "RssShmem"),
       .address_space = size_or_zero(*text, "VmSize"),
-      .user = static_cast<unsigned>(field(*text, "Uid").value_or(0))};
+      .user = static_cast<unsigned>(field(*text, "Uid").value_or(0)),
+      .swapped = size_or_zero(*text, "VmSwap")};
+}
+
+std::optional<ResidentSizes> read_resident(const SystemFiles& files, int pid) {
+  const std::string text = files.read(proc_path(pid, "statm")).value_or("");
+  std::string_view rest = text;
+  std::array<Bytes, 4> sizes;
+  for (Bytes& size : sizes) size = to_number<double>(next_word(rest)).value_or(0) * bytes(::getpagesize());
+  const auto [whole, resident, other, program] = sizes;
+  return resident > Bytes() ? std::optional(ResidentSizes{resident - other, other, program}) : std::nullopt;
 }
 
 std::optional<Rollup> read_rollup(const SystemFiles& files, int pid) {

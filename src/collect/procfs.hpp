@@ -43,6 +43,14 @@ struct ProcessCounters {
   Bytes shared;     ///< Mapped pages of tmpfs and other shared memory.
   Bytes address_space;
   unsigned user = 0;
+  Bytes swapped;  ///< That part of `anonymous`.
+};
+
+/// From `statm`, which costs a third of `stat` or `status`.
+struct ResidentSizes {
+  Bytes anonymous;
+  Bytes other;    ///< Files and shared memory.
+  Bytes program;  ///< The size of its code, which changes with most calls of exec.
 };
 
 struct Process {
@@ -63,6 +71,7 @@ using Environment = std::map<std::string, std::string, std::less<>>;
 std::optional<ProcessStat> read_stat(const SystemFiles& files, int pid);
 bool is_alive(const SystemFiles& files, ProcessKey key);
 std::optional<ProcessCounters> read_counters(const SystemFiles& files, int pid);
+std::optional<ResidentSizes> read_resident(const SystemFiles& files, int pid);
 std::optional<Rollup> read_rollup(const SystemFiles& files, int pid);
 std::vector<std::string> read_command(const SystemFiles& files, int pid);
 Environment read_environment(const SystemFiles& files, int pid);

@@ -44,12 +44,7 @@ void Dossier::inherit(const std::vector<SignedLeak>& leaks) {
 }
 
 void Dossier::review(Seconds now, const JobIdentity& identity, const Report& report, const BuildIdOf& build_id_of) {
-  // Memory falls when a worker is killed, which proves the leak and does not undo it.
-  for (; events_seen_ < report.events.size(); ++events_seen_) {
-    const EventKind kind = report.events[events_seen_].kind;
-    if (kind != EventKind::oom_kill && kind != EventKind::gpu_oom) continue;
-    for (Entry& entry : entries_) entry.is_final = entry.is_final || entry.leak.rate > BytesPerSecond();
-  }
+  note_kills(report.events);
   leads_.clear();
   for (const Resource& resource : report.resources) {
     const auto& [series, forecast] = std::tie(resource.series, resource.forecast);
@@ -70,6 +65,15 @@ void Dossier::review(Seconds now, const JobIdentity& identity, const Report& rep
     leads_.push_back(std::move(lead));
   }
   if (!wants_ranks()) ranks_ = {};
+}
+
+/// Memory falls when a worker is killed, which proves the leak and does not undo it.
+void Dossier::note_kills(const std::vector<Event>& events) {
+  for (; events_seen_ < events.size(); ++events_seen_) {
+    const EventKind kind = events[events_seen_].kind;
+    if (kind != EventKind::oom_kill && kind != EventKind::gpu_oom) continue;
+    for (Entry& entry : entries_) entry.is_final = entry.is_final || entry.leak.rate > BytesPerSecond();
+  }
 }
 
 void Dossier::confirm(const SignedLeak& lead) {

@@ -53,6 +53,7 @@ class Dossier {
     bool is_final = false;  ///< It has killed a process, or is inherited.
   };
 
+  void note_kills(const std::vector<Event>& events);
   void confirm(const SignedLeak& lead);
   void take_back(const std::string& resource);
 

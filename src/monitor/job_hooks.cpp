@@ -1,7 +1,6 @@
 #include "monitor/job_hooks.hpp"
 
 #include <algorithm>
-#include <system_error>
 #include <utility>
 
 #include "collect/hook/hook_protocol.hpp"
@@ -14,11 +13,7 @@ constexpr std::size_t most_hook_problems = 4;
 }  // namespace
 
 JobHooks::JobHooks(collect::LocalListener listener) {
-  try {
-    if (listener.socket) collector_.emplace(std::move(listener.socket));
-  } catch (const std::system_error& error) {
-    listener.problem = error.what();
-  }
+  if (listener.socket) collector_.emplace(std::move(listener.socket));
   if (!listener.problem.empty()) problem_ = listener.problem + "; steps and the frameworks' counters are not seen";
 }
 

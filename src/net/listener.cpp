@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <netdb.h>
 
+#include <bit>
 #include <memory>
 
 #include "core/error.hpp"
@@ -43,7 +44,7 @@ Listener listen_on(Address address) {
       ::getsockname(socket.get(), found->ai_addr, &found->ai_addrlen) != 0)
     throw refusal(describe_errno(errno));
   // The port has the same place in the addresses of both families.
-  address.port = ntohs(static_cast<const sockaddr_in*>(static_cast<const void*>(found->ai_addr))->sin_port);
+  address.port = ntohs(std::bit_cast<sockaddr_in>(*found->ai_addr).sin_port);
   return {std::move(address), std::move(socket)};
 }
 

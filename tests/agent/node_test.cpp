@@ -132,6 +132,13 @@ TEST_F(Node, AReusedPidIsAnotherJobAlsoAcrossARestartOrReboot) {
   EXPECT_EQ(views[0].report.resources.at(0).peak, 1_GiB);
 }
 
+TEST_F(Node, FollowsASizeAtEveryRound) {
+  for (Bytes size = 1_GiB; size < 1_GiB + 20_MiB; size += 1_MiB) {
+    machine.put({.pid = 30, .anonymous = size});
+    EXPECT_EQ(round().at(0).report.resources.at(0).used, size);
+  }
+}
+
 TEST_F(Node, SlurmJobsAreNamedByRootAlone) {
   for (const int pid : {10, 20}) {
     machine.put({.pid = pid, .anonymous = 1_MiB, .name = "slurmstepd"});

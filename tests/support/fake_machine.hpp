@@ -49,6 +49,9 @@ class FakeMachine : public Scratch {
                       p.state, p.parent, p.group, p.session, p.forked_from != 0 ? 0x400040 : 0x400000,
                       p.start != 0 ? p.start : p.pid, kib(p.anonymous + p.shared) / 4,
                       4096 * (p.forked_from != 0 ? p.forked_from : p.pid)));
+    write(fmt::format("/proc/{}/statm", p.pid),
+          fmt::format("0 {} {} {}\n", kib(p.anonymous + p.shared) / 4, kib(p.shared) / 4,
+                      std::ssize(p.name) + p.forked_from + p.start));
     write(fmt::format("/proc/{}/status", p.pid),
           fmt::format("Uid:\t7\t7\t7\t7\nVmSize:\t{} kB\nVmRSS:\t99999999 kB\nRssAnon:\t{} kB\nRssFile:\t9999999 "
                       "kB\nRssShmem:\t{} kB\nVmSwap:\t0 kB\n",

@@ -15,7 +15,6 @@ namespace oomcast::collect {
 /// Talks with the Python hooks in a job's processes. It never waits for one, and answers only the job's own.
 class HookCollector {
  public:
-  /// Throws `std::system_error` if it runs out of descriptors.
   explicit HookCollector(Descriptor listener);
 
   /// Can be read when `receive` has work.

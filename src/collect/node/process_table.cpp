@@ -15,6 +15,9 @@ namespace {
 /// A runtime moves a process to its cgroup, and changes its user, just after starting it. Later that is rare.
 constexpr unsigned first_looks = 3;
 constexpr unsigned looks_between_reviews = 60;
+/// In between, only the size is read, unless that shows more to have changed.
+constexpr unsigned looks_between_readings = 6;
+constexpr Bytes notable_mapped_change = 1_MiB;
 
 constexpr std::array shells = name_list("sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh");
 
@@ -38,7 +41,9 @@ ProcessTable::ProcessTable(SystemFiles files, const CgroupHierarchy& cgroups, st
     : files_(std::move(files)), cgroups_(&cgroups), under_(under), own_(own) {}
 
 std::map<std::string, ProcessGroup> ProcessTable::refresh() {
-  for (auto& [pid, entry] : entries_) entry.is_current = false;
+  const std::string memory = files_.read("/proc/meminfo").value_or("");
+  is_swapping_ = size_field(memory, "SwapFree") != size_field(memory, "SwapTotal");
+  for (auto& [pid, entry] : entries_) entry.is_current = entry.has_changed = false;
   for (const auto& [name, inode] : files_.list("/proc")) {
     if (const auto pid = to_number<int>(name)) look_at(*pid, inode);
   }
@@ -63,17 +68,30 @@ std::map<std::string, ProcessGroup> ProcessTable::refresh() {
 
 void ProcessTable::look_at(int pid, std::uint64_t inode) {
   Entry& entry = entries_[pid];
-  entry.is_current = !entry.counts && entry.looks > 0 && entry.inode == inode;
+  entry.is_current = entry.looks > 0 && entry.inode == inode && (!entry.counts || glance_at(pid, entry));
   auto stat = entry.is_current ? std::nullopt : read_stat(files_, pid);
   if (!stat) return;
   if (stat->key != entry.process.stat.key) entry = {};
   const ProcessStat& before = entry.process.stat;
   entry.has_changed = stat->name != before.name || stat->stack_start != before.stack_start;
-  if (stat->resident_pages != before.resident_pages || entry.looks < first_looks)
-    entry.process.counters = read_counters(files_, pid).value_or(entry.process.counters);
-  entry.process.stat = std::move(*stat);
+  entry.process = {std::move(*stat), read_counters(files_, pid).value_or(entry.process.counters)};
+  entry.sizes = read_resident(files_, pid);
   entry.inode = inode;
   entry.is_current = true;
+}
+
+/// Returns false if the process must be read in full.
+bool ProcessTable::glance_at(int pid, Entry& entry) const {
+  const bool is_due =
+      entry.looks < first_looks || (entry.looks + static_cast<unsigned>(pid)) % looks_between_readings == 0;
+  const auto sizes = is_due ? std::nullopt : read_resident(files_, pid);
+  if (!sizes || !entry.sizes || sizes->program != entry.sizes->program) return false;
+  ProcessCounters& counters = entry.process.counters;
+  const Bytes anonymous = sizes->anonymous + counters.swapped;
+  const bool may_have_swapped = is_swapping_ && anonymous != counters.anonymous;
+  if (may_have_swapped || std::abs((sizes->other - entry.sizes->other) / notable_mapped_change) >= 1) return false;
+  counters.anonymous = anonymous;
+  return true;
 }
 
 const ProcessTable::Entry* ProcessTable::parent_of(const Entry& entry) const {

@@ -41,7 +41,8 @@ class ProcessTable {
  private:
   struct Entry {
     Process process;
-    std::uint64_t inode = 0;  ///< Of its folder in /proc, which changes when the pid is reused.
+    std::uint64_t inode = 0;             ///< Of its folder in /proc, which changes when the pid is reused.
+    std::optional<ResidentSizes> sizes;  ///< When `process` was last read in full.
     unsigned looks = 0;
     bool counts = false;
     bool is_current = false;
@@ -54,6 +55,7 @@ class ProcessTable {
   };
 
   void look_at(int pid, std::uint64_t inode);
+  bool glance_at(int pid, Entry& entry) const;
   void place(Entry& entry);
   void find_root(Entry& entry, const Entry* parent) const;
   [[nodiscard]] std::vector<int> watched_by(const ProcessStat& stat) const;
@@ -65,6 +67,7 @@ class ProcessTable {
   std::optional<ProcessKey> under_;
   int own_;
   std::map<int, Entry> entries_;
+  bool is_swapping_ = false;
   std::size_t size_ = 0;
 };
 
