@@ -51,9 +51,9 @@ test-slow: all $(VENV)/installed $(FRAMEWORKS)/installed
 	@scripts/install-packages slow
 	$(PYTHON) -m pytest -q -s --build-dir=build tests/slow
 
-# The probe is never sanitized, so the tests of the probe alone are not run again. Comparing models would take minutes.
+# Not run again: the tests of the probe, which is never sanitized, and of deploy/. Comparing models would take minutes.
 sanitize: sanitize-build
-	$(call run_tests,sanitize,--ignore-glob='*/test_probe*.py' --ignore=tests/e2e/test_learning.py)
+	$(call run_tests,sanitize,--ignore-glob='*/test_probe*.py' $(addprefix --ignore=tests/e2e/test_,learning.py deploy.py))
 
 fuzz:
 	@scripts/install-packages build
@@ -70,7 +70,7 @@ lint: lint-tools
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
 	find build-lint -name 'UnifiedSource-*.cpp' | sort -r | \
-	  xargs -n 1 -P "$$(nproc)" clang-tidy-19 --quiet -p build-lint --extra-arg=-fno-caret-diagnostics \
+	  xargs -n 1 -P "$$(nproc)" clang-tidy-22 --quiet -p build-lint --extra-arg=-fno-caret-diagnostics \
 	    $(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES))
 
 format: $(VENV)/installed

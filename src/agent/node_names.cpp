@@ -50,7 +50,7 @@ void NodeNames::name_container(const collect::Placement& placement, JobIdentity&
 }
 
 std::string NodeNames::name_of_user(unsigned user) {
-  return (*guard_)("users", [user] { return monitor::user_name(user); }).value_or(std::to_string(user));
+  return (*guard_)({"the directory"}, [user] { return monitor::user_name(user); }).value_or(std::to_string(user));
 }
 
 }  // namespace oomcast::agent

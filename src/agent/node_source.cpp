@@ -14,8 +14,8 @@ namespace {
 constexpr std::size_t usual_max_jobs = 500;
 /// Of one core, for the page-table walks of all jobs together.
 constexpr double walk_share = 0.004;
-/// Workers take turns at being the largest process, and need not be read each time.
-constexpr double samples_between_descriptions = 12;
+/// Without root, not every exec shows.
+constexpr double samples_between_descriptions = 24;
 constexpr std::size_t longest_command = 2000;
 /// `oomcast run` does the alerting if it looks after this share of a job's memory.
 constexpr double left_to_run_share = 0.8;
@@ -65,8 +65,10 @@ JobSource::Outcome NodeSource::round(Roster& roster) {
   const Seconds now = clock_();
   round_files_.forget();
   names_.forget_pods();
+  guard_->begin_round();
   walk_budget_.earn(interval(), walk_share);
   const Groups groups = table_.refresh();
+  kill_claims_.update(now, round_files_);
   dismiss_ended(groups, now, roster, outcome);
   admit_new(groups, now, roster);
 
@@ -96,17 +98,19 @@ JobSource::Outcome NodeSource::round(Roster& roster) {
 }
 
 void NodeSource::dismiss_ended(const Groups& groups, Seconds now, Roster& roster, Outcome& outcome) {
+  std::vector<decltype(jobs_)::node_type> ended;
   for (auto entry = jobs_.begin(); entry != jobs_.end();) {
-    Job& job = entry->second;
-    if (groups.contains(entry->first)) {
-      ++entry;
-      continue;
-    }
+    const auto each = entry++;
+    if (!groups.contains(each->first)) ended.push_back(jobs_.extract(each));
+  }
+  // The killer goes for the largest, which therefore has the first claim to a kill.
+  std::ranges::sort(ended, std::greater(), [](const auto& each) { return each.mapped().sampler.evidence().used; });
+  for (const auto& each : ended) {
+    Job& job = each.mapped();
     if (auto kill = job.sampler.look_for_oom_kill(now - job.origin))
       outcome.has_news = roster.find(job.id)->take({.time = now - job.origin, .events = {std::move(*kill)}});
     roster.dismiss(job.id, wall_clock_());
     if (archivist_) archivist_->forget(job.id);
-    entry = jobs_.erase(entry);
   }
 }
 
@@ -155,24 +159,25 @@ void NodeSource::admit(const std::string& key, const collect::ProcessGroup& grou
 
   Job job{.id = identity.id,
           .origin = origin,
-          .sampler = collect::GroupSampler(round_files_, cgroups_, walk_budget_),
+          .sampler = collect::GroupSampler(round_files_, cgroups_, walk_budget_, kill_claims_),
           .ranks = monitor::RankSums(files_),
           .next_save = now + samples_between_saves * interval()};
-  const auto environment = collect::read_environment(files_, group.processes[group.largest].stat.key.pid);
-  const auto end = identity.slurm_job.empty() ? std::nullopt : collect::slurm_end_time(environment);
-  TrackedJob& tracked = roster.admit(identity, wall_clock_() - (now - origin), end);
+  TrackedJob& tracked = roster.admit(identity, wall_clock_() - (now - origin));
   if (memento) tracked.restore(memento->series);
   jobs_.emplace(key, std::move(job));
 }
 
-void NodeSource::describe(const collect::ProcessGroup& group, Job& job, TrackedJob& tracked) {
+bool NodeSource::describe(const collect::ProcessGroup& group, Job& job, TrackedJob& tracked) {
   const auto& [stat, counters] = group.processes[group.largest];
   JobIdentity& identity = tracked.identity();
   // A Slurm job begins as root's slurmstepd.
   if (identity.user == "root" && counters.user != 0) identity.user = names_.identity_of(group).user;
-  const auto command = collect::read_command(files_, stat.key.pid);
+  const auto command = monitor::command_behind(files_, stat);
+  if (identity.process.empty()) identity.process = stat.name;
+  if (command.empty()) return false;
   job.slurm = collect::read_environment(files_, stat.key.pid);
   monitor::identify_by(stat, command, job.slurm, identity);
+  if (const auto end = collect::slurm_end_time(job.slurm); end && !identity.slurm_job.empty()) tracked.expect_end(*end);
   std::erase_if(job.slurm, [&](const auto& variable) {
     const auto& [name, value] = variable;
     const bool is_of_memory = name.starts_with("SLURM_MEM_PER_") || name.ends_with("PUS_ON_NODE");
@@ -180,15 +185,15 @@ void NodeSource::describe(const collect::ProcessGroup& group, Job& job, TrackedJ
   });
   tracked.describe(shortened(notify::without_secrets(display_command(command), channels_), longest_command),
                    stat.key.pid);
+  return true;
 }
 
 bool NodeSource::sample(const collect::ProcessGroup& group, const std::optional<collect::GpuDriver::Round>& heard,
                         Seconds now, Job& job, TrackedJob& tracked) {
   const collect::ProcessStat& largest = group.processes[group.largest].stat;
-  // A fork has its parent's mark, and so its command.
-  if (const std::pair image(largest.key, largest.stack_start);
-      image != job.described && (image.second != job.described.second || now >= job.next_description)) {
-    describe(group, job, tracked);
+  // A fork has its parent's mark, and so its command. Only root can read the marks of other users' processes.
+  const std::pair image(largest.stack_start, largest.stack_start == 0 ? largest.name : "");
+  if ((image != job.described || now >= job.next_description) && describe(group, job, tracked)) {
     job.described = image;
     job.next_description = now + samples_between_descriptions * interval();
   }
@@ -234,10 +239,11 @@ void NodeSource::report(std::map<Part, std::size_t>& errors, AgentHealth& health
 
 void NodeSource::finish(Roster& roster) {
   if (!archivist_) return;
+  Archivist& archivist = *archivist_;
   const auto deadline = std::chrono::steady_clock::now() + last_save_patience;
-  const auto catch_up = [&] { return archivist_->wait(deadline - std::chrono::steady_clock::now()); };
+  const auto catch_up = [&] { return archivist.wait(deadline - std::chrono::steady_clock::now()); };
   for (const auto& [key, job] : jobs_) {
-    if (archivist_->is_behind() && !catch_up()) break;
+    if (archivist.is_behind() && !catch_up()) break;
     save(job, *roster.find(job.id));
   }
   if (!catch_up()) notice("the disk is too slow to save every history");

@@ -48,8 +48,8 @@ class NodeSource final : public JobSource {
     collect::GroupSampler sampler;
     monitor::RankSums ranks;
     std::optional<collect::GpuAttribution> gpus;
-    collect::Environment slurm;                               ///< Slurm's variables, as the job has them.
-    std::pair<collect::ProcessKey, std::uint64_t> described;  ///< The largest process, and its last exec.
+    collect::Environment slurm;                       ///< Slurm's variables, as the job has them.
+    std::pair<std::uint64_t, std::string> described;  ///< What marks the last exec of the largest process.
     Seconds next_description{};
     Seconds next_save{};
     Seconds left_until{};  ///< To `oomcast run`.
@@ -61,7 +61,8 @@ class NodeSource final : public JobSource {
   [[nodiscard]] bool is_job(const collect::ProcessGroup& group) const;
   [[nodiscard]] bool uses_gpu(const collect::ProcessGroup& group) const;
   void admit(const std::string& key, const collect::ProcessGroup& group, Seconds now, Roster& roster);
-  void describe(const collect::ProcessGroup& group, Job& job, TrackedJob& tracked);
+  /// False if the command cannot be read just now.
+  bool describe(const collect::ProcessGroup& group, Job& job, TrackedJob& tracked);
   bool sample(const collect::ProcessGroup& group, const std::optional<collect::GpuDriver::Round>& heard, Seconds now,
               Job& job, TrackedJob& tracked);
   void save(const Job& job, const TrackedJob& tracked);
@@ -75,6 +76,7 @@ class NodeSource final : public JobSource {
   collect::CgroupHierarchy cgroups_;
   collect::ProcessTable table_;
   collect::CpuBudget walk_budget_{collect::process_cpu_time};
+  collect::KillClaims kill_claims_;
   std::string boot_id_;
   NodeNames names_;
   NodeGpus gpus_;

@@ -12,6 +12,8 @@ namespace {
 
 /// dcgm-exporter renews its figures this often.
 constexpr Seconds usual_step = 30s;
+/// Samples take a moment to arrive, and VictoriaMetrics shows none of the last 30 s unless it is told to.
+constexpr Seconds settling_time = 35s;
 constexpr std::size_t usual_max_cluster_jobs = 20'000;
 /// A job is still shown if it has missed this many samples, and has ended when it has missed that many rounds.
 constexpr double missed_steps = 2.5;
@@ -19,11 +21,8 @@ constexpr int most_absences = 10;
 constexpr std::size_t remembered_incarnations = 8;
 
 /// Only cAdvisor knows a container's image. Without it, the name of a numbered pod stands for its program.
-JobIdentity identity_among(const std::vector<const fleet::Exported*>& parts) {
-  JobIdentity identity = parts.front()->identity;
-  for (const fleet::Exported* const part : parts) {
-    if (identity.program.empty()) identity.program = part->identity.program;
-  }
+JobIdentity identity_from(const fleet::Exported& part) {
+  JobIdentity identity = part.identity;
   if (identity.program.empty() && !identity.pod.empty() && !identity.group.empty())
     identity.program = Digest().add(identity.group).text();
   return identity;
@@ -38,7 +37,7 @@ bool Shard::has(const JobIdentity& identity) const {
 PrometheusSource::PrometheusSource(Options options, const monitor::Settings& settings)
     : options_(std::move(options)),
       interval_(settings.agent.interval.value_or(usual_step)),
-      chunks_(options_.clock() - std::max(options_.backfill, interval_), interval_) {
+      chunks_(options_.clock() - settling_time - std::max(options_.backfill, interval_), interval_) {
   configure(settings);
 }
 
@@ -50,7 +49,7 @@ void PrometheusSource::configure(const monitor::Settings& settings) {
 }
 
 JobSource::Outcome PrometheusSource::round(Roster& roster) {
-  const Moment now = options_.clock();
+  const Moment now = options_.clock() - settling_time;
   Outcome outcome;
   try {
     if (has_caught_up_) chunks_.skip_to(now - std::max<Seconds>(options_.backfill, 1h));
@@ -98,7 +97,7 @@ std::size_t PrometheusSource::fetch(const prometheus::Range& range, Roster& rost
 }
 
 bool PrometheusSource::feed(const Parts& parts, Roster& roster) {
-  std::map<Seconds, std::vector<std::pair<const fleet::Exported*, const Sample*>>> by_time;
+  std::map<Seconds, Present> by_time;
   for (const fleet::Exported* const part : parts) {
     for (const Sample& sample : part->samples) by_time[sample.time].emplace_back(part, &sample);
   }
@@ -106,37 +105,50 @@ bool PrometheusSource::feed(const Parts& parts, Roster& roster) {
   Job& job = jobs_[id];
   TrackedJob* tracked = roster.find(id);
   bool has_news = false;
-  for (const auto& [time, present] : by_time) {
+  for (auto& [time, present] : by_time) {
     if (tracked != nullptr && time <= job.latest) continue;
     const std::string before = job.incarnation;
     const fleet::Exported* const run = choose_run(present, job);
-    if (tracked == nullptr || (!before.empty() && job.incarnation != before)) {
+    std::erase_if(present,
+                  [&](const auto& each) { return each.first->series.kind == Kind::host && each.first != run; });
+    // The container comes before the GPUs. Without it, only the node shows that a pod has been started anew.
+    const fleet::Exported& first = *present.front().first;
+    const bool has_moved = tracked != nullptr && job.incarnation.empty() && run == nullptr &&
+                           std::ranges::none_of(present, [&](const auto& each) {
+                             return each.first->identity.node == tracked->identity().node;
+                           });
+    if (tracked == nullptr || has_moved || (!before.empty() && job.incarnation != before)) {
       roster.dismiss(id, Moment(time));
-      tracked = &roster.admit(identity_among(parts), Moment(time));
+      tracked = &roster.admit(identity_from(first), Moment(time));
       job.origin = time;
+      job.sampled.clear();
     }
-    job.latest = time;
-    job.absences = 0;
-    Observation observation{.time = time - job.origin};
-    for (const auto& [part, sample] : present) {
-      const auto is_same = [&, each = part](const Reading& reading) {
-        return reading.series.name == each->series.name;
-      };
-      if ((part->series.kind == Kind::host && part != run) || std::ranges::any_of(observation.readings, is_same))
-        continue;
-      observation.readings.emplace_back(Reading{part->series, *sample}).sample.time = observation.time;
-      cap(observation.readings.back(), limit_);
-    }
-    has_news = tracked->take(observation) || has_news;
+    if (!first.identity.program.empty()) tracked->identity().program = first.identity.program;
+    has_news = take(time, present, job, *tracked) || has_news;
   }
-  if (tracked != nullptr && tracked->identity().program.empty())
-    tracked->identity().program = identity_among(parts).program;
   return has_news;
 }
 
+bool PrometheusSource::take(Seconds time, const Present& present, Job& job, TrackedJob& tracked) const {
+  job.latest = time;
+  job.absences = 0;
+  Observation observation{.time = time - job.origin};
+  for (const auto& [part, sample] : present) {
+    // Two scrapers may tell of the same memory.
+    if (std::exchange(job.sampled[part->series.name], time) == time) continue;
+    observation.readings.emplace_back(Reading{part->series, *sample}).sample.time = observation.time;
+    cap(observation.readings.back(), limit_);
+  }
+  std::erase_if(job.sampled, [&](const auto& series) {
+    const bool is_over = time - series.second >= most_absences * interval_;
+    if (is_over) tracked.drop(series.first);
+    return is_over;
+  });
+  return tracked.take(observation);
+}
+
 /// cAdvisor's series carry their own times, so that of a container's last run goes on for five minutes beside the new.
-const fleet::Exported* PrometheusSource::choose_run(
-    const std::vector<std::pair<const fleet::Exported*, const Sample*>>& present, Job& job) {
+const fleet::Exported* PrometheusSource::choose_run(const Present& present, Job& job) {
   const fleet::Exported* chosen = nullptr;
   std::tuple<bool, bool, Seconds, Bytes> best;
   std::vector<std::string> seen = job.incarnations;

@@ -45,20 +45,22 @@ class PrometheusSource final : public JobSource {
 
  private:
   using Parts = std::vector<const fleet::Exported*>;
+  using Present = std::vector<std::pair<const fleet::Exported*, const Sample*>>;  ///< At one time.
 
   struct Job {
     Seconds origin{};
     Seconds latest{};
     std::string incarnation;
-    std::vector<std::string> incarnations;  ///< The last few that were seen.
+    std::vector<std::string> incarnations;   ///< The last few that were seen.
+    std::map<std::string, Seconds> sampled;  ///< When each series last was.
     int absences = 0;
   };
 
   std::size_t fetch(const prometheus::Range& range, Roster& roster, Outcome& outcome);
   bool feed(const Parts& parts, Roster& roster);
+  bool take(Seconds time, const Present& present, Job& job, TrackedJob& tracked) const;
   /// Which of the container's runs that have a sample at one time is the present one. Null if there is none.
-  static const fleet::Exported* choose_run(const std::vector<std::pair<const fleet::Exported*, const Sample*>>& present,
-                                           Job& job);
+  static const fleet::Exported* choose_run(const Present& present, Job& job);
   void settle(Roster& roster);
 
   Options options_;

@@ -12,11 +12,9 @@ void Roster::configure(forecast::Options options) {
   options_.candidate = nullptr;
 }
 
-TrackedJob& Roster::admit(const JobIdentity& identity, Moment origin, std::optional<Moment> job_end) {
-  forecast::Options options = options_;
-  if (job_end) options.job_end = *job_end - origin;
+TrackedJob& Roster::admit(const JobIdentity& identity, Moment origin) {
   const std::string& id = identity.id;
-  TrackedJob& job = jobs_.try_emplace(id, identity, options, origin, voice_).first->second;
+  TrackedJob& job = jobs_.try_emplace(id, identity, options_, origin, voice_).first->second;
   const auto earlier = std::ranges::find(lingering_, id, [](const Past& past) { return past.view.identity.id; });
   if (earlier != lingering_.end()) {
     job.succeed(earlier->view);
@@ -62,7 +60,7 @@ std::vector<JobView> Roster::review(Moment now, const Ask& ask,
   fleet::Knowledge knowledge = ask(std::move(questions));
   if (any_grows) {
     for (const JobView& view : views) knowledge.add(view);
-    for (const Past& past : past_leaks_) knowledge.add(past.view);
+    for (const Past& past : past_leaks_) knowledge.add(past.view, past.ended);
     for (auto& [id, job] : jobs_) job.compare(knowledge);
   }
   for (const Past& past : lingering_) views.push_back(past.view);

@@ -29,8 +29,8 @@ class Roster {
   /// For the jobs that are yet to come.
   void configure(forecast::Options options);
 
-  /// No job of that id may be there. `job_end` is when its scheduler will end it.
-  TrackedJob& admit(const JobIdentity& identity, Moment origin, std::optional<Moment> job_end = std::nullopt);
+  /// No job of that id may be there.
+  TrackedJob& admit(const JobIdentity& identity, Moment origin);
   void dismiss(const std::string& id, Moment now);
 
   /// Null if there is none.

@@ -20,7 +20,9 @@ const SiteCatalog& no_sites() {
 }  // namespace
 
 TrackedJob::TrackedJob(JobIdentity identity, const forecast::Options& options, Moment origin, const Voice& voice)
-    : identity_(std::move(identity)), origin_(origin), voice_(&voice), pipeline_(options) {}
+    : identity_(std::move(identity)), voice_(&voice), pipeline_(options) {
+  identity_.started = origin;
+}
 
 void TrackedJob::describe(std::string command, int pid) {
   command_ = std::move(command);
@@ -49,6 +51,14 @@ bool TrackedJob::take(const Observation& observation) {
     }
   }
   return !raised.empty() || !observation.events.empty();
+}
+
+void TrackedJob::drop(const std::string& series) {
+  for (const Resource& resource : pipeline_.resources()) {
+    if (resource.series.name == series && resource.level() != Level::resolved)
+      tell(resource.series, {latest_, Level::resolved, {.verdict = Verdict::stable}, resource.used, resource.limit});
+  }
+  pipeline_.forget(series);
 }
 
 void TrackedJob::take(const Evidence& evidence, const std::map<int, Bytes>& by_rank) {
@@ -110,11 +120,11 @@ JobView TrackedJob::conclude() {
 
 Run TrackedJob::run() const {
   // The start tells a job from an earlier one of the same name, whose messages had the same numbers.
-  return {.id = fmt::format("{}/{}-{}", voice_->run, identity_.id, unix_seconds(origin_)),
+  return {.id = fmt::format("{}/{}-{}", voice_->run, identity_.id, unix_seconds(identity_.started)),
           .command = command_,
           .host = identity_.node,
           .pid = pid_,
-          .started = std::chrono::floor<std::chrono::seconds>(origin_),
+          .started = std::chrono::floor<std::chrono::seconds>(identity_.started),
           .duration = latest_};
 }
 
@@ -130,7 +140,7 @@ monitor::Reporter& TrackedJob::reporter() {
                               ? identity_.id
                               : fmt::format("{} ({} of {})", identity_.id, identity_.process, identity_.user);
   reporter_ = std::make_unique<monitor::Reporter>(
-      present::Situation{.run = run(), .job = job, .is_by_agent = true, .origin = origin_},
+      present::Situation{.run = run(), .job = job, .is_by_agent = true, .origin = identity_.started},
       Digest().add(identity_.node).add("/").add(identity_.id).text());
   return *reporter_;
 }

@@ -29,6 +29,9 @@ class TrackedJob {
   [[nodiscard]] const JobIdentity& identity() const { return identity_; }
   void describe(std::string command, int pid);
 
+  /// When its scheduler will end it.
+  void expect_end(Moment end) { pipeline_.expect_end(end - identity_.started); }
+
   /// Carries on the counts and signatures of an earlier job that had the same name.
   void succeed(const JobView& earlier);
   void restore(const std::vector<SeriesMemento>& mementos) { pipeline_.restore(mementos); }
@@ -36,6 +39,9 @@ class TrackedJob {
 
   /// Returns whether it has led to an alert or an event.
   bool take(const Observation& observation);
+
+  /// For memory that is no longer the job's. Its alert is withdrawn.
+  void drop(const std::string& series);
 
   /// Worth calling only while `is_growing`.
   void take(const Evidence& evidence, const std::map<int, Bytes>& by_rank);
@@ -62,7 +68,6 @@ class TrackedJob {
   JobIdentity identity_;
   std::string command_;
   int pid_ = 0;
-  Moment origin_;
   const Voice* voice_;
   monitor::Pipeline pipeline_;
   fleet::Dossier dossier_;

@@ -1,5 +1,6 @@
 #include "collect/guarded_reader.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 
@@ -39,9 +40,14 @@ GuardedReader::~GuardedReader() {
   if (worker_) worker_->dismiss();
 }
 
-std::optional<std::string> GuardedReader::operator()(const std::string& subject, Read read) {
+std::optional<std::string> GuardedReader::operator()(const Subject& subject, Read read) {
   std::erase_if(stuck_, [](const auto& entry) { return entry.second.expired(); });
-  if (stuck_.contains(subject) || stuck_.size() >= most_stuck) return std::nullopt;
+  const auto of_owner =
+      std::ranges::count_if(stuck_, [&](const auto& entry) { return entry.first.owner == subject.owner; });
+  Seconds& waited = waited_[subject.owner];
+  if (waited >= patience_ || stuck_.contains(subject) || of_owner >= most_stuck_for_owner ||
+      stuck_.size() >= most_stuck)
+    return std::nullopt;
   if (!worker_) {
     worker_ = std::make_shared<Worker>();
     deaf_thread([worker = worker_] { worker->work(); }).detach();
@@ -50,7 +56,10 @@ std::optional<std::string> GuardedReader::operator()(const std::string& subject,
     std::unique_lock lock(worker_->mutex);
     worker_->task = std::move(read);
     worker_->changed.notify_all();
-    if (worker_->changed.wait_for(lock, patience_, [&] { return !worker_->task; })) return std::move(worker_->result);
+    const auto began = std::chrono::steady_clock::now();
+    const bool is_done = worker_->changed.wait_for(lock, patience_, [&] { return !worker_->task; });
+    waited += std::chrono::steady_clock::now() - began;
+    if (is_done) return std::move(worker_->result);
   }
   ++timeouts_;
   worker_->dismiss();

@@ -19,17 +19,27 @@ class GuardedReader {
  public:
   using Read = std::function<std::optional<std::string>()>;
 
-  /// With this many threads stuck, nothing more is read until one returns.
-  static constexpr std::size_t most_stuck = 16;
+  struct Subject {
+    std::string owner;
+    int id = 0;
+
+    friend auto operator<=>(const Subject&, const Subject&) = default;
+  };
+
+  /// With this many threads stuck, nothing more is read, of that owner or at all, until one returns.
+  static constexpr std::ptrdiff_t most_stuck_for_owner = 4;
+  static constexpr std::size_t most_stuck = 64;
 
   explicit GuardedReader(Seconds patience = 1s) : patience_(patience) {}
   GuardedReader(const GuardedReader&) = delete;
   GuardedReader& operator=(const GuardedReader&) = delete;
   ~GuardedReader();
 
-  /// Empty if it takes too long, and at once while an earlier read of the same `subject` hangs. `read` may outlive the
-  /// call, so it must own all that it uses.
-  std::optional<std::string> operator()(const std::string& subject, Read read);
+  /// Empty if it takes too long; and at once while an earlier read of the same `subject` hangs, or if its owner's reads
+  /// have together taken too long in this round. `read` may outlive the call, so it must own all that it uses.
+  std::optional<std::string> operator()(const Subject& subject, Read read);
+
+  void begin_round() { waited_.clear(); }
 
   [[nodiscard]] std::size_t timeouts() const { return timeouts_; }
 
@@ -38,7 +48,8 @@ class GuardedReader {
 
   Seconds patience_;
   std::shared_ptr<Worker> worker_;
-  std::map<std::string, std::weak_ptr<Worker>> stuck_;
+  std::map<Subject, std::weak_ptr<Worker>> stuck_;
+  std::map<std::string, Seconds> waited_;  ///< By owner.
   std::size_t timeouts_ = 0;
 };
 

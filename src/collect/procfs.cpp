@@ -104,6 +104,14 @@ Environment read_environment(const SystemFiles& files, int pid) {
   return environment;
 }
 
+std::vector<int> read_nested_pids(const SystemFiles& files, int pid) {
+  const std::string text = files.read(proc_path(pid, "status")).value_or("");
+  std::vector<int> pids;
+  for (const std::string_view word : words(rest_of_line(text, "NSpid"), " \t"))
+    pids.push_back(to_number<int>(word).value_or(0));
+  return pids;
+}
+
 bool in_pid_namespace(const SystemFiles& files) {
   // The kernel gives its first PID namespace this fixed number.
   return files.read_link("/proc/self/ns/pid") != "pid:[4026531836]";

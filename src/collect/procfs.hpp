@@ -76,6 +76,9 @@ std::optional<Rollup> read_rollup(const SystemFiles& files, int pid);
 std::vector<std::string> read_command(const SystemFiles& files, int pid);
 Environment read_environment(const SystemFiles& files, int pid);
 
+/// A process's pid in our PID namespace and in each that is nested in it, down to its own. Empty before Linux 4.1.
+std::vector<int> read_nested_pids(const SystemFiles& files, int pid);
+
 /// Whether our pids are not the host's, as in most containers.
 bool in_pid_namespace(const SystemFiles& files);
 

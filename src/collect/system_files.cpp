@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <climits>
@@ -14,17 +15,6 @@
 
 namespace oomcast::collect {
 namespace {
-
-/// What follows `key` on its line.
-std::string_view rest_of_line(std::string_view text, std::string_view key) {
-  for (std::size_t at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
-    const std::string_view rest = text.substr(at + key.size());
-    if ((at == 0 || text[at - 1] == '\n') && (rest.starts_with(':') || rest.starts_with(' '))) {
-      return rest.substr(1, rest.find('\n') - 1);
-    }
-  }
-  return {};
-}
 
 /// A job may have megabytes of arguments.
 constexpr std::size_t longest_guarded = 256U << 10U;
@@ -53,7 +43,9 @@ std::optional<std::string> SystemFiles::read(std::string_view absolute) const {
 
 std::optional<std::string> SystemFiles::read_from_memory_of(int pid, std::string_view name) const {
   if (!guard_) return read(proc_path(pid, name));
-  return (*guard_)(std::to_string(pid),
+  struct stat folder{};
+  if (::stat(path(proc_path(pid, "")).c_str(), &folder) != 0) return std::nullopt;
+  return (*guard_)({std::to_string(folder.st_uid), pid},
                    [file = path(proc_path(pid, name))] { return read_up_to(longest_guarded, file); });
 }
 
@@ -97,6 +89,16 @@ std::optional<double> SystemFiles::read_number(std::string_view absolute) const 
 }
 
 std::string proc_path(int pid, std::string_view name) { return fmt::format("/proc/{}/{}", pid, name); }
+
+std::string_view rest_of_line(std::string_view text, std::string_view key) {
+  for (std::size_t at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
+    const std::string_view rest = text.substr(at + key.size());
+    if ((at == 0 || text[at - 1] == '\n') && (rest.starts_with(':') || rest.starts_with(' '))) {
+      return rest.substr(1, rest.find('\n') - 1);
+    }
+  }
+  return {};
+}
 
 std::optional<double> field(std::string_view text, std::string_view key) {
   std::string_view rest = rest_of_line(text, key);

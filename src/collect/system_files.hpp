@@ -56,6 +56,9 @@ class SystemFiles {
 /// `/proc/PID/name`.
 std::string proc_path(int pid, std::string_view name);
 
+/// What follows `key` on the line of `text` that starts with it.
+std::string_view rest_of_line(std::string_view text, std::string_view key);
+
 /// The number on the line of `text` that starts with `key`, as in `Threads: 4` or `oom_kill 0`.
 std::optional<double> field(std::string_view text, std::string_view key);
 

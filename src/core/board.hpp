@@ -28,6 +28,7 @@ struct JobIdentity {
   std::string group;    ///< The same for the parts of a distributed job.
   std::string process;  ///< The name of the largest.
   std::string program;  ///< A digest, which is the same whenever its owner runs the same code.
+  Moment started;       ///< Or when the watching did.
 };
 
 enum class Shape : std::uint8_t { steady, accelerating, slowing };

@@ -37,7 +37,7 @@ class ExportedLimits {
   using Points = std::vector<prometheus::TimeSeries::Point>;
 
   std::map<std::string, Points> free_;    ///< By GPU.
-  std::map<std::string, Points> limits_;  ///< By container.
+  std::map<std::string, Points> limits_;  ///< By container, and by each of its runs.
 };
 
 /// Every GPU and container. Throws `QueryError`.

@@ -12,7 +12,11 @@ constexpr std::string_view signature_life = "7d";
 constexpr int most_precedents = 2000;
 
 JobIdentity publisher_of(const prometheus::TimeSeries& series) {
-  return {.id = series.label("job_id"), .node = series.label("node"), .group = series.label("group")};
+  return {.id = series.label("job_id"),
+          .node = series.label("node"),
+          .name_space = series.label("namespace"),
+          .container = series.label("container"),
+          .group = series.label("group")};
 }
 
 std::string signature_query(const Questions& questions) {
@@ -26,7 +30,14 @@ std::string signature_query(const Questions& questions) {
   return query.empty() ? query : fmt::format("topk({}, {})", most_precedents, query);
 }
 
-void add_precedent(const prometheus::TimeSeries& series, Knowledge& knowledge) {
+/// The leaks of earlier jobs with the same names as ours: those of which nothing has been said for `silence`.
+std::string rerun_query(const Questions& questions, Seconds silence) {
+  return fmt::format("last_over_time({0}{{{1}}}[{2}]) > 0 unless last_over_time({0}{{{1}}}[{3:.0f}s])",
+                     signature_metric.name, prometheus::one_of("group", questions.groups), signature_life,
+                     std::max(1.0, std::ceil(silence.count())));
+}
+
+void add_precedent(const prometheus::TimeSeries& series, std::optional<Moment> ended, Knowledge& knowledge) {
   const auto kind = from_name<Kind>(series.label("kind"));
   if (!kind) return;
   // A later version may have other causes and shapes.
@@ -38,15 +49,19 @@ void add_precedent(const prometheus::TimeSeries& series, Knowledge& knowledge) {
                             .build_id = series.label("build_id"),
                             .stack = series.label("stack")};
   knowledge.add_leak(publisher_of(series),
-                     {series.label("resource"), signature, BytesPerSecond(series.points.back().value)});
+                     {series.label("resource"), signature, BytesPerSecond(series.points.back().value)}, ended);
 }
 
 }  // namespace
 
-Knowledge inquire(const prometheus::Client& client, const Questions& questions, Watcher watcher) {
+Knowledge inquire(const prometheus::Client& client, const Questions& questions, Watcher watcher, Moment now) {
   Knowledge knowledge;
   if (const std::string query = signature_query(questions); !query.empty()) {
-    for (const auto& series : client.instant(query)) add_precedent(series, knowledge);
+    for (const auto& series : client.instant(query)) add_precedent(series, std::nullopt, knowledge);
+  }
+  if (questions.eldest) {
+    for (const auto& series : client.instant(rerun_query(questions, now - *questions.eldest)))
+      add_precedent(series, questions.eldest, knowledge);
   }
   // One replica has all the parts of a job.
   if (questions.groups.empty() || watcher == Watcher::prometheus) return knowledge;

@@ -32,6 +32,11 @@ bool is_like(const SignedLeak& lead, const SignedLeak& known) {
   return lead.rate <= like_rate_factor * known.rate && known.rate <= slowest * lead.rate;
 }
 
+/// A sidecar is no peer of the container that trains.
+std::string circle_of(const JobIdentity& identity) {
+  return family_of(identity) + "/" + (identity.name_space.empty() ? "" : identity.container);
+}
+
 std::string member_of(const JobIdentity& identity, const std::string& resource) {
   return identity.node + "/" + identity.id + "/" + resource;
 }
@@ -46,19 +51,20 @@ void Questions::add(const JobIdentity& identity, const SignedLeak& lead) {
   want(build_ids, lead.signature.build_id);
   want(stacks, lead.signature.stack);
   want(groups, identity.group);
+  if (!identity.group.empty()) eldest = std::min(eldest.value_or(identity.started), identity.started);
 }
 
-void Knowledge::add_leak(const JobIdentity& identity, const SignedLeak& leak, bool has_ended) {
-  if (leak.rate > BytesPerSecond()) precedents_.push_back({family_of(identity), leak, has_ended});
+void Knowledge::add_leak(const JobIdentity& identity, const SignedLeak& leak, std::optional<Moment> ended) {
+  if (leak.rate > BytesPerSecond()) precedents_.push_back({family_of(identity), leak, ended});
 }
 
 void Knowledge::add_growth(const JobIdentity& identity, const Series& series, BytesPerSecond rate) {
   if (is_whole_gpu(series) || series.name == host_resource)
-    families_[{family_of(identity), series.kind}][member_of(identity, series.name)] = rate;
+    peers_[{circle_of(identity), series.kind}][member_of(identity, series.name)] = rate;
 }
 
-void Knowledge::add(const JobView& job) {
-  for (const SignedLeak& leak : job.signatures) add_leak(job.identity, leak, job.has_ended);
+void Knowledge::add(const JobView& job, std::optional<Moment> ended) {
+  for (const SignedLeak& leak : job.signatures) add_leak(job.identity, leak, ended);
   for (const Resource& resource : job.report.resources) {
     if (!job.has_ended && resource.forecast.verdict != Verdict::unknown)
       add_growth(job.identity, resource.series, resource.forecast.growth.value_or(BytesPerSecond()));
@@ -68,16 +74,17 @@ void Knowledge::add(const JobView& job) {
 int Knowledge::seen_in(const JobIdentity& identity, const SignedLeak& lead) const {
   const std::string own = family_of(identity);
   std::set<std::string_view> families;
-  for (const auto& [family, leak, has_ended] : precedents_) {
-    if ((has_ended || family != own) && is_like(lead, leak)) families.insert(family);
+  for (const auto& [family, leak, ended] : precedents_) {
+    const bool is_earlier = ended && *ended <= identity.started;
+    if ((is_earlier || family != own) && is_like(lead, leak)) families.insert(family);
   }
   return static_cast<int>(families.size());
 }
 
 int Knowledge::steady_peers(const JobIdentity& identity, const SignedLeak& lead) const {
-  const auto family = families_.find({family_of(identity), lead.signature.kind});
+  const auto family = peers_.find({circle_of(identity), lead.signature.kind});
   const std::string own = member_of(identity, lead.resource);
-  if (family == families_.end() || !family->second.contains(own)) return 0;
+  if (family == peers_.end() || !family->second.contains(own)) return 0;
   std::vector<BytesPerSecond> others;
   for (const auto& [member, rate] : family->second) {
     if (member != own) others.push_back(rate);

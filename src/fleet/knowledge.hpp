@@ -15,6 +15,7 @@ struct Questions {
   std::set<std::string> build_ids;
   std::set<std::string> stacks;
   std::set<std::string> groups;
+  std::optional<Moment> eldest;  ///< The start of the first job that has a group.
 
   void add(const JobIdentity& identity, const SignedLeak& lead);
 
@@ -24,14 +25,14 @@ struct Questions {
 /// What is known of other jobs, on this node or any other.
 class Knowledge {
  public:
-  /// `has_ended` lets a leak count for a later job of the same name, such as a container that is restarted.
-  void add_leak(const JobIdentity& identity, const SignedLeak& leak, bool has_ended = false);
+  /// With `ended`, a leak counts for a later job of the same name, such as a container that is restarted.
+  void add_leak(const JobIdentity& identity, const SignedLeak& leak, std::optional<Moment> ended = std::nullopt);
 
   /// Zero for memory that is stable. It replaces what was known of the same memory.
   void add_growth(const JobIdentity& identity, const Series& series, BytesPerSecond rate);
 
   /// Both of the above.
-  void add(const JobView& job);
+  void add(const JobView& job, std::optional<Moment> ended = std::nullopt);
 
   /// How many jobs, besides this one and its own parts, have had a leak like `lead`.
   [[nodiscard]] int seen_in(const JobIdentity& identity, const SignedLeak& lead) const;
@@ -43,11 +44,11 @@ class Knowledge {
   struct Precedent {
     std::string family;
     SignedLeak leak;
-    bool has_ended = false;
+    std::optional<Moment> ended;
   };
 
   std::vector<Precedent> precedents_;
-  std::map<std::pair<std::string, Kind>, std::map<std::string, BytesPerSecond>> families_;
+  std::map<std::pair<std::string, Kind>, std::map<std::string, BytesPerSecond>> peers_;
 };
 
 /// How many of `others` grow far less than `rate`. Zero unless there are several, and most do.

@@ -12,6 +12,9 @@ namespace {
 /// The calls further out differ with the launcher, and with the thread or worker that runs the code.
 constexpr std::size_t telling_python_frames = 3;
 
+/// How the names of programs begin that say nothing of the code that they run.
+constexpr std::array runners_of_anything = name_list("ipykernel", "ipython", "from multiprocessing.", "ray::IDLE");
+
 bool is_number(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
 
 std::string_view script_in(std::span<const std::string> arguments) {
@@ -40,11 +43,11 @@ std::string_view set_of_pod(std::string_view pod) {
 
 std::string program_of(const JobIdentity& identity, std::span<const std::string> command) {
   if (command.empty()) return {};
-  Digest digest;
-  digest.add(identity.user).add("/").add(identity.name_space).add("/");
   const std::string_view executable = base_name(command.front());
-  if (executable.starts_with("python")) return digest.add(script_in(command.subspan(1))).text();
-  return digest.add(executable).text();
+  const std::string_view name = executable.starts_with("python") ? script_in(command.subspan(1)) : executable;
+  const auto begins_name = [&](std::string_view start) { return name.starts_with(start); };
+  if (name.empty() || std::ranges::any_of(runners_of_anything, begins_name)) return {};
+  return Digest().add(identity.user).add("/").add(identity.name_space).add("/").add(name).text();
 }
 
 std::string group_of(const JobIdentity& identity, const std::map<std::string, std::string, std::less<>>& environment) {

@@ -11,7 +11,8 @@
 namespace oomcast::fleet {
 
 /// A digest of the owner, the executable's name and, for Python, that of the script or module. No path or other
-/// argument goes into it. Half the world runs a train.py, so without the owner it would say nothing.
+/// argument goes into it. Half the world runs a train.py, so without the owner it would say nothing. Empty for a
+/// notebook or a prompt.
 std::string program_of(const JobIdentity& identity, std::span<const std::string> command);
 
 /// For a Slurm job, a pod that is numbered, or a rank that is told where its master is. Empty for any other job.

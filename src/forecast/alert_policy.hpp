@@ -13,6 +13,8 @@ class AlertPolicy {
   /// `job_end` is when a scheduler will end the job, on the samples' clock.
   explicit AlertPolicy(std::optional<Seconds> job_end = std::nullopt) : job_end_(job_end) {}
 
+  void expect_end(Seconds job_end) { job_end_ = job_end; }
+
   std::optional<Alert> decide(const Sample& sample, const Forecast& forecast);
 
   /// Goes on from an alert that an earlier process raised.

@@ -124,6 +124,16 @@ std::optional<std::string> Tracker::end(const std::string& name) {
   return forgotten;
 }
 
+void Tracker::forget(const std::string& name) {
+  std::erase(ended_, name);
+  tracks_.erase(name);
+}
+
+void Tracker::expect_end(Seconds job_end) {
+  options_.job_end = job_end;
+  for (auto& [name, track] : tracks_) track.policy.expect_end(job_end);
+}
+
 std::vector<Resource> Tracker::resources() const {
   std::map<std::size_t, const Track*> in_order;
   for (const auto& [name, track] : tracks_) in_order.emplace(track.order, &track);

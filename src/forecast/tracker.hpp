@@ -35,6 +35,12 @@ class Tracker {
   /// Notes that a series will get no more samples. Returns the name of the series that is forgotten for it, if any.
   std::optional<std::string> end(const std::string& name);
 
+  /// As if the series had never been.
+  void forget(const std::string& name);
+
+  /// For when `Options::job_end` is learnt late.
+  void expect_end(Seconds job_end);
+
   /// Each series in order of appearance, as of the last sample before the job began to exit.
   [[nodiscard]] std::vector<Resource> resources() const;
 

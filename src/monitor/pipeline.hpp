@@ -34,6 +34,8 @@ class Pipeline {
   /// The same, with the latest usage even if that may be the job exiting.
   [[nodiscard]] Report live_report() const { return report_with(tracker_.live_resources()); }
 
+  void expect_end(Seconds job_end) { tracker_.expect_end(job_end); }
+  void forget(const std::string& name) { tracker_.forget(name); }
   void note_company(const std::string& name, const Company& company) { tracker_.note_company(name, company); }
   [[nodiscard]] std::vector<SeriesMemento> save() const { return tracker_.save(); }
   void restore(const std::vector<SeriesMemento>& mementos) { tracker_.restore(mementos); }

@@ -268,6 +268,7 @@ JobView without_code(const JobView& job) {
   const Report& whole = job.report;
   Report report{.run = whole.run, .resources = whole.resources, .gauges = whole.gauges};
   if (report.run) report.run->command.clear();
+  for (Resource& resource : report.resources) resource.series.labels.erase("limit_source");
   for (const Event& event : whole.events) report.events.push_back({event.time, event.kind});
   for (const Finding& finding : whole.findings) {
     report.findings.push_back({.cause = finding.cause,

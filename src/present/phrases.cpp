@@ -81,9 +81,10 @@ std::string usage_of(Bytes used, std::optional<Bytes> limit) {
 
 std::string company_text(const Company& company, Tongue tongue) {
   std::string text;
-  if (company.seen_in > 0)
+  if (company.seen_in > 0) {
     text = tongue.say("seen in {0} other job{1}", "另有 {0} 个任务出现过同样的泄漏{1:.0}", company.seen_in,
                       company.seen_in > 1 ? "s" : "");
+  }
   if (company.steady_peers == 0) return text;
   if (!text.empty()) text += tongue.say("; ", "；");
   if (company.odd_rank) text += tongue.say("rank {} ", "rank {} ", *company.odd_rank);

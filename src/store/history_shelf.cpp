@@ -25,9 +25,10 @@ std::string history_name(const std::string& job) { return Digest().add(job).text
 HistoryShelf::HistoryShelf(const std::filesystem::path& home, const std::string& node)
     : folder_(home / "agent" / Digest().add(node).text()) {
   const std::string shown = printable(folder_.string());
-  if (create_private_folders(folder_))
+  if (create_private_folders(folder_)) {
     lock_ =
         Descriptor(::open((folder_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR));
+  }
   if (!lock_) throw std::runtime_error(fmt::format("cannot write to {}: {}", shown, describe_errno(errno)));
   if (!take_live_mark(lock_) && test_live_mark(lock_) == LiveMark::held)
     throw std::runtime_error(fmt::format("another agent uses {}", shown));

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
+#include <latch>
+
 #include "agent/node_source.hpp"
 #include "fleet/metrics.hpp"
 #include "monitor/outpost/site.hpp"
@@ -115,6 +117,84 @@ TEST_F(Node, TreesBeginBelowShellsAndKeepTheirOrphans) {
   EXPECT_THAT(ids(), ElementsAre("pid-20-20", "pid-30-30", "pid-50-50"));
 }
 
+TEST_F(Node, AProgramIsAJobWhateverItIsCalled) {
+  machine.put({.pid = 10, .anonymous = 1_MiB, .name = "codegen_run.py"});
+  machine.put({.pid = 11, .parent = 10, .anonymous = 1_GiB});
+  machine.put({.pid = 20, .anonymous = 1_GiB, .name = "node"});
+  machine.put({.pid = 21, .parent = 20, .anonymous = 1_GiB, .name = "init_model.py"});
+  EXPECT_THAT(ids(), ElementsAre("pid-10-10", "pid-20-20", "pid-21-21"));
+}
+
+TEST_F(Node, AWatcherSpeaksOnlyForTheJobThatItWatches) {
+  const auto watch = [&](int pid, const std::string& arguments) {
+    machine.put({.pid = pid, .anonymous = 1_MiB, .name = "oomcast"});
+    machine.write(collect::proc_path(pid, "cmdline"), "oomcast\0watch\0"s + arguments);
+  };
+  const auto nest = [&](int pid, int inner) {
+    std::ofstream(machine.path(collect::proc_path(pid, "status")), std::ios::app)
+        << "NSpid:\t" << pid << "\t" << inner << "\n";
+    machine.join_cgroup_v2(pid, "/docker/" + container_id('a'));
+  };
+  for (const int pid : {10, 20, 30, 40}) machine.put({.pid = pid, .anonymous = 1_GiB});
+  watch(50, "1");
+  watch(51, "--interval\0"s + "10\0"s + "20");
+  watch(52, "30");
+  nest(40, 30);
+  nest(52, 31);
+
+  std::vector<std::string> left;
+  for (const JobView& view : round(2)) {
+    if (view.is_left_to_run) left.push_back(view.identity.id);
+  }
+  EXPECT_THAT(left, ElementsAre("container-aaaaaaaaaaaa", "pid-20-20"));
+}
+
+TEST_F(Node, ASpawnedWorkerStandsForItsParentsProgram) {
+  machine.put({.pid = 10});
+  machine.put({.pid = 11, .parent = 10, .anonymous = 1_GiB});
+  machine.write("/proc/10/cmdline", "python\0train.py\0"s);
+  machine.write("/proc/11/cmdline", "python\0-c\0from multiprocessing.spawn import x\0--multiprocessing-fork\0"s);
+  EXPECT_EQ(round().at(0).report.run.value().command, "python train.py");
+
+  machine.write("/proc/10/cmdline", "python\0other.py\0"s);
+  EXPECT_EQ(round(25).at(0).report.run.value().command, "python other.py") << "an exec that left no mark";
+}
+
+TEST_F(Node, ASlurmJobThatBeginsAsSlurmstepdGetsItsCgroupAndItsEnd) {
+  machine.put({.pid = 10, .anonymous = 1_MiB, .name = "slurmstepd"});
+  machine.write("/proc/10/cmdline", "slurmstepd: [4.batch]");
+  machine.join_cgroup_v2(10, "/system.slice/slurmstepd.scope/system");
+  become_root(10);
+  round(3);
+  const std::string job = "/system.slice/slurmstepd.scope/job_4";
+  machine.put({.pid = 11, .parent = 10});
+  machine.join_cgroup_v2(11, job);
+  machine.write("/proc/11/cmdline", "trainer\0"s);
+  machine.write("/proc/11/environ", "SLURM_JOB_END_TIME=2000\0"s);
+
+  std::vector<JobView> views;
+  for (Bytes used = 5_GiB; used < 6_GiB; used += 8_MiB) {
+    charge(job, used);
+    views = round();
+  }
+
+  ASSERT_EQ(views.size(), 1U);
+  EXPECT_EQ(views[0].report.resources.at(0).limit, 8_GiB);
+  EXPECT_THAT(views[0].report.resources.at(0).alerts, testing::Contains(testing::Field(&Alert::job_ends_first, true)));
+}
+
+TEST_F(Node, OneKillIsNotBlamedOnEveryJobThatEndsJustThen) {
+  machine.write("/proc/vmstat", "oom_kill 3\n");
+  for (const int pid : {10, 20, 30}) machine.put({.pid = pid, .anonymous = pid * 1_GiB});
+  round(2);
+  machine.write("/proc/vmstat", "oom_kill 4\n");
+  machine.end(20);
+  machine.end(30);
+  round();
+  machine.end(10);
+  EXPECT_THAT(ids(), ElementsAre("pid-30-30"));
+}
+
 TEST_F(Node, AReusedPidIsAnotherJobAlsoAcrossARestartOrReboot) {
   machine.put({.pid = 30, .anonymous = 3_GiB});
   round(10);
@@ -144,6 +224,7 @@ TEST_F(Node, SlurmJobsAreNamedByRootAlone) {
     machine.put({.pid = pid, .anonymous = 1_MiB, .name = "slurmstepd"});
     machine.write(collect::proc_path(pid, "cmdline"), "slurmstepd: [" + std::to_string(pid) + "0.batch]");
     machine.put({.pid = pid + 1, .parent = pid, .anonymous = 1_GiB});
+    machine.write(collect::proc_path(pid + 1, "cmdline"), "trainer\0"s);
     machine.write(collect::proc_path(pid + 1, "environ"), "SLURM_JOB_ID=5\0SLURM_MEM_PER_NODE=2048\0"s);
   }
   become_root(10);
@@ -243,7 +324,7 @@ TEST_F(Node, AJobWhoseMemoryHangsReadersDoesNotStopTheOthers) {
   machine.put({.pid = 20, .anonymous = 1_GiB});
   const auto pipe = machine.path("/proc/10/environ");
   ASSERT_EQ(::mkfifo(pipe.c_str(), S_IRWXU), 0);
-  machine.write("/proc/20/cmdline", "trainer\0"s);
+  for (const int pid : {10, 20}) machine.write(collect::proc_path(pid, "cmdline"), "trainer\0"s);
 
   const auto views = round(3);
 
@@ -253,9 +334,25 @@ TEST_F(Node, AJobWhoseMemoryHangsReadersDoesNotStopTheOthers) {
   const std::ofstream release(pipe);
 }
 
+TEST(GuardedReader, OneOwnersHungReadsCostOneWaitInARoundAndOthersNothing) {
+  collect::GuardedReader guard(200ms);
+  const auto release = std::make_shared<std::latch>(1);
+  for (int pid = 0; pid < 60; ++pid) {
+    if (pid % 10 == 0) guard.begin_round();
+    guard({"ana", pid}, [release] {
+      release->wait();
+      return "";
+    });
+    EXPECT_EQ(guard.timeouts(), std::min(pid / 10 + 1, 4));
+  }
+  EXPECT_EQ(guard({"bo", 1}, [] { return "read"; }), "read");
+  release->count_down();
+}
+
 TEST(Site, IsUnhealthyOnceTheBoardIsOldAndHidesCodeFromStrangers) {
   const Frame secret{.function = "private_f", .file = "/private/a.py"};
   Report report{.run = oomcast::Run{.command = "private"},
+                .resources = {{.series = {.labels = {{"limit_source", "/private"}}}}},
                 .events = {{.detail = "private"}},
                 .notices = {"private"},
                 .findings = {{.place = secret, .stacks = {{{secret}}}, .holder = Holder{"private"}}}};

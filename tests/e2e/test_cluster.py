@@ -63,6 +63,25 @@ def test_a_rank_that_grows_unlike_those_on_other_nodes_is_singled_out(oomcast, s
     assert wait_for(lambda: agents[2].value("oomcast_leak_unlike_peers") == 2)
 
 
+def test_a_rerun_under_the_same_group_name_learns_from_the_last_run(oomcast, serve, tmp_path):
+    prometheus = serve(Prometheus(tmp_path))
+    urls = f'url = "{prometheus.url}"\nremote_write = "{prometheus.write_url}"'
+    oomcast.configure(f'{QUICK}[prometheus]\n{urls}\npush_interval = "300ms"')
+    rank = ["env", "WORLD_SIZE=2", "MASTER_ADDR=head", *job("drip", 4)]
+    first, second = Node(oomcast, "node-a"), Node(oomcast, "node-b")
+    agent = first.agent()
+    pid = first.start(rank)
+    wait_for(lambda: prometheus.query(SIGNATURE))
+    os.kill(pid, signal.SIGKILL)
+    agent.process.terminate()
+    oomcast.complete(agent.process)
+
+    agent = second.agent()
+    second.start(rank)
+
+    assert agent.first_warning()["seen_in_jobs"] == 1
+
+
 @pytest.mark.parametrize("server_type", [Prometheus, VictoriaMetrics])
 def test_runs_push_a_signature_that_another_host_recognises(oomcast, serve, tmp_path, programs, server_type):
     server = serve(server_type(tmp_path))

@@ -4,7 +4,7 @@ import contextlib
 import time
 
 import pytest
-from cluster import Prometheus, Served, promtool_complaints
+from cluster import Prometheus, Served, VictoriaMetrics, promtool_complaints
 from harness import GIB, MIB, read_until, resource, wait_for, warnings
 from servers import free_port
 
@@ -22,10 +22,11 @@ def exported(now):
 
     def gpu(labels, used_at):
         yield from series("DCGM_FI_DEV_FB_USED", labels, used_at)
-        yield from series("DCGM_FI_DEV_FB_FREE", labels, lambda hours: 80000 - used_at(hours))
+        yield from series("DCGM_FI_DEV_FB_FREE", labels, lambda hours: used_at(hours) and 80000 - used_at(hours))
 
     def container(pod, used_at, run="1", limit=16 * GIB):
         labels = {"namespace": "ml", "pod": pod, "container": "main", "id": f"/{pod}/{run}", "image": "trainer:1"}
+        labels["node"] = f"node-{run}"
         yield from series("container_memory_rss", labels, used_at)
         if limit is not None:
             yield from series("container_spec_memory_limit_bytes", labels, lambda hours: used_at(hours) and limit)
@@ -35,7 +36,9 @@ def exported(now):
         owner = {"exported_pod": f"bert-worker-{rank}", "exported_namespace": "ml", "exported_container": "main"}
         labels = scrape | owner | {"gpu": rank, "UUID": f"GPU-{rank}", "Hostname": "gpu-01"}
         yield from gpu(labels, lambda hours, rank=rank: 76000 + 12000 * hours if rank == 1 else 78000)
-    yield from gpu(scrape | {"gpu": 7, "UUID": "GPU-7", "hostname": "gpu-02"}, lambda _: 0)
+    yield from gpu(scrape | {"gpu": 7, "UUID": "GPU-7", "hostname": "gpu-02"}, lambda _: 1)
+    taken_back = {"pod": "loader", "namespace": "ml", "container": "main", "gpu": 0, "UUID": "GPU-9"}
+    yield from gpu(taken_back, lambda hours: 84000 + 12000 * hours if hours < -0.5 else None)
     yield from container("loader", lambda hours: (15 + 3 * hours) * GIB, limit=None)
     declared = {"namespace": "ml", "pod": "loader", "container": "main", "resource": "memory"}
     yield from series("kube_pod_container_resource_limits", declared, lambda _: 16 * GIB)
@@ -43,7 +46,13 @@ def exported(now):
     yield from container("unlimited", lambda _: GIB, limit=0)
     yield from container("dead", lambda hours: (19 + 3 * hours) * GIB if hours < -1 else None)
     yield from container("restarted", lambda hours: (18 + 4 * hours) * GIB if hours < -0.5 else None)
-    yield from container("restarted", lambda hours: 2 * GIB if hours >= -0.5 else None, run="2")
+    yield from container("restarted", lambda hours: 2 * GIB if hours >= -0.5 else None, "2", 32 * GIB)
+    alone = {"namespace": "monitoring", "pod": "cadvisor-x7k2p", "container": "cadvisor"}
+    yield from series("container_memory_rss", alone | {"id": "/"}, lambda _: 99 * GIB)
+    for name in ("POD", "main"):
+        owner = {"pod_name": "web", "pod_namespace": "shop", "container_name": name}
+        labels = alone | {f"container_label_io_kubernetes_{key}": value for key, value in owner.items()}
+        yield from series("container_memory_rss", labels | {"id": f"/web/{name}"}, lambda _: GIB)
 
 
 @pytest.fixture(scope="module")
@@ -71,8 +80,11 @@ def test_backfills_and_forecasts_every_gpu_and_container(oomcast, serve, prometh
         **{f"ml/bert-worker-{rank}/main": 80000 * MIB for rank in range(3)},
         "gpu-02/gpu7": 80000 * MIB,
         "ml/loader/main": 16 * GIB,
-        "ml/restarted/main": 16 * GIB,
+        "ml/restarted/main": 32 * GIB,
     }
+    assert agent.series("oomcast_job_info", pod="restarted")[0][0]["node"] == "node-2"
+    assert not agent.series("oomcast_alert_level", pod="loader", kind="gpu")
+    assert by_job(agent, "oomcast_memory_used_bytes")["shop/web/main"] == GIB
     assert by_job(agent, "oomcast_memory_used_bytes")["ml/unlimited/main"] == GIB
     in_danger = {job for job, level in by_job(agent, "oomcast_alert_level").items() if level}
     assert in_danger == {"ml/bert-worker-1/main", "ml/loader/main"}
@@ -88,14 +100,18 @@ def test_shards_divide_the_jobs_and_keep_ranks_together(oomcast, serve, promethe
 
     parts = [list(by_job(agent, "oomcast_job_info")) for agent in agents]
 
-    assert len({job for part in parts for job in part}) == sum(map(len, parts)) == 7
+    assert len({job for part in parts for job in part}) == sum(map(len, parts)) == 8
     assert sorted(sum("bert" in job for job in part) for part in parts) == [0, 0, 3]
-    assert max(map(len, parts)) < 7
+    assert max(map(len, parts)) < 8
 
 
 def test_selector(oomcast, serve, prometheus):
     agent = start_agent(oomcast, prometheus, "--selector", '{pod="loader"}', "--backfill", 0)
     assert list(by_job(agent, "oomcast_job_info")) == ["ml/loader/main"]
+
+    renamed = 'gpu!="a\\",pod=x", namespace="ml",pod=~"bert.*[01]"'
+    agent = start_agent(oomcast, prometheus, "--selector", renamed, "--backfill", 0)
+    assert list(by_job(agent, "oomcast_memory_limit_bytes")) == ["ml/bert-worker-0/main", "ml/bert-worker-1/main"]
 
     done = oomcast("agent", "--listen", 0, "--from-prometheus", prometheus.url, "--selector", "pod=loader")
     assert (done.returncode, "check --selector" in done.stderr) == (2, True)
@@ -107,9 +123,22 @@ def test_waits_for_a_prometheus_that_is_down(oomcast, serve, tmp_path):
     agent = Served(oomcast.start("agent", "--listen", 0, *flags))
     read_until(agent.process, "cannot query Prometheus")
 
-    serve(Prometheus(tmp_path, port, past=[f'container_memory_rss{{name="web",instance="box"}} 5 {time.time() - 9}']))
+    serve(Prometheus(tmp_path, port, past=[f'container_memory_rss{{name="web",instance="box"}} 5 {time.time() - 60}']))
 
     assert wait_for(lambda: by_job(agent, "oomcast_memory_used_bytes")) == {"box/web": 5}
+
+
+def test_follows_a_victoriametrics_that_hides_its_latest_samples(oomcast, serve, tmp_path):
+    server = serve(VictoriaMetrics(tmp_path, hides_latest=True))
+    now = int(time.time())
+    server.add(
+        f'container_memory_rss{{name="web",instance="box"}} {at - now + 99} {at}000' for at in range(now - 99, now)
+    )
+    agent = start_agent(oomcast, server, "--interval", "1s", "--backfill", 0)
+
+    first = wait_for(lambda: by_job(agent, "oomcast_memory_used_bytes"))["box/web"]
+
+    wait_for(lambda: by_job(agent, "oomcast_memory_used_bytes")["box/web"] > first + 1)
 
 
 def test_analyze_finds_the_limit_and_goes_past_the_servers_bound_on_points(oomcast, serve, prometheus):

@@ -19,6 +19,8 @@ TEST(Naming, ProgramIgnoresPathsAndArgumentsButNotTheScriptOrOwner) {
   EXPECT_NE(program({"python", "eval.py"}), train);
   EXPECT_NE(program({"python", "train.py"}, "bo"), train);
   EXPECT_NE(program({"python", "-m", "a.train"}), program({"python", "-m", "b.train"}));
+  EXPECT_EQ(program({"python", "-m", "ipykernel_launcher", "-f", "kernel.json"}), "");
+  EXPECT_EQ(program({"python"}), "");
 }
 
 TEST(Naming, StackIgnoresPathsLinesVersionsAndTheLauncher) {
@@ -78,6 +80,27 @@ TEST(Knowledge, CountsADistributedJobOnceAndNotForItself) {
   for (const char* const node : {"n1", "n2"}) knowledge.add_leak({.id = "a", .node = node, .group = "g"}, leak);
   EXPECT_EQ(knowledge.seen_in({.id = "b"}, leak), 1);
   EXPECT_EQ(knowledge.seen_in({.id = "a", .node = "n3", .group = "g"}, leak), 0);
+}
+
+TEST(Knowledge, CountsAnEarlierRunOfTheSameNameButNotARankThatDiedFirst) {
+  Knowledge knowledge;
+  const auto leak = leak_of({.program = "p"});
+  knowledge.add_leak({.id = "a", .group = "g"}, leak, Moment(2h));
+  EXPECT_EQ(knowledge.seen_in({.id = "a", .group = "g", .started = Moment(3h)}, leak), 1);
+  EXPECT_EQ(knowledge.seen_in({.id = "b", .group = "g", .started = Moment(1h)}, leak), 0);
+}
+
+TEST(Knowledge, SidecarsAreNoPeers) {
+  Knowledge knowledge;
+  const auto part = [](const std::string& pod, const std::string& container) {
+    return JobIdentity{.id = pod + container, .name_space = "ml", .container = container, .group = "g"};
+  };
+  const auto leak = leak_of({});
+  knowledge.add_growth(part("0", "main"), {.name = "job"}, leak.rate);
+  for (const char* const sidecar : {"proxy", "logs"}) knowledge.add_growth(part("0", sidecar), {.name = "job"}, {});
+  EXPECT_EQ(knowledge.steady_peers(part("0", "main"), leak), 0);
+  for (const char* const pod : {"1", "2"}) knowledge.add_growth(part(pod, "main"), {.name = "job"}, {});
+  EXPECT_EQ(knowledge.steady_peers(part("0", "main"), leak), 2);
 }
 
 TEST(RankTrends, SinglesOutOneRankButNotAllOrOneOfTwo) {

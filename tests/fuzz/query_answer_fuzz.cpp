@@ -18,7 +18,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
           std::abort();
       }
     }
-    const auto knowledge = fleet::inquire(client, {.programs = {"p"}, .groups = {"g"}}, Watcher::agent);
+    const auto knowledge =
+        fleet::inquire(client, {.programs = {"p"}, .groups = {"g"}, .eldest = Moment()}, Watcher::agent, Moment(1h));
     if (knowledge.seen_in({}, {"job", {.program = "p"}, BytesPerSecond(1)}) < 0) std::abort();
     return 0;
   } catch (const prometheus::QueryError&) {

@@ -132,7 +132,13 @@ class Prometheus(QueryServer):
 
 
 class VictoriaMetrics(QueryServer):
-    def __init__(self, folder):
+    def __init__(self, folder, hides_latest=False):
+        """Left to itself, it does hide the samples of the last 30 s."""
         address = f"127.0.0.1:{free_port()}"
-        flags = [f"-storageDataPath={folder / 'victoria'}", f"-httpListenAddr={address}", "-search.latencyOffset=1ms"]
+        flags = [f"-storageDataPath={folder / 'victoria'}", f"-httpListenAddr={address}"]
+        flags += [] if hides_latest else ["-search.latencyOffset=1ms"]
         super().__init__(["victoria-metrics", *flags, "-memory.allowedBytes=256MiB"], address)
+
+    def add(self, lines):
+        DIRECT.open(f"{self.url}/api/v1/import/prometheus", "\n".join(lines).encode()).close()
+        get(f"{self.url}/internal/force_flush")

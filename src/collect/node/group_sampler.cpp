@@ -52,7 +52,9 @@ Observation GroupSampler::sample(Seconds now, const ProcessGroup& group, const E
 
 std::optional<Event> GroupSampler::look_for_oom_kill(Seconds now, const std::vector<ProcessUsage>& processes) {
   const bool was_nearly_full = samples_since_nearly_full_.value_or(samples_of_dying) < samples_of_dying;
-  return oom_.observe(now, kills_.update(was_nearly_full), processes);
+  const auto kill = oom_.observe(now, kills_.update(was_nearly_full), processes);
+  // The count of a job's own cgroup is beyond doubt.
+  return kill && (claims_->claim() || whole_) ? kill : std::nullopt;
 }
 
 }  // namespace oomcast::collect

@@ -16,9 +16,9 @@ namespace oomcast::collect {
 /// processes are added up as under `run`, but /dev/shm counts only as far as it is mapped.
 class GroupSampler {
  public:
-  /// Both must outlive this. The budget is for page-table walks, and all jobs share it.
-  GroupSampler(const SystemFiles& files, const CgroupHierarchy& cgroups, CpuBudget& budget)
-      : files_(files), cgroups_(&cgroups), budget_(&budget), shares_(files), kills_(files) {}
+  /// All jobs share the last three, which must outlive this. The budget is for page-table walks.
+  GroupSampler(const SystemFiles& files, const CgroupHierarchy& cgroups, CpuBudget& budget, KillClaims& claims)
+      : files_(files), cgroups_(&cgroups), budget_(&budget), claims_(&claims), shares_(files), kills_(files) {}
 
   /// `environment` is the job's own word, so it is asked only for Slurm's allocation.
   Observation sample(Seconds now, const ProcessGroup& group, const Environment& environment);
@@ -35,6 +35,7 @@ class GroupSampler {
   SystemFiles files_;
   const CgroupHierarchy* cgroups_;
   CpuBudget* budget_;
+  KillClaims* claims_;
   MemoryShares shares_;
   KillCount kills_;
   OomDetector oom_;

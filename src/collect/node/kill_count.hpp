@@ -31,4 +31,20 @@ class KillCount {
   double total_ = 0;
 };
 
+/// Hands each of the machine's OOM kills out once. Jobs that share a cgroup all see its count rise, and one of them may
+/// happen to end just then.
+class KillClaims {
+ public:
+  /// After the processes have been listed, so that the kill of any that has gone is counted.
+  void update(Seconds now, const SystemFiles& files);
+
+  /// False if every recent kill is spoken for.
+  bool claim();
+
+ private:
+  std::optional<double> count_;
+  double unclaimed_ = 0;
+  Seconds risen_at_{};
+};
+
 }  // namespace oomcast::collect

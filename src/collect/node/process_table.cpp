@@ -21,18 +21,42 @@ constexpr Bytes notable_mapped_change = 1_MiB;
 
 constexpr std::array shells = name_list("sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh");
 
-/// By the start of their names. What these start is no part of them, nor of each other.
-constexpr std::array hosts = name_list("systemd", "init", "sshd", "dropbear", "mosh-server", "login", "sudo", "tmux",
-                                       "screen", "SCREEN", "zellij", "cron", "atd", "jupyter", "supervisord", "runsv",
-                                       "containerd", "conmon", "slurmd", "slurmstepd", "pbs_mom", "sge_shepherd",
-                                       "sbatchd", "condor_", "raylet", "node", "code", "gnome-", "konsole", "xterm");
+/// As the kernel cuts their names, to 15 characters. What these start is no part of them, nor of each other.
+constexpr std::array hosts =
+    name_list("systemd", "init", "sshd", "sshd-session", "dropbear", "mosh-server", "login", "sudo", "tmux",
+              "tmux: server", "screen", "SCREEN", "zellij", "cron", "crond", "atd", "jupyter", "jupyter-lab",
+              "jupyter-labhub", "jupyter-noteboo", "jupyter-server", "jupyterhub", "jupyterhub-sing", "supervisord",
+              "runsv", "runsvdir", "containerd", "containerd-shim", "conmon", "slurmd", "slurmstepd", "pbs_mom",
+              "sge_shepherd", "sbatchd", "condor_master", "condor_startd", "condor_starter", "raylet", "node", "code",
+              "code-server", "gnome-shell", "gnome-session-b", "gnome-terminal-", "konsole", "xterm");
 
 bool is_shell(const ProcessStat& stat) { return std::ranges::count(shells, stat.name) > 0; }
 
 bool starts_others(const ProcessStat& stat) {
-  const auto begins_name = [&](std::string_view name) { return stat.name.starts_with(name); };
-  return stat.key.pid == 1 || std::ranges::any_of(hosts, begins_name) ||
+  return stat.key.pid == 1 || std::ranges::count(hosts, stat.name) > 0 ||
          (is_shell(stat) && stat.session == stat.key.pid);
+}
+
+/// The operand of `oomcast watch`, and not a number that is the value of a flag.
+std::optional<int> pid_to_watch(const std::vector<std::string>& command) {
+  for (std::size_t i = 2; i < command.size() && command[1] == "watch"; ++i) {
+    const std::string& before = command[i - 1];
+    const bool is_value =
+        before.starts_with("--") && !contains(before, "=") && before != "--" && before != "--fail-on-leak";
+    if (const auto pid = to_number<int>(command[i]); pid && !is_value) return pid;
+  }
+  return std::nullopt;
+}
+
+/// slurmstepd may stay outside the cgroup of its job, and must not take the job's name.
+void drop_slurm_strays(std::map<std::string, ProcessGroup>& groups) {
+  std::set<std::string> placed;
+  for (const auto& [name, group] : groups) {
+    if (group.placement && group.placement->runtime == Placement::Runtime::slurm)
+      placed.insert(group.slurm_job.empty() ? group.placement->name : group.slurm_job);
+  }
+  std::erase_if(groups,
+                [&](const auto& entry) { return !entry.second.placement && placed.contains(entry.second.slurm_job); });
 }
 
 }  // namespace
@@ -119,7 +143,7 @@ void ProcessTable::place(Entry& entry) {
     entry.slurm_job = parent->slurm_job;
   }
   find_root(entry, parent);
-  entry.watches = watched_by(stat);
+  entry.watches = watched_by(entry);
 }
 
 void ProcessTable::find_root(Entry& entry, const Entry* parent) const {
@@ -137,37 +161,47 @@ void ProcessTable::find_root(Entry& entry, const Entry* parent) const {
   }
 }
 
-std::vector<int> ProcessTable::watched_by(const ProcessStat& stat) const {
-  if (stat.name == "oomcast-watch") return {stat.parent};
-  const auto command = stat.name == "oomcast" ? read_command(files_, stat.key.pid) : std::vector<std::string>();
-  std::vector<int> pids;
-  for (std::size_t i = 2; i < command.size() && command[1] == "watch"; ++i) {
-    if (const auto pid = to_number<int>(command[i])) pids.push_back(*pid);
+std::optional<int> ProcessTable::watched_by(const Entry& entry) const {
+  const ProcessStat& stat = entry.process.stat;
+  if (stat.name == "oomcast-watch") return stat.parent;
+  const auto pid = stat.name == "oomcast" ? pid_to_watch(read_command(files_, stat.key.pid)) : std::nullopt;
+  const std::size_t depth = pid ? read_nested_pids(files_, stat.key.pid).size() : 0;
+  if (depth <= 1) return pid;
+  // The number is one of its container's own.
+  for (const auto& [candidate, other] : entries_) {
+    if (!entry.placement || other.group_name() != entry.group_name()) continue;
+    const auto pids = read_nested_pids(files_, candidate);
+    if (pids.size() == depth && pids.back() == pid) return candidate;
   }
-  return pids;
+  return std::nullopt;
+}
+
+std::string ProcessTable::Entry::group_name() const {
+  if (placement) return placement->path;
+  const ProcessKey key = root.value_or(process.stat.key);
+  return slurm_job.empty() ? fmt::format("{}-{}", key.pid, key.start_ticks) : slurm_job;
 }
 
 std::map<std::string, ProcessGroup> ProcessTable::group(const std::vector<Entry*>& by_age) const {
   // Any process can take oomcast's name, so it speaks only for its own user's.
   std::unordered_set<int> watched;
   for (const Entry* const entry : by_age) {
-    for (const int pid : entry->watches) {
-      const auto target = entries_.find(pid);
-      if (target != entries_.end() && target->second.process.counters.user == entry->process.counters.user)
-        watched.insert(pid);
-    }
+    const auto target = entry->watches ? entries_.find(*entry->watches) : entries_.end();
+    if (target != entries_.end() && target->second.process.counters.user == entry->process.counters.user)
+      watched.insert(target->first);
   }
   std::map<std::string, ProcessGroup> groups;
   for (const Entry* const entry : by_age) {
     const auto& [stat, counters] = entry->process;
+    const std::string name = entry->group_name();
+    // Whoever watches init or sshd forecasts the sum of all jobs, which is no help to any one of them.
     const Entry* const parent = watched.contains(stat.parent) ? parent_of(*entry) : nullptr;
-    if (parent != nullptr && parent->process.counters.user == counters.user) watched.insert(stat.key.pid);
+    if (parent != nullptr && parent->process.counters.user == counters.user &&
+        (!starts_others(parent->process.stat) || parent->group_name() == name))
+      watched.insert(stat.key.pid);
 
-    const ProcessKey root = entry->root.value_or(ProcessKey());
-    std::string name = entry->placement ? entry->placement->path : entry->slurm_job;
-    if (name.empty() && !entry->root) continue;
-    ProcessGroup& group = groups[name.empty() ? fmt::format("{}-{}", root.pid, root.start_ticks) : name];
-    if (group.processes.empty()) group = {.placement = entry->placement, .root = root};
+    ProcessGroup& group = groups[name];
+    if (group.processes.empty()) group = {.placement = entry->placement, .root = entry->root.value_or(stat.key)};
     if (group.slurm_job.empty()) group.slurm_job = entry->slurm_job;
     if (group.processes.empty() || counters.anonymous > group.processes[group.largest].counters.anonymous) {
       group.largest = group.processes.size();
@@ -177,6 +211,7 @@ std::map<std::string, ProcessGroup> ProcessTable::group(const std::vector<Entry*
     group.anonymous += counters.anonymous;
     if (watched.contains(stat.key.pid)) group.under_oomcast += counters.anonymous;
   }
+  drop_slurm_strays(groups);
   return groups;
 }
 

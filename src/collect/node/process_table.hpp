@@ -50,15 +50,17 @@ class ProcessTable {
     std::optional<CgroupHierarchy::Place> cgroup;
     std::optional<Placement> placement;
     std::string slurm_job;
-    std::optional<ProcessKey> root;
-    std::vector<int> watches;  ///< The roots of the trees that it watches, if it is an oomcast.
+    std::optional<ProcessKey> root;  ///< Empty if it stands alone, as one that only starts others does.
+    std::optional<int> watches;      ///< The root of the tree that it watches, if it is an oomcast.
+
+    [[nodiscard]] std::string group_name() const;
   };
 
   void look_at(int pid, std::uint64_t inode);
   bool glance_at(int pid, Entry& entry) const;
   void place(Entry& entry);
   void find_root(Entry& entry, const Entry* parent) const;
-  [[nodiscard]] std::vector<int> watched_by(const ProcessStat& stat) const;
+  [[nodiscard]] std::optional<int> watched_by(const Entry& entry) const;
   [[nodiscard]] const Entry* parent_of(const Entry& entry) const;
   [[nodiscard]] std::map<std::string, ProcessGroup> group(const std::vector<Entry*>& by_age) const;
 

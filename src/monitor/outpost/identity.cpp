@@ -18,6 +18,12 @@ std::string user_name(unsigned user) {
   return found != nullptr ? printable(entry.pw_name) : std::to_string(user);
 }
 
+std::vector<std::string> command_behind(const collect::SystemFiles& files, const collect::ProcessStat& process) {
+  auto command = collect::read_command(files, process.key.pid);
+  return !command.empty() && command.back() == "--multiprocessing-fork" ? collect::read_command(files, process.parent)
+                                                                        : command;
+}
+
 void identify_by(const collect::ProcessStat& largest, std::span<const std::string> command,
                  const collect::Environment& environment, JobIdentity& identity) {
   identity.process = largest.name;

@@ -12,6 +12,9 @@ namespace oomcast::monitor {
 /// The number itself if it has no name. It may ask a directory server.
 std::string user_name(unsigned user);
 
+/// The command of a process, or of its parent if it is a worker that Python's multiprocessing has spawned.
+std::vector<std::string> command_behind(const collect::SystemFiles& files, const collect::ProcessStat& process);
+
 /// Fills in `process`, `program` and `group` from a job's largest process. The owner must be there already.
 void identify_by(const collect::ProcessStat& largest, std::span<const std::string> command,
                  const collect::Environment& environment, JobIdentity& identity);

@@ -18,7 +18,7 @@ JobOutpost::JobOutpost(const Settings& settings, std::optional<net::Listener> li
                        const collect::Environment& environment)
     : outpost_(settings.fleet, std::move(listener), Watcher::run, settings.interval),
       interval_(settings.interval),
-      identity_{.id = run.id, .node = settings.fleet.node_name()} {
+      identity_{.id = run.id, .node = settings.fleet.node_name(), .started = std::chrono::system_clock::now()} {
   if (const auto slurm = environment.find("SLURM_JOB_ID"); slurm != environment.end())
     identity_.slurm_job = printable(shortened(slurm->second, 20));
   identity_.group = fleet::group_of(identity_, {});
@@ -56,8 +56,7 @@ void JobOutpost::identify(const std::vector<collect::Process>& processes) {
   if (const std::pair image(stat.key, stat.stack_start); std::exchange(identified_, image) == image) return;
   const collect::SystemFiles files;
   if (identity_.user.empty()) identity_.user = user_name(counters.user);
-  identify_by(stat, collect::read_command(files, stat.key.pid), collect::read_environment(files, stat.key.pid),
-              identity_);
+  identify_by(stat, command_behind(files, stat), collect::read_environment(files, stat.key.pid), identity_);
 }
 
 JobView JobOutpost::view_of(Seconds now, Report report) {

@@ -38,7 +38,7 @@ void Lookout::work(const std::stop_token& stop, const prometheus::Endpoint& endp
     const fleet::Questions asked = questions_;
     lock.unlock();
     try {
-      fleet::Knowledge answer = fleet::inquire(client, asked, watcher);
+      fleet::Knowledge answer = fleet::inquire(client, asked, watcher, std::chrono::system_clock::now());
       lock.lock();
       knowledge_ = std::move(answer);
       is_failing = false;

@@ -79,9 +79,10 @@ std::vector<std::string> Outpost::take_notices() {
 
 void Outpost::finish() {
   if (!pusher_) return;
+  prometheus::Pusher& pusher = *pusher_;
   push();
-  pusher_->push(requests_.next([](const prometheus::TakeMeasure&) {}, std::chrono::system_clock::now()));
-  if (!pusher_->flush(last_push_patience)) notices_.emplace_back("the last metrics were not delivered");
+  pusher.push(requests_.next([](const prometheus::TakeMeasure&) {}, std::chrono::system_clock::now()));
+  if (!pusher.flush(last_push_patience)) notices_.emplace_back("the last metrics were not delivered");
 }
 
 }  // namespace oomcast::monitor

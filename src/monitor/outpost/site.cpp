@@ -31,9 +31,10 @@ net::Page Site::page_for(const net::Request& request, Instant now) {
   const bool is_fresh = now - shown_at_ <= board->good_for;
   lock.unlock();
 
-  if (access == net::Access::none)
+  if (access == net::Access::none) {
     return plain_page(403,
                       "The Host header names another server. If it is ours, add it to server.hosts in the config.\n");
+  }
   if (rendered_.lock() != board) pages_.clear();
   rendered_ = board;
   const auto kept = [&](const std::string& name, const auto& render) {
