@@ -4,6 +4,7 @@
 
 #include "core/digest.hpp"
 #include "core/text.hpp"
+#include "fleet/naming.hpp"
 #include "monitor/outpost/identity.hpp"
 
 namespace oomcast::agent {
@@ -24,6 +25,7 @@ JobIdentity NodeNames::identity_of(const collect::ProcessGroup& group) {
   } else {
     identity.id = fmt::format("pid-{}-{}", group.root.pid, group.root.start_ticks);
   }
+  identity.group = fleet::group_of(identity, {});
   return identity;
 }
 

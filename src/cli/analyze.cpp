@@ -64,7 +64,7 @@ void require_one_input(const Arguments& arguments) {
   if (arguments.has(queried) == !arguments.operands.empty())
     throw UserError("analyze: give a FILE, or else --prometheus URL --query PROMQL; see oomcast analyze --help");
   if (arguments.has(queried) && !arguments.has(expression))
-    throw UserError("analyze: --prometheus needs --query, for example --query 'DCGM_FI_DEV_FB_USED{pod=\"train-0\"}'");
+    throw UserError("analyze: --prometheus needs --query, for example --query 'DCGM_FI_DEV_FB_USED{gpu=\"0\"}'");
   if (!arguments.has(queried) && (arguments.has(expression) || arguments.has(since)))
     throw UserError("analyze: --query and --since are for --prometheus URL, and not for a file");
 }
