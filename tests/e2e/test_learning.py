@@ -40,7 +40,9 @@ def test_a_worse_candidate_is_refused(oomcast):
 
 
 def test_a_tuned_model_that_is_no_worse_is_promoted(oomcast, tmp_path):
-    done = oomcast("model", "tune", "--steps", 2, "--promote", write_healthy_logs(tmp_path / "logs", 8))
+    logs = write_healthy_logs(tmp_path / "logs", 8)
+    # From a shell, as a user would: a tuner that leads its session gives way to everything else on the machine.
+    done = oomcast.shell(f"oomcast model tune --steps 2 --promote {logs}; exit $?")
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("the candidate is no worse") == 2
     assert roles(oomcast).keys() == {"active", "previous"}
@@ -65,9 +67,9 @@ def test_a_damaged_recording_does_not_stop_tuning(oomcast):
 
 def tuners(oomcast):
     found = []
-    for process in psutil.process_iter(["cmdline"]):
+    for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            if "--when-due" in process.info["cmdline"] and process.environ().get("OOMCAST_HOME") == str(oomcast.home):
+            if "--when-due" in process.cmdline() and process.environ().get("OOMCAST_HOME") == str(oomcast.home):
                 found.append(process)
     return found
 
