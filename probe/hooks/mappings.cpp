@@ -35,7 +35,7 @@ int raw_munmap(void* address, std::size_t size) { return static_cast<int>(::sysc
 void* raw_mremap(void* address, std::size_t old_size, std::size_t size, int flags, ...) {
   std::va_list more;
   va_start(more, flags);
-  void* const target = va_arg(more, void*);
+  const void* const target = va_arg(more, void*);
   va_end(more);
   return reinterpret_cast<void*>(::syscall(SYS_mremap, address, old_size, size, flags, target));
 }

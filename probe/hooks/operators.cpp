@@ -66,7 +66,7 @@ struct New : Next<Name, stand_in_for_new<More...>> {
   /// Only a C++ library can call the new-handler and throw bad_alloc.
   [[gnu::noinline]] static void* fail(const void* caller, std::size_t size, More... more) {
     void* const real = callers_own(caller, Name.text.data());
-    if (real != nullptr) return reinterpret_cast<typename New::Function>(real)(size, more...);
+    if (real != nullptr) return reinterpret_cast<decltype(New::get())>(real)(size, more...);
     if constexpr (!(std::is_same_v<More, Nothrow> || ...)) std::abort();
     return nullptr;
   }

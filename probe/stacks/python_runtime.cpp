@@ -54,12 +54,12 @@ void find_python() {
 }
 
 bool PythonRuntime::maps_arena(std::uintptr_t caller, std::size_t size) const {
-  return layout != nullptr && size == (layout->minor < 10 ? 256 * 1024 : 1024 * 1024) && module.holds(caller);
+  return layout != nullptr && size == (layout->minor < 10 ? 256U * 1024 : 1024U * 1024) && module.holds(caller);
 }
 
 bool PythonRuntime::has_free_list(const void* block, std::size_t size) const {
   // The keys of a small dict have no type to know them by.
-  if (size == (layout->minor < 11 ? 160 : 120)) return true;
+  if (size == (layout->minor < 11 ? 160U : 120U)) return true;
   // A container has two words for the garbage collector in front.
   return std::ranges::any_of(std::array{object_type, object_type + 16}, [&](int offset) {
     if (size < static_cast<std::size_t>(offset) + sizeof(void*)) return false;

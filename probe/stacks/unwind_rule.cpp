@@ -13,7 +13,7 @@
 namespace oomcast::probe {
 namespace {
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 
 /// DWARF's numbers for the registers.
 enum Register : std::uint8_t { rbp = 6, rsp = 7, rip = 16, columns = 18 };

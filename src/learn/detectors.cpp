@@ -48,7 +48,8 @@ std::vector<Warning> linear_warnings(const Trace& trace, Seconds window, Seconds
   for (const Sample& sample : trace.samples) {
     line.add(sample, 1);
     while (oldest->time <= sample.time - window) line.add(*oldest++, -1);
-    const auto end = sample.limit ? line.meets(*sample.limit) : std::nullopt;
+    const auto limit = sample.limit;
+    const auto end = limit ? line.meets(*limit) : std::nullopt;
     if (!end || *end - sample.time > linear_horizon) {
       since = Seconds::max();
       continue;

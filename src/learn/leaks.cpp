@@ -22,8 +22,10 @@ LeakCurve in_bursts(Random& random) {
   const double count = random.spread(12.0, 120.0);
   const double unevenness = random.share();
   return [=, &random, next = random.exponential() / count, total = 0.0](double age) mutable {
-    for (; next <= age; next += random.exponential() / count)
+    while (next <= age) {
       total += (1 + unevenness * random.between(-1.0, 1.0)) / count;
+      next += random.exponential() / count;
+    }
     return total;
   };
 }

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <random>
+#include <utility>
 
 #include "probe/tables/publisher.hpp"
 #include "support/printers.hpp"
@@ -66,7 +67,7 @@ TEST_F(SharedTables, OfTwoProcessesShareTheirSitesWhateverTheOrder) {
 }
 
 TEST_F(SharedTables, SayWhenTheyAreFull) {
-  for (int line = 0; line <= static_cast<int>(wire::most_sites); ++line) site("a.py", line);
+  for (int line = 0; std::cmp_less_equal(line, wire::most_sites); ++line) site("a.py", line);
   EXPECT_EQ(site("b.py", 1), 0U);
   EXPECT_FALSE(ProbeTables::open(file()).value().read(catalog).is_complete);
 }

@@ -231,7 +231,8 @@ void foreign_stacks() {
   auto* const stack = static_cast<void**>(::mmap(nullptr, 2 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   check(::mprotect(static_cast<void*>(stack), size, PROT_READ | PROT_WRITE) == 0);
   static ucontext_t home;
-  static void** top = stack + size / sizeof(void*);
+  constexpr std::size_t words = size / sizeof(void*);
+  static void* const* top = stack + words;
   static void* stale = __builtin_return_address(0);
   ucontext_t away{};
   ::getcontext(&away);

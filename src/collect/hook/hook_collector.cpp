@@ -84,11 +84,8 @@ bool HookCollector::read_from(Connection& connection, Seconds now) {
     HookReport report = parse_report(std::string_view(packet_).substr(0, static_cast<std::size_t>(size)));
     report.pid = connection.caller.peer.pid;
     report.time = now;
-    // Last words come over a connection of their own, from a Python that may be gone before a sample can see it.
     if (!report.last_words.empty()) {
-      if (connection.is_member || connection.caller.peer.uid == ::geteuid())
-        last_words_.emplace_front(now, std::move(report.last_words));
-      last_words_.resize(std::min(last_words_.size(), most_last_words));
+      keep_last_words(connection, std::move(report));
       continue;
     }
     has_asked = true;
@@ -100,6 +97,13 @@ bool HookCollector::read_from(Connection& connection, Seconds now) {
   }
   if (has_asked && connection.is_member) answer(connection);
   return wants_sample && connection.is_member;
+}
+
+void HookCollector::keep_last_words(const Connection& connection, HookReport report) {
+  // They come over a connection of their own, from a Python that may be gone before a sample can see it.
+  if (!connection.is_member && connection.caller.peer.uid != ::geteuid()) return;
+  last_words_.emplace_front(report.time, std::move(report.last_words));
+  last_words_.resize(std::min(last_words_.size(), most_last_words));
 }
 
 std::vector<HookReport> HookCollector::take(Seconds now, const std::vector<Process>& processes) {

@@ -50,6 +50,7 @@ class HookCollector {
 
   bool admit();
   bool read_from(Connection& connection, Seconds now);
+  void keep_last_words(const Connection& connection, HookReport report);
   void answer(Connection& connection) const;
 
   Descriptor listener_;

@@ -35,7 +35,7 @@ wire::Header header_of(const Descriptor& file) {
 
 /// `known[key]`, made by `make` the first time.
 template <typename Map, typename Make>
-const typename Map::mapped_type& cached(Map& known, typename Map::key_type key, const Make& make) {
+const Map::mapped_type& cached(Map& known, typename Map::key_type key, const Make& make) {
   if (const auto found = known.find(key); found != known.end()) return found->second;
   auto value = make();
   if (known.size() >= most_remembered) known.clear();

@@ -12,7 +12,7 @@ namespace oomcast::forecast {
 template <typename Floats>
 class KernelLoops {
  public:
-  static constexpr Kernels named(const char* name) { return {name, multiply, step, step_back, compress}; }
+  static constexpr Kernels named(const char* name) noexcept { return {name, multiply, step, step_back, compress}; }
 
  private:
   using Integers = decltype(Floats{} < 0);
