@@ -5,6 +5,7 @@ each second. The agent is scraped every 15 s. CPU time is the scheduler's, over 
 """
 
 import argparse
+import contextlib
 import mmap
 import os
 import signal
@@ -13,7 +14,9 @@ import sys
 import tempfile
 import time
 import urllib.request
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import psutil
 from process_cpu import cpu_seconds
@@ -70,15 +73,22 @@ def scrape_for(url: str, seconds: float) -> str:
     return text
 
 
-def measure(oomcast: str, seconds: float, folder: Path) -> None:
+@contextlib.contextmanager
+def started(command: list[str], **options: Any) -> Iterator[subprocess.Popen[str]]:
+    with subprocess.Popen(command, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def measure(oomcast: str, seconds: float, node: int, folder: Path) -> None:
     (folder / "config.toml").write_text('[agent]\nmin_size = "8MiB"\n')
-    node = subprocess.Popen([sys.executable, __file__, "--be", "node"], stdout=subprocess.PIPE)
-    assert node.stdout is not None
-    node.stdout.readline()
-    command = [oomcast, "agent", "--listen", "0", "--under", str(node.pid), "--config", str(folder / "config.toml")]
-    agent = subprocess.Popen(command, env={"OOMCAST_HOME": str(folder)}, stderr=subprocess.PIPE, text=True)
-    peer = subprocess.Popen([sys.executable, __file__, "--be", "peer"])
-    try:
+    command = [oomcast, "agent", "--listen", "0", "--under", str(node), "--config", str(folder / "config.toml")]
+    with (
+        started(command, env={"OOMCAST_HOME": str(folder)}, stderr=subprocess.PIPE) as agent,
+        started([sys.executable, __file__, "--be", "peer"]) as peer,
+    ):
         assert agent.stderr is not None
         url = agent.stderr.readline().split()[-1]
         watchers = {"oomcast agent": psutil.Process(agent.pid), "psutil": psutil.Process(peer.pid)}
@@ -87,14 +97,11 @@ def measure(oomcast: str, seconds: float, folder: Path) -> None:
         start = time.monotonic()
         text = scrape_for(url, seconds)
         print(*(line for line in text.splitlines() if line.startswith("oomcast_agent")), sep="\n")
+        print(f"A scrape: {text.count('{')} series, {len(text):,} bytes")
         print("| Watcher | Of a core | Resident |\n|---|---|---|")
         for name, process in watchers.items():
             share = (cpu_seconds([process]) - before[name]) / (time.monotonic() - start)
             print(f"| {name} | {share:.2%} | {process.memory_info().rss / MIB:.1f} MiB |")
-    finally:
-        for started in (agent, peer, node):
-            started.terminate()
-            started.wait()
 
 
 def main() -> None:
@@ -106,8 +113,13 @@ def main() -> None:
     if arguments.be:
         {"node": be_the_node, "peer": be_the_peer}[arguments.be]()
         return
-    with tempfile.TemporaryDirectory() as folder:
-        measure(arguments.oomcast, arguments.seconds, Path(folder))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        started([sys.executable, __file__, "--be", "node"], stdout=subprocess.PIPE) as node,
+    ):
+        assert node.stdout is not None
+        node.stdout.readline()
+        measure(arguments.oomcast, arguments.seconds, node.pid, Path(folder))
 
 
 if __name__ == "__main__":
