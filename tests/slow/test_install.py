@@ -29,7 +29,8 @@ def install(what, folder, python=sys.executable):
 def expect_demo_to_work(oomcast, commands, python):
     oomcast.binary = str(commands / "oomcast")
     shutil.copy(EXAMPLES / "leaky_loop.py", oomcast.folder)
-    report, _ = oomcast.watched([python, "leaky_loop.py", "--seconds", 10], "--interval", "100ms")
+    report, said = oomcast.watched([python, "leaky_loop.py", "--seconds", 10], "--interval", "100ms", "--listen", 0)
+    assert "serving http://127.0.0.1:" in said
     top = report["findings"][0]
     assert (top["cause"], top["container"]["path"], report["notices"]) == ("python-retention", "main().predictions", [])
     assert "predictions.append" in source_line(top)
@@ -44,7 +45,7 @@ def test_the_wheel(oomcast, wheel, tmp_path, python):
     assert oomcast.complete(oomcast.spawn([commands / "python", "-c", code])).stdout == "True\n"
 
 
-@pytest.mark.parametrize("program", ["bin/oomcast", "lib/oomcast/oomcast-courier"])
+@pytest.mark.parametrize("program", ["bin/oomcast", "lib/oomcast/oomcast-courier", "lib/oomcast/liboomcast_net.so"])
 def test_the_wheel_takes_only_glibc_from_the_machine_whatever_the_library_path(oomcast, wheel, tmp_path, program):
     commands = install(wheel, tmp_path / "venv")
     for library in (tmp_path / "venv" / "lib" / "oomcast" / "bundled").iterdir():
