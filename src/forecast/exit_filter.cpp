@@ -15,7 +15,9 @@ void ExitFilter::observe(const Sample& sample, const Forecast& forecast) {
   }
   if (exiting_ || gone_) {
     const Sample& before = before_fall_.sample;
-    const Seconds longest = std::min(threshold::exit_time, threshold::exit_share_of_run * (sample.time - start));
+    const Seconds least = before_fall_.forecast.convincing ? threshold::least_exit_time : Seconds();
+    const Seconds longest =
+        std::clamp(threshold::exit_share_of_run * (sample.time - start), least, threshold::exit_time);
     const bool in_time =
         exiting_ && (++samples_since_fall_ <= threshold::exit_samples || sample.time - before.time <= longest);
     exiting_ = in_time && sample.used < before.used;

@@ -195,6 +195,8 @@ inline constexpr double exit_fall = 0.02;
 inline constexpr Seconds exit_time = 2min;
 inline constexpr double exit_share_of_run = 0.15;
 inline constexpr int exit_samples = 2;
+/// After a convincing leak it may take this long: torchrun and its ranks need 2 s to end, however short the run was.
+inline constexpr Seconds least_exit_time = 3s;
 /// Under this share of its earlier usage, the job is gone and only the logger goes on.
 inline constexpr double idle_share = 0.05;
 

@@ -172,6 +172,18 @@ TEST(Verdict, IgnoresTheJobsExit) {
   EXPECT_EQ(result.used, 440_MiB);
 }
 
+TEST(Verdict, IgnoresAnExitThatIsLongBesideAShortRunOnlyAfterAConvincingLeak) {
+  const Trace trace = Trace(200_MiB, 100ms).ramp(1400_MiB, 6s).step(700_MiB).flat(1s).step(150_MiB).flat(1s);
+  for (const auto& [loading_time, verdict] : {std::pair(1s, Verdict::leak), {90s, Verdict::stable}}) {
+    forecast::Tracker tracker({.loading_time = loading_time});
+    for (Sample sample : trace.samples()) {
+      sample.limit = 2_GiB;
+      tracker.observe({.name = "job"}, sample);
+    }
+    EXPECT_EQ(tracker.resources().front().forecast.verdict, verdict);
+  }
+}
+
 TEST(Verdict, FollowsAJobThatFreesItsMemoryAndGoesOn) {
   EXPECT_EQ(replay(Trace(200_MiB, 1s).ramp(450_MiB, 25s).step(10_MiB).flat(15s), 2_GiB).forecast.verdict,
             Verdict::stable);
