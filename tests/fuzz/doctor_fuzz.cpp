@@ -4,11 +4,13 @@
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
+#include <stdexcept>
 
 #include "core/descriptor.hpp"
 #include "core/text.hpp"
 #include "doctor/checks/checks.hpp"
 #include "doctor/gather/elf.hpp"
+#include "doctor/gather/machine.hpp"
 #include "doctor/parse/loader_output.hpp"
 
 namespace oomcast::doctor {
@@ -48,17 +50,19 @@ void fuzz_build_files(std::string_view text) {
   is_built_for_numpy_1(text);
 }
 
-void fuzz_elf(std::string_view bytes) {
-  const Descriptor memory(::memfd_create("fuzz", 0));
-  require(write_all(memory.get(), bytes));
-  const ElfFile file("/proc/self/fd/" + std::to_string(memory.get()));
+void fuzz_rules(std::string_view text) try { parse_rules(text); } catch (const std::runtime_error& error) {
+  require(*error.what() != '\0');
+}
+
+void fuzz_elf(std::string_view bytes, const std::string& path) {
+  const ElfFile file(path);
   require(file.machine() == 0 || bytes.starts_with("\177ELF"));
   require(bytes.find(file.constants()) != std::string_view::npos);
   static_cast<void>(file.search_path());
 }
 
 /// The checks read CUDA's and NCCL's lists themselves, and reckon with whatever versions were parsed.
-void fuzz_checks(std::string_view text, const std::optional<Metadata>& metadata) {
+void fuzz_checks(std::string_view text, const std::string& path, const std::optional<Metadata>& metadata) {
   const std::string_view line = text.substr(0, text.find('\n'));
   const auto version = Version::parse(line);
   Facts facts{.python = Python(),
@@ -73,6 +77,9 @@ void fuzz_checks(std::string_view text, const std::optional<Metadata>& metadata)
   }
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME", "NCCL_IB_HCA", "NNODES"})
     facts.variables[name] = line;
+  facts.variables["NCCL_CONF_FILE"] = path;
+  facts.variables = with_nccl_files(collect::SystemFiles(), facts.variables);
+  require(facts.variables.at("NCCL_IB_HCA") == line);
   for (const Check& check : run_checks(facts, built_in_rules())) require(printable(check.detail) == check.detail);
 }
 
@@ -83,9 +90,13 @@ void fuzz_checks(std::string_view text, const std::optional<Metadata>& metadata)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace doctor = oomcast::doctor;
   const std::string_view text(std::bit_cast<const char*>(data), size);
-  doctor::fuzz_checks(text, doctor::fuzz_metadata(text));
+  const oomcast::Descriptor memory(::memfd_create("fuzz", 0));
+  doctor::require(oomcast::write_all(memory.get(), text));
+  const std::string path = "/proc/self/fd/" + std::to_string(memory.get());
+  doctor::fuzz_checks(text, path, doctor::fuzz_metadata(text));
   doctor::fuzz_build_files(text);
   doctor::parse_loader_output(text);
-  doctor::fuzz_elf(text);
+  doctor::fuzz_rules(text);
+  doctor::fuzz_elf(text, path);
   return 0;
 }
