@@ -5,7 +5,6 @@ each second. The agent is scraped every 15 s. CPU time is the scheduler's, over 
 """
 
 import argparse
-import contextlib
 import mmap
 import os
 import signal
@@ -13,13 +12,11 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import psutil
 from process_cpu import cpu_seconds
+from services import fetch, started
 
 MIB = 1 << 20
 JOBS, PROCESSES, INTERVAL_S, SCRAPE_S, WARM_UP_S = 200, 10, 5, 15, 60
@@ -68,18 +65,8 @@ def scrape_for(url: str, seconds: float) -> str:
     text = ""
     for _ in range(round(seconds / SCRAPE_S)):
         time.sleep(SCRAPE_S)
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as response:
-            text = response.read().decode()
+        text = fetch(url)
     return text
-
-
-@contextlib.contextmanager
-def started(command: list[str], **options: Any) -> Iterator[subprocess.Popen[str]]:
-    with subprocess.Popen(command, text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
 
 
 def measure(oomcast: str, seconds: float, node: int, folder: Path) -> None:

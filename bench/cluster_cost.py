@@ -18,6 +18,7 @@ from pathlib import Path
 
 import psutil
 from process_cpu import cpu_seconds
+from services import fetch, started
 
 MIB = 1 << 20
 PODS, GPUS_IN_POD, STEP_S, PAST_S, FUTURE_S = 2000, 4, 30, 7200, 1500
@@ -48,10 +49,9 @@ def lines(now: int) -> Iterator[str]:
     yield "# EOF\n"
 
 
-def fetch(url: str) -> str:
-    """Empty while the server is not ready."""
-    with contextlib.suppress(OSError), urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as answer:
-        return str(answer.read().decode())
+def fetch_if_ready(url: str) -> str:
+    with contextlib.suppress(OSError):
+        return fetch(url)
     return ""
 
 
@@ -61,19 +61,16 @@ def free_address() -> str:
 
 
 @contextlib.contextmanager
-def started(command: list[str], folder: Path) -> Iterator[psutil.Process]:
+def serving(command: list[str], folder: Path) -> Iterator[psutil.Process]:
     environment = {"OOMCAST_HOME": str(folder), "PATH": "/usr/bin:/usr/local/bin"}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
-        try:
-            yield psutil.Process(process.pid)
-        finally:
-            process.kill()
+    with started(command, env=environment, stderr=subprocess.DEVNULL) as process:
+        yield psutil.Process(process.pid)
 
 
 def measure(oomcast: str, rounds: int, url: str, server: psutil.Process, folder: Path) -> None:
     address, start = free_address(), time.monotonic()
-    with started([oomcast, "agent", "--cpu", "0", "--listen", address, "--from-prometheus", url], folder) as agent:
-        while "last_round" not in fetch(f"http://{address}/metrics"):
+    with serving([oomcast, "agent", "--cpu", "0", "--listen", address, "--from-prometheus", url], folder) as agent:
+        while "last_round" not in fetch_if_ready(f"http://{address}/metrics"):
             time.sleep(0.5)
         print(f"Backfill: {time.monotonic() - start:.0f} s, of which the agent's CPU {cpu_seconds([agent]):.0f} s")
         before, text = [cpu_seconds([each]) for each in (agent, server)], ""
@@ -104,8 +101,8 @@ def main() -> None:
         load = ["promtool", "tsdb", "create-blocks-from", "openmetrics", f"{folder}/past.txt", f"{folder}/tsdb"]
         subprocess.run(load, check=True, capture_output=True)
         flags = ["--config.file=/dev/null", f"--storage.tsdb.path={folder}/tsdb", f"--web.listen-address={address}"]
-        with started(["prometheus", *flags], folder) as server:
-            while not fetch(f"http://{address}/-/ready"):
+        with serving(["prometheus", *flags], folder) as server:
+            while not fetch_if_ready(f"http://{address}/-/ready"):
                 time.sleep(0.1)
             measure(arguments.oomcast, arguments.rounds, f"http://{address}", server, folder)
 

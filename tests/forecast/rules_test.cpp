@@ -174,14 +174,8 @@ TEST(Verdict, IgnoresTheJobsExit) {
 
 TEST(Verdict, IgnoresAnExitThatIsLongBesideAShortRunOnlyAfterAConvincingLeak) {
   const Trace trace = Trace(200_MiB, 100ms).ramp(1400_MiB, 6s).step(700_MiB).flat(1s).step(150_MiB).flat(1s);
-  for (const auto& [loading_time, verdict] : {std::pair(1s, Verdict::leak), {90s, Verdict::stable}}) {
-    forecast::Tracker tracker({.loading_time = loading_time});
-    for (Sample sample : trace.samples()) {
-      sample.limit = 2_GiB;
-      tracker.observe({.name = "job"}, sample);
-    }
-    EXPECT_EQ(tracker.resources().front().forecast.verdict, verdict);
-  }
+  EXPECT_EQ(replay_with({.loading_time = 1s}, trace, 2_GiB).forecast.verdict, Verdict::leak);
+  EXPECT_EQ(replay_with({.loading_time = 90s}, trace, 2_GiB).forecast.verdict, Verdict::stable);
 }
 
 TEST(Verdict, FollowsAJobThatFreesItsMemoryAndGoesOn) {
