@@ -37,7 +37,9 @@ void add_second(int second, std::minstd_rand& random, std::vector<store::Point>&
   for (int gauge = 0; gauge < 3 * (gpus + 1); ++gauge)
     points.push_back(store::point_of(Gauge{"job", std::to_string(gauge), some().count()}, time));
   for (int worker = 0; worker < workers; ++worker) {
-    points.push_back(store::point_of(ProcessUsage{second / 60 * workers + worker, 1, "pt_data_worker", some()}, time));
+    const Bytes used = some();
+    points.push_back(
+        store::point_of(ProcessUsage{second / 60 * workers + worker, 1, "pt_data_worker"}, {time, used, used}));
   }
 }
 

@@ -2,7 +2,7 @@
 set(lint_unit reading)
 
 oomcast_module(core
-  SOURCES command_line.cpp descriptor.cpp files.cpp spawn.cpp text.cpp tongue.cpp unit_text.cpp
+  SOURCES chronicle.cpp command_line.cpp curve.cpp descriptor.cpp files.cpp spawn.cpp text.cpp tongue.cpp unit_text.cpp
   LIBRARIES fmt::fmt)
 
 oomcast_module(collect
@@ -12,7 +12,7 @@ oomcast_module(collect
           host_limit.cpp local_socket.cpp memory_map.cpp memory_shares.cpp node/group_sampler.cpp node/kill_count.cpp
           node/placement.cpp node/process_table.cpp oom_detector.cpp probe/probe_collector.cpp probe/probe_listener.cpp
           probe/probe_tables.cpp process_tree.cpp procfs.cpp ranks.cpp shared_memory.cpp shm_ledger.cpp shm_scan.cpp
-          slurm.cpp slurm_siblings.cpp symbols.cpp system_files.cpp
+          slurm.cpp slurm_siblings.cpp source_lines.cpp surroundings.cpp symbols.cpp system_files.cpp
   USES core
   LIBRARIES fmt::fmt PkgConfig::libdw oomcast_probe_headers Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -78,9 +78,9 @@ oomcast_embed(oomcast_doctor doctor/embedded.cpp OOMCAST_INSPECTOR_FILE doctor/g
 set(lint_unit telling)
 
 oomcast_module(store
-  SOURCES catalog.cpp company_table.cpp finding_tables.cpp history_file.cpp history_shelf.cpp json_file.cpp listing.cpp
-          live_mark.cpp model_shelf.cpp problem_table.cpp profile_shelf.cpp recording_reader.cpp recording_writer.cpp
-          report_tables.cpp sqlite.cpp timeline.cpp
+  SOURCES catalog.cpp company_table.cpp context_tables.cpp finding_tables.cpp history_file.cpp history_shelf.cpp
+          json_file.cpp listing.cpp live_mark.cpp model_shelf.cpp problem_table.cpp profile_shelf.cpp
+          recording_reader.cpp recording_writer.cpp report_tables.cpp sqlite.cpp timeline.cpp
   USES core
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json Snappy::snappy SQLite3::SQLite3)
 
@@ -120,13 +120,14 @@ oomcast_module(fleet
 target_compile_definitions(oomcast_fleet PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
 
 oomcast_module(monitor
-  SOURCES attribution.cpp cause_teller.cpp errands.cpp fleet_settings.cpp hand_off.cpp job_gpus.cpp job_hooks.cpp
+  SOURCES attribution.cpp cause_teller.cpp context.cpp errands.cpp fleet_settings.cpp hand_off.cpp job_gpus.cpp job_hooks.cpp
           job_monitor.cpp job_topic.cpp launch/child.cpp launch/preload.cpp launch/signal_witness.cpp
           launch/supervisor.cpp log_replay.cpp models.cpp notifier.cpp outpost/identity.cpp outpost/job_outpost.cpp
           outpost/lookout.cpp outpost/outpost.cpp outpost/site.cpp pipeline.cpp post_mortem.cpp query_replay.cpp
           recall.cpp recorder.cpp replay.cpp reporter.cpp rescue.cpp run_job.cpp traces.cpp tuning.cpp watch_job.cpp
   USES collect ingest explain forecast learn diagnose store notify present fleet
   LIBRARIES fmt::fmt oomcast_probe_headers Threads::Threads)
+target_compile_definitions(oomcast_monitor PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
 
 oomcast_module(agent
   SOURCES agent.cpp archivist.cpp confinement.cpp node_gpus.cpp node_names.cpp node_source.cpp prometheus_source.cpp

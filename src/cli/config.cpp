@@ -44,6 +44,7 @@ int config(const Arguments& arguments) {
   for (const auto& table : tables) show("signatures", printable(table.string()));
   show("GPUs", settings.watch_gpus ? "every " + format_duration(settings.gpu_period()) : "off");
   show("recording", settings.record ? "in " + printable(settings.home.string()) : "off");
+  show("source lines", settings.keep_source ? "on" : "off");
   const monitor::FleetSettings& fleet = settings.fleet;
   const auto host_of = [](const std::string& url) {
     return notify::Url::parse(url).value_or(notify::Url{.host = "none"}).host;

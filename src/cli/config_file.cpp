@@ -42,6 +42,7 @@ constexpr std::array top_keys{
     TopKey{"gpu.timeout",
            [](const Value& v, Settings& s) { s.gpu_timeout = read_duration(v.place, v.text(), 200ms, 10min); }},
     TopKey{"recording.enabled", [](const Value& v, Settings& s) { s.record = v.boolean(); }},
+    TopKey{"recording.source", [](const Value& v, Settings& s) { s.keep_source = v.boolean(); }},
 };
 
 std::string read_text(const std::filesystem::path& path, const std::string& name) {

@@ -80,11 +80,11 @@ Observation HostCollector::sample(Seconds now) {
   const std::string source = bound_ && !options_.limit ? bound_->source : "--limit";
   observation.readings.push_back(host_reading("job", now, used, limit, {{"limit_source", source}}));
   add_side_series(shared, observation);
-  add_gauges(observation);
   evidence_ = {
       .time = now, .used = used, .shared = shared.all, .copied = division.copied, .processes = observation.processes};
   for (const Process& process : processes)
     evidence_.most_threads = std::max(evidence_.most_threads, process.stat.threads);
+  add_gauges(observation);
 
   if (shares_.denied() && !std::exchange(told_of_denial_, true)) {
     observation.notices.emplace_back(
@@ -173,6 +173,7 @@ void HostCollector::add_gauges(Observation& observation) const {
                         {"job", "threads", threads}};
   // Another user's descriptors cannot be listed, and unknown is not zero.
   if (descriptors_ > 0) observation.gauges.push_back({"job", "descriptors", static_cast<double>(descriptors_)});
+  std::ranges::move(kinds_in(evidence_), std::back_inserter(observation.gauges));
 }
 
 std::optional<double> HostCollector::oom_kills() const {

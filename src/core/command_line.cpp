@@ -77,8 +77,9 @@ std::size_t separator_length(std::string_view text, bool after_option) {
   return assigns || (after_option && !text.substr(value).starts_with("--")) ? value : 0;
 }
 
-/// Masks secrets anywhere in one argument, which may be a whole shell command or a piece of JSON.
-std::string mask_within(std::string_view text) {
+/// Masks secrets anywhere in one argument, which may be a whole shell command or a piece of JSON. In code, a secret
+/// name's value is one only if it is in quotes.
+std::string mask_within(std::string_view text, bool is_code = false) {
   std::string out;
   while (!text.empty()) {
     if (text.starts_with("://")) {
@@ -95,7 +96,8 @@ std::string mask_within(std::string_view text) {
     const std::string_view word = text.substr(0, std::max<std::size_t>(length, 1));
     text.remove_prefix(word.size());
     out += is_known_token(word) ? mask : word;
-    if (const std::size_t separator = is_secret_name(word) ? separator_length(text, word.starts_with('-')) : 0) {
+    const std::size_t separator = is_secret_name(word) ? separator_length(text, word.starts_with('-')) : 0;
+    if (separator > 0 && (!is_code || text[separator] == '"' || text[separator] == '\'')) {
       out += text.substr(0, separator);
       text.remove_prefix(separator);
       mask_value(text, out);
@@ -125,6 +127,8 @@ std::string quoted_for_display(const std::string& word) {
 }
 
 }  // namespace
+
+std::string mask_code(std::string_view line) { return mask_within(line, true); }
 
 std::string shell_quoted(const std::string& word) {
   // zsh refuses a pattern that matches no file, and takes `=name` for the path of a program.

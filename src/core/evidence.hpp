@@ -1,6 +1,7 @@
 // What is gathered to explain growth of host memory.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <vector>
@@ -38,5 +39,14 @@ struct Evidence {
   std::set<int> probed;  ///< The pids that have the probe.
   std::map<SiteId, SiteUsage> sites;
 };
+
+/// The job's host memory by its kind, as gauges that add up to `used`.
+inline std::vector<Gauge> kinds_in(const Evidence& evidence) {
+  const Bytes unshared = at_least_zero(evidence.used - evidence.shared);
+  const Bytes copied = std::clamp(evidence.copied, Bytes(), unshared);
+  return {{"job", "private_bytes", (unshared - copied).count()},
+          {"job", "copied_bytes", copied.count()},
+          {"job", "shared_bytes", evidence.shared.count()}};
+}
 
 }  // namespace oomcast

@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <memory>
 #include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
 
+#include "core/chronicle.hpp"
 #include "core/finding.hpp"
 #include "core/forecast.hpp"
 #include "core/problem.hpp"
@@ -78,6 +80,17 @@ struct Shadow {
   std::vector<Said> alerts;  ///< In order of time.
 };
 
+/// The lines around one that a finding names, as they were when it was first named.
+struct SourceLines {
+  std::string file;
+  int line = 0;
+  int first_line = 0;
+  std::vector<std::string> lines;
+  bool is_newer_than_job = false;  ///< So they may not be the lines that ran.
+
+  friend bool operator==(const SourceLines&, const SourceLines&) = default;
+};
+
 struct Report {
   std::optional<Run> run;  ///< Empty for a replayed log.
   std::vector<Resource> resources;
@@ -88,6 +101,14 @@ struct Report {
   std::vector<Finding> findings;  ///< Fastest first. Empty unless memory leaks.
   std::optional<Shadow> shadow;
   Explanation explanation;  ///< Empty unless the job has failed.
+  std::vector<SourceLines> sources;
+  Labels environment;                          ///< Of the machine and the job; variables go by their own names.
+  std::shared_ptr<const Chronicle> chronicle;  ///< May be null. That of a live job goes on growing.
+
+  /// Empty if there is none.
+  [[nodiscard]] std::optional<Curve> curve_of(const std::string& series) const {
+    return chronicle ? chronicle->curve_of(series) : std::nullopt;
+  }
 
   /// `leak` if any resource leaks, otherwise `stable` if any could be judged.
   [[nodiscard]] Verdict verdict() const {

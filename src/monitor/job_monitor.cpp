@@ -49,7 +49,8 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job, Sockets sockets
       hooks_(std::move(sockets.hooks)),
       pipeline_(for_job(settings_.forecast, job)),
       attribution_(std::move(sockets.probes)),
-      rescue_(settings.on_critical) {
+      rescue_(settings.on_critical),
+      context_(settings, job.environment, job.age) {
   if (settings.watch_gpus) {
     gpus_.emplace(collect::SystemFiles(),
                   collect::GpuCollector::Options{.driver = {settings.gpu_period(), settings.gpu_timeout, origin_},
@@ -173,6 +174,7 @@ void JobMonitor::sample(Seconds time) {
   add_hook_reports(observation);
   if (auto news = rescue_.look_after(time, job_to_rescue())) observation.events.push_back(std::move(*news));
   handle(observation);
+  context_.observe(time, host_.tree().processes());
 
   const auto leaks = pipeline_.leaks();
   handle({.time = time, .notices = attribution_.observe(host_, leaks)});
@@ -260,6 +262,8 @@ std::optional<std::string> JobMonitor::take_start_line(bool regardless) {
   if (const auto inventory = gpus_ ? gpus_->driver().inventory() : std::nullopt) {
     setting.gpu_models = inventory->models;
     setting.gpu_problem = inventory->problem;
+    context_.note("gpus", present::gpu_list(inventory->models));
+    context_.note("driver", inventory->driver_version);
   } else if (gpus_ && !regardless) {
     return std::nullopt;
   }
@@ -280,6 +284,7 @@ Report JobMonitor::with_run(Report report) {
   run_.duration = now();
   report.run = run_;
   report.findings = attribution_.findings();
+  context_.add_to(report);
   return report;
 }
 

@@ -9,6 +9,7 @@
 #include "collect/host_collector.hpp"
 #include "monitor/attribution.hpp"
 #include "monitor/cause_teller.hpp"
+#include "monitor/context.hpp"
 #include "monitor/job_gpus.hpp"
 #include "monitor/job_hooks.hpp"
 #include "monitor/notifier.hpp"
@@ -85,6 +86,7 @@ class JobMonitor {
   Attribution attribution_;
   std::map<std::string, CauseTeller> cause_tellers_;  ///< By the resource of their findings.
   Rescue rescue_;
+  Context context_;
   std::optional<PostMortem> post_mortem_;
   std::optional<Recorder> recorder_;
   std::optional<Notifier> notifier_;

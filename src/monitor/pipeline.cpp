@@ -5,7 +5,9 @@
 
 namespace oomcast::monitor {
 
-Pipeline::Pipeline(const forecast::Options& options) : tracker_(options) {
+Pipeline::Pipeline(const forecast::Options& options)
+    : tracker_(options),
+      chronicle_(std::make_shared<Chronicle>(options.is_frugal ? Chronicle::frugal : Chronicle::Detail())) {
   if (!options.candidate) return;
   forecast::Options shadowed = options;
   shadowed.model = options.candidate;
@@ -21,7 +23,10 @@ std::vector<Pipeline::Raised> Pipeline::take(const Observation& observation) {
   for (const Gauge& gauge : observation.gauges) {
     GaugeSummary& summary = gauges_[{gauge.subject, gauge.name}];
     summary = {gauge, std::max(summary.peak, gauge.value)};
+    chronicle_->add(gauge, {observation.time, Bytes(gauge.value), Bytes(gauge.value)});
   }
+  for (const ProcessUsage& process : observation.processes)
+    chronicle_->add(process, {observation.time, process.used, process.used});
   std::vector<Raised> raised;
   for (const Reading& reading : observation.readings) {
     if (auto alert = take(reading.series.kind == Kind::gpu ? with_activity(reading) : reading))
@@ -39,6 +44,7 @@ std::vector<Pipeline::Raised> Pipeline::take(const Observation& observation) {
 
 std::optional<Alert> Pipeline::take(const Reading& reading) {
   const auto& [series, sample] = reading;
+  chronicle_->add(reading);
   if (understudy_) {
     if (const auto alert = understudy_->tracker.observe(series, sample))
       understudy_->said.alerts.push_back({series.name, alert->time, alert->level, alert->forecast});
@@ -48,8 +54,15 @@ std::optional<Alert> Pipeline::take(const Reading& reading) {
 
 void Pipeline::end(const std::string& name) {
   if (understudy_) understudy_->tracker.end(name);
-  if (const auto forgotten = tracker_.end(name))
-    std::erase_if(gauges_, [&](const auto& entry) { return entry.first.first == *forgotten; });
+  const auto forgotten = tracker_.end(name);
+  if (!forgotten) return;
+  chronicle_->forget(*forgotten);
+  std::erase_if(gauges_, [&](const auto& entry) { return entry.first.first == *forgotten; });
+}
+
+void Pipeline::forget(const std::string& name) {
+  tracker_.forget(name);
+  chronicle_->forget(name);
 }
 
 Reading Pipeline::with_activity(Reading reading) const {
@@ -80,6 +93,7 @@ Report Pipeline::report_with(std::vector<Resource> resources) const {
   Report report{.resources = std::move(resources), .events = events_, .processes = processes_, .notices = notices_};
   for (const auto& [key, gauge] : gauges_) report.gauges.push_back(gauge);
   if (understudy_) report.shadow = understudy_->said;
+  report.chronicle = chronicle_;
   return report;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,7 +21,7 @@ class Pipeline {
     Alert alert;
   };
 
-  static constexpr std::size_t most_processes = 32;
+  static constexpr std::size_t most_processes = Chronicle::most_processes;
   static constexpr std::size_t most_events = 1000;
 
   explicit Pipeline(const forecast::Options& options);
@@ -35,7 +36,7 @@ class Pipeline {
   [[nodiscard]] Report live_report() const { return report_with(tracker_.live_resources()); }
 
   void expect_end(Seconds job_end) { tracker_.expect_end(job_end); }
-  void forget(const std::string& name) { tracker_.forget(name); }
+  void forget(const std::string& name);
   void note_company(const std::string& name, const Company& company) { tracker_.note_company(name, company); }
   [[nodiscard]] std::vector<SeriesMemento> save() const { return tracker_.save(); }
   void restore(const std::vector<SeriesMemento>& mementos) { tracker_.restore(mementos); }
@@ -57,6 +58,7 @@ class Pipeline {
   void note_processes(const std::vector<ProcessUsage>& processes);
 
   forecast::Tracker tracker_;
+  std::shared_ptr<Chronicle> chronicle_;
   std::optional<Understudy> understudy_;
   std::map<std::pair<std::string, std::string>, GaugeSummary> gauges_;
   std::vector<ProcessSummary> processes_;

@@ -14,6 +14,8 @@
 namespace oomcast::monitor {
 namespace {
 
+/// Gauges and processes are kept about this many times while the run doubles in length, and at least at the slow pace.
+constexpr double points_per_doubling = 50;
 constexpr Seconds slow_pace = 10s;
 constexpr Seconds disk_patience = 4s;
 
@@ -78,21 +80,36 @@ void Recorder::add(const Observation& observation) {
   for (const Gauge& gauge : observation.gauges) {
     if (is_due(gauge.subject + " " + gauge.name, now)) points_.push_back(store::point_of(gauge, now));
   }
-  if (observation.processes.empty() || !is_due("processes", now)) return;
-  auto largest = observation.processes;
-  std::ranges::sort(largest, std::greater(), &ProcessUsage::used);
+  for (const ProcessUsage& process : observation.processes) {
+    const Stretch sample{now, process.used, process.used};
+    auto& [last, stretch] = held_.try_emplace({process.pid, process.start_ticks}, process, sample).first->second;
+    last = process;
+    stretch.absorb(sample);
+  }
+  if (!observation.processes.empty() && is_due("processes", now)) release_processes();
+}
+
+void Recorder::release_processes() {
+  std::vector<store::Point> largest;
+  largest.reserve(held_.size());
+  for (const auto& [key, held] : held_) largest.push_back(store::point_of(held.first, held.second));
+  held_.clear();
+  std::ranges::sort(largest, std::greater(), &store::Point::high);
   largest.resize(std::min(largest.size(), Pipeline::most_processes));
-  for (const ProcessUsage& process : largest) points_.push_back(store::point_of(process, now));
+  std::ranges::move(largest, std::back_inserter(points_));
 }
 
 bool Recorder::is_due(const std::string& subject, Seconds now) {
+  const Seconds pace =
+      std::min(slow_pace, Seconds(std::exp2(std::floor(std::log2(now.count() + 1))) / points_per_doubling));
   const auto [last, is_first] = last_kept_.try_emplace(subject, now);
-  if (!is_first && std::floor(now / slow_pace) == std::floor(last->second / slow_pace)) return false;
+  if (!is_first && std::floor(now / pace) == std::floor(last->second / pace)) return false;
   last->second = now;
   return true;
 }
 
 void Recorder::publish(Report report) {
+  if (report.run && report.run->state != RunState::running) release_processes();
   const std::scoped_lock lock(shared_->mutex);
   shared_->report = std::move(report);
   shared_->enqueue(std::exchange(points_, {}), false);

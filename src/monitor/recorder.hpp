@@ -21,7 +21,8 @@ class Recorder {
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
 
-  /// Keeps the samples for the next `publish`. Gauges and processes are kept at a slower pace.
+  /// Keeps the samples for the next `publish`. Gauges and processes are kept at a slower pace; a process with its
+  /// lowest and highest usage since it was last kept.
   void add(const Observation& observation);
 
   /// Has `report` and the samples so far written. It does not wait.
@@ -37,11 +38,13 @@ class Recorder {
   struct Shared;
 
   bool is_due(const std::string& subject, Seconds now);
+  void release_processes();
 
   std::shared_ptr<Shared> shared_;  ///< A thread that is stuck in the kernel is left behind, with its share of this.
   std::thread thread_;
   std::vector<store::Point> points_;
   std::map<std::string, Seconds> last_kept_;
+  std::map<std::pair<int, std::uint64_t>, std::pair<ProcessUsage, Stretch>> held_;
 };
 
 }  // namespace oomcast::monitor

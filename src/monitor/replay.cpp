@@ -42,6 +42,8 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
   std::ranges::copy_if(
       recorded.findings, std::back_inserter(report.findings),
       [leaks = pipeline.leaks()](const Finding& finding) { return growth_of(finding.resource, leaks).has_value(); });
+  if (!report.findings.empty()) report.sources = recorded.sources;
+  report.environment = recorded.environment;
   return report;
 }
 

@@ -41,6 +41,7 @@ struct Settings {
   AgentSettings agent;
 
   bool record = true;
+  bool keep_source = true;  ///< The lines around a finding.
   std::filesystem::path home;
 
   /// Unless told, no less than a second: listing a GPU's processes takes the driver's global lock.

@@ -243,6 +243,7 @@ struct Converter {
                                      {"gauges", from(report.gauges)},
                                      {"processes", from(report.processes)},
                                      {"shadow", from(report.shadow)},
+                                     {"environment", report.environment},
                                      {"notices", report.notices}});
   }
 

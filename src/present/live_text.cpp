@@ -17,6 +17,8 @@ namespace {
 /// What is free is worth a mention when it is under this share of the limit.
 constexpr double notable_shortfall = 0.9;
 
+}  // namespace
+
 std::string gpu_list(const std::vector<std::string>& models) {
   std::string list;
   for (auto model = models.begin(); model != models.end(); ++model) {
@@ -25,8 +27,6 @@ std::string gpu_list(const std::vector<std::string>& models) {
   }
   return list;
 }
-
-}  // namespace
 
 std::string start_line(const Setting& setting) {
   std::string host = "host limit unknown";

@@ -11,6 +11,9 @@
 
 namespace oomcast::present {
 
+/// Such as "8 x NVIDIA H100".
+std::string gpu_list(const std::vector<std::string>& models);
+
 std::string start_line(const Setting& setting);
 
 /// An alert or an event, already in words, with the time of day.

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include <cerrno>
+#include <limits>
 #include <map>
 
 #include "core/error.hpp"
@@ -12,6 +13,7 @@
 #include "store/live_mark.hpp"
 #include "store/report_tables.hpp"
 #include "store/schema.hpp"
+#include "store/timeline.hpp"
 
 namespace oomcast::store {
 namespace {
@@ -79,7 +81,7 @@ Sample take_sample(Statement& row, std::int64_t time_ms, const GpuActivity& acti
           .activity = activity};
 }
 
-/// For the tracks that are not forecast.
+/// The tracks that are not forecast: gauges, and the memory of processes.
 std::map<std::int64_t, Gauge> gauges_by_track(Database& database) {
   std::map<std::int64_t, Gauge> found;
   for (auto row = database.query("SELECT id, subject, metric FROM track WHERE metric != ?", series_metric);
@@ -88,6 +90,40 @@ std::map<std::int64_t, Gauge> gauges_by_track(Database& database) {
     found[id] = {row.take<std::string>(), row.take<std::string>()};
   }
   return found;
+}
+
+/// Calls `take(time_ms, track, row)` for each point after `since_ms`, oldest first. The row goes on as `take_sample`
+/// reads it.
+template <typename Take>
+void walk_points(Database& database, std::int64_t since_ms, const Take& take) {
+  for (std::int64_t tier = database.number("SELECT max(tier) FROM point"); tier >= 0;
+       tier = database.number("SELECT coalesce(max(tier), -1) FROM point WHERE tier < ?", tier)) {
+    std::int64_t time = since_ms;
+    std::int64_t track = std::numeric_limits<std::int64_t>::max();
+    for (int count = samples_per_transaction; count == samples_per_transaction;) {
+      auto row = database.query(
+          "SELECT t_ms, track, low, limit_bytes, high, step, phase, source FROM point"
+          " WHERE tier = ? AND (t_ms, track) > (?, ?) ORDER BY t_ms, track LIMIT ?",
+          tier, time, track, samples_per_transaction);
+      for (count = 0; row.step(); ++count) {
+        time = row.take<std::int64_t>();
+        track = row.take<std::int64_t>();
+        take(time, track, row);
+      }
+    }
+  }
+}
+
+void add_gauge_point(const Gauge& track, Seconds time, Statement& row, Chronicle& chronicle) {
+  Stretch stretch{.time = time, .low = row.take<Bytes>()};
+  row.take<std::optional<Bytes>>();
+  stretch.high = row.take<Bytes>();
+  if (track.name != process_metric) {
+    chronicle.add(track, stretch);
+  } else if (auto process = process_named(track.subject)) {
+    process->used = stretch.high;
+    chronicle.add(*process, stretch);
+  }
 }
 
 }  // namespace
@@ -119,27 +155,44 @@ void read_samples(const std::filesystem::path& path, const std::function<void(co
     std::map<std::string, GpuActivity> activity;
     const auto total = static_cast<double>(database.number("SELECT count(*) FROM point"));
     double done = 0;
-    for (std::int64_t tier = database.number("SELECT max(tier) FROM point"); tier >= 0;
-         tier = database.number("SELECT coalesce(max(tier), -1) FROM point WHERE tier < ?", tier)) {
-      std::int64_t time = -1;
-      std::int64_t track = 0;
-      for (int count = samples_per_transaction; count == samples_per_transaction;) {
-        auto row = database.query(
-            "SELECT t_ms, track, low, limit_bytes, high, step, phase, source FROM point"
-            " WHERE tier = ? AND (t_ms, track) > (?, ?) ORDER BY t_ms, track LIMIT ?",
-            tier, time, track, samples_per_transaction);
-        for (count = 0; row.step(); ++count, ++done) {
-          time = row.take<std::int64_t>();
-          track = row.take<std::int64_t>();
-          if (const auto found = series.find(track); found != series.end()) {
-            take({found->second, take_sample(row, time, activity[found->second.name])}, done / total);
-          } else if (const auto gauge = gauges.find(track); gauge != gauges.end()) {
-            activity[gauge->second.subject].note(gauge->second.name, row.take<double>());
-          }
-        }
+    walk_points(database, -1, [&](std::int64_t time, std::int64_t track, Statement& row) {
+      if (const auto found = series.find(track); found != series.end()) {
+        take({found->second, take_sample(row, time, activity[found->second.name])}, done / total);
+      } else if (const auto gauge = gauges.find(track); gauge != gauges.end()) {
+        activity[gauge->second.subject].note(gauge->second.name, row.take<double>());
       }
-    }
+      ++done;
+    });
   });
+}
+
+Seconds read_curves(const std::filesystem::path& path, Chronicle& chronicle, Seconds since) {
+  return with_recording(path, [&](Database& database, LiveMark) {
+    const auto series = series_by_track(database);
+    auto gauges = gauges_by_track(database);
+    std::erase_if(gauges, [&](const auto& gauge) {
+      const auto is_its_subject = [&](const auto& entry) { return entry.second.name == gauge.second.subject; };
+      return gauge.second.name != process_metric && std::ranges::none_of(series, is_its_subject);
+    });
+    Seconds latest = since;
+    walk_points(database, std::llround(since / 1ms), [&](std::int64_t time, std::int64_t track, Statement& row) {
+      if (const auto found = series.find(track); found != series.end()) {
+        chronicle.add({found->second, take_sample(row, time, {})});
+        latest = std::max<Seconds>(latest, std::chrono::milliseconds(time));
+      } else if (const auto gauge = gauges.find(track); gauge != gauges.end()) {
+        add_gauge_point(gauge->second, std::chrono::milliseconds(time), row, chronicle);
+      }
+    });
+    return latest;
+  });
+}
+
+Report read_with_curves(const std::filesystem::path& path) {
+  Report report = read_recording(path);
+  const auto chronicle = std::make_shared<Chronicle>(Chronicle::Detail());
+  read_curves(path, *chronicle, before_any_sample);
+  report.chronicle = chronicle;
+  return report;
 }
 
 std::string host_name() {

@@ -21,6 +21,14 @@ Report read_recording(const std::filesystem::path& path);
 /// with its lowest value as `used` and its highest as `peak`. Throws as `read_recording` does.
 void read_samples(const std::filesystem::path& path, const std::function<void(const Reading&, double)>& take);
 
+inline constexpr Seconds before_any_sample = -1ms;
+
+/// Adds to `chronicle` what was recorded after `since`, and returns the time to go on from. Throws likewise.
+Seconds read_curves(const std::filesystem::path& path, Chronicle& chronicle, Seconds since);
+
+/// `read_recording` with its chronicle, for which the whole file is read.
+Report read_with_curves(const std::filesystem::path& path);
+
 /// The name of this machine, as runs record it.
 std::string host_name();
 

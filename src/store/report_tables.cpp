@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "store/company_table.hpp"
+#include "store/context_tables.hpp"
 #include "store/finding_tables.hpp"
 #include "store/problem_table.hpp"
 
@@ -159,6 +160,7 @@ void write_report(Database& database, const Report& report) {
   write_resources(database, report.resources);
   write_findings(database, report.findings);
   write_explanation(database, report.explanation);
+  write_context(database, report);
   if (report.shadow) write_shadow(database, *report.shadow);
 
   auto gauge = database.query("INSERT INTO gauge VALUES (?,?,?,?)");
@@ -201,6 +203,7 @@ Report read_report(Database& database) {
   for (auto row = database.query("SELECT text FROM notice ORDER BY position"); row.step();) {
     report.notices.push_back(row.take<std::string>());
   }
+  read_context(database, report);
   return report;
 }
 

@@ -80,4 +80,11 @@ CREATE TABLE IF NOT EXISTS company (
   resource TEXT NOT NULL, alert INTEGER, seen_in INTEGER NOT NULL, steady_peers INTEGER NOT NULL, odd_rank INTEGER);
 )";
 
+/// A recording may lack these two. `source` has a row for each line around the `line` that a finding names.
+inline constexpr std::string_view context_schema = R"(
+CREATE TABLE IF NOT EXISTS environment (name TEXT NOT NULL, value TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS source (
+  file TEXT NOT NULL, line INTEGER NOT NULL, is_newer INTEGER NOT NULL, number INTEGER NOT NULL, text TEXT NOT NULL);
+)";
+
 }  // namespace oomcast::store

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "store/schema.hpp"
 
 namespace oomcast::store {
@@ -37,10 +38,15 @@ Point point_of(const Reading& reading) {
 
 Point point_of(const Gauge& gauge, Seconds time) { return {gauge.subject, gauge.name, time, gauge.value, gauge.value}; }
 
-Point point_of(const ProcessUsage& process, Seconds time) {
-  const double used = std::round(process.used.count());
-  return {fmt::format("{} {} {}", process.pid, process.start_ticks, process.name), std::string(process_metric), time,
-          used, used};
+Point point_of(const ProcessUsage& process, const Stretch& stretch) {
+  return {fmt::format("{} {} {}", process.pid, process.start_ticks, process.name), std::string(process_metric),
+          stretch.time, std::round(stretch.low.count()), std::round(stretch.high.count())};
+}
+
+std::optional<ProcessUsage> process_named(std::string_view subject) {
+  const auto pid = to_number<int>(next_word(subject));
+  const auto start = to_number<std::uint64_t>(next_word(subject));
+  return pid && start ? std::optional(ProcessUsage{*pid, *start, std::string(trim(subject))}) : std::nullopt;
 }
 
 Timeline::Timeline(Database& database, Capacity capacity) : database_(&database), capacity_(capacity) {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/curve.hpp"
 #include "core/series.hpp"
 #include "store/sqlite.hpp"
 
@@ -28,7 +29,10 @@ struct Point {
 
 Point point_of(const Reading& reading);
 Point point_of(const Gauge& gauge, Seconds time);
-Point point_of(const ProcessUsage& process, Seconds time);
+Point point_of(const ProcessUsage& process, const Stretch& stretch);
+
+/// The process that a track's subject stands for, without its usage.
+std::optional<ProcessUsage> process_named(std::string_view subject);
 
 /// The `track` and `point` tables, kept to a bounded size.
 ///

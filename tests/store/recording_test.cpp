@@ -169,8 +169,8 @@ TEST_F(Recording, DropsTheBriefestProcessesWhenThereAreTooMany) {
   store::RecordingWriter writer(path, {.tracks = 50});
   for (int pid = 2; pid < 300; ++pid) {
     const Seconds time = pid * 10s;
-    writer.write(full_report(), std::vector{sample_at(time, 1_GiB), store::point_of(ProcessUsage{1, 1, "main"}, time),
-                                            store::point_of(ProcessUsage{pid, 1, "worker"}, time)});
+    writer.write(full_report(), std::vector{sample_at(time, 1_GiB), store::point_of(ProcessUsage{1, 1, "main"}, {time}),
+                                            store::point_of(ProcessUsage{pid, 1, "worker"}, {time})});
   }
   store::Database database(path, true);
   EXPECT_LE(database.number("SELECT count(*) FROM track"), 50);

@@ -43,8 +43,10 @@ Observation GpuCollector::collect(Seconds now, const ProcessTree& tree) {
 void GpuCollector::take(const GpuDriver::Round& heard, const ProcessTree& tree, Observation& observation) {
   if (!inventory_) {
     Inventory& inventory = inventory_.emplace();
-    for (const GpuState* state : attribution_.visible(heard.states))
+    for (const GpuState* state : attribution_.visible(heard.states)) {
       inventory.models.push_back(printable(state->model.view()));
+      inventory.driver_version = printable(state->driver_version.view());
+    }
     if (inventory.models.empty())
       inventory.problem = heard.states.empty() ? "no GPU" : "CUDA_VISIBLE_DEVICES hides every GPU";
   }

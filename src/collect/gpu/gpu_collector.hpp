@@ -25,6 +25,7 @@ class GpuCollector {
   struct Inventory {
     std::vector<std::string> models;
     std::string problem;
+    std::string driver_version;
   };
 
   GpuCollector(SystemFiles files, const Options& options);

@@ -36,6 +36,7 @@ Observation GroupSampler::sample(Seconds now, const ProcessGroup& group, const E
     evidence_.most_threads = std::max(evidence_.most_threads, stat.threads);
   }
   evidence_.processes = observation.processes;
+  observation.gauges = kinds_in(evidence_);
 
   const Bytes used = evidence_.used;
   const auto bound = tightest_bound(files_, cgroup, environment, [&] { return used; });
