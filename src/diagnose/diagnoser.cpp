@@ -18,8 +18,27 @@ constexpr std::size_t most_stacks = 24;
 /// The names of processes that have ended are kept for as long as an exit can take.
 constexpr Seconds name_memory = 3min;
 
+/// Blocks of this share of the growth, freed at the window's end, would be enough to make their rise look over.
+constexpr double notable_release = 0.1;
+
 Ledger::Amount amount(Account number, double value) { return {number, static_cast<float>(value)}; }
 Ledger::Amount amount(Account number, Bytes size) { return amount(number, size.count()); }
+
+/// A job frees its blocks as it shuts down or ends an epoch, and a heap with holes stays as large as it was. That must
+/// not acquit the blocks, so the growth is taken to end where they were freed, unless it has gone on without them.
+Growth before_release(Growth growth, const Ledger& ledger) {
+  const Seconds middle = growth.until - growth.lasted / 2;
+  const auto live = ledger.balances(account::in_sites, middle, growth.until);
+  if (live.empty()) return growth;
+  const double full = std::ranges::max(live, {}, &Ledger::Balance::value).value -
+                      (notable_release * (growth.rate * growth.lasted).count());
+  const Seconds last_full =
+      std::find_if(live.rbegin(), live.rend(), [&](const Ledger::Balance& each) { return each.value >= full; })->time;
+  const auto used = ledger.balances(account::used, last_full, growth.until);
+  const Seconds since = used.back().time - last_full;
+  if (Bytes(used.back().value - used.front().value) >= growth.rate * since / 2) return growth;
+  return {.until = last_full, .lasted = growth.lasted - (growth.until - last_full), .rate = growth.rate};
+}
 
 }  // namespace
 
@@ -29,9 +48,11 @@ void Diagnoser::observe(const Evidence& evidence) {
   std::vector<Ledger::Amount> amounts;
   std::vector<Ledger::Amount> objects;
   Bytes arenas;
+  Bytes in_sites;
   for (const auto& [site, usage] : evidence.sites) {
     const Origin origin = catalog_->sites[site].origin;
     if (origin == Origin::arena) arenas += usage.live;
+    if (!is_small_object(origin)) in_sites += usage.live;
     (is_small_object(origin) ? objects : amounts).push_back(amount(account::of_site(site), usage.live));
     if (SiteUsage& highest = at_highest_[site]; usage.live > highest.live) highest = usage;
   }
@@ -46,7 +67,8 @@ void Diagnoser::observe(const Evidence& evidence) {
                   amount(account::processes, static_cast<double>(evidence.processes.size())),
                   amount(account::most_threads, evidence.most_threads), amount(account::heap, evidence.heap_added),
                   amount(account::probed_heap, evidence.probed_heap_added),
-                  amount(account::anonymous, evidence.anonymous_added), amount(account::arenas, arenas)});
+                  amount(account::anonymous, evidence.anonymous_added), amount(account::arenas, arenas),
+ amount(account::in_sites, in_sites)});
   std::ranges::sort(amounts, {}, &Ledger::Amount::account);
   ledger_.add(evidence.time, std::move(amounts));
   spells_.add(evidence.time, std::move(objects));
@@ -65,9 +87,11 @@ void Diagnoser::review(Seconds now, const std::optional<Growth>& growth) {
   spells_.review(now, arenas_grow ? growth : std::nullopt);
 }
 
-std::vector<Finding> Diagnoser::explain(const Growth& growth) const {
+std::vector<Finding> Diagnoser::explain(const Growth& seen) const {
+  if (seen.rate <= BytesPerSecond()) return {};
+  const Growth growth = before_release(seen, ledger_);
   const auto window = ledger_.window(growth.until - growth.lasted, growth.until);
-  if (!window || growth.rate <= BytesPerSecond()) return {};
+  if (!window) return {};
   auto suspects = find_suspects(*window, spells_.window(growth), *catalog_, threads_pile_up(*window));
 
   std::vector<Finding> findings;

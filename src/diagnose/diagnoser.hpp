@@ -31,7 +31,7 @@ class Diagnoser {
   [[nodiscard]] bool wants_objects() const { return spells_.is_on(); }
 
   /// Fastest first. Empty if there are too few samples.
-  [[nodiscard]] std::vector<Finding> explain(const Growth& growth) const;
+  [[nodiscard]] std::vector<Finding> explain(const Growth& seen) const;
 
  private:
   struct KnownProcess {

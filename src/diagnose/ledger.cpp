@@ -99,6 +99,16 @@ void Ledger::add(Seconds time, std::vector<Amount> amounts) {
   }
 }
 
+std::vector<Ledger::Balance> Ledger::balances(Account account, Seconds from, Seconds until) const {
+  std::vector<Balance> found;
+  for (const Entry& entry : entries_) {
+    if (entry.last < from || entry.last > until) continue;
+    const auto amount = std::ranges::find(entry.amounts, account, &Amount::account);
+    found.push_back({entry.last, amount != entry.amounts.end() ? amount->value : 0});
+  }
+  return found;
+}
+
 std::optional<Window> Ledger::window(Seconds from, Seconds until) const {
   constexpr auto blocks = static_cast<std::ptrdiff_t>(Course::blocks);
   const auto middle = [](const Entry& entry) { return (entry.first + entry.last) / 2; };

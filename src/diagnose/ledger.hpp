@@ -60,6 +60,14 @@ class Ledger {
   /// From `from` to `until`, or from earlier if that has too few samples. Empty if there are too few in all.
   [[nodiscard]] std::optional<Window> window(Seconds from, Seconds until) const;
 
+  struct Balance {
+    Seconds time{};
+    double value = 0;
+  };
+
+  /// What one account held in each entry that ends between the two times, oldest first.
+  [[nodiscard]] std::vector<Balance> balances(Account account, Seconds from, Seconds until) const;
+
  private:
   struct Entry {
     Seconds first{};

@@ -25,6 +25,8 @@ class Diagnosis : public ::testing::Test {
     double copied = 0;
     double shared = 0;
     double threads = 0;
+    int freed_at = 601;   ///< From this second on, no site has a block.
+    int level_from = 601;  ///< From this one on, the kernel's figures stay as they are.
   };
 
   /// `frames` are innermost first.
@@ -42,7 +44,7 @@ class Diagnosis : public ::testing::Test {
     Diagnoser diagnoser(catalog, [](auto) {});
     const auto growth = [&](int time) { return Growth{time * 1s, time * 1s, rates.used * 1_MiB / 1s}; };
     for (int time = 0; time <= 600; ++time) {
-      const Bytes mib = 1_MiB * time;
+      const Bytes mib = 1_MiB * std::min(time, rates.level_from);
       Evidence evidence{.time = time * 1s,
                         .used = 1_GiB + mib * rates.used,
                         .shared = mib * rates.shared,
@@ -53,6 +55,7 @@ class Diagnosis : public ::testing::Test {
                         .probed_heap_added = mib * rates.heap,
                         .probed = {7}};
       for (const auto& [site, course] : courses) evidence.sites[site] = {course.first + mib * course.second, 1, 7};
+      if (time >= rates.freed_at) evidence.sites.clear();
       diagnoser.observe(evidence);
       if (time % 10 == 9) diagnoser.review(time * 1s, growth(time));
       seconds_of_objects += diagnoser.wants_objects() ? 1 : 0;
@@ -140,6 +143,19 @@ TEST_F(Diagnosis, TensorsAreKeptByPythonButKernelsByTheLibrary) {
 TEST_F(Diagnosis, HolesBetweenLeakedBlocksAreTheLeaks) {
   add_site({interpreter, at_line("a.py", 1)}, 4);
   EXPECT_THAT(summary({.heap = 10}), ElementsAre("python-retention 100 a.py:1"));
+}
+
+TEST_F(Diagnosis, BlocksThatAreFreedAtExitStayToBlameForAHeapThatDoesNotShrink) {
+  add_site({interpreter, at_line("a.py", 1)}, 5);
+  for (const int exit : {595, 570, 500, 400}) {
+    EXPECT_THAT(summary({.heap = 10, .freed_at = exit, .level_from = exit}), ElementsAre("python-retention 100 a.py:1"))
+        << exit;
+  }
+}
+
+TEST_F(Diagnosis, BlocksThatAreFreedAreNotToBlameForGrowthThatGoesOn) {
+  add_site({interpreter, at_line("a.py", 1)}, 5);
+  EXPECT_THAT(summary({.heap = 10, .freed_at = 450}), ElementsAre("fragmentation 100"));
 }
 
 TEST_F(Diagnosis, AHeapThatGrowsAroundFewBlocksIsFragmentation) {
