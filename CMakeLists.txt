@@ -9,6 +9,7 @@ option(OOMCAST_BUNDLE "Install the libraries that oomcast needs beside it, all b
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/FrontEnd.cmake)
 include(cmake/Lint.cmake)
 include(cmake/Modules.cmake)
 

@@ -4,6 +4,7 @@ VENV := .venv
 PYTHON := $(VENV)/bin/python
 FRAMEWORKS := .venv-frameworks
 PEERS := .venv-bench
+WEB_TOOLS := .venv-web
 TORCH_PYTHON ?= python3
 # How far Clang's analyser follows each function. Its own default, 225000, takes nearly three times as long.
 ANALYSER_NODES ?= 25000
@@ -69,15 +70,17 @@ lint: lint-tools
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
+	$(WEB_TOOLS)/bin/biome ci --error-on-warnings
 	find build-lint -name 'UnifiedSource-*.cpp' | sort -r | \
 	  xargs -n 1 -P "$$(nproc)" clang-tidy-22 --quiet -p build-lint --extra-arg=-fno-caret-diagnostics \
 	    $(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES))
 
-format: $(VENV)/installed
+format: $(VENV)/installed $(WEB_TOOLS)/installed
 	@scripts/install-packages lint
 	@clang-format-19 -i $(SOURCES)
 	$(PYTHON) -m ruff check --fix-only
 	$(PYTHON) -m ruff format
+	$(WEB_TOOLS)/bin/biome check --write
 
 bench: all $(VENV)/installed $(PEERS)/installed
 	$(PYTHON) bench/analyze_speed.py
@@ -86,13 +89,14 @@ bench: all $(VENV)/installed $(PEERS)/installed
 	$(PYTHON) bench/alert_cost.py --apprise $(PEERS)/bin/apprise
 	$(PYTHON) bench/hook_cost.py --python $(TORCH_PYTHON)
 	$(PYTHON) bench/doctor_speed.py --python $(TORCH_PYTHON)
-	cmake --build --preset release --target recording_size malloc_loop forecast_loop agent_week
+	cmake --build --preset release --target recording_size week_recording malloc_loop forecast_loop agent_week
 	@scripts/install-packages test
 	$(PYTHON) bench/agent_cost.py
 	$(PYTHON) bench/cluster_cost.py
 	folder=$$(mktemp -d) && build/bin/agent_week "$$folder" && rm -r "$$folder"
 	$(PEERS)/bin/python bench/inference_speed.py
 	build/bin/recording_size
+	$(PEERS)/bin/python bench/report_speed.py
 	@scripts/install-packages bench
 	$(PYTHON) bench/probe_overhead.py --python $(TORCH_PYTHON)
 	$(PYTHON) bench/probe_overhead.py --python $(TORCH_PYTHON) --instructions
@@ -101,13 +105,13 @@ gpu-check: all $(VENV)/installed
 	$(PYTHON) -m pytest -v --build-dir=build tests/gpu
 
 clean:
-	rm -rf build build-test build-sanitize build-fuzz build-lint build-wheel dist $(VENV) $(FRAMEWORKS) $(PEERS)
+	rm -rf build build-test build-sanitize build-fuzz build-lint build-wheel dist $(VENV) $(FRAMEWORKS) $(PEERS) $(WEB_TOOLS)
 
 test-tools: $(VENV)/installed
 	@scripts/install-packages build
 	@scripts/install-packages test
 
-lint-tools: test-tools
+lint-tools: test-tools $(WEB_TOOLS)/installed
 	@scripts/install-packages lint
 
 $(VENV)/installed: requirements-dev.txt
@@ -117,6 +121,12 @@ $(VENV)/installed $(PEERS)/installed:
 	@echo "Installing $< into $(@D)"
 	python3 -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+# Biome is one native program, so the front end is checked without Node.
+$(WEB_TOOLS)/installed:
+	rm -rf $(WEB_TOOLS)
+	scripts/conda-create $(CURDIR)/$(WEB_TOOLS) biome=2.4.10
 	touch $@
 
 # Two environments, since the libraries of each framework load the other if they find it.

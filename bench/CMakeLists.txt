@@ -2,6 +2,10 @@ add_executable(recording_size EXCLUDE_FROM_ALL recording_size.cpp)
 target_link_libraries(recording_size PRIVATE oomcast_store fmt::fmt)
 oomcast_lint(recording_size)
 
+add_executable(week_recording EXCLUDE_FROM_ALL week_recording.cpp)
+target_link_libraries(week_recording PRIVATE oomcast_store fmt::fmt)
+oomcast_lint(week_recording)
+
 add_library(malloc_loop SHARED EXCLUDE_FROM_ALL malloc_loop.cpp)
 oomcast_lint(malloc_loop)
 

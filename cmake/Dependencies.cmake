@@ -15,6 +15,11 @@ if(PkgConfig_FOUND)
   pkg_check_modules(re2 QUIET IMPORTED_TARGET re2)
   pkg_check_modules(libdw QUIET IMPORTED_TARGET libdw)
   pkg_check_modules(microhttpd QUIET IMPORTED_TARGET libmicrohttpd>=0.9.71)
+  pkg_check_modules(ncurses QUIET IMPORTED_TARGET ncursesw)
+endif()
+find_file(DYGRAPHS_SCRIPT dygraph.min.js PATHS /usr/share/javascript/dygraphs)
+if(DEFINED ENV{DYGRAPHS_SCRIPT})
+  set(DYGRAPHS_SCRIPT "$ENV{DYGRAPHS_SCRIPT}")
 endif()
 
 # needs(NAME APT DNF CONDA)
@@ -38,13 +43,19 @@ needs(ZLIB zlib1g-dev zlib-devel zlib)
 needs(re2 libre2-dev re2-devel re2)
 needs(Snappy libsnappy-dev snappy-devel snappy)
 needs(microhttpd libmicrohttpd-dev libmicrohttpd-devel libmicrohttpd)
+needs(ncurses libncurses-dev ncurses-devel ncurses)
 needs(libdw libdw-dev elfutils-devel "elfutils zlib zstd xz bzip2")
+set(dygraphs_FOUND "${DYGRAPHS_SCRIPT}")
+needs(dygraphs libjs-dygraphs "" "")
+if(NOT dygraphs_FOUND)
+  set(elsewhere "Without apt, get dygraph.min.js 2.2 from https://dygraphs.com, and set DYGRAPHS_SCRIPT to its path.\n")
+endif()
 
 if(missing)
   message(FATAL_ERROR "oomcast cannot be built without:${missing}. Run the line for your system, and try again:\n"
     "  sudo apt-get install${for_apt}\n"
     "  sudo dnf install${for_dnf}\n"
-    "  conda install -c conda-forge${for_conda}\n")
+    "  conda install -c conda-forge${for_conda}\n" ${elsewhere})
 endif()
 
 # glibc has iconv, but where GNU libiconv is installed, as under conda, its header is the one that is found.
@@ -52,6 +63,9 @@ find_library(GNU_ICONV iconv)
 
 # Older RE2s ask their users for -std=c++11.
 set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
+
+# ncurses asks its users for feature macros that the compiler has defined already.
+set_property(TARGET PkgConfig::ncurses PROPERTY INTERFACE_COMPILE_OPTIONS "")
 
 # CMake 4.3 renamed the target.
 if(NOT TARGET SQLite3::SQLite3)

@@ -13,8 +13,8 @@ RUN cmake --preset release \
 FROM debian:12-slim
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
-      ca-certificates libcurl4 libdw1 libfmt9 libmicrohttpd12 libre2-9 libsnappy1v5 libsqlite3-0 libssl3 \
-      libtomlplusplus3 \
+      ca-certificates libcurl4 libdw1 libfmt9 libmicrohttpd12 libncursesw6 libre2-9 libsnappy1v5 libsqlite3-0 \
+      libssl3 libtomlplusplus3 \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=build /staged /usr/local
 COPY LICENSE /usr/local/share/doc/oomcast/

@@ -7,6 +7,7 @@ from pathlib import Path
 
 # These are compiled into the program, so no file of theirs is in the wheel.
 COMPILED_IN = {"cli11", "fmt", "libgcc", "libstdcxx", "nlohmann_json", "tomlplusplus"}
+DYGRAPHS_LICENCE = Path("/usr/share/doc/libjs-dygraphs/copyright")
 
 
 def main() -> None:
@@ -23,6 +24,10 @@ def main() -> None:
             texts = Path(package["extracted_package_dir"]) / "info" / "licenses"
             if texts.is_dir():
                 shutil.copytree(texts, folder / package["name"])
+    listed.append("dygraphs 2, from Debian: MIT\n")
+    if DYGRAPHS_LICENCE.exists():
+        (folder / "dygraphs").mkdir()
+        shutil.copy(DYGRAPHS_LICENCE, folder / "dygraphs")
     (folder / "PACKAGES").write_text("".join(listed))
 
 

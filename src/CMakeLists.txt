@@ -51,8 +51,8 @@ oomcast_module(learn
 oomcast_compile_alone(learn/adam.cpp -O3 -fno-math-errno)
 
 oomcast_module(diagnose
-  SOURCES diagnoser.cpp frames.cpp gpu_diagnoser.cpp holders.cpp knowledge.cpp ledger.cpp object_spells.cpp phases.cpp
-          reconcile.cpp spell_clock.cpp suspects.cpp
+  SOURCES comparer.cpp diagnoser.cpp frames.cpp gpu_diagnoser.cpp holders.cpp knowledge.cpp ledger.cpp object_spells.cpp
+          phases.cpp reconcile.cpp spell_clock.cpp suspects.cpp
   USES core)
 
 oomcast_module(explain
@@ -97,11 +97,15 @@ oomcast_module(courier
 target_compile_definitions(oomcast_courier PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
 
 oomcast_module(present
-  SOURCES advice_chinese.cpp advice_text.cpp bulletin_lines.cpp bulletin_text.cpp check_json.cpp check_text.cpp
-          console.cpp finding_text.cpp json.cpp labelled.cpp live_text.cpp model_text.cpp phrases.cpp problem_text.cpp
-          progress_bar.cpp report_text.cpp style.cpp
+  SOURCES advice_chinese.cpp advice_text.cpp answer.cpp bulletin_lines.cpp bulletin_text.cpp check_json.cpp
+          check_text.cpp comparison_text.cpp console.cpp finding_text.cpp glance.cpp happenings.cpp json.cpp
+          labelled.cpp live_text.cpp markdown.cpp model_text.cpp page/curve_json.cpp page/finding_json.cpp
+          page/html.cpp page/overview_json.cpp page/view_json.cpp phrases.cpp problem_text.cpp progress_bar.cpp
+          redaction.cpp report_text.cpp series_csv.cpp style.cpp text_chart.cpp
   USES core
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
+oomcast_front_end("${CMAKE_CURRENT_BINARY_DIR}/front_end.html")
+oomcast_embed(oomcast_present present/page/html.cpp OOMCAST_FRONT_END_FILE "${CMAKE_CURRENT_BINARY_DIR}/front_end.html")
 
 oomcast_module(net
   SOURCES gate.cpp http.cpp listener.cpp
@@ -120,8 +124,8 @@ oomcast_module(fleet
 target_compile_definitions(oomcast_fleet PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
 
 oomcast_module(monitor
-  SOURCES attribution.cpp cause_teller.cpp context.cpp errands.cpp fleet_settings.cpp hand_off.cpp job_gpus.cpp job_hooks.cpp
-          job_monitor.cpp job_topic.cpp launch/child.cpp launch/preload.cpp launch/signal_witness.cpp
+  SOURCES attribution.cpp cause_teller.cpp context.cpp errands.cpp fleet_settings.cpp hand_off.cpp job_gpus.cpp
+          job_hooks.cpp job_monitor.cpp job_topic.cpp launch/child.cpp launch/preload.cpp launch/signal_witness.cpp
           launch/supervisor.cpp log_replay.cpp models.cpp notifier.cpp outpost/identity.cpp outpost/job_outpost.cpp
           outpost/lookout.cpp outpost/outpost.cpp outpost/site.cpp pipeline.cpp post_mortem.cpp query_replay.cpp
           recall.cpp recorder.cpp replay.cpp reporter.cpp rescue.cpp run_job.cpp traces.cpp tuning.cpp watch_job.cpp
@@ -135,12 +139,17 @@ oomcast_module(agent
   USES monitor
   LIBRARIES fmt::fmt Threads::Threads)
 
+oomcast_module(top
+  SOURCES cells.cpp job_lines.cpp screen.cpp sources.cpp terminal.cpp top.cpp
+  USES net present store
+  LIBRARIES fmt::fmt PkgConfig::ncurses Threads::Threads)
+
 oomcast_module(cli
-  SOURCES action.cpp agent.cpp alert.cpp analyze.cpp config.cpp config_channels.cpp config_file.cpp config_fleet.cpp
-          config_value.cpp doctor.cpp explain.cpp fleet_flags.cpp listing.cpp log_flags.cpp model.cpp model_eval.cpp
-          model_train.cpp model_tune.cpp model_work.cpp notify_flag.cpp options.cpp output.cpp parser.cpp report.cpp
-          run.cpp runs.cpp spelling.cpp status.cpp values.cpp watch.cpp
-  USES agent doctor
+  SOURCES action.cpp agent.cpp alert.cpp analyze.cpp compare.cpp config.cpp config_channels.cpp config_file.cpp
+          config_fleet.cpp config_value.cpp doctor.cpp explain.cpp fleet_flags.cpp listing.cpp log_flags.cpp model.cpp
+          model_eval.cpp model_train.cpp model_tune.cpp model_work.cpp notify_flag.cpp options.cpp output.cpp parser.cpp
+          report.cpp report_files.cpp run.cpp runs.cpp spelling.cpp status.cpp top.cpp values.cpp watch.cpp
+  USES agent doctor top
   LIBRARIES CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
 target_compile_definitions(oomcast_cli PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
 

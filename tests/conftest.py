@@ -5,9 +5,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from browser import Tab, chromium
 from harness import Oomcast
 from probe_reader import ProbeReader
 from servers import Authority
+from trained import Trained
 from web_services import WebServices
 
 
@@ -89,3 +91,25 @@ def web(serve):
 @pytest.fixture(scope="session")
 def authority(tmp_path_factory):
     return Authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def tab(browser):
+    """Fails the test if its page has logged anything, or has asked for anything from elsewhere."""
+    with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
+        opened = Tab(context)
+        yield opened
+        opened.assert_well_behaved()
+
+
+@pytest.fixture(scope="session")
+def trained(request, tmp_path_factory):
+    build_dir = request.config.getoption("--build-dir").resolve()
+    with Oomcast(build_dir / "bin" / "oomcast", tmp_path_factory.mktemp("trained")) as harness:
+        yield Trained(harness, build_dir / "programs" / "libleaky.so")

@@ -2,14 +2,13 @@
 #include "cli/fleet_flags.hpp"
 #include "cli/log_flags.hpp"
 #include "cli/options.hpp"
-#include "cli/output.hpp"
+#include "cli/report_files.hpp"
 #include "cli/values.hpp"
 #include "core/text.hpp"
 #include "monitor/models.hpp"
 #include "monitor/query_replay.hpp"
 #include "monitor/recall.hpp"
 #include "monitor/replay.hpp"
-#include "present/json.hpp"
 #include "present/progress_bar.hpp"
 #include "present/report_text.hpp"
 
@@ -79,10 +78,12 @@ Report replay_with_progress(const Arguments& arguments, const monitor::ReplayOpt
 int analyze(const Arguments& arguments) {
   require_one_input(arguments);
   const auto options = options_from(arguments);
-  const OutputFile json(arguments, flag::json);
-  for (const std::string& file : arguments.operands) json.protect(file);
+  const ReportFiles files(arguments);
+  for (const std::string& file : arguments.operands) files.protect(file);
   const Report report = replay_with_progress(arguments, options);
-  json.deliver(present::report_json(report), present::report_text(report, present::Style::of(STDOUT_FILENO)));
+  files.write(report, printable(arguments.has(queried) ? arguments.value(expression).value_or("")
+                                                       : arguments.operands.front()));
+  if (!files.take_standard_output()) print(present::report_text(report, present::Style::of(STDOUT_FILENO)));
   return verdict_status(arguments, report.verdict());
 }
 
@@ -111,6 +112,8 @@ Command analyze_command() {
                     shadow,
                     profile_name,
                     flag::json,
+                    flag::html,
+                    flag::language,
                     flag::fail_on_leak,
                     flag::config},
           .examples =

@@ -22,6 +22,7 @@ struct Flag {
   std::string_view value;  ///< What the help calls its value; empty for a switch.
   std::string_view help;
   bool may_repeat = false;
+  bool may_be_bare = false;  ///< Without a value, it stands for `-`.
 };
 
 struct Arguments {
@@ -62,6 +63,8 @@ Command explain_command();
 Command status_command();
 Command runs_command();
 Command report_command();
+Command compare_command();
+Command top_command();
 Command model_command();
 Command model_train_command();
 Command model_tune_command();

@@ -10,7 +10,7 @@
 namespace oomcast::cli {
 
 namespace fleet_flag {
-inline constexpr Flag listen{"--listen", "HOST:PORT", "Serve /metrics and /healthz; a bare PORT is on loopback"};
+inline constexpr Flag listen{"--listen", "HOST:PORT", "Serve the dashboard and /metrics; a bare PORT is on loopback"};
 inline constexpr Flag prometheus{"--prometheus", "URL", "Ask this Prometheus whether other jobs had the same leak"};
 inline constexpr Flag remote_write{"--remote-write", "URL",
                                    "Push the metrics here, as in http://HOST:9090/api/v1/write"};

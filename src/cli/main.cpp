@@ -27,9 +27,9 @@ int run(const std::vector<std::string>& arguments) {
     collect::serve_nvml(Seconds(to_number<double>(arguments[1]).value_or(1)));
     return exit_code::done;
   }
-  const std::array commands{run_command(),     watch_command(),  agent_command(),  analyze_command(),
-                            explain_command(), doctor_command(), status_command(), runs_command(),
-                            report_command(),  model_command(),  alert_command(),  config_command()};
+  const std::array commands{run_command(),     watch_command(),  agent_command(), analyze_command(), explain_command(),
+                            doctor_command(),  status_command(), top_command(),   runs_command(),    report_command(),
+                            compare_command(), model_command(),  alert_command(), config_command()};
   return dispatch(commands, arguments);
 }
 

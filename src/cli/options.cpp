@@ -62,6 +62,10 @@ monitor::Settings configured_settings(const Arguments& arguments) {
   return settings_of(arguments, std::nullopt, arguments.has(fleet_flag::prometheus));
 }
 
+monitor::Settings viewing_settings(const Arguments& arguments) {
+  return settings_of(arguments, std::nullopt, !arguments.operands.empty());
+}
+
 monitor::Settings alerting_settings(const Arguments& arguments) {
   Alerting alerting;
   if (const auto text = arguments.value(flag::language)) alerting.language = read_language(flag::language.name, *text);
@@ -82,7 +86,13 @@ monitor::Settings live_settings(const Arguments& arguments) {
   if (const auto text = arguments.value(flag::on_critical))
     settings.on_critical = read_action(flag::on_critical.name, *text);
   apply_fleet_flags(arguments, settings.fleet);
+  settings.fleet.language = settings.language;
   return settings;
+}
+
+Language language_of(const Arguments& arguments) {
+  const auto text = arguments.value(flag::language);
+  return text ? read_language(flag::language.name, *text) : configured_settings(arguments).language;
 }
 
 int verdict_status(const Arguments& arguments, Verdict verdict) {

@@ -6,11 +6,13 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <span>
 #include <system_error>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "present/live_text.hpp"
+#include "store/recording_reader.hpp"
 
 namespace oomcast::cli {
 namespace {
@@ -28,6 +30,9 @@ void remark(std::string_view text) { write_all(STDERR_FILENO, present::notice_li
 
 OutputFile::OutputFile(const Arguments& arguments, const Flag& flag) : flag_(flag.name), path_(arguments.value(flag)) {
   if (!path_ || is_standard_output()) return;
+  if (store::looks_like_recording(*path_)) {
+    throw UserError(fmt::format("{} would overwrite a recording, {}; choose another path", flag_, printable(*path_)));
+  }
   // What exists is held open: it may be a pipe, or a name such as /dev/fd/3 that means nothing later.
   existing_ = Descriptor(::open(path_->c_str(), O_WRONLY | O_CLOEXEC));
   if (existing_) return;
@@ -49,6 +54,26 @@ bool OutputFile::is_same_as(const std::string& other) const {
 void OutputFile::protect(const std::string& input) const {
   if (is_same_as(input == "-" ? "/proc/self/fd/0" : input)) {
     throw UserError(fmt::format("{} would overwrite the input, {}; choose another path", flag_, printable(input)));
+  }
+}
+
+void OutputFile::keep_apart(std::initializer_list<const OutputFile*> files) {
+  const auto place_of = [](const OutputFile& file) {
+    std::error_code stays_empty;
+    const std::string path = file.takes_standard_output() ? "/proc/self/fd/1" : file.path_.value_or("");
+    return path.empty()
+               ? ""
+               : std::filesystem::weakly_canonical(std::filesystem::absolute(path, stays_empty), stays_empty).string();
+  };
+  for (const auto* later = files.begin(); later != files.end(); ++later) {
+    for (const OutputFile* const earlier : std::span(files.begin(), later)) {
+      const OutputFile& other = **later;
+      const std::string place = place_of(other);
+      const bool are_both_printed = earlier->takes_standard_output() && other.takes_standard_output();
+      if (are_both_printed ||
+          (!place.empty() && place != "/dev/null" && (place == place_of(*earlier) || earlier->is_same_as(place))))
+        throw UserError(fmt::format("{} and {} go to the same place; give each its own", earlier->flag_, other.flag_));
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,6 +23,7 @@ class OutputFile {
   /// Throws `UserError` if the path that `flag` gives cannot be written.
   OutputFile(const Arguments& arguments, const Flag& flag);
 
+  [[nodiscard]] bool is_wanted() const { return path_.has_value(); }
   [[nodiscard]] bool is_standard_output() const { return path_ == "-"; }
 
   /// Whether the output is the file or pipe that `other` names.
@@ -38,6 +40,9 @@ class OutputFile {
 
   /// Writes `content`, and prints `text` unless standard output is taken.
   void deliver(std::string_view content, std::string_view text) const;
+
+  /// Throws `UserError` if two of them would write to the same place.
+  static void keep_apart(std::initializer_list<const OutputFile*> files);
 
  private:
   std::string_view flag_;

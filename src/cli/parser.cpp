@@ -46,6 +46,18 @@ UserError usage_error(const Command& command, std::string_view cause) {
   return UserError(fmt::format("{0}: {1}; see `oomcast {0} --help`", command.name, cause));
 }
 
+/// The words for CLI11, which takes them last first. A flag that is left bare gets its value.
+std::vector<std::string> words_to_parse(const Command& command, std::span<const std::string> words) {
+  std::vector<std::string> reversed;
+  for (auto word = words.rbegin(); word != words.rend(); ++word) {
+    const auto flag = std::ranges::find(command.flags, *word, &Flag::name);
+    const bool has_value = !reversed.empty() && (reversed.back() == "-" || !reversed.back().starts_with('-'));
+    if (flag != command.flags.end() && flag->may_be_bare && !has_value) reversed.emplace_back("-");
+    reversed.push_back(*word);
+  }
+  return reversed;
+}
+
 /// Reads the flags, and leaves the other words as operands. Empty if help was asked for.
 std::optional<Arguments> read_flags(const Command& command, std::span<const std::string> words) {
   CLI::App parser;
@@ -62,7 +74,7 @@ std::optional<Arguments> read_flags(const Command& command, std::span<const std:
     }
   }
   try {
-    parser.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+    parser.parse(words_to_parse(command, words));
   } catch (const CLI::CallForHelp&) {
     return std::nullopt;
   } catch (const CLI::ParseError& error) {

@@ -1,11 +1,12 @@
+#include <fmt/format.h>
+
 #include "cli/command.hpp"
 #include "cli/fleet_flags.hpp"
 #include "cli/options.hpp"
-#include "cli/output.hpp"
+#include "cli/report_files.hpp"
 #include "core/error.hpp"
 #include "monitor/run_job.hpp"
 #include "monitor/tuning.hpp"
-#include "present/json.hpp"
 
 namespace oomcast::cli {
 namespace {
@@ -18,12 +19,15 @@ int run(const Arguments& arguments) {
   monitor::Settings settings = live_settings(arguments);
   if (arguments.has(no_probe)) settings.use_probe = false;
   if (arguments.has(no_hook)) settings.use_hook = false;
-  const OutputFile json(arguments, json_file);
-  if (json.takes_standard_output() || json.is_same_as("/proc/self/fd/2")) {
-    throw UserError("run: --json cannot go to the job's own output; name a file, for example --json report.json");
+  const ReportFiles files(arguments);
+  for (const auto& [file, name] : {std::pair(&files.json, "json"), {&files.html, "html"}}) {
+    if (file->takes_standard_output() || file->is_same_as("/proc/self/fd/2")) {
+      throw UserError(
+          fmt::format("run: --{0} cannot go to the job's own output; name a file, for example --{0} report.{0}", name));
+    }
   }
-  const auto result = monitor::run_job(arguments.operands, settings,
-                                       [&](const Report& report) { json.write(present::report_json(report)); });
+  const auto result =
+      monitor::run_job(arguments.operands, settings, [&](const Report& report) { files.write(report); });
   monitor::tune_in_background(settings.learning);
   if (result.status != 0 || !arguments.has(flag::fail_on_leak)) return result.status;
   return result.verdict ? verdict_status(arguments, *result.verdict) : exit_code::failed;
@@ -36,14 +40,15 @@ Command run_command() {
           .summary = "Start a job and watch its whole process tree",
           .operands = Operands::command_line,
           .operand_usage = "-- COMMAND...",
-          .flags = {flag::limit, flag::interval, flag::engine, flag::name, json_file, flag::notify, flag::language,
-                    flag::on_critical, no_probe, no_hook, fleet_flag::listen, fleet_flag::remote_write,
+          .flags = {flag::limit, flag::interval, flag::engine, flag::name, json_file, flag::html, flag::notify,
+                    flag::language, flag::on_critical, no_probe, no_hook, fleet_flag::listen, fleet_flag::remote_write,
                     fleet_flag::prometheus, fleet_flag::node, flag::fail_on_leak, flag::config},
           .examples =
               "  oomcast run -- python train.py\n"
               "  oomcast run --limit 64GiB -- torchrun --nproc-per-node 8 train.py\n"
               "  oomcast run --on-critical signal:USR1 -- python train.py\n"
               "  oomcast run --notify \"$WEBHOOK_URL\" -- python train.py\n"
+              "  oomcast run --html report.html --listen 8080 -- python train.py\n"
               "  srun oomcast run -- python train.py\n"
               "  oomcast run --fail-on-leak --json report.json -- python train.py --steps 500\n",
           .run = run};

@@ -4,13 +4,14 @@
 #include "cli/output.hpp"
 #include "present/json.hpp"
 #include "present/report_text.hpp"
+#include "store/catalog.hpp"
 
 namespace oomcast::cli {
 namespace {
 
 int runs(const Arguments& arguments) {
   const OutputFile json(arguments, flag::json);
-  const auto reports = recorded_runs();
+  const auto reports = recorded_runs(store::Catalog(home_folder()).list());
   if (reports.empty()) remark("there are no recordings yet; make one with: oomcast run -- python train.py");
   json.deliver(present::reports_json(reports),
                reports.empty() ? "" : present::runs_text(reports, present::Style::of(STDOUT_FILENO)));

@@ -4,16 +4,14 @@
 #include "cli/output.hpp"
 #include "present/json.hpp"
 #include "present/report_text.hpp"
+#include "store/catalog.hpp"
 
 namespace oomcast::cli {
 namespace {
 
-/// Older files are not opened. A live run is written every few seconds; the rest allows for a file server's clock.
-constexpr Seconds recent = 1h;
-
 int status(const Arguments& arguments) {
   const OutputFile json(arguments, flag::json);
-  auto reports = recorded_runs(recent);
+  auto reports = recorded_runs(store::Catalog(home_folder()).list_recent());
   std::erase_if(reports, [](const Report& report) { return !report.run || report.run->state != RunState::running; });
   if (reports.empty()) remark("no job is being watched now");
   std::string text;

@@ -3,11 +3,10 @@
 #include "cli/command.hpp"
 #include "cli/fleet_flags.hpp"
 #include "cli/options.hpp"
-#include "cli/output.hpp"
+#include "cli/report_files.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "monitor/watch_job.hpp"
-#include "present/json.hpp"
 
 namespace oomcast::cli {
 namespace {
@@ -21,9 +20,9 @@ int watch(const Arguments& arguments) {
                                 excerpt(arguments.operands.front())));
   }
   const monitor::Settings settings = live_settings(arguments);
-  const OutputFile json(arguments, flag::json);
+  const ReportFiles files(arguments);
   const Report report = monitor::watch_job(pid, settings, arguments.value(hook_socket).value_or(""));
-  json.write(present::report_json(report));
+  files.write(report);
   return verdict_status(arguments, report.verdict());
 }
 
@@ -34,9 +33,9 @@ Command watch_command() {
           .summary = "Watch a job that is already running, until it ends or you press Ctrl-C",
           .operands = Operands::one,
           .operand_usage = "PID",
-          .flags = {flag::limit, flag::interval, flag::engine, flag::name, flag::json, flag::notify, flag::language,
-                    flag::on_critical, fleet_flag::listen, fleet_flag::remote_write, fleet_flag::prometheus,
-                    fleet_flag::node, flag::fail_on_leak, flag::config, hook_socket},
+          .flags = {flag::limit, flag::interval, flag::engine, flag::name, flag::json, flag::html, flag::notify,
+                    flag::language, flag::on_critical, fleet_flag::listen, fleet_flag::remote_write,
+                    fleet_flag::prometheus, fleet_flag::node, flag::fail_on_leak, flag::config, hook_socket},
           .examples =
               "  oomcast watch 12345\n"
               "  oomcast watch --limit 32GiB \"$(pgrep -of train.py)\"\n",

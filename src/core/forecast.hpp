@@ -104,6 +104,13 @@ struct Resource {
   std::vector<Alert> alerts;
 
   [[nodiscard]] Level level() const { return alerts.empty() ? Level::resolved : alerts.back().level; }
+
+  /// The host's memory and each GPU's always are. The lesser series are when something is wrong with them.
+  [[nodiscard]] bool is_notable() const {
+    const bool is_lesser =
+        series.kind == Kind::host ? series.name == "shm" || series.name == "address-space" : !is_whole_gpu(series);
+    return !is_lesser || forecast.verdict == Verdict::leak;
+  }
 };
 
 }  // namespace oomcast

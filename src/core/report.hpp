@@ -110,6 +110,14 @@ struct Report {
     return chronicle ? chronicle->curve_of(series) : std::nullopt;
   }
 
+  /// Null if none were kept.
+  [[nodiscard]] const SourceLines* source_of(const Finding& finding) const {
+    const auto found = std::ranges::find_if(sources, [&](const SourceLines& source) {
+      return finding.place && source.file == finding.place->file && source.line == finding.place->line;
+    });
+    return found != sources.end() ? &*found : nullptr;
+  }
+
   /// `leak` if any resource leaks, otherwise `stable` if any could be judged.
   [[nodiscard]] Verdict verdict() const {
     Verdict worst = Verdict::unknown;
@@ -120,14 +128,17 @@ struct Report {
   [[nodiscard]] bool leaks() const { return verdict() == Verdict::leak; }
 };
 
+/// Higher for a resource that is more at risk.
+inline auto urgency_of(const Resource& resource) {
+  const Forecast& forecast = resource.forecast;
+  return std::tuple(resource.series.part_of.empty(), resource.level(), forecast.verdict == Verdict::leak,
+                    forecast.time_left ? -forecast.time_left->expected : Seconds::min(),
+                    resource.limit ? resource.used / *resource.limit : 0);
+}
+
 /// The resource to speak of if there is room for only one. Null if there is none.
 inline const Resource* most_pressing(const std::vector<Resource>& resources) {
-  const auto worst = std::ranges::max_element(resources, {}, [](const Resource& resource) {
-    const Forecast& forecast = resource.forecast;
-    return std::tuple(resource.series.part_of.empty(), resource.level(), forecast.verdict == Verdict::leak,
-                      forecast.time_left ? -forecast.time_left->expected : Seconds::min(),
-                      resource.limit ? resource.used / *resource.limit : 0);
-  });
+  const auto worst = std::ranges::max_element(resources, {}, urgency_of);
   return worst != resources.end() ? &*worst : nullptr;
 }
 

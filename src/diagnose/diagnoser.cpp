@@ -61,14 +61,14 @@ void Diagnoser::observe(const Evidence& evidence) {
     in_processes += process.used;
     amounts.push_back(amount(account::of_process(process.pid), process.used));
   }
-  amounts.insert(amounts.end(),
-                 {amount(account::used, evidence.used), amount(account::shared, evidence.shared),
-                  amount(account::copied, evidence.copied), amount(account::in_processes, in_processes),
-                  amount(account::processes, static_cast<double>(evidence.processes.size())),
-                  amount(account::most_threads, evidence.most_threads), amount(account::heap, evidence.heap_added),
-                  amount(account::probed_heap, evidence.probed_heap_added),
-                  amount(account::anonymous, evidence.anonymous_added), amount(account::arenas, arenas),
- amount(account::in_sites, in_sites)});
+  amounts.insert(
+      amounts.end(),
+      {amount(account::used, evidence.used), amount(account::shared, evidence.shared),
+       amount(account::copied, evidence.copied), amount(account::in_processes, in_processes),
+       amount(account::processes, static_cast<double>(evidence.processes.size())),
+       amount(account::most_threads, evidence.most_threads), amount(account::heap, evidence.heap_added),
+       amount(account::probed_heap, evidence.probed_heap_added), amount(account::anonymous, evidence.anonymous_added),
+       amount(account::arenas, arenas), amount(account::in_sites, in_sites)});
   std::ranges::sort(amounts, {}, &Ledger::Amount::account);
   ledger_.add(evidence.time, std::move(amounts));
   spells_.add(evidence.time, std::move(objects));

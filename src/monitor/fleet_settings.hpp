@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "core/bulletin.hpp"
 #include "net/gate.hpp"
 #include "net/listener.hpp"
 #include "prometheus/endpoint.hpp"
@@ -14,6 +15,7 @@ struct FleetSettings {
   std::string node;  ///< Empty for the host's name.
   std::optional<net::Address> listen;
   net::Gate gate;
+  Language language = Language::en;  ///< In which the dashboard opens.
 
   std::string query_url;
   std::string write_url;

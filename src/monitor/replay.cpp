@@ -44,6 +44,8 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
       [leaks = pipeline.leaks()](const Finding& finding) { return growth_of(finding.resource, leaks).has_value(); });
   if (!report.findings.empty()) report.sources = recorded.sources;
   report.environment = recorded.environment;
+  // With another limit, the curves are the replay's own.
+  if (!options.log.limit) report.chronicle = store::read_with_curves(path).chronicle;
   return report;
 }
 

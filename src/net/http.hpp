@@ -19,6 +19,8 @@ struct Post {
   std::string ca_file;
   Seconds timeout{};
   std::size_t longest_answer = 0;
+  bool is_get = false;     ///< Then no body is sent.
+  bool is_direct = false;  ///< Whatever the proxy variables say.
 };
 
 struct Answer {

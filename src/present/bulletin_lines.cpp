@@ -21,11 +21,7 @@ std::string wall_time(Moment time, const char* pattern) {
 }
 
 std::string use_of(const Alert& alert, Tongue tongue) {
-  std::string text = format_size(alert.used);
-  if (alert.limit && *alert.limit > Bytes()) {
-    text = tongue.say("{} of {} ({:.0f}%)", "{} / {}（{:.0f}%）", text, format_size(*alert.limit),
-                      100 * (alert.used / *alert.limit));
-  }
+  const std::string text = fill_text(alert.used, alert.limit, tongue);
   return alert.forecast.growth ? tongue.say("{}, {}", "{}，{}", text, format_rate(*alert.forecast.growth)) : text;
 }
 

@@ -53,17 +53,6 @@ Bulletin compose(const Situation& situation, Level level, Seconds time,
   return bulletin;
 }
 
-std::string forecast_headline(const Standing& standing, Tongue tongue) {
-  const std::string subject = subject_of(standing.series, tongue);
-  const auto& left = standing.alert.forecast.time_left;
-  if (standing.alert.level == Level::resolved) return tongue.say("{} has stopped growing", "{}已停止增长", subject);
-  if (!left || standing.alert.job_ends_first)
-    return tongue.say("{} grows, but is not about to run out", "{}在增长，但暂时不会耗尽", subject);
-  if (left->expected < 1s) return tongue.say("{} runs out at any moment", "{}随时可能耗尽", subject);
-  return tongue.say("{} runs out in about {} ({})", "{}约 {}后耗尽（{}）", subject, tongue.duration(left->expected),
-                    tongue.range(left->low, left->high));
-}
-
 void add_checkpoint(const Situation& situation, BulletinLines& lines, Tongue tongue) {
   const Alert& alert = situation.alerts.front().alert;
   if (alert.level < Level::warning) return;
@@ -76,23 +65,6 @@ void add_checkpoint(const Situation& situation, BulletinLines& lines, Tongue ton
     lines.add_action(tongue.say("Make sure that a checkpoint is saved (oomcast: {}).",
                                 "请确认检查点已保存（oomcast：{}）。", situation.rescue));
   }
-}
-
-std::string event_headline(const Event& event, Tongue tongue) {
-  switch (event.kind) {
-    case EventKind::oom_kill: return tongue.say("a process was killed for lack of memory", "有进程因内存不足被杀死");
-    case EventKind::gpu_xid: return tongue.say("a GPU reported an Xid error", "GPU 报告了 Xid 错误");
-    case EventKind::gpu_ecc: return tongue.say("a GPU had an uncorrected ECC error", "GPU 发生了无法纠正的 ECC 错误");
-    case EventKind::gpu_lost: return tongue.say("a GPU is lost", "GPU 掉卡");
-    case EventKind::gpu_unresponsive: return tongue.say("the GPU driver does not answer", "GPU 驱动没有响应");
-    case EventKind::gpu_oom: return tongue.say("the job ran out of GPU memory", "任务的显存已耗尽");
-    case EventKind::gpu_stray_context:
-      return tongue.say("a process holds memory on a GPU that it does not use", "有进程占用了它并不使用的 GPU");
-    case EventKind::gpu_left_behind:
-      return tongue.say("a process that was left behind holds GPU memory", "有残留进程仍占用显存");
-    case EventKind::rescue: return tongue.say("asking for a checkpoint: {}", "请求保存检查点：{}", event.detail);
-  }
-  return {};
 }
 
 Level level_of(EventKind kind) {
@@ -131,7 +103,7 @@ Bulletin forecast_bulletin(const Situation& situation) {
       lines.add_action(tongue.say("The cause is not known yet. Look for it in the report in a few minutes.",
                                   "原因尚未查明，请过几分钟查看报告。"));
     }
-    return forecast_headline(lead, tongue);
+    return alert_headline(lead.series, lead.alert, tongue);
   });
   note_figures(lead.alert, bulletin.figures);
   return bulletin;

@@ -65,13 +65,6 @@ std::string trail_lines(const Finding& finding) {
          (finding.generator ? row("input", "from_generator at " + place_text(*finding.generator)) : "");
 }
 
-std::string frame_text(const Frame& frame) {
-  if (!frame.is_native()) return fmt::format("{} ({}:{})", frame.function, frame.file, frame.line);
-  if (frame.function.empty()) return symbol_of(frame);
-  return fmt::format("{} ({}{})", frame.function, base_name(frame.module),
-                     frame.file.empty() ? "" : fmt::format(", {}:{}", base_name(frame.file), frame.line));
-}
-
 std::string stack_lines(const Finding& finding) {
   if (finding.stacks.empty()) return {};
   const auto& frames = finding.stacks.front().frames;
@@ -104,6 +97,35 @@ std::string trail_of(const Finding& finding) {
 
 std::string symbol_of(const Frame& frame) {
   return frame.function.empty() ? fmt::format("{}+{:#x}", base_name(frame.module), frame.offset) : frame.function;
+}
+
+std::string frame_text(const Frame& frame) {
+  if (!frame.is_native()) return fmt::format("{} ({}:{})", frame.function, frame.file, frame.line);
+  if (frame.function.empty()) return symbol_of(frame);
+  return fmt::format("{} ({}{})", frame.function, base_name(frame.module),
+                     frame.file.empty() ? "" : fmt::format(", {}:{}", base_name(frame.file), frame.line));
+}
+
+std::string share_text(const Finding& finding, Tongue tongue) {
+  return tongue.say("{0}, {1:.0f}% of the growth of {2}", "{0}，占{2}增长的 {1:.0f}%", format_rate(finding.growth),
+                    100 * finding.share, subject_of(finding, tongue));
+}
+
+std::vector<std::pair<std::string, std::string>> facts_of(const Finding& finding, Tongue tongue) {
+  std::vector<std::pair<std::string, std::string>> facts;
+  const auto add = [&](std::string label, std::string value) {
+    if (!value.empty()) facts.emplace_back(std::move(label), std::move(value));
+  };
+  add(tongue.say("At", "位置"), trail_of(finding));
+  if (finding.holder) add(tongue.say("Held by", "持有者"), holder_text(*finding.holder));
+  if (finding.generator) add(tongue.say("Input", "数据来源"), "from_generator, " + place_text(*finding.generator));
+  add(tongue.say("Phase", "阶段"), finding.phase);
+  if (finding.pid)
+    add(tongue.say("Process", "进程"), std::string(trim(fmt::format("{} {}", *finding.pid, finding.process_name))));
+  if (finding.rank) add("Rank", std::to_string(*finding.rank));
+  if (finding.processes > 1) add(tongue.say("Processes", "进程数"), std::to_string(finding.processes.value_or(0)));
+  if (finding.threads) add(tongue.say("Threads", "线程数"), std::to_string(*finding.threads));
+  return facts;
 }
 
 std::string holder_text(const Holder& holder) {

@@ -3,6 +3,8 @@
 
 #include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "core/finding.hpp"
 #include "core/tongue.hpp"
@@ -19,6 +21,15 @@ std::string trail_of(const Finding& finding);
 
 /// A native frame's function, or its library and offset where that is stripped.
 std::string symbol_of(const Frame& frame);
+
+/// `load (dataset.py:56)`, `av_malloc (libavutil.so)`
+std::string frame_text(const Frame& frame);
+
+/// `+7.7 MiB/s, 94% of the growth of host memory`
+std::string share_text(const Finding& finding, Tongue tongue);
+
+/// Where it is, what holds it, and in which process: a label and a value for each that is known.
+std::vector<std::pair<std::string, std::string>> facts_of(const Finding& finding, Tongue tongue);
 
 /// `Scores.rows: list, 1.2 M items, +32 k/s`
 std::string holder_text(const Holder& holder);

@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "present/advice_text.hpp"
+#include "present/comparison_text.hpp"
 #include "present/finding_text.hpp"
+#include "present/redaction.hpp"
 
 namespace oomcast::present {
 namespace {
@@ -247,6 +249,28 @@ struct Converter {
                                      {"notices", report.notices}});
   }
 
+  static Json from(const Showing& showing) {
+    return {{"verdict", name_of(showing.verdict)},
+            {"start_bytes", from(showing.start)},
+            {"peak_bytes", from(showing.peak)},
+            {"growth_bytes_per_s", from(showing.growth)},
+            {"growth_bytes_per_step", from(showing.growth_per_step)}};
+  }
+
+  static Json from(const ResourceChange& change) {
+    return {{"kind", name_of(change.series.kind)}, {"name", change.series.name},
+            {"verdict", name_of(change.change)},   {"doubt", change.doubt ? Json(name_of(*change.doubt)) : Json()},
+            {"remaining", from(change.remaining)}, {"before", from(change.before)},
+            {"after", from(change.after)}};
+  }
+
+  static Json from(const Contender& contender) {
+    return {{"run", from(contender.report.run)},
+            {"verdict", name_of(contender.report.verdict())},
+            {"steps_per_s", from(contender.steps_per_s)},
+            {"findings", from(contender.report.findings)}};
+  }
+
   static Json from(const JobView& job) {
     const JobIdentity& identity = job.identity;
     Json object{{"job_id", identity.id},
@@ -264,24 +288,6 @@ struct Converter {
   }
 };
 
-/// Only what is known to hold no command, path or name from the job's code.
-JobView without_code(const JobView& job) {
-  const Report& whole = job.report;
-  Report report{.run = whole.run, .resources = whole.resources, .gauges = whole.gauges};
-  if (report.run) report.run->command.clear();
-  for (Resource& resource : report.resources) resource.series.labels.erase("limit_source");
-  for (const Event& event : whole.events) report.events.push_back({event.time, event.kind});
-  for (const Finding& finding : whole.findings) {
-    report.findings.push_back({.cause = finding.cause,
-                               .growth = finding.growth,
-                               .share = finding.share,
-                               .library = finding.library,
-                               .resource = finding.resource,
-                               .rank = finding.rank});
-  }
-  return {.identity = job.identity, .report = std::move(report), .is_left_to_run = job.is_left_to_run};
-}
-
 std::string text_of(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
 }  // namespace
@@ -290,6 +296,15 @@ std::string report_json(const Report& report) { return text_of(Converter::from(r
 
 std::string explanation_json(const Explanation& explanation) {
   return text_of(Converter::with(explanation, {{"schema", schema_version}}));
+}
+
+std::string comparison_json(const Comparison& comparison) {
+  return text_of({{"schema", schema_version},
+                  {"verdict", name_of(comparison.change())},
+                  {"summary", sentence_of(answer_for(comparison).verdict)},
+                  {"resources", Converter::from(comparison.resources)},
+                  {"before", Converter::from(comparison.before)},
+                  {"after", Converter::from(comparison.after)}});
 }
 
 std::string reports_json(std::span<const Report> reports) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/board.hpp"
+#include "core/comparison.hpp"
 #include "core/inventory.hpp"
 #include "core/report.hpp"
 #include "core/scores.hpp"
@@ -13,6 +14,7 @@ namespace oomcast::present {
 
 std::string report_json(const Report& report);
 std::string explanation_json(const Explanation& explanation);
+std::string comparison_json(const Comparison& comparison);
 
 /// For `runs` and `status`.
 std::string reports_json(std::span<const Report> reports);

@@ -7,9 +7,11 @@
 
 #include "core/unit_text.hpp"
 #include "present/advice_text.hpp"
+#include "present/answer.hpp"
 #include "present/finding_text.hpp"
 #include "present/phrases.hpp"
 #include "present/problem_text.hpp"
+#include "present/text_chart.hpp"
 
 namespace oomcast::present {
 namespace {
@@ -55,12 +57,13 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
   const bool killed_otherwise = run.exit.signal == SIGKILL && !run.exit.oom_killed;
   std::string text = notice_line(fmt::format("the job {} after {}{}", outcome, format_duration(run.duration),
                                              killed_otherwise ? "; the kernel counted no OOM kill" : ""));
+  const Resource* const charted = resource_in_question(report);
   for (const Resource& resource : report.resources) {
-    const bool is_main = is_whole_gpu(resource.series) || resource.series.name == host_resource;
-    if (!is_main && resource.forecast.verdict != Verdict::leak) continue;
+    if (!resource.is_notable()) continue;
     text +=
         fmt::format("  {}: peak {}{}; {}\n", subject_of(resource.series), format_size(resource.peak),
                     resource.limit ? " of " + format_size(*resource.limit) : "", describe(resource.forecast, style));
+    if (&resource == charted) text += chart_lines(report, resource, style.has_unicode());
   }
   text += brief_findings(report.findings) + root_cause_lines(report.explanation, style);
   if (recorded && (report.leaks() || !report.events.empty() || !report.explanation.problems.empty()))

@@ -70,8 +70,53 @@ std::string subject_of(const Series& series, Tongue tongue) {
                      series.name.substr(mark + 1));
 }
 
-std::string subject_of(const Finding& finding) {
-  return subject_of(Series{finding.resource == host_resource ? Kind::host : Kind::gpu, finding.resource});
+std::string subject_of(const Finding& finding, Tongue tongue) {
+  return subject_of(Series{finding.resource == host_resource ? Kind::host : Kind::gpu, finding.resource}, tongue);
+}
+
+std::string capitalised(std::string text) {
+  if (!text.empty() && is_letter(text.front()))
+    text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
+  return text;
+}
+
+std::string alert_headline(const Series& series, const Alert& alert, Tongue tongue) {
+  const std::string subject = subject_of(series, tongue);
+  const auto& left = alert.forecast.time_left;
+  if (alert.level == Level::resolved) return tongue.say("{} has stopped growing", "{}已停止增长", subject);
+  if (!left || alert.job_ends_first)
+    return tongue.say("{} grows, but is not about to run out", "{}在增长，但暂时不会耗尽", subject);
+  if (left->expected < 1s) return tongue.say("{} runs out at any moment", "{}随时可能耗尽", subject);
+  return tongue.say("{} runs out in about {} ({})", "{}约 {}后耗尽（{}）", subject, tongue.duration(left->expected),
+                    tongue.range(left->low, left->high));
+}
+
+std::string event_headline(const Event& event, Tongue tongue) {
+  switch (event.kind) {
+    case EventKind::oom_kill: return tongue.say("a process was killed for lack of memory", "有进程因内存不足被杀死");
+    case EventKind::gpu_xid: return tongue.say("a GPU reported an Xid error", "GPU 报告了 Xid 错误");
+    case EventKind::gpu_ecc: return tongue.say("a GPU had an uncorrected ECC error", "GPU 发生了无法纠正的 ECC 错误");
+    case EventKind::gpu_lost: return tongue.say("a GPU is lost", "GPU 掉卡");
+    case EventKind::gpu_unresponsive: return tongue.say("the GPU driver does not answer", "GPU 驱动没有响应");
+    case EventKind::gpu_oom: return tongue.say("the job ran out of GPU memory", "任务的显存已耗尽");
+    case EventKind::gpu_stray_context:
+      return tongue.say("a process holds memory on a GPU that it does not use", "有进程占用了它并不使用的 GPU");
+    case EventKind::gpu_left_behind:
+      return tongue.say("a process that was left behind holds GPU memory", "有残留进程仍占用显存");
+    case EventKind::rescue: return tongue.say("asking for a checkpoint: {}", "请求保存检查点：{}", event.detail);
+  }
+  return {};
+}
+
+std::string verdict_text(Verdict verdict, Tongue tongue) {
+  if (verdict == Verdict::unknown) return tongue.say("too few samples", "样本太少");
+  return verdict == Verdict::leak ? tongue.say("leak", "泄漏") : tongue.say("stable", "稳定");
+}
+
+std::string fill_text(Bytes used, std::optional<Bytes> limit, Tongue tongue) {
+  if (!limit || *limit <= Bytes()) return format_size(used);
+  return tongue.say("{} of {} ({:.0f}%)", "{} / {}（{:.0f}%）", format_size(used), format_size(*limit),
+                    100 * (used / *limit));
 }
 
 std::string usage_of(Bytes used, std::optional<Bytes> limit) {
@@ -104,9 +149,7 @@ std::string clock_text(Seconds time) {
 }
 
 std::string describe(const Series& series, const Alert& alert, const Style& style) {
-  static constexpr std::array tones{Tone::good, Tone::plain, Tone::warning, Tone::bad};
-  const std::string start =
-      heading(name_of(alert.level), tones.at(static_cast<std::size_t>(alert.level)), style) + subject_of(series);
+  const std::string start = heading(name_of(alert.level), tone_of(alert.level), style) + subject_of(series);
   const std::string usage = usage_of(alert.used, alert.limit);
   const Forecast& forecast = alert.forecast;
   if (alert.level == Level::resolved || !forecast.growth)
@@ -151,6 +194,12 @@ std::string outcome_of(const Run& run, Tongue tongue) {
     return tongue.say("was ended by signal {} ({})", "被信号 {}（{}）终止", *signal, ::strsignal(*signal));
   if (run.exit.code) return tongue.say("exited with status {}", "退出，退出码 {}", *run.exit.code);
   return tongue.say("ended", "结束");
+}
+
+std::string ending_of(const Run& run, Tongue tongue) {
+  const std::string lasted = tongue.duration(run.duration);
+  if (run.state == RunState::running) return tongue.say("The job has run for {}.", "任务已运行 {}。", lasted);
+  return tongue.say("The job {0} after {1}.", "任务运行 {1}后{0}。", outcome_of(run, tongue), lasted);
 }
 
 std::string local_time(std::chrono::system_clock::time_point time, const char* pattern) {

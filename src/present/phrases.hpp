@@ -13,7 +13,17 @@ namespace oomcast::present {
 
 /// What a series measures: `host memory`, `/dev/shm`, `GPU 0 memory`.
 std::string subject_of(const Series& series, Tongue tongue = {});
-std::string subject_of(const Finding& finding);
+std::string subject_of(const Finding& finding, Tongue tongue = {});
+
+/// For the start of a sentence. A name such as `/dev/shm` stays as it is.
+std::string capitalised(std::string text);
+
+/// `host memory runs out in about 31 min (26-38 min)`
+std::string alert_headline(const Series& series, const Alert& alert, Tongue tongue);
+std::string event_headline(const Event& event, Tongue tongue);
+
+/// `leak`, `stable`, `too few samples`.
+std::string verdict_text(Verdict verdict, Tongue tongue);
 
 /// `WARNING  host memory runs out in about 31 min (26-38 min), 78% of 64 GiB, +7.7 MiB/s [rules]`
 std::string describe(const Series& series, const Alert& alert, const Style& style);
@@ -29,6 +39,12 @@ std::string describe(const Forecast& forecast, const Style& style);
 
 /// `exited with status 1`, `was killed for lack of memory`, `is running`.
 std::string outcome_of(const Run& run, Tongue tongue = {});
+
+/// `The job exited with status 1 after 12 min.`
+std::string ending_of(const Run& run, Tongue tongue);
+
+/// `50 GiB of 64 GiB (78%)`, or just the size where there is no limit.
+std::string fill_text(Bytes used, std::optional<Bytes> limit, Tongue tongue);
 
 /// `78% of 64 GiB`, or just the size where there is no limit.
 std::string usage_of(Bytes used, std::optional<Bytes> limit);

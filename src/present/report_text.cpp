@@ -6,10 +6,12 @@
 #include <map>
 
 #include "core/unit_text.hpp"
+#include "present/answer.hpp"
 #include "present/finding_text.hpp"
 #include "present/model_text.hpp"
 #include "present/phrases.hpp"
 #include "present/problem_text.hpp"
+#include "present/text_chart.hpp"
 
 namespace oomcast::present {
 namespace {
@@ -40,6 +42,9 @@ std::string gauge_text(const GaugeSummary& gauge) {
 std::string gauges_text(const Series& series, const Report& report, std::string_view indent) {
   std::string gauges;
   for (const GaugeSummary& gauge : report.gauges) {
+    // These are for the chart of memory by kind.
+    if (gauge.last.name == "private_bytes" || gauge.last.name == "copied_bytes" || gauge.last.name == "shared_bytes")
+      continue;
     if (gauge.last.subject == series.name) gauges += (gauges.empty() ? "" : ", ") + gauge_text(gauge);
   }
   return gauges.empty() ? "" : fmt::format("{}at most: {}\n", indent, gauges);
@@ -59,6 +64,7 @@ std::string resource_text(const Resource& resource, const Report& report, const 
       resource.limit ? "limit " + format_size(*resource.limit) + label_of(series, "limit_source") : "limit unknown",
       resource.points);
   text += gauges_text(series, report, "  ");
+  if (&resource == resource_in_question(report)) text += chart_lines(report, resource, style.has_unicode());
   for (const Resource& part : report.resources) {
     if (part.series.part_of != series.name) continue;
     text += fmt::format("  {}: peak {}; {}\n", subject_of(part.series), format_size(part.peak),

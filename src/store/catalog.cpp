@@ -30,6 +30,18 @@ std::filesystem::path Catalog::path_of(const std::string& id) const {
 
 std::vector<std::filesystem::path> Catalog::list() const { return files_in(folder_, recording_extension); }
 
+std::vector<std::filesystem::path> Catalog::list_recent() const {
+  // A live run is written every few seconds; the rest allows for a file server's clock.
+  constexpr std::chrono::hours recent(1);
+  auto paths = list();
+  std::erase_if(paths, [&](const auto& path) {
+    std::error_code gone;
+    const auto written = std::filesystem::last_write_time(path, gone);
+    return gone || std::chrono::file_clock::now() - written > recent;
+  });
+  return paths;
+}
+
 std::filesystem::path Catalog::find(const std::optional<std::string>& name) const {
   std::error_code ignored;
   if (name && (name->find('/') != std::string::npos || std::filesystem::is_regular_file(*name, ignored))) return *name;

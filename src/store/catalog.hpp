@@ -22,6 +22,9 @@ class Catalog {
   /// Oldest first. Throws `UserError` if the folder is there but cannot be read.
   [[nodiscard]] std::vector<std::filesystem::path> list() const;
 
+  /// Those that were written to so lately that their runs may be live. Throws likewise.
+  [[nodiscard]] std::vector<std::filesystem::path> list_recent() const;
+
   /// The recording that `name` means: a path, an id, or a part of just one id. Without a name, the latest.
   /// Throws `UserError` if there is no such recording.
   [[nodiscard]] std::filesystem::path find(const std::optional<std::string>& name) const;

@@ -25,7 +25,7 @@ class Diagnosis : public ::testing::Test {
     double copied = 0;
     double shared = 0;
     double threads = 0;
-    int freed_at = 601;   ///< From this second on, no site has a block.
+    int freed_at = 601;    ///< From this second on, no site has a block.
     int level_from = 601;  ///< From this one on, the kernel's figures stay as they are.
   };
 

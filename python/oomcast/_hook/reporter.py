@@ -174,7 +174,8 @@ class Reporter:
                 self._send(link, levels, [])
 
         self._with_link(settle)
-        self._phases.switch(name, begins)
+        if self._phases.switch(name, begins, long=self._interval / 2):
+            self._with_link(lambda link: self._send(link, self._measure(), []))
 
     @guarded
     def note_out_of_memory(self, allocator: Allocator, index: int | None = None, requested: int | None = None) -> None:

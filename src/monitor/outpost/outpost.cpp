@@ -23,7 +23,8 @@ Outpost::Outpost(const FleetSettings& settings, std::optional<net::Listener> lis
   const net::Network& network = net::network();
   configure(settings);
   if (!listener_) return;
-  notices_.push_back(fmt::format("serving http://{}/metrics", listener_->address.text()));
+  notices_.push_back(
+      fmt::format("serving http://{0}/metrics, and the dashboard at http://{0}/", listener_->address.text()));
   auto [ours, theirs] = message_pair();
   stop_server_ = std::move(ours);
   server_ = deaf_thread([this, &network, stop = std::move(theirs)] {
@@ -40,7 +41,7 @@ void Outpost::configure(const FleetSettings& settings) {
   const std::string host = store::host_name();
   gate.hosts.insert(gate.hosts.end(), {host, host.substr(0, host.find('.')), settings.node_name()});
   if (listener_) gate.hosts.push_back(listener_->address.host);
-  site_.guard(std::move(gate));
+  site_.configure(std::move(gate), settings.language);
 
   if (const auto endpoint = settings.endpoint(settings.query_url); std::exchange(queried_, endpoint) != endpoint) {
     const Seconds period = std::clamp(samples_between_queries * interval_, shortest_query_period, longest_query_period);

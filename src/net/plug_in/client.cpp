@@ -59,6 +59,8 @@ Answer post_with_curl(const Post& post, const Cancel& cancel) {
   set(CURLOPT_HTTPHEADER, headers.get());
   set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(post.body.size()));
   set(CURLOPT_POSTFIELDS, post.body.data());
+  if (post.is_get) set(CURLOPT_HTTPGET, 1L);
+  if (post.is_direct) set(CURLOPT_NOPROXY, "*");
   set(CURLOPT_WRITEFUNCTION, take_piece);
   set(CURLOPT_WRITEDATA, &sink);
   if (!post.ca_file.empty()) {

@@ -97,6 +97,7 @@ MHD_Result send_page(MHD_Connection* connection, const Page& page) {
                                     {"Connection", "close"},
                                     {"Allow", "GET, HEAD"},
                                     {"Cache-Control", "no-store"},
+                                    {"Content-Security-Policy", "frame-ancestors 'none'"},
                                     {"X-Content-Type-Options", "nosniff"}})
     MHD_add_response_header(response, name, value);
   const MHD_Result result = MHD_queue_response(connection, page.status, response);

@@ -1,0 +1,140 @@
+#include "diagnose/comparer.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace oomcast::diagnose {
+namespace {
+
+/// Two runs of the same leak differ by less than this factor.
+constexpr double notable_change = 1.4;
+/// A run that is not called a leak is cured only if it grows by less than this share of the old leak.
+constexpr double most_left_when_fixed = 0.2;
+/// Without steps, a job counts as started up after this share of its run, and at the latest after this time.
+constexpr double start_up_share = 0.1;
+constexpr Seconds longest_start_up = 5min;
+
+Seconds length_of(const Report& report) { return report.run ? report.run->duration : 0s; }
+
+/// From the first step to the last, so that neither start-up nor shutdown counts.
+std::optional<double> step_rate_of(const Report& report) {
+  const auto curve = report.curve_of(std::string(host_resource));
+  if (!curve) return std::nullopt;
+  const auto stretches = curve->stretches();
+  const auto first = std::ranges::find_if(stretches, [](const Stretch& each) { return each.step > 0; });
+  const auto last = std::ranges::max_element(stretches, {}, &Stretch::step);
+  if (first == stretches.end() || last->time <= first->time) return std::nullopt;
+  return static_cast<double>(last->step - first->step) / (last->time - first->time).count();
+}
+
+Bytes start_of(const Curve& curve) {
+  const auto stretches = curve.stretches();
+  auto first = std::ranges::find_if(stretches, [](const Stretch& each) { return each.step > 0; });
+  if (first == stretches.end()) {
+    const Seconds start_up = std::min(start_up_share * (curve.last_sample().time - curve.start()), longest_start_up);
+    first = std::ranges::lower_bound(stretches, curve.start() + start_up, {}, &Stretch::time);
+  }
+  return first != stretches.end() ? first->low : curve.last_sample().low;
+}
+
+const Resource* resource_named(const std::string& name, const Report& report) {
+  const auto found = std::ranges::find(report.resources, name, [](const Resource& each) { return each.series.name; });
+  return found != report.resources.end() ? &*found : nullptr;
+}
+
+std::optional<Showing> showing_of(const std::string& name, const Contender& run) {
+  const Resource* const resource = resource_named(name, run.report);
+  if (resource == nullptr) return std::nullopt;
+  const Forecast& forecast = resource->forecast;
+  Showing showing{.verdict = forecast.verdict, .peak = resource->peak, .growth = forecast.growth};
+  if (const auto curve = run.report.curve_of(name)) {
+    showing.start = start_of(*curve);
+    const Seconds end = curve->last_sample().time;
+    if (!showing.growth) showing.growth = slope_of(*curve, (curve->start() + end) / 2, end);
+  }
+  if (forecast.steps) {
+    showing.growth_per_step = forecast.steps->growth;
+  } else if (showing.growth && run.steps_per_s) {
+    showing.growth_per_step = *showing.growth * Seconds(1 / *run.steps_per_s);
+  }
+  return showing;
+}
+
+/// By steps where both runs count them: a job that has only become slower leaks less in an hour.
+void weigh(const Showing& before, const Showing& after, ResourceChange& change) {
+  change.is_by_steps = before.growth_per_step > Bytes() && after.growth_per_step;
+  if (change.is_by_steps) {
+    change.remaining = after.growth_per_step.value_or(Bytes()) / before.growth_per_step.value_or(Bytes());
+  } else if (before.growth && after.growth && *before.growth > BytesPerSecond()) {
+    change.remaining = *after.growth / *before.growth;
+  }
+}
+
+/// How long the second run must be for the first one's leak to have shown in it.
+Seconds time_to_show(const Resource& leaked, const Comparison& runs) {
+  const Seconds began = length_of(runs.before.report) - leaked.forecast.lasted - leaked.forecast.idle;
+  const Seconds noticed = leaked.alerts.empty() ? length_of(runs.before.report) : leaked.alerts.front().time;
+  const auto& [before, after] = std::tie(runs.before.steps_per_s, runs.after.steps_per_s);
+  // Growth is judged by a run's second half.
+  return std::min(noticed, 2 * began) * (before && after ? *before / *after : 1);
+}
+
+void doubt(ResourceChange& change, Doubt why) {
+  change.change = Change::inconclusive;
+  change.doubt = why;
+}
+
+void judge_old_leak(const Resource& leaked, const Showing& before, const Comparison& runs, ResourceChange& change) {
+  if (!change.after) return doubt(change, Doubt::not_watched);
+  const Verdict verdict = change.after->verdict;
+  weigh(before, *change.after, change);
+  const double remaining = change.remaining.value_or(1);
+  if (verdict == Verdict::leak) {
+    change.change = remaining < 1 / notable_change ? Change::improved : Change::not_fixed;
+    if (remaining > notable_change) change.change = Change::worse;
+    return;
+  }
+  const Seconds needed = time_to_show(leaked, runs);
+  if (length_of(runs.after.report) < needed) change.needed = needed;
+  if (verdict == Verdict::unknown || change.needed || !change.remaining) return doubt(change, Doubt::after_too_short);
+  if (remaining > most_left_when_fixed) return doubt(change, Doubt::still_grows);
+  change.change = Change::fixed;
+}
+
+ResourceChange change_of(const Series& series, const Comparison& runs) {
+  ResourceChange change{series, showing_of(series.name, runs.before), showing_of(series.name, runs.after)};
+  const Verdict before = change.before ? change.before->verdict : Verdict::stable;
+  const Verdict after = change.after ? change.after->verdict : Verdict::stable;
+  if (change.before && before == Verdict::leak) {
+    judge_old_leak(*resource_named(series.name, runs.before.report), *change.before, runs, change);
+  } else if (before == Verdict::unknown) {
+    doubt(change, Doubt::before_too_short);
+  } else if (after == Verdict::unknown) {
+    doubt(change, Doubt::after_too_short);
+  } else if (after == Verdict::leak) {
+    change.change = Change::new_leak;
+  }
+  const auto& run = runs.after.report.run;
+  if (change.change <= Change::fixed && series.name == host_resource && run && run->exit.oom_killed)
+    doubt(change, Doubt::killed);
+  return change;
+}
+
+}  // namespace
+
+Comparison compare(Report before, Report after) {
+  Comparison runs{.before = {std::move(before)}, .after = {std::move(after)}};
+  for (Contender* run : {&runs.before, &runs.after}) run->steps_per_s = step_rate_of(run->report);
+  for (const Contender* run : {&runs.before, &runs.after}) {
+    for (const Resource& resource : run->report.resources) {
+      const Series& series = resource.series;
+      const bool is_new = std::ranges::none_of(
+          runs.resources, [&](const ResourceChange& each) { return each.series.name == series.name; });
+      if (is_new && series.part_of.empty() && resource.is_notable()) runs.resources.push_back(change_of(series, runs));
+    }
+  }
+  std::ranges::stable_sort(runs.resources, std::greater(), &ResourceChange::change);
+  return runs;
+}
+
+}  // namespace oomcast::diagnose

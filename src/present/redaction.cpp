@@ -1,0 +1,27 @@
+#include "present/redaction.hpp"
+
+namespace oomcast::present {
+
+JobView without_code(const JobView& job) {
+  const Report& whole = job.report;
+  Report report{.run = whole.run, .resources = whole.resources, .gauges = whole.gauges, .chronicle = whole.chronicle};
+  if (report.run) report.run->command.clear();
+  for (Resource& resource : report.resources) resource.series.labels.erase("limit_source");
+  for (const Event& event : whole.events) report.events.push_back({event.time, event.kind});
+  for (const Finding& finding : whole.findings) {
+    report.findings.push_back({.cause = finding.cause,
+                               .growth = finding.growth,
+                               .share = finding.share,
+                               .library = finding.library,
+                               .resource = finding.resource,
+                               .rank = finding.rank});
+  }
+  return {.identity = job.identity,
+          .report = std::move(report),
+          .is_left_to_run = job.is_left_to_run,
+          .has_ended = job.has_ended};
+}
+
+Curves without_code(Curves curves) { return {.series = std::move(curves.series), .kinds = std::move(curves.kinds)}; }
+
+}  // namespace oomcast::present

@@ -1,0 +1,51 @@
+// Where `top` hears of jobs.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "net/http.hpp"
+#include "top/screen.hpp"
+
+namespace oomcast::top {
+
+struct Server {
+  std::string url;  ///< With a slash at its end.
+  std::string name;
+  std::string token;
+  std::string ca_file;
+  bool is_direct = false;  ///< An address within the cluster, which a proxy for the internet cannot reach.
+};
+
+class Sources {
+ public:
+  /// The runs under `home`, and those of `agent` if it is there. Without a home, the server must answer.
+  Sources(std::optional<std::filesystem::path> home, std::optional<Server> server)
+      : home_(std::move(home)), server_(std::move(server)) {}
+
+  /// May wait for a disk or the network. Where a server is lost, its jobs stay as they were last seen.
+  Snapshot look(const net::Cancel& cancel);
+
+ private:
+  struct Followed {
+    std::shared_ptr<Chronicle> chronicle;
+    Seconds read_until{};
+  };
+
+  void add_recorded(const std::filesystem::path& home, Snapshot& snapshot);
+  void add_served(const Server& server, const net::Cancel& cancel, Snapshot& snapshot);
+  std::string ask(const Server& server, const net::Cancel& cancel);
+
+  std::optional<std::filesystem::path> home_;
+  std::optional<Server> server_;
+  std::map<std::filesystem::path, Followed> followed_;
+  std::map<std::filesystem::path, std::filesystem::file_time_type> over_;  ///< Not opened again unless they change.
+  std::set<std::pair<std::string, int>> recorded_pids_;                    ///< With their hosts.
+  std::optional<present::Overview> overview_;
+  std::chrono::steady_clock::time_point heard_at_;
+};
+
+}  // namespace oomcast::top
