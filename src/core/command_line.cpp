@@ -77,8 +77,17 @@ std::size_t separator_length(std::string_view text, bool after_option) {
   return assigns || (after_option && !text.substr(value).starts_with("--")) ? value : 0;
 }
 
-/// Masks secrets anywhere in one argument, which may be a whole shell command or a piece of JSON. In code, a secret
-/// name's value is one only if it is in quotes.
+/// The same in code, where only a value in quotes is a secret: ` = `, `: str = b`, `"] = `, or `", ` before a default.
+std::size_t code_separator_length(std::string_view text) {
+  const std::size_t start = text.starts_with('"') || text.starts_with('\'') ? 1 : 0;
+  const std::size_t value = text.find_first_of("\"'", start);
+  if (value == std::string_view::npos) return 0;
+  const std::string_view between = text.substr(start, value - start);
+  const auto is_filler = [&](char c) { return is_letter(c) || contains(start > 0 ? " =:]," : " =:", {&c, 1}); };
+  return std::ranges::all_of(between, is_filler) && between.find_first_of("=:,") != std::string_view::npos ? value : 0;
+}
+
+/// Masks secrets anywhere in a line of code, or in one argument, which may be a whole shell command or a piece of JSON.
 std::string mask_within(std::string_view text, bool is_code = false) {
   std::string out;
   while (!text.empty()) {
@@ -96,8 +105,9 @@ std::string mask_within(std::string_view text, bool is_code = false) {
     const std::string_view word = text.substr(0, std::max<std::size_t>(length, 1));
     text.remove_prefix(word.size());
     out += is_known_token(word) ? mask : word;
-    const std::size_t separator = is_secret_name(word) ? separator_length(text, word.starts_with('-')) : 0;
-    if (separator > 0 && (!is_code || text[separator] == '"' || text[separator] == '\'')) {
+    if (!is_secret_name(word)) continue;
+    if (const std::size_t separator =
+            is_code ? code_separator_length(text) : separator_length(text, word.starts_with('-'))) {
       out += text.substr(0, separator);
       text.remove_prefix(separator);
       mask_value(text, out);

@@ -44,6 +44,9 @@ constexpr auto order_keys = std::to_array<std::pair<int, Order>>(
 SCREEN* open_screen() {
   // A bundled ncurses knows only the folder in which it was built. An empty entry stands for that.
   ::setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", 0);
+  // Otherwise a shell that exports LINES and COLUMNS would fix the size for good.
+  ::use_env(false);
+  ::use_tioctl(true);
   for (const char* const name : {static_cast<const char*>(nullptr), "xterm", "vt100"}) {
     if (SCREEN* const screen = ::newterm(name, stdout, stdin)) return screen;
   }

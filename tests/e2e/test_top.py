@@ -33,7 +33,7 @@ def test_jobs_can_be_sorted_and_opened_at_80_by_24(oomcast, serve, three_jobs):
     lines = tmux.wait_until(lambda lines: "\n".join(lines).count("drip.py:1") == 2 and rates(lines) == [2, 3, 0])
     assert lines[0].endswith("3 jobs, 2 leaking, by time left")
     assert lines[1].split() == ["JOB", "HISTORY", "USE", "GROWTH", "LEFT", "CAUSE"]
-    assert re.fullmatch(r">drip.py 2 +▁[▁-█]+█ host +[\d.]+M +\d+% \+[\d.]+M/s +\d+ (s|min) +drip.py:10", lines[2])
+    assert re.fullmatch(r">drip.py 2 +▁[▁-█]+█ host +[\d.]+M +\d+% \+[\d.]+M/s +\d+ (s|min) +drip.py:11", lines[2])
     assert "stable" in lines[4]
     assert lines[23].startswith("q quit")
     assert "\x1b[33m" in "".join(tmux.lines("-e")) or "\x1b[31m" in "".join(tmux.lines("-e"))
@@ -67,7 +67,7 @@ def test_it_fits_any_size_without_colour_or_unicode(oomcast, serve, three_jobs):
         return tmux.wait_until(lambda lines: len(lines) == rows and lines[-1].startswith("q q"))
 
     resize(160, 40)
-    tmux.wait_until("drip.py:10 Python retention")
+    tmux.wait_until("drip.py:11 Python retention")
     resize(40, 4)
     tmux.press("End")
     tmux.wait_until(lambda lines: lines[2].startswith(">drip.py 0") and lines[1].endswith("LEFT"))

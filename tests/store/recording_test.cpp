@@ -102,6 +102,23 @@ class Recording : public ::testing::Test {
   std::filesystem::path path = scratch.path("state/runs/a.oomcast");
 };
 
+TEST_F(Recording, GivesBackItsContextAndItsCurvesPieceByPiece) {
+  Report report = full_report();
+  report.environment = {{"torch", "2.9.0"}};
+  report.sources = {{"/home/dataset.py", 56, 55, {"", "  read()"}, true}};
+  store::RecordingWriter writer(path);
+  const ProcessUsage process{42, 1234, "a b"};
+  writer.write(report, std::vector{sample_at(0s, 1_GiB), store::point_of(process, {0s, 1_GiB, 2_GiB})});
+  Chronicle chronicle({});
+  const Seconds until = store::read_curves(path, chronicle, store::before_any_sample);
+  writer.write(report, std::vector{sample_at(1s, 3_GiB)});
+  EXPECT_EQ(store::read_curves(path, chronicle, until), 1s);
+  EXPECT_EQ(highs_of(chronicle.curve_of("job").value(), 2), (std::vector{1_GiB, 3_GiB}));
+  EXPECT_EQ(chronicle.curves().processes.at({42, 1234}).curve.peak(), 2_GiB);
+  EXPECT_EQ(store::read_recording(path).environment, report.environment);
+  EXPECT_EQ(store::read_recording(path).sources, report.sources);
+}
+
 TEST_F(Recording, GivesBackAllThatWasWritten) {
   store::RecordingWriter writer(path);
   writer.write(full_report(), std::vector{sample_at(0s, 1_GiB)});

@@ -1,0 +1,45 @@
+#include "diagnose/comparer.hpp"
+
+#include "present/comparison_text.hpp"
+#include "support/runs.hpp"
+
+namespace oomcast::diagnose {
+namespace {
+
+std::string said_of(const test::MadeRun& before, const test::MadeRun& after) {
+  return present::sentence_of(present::answer_for(compare(report_of(before), report_of(after))).verdict);
+}
+
+TEST(Comparing, AJobThatHasOnlyBecomeSlowerIsNotBetter) {
+  EXPECT_EQ(said_of({Verdict::leak, 4, 2}, {Verdict::leak, 1, 0.5}),
+            "Not fixed. Host memory grows by +2 MiB per step, against +2 MiB per step before.");
+  EXPECT_EQ(said_of({Verdict::leak, 4}, {Verdict::leak, 1}),
+            "Better, but it still leaks. Host memory grows by +3.5 GiB per hour, which is 75% less than before.");
+}
+
+TEST(Comparing, ARunThatEndsBeforeTheLeakWouldBeginProvesNothing) {
+  const test::MadeRun late{.verdict = Verdict::leak, .mib_per_s = 4, .began = 20min};
+  EXPECT_EQ(said_of(late, {.length = 15min}),
+            "Cannot tell. The second run ended before the leak would have shown. Run it for 40 min or more.");
+  EXPECT_THAT(said_of(late, {.length = 45min}), ::testing::StartsWith("Fixed."));
+}
+
+TEST(Comparing, GrowthThatIsNotYetCalledALeakIsNoFix) {
+  EXPECT_THAT(said_of({Verdict::leak, 4}, {Verdict::stable, 3}), ::testing::HasSubstr("still grew"));
+  EXPECT_THAT(said_of({Verdict::leak, 4}, {Verdict::stable, 0.1}), ::testing::StartsWith("Fixed."));
+}
+
+TEST(Comparing, ASecondRunThatWasKilledOrLacksTheResourceIsNoFix) {
+  Report killed = test::report_of({});
+  killed.run->exit.oom_killed = true;
+  EXPECT_EQ(compare(test::report_of({Verdict::leak, 4}), killed).resources.at(0).doubt, Doubt::killed);
+
+  Report on_gpu = test::report_of({Verdict::leak, 4});
+  on_gpu.resources[0].series = {Kind::gpu, "gpu0"};
+  const Comparison comparison = compare(on_gpu, test::report_of({}));
+  EXPECT_EQ(comparison.change(), Change::inconclusive);
+  EXPECT_EQ(comparison.resources.at(0).doubt, Doubt::not_watched);
+}
+
+}  // namespace
+}  // namespace oomcast::diagnose

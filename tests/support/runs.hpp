@@ -1,0 +1,39 @@
+// Made-up reports with curves.
+#pragma once
+
+#include "core/report.hpp"
+#include "support/printers.hpp"
+
+namespace oomcast::test {
+
+struct MadeRun {
+  Verdict verdict = Verdict::stable;
+  double mib_per_s = 0;
+  double steps_per_s = 0;
+  Seconds length = 1h;
+  Seconds began{};  ///< When the growth did.
+  std::string command = "python train.py";
+};
+
+/// Host memory that starts at 1 GiB, under a limit of 64.
+inline Report report_of(const MadeRun& run) {
+  const BytesPerSecond rate = run.mib_per_s * 1_MiB / 1s;
+  const auto chronicle = std::make_shared<Chronicle>(Chronicle::Detail());
+  Resource job{.series = {.name = "job"}, .limit = 64_GiB, .forecast = {run.verdict}};
+  for (int index = 0; index <= 100; ++index) {
+    const Seconds time = run.length * index / 100;
+    job.peak = job.used = 1_GiB + (rate * std::max<Seconds>(time - run.began, 0s));
+    Sample sample{time, job.used, job.limit};
+    if (run.steps_per_s > 0) sample.step = std::llround(time.count() * run.steps_per_s);
+    chronicle->add({job.series, sample});
+  }
+  if (run.verdict == Verdict::leak) {
+    const Seconds left = (64_GiB - job.used) / rate;
+    job.forecast = {Verdict::leak, rate, TimeLeft{left, left / 2, 2 * left}, run.length - run.began};
+  }
+  return {.run = Run{.id = run.command, .command = run.command, .host = "node1", .duration = run.length},
+          .resources = {job},
+          .chronicle = chronicle};
+}
+
+}  // namespace oomcast::test

@@ -1,0 +1,54 @@
+#include "top/screen.hpp"
+
+#include <rapidcheck.h>
+
+#include <clocale>
+
+#include "core/text.hpp"
+#include "support/runs.hpp"
+#include "top/cells.hpp"
+
+namespace oomcast::top {
+namespace {
+
+present::Glance glance_of(const std::string& name, double mib_per_s) {
+  return present::glance_at(
+      {.identity = {.id = name},
+       .report = test::report_of({.verdict = Verdict::leak, .mib_per_s = mib_per_s, .command = name})});
+}
+
+TEST(TopScreen, TheChoiceStaysWithItsJobWhenRowsMove) {
+  Screen screen;
+  screen.show({.jobs = {glance_of("a", 2), glance_of("b", 1)}});
+  screen.press(Key::down, {});
+  screen.show({.jobs = {glance_of("a", 2), glance_of("b", 3)}});
+  EXPECT_THAT(screen.draw({}).at(2).text, ::testing::StartsWith(">b "));
+  screen.press(Key::open, {});
+  screen.show({.jobs = {glance_of("a", 2)}});
+  EXPECT_THAT(screen.draw({}).at(2).text, ::testing::StartsWith("This job has ended"));
+}
+
+TEST(TopScreen, FitsAnySizeAfterAnyKeysWithAnyNames) {
+  ASSERT_NE(std::setlocale(LC_CTYPE, "C.UTF-8"), nullptr);
+  EXPECT_EQ(cell("训练任务", 6, true), "训练~ ");
+  EXPECT_TRUE(rc::check([](const std::vector<std::uint8_t>& keys, const std::string& name, std::uint8_t width,
+                           std::uint8_t height, bool has_unicode) {
+    const Canvas canvas{width, 1 + (height / 4), has_unicode};
+    Snapshot snapshot{.problem = name};
+    for (int count = 0; count < height % 7; ++count)
+      snapshot.jobs.push_back(glance_of(name + "训练" + std::to_string(count), 1));
+    Screen screen;
+    screen.show(snapshot);
+    for (const std::uint8_t key : keys) {
+      screen.press(static_cast<Key>(key % (static_cast<int>(Key::reverse) + 1)), canvas);
+      const auto lines = screen.draw(canvas);
+      RC_ASSERT(std::ssize(lines) == canvas.height);
+      for (const Line& line : lines)
+        RC_ASSERT(columns_of(line.text) <= canvas.width && printable(line.text) == line.text);
+    }
+  }));
+  EXPECT_NE(std::setlocale(LC_CTYPE, "C"), nullptr);
+}
+
+}  // namespace
+}  // namespace oomcast::top
