@@ -102,7 +102,7 @@ class Answerer {
       brief = tongue_.say("At any moment", "随时可能耗尽");
     } else {
       brief = is_running(*report_) ? tongue_.say("In about {}", "约 {}后", left)
-                                   : tongue_.say("About {} after the last sample", "最后一次采样后约 {}", left);
+                                   : tongue_.say("It had about {} left", "当时还剩约 {}", left);
       detail = tongue_.say("Likely {}", "大致范围 {}", tongue_.range(low, high));
       if (forecast.steps && forecast.steps->runs_out)
         detail += tongue_.say(", at step {}", "，第 {} 步", *forecast.steps->runs_out);

@@ -43,15 +43,23 @@ std::string code_block(std::string_view language, const std::vector<std::string>
   return fmt::format("{0}{1}\n{2}{0}\n\n", fence_for(text, 3), language, text);
 }
 
+bool is_risky(std::string_view word) {
+  // An underscore between letters is no emphasis.
+  const auto borders_underscore = [](char a, char b) {
+    return (a == '_' && !is_letter(b)) || (b == '_' && !is_letter(a));
+  };
+  return word.find_first_of("\\`*[]<>&@#~$") != std::string_view::npos || contains(word, "://") ||
+         contains(word, "www.") || word.starts_with('_') || word.ends_with('_') ||
+         std::ranges::adjacent_find(word, borders_underscore) != word.end();
+}
+
 /// A word that could be taken for anything but itself goes in a code span, where a tracker links nothing either.
 std::string plain_words(std::string_view raw) {
   const std::string whole = printable(raw);
   std::string text;
   for (std::string_view rest = whole; !rest.empty();) {
     const std::string_view word = rest.substr(0, std::max<std::size_t>(rest.find(' '), 1));
-    const bool is_risky = word.find_first_of("\\`*_[]<>&@#~$") != std::string_view::npos || contains(word, "://") ||
-                          contains(word, "www.");
-    text += is_risky ? code_span(word) : word;
+    text += is_risky(word) ? code_span(word) : word;
     rest.remove_prefix(word.size());
   }
   return text;

@@ -115,8 +115,9 @@ std::string verdict_text(Verdict verdict, Tongue tongue) {
 
 std::string fill_text(Bytes used, std::optional<Bytes> limit, Tongue tongue) {
   if (!limit || *limit <= Bytes()) return format_size(used);
-  return tongue.say("{} of {} ({:.0f}%)", "{} / {}（{:.0f}%）", format_size(used), format_size(*limit),
-                    100 * (used / *limit));
+  const double percent = 100 * (used / *limit);
+  return tongue.say("{} of {} ({:.{}f}%)", "{} / {}（{:.{}f}%）", format_size(used), format_size(*limit), percent,
+                    percent < 0.95 ? 1 : 0);
 }
 
 std::string usage_of(Bytes used, std::optional<Bytes> limit) {

@@ -15,7 +15,9 @@ def test_the_first_screen_answers_the_four_questions(tab, trained):
     page = tab.open(trained.leaky.html)
     top = trained.leaky.report["findings"][0]
     expect(page.locator("h1")).to_have_text("Host memory leaks")
-    expect(page.locator("#when")).to_contain_text(f"About {resource(trained.leaky.report, 'job')['eta_s']:.0f} s")
+    expect(page.locator("#when")).to_contain_text(
+        f"It had about {resource(trained.leaky.report, 'job')['eta_s']:.0f} s"
+    )
     expect(page.locator("#why")).to_contain_text(f"Python retentiontraining.py:{top['line']} train_step")
     expect(page.locator("#actions")).to_contain_text(top["advice"])
     expect(page.locator("#answer")).to_be_in_viewport(ratio=1)

@@ -12,6 +12,12 @@ function peakOf(curve) {
   return curve.high.reduce((a, b) => Math.max(a, b), 0);
 }
 
+/** Such as the shells that start the job: tiny, and gone at once. */
+function withoutTrifles(processes) {
+  const largest = Math.max(0, ...processes.map(({ curve }) => peakOf(curve)));
+  return processes.filter(({ curve }) => curve.t.length > 3 || peakOf(curve) > largest / 100);
+}
+
 /** The largest get colours, in the order in which they came, so that a colour stays with its process. */
 function shaded(lines) {
   const largest = new Set(lines.toSorted((a, b) => peakOf(b.curve) - peakOf(a.curve)).slice(0, namedLines));
@@ -105,10 +111,10 @@ export class Breakdown {
   }
 
   show(view) {
-    const cards = breakdownsOf(view);
+    this.#processes = withoutTrifles(view.processes);
+    const cards = breakdownsOf({ ...view, processes: this.#processes });
     this.node.hidden = cards.length === 0;
     this.cards.show(cards, (card) => card.name);
-    this.#processes = view.processes;
     this.#showTable();
   }
 

@@ -21,7 +21,7 @@ function fixedOptions() {
     axisLineColor: colour("rule"),
     axes: {
       x: { ...axis, ticker: timeTicks, drawGrid: false, axisLabelWidth: 130 },
-      y: { ...axis, ticker: sizeTicks, axisLabelWidth: 62 },
+      y: { ...axis, ticker: sizeTicks, axisLabelWidth: 66 },
     },
   };
 }
@@ -216,7 +216,7 @@ export function rowsWithin(rows, from, until) {
   return rows.filter((row, index) => (rows[index + 1] ?? row)[0] >= from && (rows[index - 1] ?? row)[0] <= until);
 }
 
-/** `entries` are a label, a colour's name, and perhaps the look of the sample: `dashed`, `band` or `mark`. */
+/** `entries` are a label, a colour's name, and perhaps the look of the sample: a class in charts.css. */
 export function legend(entries) {
   const item = ([label, name, look]) =>
     el("li", {}, el("i", { class: look ?? "line", style: { color: `var(--${name})` } }), label);

@@ -6,8 +6,8 @@ const markFont = "11px system-ui, sans-serif";
 const phaseColours = 7;
 
 /** The corners of the forecast: from the last sample to the earliest, expected and latest time at the limit. */
-export function forecastOf({ forecast: { eta, growth }, curve, used, limit }) {
-  if (!eta || !limit) return null;
+export function forecastOf({ forecast: { eta, growth }, curve, used, limit, ran_out: hasRunOut }) {
+  if (!eta || !limit || hasRunOut) return null;
   // The samples of a job that is shutting down come after the one that was forecast from.
   const last = curve.high.findLastIndex((high) => high >= used);
   const from = curve.last >= used || last < 0 ? curve.end : curve.t[last];
@@ -74,6 +74,23 @@ export function paintAlerts(context, area, graph, happenings) {
   }
 }
 
+/** A cross where the job died. */
+export function paintEnd(context, graph, curve, used) {
+  const last = Math.max(
+    0,
+    curve.high.findLastIndex((high) => high >= used),
+  );
+  const [x, y] = graph.toDomCoords(curve.t[last], curve.high[last]);
+  context.strokeStyle = colour("bad");
+  context.lineWidth = 2.5;
+  context.beginPath();
+  for (const side of [-6, 6]) {
+    context.moveTo(x - 6, y - side);
+    context.lineTo(x + 6, y + side);
+  }
+  context.stroke();
+}
+
 /** Each phase's name, with the name of its colour. */
 export function phasePalette(phases) {
   const names = [...new Set(phases.map((phase) => phase.name))].filter((name) => name);
@@ -81,13 +98,15 @@ export function phasePalette(phases) {
 }
 
 export function paintPhases(context, area, graph, phases, end) {
-  const palette = new Map([...phasePalette(phases)].map(([name, shade]) => [name, colour(shade)]));
-  phases.forEach(({ t, name }, index) => {
-    if (!name) return;
-    const [left, right] = [t, phases[index + 1]?.t ?? end].map((time) => graph.toDomXCoord(time));
-    context.fillStyle = palette.get(name);
-    context.fillRect(left, area.y + area.h - 5, Math.max(right - left, 1), 5);
-  });
+  // Name by name, so that where they are dense, the brief phases lie on top of the first and usual one.
+  for (const [name, shade] of phasePalette(phases)) {
+    context.fillStyle = colour(shade);
+    phases.forEach((phase, index) => {
+      if (phase.name !== name) return;
+      const [left, right] = [phase.t, phases[index + 1]?.t ?? end].map((time) => graph.toDomXCoord(time));
+      context.fillRect(left, area.y + area.h - 5, Math.max(right - left, 1), 5);
+    });
+  }
 }
 
 /** Round step numbers, at the times when the job reached them. */
@@ -109,7 +128,7 @@ export function paintSteps(context, area, graph, curve) {
     const [[earlier, before], [later, after]] = [shown[index - 1], shown[index]];
     for (let step = (Math.floor(before / stride) + 1) * stride; step <= after; step += stride) {
       const x = graph.toDomXCoord(earlier + ((later - earlier) * (step - before)) / (after - before));
-      const label = say(`step ${step}`, `第 ${step} 步`);
+      const label = say(`step ${step.toLocaleString("en")}`, `第 ${step} 步`);
       const end = x + 4 + context.measureText(label).width;
       if (x < free || end > area.x + area.w) continue;
       context.fillRect(x, area.y + area.h - 19, 1, 19);

@@ -2,7 +2,16 @@
 import { Chart, legend, rowsWithin, sizeRange } from "./chart.js";
 import { el, Keyed, Part } from "./dom.js";
 import { rateText, sizeText } from "./format.js";
-import { forecastOf, paintAlerts, paintForecast, paintLimit, paintPhases, paintSteps, phasePalette } from "./marks.js";
+import {
+  forecastOf,
+  paintAlerts,
+  paintEnd,
+  paintForecast,
+  paintLimit,
+  paintPhases,
+  paintSteps,
+  phasePalette,
+} from "./marks.js";
 import { colour } from "./preferences.js";
 import { zoomButtons } from "./timespan.js";
 import { pick, say } from "./words.js";
@@ -25,7 +34,7 @@ export function extentOf(resources) {
         ? until + past / 2
         : start + Math.min(1.1 * high, 2 * expected, furthestForecast * past) + 0.02 * past,
     );
-  return [from > 0 && from < past / 10 ? 0 : from, Math.max(until + 0.005 * past, ...ends), until];
+  return [from > 0 && from < past / 10 ? 0 : from, Math.max(until + 0.01 * past, ...ends), until];
 }
 
 function isLimitShown({ limit, peak }, forecast, until) {
@@ -38,6 +47,7 @@ function timelinePlot(resource, { happenings, phases }, timespan) {
   const rows = curve.t.map((t, index) => [t, [curve.low[index], curve.high[index], curve.high[index]]]);
   return {
     rows,
+    isPastOnly: !forecast,
     options: {
       labels: ["t", "used"],
       colors: [colour("series-0")],
@@ -50,7 +60,8 @@ function timelinePlot(resource, { happenings, phases }, timespan) {
       const sizes = rowsWithin(rows, from, until).flatMap((row) => row[1]);
       if (forecast && until > forecast.from)
         sizes.push(forecast.sizeAt(until, forecast.low), forecast.sizeAt(Math.max(from, forecast.from), forecast.high));
-      if (!isZoomed && isLimitShown(resource, forecast, until)) sizes.push(limit);
+      // A curve at the top of its chart looks full.
+      if (!isZoomed) sizes.push(isLimitShown(resource, forecast, until) ? limit : 1.3 * resource.peak);
       return sizeRange(sizes, isZoomed);
     },
     underlay(context, area, graph) {
@@ -64,6 +75,7 @@ function timelinePlot(resource, { happenings, phases }, timespan) {
       if (forecast) paintForecast(context, area, graph, forecast);
       paintAlerts(context, area, graph, happenings);
       context.restore();
+      if (resource.ran_out) paintEnd(context, graph, curve, resource.used);
     },
     readout(row) {
       const [low, high] = [curve.low[row], curve.high[row]].map((size) => sizeText(size));
@@ -81,9 +93,9 @@ function timelinePlot(resource, { happenings, phases }, timespan) {
   };
 }
 
-function timelineHeading({ subject, label, verdict, growth, peak, limit }) {
+function timelineHeading({ subject, label, verdict, growth, peak, limit, critical }) {
   const [tone, state] = {
-    leak: ["warning", say("leak", "泄漏") + (growth ? ` ${rateText(growth)}` : "")],
+    leak: [critical ? "bad" : "warning", say("leak", "泄漏") + (growth ? ` ${rateText(growth)}` : "")],
     stable: ["good", say("stable", "稳定")],
     unknown: ["plain", say("too few samples", "样本太少")],
   }[verdict];
@@ -107,6 +119,7 @@ function timelineLegend(resource, { happenings, phases }, timespan) {
       "dashed",
     ],
     forecast && [say("forecast, with its likely range", "预测及其大致范围"), "forecast", "band"],
+    resource.ran_out && [say("ran out", "耗尽"), "bad", "cross"],
     ...[...tones].map(([tone, label]) => [label, tone, "mark"]),
     ...[...phasePalette(phases)].slice(0, 7).map(([name, shade]) => [name, shade, "strip"]),
   ];
@@ -116,14 +129,17 @@ function resourceCard({ resource: first }, timespan) {
   const heading = new Part(timelineHeading, el("header"));
   const key = new Part(legend);
   const chart = new Chart(timespan, first.name, pick(first.subject));
+  const node = el("div", { class: "card" }, heading.node, chart.node, key.node);
   return {
-    node: el("div", { class: "card" }, heading.node, chart.node, key.node),
+    node,
     show({ resource, view }) {
-      const { subject, label, forecast, peak, limit } = resource;
+      const { subject, label, forecast, peak, limit, critical } = resource;
       const concerns = ({ resource: name, gpu }) =>
         name ? name === resource.name : gpu === null || gpu === resource.gpu;
       const marks = { phases: view.phases, happenings: view.happenings.filter(concerns) };
-      heading.show({ subject, label, peak, limit, ...forecast });
+      // Many healthy GPUs must not push the cause of a leak far down the page.
+      node.classList.toggle("prominent", resource === view.resources[0] || forecast.verdict === "leak");
+      heading.show({ subject, label, peak, limit, critical, ...forecast });
       key.show(timelineLegend(resource, marks, timespan));
       chart.show(timelinePlot(resource, marks, timespan));
     },
@@ -134,8 +150,8 @@ function resourceCard({ resource: first }, timespan) {
 export class Timelines {
   constructor(timespan) {
     const create = (item) => resourceCard(item, timespan);
-    this.main = new Keyed(el("div", { class: "cards" }), create);
-    this.lesser = new Keyed(el("div", { class: "cards" }), create);
+    this.main = new Keyed(el("div", { class: "cards paired" }), create);
+    this.lesser = new Keyed(el("div", { class: "cards paired" }), create);
     this.more = el("details", {}, el("summary", {}, say("Other series", "其他序列")), this.lesser.node);
     const title = el("header", {}, el("h2", {}, say("Timeline", "时间线")), zoomButtons(timespan));
     this.node = el("section", { id: "timeline" }, title, this.main.node, this.more);

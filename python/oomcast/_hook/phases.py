@@ -15,7 +15,7 @@ MOST_PHASES = 32
 # Until there is a leak, measuring gets the same share of the time as it does for steps, and this much at once.
 BURST_S = 0.005
 # A brief phase is still reported for this long, since a step mostly ends just outside it.
-LINGER_S = 0.02
+LINGER_S = 0.05
 
 
 class Phases:

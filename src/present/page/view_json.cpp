@@ -45,6 +45,8 @@ Json resources_json(const Report& report, const Curves& curves) {
         {"label", label != series.labels.end() ? label->second : ""},
         {"gpu", series.kind == Kind::gpu},
         {"notable", resource.is_notable()},
+        {"critical", resource.level() == Level::critical},
+        {"ran_out", &resource == lead && fatal_kind(report)},
         {"used", plain(resource.used)},
         {"peak", plain(resource.peak)},
         {"limit", plain(resource.limit)},
