@@ -60,7 +60,6 @@ def test_the_curve_the_limit_and_the_forecast_are_painted_where_they_belong(tab,
     assert tab.is_painted("job", ahead, used + (limit - used) / 4)
     assert not tab.is_painted("job", ahead, used / 2)
     expect(page.locator("#alerts li")).to_have_count(len(memory["alerts"]))
-    tab.complaints = [text for text in tab.complaints if "willReadFrequently" not in text]
 
 
 def test_dragging_zooms_every_chart_and_a_double_click_undoes_it(tab, trained):

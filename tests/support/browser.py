@@ -58,8 +58,9 @@ class Tab:
         return self.chart(name).evaluate(
             """({ graph }, point) => {
                  const [x, y] = graph.toDomCoords(...point);
-                 const canvas = graph.graphDiv.querySelector("canvas");
-                 const { data } = canvas.getContext("2d", { willReadFrequently: true }).getImageData(x - 2, y - 2, 5, 5);
+                 const patch = new OffscreenCanvas(5, 5).getContext("2d");
+                 patch.drawImage(graph.graphDiv.querySelector("canvas"), Math.round(2 - x), Math.round(2 - y));
+                 const { data } = patch.getImageData(0, 0, 5, 5);
                  return data.some((red, at) => at % 4 === 0 && data[at + 3] > 30 && Math.abs(red - data[at + 2]) > 60);
                }""",
             [time, size],
