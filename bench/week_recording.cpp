@@ -75,9 +75,10 @@ class Week {
       const ProcessUsage process{1000 + index, 1, is_rank ? "python" : "pt_data_worker"};
       points_.push_back(store::point_of(process, {time, size, size}));
       if (!is_rank) continue;
-      for (const auto& [name, held] : {std::pair("allocated_bytes", 50_GiB + noise()), {"reserved_bytes", 58_GiB}})
+      for (const auto& [name, held] : {std::pair("allocated_bytes", 50_GiB + noise()), {"reserved_bytes", 58_GiB}}) {
         points_.push_back(
             store::point_of(Gauge{fmt::format("gpu{}/{}", index, process.pid), name, held.count()}, time));
+      }
     }
   }
 

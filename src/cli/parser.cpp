@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <ranges>
 
 #include "cli/output.hpp"
 #include "cli/spelling.hpp"
@@ -49,11 +50,11 @@ UserError usage_error(const Command& command, std::string_view cause) {
 /// The words for CLI11, which takes them last first. A flag that is left bare gets its value.
 std::vector<std::string> words_to_parse(const Command& command, std::span<const std::string> words) {
   std::vector<std::string> reversed;
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    const auto flag = std::ranges::find(command.flags, *word, &Flag::name);
+  for (const std::string& word : words | std::views::reverse) {
+    const auto flag = std::ranges::find(command.flags, word, &Flag::name);
     const bool has_value = !reversed.empty() && (reversed.back() == "-" || !reversed.back().starts_with('-'));
     if (flag != command.flags.end() && flag->may_be_bare && !has_value) reversed.emplace_back("-");
-    reversed.push_back(*word);
+    reversed.push_back(word);
   }
   return reversed;
 }

@@ -85,7 +85,10 @@ void doubt(ResourceChange& change, Doubt why) {
 }
 
 void judge_old_leak(const Resource& leaked, const Showing& before, const Comparison& runs, ResourceChange& change) {
-  if (!change.after) return doubt(change, Doubt::not_watched);
+  if (!change.after) {
+    doubt(change, Doubt::not_watched);
+    return;
+  }
   const Verdict verdict = change.after->verdict;
   weigh(before, *change.after, change);
   const double remaining = change.remaining.value_or(1);
@@ -96,9 +99,13 @@ void judge_old_leak(const Resource& leaked, const Showing& before, const Compari
   }
   const Seconds needed = time_to_show(leaked, runs);
   if (length_of(runs.after.report) < needed) change.needed = needed;
-  if (verdict == Verdict::unknown || change.needed || !change.remaining) return doubt(change, Doubt::after_too_short);
-  if (remaining > most_left_when_fixed) return doubt(change, Doubt::still_grows);
-  change.change = Change::fixed;
+  if (verdict == Verdict::unknown || change.needed || !change.remaining) {
+    doubt(change, Doubt::after_too_short);
+  } else if (remaining > most_left_when_fixed) {
+    doubt(change, Doubt::still_grows);
+  } else {
+    change.change = Change::fixed;
+  }
 }
 
 ResourceChange change_of(const Series& series, const Comparison& runs) {

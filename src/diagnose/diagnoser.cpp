@@ -1,6 +1,7 @@
 #include "diagnose/diagnoser.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "diagnose/accounts.hpp"
 #include "diagnose/frames.hpp"
@@ -32,8 +33,9 @@ Growth before_release(Growth growth, const Ledger& ledger) {
   if (live.empty()) return growth;
   const double full = std::ranges::max(live, {}, &Ledger::Balance::value).value -
                       (notable_release * (growth.rate * growth.lasted).count());
+  const auto backwards = live | std::views::reverse;
   const Seconds last_full =
-      std::find_if(live.rbegin(), live.rend(), [&](const Ledger::Balance& each) { return each.value >= full; })->time;
+      std::ranges::find_if(backwards, [&](const Ledger::Balance& each) { return each.value >= full; })->time;
   const auto used = ledger.balances(account::used, last_full, growth.until);
   const Seconds since = used.back().time - last_full;
   if (Bytes(used.back().value - used.front().value) >= growth.rate * since / 2) return growth;

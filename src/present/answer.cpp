@@ -132,9 +132,10 @@ class Answerer {
 
   /// Returns whether the job's own words tell why it failed. They are explained in English only.
   bool tell_problem() {
-    const auto& [problems, warnings, unexplained] = report_->explanation;
-    if (problems.empty() && !unexplained) return false;
-    const Problem& root = problems.empty() ? *unexplained : problems.front();
+    const auto& problems = report_->explanation.problems;
+    const std::optional<Problem> found = problems.empty() ? report_->explanation.unexplained : problems.front();
+    if (!found) return false;
+    const Problem& root = *found;
     answer_.why = {problems.empty() ? tongue_.say("An unknown error", "未知错误") : root.summary,
                    root.arithmetic.empty() ? "`" + root.evidence + "`" : root.arithmetic};
     if (!root.advice.empty()) answer_.actions.push_back(root.advice);

@@ -179,9 +179,10 @@ std::string contrast_lines(const Contrast& contrast) {
 }  // namespace
 
 Answer answer_for(const Comparison& comparison, Tongue tongue) {
-  if (comparison.resources.empty())
+  if (comparison.resources.empty()) {
     return {
         .verdict = {tongue.say("Cannot tell", "无法判断"), tongue.say("No sample was taken.", "没有采到任何样本。")}};
+  }
   return answer_about(comparison.resources.front(), tongue);
 }
 

@@ -166,9 +166,10 @@ std::string report_markdown(const Report& report, Language language) {
     text += finding_markdown(finding, report, tongue);
 
   std::vector<std::string> alerts;
-  for (const Happening& each : happenings_of(report, most_markdown_alerts, tongue))
+  for (const Happening& each : happenings_of(report, most_markdown_alerts, tongue)) {
     alerts.push_back(
         fmt::format("{} {}: {}", clock_text(each.time), each.label, shortened(each.text, longest_code_line)));
+  }
   if (!alerts.empty()) text += folded_away(tongue.say("Alerts", "告警"), code_block("text", alerts));
 
   std::vector<std::string> facts;

@@ -23,7 +23,7 @@ Glyph take_glyph(std::string_view& text, bool has_unicode) {
   wchar_t character = 0;
   std::mbstate_t state{};
   const int columns =
-      has_unicode && std::mbrtowc(&character, bytes.data(), size, &state) == size ? ::wcwidth(character) : -1;
+      has_unicode && std::mbrtowc(&character, bytes.data(), bytes.size(), &state) == size ? ::wcwidth(character) : -1;
   return columns < 0 ? Glyph{"?"} : Glyph{bytes, columns};
 }
 

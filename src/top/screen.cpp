@@ -67,21 +67,25 @@ void Screen::press(Key key, const Canvas& canvas) {
   const int page = std::max(1, canvas.height - frame_lines);
   constexpr int all_the_way = 1'000'000;
   switch (key) {
-    case Key::up: return move(-1);
-    case Key::down: return move(1);
-    case Key::page_up: return move(-page);
-    case Key::page_down: return move(page);
-    case Key::first: return move(-all_the_way);
-    case Key::last: return move(all_the_way);
+    case Key::up: move(-1); break;
+    case Key::down: move(1); break;
+    case Key::page_up: move(-page); break;
+    case Key::page_down: move(page); break;
+    case Key::first: move(-all_the_way); break;
+    case Key::last: move(all_the_way); break;
     case Key::open:
       if (!is_open_) select(selected());
       is_open_ = !snapshot_.jobs.empty();
       first_line_ = 0;
-      return;
-    case Key::back: is_open_ = false; return;
+      break;
+    case Key::back: is_open_ = false; break;
     case Key::next_order:
-      return sort_by(static_cast<Order>((static_cast<std::size_t>(order_) + 1) % order_names.size()));
-    case Key::reverse: is_reversed_ = !is_reversed_; return sort();
+      sort_by(static_cast<Order>((static_cast<std::size_t>(order_) + 1) % order_names.size()));
+      break;
+    case Key::reverse:
+      is_reversed_ = !is_reversed_;
+      sort();
+      break;
   }
 }
 

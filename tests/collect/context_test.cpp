@@ -19,7 +19,7 @@ TEST(Sources, AreMaskedAndPrintable) {
 
 TEST(Sources, LoseOnlySecretsThatAreSpeltOut) {
   for (const std::string_view line : {"login(token='#')", "API_KEY: str = b\"#\"", "os.environ['HF_TOKEN'] = '#'",
-                                      "{\"password\": \"#\"}", "os.getenv('SECRET', '#')"})
+                                      R"({"password": "#"})", "os.getenv('SECRET', '#')"})
     EXPECT_EQ(mask_code(replaced(line, "#", "hunter2")), replaced(line, "#", "***"));
   for (const std::string_view line : {"token = os.environ['A']", "cache[key] = load('a')", "print(key, 'a')"})
     EXPECT_EQ(mask_code(line), line);

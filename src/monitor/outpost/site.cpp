@@ -70,9 +70,10 @@ net::Page Site::page_for(const net::Request& request, Instant now) {
   }
   if (request.path.starts_with(view_route))
     return view_page(*board, std::string_view(request.path).substr(view_route.size()), shows_code);
-  if (request.path == "/")
+  if (request.path == "/") {
     return {.type = "text/html; charset=utf-8",
             .body = kept("dashboard", [&] { return present::dashboard_html(language); })};
+  }
   if (request.path == "/healthz")
     return is_fresh ? plain_page(200, "ok\n") : plain_page(503, "No sample has been taken lately.\n");
   return plain_page(404, "oomcast serves its dashboard at /, and /metrics, /healthz and /api/jobs.\n");

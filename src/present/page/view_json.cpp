@@ -118,9 +118,10 @@ Json groups_json(const Comparison& comparison, Tongue tongue) {
   Json groups = Json::array();
   for (const auto& [title, contrasts] : contrasts_of(comparison, tongue)) {
     Json rows = Json::array();
-    for (const auto& [label, before, after] : contrasts)
+    for (const auto& [label, before, after] : contrasts) {
       rows.push_back(
           Json::array({capitalised(label), shortened(before, longest_title), shortened(after, longest_title)}));
+    }
     groups.push_back({{"title", capitalised(title)}, {"rows", rows}});
   }
   return groups;
