@@ -2,7 +2,8 @@
 set(lint_unit reading)
 
 oomcast_module(core
-  SOURCES chronicle.cpp command_line.cpp curve.cpp descriptor.cpp files.cpp spawn.cpp text.cpp tongue.cpp unit_text.cpp
+  SOURCES chronicle.cpp command_line.cpp curve.cpp descriptor.cpp files.cpp outcome.cpp spawn.cpp text.cpp tongue.cpp
+          unit_text.cpp
   LIBRARIES fmt::fmt)
 
 oomcast_module(collect

@@ -23,13 +23,21 @@ constexpr Flag markdown_flag{.name = "--markdown",
                              .may_be_bare = true};
 constexpr Flag csv_flag{.name = "--csv", .value = "[PATH]", .help = "Print or write every sample", .may_be_bare = true};
 
+/// With a date, and with nothing that marks a file.
+bool begins_as_id(std::string_view word) {
+  constexpr std::size_t date_digits = 8;
+  return word.size() >= date_digits && word.find_first_not_of("0123456789") >= date_digits &&
+         word.find_first_of("./") == std::string_view::npos;
+}
+
 /// In `report --csv 20260314-0930`, the user surely means the run, and not a file of that name.
 Arguments with_run_as_operand(Arguments arguments, const store::Catalog& catalog) {
   for (const Flag& flag : {markdown_flag, csv_flag}) {
     const std::string word = arguments.value(flag).value_or("-");
     if (!arguments.operands.empty() || word == "-" || word.empty()) continue;
     const auto is_meant = [&](const std::filesystem::path& path) { return contains(path.stem().native(), word); };
-    if (!store::looks_like_recording(word) && std::ranges::none_of(catalog.list(), is_meant)) continue;
+    if (!begins_as_id(word) && !store::looks_like_recording(word) && std::ranges::none_of(catalog.list(), is_meant))
+      continue;
     arguments.operands.push_back(word);
     arguments.flags[flag.name] = {"-"};
   }

@@ -12,7 +12,7 @@ constexpr std::array<std::string_view, 5> gauges_of_kinds{"private_bytes", "copi
 
 /// So that workers of much the same size do not keep displacing each other.
 constexpr double least_lead = 1.5;
-/// A process that has had no sample for this long counts as ended.
+/// A process that has had no sample for this long, or for longer than it had lived, counts as ended.
 constexpr Seconds process_silence = 30s;
 
 /// Each phase that is shorter than `shortest` goes to the one before it.
@@ -58,10 +58,12 @@ void Chronicle::add(const ProcessUsage& process, const Stretch& stretch) {
 bool Chronicle::make_room_for(const Stretch& newcomer) {
   auto& processes = curves_.processes;
   if (processes.size() < most_processes) return true;
+  curves_.lacks_processes = true;
   // One that has ended keeps its place only against newcomers of less than two thirds of its peak.
   const auto claim = [&](const auto& entry) {
     const Curve& curve = entry.second.curve;
-    const bool has_ended = newcomer.time - curve.last_sample().time > process_silence;
+    const Seconds seen = curve.last_sample().time;
+    const bool has_ended = newcomer.time - seen > std::min(process_silence, seen - curve.start());
     return curve.peak() * (has_ended ? 1 / least_lead : least_lead);
   };
   const auto weakest = std::ranges::min_element(processes, {}, claim);

@@ -31,6 +31,7 @@ struct Curves {
   std::map<std::pair<std::string, std::string>, Curve> kinds;
   std::map<std::pair<int, std::uint64_t>, ProcessCurve> processes;  ///< By pid and start.
   std::vector<PhaseChange> phases;
+  bool lacks_processes = false;  ///< The job has had more than are kept.
 };
 
 /// Gathers curves in bounded memory. Any thread may call it, and none holds it for longer than a copy takes.

@@ -52,18 +52,31 @@ bool is_known_token(std::string_view word) {
          std::ranges::any_of(token_prefixes, [&](std::string_view prefix) { return word.starts_with(prefix); });
 }
 
+bool is_quote(char c) { return c == '"' || c == '\''; }
+
+/// The one quote, or the three, that `text` begins with.
+std::string_view opening_quote(std::string_view text) {
+  if (text.empty() || !is_quote(text.front())) return {};
+  return text.substr(0, text.starts_with(std::string(3, text.front())) ? 3 : 1);
+}
+
+/// How much of `text` comes before the closing `quote`, or all of it.
+std::size_t quoted_length(std::string_view text, std::string_view quote) {
+  std::size_t length = 0;
+  while (length < text.size() && !text.substr(length).starts_with(quote)) length += text[length] == '\\' ? 2U : 1U;
+  return std::min(length, text.size());
+}
+
 /// Moves the value that opens `text` to `out` as the mask. Quotes around it stay.
 void mask_value(std::string_view& text, std::string& out) {
-  std::string_view ends = " \t\n\"'&;";
-  if (text.starts_with('"') || text.starts_with('\'')) {
-    ends = text.substr(0, 1);
-    out += ends;
-    text.remove_prefix(1);
-  }
+  const std::string_view quote = opening_quote(text);
+  out += quote;
+  text.remove_prefix(quote.size());
   for (const std::string_view scheme : {"Bearer "sv, "Basic "sv, "Token "sv}) {
     if (text.starts_with(scheme)) text.remove_prefix(scheme.size());
   }
-  text.remove_prefix(std::min(text.size(), text.find_first_of(ends)));
+  text.remove_prefix(quote.empty() ? std::min(text.size(), text.find_first_of(" \t\n\"'&;"))
+                                   : quoted_length(text, quote));
   out += mask;
 }
 
@@ -77,14 +90,19 @@ std::size_t separator_length(std::string_view text, bool after_option) {
   return assigns || (after_option && !text.substr(value).starts_with("--")) ? value : 0;
 }
 
-/// The same in code, where only a value in quotes is a secret: ` = `, `: str = b`, `"] = `, or `", ` before a default.
+/// The same in code, where only a value in quotes is a secret: ` = `, `: str | None = b`, `"] = (`, or what comes
+/// before a default, `", ` and `") or `.
 std::size_t code_separator_length(std::string_view text) {
   const std::size_t start = text.starts_with('"') || text.starts_with('\'') ? 1 : 0;
   const std::size_t value = text.find_first_of("\"'", start);
   if (value == std::string_view::npos) return 0;
   const std::string_view between = text.substr(start, value - start);
-  const auto is_filler = [&](char c) { return is_letter(c) || contains(start > 0 ? " =:]," : " =:", {&c, 1}); };
-  return std::ranges::all_of(between, is_filler) && between.find_first_of("=:,") != std::string_view::npos ? value : 0;
+  const auto is_filler = [&](char c) { return is_letter(c) || contains(start > 0 ? " =:|[](,)" : " =:|[](", {&c, 1}); };
+  const bool assigns = between.find_first_of("=:,") != std::string_view::npos || contains(between, " or ");
+  // What is passed to a function, or looked up, is not the value.
+  const bool is_argument = between.size() > 1 && is_letter(between[between.size() - 2]) &&
+                           contains("([", between.substr(between.size() - 1));
+  return assigns && !is_argument && std::ranges::all_of(between, is_filler) ? value : 0;
 }
 
 /// Masks secrets anywhere in a line of code, or in one argument, which may be a whole shell command or a piece of JSON.
@@ -116,6 +134,21 @@ std::string mask_within(std::string_view text, bool is_code = false) {
   return out;
 }
 
+/// A string or a comment may hold a command, a URL or a setting, in which a secret needs no quotes.
+std::string mask_strings_and_comment(std::string_view line) {
+  std::string out;
+  while (!line.empty() && !line.starts_with('#')) {
+    const std::string_view quote = opening_quote(line);
+    out += quote.empty() ? line.substr(0, 1) : quote;
+    line.remove_prefix(std::max<std::size_t>(quote.size(), 1));
+    if (quote.empty()) continue;
+    const std::size_t length = quoted_length(line, quote);
+    out += mask_within(line.substr(0, length)).append(line.substr(length, quote.size()));
+    line.remove_prefix(std::min(line.size(), length + quote.size()));
+  }
+  return out + mask_within(line);
+}
+
 std::string mask_argument(std::string_view previous, std::string_view argument) {
   const auto names_secret = [](std::string_view name) {
     return std::ranges::all_of(name, is_name_character) && is_secret_name(name);
@@ -138,7 +171,7 @@ std::string quoted_for_display(const std::string& word) {
 
 }  // namespace
 
-std::string mask_code(std::string_view line) { return mask_within(line, true); }
+std::string mask_code(std::string_view line) { return mask_within(mask_strings_and_comment(line), true); }
 
 std::string shell_quoted(const std::string& word) {
   // zsh refuses a pattern that matches no file, and takes `=name` for the path of a program.

@@ -16,10 +16,10 @@ inline constexpr auto names<Change> =
     name_list("no-leak", "fixed", "inconclusive", "improved", "not-fixed", "worse", "new-leak");
 
 /// Why a change is inconclusive.
-enum class Doubt : std::uint8_t { before_too_short, after_too_short, still_grows, not_watched, killed };
+enum class Doubt : std::uint8_t { before_too_short, after_too_short, still_grows, not_watched, killed, failed };
 template <>
 inline constexpr auto names<Doubt> =
-    name_list("before-too-short", "after-too-short", "still-grows", "not-watched", "killed");
+    name_list("before-too-short", "after-too-short", "still-grows", "not-watched", "killed", "failed");
 
 /// How one resource fared in one run.
 struct Showing {

@@ -65,4 +65,10 @@ std::vector<Bytes> highs_of(const Curve& curve, std::size_t count);
 /// for little. Empty if there are too few stretches.
 std::optional<BytesPerSecond> slope_of(const Curve& curve, Seconds from, Seconds until);
 
+/// That of the curve's second half, which leaves out the start-up.
+inline std::optional<BytesPerSecond> late_slope_of(const Curve& curve) {
+  const Seconds end = curve.last_sample().time;
+  return slope_of(curve, (curve.start() + end) / 2, end);
+}
+
 }  // namespace oomcast

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
+
+#include "core/outcome.hpp"
 
 namespace oomcast::diagnose {
 namespace {
@@ -13,6 +16,9 @@ constexpr double most_left_when_fixed = 0.2;
 /// Without steps, a job counts as started up after this share of its run, and at the latest after this time.
 constexpr double start_up_share = 0.1;
 constexpr Seconds longest_start_up = 5min;
+constexpr Seconds shortest_proof = 10s;
+/// The first run is tried at lengths that differ by this factor.
+constexpr double length_step = 1.1;
 
 Seconds length_of(const Report& report) { return report.run ? report.run->duration : 0s; }
 
@@ -49,9 +55,9 @@ std::optional<Showing> showing_of(const std::string& name, const Contender& run)
   Showing showing{.verdict = forecast.verdict, .peak = resource->peak, .growth = forecast.growth};
   if (const auto curve = run.report.curve_of(name)) {
     showing.start = start_of(*curve);
-    const Seconds end = curve->last_sample().time;
-    if (!showing.growth) showing.growth = slope_of(*curve, (curve->start() + end) / 2, end);
+    if (!showing.growth) showing.growth = late_slope_of(*curve);
   }
+  if (unjudged_rise(run.report, *resource)) showing.verdict = Verdict::unknown;
   if (forecast.steps) {
     showing.growth_per_step = forecast.steps->growth;
   } else if (showing.growth && run.steps_per_s) {
@@ -70,13 +76,27 @@ void weigh(const Showing& before, const Showing& after, ResourceChange& change) 
   }
 }
 
-/// How long the second run must be for the first one's leak to have shown in it.
+/// When the alerts began that still stood at the end.
+Seconds time_of_notice(const Resource& leaked, const Report& report) {
+  Seconds noticed = length_of(report);
+  for (const Alert& alert : leaked.alerts | std::views::reverse) {
+    if (alert.level == Level::resolved) break;
+    noticed = alert.time;
+  }
+  return noticed;
+}
+
+/// How long the second run must be for the first one's leak to have shown in it: the first run is cut shorter and
+/// shorter, for as long as its second half would still have had half of the leak's slope.
 Seconds time_to_show(const Resource& leaked, const Comparison& runs) {
-  const Seconds began = length_of(runs.before.report) - leaked.forecast.lasted - leaked.forecast.idle;
-  const Seconds noticed = leaked.alerts.empty() ? length_of(runs.before.report) : leaked.alerts.front().time;
+  const auto curve = runs.before.report.curve_of(leaked.series.name);
+  const auto shows_by = [&](Seconds length) {
+    return curve && slope_of(*curve, length / 2, length) > leaked.forecast.growth.value_or(BytesPerSecond()) / 2;
+  };
+  Seconds length = time_of_notice(leaked, runs.before.report);
+  while (length > shortest_proof && shows_by(length / length_step)) length /= length_step;
   const auto& [before, after] = std::tie(runs.before.steps_per_s, runs.after.steps_per_s);
-  // Growth is judged by a run's second half.
-  return std::min(noticed, 2 * began) * (before && after ? *before / *after : 1);
+  return std::max(length * (before && after ? *before / *after : 1), shortest_proof);
 }
 
 void doubt(ResourceChange& change, Doubt why) {
@@ -122,8 +142,8 @@ ResourceChange change_of(const Series& series, const Comparison& runs) {
     change.change = Change::new_leak;
   }
   const auto& run = runs.after.report.run;
-  if (change.change <= Change::fixed && series.name == host_resource && run && run->exit.oom_killed)
-    doubt(change, Doubt::killed);
+  if (change.change <= Change::fixed && fatal_kind(runs.after.report) == series.kind) doubt(change, Doubt::killed);
+  if (change.change == Change::fixed && run && run->exit.has_crashed()) doubt(change, Doubt::failed);
   return change;
 }
 

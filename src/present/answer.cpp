@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/outcome.hpp"
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
 #include "present/advice_text.hpp"
@@ -11,14 +12,19 @@
 namespace oomcast::present {
 namespace {
 
-constexpr Seconds brief_run = 2min;
-
 bool is_running(const Report& report) { return report.run && report.run->state == RunState::running; }
+
+/// A backtick of the job's own would end the code early.
+std::string as_code(std::string_view text) { return "`" + replaced(text, "`", "'") + "`"; }
 
 class Answerer {
  public:
   Answerer(const Report& report, const Resource& resource, Tongue tongue)
-      : report_(&report), resource_(&resource), tongue_(tongue), subject_(subject_of(resource.series, tongue)) {}
+      : report_(&report),
+        resource_(&resource),
+        tongue_(tongue),
+        subject_(subject_of(resource.series, tongue)),
+        rise_(unjudged_rise(report, resource)) {}
 
   Answer answer() && {
     const Verdict verdict = resource_->forecast.verdict;
@@ -28,7 +34,7 @@ class Answerer {
       tell_of_leak();
     } else if (report_->explanation.has_failure() || (report_->run && report_->run->exit.has_crashed())) {
       tell_of_failure();
-    } else if (report_->verdict() == Verdict::stable) {
+    } else if (is_stable()) {
       tell_of_health();
     } else {
       tell_of_brevity();
@@ -37,9 +43,20 @@ class Answerer {
   }
 
  private:
+  [[nodiscard]] bool is_stable() const { return report_->verdict() == Verdict::stable && !rise_; }
+
   [[nodiscard]] std::string peak_sentence() const {
-    return capitalised(tongue_.say("{} peaked at {}.", "{}峰值为 {}。", subject_,
-                                   fill_text(resource_->peak, resource_->limit, tongue_)));
+    const std::string fill = fill_text(resource_->peak, resource_->limit, tongue_);
+    return capitalised(rise_ ? tongue_.say("{} reached {}, and was rising {}.", "{}已达 {}，且仍在增长（{}）。",
+                                           subject_, fill, format_rate(*rise_))
+                             : tongue_.say("{} peaked at {}.", "{}峰值为 {}。", subject_, fill));
+  }
+
+  [[nodiscard]] std::string death_text(Kind kind) const {
+    if (kind == Kind::gpu) return tongue_.say("Ran out of GPU memory", "任务因显存耗尽而失败");
+    return report_->run && report_->run->exit.oom_killed
+               ? tongue_.say("Killed for lack of memory", "任务因内存不足被杀死")
+               : tongue_.say("Ran out of memory", "任务因内存耗尽而失败");
   }
 
   [[nodiscard]] std::string growth_text() const {
@@ -51,9 +68,7 @@ class Answerer {
 
   void tell_of_death(Kind kind) {
     answer_.tone = Tone::bad;
-    answer_.verdict = {kind == Kind::host ? tongue_.say("Killed for lack of memory", "任务因内存不足被杀死")
-                                          : tongue_.say("Ran out of GPU memory", "任务因显存耗尽而失败"),
-                       peak_sentence()};
+    answer_.verdict = {death_text(kind), peak_sentence()};
     const Seconds end = report_->run ? report_->run->duration : 0s;
     const auto warning =
         std::ranges::find_if(resource_->alerts, [](const Alert& alert) { return alert.level >= Level::warning; });
@@ -65,6 +80,11 @@ class Answerer {
     if (resource_->forecast.verdict == Verdict::leak) {
       answer_.verdict.detail += tongue_.say(" It was leaking {}.", "泄漏速度为 {}。", growth_text());
       tell_cause();
+    } else if (rise_) {
+      answer_.why = {tongue_.say("A fast leak, or too much to load", "泄漏很快，或加载的数据太多"),
+                     tongue_.say("It ended too soon to tell which.", "任务结束得太早，无法区分。")};
+      answer_.actions.push_back(tongue_.say("Sample faster with `--interval 100ms`, or give it more memory.",
+                                            "请用 `--interval 100ms` 加快采样，或申请更多内存。"));
     } else if (!tell_problem()) {
       answer_.why = {tongue_.say("No leak was seen", "未发现泄漏"),
                      tongue_.say("The job needed more than there was.", "任务所需的内存超过了可用量。")};
@@ -99,7 +119,8 @@ class Answerer {
     const std::string left = tongue_.duration(expected);
     auto& [brief, detail] = answer_.when;
     if (expected < 1s) {
-      brief = tongue_.say("At any moment", "随时可能耗尽");
+      brief = is_running(*report_) ? tongue_.say("At any moment", "随时可能耗尽")
+                                   : tongue_.say("It reached the limit", "已达上限");
     } else {
       brief = is_running(*report_) ? tongue_.say("In about {}", "约 {}后", left)
                                    : tongue_.say("It had about {} left", "当时还剩约 {}", left);
@@ -125,7 +146,7 @@ class Answerer {
     }
     const std::string trail = trail_of(*finding);
     answer_.why = {capitalised(std::string(cause_phrase(finding->cause, tongue_))),
-                   (trail.empty() ? "" : "`" + trail + "` ") +
+                   (trail.empty() ? "" : as_code(trail) + " ") +
                        tongue_.say("({:.0f}% of the growth)", "（占增长的 {:.0f}%）", 100 * finding->share)};
     for (const Advice& advice : finding->advice) answer_.actions.push_back(describe(advice, tongue_));
   }
@@ -137,16 +158,15 @@ class Answerer {
     if (!found) return false;
     const Problem& root = *found;
     answer_.why = {problems.empty() ? tongue_.say("An unknown error", "未知错误") : root.summary,
-                   root.arithmetic.empty() ? "`" + root.evidence + "`" : root.arithmetic};
+                   root.arithmetic.empty() ? as_code(root.evidence) : root.arithmetic};
     if (!root.advice.empty()) answer_.actions.push_back(root.advice);
     return true;
   }
 
   void tell_of_failure() {
     answer_.tone = Tone::warning;
-    answer_.verdict = {report_->verdict() == Verdict::stable
-                           ? tongue_.say("The job failed, but not from a leak", "任务失败了，但不是因为泄漏")
-                           : tongue_.say("The job failed too soon to judge", "任务过早失败，无法判断"),
+    answer_.verdict = {is_stable() ? tongue_.say("The job failed, but not from a leak", "任务失败了，但不是因为泄漏")
+                                   : tongue_.say("The job failed too soon to judge", "任务过早失败，无法判断"),
                        peak_sentence()};
     tell_problem();
   }
@@ -180,6 +200,7 @@ class Answerer {
   const Resource* resource_;
   Tongue tongue_;
   std::string subject_;
+  std::optional<BytesPerSecond> rise_;
   Answer answer_;
 };
 
@@ -191,19 +212,12 @@ std::string sentence_of(const Reply& reply, Tongue tongue) {
   return std::string(trim(reply.brief + stop + reply.detail));
 }
 
-std::optional<Kind> fatal_kind(const Report& report) {
-  if (!report.run || report.run->state != RunState::finished) return std::nullopt;
-  if (report.run->exit.oom_killed) return Kind::host;
-  const bool had_gpu_oom = std::ranges::count(report.events, EventKind::gpu_oom, &Event::kind) > 0;
-  return had_gpu_oom && report.run->exit.has_crashed() ? std::optional(Kind::gpu) : std::nullopt;
-}
-
 const Resource* resource_in_question(const Report& report) {
   const auto kind = fatal_kind(report);
   const auto rank = [&](const Resource& resource) {
     const bool is_in_question = resource.series.part_of.empty() && resource.is_notable();
     return std::tuple(is_in_question, resource.series.kind == kind, resource.forecast.verdict == Verdict::leak,
-                      urgency_of(resource));
+                      unjudged_rise(report, resource).has_value(), urgency_of(resource));
   };
   const auto worst = std::ranges::max_element(report.resources, {}, rank);
   return worst != report.resources.end() ? &*worst : nullptr;

@@ -33,9 +33,6 @@ struct Answer {
 
 Answer answer_for(const Report& report, Tongue tongue = {});
 
-/// The kind of memory whose lack ended the job, if one did.
-std::optional<Kind> fatal_kind(const Report& report);
-
 /// The resource that the answer speaks of. Null if there is none.
 const Resource* resource_in_question(const Report& report);
 

@@ -47,8 +47,9 @@ std::string doubt_text(const ResourceChange& change, const std::string& subject,
       return tongue.say("{} leaked before, and is not in the second run.", "{}之前存在泄漏，但后一次运行没有它的记录。",
                         subject);
     case Doubt::killed:
-      return tongue.say("the second run shows no leak, but was killed for lack of memory.",
-                        "后一次运行未见泄漏，但因内存不足被杀死。");
+      return tongue.say("the second run shows no leak, but ran out of memory.", "后一次运行未见泄漏，但耗尽了内存。");
+    case Doubt::failed:
+      return tongue.say("the second run shows no leak, but it failed.", "后一次运行未见泄漏，但任务失败了。");
   }
   return {};
 }

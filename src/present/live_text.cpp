@@ -60,9 +60,8 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
   const Resource* const charted = resource_in_question(report);
   for (const Resource& resource : report.resources) {
     if (!resource.is_notable()) continue;
-    text +=
-        fmt::format("  {}: peak {}{}; {}\n", subject_of(resource.series), format_size(resource.peak),
-                    resource.limit ? " of " + format_size(*resource.limit) : "", describe(resource.forecast, style));
+    text += fmt::format("  {}: peak {}{}; {}\n", subject_of(resource.series), format_size(resource.peak),
+                        resource.limit ? " of " + format_size(*resource.limit) : "", describe(resource, report, style));
     if (&resource == charted) text += chart_lines(report, resource, style.has_unicode());
   }
   text += brief_findings(report.findings) + root_cause_lines(report.explanation, style);

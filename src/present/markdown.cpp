@@ -49,7 +49,7 @@ bool is_risky(std::string_view word) {
     return (a == '_' && !is_letter(b)) || (b == '_' && !is_letter(a));
   };
   return word.find_first_of("\\`*[]<>&@#~$") != std::string_view::npos || contains(word, "://") ||
-         contains(word, "www.") || word.starts_with('_') || word.ends_with('_') ||
+         contains(word, "www.") || contains(word, "GH-") || word.starts_with('_') || word.ends_with('_') ||
          std::ranges::adjacent_find(word, borders_underscore) != word.end();
 }
 

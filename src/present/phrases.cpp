@@ -7,6 +7,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "core/outcome.hpp"
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
 
@@ -182,6 +183,11 @@ std::string describe(const Forecast& forecast, const Style& style) {
   if (forecast.verdict == Verdict::stable || !forecast.growth) return style.paint(Tone::good, "stable");
   const std::string text = fmt::format("{}, {}", style.paint(Tone::bad, "leak"), format_rate(*forecast.growth));
   return text + (forecast.time_left ? ", " + runs_out(*forecast.time_left) : "") + details_of(forecast);
+}
+
+std::string describe(const Resource& resource, const Report& report, const Style& style) {
+  const auto rise = unjudged_rise(report, resource);
+  return rise ? fmt::format("stable so far, but rising {}", format_rate(*rise)) : describe(resource.forecast, style);
 }
 
 std::string outcome_of(const Run& run, Tongue tongue) {

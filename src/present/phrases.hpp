@@ -36,6 +36,8 @@ std::string cause_heading(const Finding& finding, const Style& style);
 
 /// `leak, +7.7 MiB/s, runs out in about 31 min (26-38 min)`, `stable`, or `too few samples to judge`.
 std::string describe(const Forecast& forecast, const Style& style);
+/// Its forecast, with a caveat if a brief run has ended rising.
+std::string describe(const Resource& resource, const Report& report, const Style& style);
 
 /// `exited with status 1`, `was killed for lack of memory`, `is running`.
 std::string outcome_of(const Run& run, Tongue tongue = {});

@@ -58,7 +58,7 @@ std::string label_of(const Series& series, const std::string& name) {
 std::string resource_text(const Resource& resource, const Report& report, const Style& style) {
   const Series& series = resource.series;
   std::string text =
-      fmt::format("{}{}: {}\n", subject_of(series), label_of(series, "model"), describe(resource.forecast, style));
+      fmt::format("{}{}: {}\n", subject_of(series), label_of(series, "model"), describe(resource, report, style));
   text += fmt::format(
       "  last {}, peak {}, {}, {} samples\n", format_size(resource.used), format_size(resource.peak),
       resource.limit ? "limit " + format_size(*resource.limit) + label_of(series, "limit_source") : "limit unknown",

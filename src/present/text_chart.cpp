@@ -20,8 +20,9 @@ constexpr std::array ascii_glyphs = name_list(" ", "_", ".", "-", "=", "#");
 
 TextScale TextScale::of(std::span<const Bytes> values, bool leaks) {
   if (values.empty()) return {};
-  const auto [lowest, highest] = std::ranges::minmax(values);
-  if (leaks) return {lowest, highest};
+  const Bytes highest = std::ranges::max(values);
+  // The first tenth is the start-up, whose climb would dwarf the leak.
+  if (leaks) return {std::ranges::min(values.subspan(values.size() / 10)), highest};
   return {Bytes(), Bytes(std::exp2(std::ceil(std::log2(std::max(least_headroom * highest.count(), 1.0)))))};
 }
 

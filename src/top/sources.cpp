@@ -15,6 +15,8 @@ namespace oomcast::top {
 namespace {
 
 constexpr Seconds server_patience = 3s;
+/// A recording is written every 5 s, unless its samples are rarer.
+constexpr Seconds recording_patience = 15s;
 constexpr std::size_t longest_overview = 32U << 20U;
 constexpr Chronicle::Detail glance_detail{.whole = 512, .part = 2, .process = 2, .phases = 0};
 
@@ -25,6 +27,17 @@ Snapshot Sources::look(const net::Cancel& cancel) {
   if (home_) add_recorded(*home_, snapshot);
   if (server_) add_served(*server_, cancel, snapshot);
   return snapshot;
+}
+
+std::optional<Seconds> Sources::Followed::catch_up(const std::filesystem::path& path) {
+  const Seconds before = std::exchange(read_until, store::read_curves(path, *chronicle, read_until));
+  const auto now = std::chrono::steady_clock::now();
+  const Seconds silence = now - advanced_at;
+  if (read_until <= before)
+    return silence > std::max(recording_patience, 2 * pace) ? std::optional(silence) : std::nullopt;
+  pace = silence;
+  advanced_at = now;
+  return std::nullopt;
 }
 
 void Sources::add_recorded(const std::filesystem::path& home, Snapshot& snapshot) {
@@ -43,9 +56,13 @@ void Sources::add_recorded(const std::filesystem::path& home, Snapshot& snapshot
       const JobIdentity identity{.id = report.run->id, .node = report.run->host};
       recorded_pids_.emplace(identity.node, report.run->pid);
       for (const ProcessSummary& process : report.processes) recorded_pids_.emplace(identity.node, process.last.pid);
-      const Followed fresh{std::make_shared<Chronicle>(glance_detail), store::before_any_sample};
+      const Followed fresh{std::make_shared<Chronicle>(glance_detail), store::before_any_sample,
+                           std::chrono::steady_clock::now()};
       Followed& run = followed_[path] = before.try_emplace(path, fresh).first->second;
-      run.read_until = store::read_curves(path, *run.chronicle, run.read_until);
+      if (const auto silence = run.catch_up(path)) {
+        snapshot.problem =
+            fmt::format("Run {} has recorded nothing for {}", printable(identity.id), format_duration(*silence));
+      }
       report.chronicle = run.chronicle;
       snapshot.jobs.push_back(present::glance_at({.identity = identity, .report = std::move(report)}));
     } catch (const UserError& error) {

@@ -33,6 +33,11 @@ class Sources {
   struct Followed {
     std::shared_ptr<Chronicle> chronicle;
     Seconds read_until{};
+    std::chrono::steady_clock::time_point advanced_at;
+    Seconds pace{};  ///< Between the last two times that it had more.
+
+    /// Reads what is new. Returns for how long nothing has been, if that is longer than is usual for this run.
+    std::optional<Seconds> catch_up(const std::filesystem::path& path);
   };
 
   void add_recorded(const std::filesystem::path& home, Snapshot& snapshot);

@@ -45,8 +45,8 @@ SCREEN* open_screen() {
   // A bundled ncurses knows only the folder in which it was built. An empty entry stands for that.
   ::setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", 0);
   // Otherwise a shell that exports LINES and COLUMNS would fix the size for good.
-  ::use_env(false);
-  ::use_tioctl(true);
+  ::unsetenv("LINES");
+  ::unsetenv("COLUMNS");
   for (const char* const name : {static_cast<const char*>(nullptr), "xterm", "vt100"}) {
     if (SCREEN* const screen = ::newterm(name, stdout, stdin)) return screen;
   }
@@ -66,6 +66,9 @@ Terminal::Terminal(bool has_colour, bool has_unicode)
   ::noecho();
   ::curs_set(0);
   ::keypad(stdscr, true);
+  // What tmux and PuTTY send, whatever TERM says.
+  ::define_key("\033[1~", KEY_HOME);
+  ::define_key("\033[4~", KEY_END);
   ::set_escdelay(escape_ms);
   ::wtimeout(stdscr, listen_ms);
   if (!has_colour_) return;

@@ -18,11 +18,19 @@ TEST(Sources, AreMaskedAndPrintable) {
 }
 
 TEST(Sources, LoseOnlySecretsThatAreSpeltOut) {
-  for (const std::string_view line : {"login(token='#')", "API_KEY: str = b\"#\"", "os.environ['HF_TOKEN'] = '#'",
-                                      R"({"password": "#"})", "os.getenv('SECRET', '#')"})
-    EXPECT_EQ(mask_code(replaced(line, "#", "hunter2")), replaced(line, "#", "***"));
-  for (const std::string_view line : {"token = os.environ['A']", "cache[key] = load('a')", "print(key, 'a')"})
+  for (const std::string_view line :
+       {"login(token='%')", R"(API_KEY: str = b"%")", "os.environ['HF_TOKEN'] = '%'", R"({"password": "%"})",
+        "os.getenv('SECRET', '%')", "os.getenv('API_TOKEN') or '%'", "api_key: Optional[str] | None = '%'",
+        "secret = ('%')", "PASSWORD = '''%'''", "run('train --token % --password=%', check=True)",
+        "dsn = 'host=db password=% user=me'", "get('https://a.example/v1?api_key=%&x=1')",
+        "x = 1  # export HF_TOKEN=%"}) {
+    EXPECT_EQ(mask_code(replaced(line, "%", "hunter2")), replaced(line, "%", "***"));
+  }
+  EXPECT_EQ(mask_code(R"(password = 'a\'b'; x = 'c')"), "password = '***'; x = 'c'");
+  for (const std::string_view line : {"token = os.environ['A']", "token = batch['A']", "cache[key] = load('a')",
+                                      "print(key, 'a')", "sorted(rows, key=len)  # by 'size", R"(path = 'a\)"}) {
     EXPECT_EQ(mask_code(line), line);
+  }
 }
 
 TEST(Sources, AreReadOnlyFromTextFilesThatHaveTheLine) {

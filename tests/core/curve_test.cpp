@@ -48,5 +48,15 @@ TEST(Chronicles, KeepTheLargestProcessesAndTheLongestPhases) {
   EXPECT_EQ(std::ranges::find(curves.phases, "validation", &PhaseChange::name)->time, 1000s);
 }
 
+TEST(Chronicles, KeepTheLivingWorkersOfShortEpochsAndSayThatOthersAreGone) {
+  Chronicle chronicle({});
+  for (int tick = 0; tick < 100; ++tick) {
+    for (int worker = 0; worker < 4; ++worker)
+      chronicle.add(ProcessUsage{(tick / 5 * 4) + worker}, one_sample(200ms * tick, 1_GiB));
+    EXPECT_EQ(chronicle.curves().lacks_processes, tick >= 80);
+  }
+  EXPECT_EQ(chronicle.curves().processes.rbegin()->first.first, 79);
+}
+
 }  // namespace
 }  // namespace oomcast

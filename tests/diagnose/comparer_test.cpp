@@ -20,8 +20,34 @@ TEST(Comparing, AJobThatHasOnlyBecomeSlowerIsNotBetter) {
 TEST(Comparing, ARunThatEndsBeforeTheLeakWouldBeginProvesNothing) {
   const test::MadeRun late{.verdict = Verdict::leak, .mib_per_s = 4, .began = 20min};
   EXPECT_EQ(said_of(late, {.length = 15min}),
-            "Cannot tell. The second run ended before the leak would have shown. Run it for 40 min or more.");
+            "Cannot tell. The second run ended before the leak would have shown. Run it for 28 min or more.");
   EXPECT_THAT(said_of(late, {.length = 45min}), ::testing::StartsWith("Fixed."));
+}
+
+TEST(Comparing, ARunThatEndsWithinAnEpochProvesNothingOfALeakForEachEpoch) {
+  const test::MadeRun stairs{.verdict = Verdict::leak, .mib_per_s = 4, .epoch = 10min};
+  EXPECT_THAT(said_of(stairs, {.length = 9min}), ::testing::HasSubstr("before the leak would have shown"));
+  EXPECT_THAT(said_of(stairs, {}), ::testing::StartsWith("Fixed."));
+  EXPECT_THAT(said_of({Verdict::leak, 4}, {.length = 9min}), ::testing::StartsWith("Fixed."));
+}
+
+TEST(Comparing, ABriefRunThatEndsRisingIsNotFreeOfLeaks) {
+  const test::MadeRun brief{.mib_per_s = 100, .length = 10s};
+  EXPECT_EQ(said_of(brief, brief), "Cannot tell. The first run is too short to judge.");
+  EXPECT_EQ(said_of(brief, {Verdict::leak, 4}),
+            "Cannot tell. Host memory leaks now, but the first run is too short to judge.");
+}
+
+TEST(Comparing, ASecondRunThatFailedIsNoFix) {
+  Report failed = test::report_of({});
+  failed.run->state = RunState::finished;
+  const auto doubt = [&] { return compare(test::report_of({Verdict::leak, 4}), failed).resources.at(0).doubt; };
+  failed.run->exit.signal = SIGTERM;
+  EXPECT_EQ(doubt(), std::nullopt);
+  failed.run->exit = {.code = 1};
+  EXPECT_EQ(doubt(), Doubt::failed);
+  failed.explanation.problems = {{.kind = "host-oom"}};
+  EXPECT_EQ(doubt(), Doubt::killed);
 }
 
 TEST(Comparing, GrowthThatIsNotYetCalledALeakIsNoFix) {
@@ -31,6 +57,7 @@ TEST(Comparing, GrowthThatIsNotYetCalledALeakIsNoFix) {
 
 TEST(Comparing, ASecondRunThatWasKilledOrLacksTheResourceIsNoFix) {
   Report killed = test::report_of({});
+  killed.run->state = RunState::finished;
   killed.run->exit.oom_killed = true;
   EXPECT_EQ(compare(test::report_of({Verdict::leak, 4}), killed).resources.at(0).doubt, Doubt::killed);
 

@@ -82,6 +82,11 @@ def test_csv_has_every_sample_is_no_formula_and_can_be_analyzed(trained, tmp_pat
         assert replayed[field] == memory[field]
 
 
+def test_a_mistyped_id_is_not_taken_for_a_file_to_write(trained):
+    assert trained.oomcast("report", "--csv", "19990101-0799").returncode == 2
+    assert not (trained.oomcast.folder / "19990101-0799").exists()
+
+
 def test_a_phase_is_recorded_for_as_long_as_it_lasts(oomcast):
     code = """if True:
         import time, oomcast

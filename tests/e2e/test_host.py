@@ -68,7 +68,7 @@ os._exit(0)
     wait_for(lambda: oomcast.json("status")["runs"])
     oomcast.complete(process)
     report = json.loads(oomcast.complete(watcher).stdout)
-    assert {gauge["name"]: gauge["peak"] for gauge in report["gauges"]} == {
+    assert {gauge["name"]: gauge["peak"] for gauge in report["gauges"] if "bytes" not in gauge["name"]} == {
         "processes": 2,
         "threads": 5,
         "descriptors": 46,

@@ -153,6 +153,10 @@ def test_language_and_theme_follow_the_reader(tab, trained, tmp_path):
     expect(page.locator("h1")).to_have_text("Host memory leaks")
     expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
     assert tab.shown_time("job") == zoomed
+    page.get_by_role("button", name="中文").click()
+    tab.assert_well_behaved()
+    tab.requests.clear()
+    expect(tab.open(trained.fixed.html).locator("h1")).to_have_text("No leak")
 
 
 def test_nothing_sticks_out_on_a_phone(tab, trained):
@@ -193,6 +197,14 @@ def test_a_week_long_log_keeps_each_spike(tab, oomcast):
     page = tab.open(oomcast.folder / "week.html")
     assert {time: sizes[2] for time, sizes in tab.plotted("job") if sizes[2] > 10 * GIB} == spikes
     expect(page.locator("#job")).to_have_text("week.csv")
+
+
+def test_a_log_in_unix_time_is_drawn_from_its_start(tab, oomcast):
+    rows = (f"{1_700_000_017 + time},{GIB}\n" for time in range(3600))
+    (oomcast.folder / "unix.csv").write_text("t_s,used_bytes\n" + "".join(rows))
+    assert oomcast("analyze", "unix.csv", "--html", "unix.html").returncode == 0
+    tab.open(oomcast.folder / "unix.html")
+    expect(tab.chart("job").locator(".dygraph-axis-label-x").nth(1)).to_have_text("5 min")
 
 
 def test_watch_writes_a_page_and_so_does_a_job_that_is_over_at_once(tab, oomcast):

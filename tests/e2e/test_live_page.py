@@ -33,6 +33,8 @@ def test_a_run_is_listed_opens_and_updates_until_the_connection_is_lost(tab, oom
     assert tab.shown_time("job") == zoomed
     expect(page.get_by_label("Search functions and files")).to_be_focused()
     expect(page.locator(".flame .match")).to_have_count(1)
+    page.locator("h1").dblclick()
+    expect(page.locator("#answer")).not_to_have_text(page.locator("#answer").text_content())
     tab.assert_well_behaved()
 
     served.process.terminate()
@@ -78,7 +80,7 @@ def test_a_visitor_from_elsewhere_sees_no_code_without_the_token(tab, oomcast):
     overview = get(f"{served.url}/api/overview", **relayed)[1]
     view = f"{served.url}/api/view/{urllib.parse.quote(json.loads(overview)['jobs'][0]['key'], safe='')}"
     private = ["training.py", "train_step", "scores", "=validate", "python3", "kernel"]
-    assert [word for word in private if word in get(view)[1]] == private
+    wait_for(lambda: all(word in get(view)[1] for word in private))
     assert [word for word in private if word in overview + get(view, **relayed)[1]] == []
     assert get(f"{served.url}/", Host="elsewhere.example")[0] == 403
 

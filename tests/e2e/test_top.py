@@ -1,6 +1,7 @@
 """`oomcast top`, under tmux."""
 
 import re
+import signal
 
 import pytest
 from cluster import QUICK, Node, Served
@@ -30,6 +31,7 @@ def rates(lines):
 def test_jobs_can_be_sorted_and_opened_at_80_by_24(oomcast, serve, three_jobs):
     tmux = serve(Tmux(oomcast))
     tmux.enter("oomcast top")
+    tmux.wait_until("stable")
     lines = tmux.wait_until(lambda lines: "\n".join(lines).count("drip.py:1") == 2 and rates(lines) == [2, 3, 0])
     assert lines[0].endswith("3 jobs, 2 leaking, by time left")
     assert lines[1].split() == ["JOB", "HISTORY", "USE", "GROWTH", "LEFT", "CAUSE"]
@@ -49,14 +51,14 @@ def test_jobs_can_be_sorted_and_opened_at_80_by_24(oomcast, serve, three_jobs):
     tmux.press("Escape")
     tmux.wait_until(">drip.py 3")
     tmux.press("q")
-    tmux.wait_until(lambda lines: lines[1] == "$")
+    tmux.wait_until(lambda lines: "q quit" not in lines[-1])
     tmux.enter("echo status $?")
     tmux.wait_until("status 0")
 
 
 def test_it_fits_any_size_without_colour_or_unicode(oomcast, serve, three_jobs):
     tmux = serve(Tmux(oomcast, NO_COLOR="1", LC_ALL="C"))
-    tmux.enter("TERM=from-the-future oomcast top")
+    tmux.enter("LINES=24 COLUMNS=80 TERM=from-the-future oomcast top")
     lines = tmux.wait_until(lambda lines: rates(lines) == [2, 3, 0] and "2 leaking" in lines[0])
     assert re.search(r" _[_.=-]+#+ host", lines[2])
     assert "".join(lines).isascii()
@@ -94,6 +96,19 @@ def test_an_agents_jobs_are_shown_once_and_its_loss_is_said(oomcast, serve, port
     served.process.kill()
     lines = tmux.wait_until(f"Connection to 127.0.0.1:{port} lost; its figures are")
     assert sorted(rates(lines)) == [0, 1]
+
+
+def test_a_run_whose_watcher_stands_still_is_said_to_be_old(oomcast, serve, port):
+    watcher = oomcast.start("watch", oomcast.spawn(python("input()")).pid, "--interval", "100ms")
+    tmux = serve(Tmux(oomcast))
+    tmux.enter("oomcast top")
+    tmux.wait_until("1 job,")
+    watcher.send_signal(signal.SIGSTOP)
+    try:
+        tmux.wait_until("has recorded nothing for")
+    finally:
+        watcher.send_signal(signal.SIGCONT)
+    tmux.wait_until(lambda lines: "JOB" in lines[1])
 
 
 def test_a_pipe_gets_one_list_in_which_a_command_is_only_text(oomcast, port):

@@ -5,7 +5,9 @@
 #include "present/page/html.hpp"
 #include "present/page/overview_json.hpp"
 #include "present/page/view_json.hpp"
+#include "present/phrases.hpp"
 #include "present/series_csv.hpp"
+#include "present/text_chart.hpp"
 #include "support/damage.hpp"
 #include "support/runs.hpp"
 
@@ -45,6 +47,34 @@ TEST(Answers, AKillWithoutALeakAsksForMoreMemory) {
   EXPECT_THAT(answer.actions.at(0), HasSubstr("Ask for more memory"));
 }
 
+TEST(Answers, ABriefRunThatEndsRisingIsNotCalledHealthy) {
+  Report report = test::report_of({.mib_per_s = 100, .length = 10s});
+  report.run->state = RunState::finished;
+  EXPECT_EQ(sentence_of(answer_for(report).verdict),
+            "Too short to judge. Host memory reached 2 GiB of 64 GiB (3%), and was rising +100 MiB/s.");
+  EXPECT_EQ(describe(report.resources[0], report, Style()), "stable so far, but rising +100 MiB/s");
+  report.run->exit = {.signal = 9, .oom_killed = true};
+  EXPECT_EQ(answer_for(report).why.brief, "A fast leak, or too much to load");
+  EXPECT_EQ(answer_for(test::report_of({.mib_per_s = 1, .length = 10s})).verdict.brief, "No leak");
+}
+
+TEST(Answers, AJobThatIsOverDoesNotRunOutAtAnyMoment) {
+  Report report = test::report_of({Verdict::leak, 1});
+  report.resources[0].forecast.time_left = TimeLeft{};
+  report.run->state = RunState::finished;
+  EXPECT_EQ(answer_for(report).when.brief, "It reached the limit");
+  report.run->exit.code = 1;
+  report.explanation.problems = {{.kind = "host-oom"}};
+  EXPECT_EQ(answer_for(report).verdict.brief, "Ran out of memory");
+}
+
+TEST(TextCharts, OfALeakAreNotScaledFromTheStartUp) {
+  std::vector values(40, 100_MiB);
+  values.front() = 16_KiB;
+  values.back() = 150_MiB;
+  EXPECT_EQ(TextScale::of(values, true).bottom, 100_MiB);
+}
+
 TEST(Overviews, PutTheLeastTimeLeftFirstAndAreReadBack) {
   const Overview overview = overview_of(board_of_three(), true);
   EXPECT_EQ(overview.jobs.at(0).key + overview.jobs.at(1).key + overview.jobs.at(2).key, "node1/8node1/1node1/0");
@@ -73,7 +103,7 @@ TEST(Markdown, NamesFromTheJobStayWithinCode) {
   const std::string text = report_markdown(report, Language::en);
   EXPECT_THAT(text, HasSubstr("`````sh\necho '````' @team\n`````\n"));
   EXPECT_THAT(text, HasSubstr("- At: `` a`<img> ``\n"));
-  EXPECT_THAT(text, HasSubstr("`a` `<img>`"));
+  EXPECT_THAT(text, HasSubstr("`a'<img>`"));
   EXPECT_THAT(text, HasSubstr("`[x](http://a)` `@team` allocates"));
 }
 

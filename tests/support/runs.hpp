@@ -12,6 +12,7 @@ struct MadeRun {
   double steps_per_s = 0;
   Seconds length = 1h;
   Seconds began{};  ///< When the growth did.
+  Seconds epoch{};  ///< If given, memory grows only at the end of each.
   std::string command = "python train.py";
 };
 
@@ -22,7 +23,8 @@ inline Report report_of(const MadeRun& run) {
   Resource job{.series = {.name = "job"}, .limit = 64_GiB, .forecast = {run.verdict}};
   for (int index = 0; index <= 100; ++index) {
     const Seconds time = run.length * index / 100;
-    job.peak = job.used = 1_GiB + (rate * std::max<Seconds>(time - run.began, 0s));
+    const Seconds grown = run.epoch > 0s ? run.epoch * std::floor(time / run.epoch) : time;
+    job.peak = job.used = 1_GiB + (rate * std::max<Seconds>(grown - run.began, 0s));
     Sample sample{time, job.used, job.limit};
     if (run.steps_per_s > 0) sample.step = std::llround(time.count() * run.steps_per_s);
     chronicle->add({job.series, sample});

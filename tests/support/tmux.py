@@ -14,7 +14,7 @@ class Tmux:
         # The path of a socket must be short.
         self._folder = tempfile.TemporaryDirectory()
         path = f"{Path(oomcast.binary).parent}:{os.environ['PATH']}"
-        self._env = oomcast.env | {"PATH": path, "PS1": "$ ", "HISTFILE": "", "LC_ALL": "C.UTF-8"} | variables
+        self._env = oomcast.env | {"PATH": path, "HISTFILE": "", "LC_ALL": "C.UTF-8"} | variables
         self("new-session", "-d", "-x", columns, "-y", rows, "bash --norc")
 
     def __call__(self, *words):

@@ -107,13 +107,25 @@ export class Breakdown {
   constructor(timespan) {
     this.cards = new Keyed(el("div", { class: "cards paired" }), (item) => linesCard(item, timespan));
     this.table = new Part((data) => this.#table(data));
-    this.node = section("breakdown", say("Where the memory is", "内存构成"), this.cards.node, this.table.node);
+    this.gaps = el(
+      "p",
+      { class: "hint" },
+      say("The job has had more processes than the 64 that are drawn.", "任务的进程不止这些，图中只画出 64 个。"),
+    );
+    this.node = section(
+      "breakdown",
+      say("Where the memory is", "内存构成"),
+      this.gaps,
+      this.cards.node,
+      this.table.node,
+    );
   }
 
   show(view) {
     this.#processes = withoutTrifles(view.processes);
     const cards = breakdownsOf({ ...view, processes: this.#processes });
     this.node.hidden = cards.length === 0;
+    this.gaps.hidden = !view.lacks_processes;
     this.cards.show(cards, (card) => card.name);
     this.#showTable();
   }

@@ -33,9 +33,13 @@ export function keepingFocus(root, change) {
   if (key !== undefined) root.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 
-/** A piece of the page that is built again only when its data changes, and not while text in it is selected. */
+/** Long enough to copy a selection, which a new text would undo. */
+const longestHoldMs = 6000;
+
+/** A piece of the page that is built again only when its data changes. */
 export class Part {
   #shown;
+  #heldSince = null;
 
   constructor(render, node = el("div")) {
     this.render = render;
@@ -44,10 +48,17 @@ export class Part {
 
   show(data) {
     const state = JSON.stringify(data);
-    const selection = getSelection();
-    if (state === this.#shown || (!selection.isCollapsed && this.node.contains(selection.anchorNode))) return;
+    if (state === this.#shown || this.#isHeld()) return;
+    this.#heldSince = null;
     this.#shown = state;
     keepingFocus(this.node, () => fill(this.node, this.render(data)));
+  }
+
+  #isHeld() {
+    const selection = getSelection();
+    if (selection.isCollapsed || !this.node.contains(selection.anchorNode)) return false;
+    this.#heldSince ??= performance.now();
+    return performance.now() - this.#heldSince < longestHoldMs;
   }
 }
 

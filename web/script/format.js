@@ -24,8 +24,12 @@ export function durationText(seconds) {
   return `${(seconds / 86400).toFixed(1)} ${say("days", "天")}`;
 }
 
+/** Where the run's times begin. A log's may be Unix times. */
+export const clock = { origin: 0 };
+
 /** A time from the start, such as `1 h 20 min`, to the nearest multiple of `precision` seconds. */
-export function elapsedText(seconds, precision = 1) {
+export function elapsedText(time, precision = 1) {
+  const seconds = time - clock.origin;
   let rest = Math.round((Math.round(Math.abs(seconds) / precision) * precision) / 0.001);
   const parts = [];
   for (const [length, unit] of [

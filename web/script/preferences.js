@@ -10,10 +10,12 @@ export function stored(area, name, value) {
   }
 }
 
+/** All files share one store, and each has a language of its own to open in. */
+const languageKey = `language of ${location.pathname}`;
 const darkSystem = matchMedia("(prefers-color-scheme: dark)");
 
 export const preferences = {
-  language: stored("localStorage", "language") ?? document.documentElement.lang,
+  language: stored("sessionStorage", languageKey) ?? document.documentElement.lang,
   chosenTheme: stored("localStorage", "theme"),
 
   get theme() {
@@ -21,7 +23,7 @@ export const preferences = {
   },
 
   switchLanguage() {
-    this.language = stored("localStorage", "language", this.language === "zh" ? "en" : "zh");
+    this.language = stored("sessionStorage", languageKey, this.language === "zh" ? "en" : "zh");
   },
 
   switchTheme() {

@@ -5,6 +5,7 @@ import { el, Part } from "./dom.js";
 import { environmentView, happeningsView, jobView } from "./facts.js";
 import { failureView, findingsView } from "./findings.js";
 import { Flame } from "./flame.js";
+import { clock } from "./format.js";
 import { extentOf, Timelines } from "./timeline.js";
 import { pick } from "./words.js";
 
@@ -35,6 +36,7 @@ export class ReportPage {
     const { parts } = this;
     document.title = `${answer.verdict.brief} · ${name}`;
     if (resources.length > 0) this.timespan.setWhole(...extentOf(resources.filter((each) => !each.part_of)));
+    clock.origin = run ? 0 : this.timespan.whole[0];
     parts.job.show({ name, run });
     parts.answer.show({ answer, hasRunOut: view.ran_out });
     parts.failure.show(view.failure);

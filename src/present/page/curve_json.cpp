@@ -58,10 +58,9 @@ Json processes_json(const Curves& curves) {
   Json processes = Json::array();
   for (const auto& [key, process] : curves.processes) {
     const Curve& curve = process.curve;
-    const Seconds end = curve.last_sample().time;
     processes.push_back({{"pid", process.last.pid},
                          {"name", process.last.name},
-                         {"growth", plain(slope_of(curve, (curve.start() + end) / 2, end))},
+                         {"growth", plain(late_slope_of(curve))},
                          {"curve", outline_json(curve, points_for_parts(curves.processes.size()))}});
   }
   return processes;

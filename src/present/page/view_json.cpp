@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/outcome.hpp"
 #include "core/text.hpp"
 #include "present/comparison_text.hpp"
 #include "present/glance.hpp"
@@ -104,6 +105,7 @@ std::string report_view(const Report& report, const std::string& name, const Cur
             {"happenings", happenings_json(report)},
             {"phases", phases_json(curves)},
             {"processes", processes_json(curves)},
+            {"lacks_processes", curves.lacks_processes},
             {"kinds", kinds_json(curves)},
             {"failure", failure_json(report.explanation)},
             {"environment", report.environment},
