@@ -16,4 +16,9 @@ std::optional<Kind> fatal_kind(const Report& report);
 /// The slope at the end of a brief run, if the resource counts as stable only for want of evidence.
 std::optional<BytesPerSecond> unjudged_rise(const Report& report, const Resource& resource);
 
+/// The resource's own, but `unknown` where it has such a rise.
+inline Verdict cautious_verdict(const Report& report, const Resource& resource) {
+  return unjudged_rise(report, resource) ? Verdict::unknown : resource.forecast.verdict;
+}
+
 }  // namespace oomcast

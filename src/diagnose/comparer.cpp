@@ -52,12 +52,12 @@ std::optional<Showing> showing_of(const std::string& name, const Contender& run)
   const Resource* const resource = resource_named(name, run.report);
   if (resource == nullptr) return std::nullopt;
   const Forecast& forecast = resource->forecast;
-  Showing showing{.verdict = forecast.verdict, .peak = resource->peak, .growth = forecast.growth};
+  Showing showing{
+      .verdict = cautious_verdict(run.report, *resource), .peak = resource->peak, .growth = forecast.growth};
   if (const auto curve = run.report.curve_of(name)) {
     showing.start = start_of(*curve);
     if (!showing.growth) showing.growth = late_slope_of(*curve);
   }
-  if (unjudged_rise(run.report, *resource)) showing.verdict = Verdict::unknown;
   if (forecast.steps) {
     showing.growth_per_step = forecast.steps->growth;
   } else if (showing.growth && run.steps_per_s) {

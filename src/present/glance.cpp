@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/outcome.hpp"
 #include "core/text.hpp"
 #include "present/phrases.hpp"
 #include "present/redaction.hpp"
@@ -52,6 +53,7 @@ Glance glance_at(const JobView& job) {
   glance.chinese = answer_for(report, {Language::zh});
   const Resource* const resource = resource_in_question(report);
   if (resource == nullptr) return glance;
+  if (glance.verdict == Verdict::stable && unjudged_rise(report, *resource)) glance.verdict = Verdict::unknown;
   glance.resource = resource->series.name == host_resource ? "host" : resource->series.name;
   if (const auto curve = report.curve_of(resource->series.name)) {
     glance.history = highs_of(*curve, history_parts);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/outcome.hpp"
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
 #include "present/advice_text.hpp"
@@ -106,10 +107,10 @@ std::string resources_markdown(const Report& report, Tongue tongue) {
   std::string text;
   for (const Resource& resource : report.resources) {
     if (!resource.series.part_of.empty()) continue;
-    text +=
-        table_row({plain_words(subject_of(resource.series, tongue)), verdict_text(resource.forecast.verdict, tongue),
-                   resource.forecast.growth ? format_rate(*resource.forecast.growth) : "", format_size(resource.peak),
-                   resource.limit ? format_size(*resource.limit) : ""});
+    text += table_row({plain_words(subject_of(resource.series, tongue)),
+                       verdict_text(cautious_verdict(report, resource), tongue),
+                       resource.forecast.growth ? format_rate(*resource.forecast.growth) : "",
+                       format_size(resource.peak), resource.limit ? format_size(*resource.limit) : ""});
   }
   if (text.empty()) return text;
   text = tongue.say("| Resource | Verdict | Growth | Peak | Limit |\n", "| 资源 | 结论 | 增长 | 峰值 | 上限 |\n") +

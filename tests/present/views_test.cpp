@@ -52,6 +52,7 @@ TEST(Answers, ABriefRunThatEndsRisingIsNotCalledHealthy) {
   report.run->state = RunState::finished;
   EXPECT_EQ(sentence_of(answer_for(report).verdict),
             "Too short to judge. Host memory reached 2 GiB of 64 GiB (3%), and was rising +100 MiB/s.");
+  EXPECT_THAT(view_json(report, ""), HasSubstr(R"("verdict":"unknown")"));
   EXPECT_EQ(describe(report.resources[0], report, Style()), "stable so far, but rising +100 MiB/s");
   report.run->exit = {.signal = 9, .oom_killed = true};
   EXPECT_EQ(answer_for(report).why.brief, "A fast leak, or too much to load");

@@ -109,7 +109,7 @@ export class Breakdown {
     this.table = new Part((data) => this.#table(data));
     this.gaps = el(
       "p",
-      { class: "hint" },
+      { class: "figures" },
       say("The job has had more processes than the 64 that are drawn.", "任务的进程不止这些，图中只画出 64 个。"),
     );
     this.node = section(

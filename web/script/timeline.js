@@ -34,7 +34,9 @@ export function extentOf(resources) {
         ? until + past / 2
         : start + Math.min(1.1 * high, 2 * expected, furthestForecast * past) + 0.02 * past,
     );
-  return [from > 0 && from < past / 10 ? 0 : from, Math.max(until + 0.01 * past, ...ends), until];
+  // The cross where a job died needs room.
+  const margin = (resources.some((each) => each.ran_out) ? 0.03 : 0.01) * past;
+  return [from > 0 && from < past / 10 ? 0 : from, Math.max(until + margin, ...ends), until];
 }
 
 function isLimitShown({ limit, peak }, forecast, until) {
@@ -47,7 +49,7 @@ function timelinePlot(resource, { happenings, phases }, timespan) {
   const rows = curve.t.map((t, index) => [t, [curve.low[index], curve.high[index], curve.high[index]]]);
   return {
     rows,
-    isPastOnly: !forecast,
+    isPastOnly: !forecast && !resource.ran_out,
     options: {
       labels: ["t", "used"],
       colors: [colour("series-0")],

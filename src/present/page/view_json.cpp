@@ -20,10 +20,10 @@ constexpr std::size_t most_happenings = 200;
 constexpr std::size_t most_notices = 50;
 constexpr std::size_t longest_title = 4000;
 
-Json forecast_json(const Forecast& forecast) {
+Json forecast_json(const Forecast& forecast, Verdict verdict) {
   const auto& left = forecast.time_left;
   return {
-      {"verdict", name_of(forecast.verdict)},
+      {"verdict", name_of(verdict)},
       {"growth", plain(forecast.growth)},
       {"eta", left ? Json{{"expected", plain(left->expected)}, {"low", plain(left->low)}, {"high", plain(left->high)}}
                    : Json()}};
@@ -51,7 +51,7 @@ Json resources_json(const Report& report, const Curves& curves) {
         {"used", plain(resource.used)},
         {"peak", plain(resource.peak)},
         {"limit", plain(resource.limit)},
-        {"forecast", forecast_json(resource.forecast)},
+        {"forecast", forecast_json(resource.forecast, cautious_verdict(report, resource))},
         {"curve", is_part(resource) ? outline_json(curve->second, points_for_parts(parts))
                                     : curve_json(curve->second, points_for_wholes(report.resources.size() - parts))}};
     resources.insert(&resource == lead ? resources.begin() : resources.end(), json);
