@@ -36,7 +36,9 @@ std::optional<double> step_rate_of(const Report& report) {
 Bytes start_of(const Curve& curve) {
   const auto stretches = curve.stretches();
   auto first = std::ranges::find_if(stretches, [](const Stretch& each) { return each.step > 0; });
-  if (first == stretches.end()) {
+  if (first != stretches.end()) {
+    ++first;  // The stretch in which the steps begin has the start-up in it too.
+  } else {
     const Seconds start_up = std::min(start_up_share * (curve.last_sample().time - curve.start()), longest_start_up);
     first = std::ranges::lower_bound(stretches, curve.start() + start_up, {}, &Stretch::time);
   }

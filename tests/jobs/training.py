@@ -19,11 +19,14 @@ scores = []
 
 def start_worker(size):
     reading, writing = os.pipe()
+    started, starting = os.pipe()
     if os.fork() == 0:
         os.close(writing)
         _buffer = b"w" * size
+        os.write(starting, b".")
         os.read(reading, 1)
         os._exit(0)
+    os.read(started, 1)
 
 
 def load_batch():
