@@ -41,9 +41,10 @@ TEST(Comparing, ABriefRunThatEndsRisingIsNotFreeOfLeaks) {
 TEST(Comparing, TheStartOfALongRunIsNotItsFirstSample) {
   Report report = test::report_of({});
   const auto chronicle = std::make_shared<Chronicle>(Chronicle::Detail{.whole = 16});
-  for (int second = 0; second < 3600; ++second)
+  for (int second = 0; second < 3600; ++second) {
     chronicle->add({{.name = "job"},
                     {.time = Seconds(second), .used = second < 5 ? 1_MiB : 1_GiB, .step = std::max(0, second - 5)}});
+  }
   report.chronicle = chronicle;
   EXPECT_EQ(compare(report, report).resources.at(0).before.value().start, 1_GiB);
 }
