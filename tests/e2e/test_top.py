@@ -45,9 +45,9 @@ def test_jobs_can_be_sorted_and_opened_at_80_by_24(oomcast, serve, three_jobs):
         tmux.press(key)
         tmux.wait_until(lambda lines, order=order: rates(lines) == order)
     tmux.press("Down", "Enter")
-    opened = "\n".join(tmux.wait_until("Host memory is leaking"))
+    tmux.wait_until("Host memory is leaking")
     for text in "drip.py 3", "Runs out  In about", "Why       Python retention", "To do", "│", "oomcast report 2":
-        assert text in opened
+        tmux.wait_until(text)
     tmux.press("Escape")
     tmux.wait_until(">drip.py 3")
     tmux.press("q")

@@ -4,6 +4,7 @@ import contextlib
 import os
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from harness import wait_for
@@ -35,10 +36,15 @@ class Tmux:
     def lines(self, *flags):
         return self("capture-pane", "-p", *flags).splitlines()
 
+    def _is_still(self, lines):
+        """A screen is painted in pieces, so one look may catch half of it."""
+        time.sleep(0.05)
+        return self.lines() == lines
+
     def wait_until(self, condition):
         """Returns the screen's lines once `condition` holds of them, or once they have that text."""
         holds = condition if callable(condition) else lambda lines: condition in "\n".join(lines)
         try:
-            return wait_for(lambda: holds(lines := self.lines()) and lines)
+            return wait_for(lambda: holds(lines := self.lines()) and self._is_still(lines) and lines)
         except AssertionError:
             raise AssertionError("\n".join(["the screen stayed:", *self.lines()])) from None
