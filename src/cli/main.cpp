@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include <array>
+#include <cstdlib>
 #include <exception>
 #include <span>
 
@@ -25,7 +26,9 @@ int run(const std::vector<std::string>& arguments) {
   reserve_standard_streams();
   if (arguments.size() == 2 && arguments[0] == collect::nvml_helper_command) {
     collect::serve_nvml(Seconds(to_number<double>(arguments[1]).value_or(1)));
-    return exit_code::done;
+    // It is killed once it has answered. The child of an exit handler, as of LeakSanitizer's, would be orphaned and
+    // pass for one of the job's.
+    std::_Exit(exit_code::done);
   }
   const std::array commands{run_command(),     watch_command(),  agent_command(), analyze_command(), explain_command(),
                             doctor_command(),  status_command(), top_command(),   runs_command(),    report_command(),

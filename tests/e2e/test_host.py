@@ -116,3 +116,10 @@ def test_stopping_watch_leaves_the_job_alone(oomcast):
     assert oomcast.complete(watcher).returncode == 0
     assert oomcast.json("report")["run"]["state"] == "detached"
     assert oomcast.complete(process, "still here").stdout == "still here"
+
+
+def test_no_helper_passes_for_a_process_of_the_job(oomcast):
+    paths = [oomcast.folder / f"{number}.json" for number in range(20)]
+    for run in [oomcast.start("run", *FAST, "--json", path, "--", "sleep", 0.5) for path in paths]:
+        oomcast.complete(run)
+    assert {each["name"] for path in paths for each in json.loads(path.read_text())["processes"]} == {"sleep"}
