@@ -131,7 +131,9 @@ Line list_row(const present::Glance& job, bool is_selected, const Canvas& canvas
 std::vector<Line> job_lines(const present::Glance& job, const Canvas& canvas) {
   const present::Answer& answer = job.english;
   std::vector<Line> lines{{}};
-  add_reply("Job", job.name, canvas, lines);
+  const std::string name = short_name(job);
+  const int name_columns = std::max(1, canvas.width - reply_margin);
+  add_reply("Job", cell(name, name_columns, canvas.has_unicode), canvas, lines);
   add_reply(
       "On",
       job.node + (job.pid > 0 ? fmt::format(", pid {}", job.pid) : "") + (job.user.empty() ? "" : ", user " + job.user),
@@ -146,6 +148,8 @@ std::vector<Line> job_lines(const present::Glance& job, const Canvas& canvas) {
   for (const std::string& action : answer.actions)
     add_reply(&action == answer.actions.data() ? "To do" : "", action, canvas, below);
   if (!job.run.empty()) add_reply("More", "oomcast report " + job.run, canvas, below);
+  // Last, because a command with many flags would push the answer off the screen.
+  if (name != job.name || columns_of(name) > name_columns) add_reply("Command", job.name, canvas, below);
 
   const int room = canvas.height - static_cast<int>(lines.size() + below.size()) - 1;
   const auto values =

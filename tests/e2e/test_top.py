@@ -45,7 +45,7 @@ def test_jobs_can_be_sorted_and_opened_at_80_by_24(oomcast, serve, three_jobs):
         tmux.press(key)
         tmux.wait_until(lambda lines, order=order: rates(lines) == order)
     tmux.press("Down", "Enter")
-    texts = "drip.py 3", "Runs out  In about", "Why       Python retention", "To do", "│", "oomcast report 2"
+    texts = "Job       drip.py 3", "Runs out  In about", "Why       Python retention", "To do", "│", "oomcast report 2"
     tmux.wait_until(lambda lines: all(text in "\n".join(lines) for text in ("Host memory is leaking", *texts)))
     tmux.press("Escape")
     tmux.wait_until(">drip.py 3")

@@ -28,6 +28,29 @@ TEST(TopScreen, TheChoiceStaysWithItsJobWhenRowsMove) {
   EXPECT_THAT(screen.draw({}).at(2).text, ::testing::StartsWith("This job has ended"));
 }
 
+std::string text_of(const std::vector<Line>& lines) {
+  std::string text;
+  for (const Line& line : lines) text += line.text + "\n";
+  return text;
+}
+
+TEST(TopScreen, AnOpenedJobsAnswerIsInViewHoweverLongItsCommand) {
+  using ::testing::HasSubstr;
+  const Canvas canvas{80, 24, false};
+  std::string command = "/opt/conda/bin/python /home/me/train.py";
+  for (int count = 0; count < 70; ++count) {
+    const std::string flag = "--flag" + std::to_string(count) + "=on";
+    command += " " + flag;
+    Screen screen;
+    screen.show({.jobs = {glance_of(command, 1)}});
+    screen.press(Key::open, canvas);
+    ASSERT_THAT(text_of(screen.draw(canvas)), ::testing::AllOf(HasSubstr("Runs out  "), HasSubstr("Why       "),
+                                                               HasSubstr("To do     "), HasSubstr("train.py --flag0")));
+    screen.press(Key::last, canvas);
+    ASSERT_THAT(text_of(screen.draw(canvas)), ::testing::AllOf(HasSubstr("/home/me/train.py"), HasSubstr(flag)));
+  }
+}
+
 TEST(TopScreen, FitsAnySizeAfterAnyKeysWithAnyNames) {
   ASSERT_NE(std::setlocale(LC_CTYPE, "C.UTF-8"), nullptr);
   EXPECT_EQ(cell("训练任务", 6, true), "训练~ ");
