@@ -190,4 +190,17 @@ std::string display_command(std::span<const std::string> arguments) {
   return line;
 }
 
+std::string without_folders(std::string_view command) {
+  std::string line;
+  for (const std::string_view word : words(command, " ")) {
+    if (!line.empty()) line += ' ';
+    line += word.starts_with('/') && !word.ends_with('/') ? base_name(word) : word;
+  }
+  return line;
+}
+
+std::string shortened_command(std::string_view command, std::size_t most_bytes) {
+  return command.size() <= most_bytes ? std::string(command) : shortened(without_folders(command), most_bytes);
+}
+
 }  // namespace oomcast

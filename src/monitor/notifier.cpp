@@ -1,5 +1,6 @@
 #include "monitor/notifier.hpp"
 
+#include "core/command_line.hpp"
 #include "core/text.hpp"
 #include "monitor/errands.hpp"
 #include "monitor/job_topic.hpp"
@@ -12,13 +13,14 @@ static_assert(delivery_patience + notify::CourierLink::overtime < 5s, "the promi
 constexpr std::size_t longest_job = 200;
 
 Reporter reporter_for(const Settings& settings, const Run& run, int root, const collect::Environment& environment) {
-  const std::string job = settings.name.value_or(run.command);
+  const std::string job =
+      settings.name ? shortened(*settings.name, longest_job) : shortened_command(run.command, longest_job);
   const auto slurm = environment.find("SLURM_JOB_ID");
   const std::string suffix = slurm == environment.end() ? "" : " (Slurm " + shortened(slurm->second, 20) + ")";
   std::error_code ignored;
   const auto folder = std::filesystem::read_symlink(collect::proc_path(root, "cwd"), ignored);
   return {{.run = run,
-           .job = printable(shortened(job, longest_job) + suffix),
+           .job = printable(job + suffix),
            .is_recorded = settings.record,
            .origin = std::chrono::system_clock::now()},
           job_topic(run.command, settings.name, folder, environment)};

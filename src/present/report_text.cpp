@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/command_line.hpp"
 #include "core/unit_text.hpp"
 #include "present/answer.hpp"
 #include "present/finding_text.hpp"
@@ -19,13 +20,6 @@ namespace {
 constexpr std::size_t most_timeline_lines = 40;
 constexpr std::size_t most_process_lines = 8;
 constexpr std::size_t longest_command = 60;
-
-std::string short_command(const std::string& command) {
-  if (command.size() <= longest_command) return command;
-  std::size_t end = longest_command - 3;
-  while (end > 0 && (static_cast<unsigned char>(command[end]) & 0xc0U) == 0x80) --end;  // Not within a character.
-  return command.substr(0, end) + "...";
-}
 
 std::string gauge_text(const GaugeSummary& gauge) {
   const std::string& name = gauge.last.name;
@@ -143,7 +137,7 @@ std::string runs_text(std::span<const Report> reports, const Style& style) {
     const std::string verdict =
         style.paint(report.leaks() ? Tone::bad : Tone::plain, fmt::format("{:<7}", name_of(report.verdict())));
     text += line(run.id, local_time(run.started, "%F %R"), format_duration(run.duration), short_outcome(run), verdict,
-                 short_command(run.command));
+                 shortened_command(run.command, longest_command));
   }
   return text;
 }
@@ -157,7 +151,7 @@ std::string status_line(const Report& report, const Style& style) {
   }
   const Run& run = *report.run;
   return fmt::format("{}  {}:{}  up {}  {}  {}\n", run.id, run.host, run.pid, format_duration(run.duration), state,
-                     short_command(run.command));
+                     shortened_command(run.command, longest_command));
 }
 
 }  // namespace oomcast::present

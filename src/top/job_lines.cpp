@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/command_line.hpp"
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
 #include "present/text_chart.hpp"
@@ -66,10 +67,8 @@ std::string joined(char mark, const Cells& cells, const Canvas& canvas) {
 
 /// `train.py` for `/opt/conda/bin/python /home/me/train.py`.
 std::string short_name(const present::Glance& job) {
-  std::vector<std::string_view> parts = words(job.name, " ");
-  for (std::string_view& word : parts) {
-    if (word.starts_with('/') && !word.ends_with('/')) word = base_name(word);
-  }
+  const std::string command = without_folders(job.name);
+  std::vector<std::string_view> parts = words(command, " ");
   if (parts.size() > 1 && base_name(parts[0]).starts_with("python") && parts[1].ends_with(".py"))
     parts.erase(parts.begin());
   return fmt::format("{}", fmt::join(parts, " "));

@@ -67,6 +67,13 @@ TEST(CommandLine, MasksSecrets) {
   EXPECT_EQ(shown({"login", "hf_" + std::string(30, 'A')}), "login ***");
 }
 
+TEST(CommandLine, LosesItsFoldersBeforeItsEnd) {
+  const std::string command = "/opt/conda/bin/python /home/me/train.py data/a /out/ --name 训练";
+  EXPECT_EQ(shortened_command(command, command.size()), command);
+  EXPECT_EQ(shortened_command(command, command.size() - 1), "python train.py data/a /out/ --name 训练");
+  EXPECT_EQ(shortened_command(command, 41), "python train.py data/a /out/ --name ...");
+}
+
 TEST(CommandLine, LeavesOtherArgumentsAlone) {
   const std::vector<std::string> command{
       "hf_datasets_preprocessing.py", "--max-tokens=512", "--tokenizer", "bert", "--use-auth", "--fast"};

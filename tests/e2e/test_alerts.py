@@ -2,6 +2,8 @@
 
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from alerting import QUICK, channel, start_leak
@@ -182,3 +184,16 @@ def test_names_stay_text_and_secrets_stay_secret(oomcast, web, serve, authority)
     for content in [*stored, done.stderr.encode(), *(message.text.encode() for message in web.accepted)]:
         assert TOKEN.encode() not in content
         assert SECRET.encode() not in content
+
+
+def test_a_script_deep_in_folders_is_still_named(oomcast, web):
+    oomcast.configure(QUICK + channel(web.url("webhook")))
+    script = oomcast.folder / ("deep" * 60) / "train.py"
+    script.parent.mkdir()
+    script.write_text((JOBS / "leak_and_wait.py").read_text())
+    process = oomcast.start("run", "--limit", "200MiB", "--", sys.executable, script, "quickly")
+    wait_for(web.posts)
+    oomcast.complete(process)
+    name = f"{Path(sys.executable).name} train.py quickly"
+    assert {post["job"] for post in web.posts()} == {name}
+    assert name in oomcast("runs").stdout
