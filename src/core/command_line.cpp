@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <string_view>
+#include <vector>
 
 #include "core/text.hpp"
 
@@ -169,6 +170,34 @@ std::string quoted_for_display(const std::string& word) {
   return is_plain ? word : single_quoted(word);
 }
 
+/// The arguments of what `display_command` wrote, with their quotes still on.
+std::vector<std::string_view> arguments_of(std::string_view command) {
+  std::vector<std::string_view> arguments;
+  std::size_t start = 0;
+  bool is_quoted = false;
+  for (std::size_t at = 0; at < command.size(); ++at) {
+    if (command[at] == '\'') {
+      is_quoted = !is_quoted;
+    } else if (!is_quoted && command[at] == '\\') {
+      ++at;
+    } else if (!is_quoted && command[at] == ' ') {
+      arguments.push_back(command.substr(start, at - start));
+      start = at + 1;
+    }
+  }
+  arguments.push_back(command.substr(start));
+  return arguments;
+}
+
+/// `b` for `/a/b`, and `--out=b` for `--out=/a/b`. What is quoted may be code, and a list has more than one path.
+std::string without_folder(std::string_view argument) {
+  const std::size_t start = argument.find('/');
+  const bool is_path = start != std::string_view::npos && (start == 0 || argument[start - 1] == '=');
+  if (!is_path || argument.ends_with('/') || argument.find_first_of("':,") != std::string_view::npos)
+    return std::string(argument);
+  return std::string(argument.substr(0, start)).append(base_name(argument));
+}
+
 }  // namespace
 
 std::string mask_code(std::string_view line) { return mask_within(mask_strings_and_comment(line), true); }
@@ -191,10 +220,14 @@ std::string display_command(std::span<const std::string> arguments) {
 }
 
 std::string without_folders(std::string_view command) {
+  const std::vector<std::string_view> arguments = arguments_of(command);
+  const auto python_file = std::ranges::find_if(arguments, [](std::string_view word) { return word.ends_with(".py"); });
+  const std::size_t script =
+      python_file == arguments.end() ? 1 : static_cast<std::size_t>(python_file - arguments.begin());
   std::string line;
-  for (const std::string_view word : words(command, " ")) {
-    if (!line.empty()) line += ' ';
-    line += word.starts_with('/') && !word.ends_with('/') ? base_name(word) : word;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    if (index > 0) line += ' ';
+    line += index <= script ? without_folder(arguments[index]) : std::string(arguments[index]);
   }
   return line;
 }

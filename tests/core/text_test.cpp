@@ -74,6 +74,23 @@ TEST(CommandLine, LosesItsFoldersBeforeItsEnd) {
   EXPECT_EQ(shortened_command(command, 41), "python train.py data/a /out/ --name ...");
 }
 
+TEST(CommandLine, LosesOnlyTheFoldersThatHideItsScript) {
+  EXPECT_EQ(without_folders("/bin/torchrun --log_dir=/a/logs /me/train.py --config /lr3/c.py"),
+            "torchrun --log_dir=logs train.py --config /lr3/c.py");
+  EXPECT_EQ(without_folders("/bin/bash /me/run.sh /lr3/c.yaml"), "bash run.sh /lr3/c.yaml");
+  for (const std::vector<std::string>& command : std::vector<std::vector<std::string>>{
+           {},
+           {"bash", "-c", "python /me/train.py --out /data/out/"},
+           {"sh", "-c", "echo it's /a/b;  cd /data;./python train.py"},
+           {"python", "-c", "print(n //3)"},
+           {"env", "PYTHONPATH=/a:/b", "OUT=/c/", "python", "tools/train.py"},
+       }) {
+    EXPECT_EQ(without_folders(display_command(command)), display_command(command));
+  }
+  EXPECT_EQ(without_folders(display_command(std::vector<std::string>{"env", "A=it's", "/me/train.py"})),
+            R"(env 'A=it'\''s' train.py)");
+}
+
 TEST(CommandLine, LeavesOtherArgumentsAlone) {
   const std::vector<std::string> command{
       "hf_datasets_preprocessing.py", "--max-tokens=512", "--tokenizer", "bert", "--use-auth", "--fast"};
