@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/command_line.hpp"
 #include "core/outcome.hpp"
 #include "core/text.hpp"
 #include "present/phrases.hpp"
@@ -37,7 +38,8 @@ std::string key_of(const JobIdentity& identity) { return identity.node + "/" + i
 
 std::string title_of(const JobView& job) {
   const JobIdentity& identity = job.identity;
-  if (job.report.run && !job.report.run->command.empty()) return shortened(job.report.run->command, longest_job_name);
+  if (job.report.run && !job.report.run->command.empty())
+    return shortened_command(job.report.run->command, longest_job_name);
   return identity.pod.empty() ? identity.id : fmt::format("{}/{}", identity.name_space, identity.pod);
 }
 

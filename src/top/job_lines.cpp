@@ -65,15 +65,6 @@ std::string joined(char mark, const Cells& cells, const Canvas& canvas) {
   return text;
 }
 
-/// `train.py` for `/opt/conda/bin/python /home/me/train.py`.
-std::string short_name(const present::Glance& job) {
-  const std::string command = without_folders(job.name);
-  std::vector<std::string_view> parts = words(command, " ");
-  if (parts.size() > 1 && base_name(parts[0]).starts_with("python") && parts[1].ends_with(".py"))
-    parts.erase(parts.begin());
-  return fmt::format("{}", fmt::join(parts, " "));
-}
-
 /// `7.7M/s` for `7.7 MiB/s`.
 std::string terse(const std::string& figure) { return replaced(replaced(figure, "iB", ""), " ", ""); }
 
@@ -111,6 +102,14 @@ void add_reply(std::string_view label, const std::string& text, const Canvas& ca
 
 }  // namespace
 
+std::string short_name(const present::Glance& job) {
+  const std::string command = without_folders(job.name);
+  std::vector<std::string_view> parts = words(command, " ");
+  if (parts.size() > 1 && base_name(parts[0]).starts_with("python") && parts[1].ends_with(".py"))
+    parts.erase(parts.begin());
+  return fmt::format("{}", fmt::join(parts, " "));
+}
+
 std::string list_headings(const Canvas& canvas) {
   return joined(' ', {"JOB", "HISTORY", "USE", "GROWTH", "LEFT", "CAUSE"}, canvas);
 }
@@ -147,8 +146,6 @@ std::vector<Line> job_lines(const present::Glance& job, const Canvas& canvas) {
   for (const std::string& action : answer.actions)
     add_reply(&action == answer.actions.data() ? "To do" : "", action, canvas, below);
   if (!job.run.empty()) add_reply("More", "oomcast report " + job.run, canvas, below);
-  // Last, because a command with many flags would push the answer off the screen.
-  if (name != job.name || columns_of(name) > name_columns) add_reply("Command", job.name, canvas, below);
 
   const int room = canvas.height - static_cast<int>(lines.size() + below.size()) - 1;
   const auto values =
@@ -159,6 +156,8 @@ std::vector<Line> job_lines(const present::Glance& job, const Canvas& canvas) {
       lines.push_back({std::move(row)});
   }
   std::ranges::move(below, std::back_inserter(lines));
+  // Last, and with no room kept for it, because a command with many flags would crowd out the chart and the answer.
+  if (name != job.name || columns_of(name) > name_columns) add_reply("Command", job.name, canvas, lines);
   return lines;
 }
 

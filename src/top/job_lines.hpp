@@ -5,6 +5,9 @@
 
 namespace oomcast::top {
 
+/// `train.py` for `/opt/conda/bin/python /home/me/train.py`.
+std::string short_name(const present::Glance& job);
+
 std::string list_headings(const Canvas& canvas);
 Line list_row(const present::Glance& job, bool is_selected, const Canvas& canvas);
 

@@ -20,7 +20,7 @@ constexpr int frame_lines = 3;
 bool comes_before(const Glance& a, const Glance& b, Order order) {
   if (order == Order::use && a.used != b.used) return a.used > b.used;
   if (order == Order::growth && a.growth != b.growth) return a.growth > b.growth;
-  if (order == Order::name) return std::tie(a.name, a.key) < std::tie(b.name, b.key);
+  if (order == Order::name) return std::pair(short_name(a), a.key) < std::pair(short_name(b), b.key);
   return present::is_more_pressing(a, b);
 }
 

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "support/runs.hpp"
 #include "top/cells.hpp"
+#include "top/job_lines.hpp"
 
 namespace oomcast::top {
 namespace {
@@ -28,6 +29,13 @@ TEST(TopScreen, TheChoiceStaysWithItsJobWhenRowsMove) {
   EXPECT_THAT(screen.draw({}).at(2).text, ::testing::StartsWith("This job has ended"));
 }
 
+/// Its recording is not named after the command, as `glance_of`'s is, so no other row holds the command.
+present::Glance job_running(const std::string& command) {
+  present::Glance job = glance_of(command, 1);
+  job.run = "20260101-000000-00000000";
+  return job;
+}
+
 std::string text_of(const std::vector<Line>& lines) {
   std::string text;
   for (const Line& line : lines) text += line.text + "\n";
@@ -42,13 +50,32 @@ TEST(TopScreen, AnOpenedJobsAnswerIsInViewHoweverLongItsCommand) {
     const std::string flag = "--flag" + std::to_string(count) + "=on";
     command += " " + flag;
     Screen screen;
-    screen.show({.jobs = {glance_of(command, 1)}});
+    screen.show({.jobs = {job_running(command)}});
     screen.press(Key::open, canvas);
     ASSERT_THAT(text_of(screen.draw(canvas)), ::testing::AllOf(HasSubstr("Runs out  "), HasSubstr("Why       "),
                                                                HasSubstr("To do     "), HasSubstr("train.py --flag0")));
     screen.press(Key::last, canvas);
-    ASSERT_THAT(text_of(screen.draw(canvas)), ::testing::AllOf(HasSubstr("/home/me/train.py"), HasSubstr(flag)));
+    ASSERT_THAT(text_of(screen.draw(canvas)), ::testing::AllOf(HasSubstr("Command   /opt/conda"), HasSubstr(flag)));
   }
+}
+
+TEST(TopScreen, ACommandIsRepeatedOnlyWhereItWasCutAndTakesNoRoomFromTheChart) {
+  const Canvas canvas{80, 24, false};
+  const std::vector<Line> brief = job_lines(job_running("serve"), canvas);
+  EXPECT_THAT(text_of(brief), ::testing::Not(::testing::HasSubstr("Command")));
+  const std::vector<Line> lengthy = job_lines(job_running("serve " + std::string(600, 'x')), canvas);
+  ASSERT_GT(lengthy.size(), brief.size());
+  EXPECT_THAT(lengthy[brief.size()].text, ::testing::StartsWith("Command   serve"));
+}
+
+TEST(TopScreen, NamesAreSortedAsTheyAreShown) {
+  Screen screen;
+  screen.show({.jobs = {glance_of("/opt/bin/python /x/zeta.py", 2),
+                        glance_of("/usr/" + std::string(1000, 'x') + "/python /x/alpha.py", 1)}});
+  screen.sort_by(Order::name);
+  const std::vector<Line> lines = screen.draw({});
+  EXPECT_THAT(lines.at(2).text, ::testing::HasSubstr("alpha.py"));
+  EXPECT_THAT(lines.at(3).text, ::testing::HasSubstr("zeta.py"));
 }
 
 TEST(TopScreen, FitsAnySizeAfterAnyKeysWithAnyNames) {
