@@ -4,6 +4,8 @@ import contextlib
 import email
 import email.policy
 import json
+import os
+import random
 import select
 import socket
 import socketserver
@@ -20,9 +22,22 @@ USER, PASSWORD = "bot@example.com", "pa55/w0rd of the bot"
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
+def own_ports():
+    """Below those that Linux gives to any socket that names none, and apart from the other pytest workers'."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = range(20000 + worker, 32768, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+    return random.sample(ports, len(ports))
+
+
+UNUSED_PORTS = own_ports()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as holder:
-        return holder.getsockname()[1]
+    """No other test takes it, however long its server is not yet up, or is down."""
+    while True:
+        port = UNUSED_PORTS.pop()
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 class Authority:
