@@ -99,6 +99,7 @@ def test_a_storm_of_events_keeps_to_each_services_rate(oomcast, web, build_dir):
     assert "2 alerts to dingtalk undelivered (held back by the service's rate limit)" in said
 
 
+@pytest.mark.alone
 def test_eight_ranks_give_one_thread(oomcast, web):
     oomcast.configure(QUICK.replace("20ms", "50ms") + channel(web.url(), min_level="critical"))
     ranks = [start_leak(oomcast, "--no-probe", arguments=[f"--local_rank={rank}"]) for rank in range(8)]

@@ -118,6 +118,7 @@ def test_stopping_watch_leaves_the_job_alone(oomcast):
     assert oomcast.complete(process, "still here").stdout == "still here"
 
 
+@pytest.mark.alone
 def test_no_helper_passes_for_a_process_of_the_job(oomcast):
     paths = [oomcast.folder / f"{number}.json" for number in range(20)]
     for run in [oomcast.start("run", *FAST, "--json", path, "--", "sleep", 0.5) for path in paths]:

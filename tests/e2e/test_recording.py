@@ -4,6 +4,7 @@ import resource as limits
 import time
 
 import psutil
+import pytest
 from harness import MIB, job, resource, wait_for
 
 FAST = ("--limit", "1GiB", "--interval", "50ms")
@@ -64,6 +65,7 @@ def test_status_lists_the_jobs_being_watched_and_runs_lists_all(oomcast):
     assert "exit 1" in oomcast("runs").stdout
 
 
+@pytest.mark.alone
 def test_many_ranks_can_start_at_once(oomcast):
     ranks = [oomcast.start("run", "--", "true") for _ in range(32)]
     assert all("cannot record" not in oomcast.complete(rank).stderr for rank in ranks)
