@@ -55,7 +55,8 @@ TEST(TopScreen, AnOpenedJobsAnswerIsInViewHoweverLongItsCommand) {
     ASSERT_THAT(text_of(screen.draw(canvas)), ::testing::AllOf(HasSubstr("Runs out  "), HasSubstr("Why       "),
                                                                HasSubstr("To do     "), HasSubstr("train.py --flag0")));
     screen.press(Key::last, canvas);
-    ASSERT_THAT(text_of(screen.draw(canvas)), ::testing::AllOf(HasSubstr("Command   /opt/conda"), HasSubstr(flag)));
+    ASSERT_THAT(text_of(screen.draw(canvas)),
+                ::testing::AllOf(HasSubstr("Command   /opt/conda/bin/python /home/me/train.py"), HasSubstr(flag)));
   }
 }
 
