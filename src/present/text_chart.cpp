@@ -20,9 +20,13 @@ constexpr std::array ascii_glyphs = name_list(" ", "_", ".", "-", "=", "#");
 
 TextScale TextScale::of(std::span<const Bytes> values, bool leaks) {
   if (values.empty()) return {};
-  const Bytes highest = std::ranges::max(values);
-  // The first tenth is the start-up, whose climb would dwarf the leak.
-  if (leaks) return {std::ranges::min(values.subspan(values.size() / 10)), highest};
+  const auto peak = std::ranges::max_element(values);
+  const Bytes highest = *peak;
+  if (leaks) {
+    // The climb of the start-up, in the first tenth, and the fall at exit would each dwarf the leak.
+    const auto started = values.begin() + (std::ssize(values) / 10);
+    return {*std::min_element(started, peak > started ? peak : values.end()), highest};
+  }
   return {Bytes(), Bytes(std::exp2(std::ceil(std::log2(std::max(least_headroom * highest.count(), 1.0)))))};
 }
 

@@ -110,8 +110,13 @@ def test_no_output_overwrites_a_recording_or_another_output(oomcast, trained):
 
 def test_the_summary_has_a_chart_in_what_the_locale_can_show(trained, oomcast):
     chart = re.search(r"\n( +\d+ MiB \|.*\n.*\n.*\n.*MiB \|.*)\n +0 +\d+ s\n", trained.leaky.said)[1]
-    assert [line.endswith("#") for line in chart.splitlines()] == [True] * 4
-    assert chart.splitlines()[0].count("#") < 10 < chart.splitlines()[-1].count("#")
+    rows = chart.splitlines()
+    # The last samples may fall into the job's exit, so the peak need not be the last column.
+    peak = rows[0].rindex("#")
+    assert [row[peak] for row in rows] == ["#"] * 4
+    assert rows[0].count("#") < 10 < rows[-1].count("#")
+    starts = [row.index("#") for row in rows]
+    assert starts[0] > starts[1] > starts[2] > starts[3]
     assert trained.leaky.said.isascii()
     oomcast.env["LC_ALL"] = "en_US.utf8"
     assert "█" in oomcast("report", trained.leaky.path).stdout

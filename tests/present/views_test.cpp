@@ -76,6 +76,16 @@ TEST(TextCharts, OfALeakAreNotScaledFromTheStartUp) {
   EXPECT_EQ(TextScale::of(values, true).bottom, 100_MiB);
 }
 
+TEST(TextCharts, OfALeakShowTheFallAtExitButAreNotScaledFromIt) {
+  const std::array values{40_GiB, 41_GiB, 42_GiB, 100_MiB};
+  EXPECT_THAT(bar_rows(values, TextScale::of(values, true), 2, false), ::testing::ElementsAre(" _# ", "_##_"));
+}
+
+TEST(TextCharts, OfALeakBelowAnEarlyPeakKeepTheirFloor) {
+  const std::array values{9_GiB, 1_GiB, 2_GiB, 3_GiB};
+  EXPECT_EQ(TextScale::of(values, true).bottom, 1_GiB);
+}
+
 TEST(Overviews, PutTheLeastTimeLeftFirstAndAreReadBack) {
   const Overview overview = overview_of(board_of_three(), true);
   EXPECT_EQ(overview.jobs.at(0).key + overview.jobs.at(1).key + overview.jobs.at(2).key, "node1/8node1/1node1/0");
