@@ -16,10 +16,10 @@ inline constexpr auto names<Change> =
     name_list("no-leak", "fixed", "inconclusive", "improved", "not-fixed", "worse", "new-leak");
 
 /// Why a change is inconclusive.
-enum class Doubt : std::uint8_t { before_too_short, after_too_short, still_grows, not_watched, killed, failed };
+enum class Doubt : std::uint8_t { before_too_short, after_too_short, still_grows, freed, not_watched, killed, failed };
 template <>
 inline constexpr auto names<Doubt> =
-    name_list("before-too-short", "after-too-short", "still-grows", "not-watched", "killed", "failed");
+    name_list("before-too-short", "after-too-short", "still-grows", "freed", "not-watched", "killed", "failed");
 
 /// How one resource fared in one run.
 struct Showing {
@@ -28,6 +28,7 @@ struct Showing {
   Bytes peak;
   std::optional<BytesPerSecond> growth;  ///< Without a leak, the slope of the run's second half. It may be negative.
   std::optional<Bytes> growth_per_step;
+  bool was_freed = false;  ///< Memory fell late in the run, so `growth` is from before that.
 };
 
 struct ResourceChange {

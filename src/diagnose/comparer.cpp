@@ -13,6 +13,8 @@ namespace {
 constexpr double notable_change = 1.4;
 /// A run that is not called a leak is cured only if it grows by less than this share of the old leak.
 constexpr double most_left_when_fixed = 0.2;
+/// A run that ends below this share of its peak has freed memory.
+constexpr double most_left_when_freed = 0.9;
 /// Without steps, a job counts as started up after this share of its run, and at the latest after this time.
 constexpr double start_up_share = 0.1;
 constexpr Seconds longest_start_up = 5min;
@@ -50,6 +52,16 @@ const Resource* resource_named(const std::string& name, const Report& report) {
   return found != report.resources.end() ? &*found : nullptr;
 }
 
+/// The late slope of the run as if it had ended at its peak, if it has freed memory in its second half. A job that
+/// drops what it leaked, and then takes long to upload or to exit, ends as stable as one that is cured.
+std::optional<BytesPerSecond> slope_before_freeing(const Resource& resource, const Curve& curve) {
+  const Seconds start = curve.start();
+  const Seconds peak = std::ranges::max(curve.stretches(), {}, &Stretch::high).time;
+  if (resource.used >= most_left_when_freed * resource.peak || peak < (start + curve.last_sample().time) / 2)
+    return std::nullopt;
+  return slope_of(curve, (start + peak) / 2, peak);
+}
+
 std::optional<Showing> showing_of(const std::string& name, const Contender& run) {
   const Resource* const resource = resource_named(name, run.report);
   if (resource == nullptr) return std::nullopt;
@@ -58,7 +70,11 @@ std::optional<Showing> showing_of(const std::string& name, const Contender& run)
       .verdict = cautious_verdict(run.report, *resource), .peak = resource->peak, .growth = forecast.growth};
   if (const auto curve = run.report.curve_of(name)) {
     showing.start = start_of(*curve);
-    if (!showing.growth) showing.growth = late_slope_of(*curve);
+    if (!showing.growth) {
+      const auto late = late_slope_of(*curve);
+      showing.growth = std::max(late, slope_before_freeing(*resource, *curve));
+      showing.was_freed = showing.growth != late;
+    }
   }
   if (forecast.steps) {
     showing.growth_per_step = forecast.steps->growth;
@@ -124,7 +140,7 @@ void judge_old_leak(const Resource& leaked, const Showing& before, const Compari
   if (verdict == Verdict::unknown || change.needed || !change.remaining) {
     doubt(change, Doubt::after_too_short);
   } else if (remaining > most_left_when_fixed) {
-    doubt(change, Doubt::still_grows);
+    doubt(change, change.after->was_freed ? Doubt::freed : Doubt::still_grows);
   } else {
     change.change = Change::fixed;
   }

@@ -43,6 +43,10 @@ std::string doubt_text(const ResourceChange& change, const std::string& subject,
       return tongue.say("{} still grew by {} at the end, though not yet like a leak. Run it for longer.",
                         "{}在结束时仍在增长（{}），但还不足以判定为泄漏。请运行更长时间。", subject,
                         growth_of(change.after, change.is_by_steps, tongue));
+    case Doubt::freed:
+      return tongue.say("{} still grew by {} in the second run, until the job freed it.",
+                        "{}在后一次运行中仍在增长（{}），直到任务将其释放。", subject,
+                        growth_of(change.after, change.is_by_steps, tongue));
     case Doubt::not_watched:
       return tongue.say("{} leaked before, and is not in the second run.", "{}之前存在泄漏，但后一次运行没有它的记录。",
                         subject);

@@ -66,6 +66,21 @@ TEST(Comparing, GrowthThatIsNotYetCalledALeakIsNoFix) {
   EXPECT_THAT(said_of({Verdict::leak, 4}, {Verdict::stable, 0.1}), ::testing::StartsWith("Fixed."));
 }
 
+TEST(Comparing, ALeakThatIsFreedLateInTheRunIsNoFix) {
+  for (const Seconds freed : {35min, 45min, 50min}) {
+    const Comparison runs =
+        compare(test::report_of({Verdict::leak, 4}), test::report_of({.mib_per_s = 4, .freed = freed}));
+    EXPECT_EQ(runs.change(), Change::inconclusive) << freed.count();
+  }
+  EXPECT_EQ(said_of({Verdict::leak, 4}, {.mib_per_s = 4, .freed = 40min}),
+            "Cannot tell. Host memory still grew by +14.1 GiB per hour in the second run, until the job freed it.");
+}
+
+TEST(Comparing, MemoryThatIsFreedAfterLoadingOrThatGrewLittleIsNoDoubt) {
+  EXPECT_THAT(said_of({Verdict::leak, 4}, {.mib_per_s = 4, .freed = 10min}), ::testing::StartsWith("Fixed."));
+  EXPECT_THAT(said_of({Verdict::leak, 4}, {.mib_per_s = 0.2, .freed = 40min}), ::testing::StartsWith("Fixed."));
+}
+
 TEST(Comparing, ASecondRunThatWasKilledOrLacksTheResourceIsNoFix) {
   Report killed = test::report_of({});
   killed.run->state = RunState::finished;

@@ -13,6 +13,7 @@ struct MadeRun {
   Seconds length = 1h;
   Seconds began{};  ///< When the growth did.
   Seconds epoch{};  ///< If given, memory grows only at the end of each.
+  Seconds freed{};  ///< If given, when the job gives back all that it has grown by.
   std::string command = "python train.py";
 };
 
@@ -24,7 +25,9 @@ inline Report report_of(const MadeRun& run) {
   for (int index = 0; index <= 100; ++index) {
     const Seconds time = run.length * index / 100;
     const Seconds grown = run.epoch > 0s ? run.epoch * std::floor(time / run.epoch) : time;
-    job.peak = job.used = 1_GiB + (rate * std::max<Seconds>(grown - run.began, 0s));
+    const bool is_freed = run.freed > 0s && time > run.freed;
+    job.used = is_freed ? 1_GiB : 1_GiB + (rate * std::max<Seconds>(grown - run.began, 0s));
+    job.peak = std::max(job.peak, job.used);
     Sample sample{time, job.used, job.limit};
     if (run.steps_per_s > 0) sample.step = std::llround(time.count() * run.steps_per_s);
     chronicle->add({job.series, sample});
