@@ -50,13 +50,9 @@ void CourierLink::wind_up(Seconds patience) {
 }
 
 std::vector<Remainder> CourierLink::finish() {
-  for (Seconds left = 1s; socket_ && !remainders_ && left > 0s;) {
-    left = deadline_ ? *deadline_ + reply_time - std::chrono::steady_clock::now() : 0s;
-    pollfd wanted{.fd = socket_.get(), .events = POLLIN};
-    ::poll(&wanted, 1, poll_timeout(left));
-    read_replies();
-    send_orders();
-  }
+  await_remainders(deadline_.value_or(std::chrono::steady_clock::now()));
+  // From now, and not from the deadline: a machine that stood still past it has held up the courier too.
+  if (deadline_) await_remainders(std::chrono::steady_clock::now() + reply_time);
   stop();
   if (remainders_) return *remainders_;
   std::vector<Remainder> unknown;
@@ -67,6 +63,16 @@ std::vector<Remainder> CourierLink::finish() {
     left.problem = "the courier did not answer";
   }
   return unknown;
+}
+
+void CourierLink::await_remainders(Moment until) {
+  for (Seconds left = 1s; socket_ && !remainders_ && left > 0s;) {
+    left = std::max<Seconds>(until - std::chrono::steady_clock::now(), 0s);
+    pollfd wanted{.fd = socket_.get(), .events = POLLIN};
+    ::poll(&wanted, 1, poll_timeout(left));
+    read_replies();
+    send_orders();
+  }
 }
 
 void CourierLink::start() {

@@ -33,6 +33,9 @@ class CourierLink {
   std::vector<Remainder> finish();
 
  private:
+  using Moment = std::chrono::time_point<std::chrono::steady_clock, Seconds>;
+
+  void await_remainders(Moment until);
   void start();
   void stop();
   void send_orders();
@@ -44,7 +47,7 @@ class CourierLink {
   Descriptor socket_;
   std::deque<News> untaken_;  ///< Kept until it is in the outboxes, for a new courier to get.
   std::size_t sent_ = 0;      ///< How many of those this courier has been sent.
-  std::optional<std::chrono::time_point<std::chrono::steady_clock, Seconds>> deadline_;
+  std::optional<Moment> deadline_;
   bool knows_deadline_ = false;
   std::optional<std::vector<Remainder>> remainders_;
   std::vector<std::string> notices_;

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import psutil
 import pytest
@@ -168,6 +169,25 @@ def test_a_courier_that_is_stopped_does_not_hold_up_the_exit(oomcast, down):
     done = oomcast.complete(process)
     assert done.returncode == 0
     assert "the courier did not answer" in done.stderr
+
+
+def test_a_machine_that_stands_still_past_the_deadline_does_not_cost_the_courier_its_answer(oomcast, web):
+    web.faults = [HANG]
+    oomcast.configure(QUICK + channel(web.url(), min_level="critical", timeout="5min"))
+    process = start_leak(oomcast)
+    wait_for(lambda: web.attempts)
+    courier = descendant(process, "oomcast-courier")
+    both = psutil.Process(courier.ppid()), courier
+    process.stdin.write("exit 0\n")
+    process.stdin.flush()
+    read_until(process, "the job exited")
+    time.sleep(0.5)
+    for each in both:
+        each.suspend()
+    time.sleep(4.5)
+    for each in both:
+        each.resume()
+    assert "2 alerts to webhook undelivered (no answer in time); kept" in process.stderr.read()
 
 
 def test_a_watcher_that_is_killed_is_missed_at_once(oomcast, down):
