@@ -22,6 +22,7 @@ Observation JobGpus::collect(Seconds now, const collect::ProcessTree& tree, int 
 void JobGpus::add_frameworks(std::span<const HookReport> reports, const HookStates& states, Observation& observation) {
   frameworks_.observe(states, observation);
   for (const HookReport& report : reports) {
+    frameworks_.note_report(report.pid);
     frameworks_.add_gauges(report, observation);
     if (report.oom) observation.events.push_back(collect::oom_event(report, *report.oom, frameworks_));
   }

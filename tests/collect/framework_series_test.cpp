@@ -30,6 +30,18 @@ class Frameworks : public ::testing::Test {
     throw std::runtime_error("no " + name);
   }
 
+  void pool_is_reported(Bytes reserved) {
+    sample_of("gpu1", {{7, on_gpu("bbb", 1_GiB, reserved, 16_GiB)}});
+    series.note_report(7);
+  }
+
+  /// What a round of the driver shows beyond the pool, if it shows that series.
+  std::optional<Bytes> outside_when_holding(Bytes held) {
+    Observation round;
+    series.absorb({{"gpu1", "GPU-bbb", "A1", 16_GiB - held, {{7, held}}}}, round);
+    return round.readings.empty() ? std::nullopt : std::optional(round.readings.front().sample.used);
+  }
+
   FrameworkSeries series;
 };
 
@@ -60,6 +72,29 @@ TEST_F(Frameworks, TheDriverStaysSilentWhileTheProcessShutsDown) {
   series.observe(states, observation);
   series.absorb({}, observation);
   EXPECT_TRUE(observation.readings.empty());
+}
+
+TEST_F(Frameworks, GrowthBesideAPoolThatStandsStillIsOutside) {
+  driver_says(16_GiB, {});
+  std::optional<Bytes> outside;
+  for (const Bytes held : {3_GiB, 3_GiB, 4_GiB}) {
+    pool_is_reported(2_GiB);
+    outside = outside_when_holding(held);
+  }
+  EXPECT_EQ(outside, 2_GiB);
+}
+
+TEST_F(Frameworks, APoolThatGrowsBetweenTwoReportsIsNotOutside) {
+  driver_says(16_GiB, {});
+  for (const Bytes reserved : {2_GiB, 2_GiB, 6_GiB}) {
+    pool_is_reported(reserved);
+    EXPECT_EQ(outside_when_holding(reserved + 1_GiB), std::nullopt);
+  }
+  for (const Bytes held : {8_GiB, 9_GiB, 10_GiB}) {
+    // A sample without a new report repeats the last state.
+    sample_of("gpu1", {{7, on_gpu("bbb", 1_GiB, 6_GiB, 16_GiB)}});
+    EXPECT_EQ(outside_when_holding(held), std::nullopt);
+  }
 }
 
 TEST_F(Frameworks, AnOrphanThatKeepsItsMemoryIsFlaggedOnce) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "core/text.hpp"
@@ -55,9 +56,20 @@ void FrameworkSeries::absorb(std::vector<GpuCard> cards, Observation& driver) {
   for (const GpuCard& card : cards_) {
     const auto found = gpus_.find(card.name);
     if (found == gpus_.end()) continue;
+    Gpu& gpu = found->second;
     // The two are read at different moments, so they can be compared only while the pools stand still.
-    const Bytes reserved = sum_of(found->second.reserved);
-    if (std::exchange(found->second.reserved_at_round, reserved) == reserved) add_outside(card, found->second, driver);
+    // A pool that has not been reported on again only seems to.
+    const Bytes reserved = sum_of(gpu.reserved);
+    const bool has_moved = std::exchange(gpu.reserved_at_round, reserved) != reserved;
+    const bool is_still = !has_moved && std::ranges::includes(gpu.heard, std::views::keys(gpu.reserved));
+    if (is_still) add_outside(card, gpu, driver);
+    if (is_still || has_moved) gpu.heard.clear();
+  }
+}
+
+void FrameworkSeries::note_report(int pid) {
+  for (auto& [name, gpu] : gpus_) {
+    if (gpu.reserved.contains(pid)) gpu.heard.insert(pid);
   }
 }
 

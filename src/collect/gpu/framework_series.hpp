@@ -22,6 +22,9 @@ class FrameworkSeries {
   /// Adds the readings of those GPUs.
   void observe(const HookStates& states, Observation& observation);
 
+  /// Notes that the state which `observe` has just had of this process was a new one.
+  void note_report(int pid);
+
   /// Adds the counters as they are, also those of a process that has since ended.
   void add_gauges(const HookReport& report, Observation& observation) const;
 
@@ -41,6 +44,7 @@ class FrameworkSeries {
     std::set<std::string> parts;
     std::map<int, Bytes> reserved;           ///< By pid, where the framework tells.
     std::optional<Bytes> reserved_at_round;  ///< Their sum when the driver last said what is free.
+    std::set<int> heard;                     ///< Who has reported since the pools last moved or were compared.
     std::optional<Bytes> first_outside;
     bool shows_split = false;
     bool shows_outside = false;
