@@ -76,6 +76,7 @@ struct Growth {
   Seconds until{};
   Seconds lasted{};
   BytesPerSecond rate;
+  std::optional<Bytes> per_step;  ///< If the job's steps are counted.
 };
 
 struct Leak {

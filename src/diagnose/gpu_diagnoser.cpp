@@ -54,7 +54,7 @@ void GpuDiagnoser::observe(const HookReport& report) {
   if (!report.snapshot) return;
 
   auto& snapshots = tenant.snapshots;
-  snapshots.push_back({report.time, *report.snapshot});
+  snapshots.push_back({report.time, report.state.step, *report.snapshot});
   if (snapshots.size() > most_snapshots) {
     // They stay spread over the whole spell.
     const auto gap = [&](std::size_t i) { return snapshots[i + 1].time - snapshots[i - 1].time; };
@@ -62,14 +62,15 @@ void GpuDiagnoser::observe(const HookReport& report) {
     for (std::size_t i = 2; i + 1 < snapshots.size(); ++i) closest = gap(i) < gap(closest) ? i : closest;
     snapshots.erase(snapshots.begin() + static_cast<std::ptrdiff_t>(closest));
   }
-  if (auto growing = compare(snapshots); !growing.empty()) tenant.growing = std::move(growing);
+  if (auto growing = compare(snapshots); !growing.stacks.empty()) tenant.growing = std::move(growing);
 }
 
 /// A stack's rate is from its least in the first half of the snapshots to its least in the second. What lives for
 /// only a step or two is in one snapshot and not in the next, and so has none.
-std::vector<StackGrowth> GpuDiagnoser::compare(const std::deque<Snapshot>& snapshots) {
+GpuDiagnoser::Rises GpuDiagnoser::compare(const std::deque<Snapshot>& snapshots) {
   const std::size_t half = snapshots.size() / 2;
-  const Seconds apart = snapshots[snapshots.size() - std::max<std::size_t>(half, 1)].time - snapshots.front().time;
+  const Snapshot& later = snapshots[snapshots.size() - std::max<std::size_t>(half, 1)];
+  const Seconds apart = later.time - snapshots.front().time;
   if (apart <= 0s) return {};
   std::vector<StackGrowth> growing;
   for (const auto& entry : snapshots.back().live) {
@@ -85,7 +86,9 @@ std::vector<StackGrowth> GpuDiagnoser::compare(const std::deque<Snapshot>& snaps
     if (rise > Bytes()) growing.push_back({entry.first, rise / apart});
   }
   std::ranges::sort(growing, std::greater(), &StackGrowth::growth);
-  return growing;
+  const auto first_step = snapshots.front().step;
+  if (!first_step || !later.step || *later.step <= *first_step) return {std::move(growing), std::nullopt};
+  return {std::move(growing), apart / (static_cast<double>(*later.step) - static_cast<double>(*first_step))};
 }
 
 std::set<int> GpuDiagnoser::review(Seconds now, std::span<const Leak> leaks) {
@@ -156,7 +159,7 @@ Finding GpuDiagnoser::finding_in(int pid, Cause cause, BytesPerSecond rate) cons
 
 std::vector<Finding> GpuDiagnoser::explain_gpu(const Leak& whole, std::span<const Leak> leaks) const {
   std::vector<Finding> findings;
-  for (const auto& [pid, rate] : culprits(whole, leaks)) add_lines(pid, rate, findings);
+  for (const auto& [pid, rate] : culprits(whole, leaks)) add_lines(pid, rate, whole.growth, findings);
   if (!findings.empty()) return findings;
   const auto pids = tenants_of(whole.series.name, whole.growth);
   if (pids.size() < fewest_piled_tenants) return {{.growth = whole.growth.rate}};
@@ -172,13 +175,17 @@ Finding GpuDiagnoser::explain_split(const Leak& leak) const {
   return finding_in(*most, Cause::gpu_fragmentation, leak.growth.rate);
 }
 
-void GpuDiagnoser::add_lines(int pid, BytesPerSecond rate, std::vector<Finding>& findings) const {
+void GpuDiagnoser::add_lines(int pid, BytesPerSecond rate, const Growth& whole, std::vector<Finding>& findings) const {
   const Tenant& tenant = tenants_.at(pid);
   BytesPerSecond claimed;
-  for (const StackGrowth& stack : tenant.growing) claimed += stack.growth;
-  const double scale = claimed > rate ? rate / claimed : 1;
+  const auto& [growing, step_time] = tenant.growing;
+  for (const StackGrowth& stack : growing) claimed += stack.growth;
+  // The spell may have met a pause that the forecast has not, so the two are compared step for step.
+  const Bytes per_step = whole.per_step.value_or(Bytes());
+  const double pace = step_time && per_step > Bytes() ? whole.rate * *step_time / per_step : 1;
+  const double scale = claimed * pace > rate ? rate / claimed : pace;
   std::map<Frame, std::vector<StackGrowth>> by_line;
-  for (const auto& [frames, growth] : tenant.growing) by_line[own_frame(frames)].push_back({frames, growth * scale});
+  for (const auto& [frames, growth] : growing) by_line[own_frame(frames)].push_back({frames, growth * scale});
 
   BytesPerSecond rest = rate;
   for (auto& [place, stacks] : by_line) {

@@ -29,7 +29,14 @@ class GpuDiagnoser {
  private:
   struct Snapshot {
     Seconds time{};
+    std::optional<std::int64_t> step;
     GpuSnapshot live;
+  };
+
+  /// What a spell's snapshots show.
+  struct Rises {
+    std::vector<StackGrowth> stacks;
+    std::optional<Seconds> step_time;  ///< Between those snapshots, pauses included. Empty if no step was taken.
   };
 
   /// A process that is on a GPU, or lately was.
@@ -41,7 +48,7 @@ class GpuDiagnoser {
     std::string memory_summary;
     SpellClock clock;
     std::deque<Snapshot> snapshots;
-    std::vector<StackGrowth> growing;  ///< What the latest spell with enough snapshots has shown.
+    Rises growing;  ///< Of the latest spell with enough snapshots.
   };
 
   /// The processes that a GPU's growth is due to, with the rate of each.
@@ -50,8 +57,8 @@ class GpuDiagnoser {
   [[nodiscard]] Finding finding_in(int pid, Cause cause, BytesPerSecond rate) const;
   [[nodiscard]] std::vector<Finding> explain_gpu(const Leak& whole, std::span<const Leak> leaks) const;
   [[nodiscard]] Finding explain_split(const Leak& leak) const;
-  void add_lines(int pid, BytesPerSecond rate, std::vector<Finding>& findings) const;
-  static std::vector<StackGrowth> compare(const std::deque<Snapshot>& snapshots);
+  void add_lines(int pid, BytesPerSecond rate, const Growth& whole, std::vector<Finding>& findings) const;
+  static Rises compare(const std::deque<Snapshot>& snapshots);
 
   std::map<int, Tenant> tenants_;
 };

@@ -153,8 +153,10 @@ std::vector<Leak> Tracker::leaks() const {
   std::vector<Leak> leaks;
   for (const auto& [name, track] : tracks_) {
     const auto& [sample, forecast] = track.exit.settled();
-    if (forecast.verdict == Verdict::leak && forecast.growth && !has_left(track))
-      leaks.push_back({track.resource.series, {sample.time - forecast.idle, forecast.lasted, *forecast.growth}});
+    if (forecast.verdict != Verdict::leak || !forecast.growth || has_left(track)) continue;
+    const auto per_step = forecast.steps ? std::optional(forecast.steps->growth) : std::nullopt;
+    leaks.push_back(
+        {track.resource.series, {sample.time - forecast.idle, forecast.lasted, *forecast.growth, per_step}});
   }
   return leaks;
 }

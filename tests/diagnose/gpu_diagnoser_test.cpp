@@ -1,0 +1,57 @@
+#include "diagnose/gpu_diagnoser.hpp"
+
+#include "support/printers.hpp"
+
+namespace oomcast::diagnose {
+namespace {
+
+/// A process that leaks 10 MiB in each step, at one step a second.
+class GpuDiagnosis : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    diagnoser.observe(
+        Observation{.readings = {{{Kind::gpu, "gpu0/7", "gpu0"}, {.time = 100s, .source = Source::pytorch}}}});
+  }
+
+  void snapshot(Seconds time, std::optional<std::int64_t> step, Bytes live) {
+    const GpuSnapshot blocks{{{Frame{.function = "train", .file = "train.py", .line = 3}}, live}};
+    diagnoser.observe(HookReport{.pid = 7, .time = time, .state = {.step = step}, .snapshot = blocks});
+  }
+
+  /// Of the growth, that which is given to the line.
+  [[nodiscard]] double share() const {
+    const std::array leaks{Leak{{Kind::gpu, "gpu0"}, {100s, 100s, 10_MiB / 1s, 10_MiB}}};
+    const auto findings = diagnoser.explain(leaks);
+    const auto found = std::ranges::find_if(findings, [](const Finding& each) { return !each.stacks.empty(); });
+    return found != findings.end() ? found->share : 0;
+  }
+
+  GpuDiagnoser diagnoser;
+};
+
+TEST_F(GpuDiagnosis, APauseBetweenSnapshotsTakesNoBlameFromTheLine) {
+  snapshot(0s, 10, 100_MiB);
+  snapshot(100s, 20, 200_MiB);
+  EXPECT_NEAR(share(), 1, 1e-9);
+}
+
+TEST_F(GpuDiagnosis, ALineThatKeepsAPartOfEachStepGetsThatPart) {
+  snapshot(0s, 10, 100_MiB);
+  snapshot(100s, 20, 130_MiB);
+  EXPECT_NEAR(share(), 0.3, 1e-9);
+}
+
+TEST_F(GpuDiagnosis, TimeCountsWhereNoStepWasTaken) {
+  snapshot(0s, 10, 100_MiB);
+  snapshot(20s, 10, 200_MiB);
+  EXPECT_NEAR(share(), 0.5, 1e-9);
+}
+
+TEST_F(GpuDiagnosis, TimeCountsWhereStepsAreNotCounted) {
+  snapshot(0s, std::nullopt, 100_MiB);
+  snapshot(20s, std::nullopt, 200_MiB);
+  EXPECT_NEAR(share(), 0.5, 1e-9);
+}
+
+}  // namespace
+}  // namespace oomcast::diagnose
