@@ -18,6 +18,13 @@ constexpr Seconds furthest_stamp{1e13};
 constexpr Seconds shortest_pause = 10min;
 constexpr double periods_in_pause = 5;
 
+Series in_run(Series series, int run) {
+  const std::string qualifier = fmt::format("run {}", run);
+  series.name = qualified(series.name, qualifier);
+  if (!series.part_of.empty()) series.part_of = qualified(series.part_of, qualifier);
+  return series;
+}
+
 }  // namespace
 
 Feed::Feed(std::shared_ptr<const Origin> origin, const LogOptions& options, const Take& take)
@@ -120,7 +127,7 @@ void Feed::hand_on(const Point& point) {
   if (std::exchange(entry.run, run_) != run_) {
     if (++series_handed_on_ > most_series) throw too_many_series();
     entry.reading.series = entry.series;
-    if (run_ > 1) entry.reading.series.name = qualified(entry.series.name, fmt::format("run {}", run_));
+    if (run_ > 1) entry.reading.series = in_run(entry.series, run_);
   }
   Sample& sample = entry.reading.sample;
   sample.time = tick.time;

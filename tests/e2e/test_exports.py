@@ -5,7 +5,8 @@ import re
 
 import pytest
 from browser import HOSTILE
-from harness import MIB, python, resource
+from fake_gpu import card, install
+from harness import JOBS, MIB, job, python, resource
 from markdown_it import MarkdownIt
 
 
@@ -80,6 +81,21 @@ def test_csv_has_every_sample_is_no_formula_and_can_be_analyzed(trained, tmp_pat
     replayed = resource(trained.oomcast.json("analyze", tmp_path / "series.csv"), "job")
     for field in "verdict", "points", "peak_bytes", "limit_bytes":
         assert replayed[field] == memory[field]
+
+
+def test_a_csv_of_host_and_gpu_memory_is_analyzed_series_by_series(oomcast, build_dir):
+    install(oomcast, build_dir, [card(0)])
+    oomcast.env["PYTHONPATH"] = f"{JOBS.parent / 'stand_ins'}:{JOBS.parent / 'support'}"
+    report, _ = oomcast.watched(job("frameworks", "kept_outputs"))
+    assert oomcast("report", "--csv", "series.csv").returncode == 0
+    replayed = oomcast.json("analyze", "series.csv")
+    recorded, read = (
+        {each["name"]: (each["kind"], each["part_of"], each["points"]) for each in result["resources"]}
+        for result in (report, replayed)
+    )
+    assert read == recorded
+    assert {"job", "gpu0"} < read.keys()
+    assert replayed["notices"] == []
 
 
 def test_a_mistyped_id_is_not_taken_for_a_file_to_write(trained):

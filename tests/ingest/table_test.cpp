@@ -1,5 +1,8 @@
 // Plain series, home-made tables, and the exports of charts.
 
+#include <set>
+
+#include "core/text.hpp"
 #include "support/memory_logs.hpp"
 
 namespace oomcast::test {
@@ -41,6 +44,44 @@ TEST(PlainSeries, CountsWhatItSkips) {
 TEST(PlainSeries, TakesItsKindAndPeriodFromTheOptions) {
   EXPECT_THAT(ReadLog("used_bytes\n1\n2\n", {.kind = Kind::gpu, .interval = 5s}, Bytes(1)).readings,
               ElementsAre("gpu0 0 1", "gpu0 5 2"));
+}
+
+/// Two moments of a job on a GPU, as `report --csv` writes them.
+const std::string own_export =
+    "t_s,resource,used_bytes,peak_bytes,limit_bytes,step,phase\n"
+    "0.000,job,10,11,90,1,train\n0.000,shm,1,1,9,1,train\n0.100,gpu0/7,20,21,80,1,\n0.100,gpu0,20,21,80,1,\n"
+    "1.000,job,12,13,90,2,train\n1.000,shm,2,2,9,2,train\n1.100,gpu0/7,22,23,80,2,\n1.100,gpu0,22,23,80,2,\n";
+
+/// Each series as `kind name of whole`.
+std::set<std::string> series_in(const std::string& log) {
+  std::set<std::string> all;
+  ingest::read_log(ingest::Input::of("log", log), {}, [&](const Reading& reading, std::optional<double> /*share*/) {
+    const auto& [kind, name, whole, labels] = reading.series;
+    all.insert(fmt::format("{} {}{}", name_of(kind), name, whole.empty() ? "" : " of " + whole));
+  });
+  return all;
+}
+
+TEST(OwnExports, KeepTheirSeriesApartHoweverTheyWereSaved) {
+  for (const std::string& form : {own_export, utf16(own_export), replaced(replaced(own_export, ",", ";"), ".", ",")}) {
+    const ReadLog log(form, {}, Bytes(1));
+    EXPECT_THAT(log.readings, ElementsAre("job 0 10/90", "shm 0 1/9", "gpu0/7 0.1 20/80", "gpu0 0.1 20/80",
+                                          "job 1 12/90", "shm 1 2/9", "gpu0/7 1.1 22/80", "gpu0 1.1 22/80"));
+    EXPECT_THAT(log.notices, ElementsAre());
+  }
+  EXPECT_THAT(series_in(own_export), ElementsAre("gpu gpu0", "gpu gpu0/7 of gpu0", "host job", "host shm"));
+}
+
+TEST(OwnExports, MayGainASeriesLate) {
+  std::string log = "t_s,resource,used_bytes\n";
+  for (int second = 0; second < 2000; ++second) log += fmt::format("{},job,100\n", second);
+  EXPECT_THAT(series_in(log + "2000,gpu1.mig2.split,5\n"), ElementsAre("gpu gpu1.mig2.split", "host job"));
+}
+
+TEST(OwnExports, AreNotImitatedByOtherResources) {
+  EXPECT_THAT(series_in("t_s,resource,used_bytes\n0,web,1\n0,gpus,2\n1,web,1\n1,gpus,2\n"),
+              ElementsAre("host job@gpus", "host job@web"));
+  EXPECT_THAT(series_in("t_s,resource,vram_mib\n0,job,1\n1,job,2\n"), ElementsAre("gpu gpu0"));
 }
 
 TEST(PlainSeries, NamesThePlaceAndTheCauseOfARefusal) {

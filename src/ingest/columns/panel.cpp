@@ -44,6 +44,7 @@ bool is_named(const Column& column, std::string_view choice) {
 
 Panel::Panel(std::vector<Column> columns, const LogOptions& options) : columns_(std::move(columns)) {
   choose_usage(options);
+  const std::vector<Column> as_named = columns_;
   settle_kinds(options);
   if (options.unit) apply_unit(*options.unit);
   for (std::size_t i = 0; i < columns_.size() && gauges_.size() <= Feed::most_series; ++i) {
@@ -56,6 +57,7 @@ Panel::Panel(std::vector<Column> columns, const LogOptions& options) : columns_(
         (!options.usage.empty() || std::ranges::none_of(columns_, is_better)))
       add_gauge(i);
   }
+  if (!options.kind) note_assumed_kind(as_named);
   std::ranges::sort(needed_);
   needed_.erase(std::ranges::unique(needed_).begin(), needed_.end());
 }
@@ -124,13 +126,19 @@ void Panel::settle_kinds(const LogOptions& options) {
   if (is_all_named && has_usage_of(Kind::gpu) != has_usage_of(Kind::host))
     usual = has_usage_of(Kind::gpu) ? Kind::gpu : Kind::host;
   for (auto& [name, meaning] : columns_) {
-    if (meaning.role == Role::usage && !meaning.kind && !meaning.is_exact && !options.kind) {
-      assumptions_.push_back(fmt::format("{} was taken for {} memory; --kind says otherwise", excerpt(name),
-                                         usual == Kind::gpu ? "GPU" : "host"));
-    }
     if (!meaning.kind) meaning.kind = usual;
   }
-  assumptions_.resize(std::min<std::size_t>(assumptions_.size(), 1));
+}
+
+void Panel::note_assumed_kind(const std::vector<Column>& as_named) {
+  const auto assumed = std::ranges::find_if(gauges_, [&](const Gauge& gauge) {
+    const Meaning& meaning = as_named[gauge.used].meaning;
+    return !meaning.kind && !meaning.is_exact;
+  });
+  if (assumed == gauges_.end()) return;
+  const auto& [name, meaning] = columns_[assumed->used];
+  assumption_ = fmt::format("{} was taken for {} memory; --kind says otherwise", excerpt(name),
+                            meaning.kind == Kind::gpu ? "GPU" : "host");
 }
 
 void Panel::add_gauge(std::size_t column) {
@@ -196,7 +204,8 @@ std::string Panel::complaint() const {
 }
 
 std::vector<std::string> Panel::notices() const {
-  std::vector<std::string> notices = assumptions_;
+  std::vector<std::string> notices;
+  if (assumption_) notices.push_back(*assumption_);
   if (const auto loose =
           std::ranges::find_if(gauges_, [&](const Gauge& each) { return columns_[each.used].meaning.is_loose; });
       loose != gauges_.end()) {
@@ -216,10 +225,13 @@ Series Panel::series_of(const Gauge& gauge, const RowSubject& subject) const {
   Series series{.kind = meaning.kind.value_or(Kind::host), .name = "job", .labels = subject.labels};
   if (series.kind == Kind::gpu) series.name = fmt::format("gpu{}", meaning.gpu.value_or(subject.gpu.value_or(0)));
   if (series.kind == Kind::host) series.labels.erase("model");
+  if (subject.named) series = *subject.named;
   const bool has_groups = std::ranges::any_of(
       gauges_, [&, group = meaning.group](const Gauge& other) { return columns_[other.used].meaning.group != group; });
   series.name =
       qualified(qualified(qualified(series.name, has_groups ? meaning.group : ""), subject.qualifier), gauge.qualifier);
+  if (!series.part_of.empty())
+    series.part_of = qualified(qualified(series.part_of, subject.qualifier), gauge.qualifier);
   if (!meaning.is_exact) series.labels["column"] = shortened(printable(column_name), 120);
   return series;
 }

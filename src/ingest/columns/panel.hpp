@@ -23,6 +23,7 @@ struct RowSubject {
   std::optional<int> gpu;
   std::string qualifier;
   Labels labels;
+  std::optional<Series> named;  ///< The series itself, where the row gives its name.
 };
 
 /// Decides which columns are series, and which give each its limit and its GPU's activity.
@@ -75,6 +76,7 @@ class Panel {
   void apply_unit(Unit unit);
   void derive_usage();
   void settle_kinds(const LogOptions& options);
+  void note_assumed_kind(const std::vector<Column>& as_named);
   void add_gauge(std::size_t column);
   bool read_gauge(const Gauge& gauge, const Values& values, Dials::Dial& dial, Point& point) const;
   [[nodiscard]] Series series_of(const Gauge& gauge, const RowSubject& subject) const;
@@ -82,7 +84,7 @@ class Panel {
   std::vector<Column> columns_;
   std::vector<Gauge> gauges_;
   std::vector<std::size_t> needed_;
-  std::vector<std::string> assumptions_;
+  std::optional<std::string> assumption_;
   std::string missing_choice_;  ///< A name from the options that no column has.
 };
 

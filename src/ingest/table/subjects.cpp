@@ -9,8 +9,23 @@
 #include "ingest/text/encoding.hpp"
 
 namespace oomcast::ingest {
+namespace {
+
+/// The series that oomcast itself calls so, if any.
+std::optional<Series> series_named(const std::string& name) {
+  if (name == "job" || name == "shm" || name == "address-space") return Series{Kind::host, name};
+  const std::string_view card = std::string_view(name).substr(0, name.find_first_of("./"));
+  if (!card.starts_with("gpu") || !gpu_number_in(card)) return std::nullopt;
+  const std::size_t slash = name.find('/');
+  return Series{Kind::gpu, name, slash == std::string::npos ? "" : name.substr(0, slash)};
+}
+
+}  // namespace
+
 Subjects::Subjects(const Panel& panel, const Excerpt& excerpt, const std::vector<Seconds>& times, Feed& feed)
-    : feed_(&feed) {
+    : feed_(&feed),
+      has_used_bytes_(
+          std::ranges::any_of(panel.columns(), [](const Column& column) { return is_named(column, "used_bytes"); })) {
   for (std::size_t i = 0; i < panel.columns().size(); ++i) consider(i, panel.columns()[i], excerpt, panel.has_gpu());
   if (!gpu_column_) find_rounds(excerpt, times, panel.has_gpu());
 }
@@ -79,6 +94,10 @@ Subjects::Subject Subjects::describe(const Cells& cells, std::size_t turn) {
   if (model_column_ && !cells[*model_column_].empty()) about.labels["model"] = text_in(*model_column_);
   for (const auto& [column, name, usual] : keys_) {
     const std::string value = text_in(column);
+    if (auto named = has_used_bytes_ && name == "resource" ? series_named(value) : std::nullopt) {
+      about.named = std::move(named);
+      continue;
+    }
     const bool is_metric = name == "series" || name == "metric";
     const Role role = is_metric ? meaning_of(value).role : Role::usage;
     if (role != Role::usage && role != Role::unknown && role != Role::subject) subject.is_memory = false;

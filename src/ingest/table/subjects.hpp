@@ -36,6 +36,7 @@ class Subjects {
   Subject describe(const Cells& cells, std::size_t turn);
 
   Feed* feed_;
+  bool has_used_bytes_;  ///< As oomcast's own export has, whose `resource` names each row's series.
   std::optional<std::size_t> gpu_column_;
   std::optional<std::size_t> model_column_;
   std::vector<Key> keys_;
