@@ -31,10 +31,11 @@ std::string signature_query(const Questions& questions) {
 }
 
 /// The leaks of earlier jobs with the same names as ours: those of which nothing has been said for `silence`.
+/// It is not rounded up, or a job that is started again at once would hear its forerunner's last words.
 std::string rerun_query(const Questions& questions, Seconds silence) {
-  return fmt::format("last_over_time({0}{{{1}}}[{2}]) > 0 unless last_over_time({0}{{{1}}}[{3:.0f}s])",
+  return fmt::format("last_over_time({0}{{{1}}}[{2}]) > 0 unless last_over_time({0}{{{1}}}[{3:.0f}ms])",
                      signature_metric.name, prometheus::one_of("group", questions.groups), signature_life,
-                     std::max(1.0, std::ceil(silence.count())));
+                     std::max(1.0, std::floor(silence / 1ms)));
 }
 
 void add_precedent(const prometheus::TimeSeries& series, std::optional<Moment> ended, Knowledge& knowledge) {
