@@ -106,10 +106,13 @@ def test_a_mistyped_id_is_not_taken_for_a_file_to_write(trained):
 def test_a_phase_is_recorded_for_as_long_as_it_lasts(oomcast):
     code = """if True:
         import time, oomcast
+        def let_samples_pass():
+            for _ in range(12):  # A machine that stands still then lengthens the spell, and takes no samples from it.
+                time.sleep(0.05)
         for name in "load", "train", "load":
             with oomcast.phase(name):
-                time.sleep(0.6)
-            time.sleep(0.6)"""
+                let_samples_pass()
+            let_samples_pass()"""
     oomcast.watched(python(code), "--interval", "100ms")
     rows = [row for row in csv.DictReader(oomcast("report", "--csv").stdout.splitlines()) if row["resource"] == "job"]
     spells = "".join((row["phase"] or "-")[0] for row in rows)

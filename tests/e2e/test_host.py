@@ -18,9 +18,9 @@ RATE = 20 * MIB
         ("spawned", "python-retention"),
         ("orphan", "python-retention"),
         ("copy_on_write", "copy-on-write"),
-        ("shm_written", "shared-memory"),
-        ("shm_mapped", "shared-memory"),
-        ("shm_unlinked", "shared-memory"),
+        pytest.param("shm_written", "shared-memory", marks=pytest.mark.alone),
+        pytest.param("shm_mapped", "shared-memory", marks=pytest.mark.alone),
+        pytest.param("shm_unlinked", "shared-memory", marks=pytest.mark.alone),
         ("memfd", "shared-memory"),
         ("shared_anonymous", "shared-memory"),
     ],
@@ -46,6 +46,7 @@ def test_what_only_looks_like_a_leak_is_not_one(oomcast, way, most):
     assert not report["findings"]
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("way", ["shm_written", "shm_mapped"])
 def test_a_neighbours_files_in_dev_shm_are_not_the_jobs_leak(oomcast, shm_folder, way):
     neighbour = oomcast.spawn(job("host", way, 4, shm_folder))
