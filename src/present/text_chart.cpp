@@ -20,12 +20,12 @@ constexpr std::array ascii_glyphs = name_list(" ", "_", ".", "-", "=", "#");
 
 TextScale TextScale::of(std::span<const Bytes> values, bool leaks) {
   if (values.empty()) return {};
-  const auto peak = std::ranges::max_element(values);
-  const Bytes highest = *peak;
+  const Bytes highest = std::ranges::max(values);
   if (leaks) {
     // The climb of the start-up, in the first tenth, and the fall at exit would each dwarf the leak.
-    const auto started = values.begin() + (std::ssize(values) / 10);
-    return {*std::min_element(started, peak > started ? peak : values.end()), highest};
+    auto leak = values.subspan(values.size() / 10);
+    while (leak.size() > 1 && leak.back() <= leak[leak.size() - 2]) leak = leak.first(leak.size() - 1);
+    return {std::ranges::min(leak), highest};
   }
   return {Bytes(), Bytes(std::exp2(std::ceil(std::log2(std::max(least_headroom * highest.count(), 1.0)))))};
 }

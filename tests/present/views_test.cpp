@@ -82,7 +82,7 @@ TEST(TextCharts, OfALeakShowTheFallAtExitButAreNotScaledFromIt) {
 }
 
 TEST(TextCharts, OfALeakBelowAnEarlyPeakKeepTheirFloor) {
-  const std::array values{9_GiB, 1_GiB, 2_GiB, 3_GiB};
+  const std::array values{8_GiB, 9_GiB, 1_GiB, 2_GiB, 3_GiB, 2_MiB, 2_MiB};
   EXPECT_EQ(TextScale::of(values, true).bottom, 1_GiB);
 }
 

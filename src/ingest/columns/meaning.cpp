@@ -98,7 +98,7 @@ Role role_of(const NameWords& words, const Meaning& meaning) {
   if (words.all_of("gpu device card cuda index idx id no num") && words.any_of("gpu device card index"))
     return Role::gpu;
   if (words.all_of("host hostname node rank local worker pod container instance series metric run process name id "
-                   "command cmd comm resource"))
+                   "command cmd comm"))
     return words.all_of("name") ? Role::model : Role::subject;
   if (words.any_of("gpu") && words.any_of(list::busy)) return Role::utilization;
   if (words.any_of("gpu") && words.any_of("temp temperature")) return Role::temperature;
