@@ -1,7 +1,9 @@
 #include "diagnose/comparer.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
+#include <map>
 #include <ranges>
 
 #include "core/outcome.hpp"
@@ -13,8 +15,8 @@ namespace {
 constexpr double notable_change = 1.4;
 /// A run that is not called a leak is cured only if it grows by less than this share of the old leak.
 constexpr double most_left_when_fixed = 0.2;
-/// A run that ends below this share of its peak has freed memory.
-constexpr double most_left_when_freed = 0.9;
+/// The level of a run is its lowest use in each of this many parts, so that a spike is none.
+constexpr int level_parts = 32;
 /// Without steps, a job counts as started up after this share of its run, and at the latest after this time.
 constexpr double start_up_share = 0.1;
 constexpr Seconds longest_start_up = 5min;
@@ -52,14 +54,31 @@ const Resource* resource_named(const std::string& name, const Report& report) {
   return found != report.resources.end() ? &*found : nullptr;
 }
 
-/// The late slope of the run as if it had ended at its peak, if it has freed memory in its second half. A job that
-/// drops what it leaked, and then takes long to upload or to exit, ends as stable as one that is cured.
+/// The levels of the run's second half, by the time at which each ends.
+std::map<Seconds, Bytes> late_levels_of(const Curve& curve) {
+  const Seconds part = (curve.last_sample().time - curve.start()) / level_parts;
+  std::map<Seconds, Bytes> levels;
+  if (part <= 0s) return levels;
+  for (const Stretch& stretch : curve.stretches()) {
+    const double parts = std::ceil((stretch.time - curve.start()) / part);
+    if (2 * parts <= level_parts) continue;
+    Bytes& level = levels.try_emplace(curve.start() + parts * part, stretch.low).first->second;
+    level = std::min(level, stretch.low);
+  }
+  return levels;
+}
+
+/// The late slope of the run as if it had ended where it freed memory, if that was most of what this slope had added.
+/// A job that drops what it leaked, and then takes long to upload or to exit, ends as stable as one that is cured.
 std::optional<BytesPerSecond> slope_before_freeing(const Resource& resource, const Curve& curve) {
-  const Seconds start = curve.start();
-  const Seconds peak = std::ranges::max(curve.stretches(), {}, &Stretch::high).time;
-  if (resource.used >= most_left_when_freed * resource.peak || peak < (start + curve.last_sample().time) / 2)
-    return std::nullopt;
-  return slope_of(curve, (start + peak) / 2, peak);
+  const auto levels = late_levels_of(curve);
+  if (levels.empty()) return std::nullopt;
+  const Bytes freed = std::ranges::max(levels | std::views::values) - resource.used;
+  Seconds until = curve.start();
+  for (const auto& [time, level] : levels) until = level > resource.used + freed / 2 ? time : until;
+  const Seconds half = (until - curve.start()) / 2;
+  const auto slope = freed > Bytes() ? slope_of(curve, until - half, until) : std::nullopt;
+  return slope && freed > *slope * half / 2 ? slope : std::nullopt;
 }
 
 std::optional<Showing> showing_of(const std::string& name, const Contender& run) {

@@ -81,6 +81,33 @@ TEST(Comparing, MemoryThatIsFreedAfterLoadingOrThatGrewLittleIsNoDoubt) {
   EXPECT_THAT(said_of({Verdict::leak, 4}, {.mib_per_s = 0.2, .freed = 40min}), ::testing::StartsWith("Fixed."));
 }
 
+/// What a run of 100 minutes shows of a leak of 4 MiB a second, given its use in GiB at each minute.
+Change change_to(const std::function<double(double)>& gib_at) {
+  Report after = test::report_of({.length = 100min});
+  Resource& job = after.resources.at(0);
+  const auto chronicle = std::make_shared<Chronicle>(Chronicle::Detail());
+  for (int second = 0; second <= 6000; second += 10) {
+    job.used = gib_at(second / 60.0) * 1_GiB;
+    job.peak = std::max(job.peak, job.used);
+    chronicle->add({job.series, {.time = Seconds(second), .used = job.used}});
+  }
+  after.chronicle = chronicle;
+  return compare(test::report_of({Verdict::leak, 4}), after).change();
+}
+
+TEST(Comparing, NeitherALargeBaseNorASpikeAtTheStartHidesALeakThatIsFreed) {
+  const auto leak = [](double minute) { return minute < 65 ? minute / 4 : 0; };
+  EXPECT_EQ(change_to([&](double minute) { return 400 + leak(minute); }), Change::inconclusive);
+  EXPECT_EQ(change_to([&](double minute) { return minute < 2 ? 50 : 1 + leak(minute); }), Change::inconclusive);
+}
+
+TEST(Comparing, ACacheThatHasFilledIsNoLeakForASpikeOrForBeingFreedLater) {
+  const auto cache = [](double minute) { return 1 + (std::min(minute, 44.0) / 4); };
+  EXPECT_EQ(change_to([&](double minute) { return cache(minute) + (minute > 55 && minute < 57 ? 20 : 0); }),
+            Change::fixed);
+  EXPECT_EQ(change_to([&](double minute) { return minute < 80 ? cache(minute) : 1; }), Change::fixed);
+}
+
 TEST(Comparing, ASecondRunThatWasKilledOrLacksTheResourceIsNoFix) {
   Report killed = test::report_of({});
   killed.run->state = RunState::finished;
