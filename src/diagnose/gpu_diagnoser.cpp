@@ -95,7 +95,7 @@ std::set<int> GpuDiagnoser::review(Seconds now, std::span<const Leak> leaks) {
   std::map<int, Growth> suspects;
   for (const Leak& leak : leaks) {
     if (is_whole_gpu(leak.series)) {
-      for (const auto& [pid, rate] : culprits(leak, leaks)) suspects[pid] = leak.growth;
+      for (const auto& [pid, own] : culprits(leak, leaks)) suspects[pid] = leak.growth;
     } else if (const auto pid = leak.series.name.ends_with(split_suffix) ? explain_split(leak).pid : std::nullopt) {
       suspects[*pid] = leak.growth;
     }
@@ -135,15 +135,15 @@ std::vector<int> GpuDiagnoser::tenants_of(const std::string& gpu, const Growth& 
   return pids;
 }
 
-std::map<int, BytesPerSecond> GpuDiagnoser::culprits(const Leak& whole, std::span<const Leak> leaks) const {
-  std::map<int, BytesPerSecond> rates;
+std::map<int, Growth> GpuDiagnoser::culprits(const Leak& whole, std::span<const Leak> leaks) const {
+  std::map<int, Growth> growths;
   for (const Leak& part : leaks) {
     const auto pid = part.series.part_of == whole.series.name ? pid_of(part.series) : std::nullopt;
-    if (pid && tenants_.contains(*pid)) rates[*pid] = part.growth.rate;
+    if (pid && tenants_.contains(*pid)) growths[*pid] = part.growth;
   }
   if (const auto pids = tenants_of(whole.series.name, whole.growth); pids.size() == 1)
-    return {{pids.front(), whole.growth.rate}};
-  return rates;
+    return {{pids.front(), whole.growth}};
+  return growths;
 }
 
 Finding GpuDiagnoser::finding_in(int pid, Cause cause, BytesPerSecond rate) const {
@@ -159,7 +159,7 @@ Finding GpuDiagnoser::finding_in(int pid, Cause cause, BytesPerSecond rate) cons
 
 std::vector<Finding> GpuDiagnoser::explain_gpu(const Leak& whole, std::span<const Leak> leaks) const {
   std::vector<Finding> findings;
-  for (const auto& [pid, rate] : culprits(whole, leaks)) add_lines(pid, rate, whole.growth, findings);
+  for (const auto& [pid, growth] : culprits(whole, leaks)) add_lines(pid, growth, findings);
   if (!findings.empty()) return findings;
   const auto pids = tenants_of(whole.series.name, whole.growth);
   if (pids.size() < fewest_piled_tenants) return {{.growth = whole.growth.rate}};
@@ -175,14 +175,15 @@ Finding GpuDiagnoser::explain_split(const Leak& leak) const {
   return finding_in(*most, Cause::gpu_fragmentation, leak.growth.rate);
 }
 
-void GpuDiagnoser::add_lines(int pid, BytesPerSecond rate, const Growth& whole, std::vector<Finding>& findings) const {
+void GpuDiagnoser::add_lines(int pid, const Growth& leak, std::vector<Finding>& findings) const {
   const Tenant& tenant = tenants_.at(pid);
+  const BytesPerSecond rate = leak.rate;
   BytesPerSecond claimed;
   const auto& [growing, step_time] = tenant.growing;
   for (const StackGrowth& stack : growing) claimed += stack.growth;
   // The spell may have met a pause that the forecast has not, so the two are compared step for step.
-  const Bytes per_step = whole.per_step.value_or(Bytes());
-  const double pace = step_time && per_step > Bytes() ? whole.rate * *step_time / per_step : 1;
+  const Bytes per_step = leak.per_step.value_or(Bytes());
+  const double pace = step_time && per_step > Bytes() ? rate * *step_time / per_step : 1;
   const double scale = claimed * pace > rate ? rate / claimed : pace;
   std::map<Frame, std::vector<StackGrowth>> by_line;
   for (const auto& [frames, growth] : growing) by_line[own_frame(frames)].push_back({frames, growth * scale});

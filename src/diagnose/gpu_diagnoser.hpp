@@ -51,13 +51,13 @@ class GpuDiagnoser {
     Rises growing;  ///< Of the latest spell with enough snapshots.
   };
 
-  /// The processes that a GPU's growth is due to, with the rate of each.
-  [[nodiscard]] std::map<int, BytesPerSecond> culprits(const Leak& whole, std::span<const Leak> leaks) const;
+  /// The processes that a GPU's growth is due to, with that of each.
+  [[nodiscard]] std::map<int, Growth> culprits(const Leak& whole, std::span<const Leak> leaks) const;
   [[nodiscard]] std::vector<int> tenants_of(const std::string& gpu, const Growth& growth) const;
   [[nodiscard]] Finding finding_in(int pid, Cause cause, BytesPerSecond rate) const;
   [[nodiscard]] std::vector<Finding> explain_gpu(const Leak& whole, std::span<const Leak> leaks) const;
   [[nodiscard]] Finding explain_split(const Leak& leak) const;
-  void add_lines(int pid, BytesPerSecond rate, const Growth& whole, std::vector<Finding>& findings) const;
+  void add_lines(int pid, const Growth& leak, std::vector<Finding>& findings) const;
   static Rises compare(const std::deque<Snapshot>& snapshots);
 
   std::map<int, Tenant> tenants_;

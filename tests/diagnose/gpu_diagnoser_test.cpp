@@ -20,13 +20,14 @@ class GpuDiagnosis : public ::testing::Test {
 
   /// Of the growth, that which is given to the line.
   [[nodiscard]] double share() const {
-    const std::array leaks{Leak{{Kind::gpu, "gpu0"}, {100s, 100s, 10_MiB / 1s, 10_MiB}}};
     const auto findings = diagnoser.explain(leaks);
     const auto found = std::ranges::find_if(findings, [](const Finding& each) { return !each.stacks.empty(); });
     return found != findings.end() ? found->share : 0;
   }
 
   GpuDiagnoser diagnoser;
+  std::array<Leak, 2> leaks{Leak{{Kind::gpu, "gpu0"}, {100s, 100s, 10_MiB / 1s, 10_MiB}},
+                            Leak{{Kind::gpu, "gpu0/7", "gpu0"}, {100s, 100s, 10_MiB / 1s, 10_MiB}}};
 };
 
 TEST_F(GpuDiagnosis, APauseBetweenSnapshotsTakesNoBlameFromTheLine) {
@@ -38,6 +39,14 @@ TEST_F(GpuDiagnosis, APauseBetweenSnapshotsTakesNoBlameFromTheLine) {
 TEST_F(GpuDiagnosis, ALineThatKeepsAPartOfEachStepGetsThatPart) {
   snapshot(0s, 10, 100_MiB);
   snapshot(100s, 20, 130_MiB);
+  EXPECT_NEAR(share(), 0.3, 1e-9);
+}
+
+TEST_F(GpuDiagnosis, TheStepsOfAFasterProcessOnTheCardDoNotCount) {
+  diagnoser.observe(Observation{.readings = {{{Kind::gpu, "gpu0/8", "gpu0"}, {.time = 100s}}}});
+  leaks[0].growth.per_step = 10_MiB / 20;
+  snapshot(0s, 10, 100_MiB);
+  snapshot(10s, 20, 130_MiB);
   EXPECT_NEAR(share(), 0.3, 1e-9);
 }
 
