@@ -18,13 +18,6 @@ constexpr Seconds furthest_stamp{1e13};
 constexpr Seconds shortest_pause = 10min;
 constexpr double periods_in_pause = 5;
 
-Series in_run(Series series, int run) {
-  const std::string qualifier = fmt::format("run {}", run);
-  series.name = qualified(series.name, qualifier);
-  if (!series.part_of.empty()) series.part_of = qualified(series.part_of, qualifier);
-  return series;
-}
-
 }  // namespace
 
 Feed::Feed(std::shared_ptr<const Origin> origin, const LogOptions& options, const Take& take)
@@ -127,7 +120,7 @@ void Feed::hand_on(const Point& point) {
   if (std::exchange(entry.run, run_) != run_) {
     if (++series_handed_on_ > most_series) throw too_many_series();
     entry.reading.series = entry.series;
-    if (run_ > 1) entry.reading.series = in_run(entry.series, run_);
+    if (run_ > 1) entry.reading.series = qualified(entry.series, fmt::format("run {}", run_));
   }
   Sample& sample = entry.reading.sample;
   sample.time = tick.time;
@@ -168,6 +161,12 @@ std::string qualified(std::string name, std::string_view qualifier) {
   if (qualifier.empty()) return name;
   name += name.find(qualifier_mark) == std::string::npos ? std::string{qualifier_mark} : ", ";
   return name + shortened(printable(qualifier), longest_qualifier);
+}
+
+Series qualified(Series series, std::string_view qualifier) {
+  series.name = qualified(std::move(series.name), qualifier);
+  if (!series.part_of.empty()) series.part_of = qualified(std::move(series.part_of), qualifier);
+  return series;
 }
 
 }  // namespace oomcast::ingest

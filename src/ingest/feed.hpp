@@ -87,4 +87,7 @@ class Feed {
 /// The name of a series that is one of several for the same memory, as in `gpu0@pid 123` or `job@machine, run 2`.
 std::string qualified(std::string name, std::string_view qualifier);
 
+/// The same for a series, and for the one that it is a part of.
+Series qualified(Series series, std::string_view qualifier);
+
 }  // namespace oomcast::ingest

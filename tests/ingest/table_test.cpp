@@ -69,7 +69,8 @@ TEST(OwnExports, KeepTheirSeriesApartHoweverTheyWereSaved) {
                                           "job 1 12/90", "shm 1 2/9", "gpu0/7 1.1 22/80", "gpu0 1.1 22/80"));
     EXPECT_THAT(log.notices, ElementsAre());
   }
-  EXPECT_THAT(series_in(own_export), ElementsAre("gpu gpu0", "gpu gpu0/7 of gpu0", "host job", "host shm"));
+  for (const std::string& form : {own_export, replaced(own_export, "resource,used_bytes", "Resource,Used Bytes")})
+    EXPECT_THAT(series_in(form), ElementsAre("gpu gpu0", "gpu gpu0/7 of gpu0", "host job", "host shm"));
 }
 
 TEST(OwnExports, MayGainASeriesLate) {
@@ -78,10 +79,19 @@ TEST(OwnExports, MayGainASeriesLate) {
   EXPECT_THAT(series_in(log + "2000,gpu1.mig2.split,5\n"), ElementsAre("gpu gpu1.mig2.split", "host job"));
 }
 
-TEST(OwnExports, AreNotImitatedByOtherResources) {
-  EXPECT_THAT(series_in("t_s,resource,used_bytes\n0,web,1\n0,gpus,2\n1,web,1\n1,gpus,2\n"),
-              ElementsAre("host job@gpus", "host job@web"));
+TEST(OwnExports, MayHaveOneSampleOfEachSeries) {
+  EXPECT_THAT(series_in("t_s,resource,used_bytes\n0,job,1\n0,gpu0,2\n"), ElementsAre("gpu gpu0", "host job"));
+}
+
+TEST(OwnExports, AreNotSeenInOtherTablesWithAResource) {
+  for (const std::string_view name : {"gpupod3", "gpu2.cluster.local", "gpu1/train", "gpu01", "shard-7"})
+    EXPECT_THAT(series_in(fmt::format("t_s,resource,used_bytes\n0,{0},1\n1,{0},2\n", name)), ElementsAre("host job"));
+  EXPECT_THAT(series_in("t_s,resource,rss_mib\n0,a,1\n1,a,2\n2,b,3\n3,b,4\n"), ElementsAre("host job"));
   EXPECT_THAT(series_in("t_s,resource,vram_mib\n0,job,1\n1,job,2\n"), ElementsAre("gpu gpu0"));
+  EXPECT_THAT(series_in("t_s,resource,used_bytes,gpu_mem_mib\n0,job,1,5\n1,job,2,6\n"),
+              ElementsAre("gpu gpu0", "host job"));
+  EXPECT_THAT(series_in("t_s,resource,gpu_id,used_bytes\n0,job,0,1\n0,job,1,2\n1,job,0,1\n1,job,1,2\n"),
+              ElementsAre("gpu gpu0", "gpu gpu1"));
 }
 
 TEST(PlainSeries, NamesThePlaceAndTheCauseOfARefusal) {

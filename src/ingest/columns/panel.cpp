@@ -42,6 +42,12 @@ bool is_named(const Column& column, std::string_view choice) {
   return name == wanted || trim(name.substr(0, name.find_first_of("[("))) == wanted;
 }
 
+bool is_used_bytes(const Column& column) {
+  std::string letters = lowercase(column.name);
+  std::erase_if(letters, [](char c) { return c < 'a' || c > 'z'; });
+  return letters == "usedbytes";
+}
+
 Panel::Panel(std::vector<Column> columns, const LogOptions& options) : columns_(std::move(columns)) {
   choose_usage(options);
   const std::vector<Column> as_named = columns_;
@@ -221,17 +227,15 @@ std::vector<std::string> Panel::notices() const {
 }
 
 Series Panel::series_of(const Gauge& gauge, const RowSubject& subject) const {
+  if (subject.named && is_used_bytes(columns_[gauge.used])) return qualified(*subject.named, gauge.qualifier);
   const auto& [column_name, meaning] = columns_[gauge.used];
   Series series{.kind = meaning.kind.value_or(Kind::host), .name = "job", .labels = subject.labels};
   if (series.kind == Kind::gpu) series.name = fmt::format("gpu{}", meaning.gpu.value_or(subject.gpu.value_or(0)));
   if (series.kind == Kind::host) series.labels.erase("model");
-  if (subject.named) series = *subject.named;
   const bool has_groups = std::ranges::any_of(
       gauges_, [&, group = meaning.group](const Gauge& other) { return columns_[other.used].meaning.group != group; });
   series.name =
       qualified(qualified(qualified(series.name, has_groups ? meaning.group : ""), subject.qualifier), gauge.qualifier);
-  if (!series.part_of.empty())
-    series.part_of = qualified(qualified(series.part_of, subject.qualifier), gauge.qualifier);
   if (!meaning.is_exact) series.labels["column"] = shortened(printable(column_name), 120);
   return series;
 }

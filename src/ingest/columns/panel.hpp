@@ -23,7 +23,7 @@ struct RowSubject {
   std::optional<int> gpu;
   std::string qualifier;
   Labels labels;
-  std::optional<Series> named;  ///< The series itself, where the row gives its name.
+  std::optional<Series> named;  ///< The series of `used_bytes`, in oomcast's own export.
 };
 
 /// Decides which columns are series, and which give each its limit and its GPU's activity.
@@ -90,5 +90,8 @@ class Panel {
 
 /// Whether `column` is the one that the user means by `choice`.
 bool is_named(const Column& column, std::string_view choice);
+
+/// Whether it is `used_bytes`, however a spreadsheet's user has spelled that.
+bool is_used_bytes(const Column& column);
 
 }  // namespace oomcast::ingest

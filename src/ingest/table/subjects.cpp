@@ -11,22 +11,34 @@
 namespace oomcast::ingest {
 namespace {
 
+/// Takes `word` and a number off the front of `text`, if both are there.
+bool take_numbered(std::string_view& text, std::string_view word) {
+  if (!text.starts_with(word)) return false;
+  const std::size_t end = std::min(text.find_first_not_of("0123456789", word.size()), text.size());
+  const std::string_view digits = text.substr(word.size(), end - word.size());
+  if (digits.empty() || (digits.size() > 1 && digits.starts_with('0'))) return false;
+  text.remove_prefix(end);
+  return true;
+}
+
 /// The series that oomcast itself calls so, if any.
-std::optional<Series> series_named(const std::string& name) {
-  if (name == "job" || name == "shm" || name == "address-space") return Series{Kind::host, name};
-  const std::string_view card = std::string_view(name).substr(0, name.find_first_of("./"));
-  if (!card.starts_with("gpu") || !gpu_number_in(card)) return std::nullopt;
-  const std::size_t slash = name.find('/');
-  return Series{Kind::gpu, name, slash == std::string::npos ? "" : name.substr(0, slash)};
+std::optional<Series> series_named(std::string_view name) {
+  if (name == "job" || name == "shm" || name == "address-space") return Series{Kind::host, std::string(name)};
+  std::string_view rest = name;
+  if (!take_numbered(rest, "gpu")) return std::nullopt;
+  take_numbered(rest, ".mig");
+  if (rest.empty() || rest == split_suffix || rest == outside_suffix) return Series{Kind::gpu, std::string(name)};
+  const std::string_view whole = name.substr(0, name.size() - rest.size());
+  if (!take_numbered(rest, "/") || !rest.empty()) return std::nullopt;
+  return Series{Kind::gpu, std::string(name), std::string(whole)};
 }
 
 }  // namespace
 
 Subjects::Subjects(const Panel& panel, const Excerpt& excerpt, const std::vector<Seconds>& times, Feed& feed)
-    : feed_(&feed),
-      has_used_bytes_(
-          std::ranges::any_of(panel.columns(), [](const Column& column) { return is_named(column, "used_bytes"); })) {
+    : feed_(&feed) {
   for (std::size_t i = 0; i < panel.columns().size(); ++i) consider(i, panel.columns()[i], excerpt, panel.has_gpu());
+  find_own_names(panel, excerpt);
   if (!gpu_column_) find_rounds(excerpt, times, panel.has_gpu());
 }
 
@@ -44,6 +56,18 @@ void Subjects::consider(std::size_t index, Column column, const Excerpt& excerpt
     const bool needs_mention = count_distinct(cells) > 1 || (meaning.is_exact && has_gpu);
     keys_.push_back({index, lowercase(column.name), needs_mention ? "" : std::string(cells.front())});
   }
+}
+
+void Subjects::find_own_names(const Panel& panel, const Excerpt& excerpt) {
+  const auto& columns = panel.columns();
+  const auto resource = std::ranges::find_if(columns, [](const Column& each) { return is_named(each, "resource"); });
+  if (resource == columns.end() || std::ranges::none_of(columns, is_used_bytes)) return;
+  const auto index = static_cast<std::size_t>(resource - columns.begin());
+  const auto cells = excerpt.cells_of(index);
+  if (cells.empty() || !std::ranges::all_of(cells, [](auto cell) { return series_named(cell).has_value(); })) return;
+  // Where other columns tell rows apart too, the name alone is not enough.
+  if (!gpu_column_ && std::ranges::none_of(keys_, &std::string::empty, &Key::usual)) names_column_ = index;
+  keys_.push_back({index, "resource", count_distinct(cells) == 1 && cells.front() == "job" ? "job" : ""});
 }
 
 void Subjects::find_rounds(const Excerpt& excerpt, const std::vector<Seconds>& times, bool has_gpu) {
@@ -92,12 +116,10 @@ Subjects::Subject Subjects::describe(const Cells& cells, std::size_t turn) {
     about.gpu = gpu_numbers_.try_emplace(about.labels["id"], static_cast<int>(gpu_numbers_.size())).first->second;
   }
   if (model_column_ && !cells[*model_column_].empty()) about.labels["model"] = text_in(*model_column_);
+  const auto is_usual = [&](const Key& key) { return key.column == names_column_ || cells[key.column] == key.usual; };
+  if (names_column_ && std::ranges::all_of(keys_, is_usual)) about.named = series_named(cells[*names_column_]);
   for (const auto& [column, name, usual] : keys_) {
     const std::string value = text_in(column);
-    if (auto named = has_used_bytes_ && name == "resource" ? series_named(value) : std::nullopt) {
-      about.named = std::move(named);
-      continue;
-    }
     const bool is_metric = name == "series" || name == "metric";
     const Role role = is_metric ? meaning_of(value).role : Role::usage;
     if (role != Role::usage && role != Role::unknown && role != Role::subject) subject.is_memory = false;

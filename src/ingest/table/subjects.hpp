@@ -32,11 +32,12 @@ class Subjects {
   };
 
   void consider(std::size_t index, Column column, const Excerpt& excerpt, bool has_gpu);
+  void find_own_names(const Panel& panel, const Excerpt& excerpt);
   void find_rounds(const Excerpt& excerpt, const std::vector<Seconds>& times, bool has_gpu);
   Subject describe(const Cells& cells, std::size_t turn);
 
   Feed* feed_;
-  bool has_used_bytes_;  ///< As oomcast's own export has, whose `resource` names each row's series.
+  std::optional<std::size_t> names_column_;  ///< In oomcast's own export, the one that names each row's series.
   std::optional<std::size_t> gpu_column_;
   std::optional<std::size_t> model_column_;
   std::vector<Key> keys_;
