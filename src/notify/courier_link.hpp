@@ -13,7 +13,7 @@ namespace oomcast::notify {
 /// Starts the courier, hands it news, and starts it again if it is killed. Nothing but `finish` ever waits for it.
 class CourierLink {
  public:
-  /// By how much `finish` may overrun the patience.
+  /// For how long `finish` may go on after the patience has run out, or after it is called, if that is later.
   static constexpr Seconds overtime = 500ms;
 
   explicit CourierLink(Errand errand);

@@ -182,11 +182,13 @@ def test_a_machine_that_stands_still_past_the_deadline_does_not_cost_the_courier
     process.stdin.flush()
     read_until(process, "the job exited")
     time.sleep(0.5)
-    for each in both:
-        each.suspend()
-    time.sleep(4.5)
-    for each in both:
-        each.resume()
+    try:
+        for each in both:
+            each.suspend()
+        time.sleep(4.5)
+    finally:
+        for each in both:
+            each.resume()
     assert "2 alerts to webhook undelivered (no answer in time); kept" in process.stderr.read()
 
 
