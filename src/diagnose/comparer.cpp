@@ -20,6 +20,8 @@ constexpr int level_parts = 32;
 /// Without steps, a job counts as started up after this share of its run, and at the latest after this time.
 constexpr double start_up_share = 0.1;
 constexpr Seconds longest_start_up = 5min;
+/// In a job that has forked, the figure lags behind the loading until the next walk of the page tables.
+constexpr Seconds settling_time = 1s;
 constexpr Seconds shortest_proof = 10s;
 /// The first run is tried at lengths that differ by this factor.
 constexpr double length_step = 1.1;
@@ -41,7 +43,8 @@ Bytes start_of(const Curve& curve) {
   const auto stretches = curve.stretches();
   auto first = std::ranges::find_if(stretches, [](const Stretch& each) { return each.step > 0; });
   if (first != stretches.end()) {
-    ++first;  // The stretch in which the steps begin has the start-up in it too.
+    // The stretch in which the steps begin has the start-up in it too.
+    first = std::ranges::lower_bound(first + 1, stretches.end(), first->time + settling_time, {}, &Stretch::time);
   } else {
     const Seconds start_up = std::min(start_up_share * (curve.last_sample().time - curve.start()), longest_start_up);
     first = std::ranges::lower_bound(stretches, curve.start() + start_up, {}, &Stretch::time);

@@ -49,6 +49,15 @@ TEST(Comparing, TheStartOfALongRunIsNotItsFirstSample) {
   EXPECT_EQ(compare(report, report).resources.at(0).before.value().start, 1_GiB);
 }
 
+TEST(Comparing, TheStartIsNotAFigureThatStillLagsBehindTheLoading) {
+  Report report = test::report_of({});
+  const auto chronicle = std::make_shared<Chronicle>(Chronicle::Detail());
+  for (int tenth = 0; tenth < 100; ++tenth)
+    chronicle->add({{.name = "job"}, {.time = tenth * 0.1s, .used = tenth < 4 ? 68_MiB : 91_MiB, .step = tenth}});
+  report.chronicle = chronicle;
+  EXPECT_EQ(compare(report, report).resources.at(0).before.value().start, 91_MiB);
+}
+
 TEST(Comparing, ASecondRunThatFailedIsNoFix) {
   Report failed = test::report_of({});
   failed.run->state = RunState::finished;
