@@ -171,3 +171,16 @@ print(len(kept) < 14, oomcast.status().level, oomcast.status().limit_bytes >> 30
     assert done.stdout == "refused\nTrue critical 2\n"
     assert "CRITICAL host memory runs out" in done.stderr
     assert wait_for(lambda: oomcast.json("runs")["runs"])[0]["verdict"] == "leak"
+
+
+def test_a_phase_that_lasts_about_as_long_as_what_counts_as_long_is_told_each_time(oomcast):
+    code = """if True:
+        from unittest import mock
+        from oomcast._hook.phases import Phases
+        phases, told = Phases(), []
+        for length in 0.051, 0.049, 0.051, 0.049, 0.001, 0.001:
+            with mock.patch("time.monotonic", side_effect=[0, length]):
+                told.append(phases.switch("train", True, long=0.05))
+                phases.switch("train", False, long=0.05)
+        print(*told)"""
+    assert output_of(oomcast, python(code)) == "True True True True True False\n"

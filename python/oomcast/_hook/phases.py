@@ -46,7 +46,9 @@ class Phases:
         if entry is None:
             return False
         self._open.remove(entry)
-        was_told, is_long = self._was_long.get(key, True), now - entry[1] >= long
+        was_told = self._was_long.get(key, True)
+        # One that lasts about `long` would else be told of only every other time, which all samples may miss.
+        is_long = now - entry[1] >= (long / 2 if was_told else long)
         self._was_long[key] = is_long
         self._last_brief = (name, float("-inf") if is_long or was_told else now)
         return is_long or was_told
