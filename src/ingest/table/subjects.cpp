@@ -39,7 +39,7 @@ Subjects::Subjects(const Panel& panel, const Excerpt& excerpt, const std::vector
     : feed_(&feed) {
   for (std::size_t i = 0; i < panel.columns().size(); ++i) consider(i, panel.columns()[i], excerpt, panel.has_gpu());
   find_own_names(panel, excerpt);
-  if (!gpu_column_) find_rounds(excerpt, times, panel.has_gpu());
+  if (!gpu_column_ && (!names_column_ || panel.has_gpu())) find_rounds(excerpt, times, panel.has_gpu());
 }
 
 void Subjects::consider(std::size_t index, Column column, const Excerpt& excerpt, bool has_gpu) {
