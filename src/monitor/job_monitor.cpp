@@ -24,7 +24,7 @@ constexpr Seconds console_patience = 2s;
 /// A job that fails within this time of losing a process to the OOM killer has died of that.
 constexpr Seconds oom_aftermath = 1min;
 constexpr Seconds same_moment = 2s;
-/// The least time between samples that hooks ask for.
+/// The least time around a sample that a hook asks for. A recording keeps one sample for each millisecond.
 constexpr Seconds extra_sample_gap = 2ms;
 /// What a shell reports for a child that was sent SIGKILL.
 constexpr int killed_status = 128 + SIGKILL;
@@ -88,6 +88,7 @@ bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) 
       if (next_sample_ < now()) next_sample_ = now() + settings_.interval;
     } else if (extra_sample_ && time >= *extra_sample_) {
       sample(time);
+      next_sample_ = std::max(next_sample_, time + extra_sample_gap);
     }
     collect_gpus();
     if (const auto line = take_start_line(false)) console_.interject(*line);

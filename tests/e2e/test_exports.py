@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 
 import pytest
 from browser import HOSTILE
@@ -86,15 +87,18 @@ def test_csv_has_every_sample_is_no_formula_and_can_be_analyzed(trained, tmp_pat
 def test_a_csv_of_host_and_gpu_memory_is_analyzed_series_by_series(oomcast, build_dir):
     install(oomcast, build_dir, [card(0)])
     oomcast.env["PYTHONPATH"] = f"{JOBS.parent / 'stand_ins'}:{JOBS.parent / 'support'}"
-    report, _ = oomcast.watched(job("frameworks", "kept_outputs"))
+    report, _ = oomcast.watched(job("frameworks", "kept_outputs"), "--interval", "10ms")
     assert oomcast("report", "--csv", "series.csv").returncode == 0
     replayed = oomcast.json("analyze", "series.csv")
     recorded, read = (
-        {each["name"]: (each["kind"], each["part_of"], each["points"]) for each in result["resources"]}
-        for result in (report, replayed)
+        {each["name"]: (each["kind"], each["part_of"]) for each in result["resources"]} for result in (report, replayed)
     )
     assert read == recorded
     assert {"job", "gpu0"} < read.keys()
+    rows = Counter(row["resource"] for row in csv.DictReader((oomcast.folder / "series.csv").open()))
+    assert {each["name"]: each["points"] for each in replayed["resources"]} == rows
+    # Each step asks for a sample of its own, and none may meet one of the beat in the same millisecond.
+    assert rows["job"] == resource(report, "job")["points"]
     assert replayed["notices"] == []
 
 
