@@ -6,7 +6,7 @@ include(GoogleTest)
 file(GLOB wheel_includes "${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/nvidia/*/include")
 find_path(NVML_INCLUDE_DIR nvml.h HINTS ${wheel_includes} REQUIRED)
 
-add_subdirectory(fake_nvml)
+add_subdirectory(simulated_gpu)
 add_subdirectory(programs)
 
 file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)

@@ -1,6 +1,6 @@
 # One fake libnvidia-ml.so.1 for each generation of driver. They differ in the symbols that they export.
 
-add_library(fake_nvml_code OBJECT fake_nvml.cpp)
+add_library(fake_nvml_code OBJECT fake_nvml.cpp ledger.cpp)
 set_target_properties(fake_nvml_code PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(fake_nvml_code SYSTEM PRIVATE "${NVML_INCLUDE_DIR}")
 target_link_libraries(fake_nvml_code PRIVATE nlohmann_json::nlohmann_json)
@@ -32,3 +32,11 @@ fake_driver(535.54 nvmlDeviceGetRunningProcessDetailList)
 fake_driver(535.98 nvmlDeviceGetRunningProcessDetailList ${lists_v3})
 fake_driver(450 nvmlDeviceGetRunningProcessDetailList nvmlDeviceGetConfComputeMemSizeInfo nvmlDeviceGetMemoryInfo_v2
             ${lists_v2} ${lists_v3})
+
+# The CUDA side is only linted here. libraries/CMakeLists.txt builds it, since that takes PyTorch.
+file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cpp)
+add_library(simulated_cuda_code OBJECT EXCLUDE_FROM_ALL ${cuda_sources})
+target_include_directories(simulated_cuda_code PRIVATE .)
+target_link_libraries(simulated_cuda_code PRIVATE nlohmann_json::nlohmann_json)
+oomcast_lint(simulated_cuda_code)
+target_include_directories(lint_simulated_cuda_code SYSTEM BEFORE PRIVATE "${PROJECT_SOURCE_DIR}/.venv-cuda/cuda-headers")

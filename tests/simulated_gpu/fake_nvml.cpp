@@ -6,11 +6,14 @@
 //   version       the driver's
 //   hang          the name of a function that never returns
 //   entry_bytes   32 for the long process entries of early 535 drivers
+//   free_seconds  how long each cudaFree takes
 //   gpus          a list of: name, uuid, total, reserved, unlisted (bytes that no listed process holds), utilization,
 //                 temperature, capability ([major, minor]);
 //                 compute, graphics, mps (lists of {pid, used}, with null for unknown);
 //                 mig (a list of such GPUs, with null for an empty slot); supported_events, events ({type, data});
 //                 status (for every call), handle_status, memory_status, memory_v2_status, list_status
+//
+// What processes hold through the simulated CUDA is added to each card's memory and to its `compute` list.
 
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
@@ -22,6 +25,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <span>
+
+#include "ledger.hpp"
+#include "scenario.hpp"
 
 namespace {
 
@@ -43,8 +49,7 @@ State& state() {
 }
 
 Json scenario(const char* function) {
-  const char* path = std::getenv("FAKE_NVML_SCENARIO");
-  Json loaded = Json::parse(std::ifstream(path != nullptr ? path : ""));
+  Json loaded = Json::parse(std::ifstream(simulated_gpu::scenario_path()));
   while (loaded.value("hang", "") == function) ::pause();
   return loaded;
 }
@@ -54,6 +59,28 @@ nvmlReturn_t status_in(const Json& object, const char* key) { return static_cast
 /// A handle is the GPU's index and the MIG slot, each counted from 1.
 nvmlDevice_t handle_of(std::uintptr_t gpu, std::uintptr_t slot_from_1 = 0) {
   return std::bit_cast<nvmlDevice_t>((gpu + 1) * slots_per_gpu + slot_from_1);
+}
+
+/// CUDA runs on whole cards only, so a MIG instance has no entries.
+std::vector<simulated_gpu::LedgerEntry> cuda_processes(nvmlDevice_t device) {
+  const auto number = std::bit_cast<std::uintptr_t>(device);
+  if (number % slots_per_gpu != 0) return {};
+  return simulated_gpu::read_ledger(number / slots_per_gpu - 1);
+}
+
+Json list_processes(nvmlDevice_t device, const Json& gpu, const std::string& list) {
+  Json processes = gpu.value(list, Json::array());
+  if (list != "compute") return processes;
+  for (const auto& entry : cuda_processes(device)) {
+    const auto scripted =
+        std::ranges::find_if(processes, [&](const Json& each) { return each.at("pid") == entry.pid; });
+    if (scripted == processes.end()) {
+      processes.push_back({{"pid", entry.pid}, {"used", entry.bytes}});
+    } else if (Json& used = scripted->at("used"); !used.is_null()) {
+      used = used.get<Count>() + entry.bytes;
+    }
+  }
+  return processes;
 }
 
 template <typename Answer>
@@ -84,18 +111,12 @@ nvmlReturn_t give_text(const char* function, nvmlDevice_t device, const char* ke
   return ask(function, device, [&](const Json& gpu) { return copy_text(gpu.at(key), out); });
 }
 
-nvmlReturn_t read_memory(const Json& gpu, nvmlMemory_v2_t& memory) {
+nvmlReturn_t read_memory(nvmlDevice_t device, const Json& gpu, nvmlMemory_v2_t& memory) {
   if (gpu.contains("mig")) return NVML_ERROR_NO_PERMISSION;
-  std::map<unsigned, Count> by_pid;
-  for (const char* list : {"compute", "graphics", "mps"}) {
-    for (const Json& process : gpu.value(list, Json::array())) {
-      if (!process.at("used").is_null()) by_pid[process.at("pid")] = process.at("used");
-    }
-  }
   memory.total = gpu.at("total");
   memory.reserved = gpu.value("reserved", Count());
-  memory.used = gpu.value("unlisted", Count());
-  for (const auto& [pid, used] : by_pid) memory.used += used;
+  memory.used = simulated_gpu::scripted_bytes(gpu);
+  for (const auto& entry : cuda_processes(device)) memory.used += entry.bytes;
   memory.free = memory.total - std::min(memory.total, memory.used + memory.reserved);
   return status_in(gpu, "memory_status");
 }
@@ -107,7 +128,7 @@ nvmlReturn_t give_processes(const char* function, nvmlDevice_t device, const cha
   return ask(function, device, [&](const Json& gpu) {
     if (gpu.contains("mig")) return NVML_ERROR_NO_PERMISSION;
     if (const auto status = status_in(gpu, "list_status"); status != NVML_SUCCESS) return status;
-    const Json processes = gpu.value(list, Json::array());
+    const Json processes = list_processes(device, gpu, list);
     if (std::exchange(*count, static_cast<unsigned>(processes.size())) < processes.size())
       return NVML_ERROR_INSUFFICIENT_SIZE;
     const std::span bytes(std::bit_cast<std::byte*>(out), processes.size() * stride);
@@ -132,6 +153,11 @@ nvmlReturn_t nvmlInit_v2() {
 }
 
 nvmlReturn_t nvmlInitWithFlags(unsigned /*flags*/) { return nvmlInit_v2(); }
+
+// PyTorch counts cards through this name.
+nvmlReturn_t nvmlInit() { return nvmlInit_v2(); }
+
+nvmlReturn_t nvmlShutdown() { return NVML_SUCCESS; }
 
 nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned length) {
   if (!state().initialised) return NVML_ERROR_UNINITIALIZED;
@@ -158,6 +184,14 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* device)
   return ask(__func__, *device, [](const Json& gpu) { return status_in(gpu, "handle_status"); });
 }
 
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* address, nvmlDevice_t* device) {
+  // The address is DOMAIN:BUS:DEVICE.FUNCTION, in hexadecimal.
+  const char* colon = std::strchr(address, ':');
+  if (colon == nullptr) return NVML_ERROR_INVALID_ARGUMENT;
+  const auto bus = static_cast<unsigned>(std::strtoul(colon + 1, nullptr, 16));
+  return nvmlDeviceGetHandleByIndex_v2(bus - simulated_gpu::first_pci_bus, device);
+}
+
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* name, unsigned length) {
   return give_text(__func__, device, "name", {name, length});
 }
@@ -169,7 +203,7 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned length)
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
   return ask(__func__, device, [&](const Json& gpu) {
     nvmlMemory_v2_t full{};
-    const auto status = read_memory(gpu, full);
+    const auto status = read_memory(device, gpu, full);
     *memory = {.total = full.total, .free = full.free, .used = full.used + full.reserved};
     return status;
   });
@@ -178,7 +212,7 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) 
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
   if (memory->version != nvmlMemory_v2) return NVML_ERROR_FUNCTION_NOT_FOUND;
   return ask(__func__, device, [&](const Json& gpu) {
-    return gpu.contains("memory_v2_status") ? status_in(gpu, "memory_v2_status") : read_memory(gpu, *memory);
+    return gpu.contains("memory_v2_status") ? status_in(gpu, "memory_v2_status") : read_memory(device, gpu, *memory);
   });
 }
 

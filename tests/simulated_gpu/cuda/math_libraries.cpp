@@ -1,0 +1,25 @@
+// The few calls of cuBLAS and cuDNN whose results PyTorch looks at. Their headers are in wheels of hundreds of MB.
+
+#include <cstddef>
+
+#include "handles.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+
+int cublasCreate_v2(void** handle) {
+  *handle = simulated_gpu::new_handle<void*>();
+  return 0;
+}
+
+int cublasLtCreate(void** handle) { return cublasCreate_v2(handle); }
+
+int cublasLtMatmulAlgoGetHeuristic(void* /*handle*/, void* /*operation*/, void* /*a*/, void* /*b*/, void* /*c*/,
+                                   void* /*d*/, void* /*preference*/, int /*wanted*/, void* /*results*/, int* found) {
+  *found = 1;
+  return 0;
+}
+
+std::size_t cudnnGetVersion() { return 91900; }
+}
+// NOLINTEND(readability-identifier-naming)
