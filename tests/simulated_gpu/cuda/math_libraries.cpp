@@ -21,5 +21,15 @@ int cublasLtMatmulAlgoGetHeuristic(void* /*handle*/, void* /*operation*/, void* 
 }
 
 std::size_t cudnnGetVersion() { return 91900; }
+
+// Calls that did nothing would leave PyTorch with random workspace sizes, and so with false out-of-memory errors.
+int cudnnCreate(void** /*handle*/) {
+  constexpr int not_supported = 3000;
+  return not_supported;
+}
+
+const char* cudnnGetErrorString(int /*status*/) {
+  return "the simulated GPU has no cuDNN; set torch.backends.cudnn.enabled = False";
+}
 }
 // NOLINTEND(readability-identifier-naming)
