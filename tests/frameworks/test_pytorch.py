@@ -1,5 +1,7 @@
 """The hook and the API beside what real PyTorch does with Python code."""
 
+from harness import source_line
+
 
 def output_of(oomcast, python, code, *flags):
     done = oomcast("run", *flags, "--", python, "-c", code)
@@ -46,3 +48,20 @@ with mock.patch.multiple(torch.cuda, **cuda), mock.patch("torch.distributed.get_
 """
     assert output_of(oomcast, torch_python, code) == "None\ncpu\ncuda:2\n"
     assert {gauge["name"]: gauge["peak"] for gauge in oomcast.json("report")["gauges"]}["steps"] == 10
+
+
+def test_code_that_torch_generates_is_not_blamed(oomcast, torch_python):
+    script = oomcast.folder / "train.py"
+    script.write_text("""
+import time
+from torch._inductor.codecache import PyCodeCache
+compiled = PyCodeCache.load("def call():\\n    return b'x' * (1 << 20)")
+kept = []
+for _ in range(400):
+    kept.append(compiled.call())
+    time.sleep(0.03)
+""")
+    oomcast.env["TORCHINDUCTOR_CACHE_DIR"] = str(oomcast.folder / "cache")
+    oomcast.configure('loading_time = "1s"\n')
+    report, _ = oomcast.watched([torch_python, script], "--interval", "200ms", "--limit", "2GiB")
+    assert "kept.append(compiled.call())" in source_line(report["findings"][0])
