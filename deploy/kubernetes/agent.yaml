@@ -31,7 +31,9 @@ spec:
       # NVIDIA's GPU Operator makes this class and this label. For nodes without GPUs, remove both.
       runtimeClassName: nvidia
       nodeSelector:
-        nvidia.com/gpu.present: "true"
+        # The agent keeps the driver open. The operator changes this label to remove the pod for a driver upgrade or a
+        # MIG change. Before GPU Operator 26.7 there is no such label: use nvidia.com/gpu.deploy.dcgm-exporter.
+        nvidia.com/gpu.deploy.client: "true"
       tolerations:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
       hostPID: true

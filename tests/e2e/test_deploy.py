@@ -161,6 +161,11 @@ def test_the_pod_monitor_finds_a_pod_and_keeps_its_labels(kind):
     assert f'up{{job="{labels[monitor["jobLabel"]]}"}} == 0' in [rule["expr"] for rule in rules()]
 
 
+def test_the_gpu_operator_can_remove_the_agent_before_it_unloads_the_driver():
+    # The operator waits only for pods that have this label in their nodeSelector. An affinity would not do.
+    assert pod("DaemonSet")["spec"]["nodeSelector"] == {"nvidia.com/gpu.deploy.client": "true"}
+
+
 def test_there_is_a_replica_for_each_shard():
     arguments = container("StatefulSet")["args"]
     assert arguments[arguments.index("--shard") + 1] == f"$(SHARD)/{manifest('StatefulSet')['spec']['replicas']}"
