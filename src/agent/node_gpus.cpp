@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace oomcast::agent {
 
 void NodeGpus::configure(const monitor::Settings& settings, Seconds interval) {
@@ -11,7 +13,11 @@ void NodeGpus::configure(const monitor::Settings& settings, Seconds interval) {
   if (is_same && settings.watch_gpus) return;
   driver_.reset();
   pids_.clear();
-  options_ = {period, settings.gpu_timeout, std::chrono::steady_clock::now()};
+  // On a new node, the agent often starts before the driver has been installed or loaded.
+  options_ = {.period = period,
+              .timeout = settings.gpu_timeout,
+              .origin = std::chrono::steady_clock::now(),
+              .awaits_driver = true};
   if (settings.watch_gpus) driver_.emplace(options_);
 }
 
@@ -29,8 +35,8 @@ std::vector<std::string> NodeGpus::attend() {
   std::vector<std::string> notices = std::move(mishaps.notices);
   for (Event& event : mishaps.events) notices.push_back(std::move(event.detail));
   failures_ += notices.size();
-  if (has_told_ || (!round_ && driver_->problem().empty())) return notices;
-  has_told_ = true;
+  if (!round_ && driver_->problem().empty()) return notices;
+  if (std::exchange(told_of_gpus_, round_.has_value()) == round_.has_value()) return notices;
   notices.push_back(round_
                         ? fmt::format("watching {} GPU{}", round_->states.size(), round_->states.size() == 1 ? "" : "s")
                         : driver_->problem() + ", so watching the host only");

@@ -32,7 +32,7 @@ class NodeGpus {
   std::optional<collect::GpuDriver::Round> round_;
   std::set<int> pids_;
   std::size_t failures_ = 0;
-  bool has_told_ = false;
+  std::optional<bool> told_of_gpus_;  ///< Whether the log last said that GPUs are watched, or that they are not.
 };
 
 }  // namespace oomcast::agent

@@ -68,6 +68,21 @@ def test_a_small_process_on_a_gpu_is_a_job(oomcast, node, build_dir):
     assert agent.value("oomcast_memory_limit_bytes", kind="gpu") == 16 * GIB - GIB // 4
 
 
+def test_finds_a_driver_that_is_installed_later(oomcast, node, build_dir):
+    scenario = fake_gpu.install(oomcast, build_dir, [fake_gpu.card(0)], init_status=9)
+    oomcast.configure('[gpu]\ninterval = "50ms"\ntimeout = "1s"\n')
+    agent = node.agent("--interval", "50ms")
+    read_until(agent.process, "no NVIDIA driver, so watching the host only")
+
+    with scenario.edit() as content:
+        del content["init_status"]
+    scenario.hold(node.start(["sleep", "60"]), 3 * GIB)
+
+    assert wait_for(lambda: agent.value("oomcast_memory_used_bytes", kind="gpu") == 3 * GIB)
+    assert agent.value("oomcast_errors_total", part="gpu") == 0
+    assert "watching 1 GPU" in stop(oomcast, agent)
+
+
 def test_leaves_alerting_to_run_until_that_is_killed(oomcast, node):
     agent = node.agent()
     supervisor = node.start([oomcast.binary, "run", "--no-probe", "--", *job("drip", 8)])

@@ -14,6 +14,8 @@ namespace {
 constexpr int most_failures = 3;
 /// A helper that has worked for this long makes up for those before it.
 constexpr Seconds good_record = 1h;
+/// Each try for an absent driver starts a process, and a node without GPUs tries for ever.
+constexpr int timeouts_between_tries = 3;
 /// `collect` is called at least once a second.
 constexpr Seconds longest_absence = 1500ms;
 
@@ -54,17 +56,25 @@ std::vector<GpuDriver::Round> GpuDriver::collect(Seconds now, Observation& misha
     } else if (const auto* end = std::get_if<GpuRoundEnd>(&*message)) {
       rounds.emplace_back(std::exchange(round_, {})).time = end->at - options_.origin;
       has_answered_ = true;
+      is_unavailable_ = false;
+      problem_.clear();
     } else {
-      const std::string problem = describe(std::get<GpuUnavailable>(*message).status);
-      if (has_answered_ || !problem_.empty()) {
-        mishaps.notices.push_back(problem + "; GPUs are no longer watched");
-      } else {
-        problem_ = problem;
-      }
-      helper_.reset();
+      note_unavailable(now, std::get<GpuUnavailable>(*message).status, mishaps);
     }
   }
   return rounds;
+}
+
+void GpuDriver::note_unavailable(Seconds now, nvml::Status status, Observation& mishaps) {
+  helper_.reset();
+  if (options_.awaits_driver) restart_at_ = now + timeouts_between_tries * options_.timeout;
+  if (std::exchange(is_unavailable_, true)) return;
+  if (has_answered_ || !problem_.empty()) {
+    const std::string_view next = restart_at_ ? "trying again shortly" : "GPUs are no longer watched";
+    mishaps.notices.push_back(fmt::format("{}; {}", describe(status), next));
+  } else {
+    problem_ = describe(status);
+  }
 }
 
 void GpuDriver::give_up_on_helper(Seconds now, bool hung, Observation& mishaps) {

@@ -17,6 +17,7 @@ class GpuDriver {
     Seconds period{};
     Seconds timeout{};                             ///< A driver that is silent for this long has hung.
     std::chrono::steady_clock::time_point origin;  ///< Time zero.
+    bool awaits_driver = false;                    ///< A driver that is absent or refuses is tried again, for ever.
   };
 
   /// Every GPU, once.
@@ -40,6 +41,7 @@ class GpuDriver {
 
  private:
   void start_helper(Seconds now);
+  void note_unavailable(Seconds now, nvml::Status status, Observation& mishaps);
   void give_up_on_helper(Seconds now, bool hung, Observation& mishaps);
 
   Options options_;
@@ -47,6 +49,7 @@ class GpuDriver {
   Round round_;
   std::string problem_;
   bool has_answered_ = false;
+  bool is_unavailable_ = false;  ///< The driver has been absent or has refused since the last round.
   Seconds started_at_{};
   Seconds last_call_{};
   Seconds deadline_{};
