@@ -15,23 +15,27 @@ using notify::Outcome;
 using notify::Service;
 using enum Outcome::Result;
 
-/// An error that a robot reports in its body, mostly under HTTP 200. One that is not listed is tried again.
+/// An error that a robot reports in its body, mostly under HTTP 200. The first row that fits counts, and an error
+/// that is not listed is tried again.
 struct RobotError {
   Service service;
   std::int64_t code;
   Outcome::Result result;
   std::string_view meaning;
   Seconds wait{};
+  std::string_view if_said;  ///< For a code with several meanings: words of its message, in lower case.
 };
 
 constexpr std::array robot_errors{
     RobotError{Service::dingtalk, 410100, failed, "too many messages, so the robot is blocked for 10 minutes", 10min},
+    RobotError{Service::dingtalk, 130101, failed, "too many messages, so the robot is blocked for 10 minutes", 10min},
     RobotError{Service::dingtalk, 310000, refused, "check the secret, the keyword, the IP list and this host's clock"},
     RobotError{Service::dingtalk, 460101, refused, "the message is too long"},
     RobotError{Service::wecom, 45009, failed, "too many messages", 1min},
     RobotError{Service::wecom, 93000, refused, "check the URL"},
     RobotError{Service::wecom, 40058, refused, "the message is too long"},
     RobotError{Service::feishu, 11232, failed, "too many messages"},
+    RobotError{Service::feishu, 9499, failed, "too many messages", 0s, "too many"},
     RobotError{Service::feishu, 19021, refused, "check the secret and this host's clock"},
     RobotError{Service::feishu, 19022, refused, "add this host to the robot's IP list"},
     RobotError{Service::feishu, 19024, refused, "set `keyword` to one of the robot's keywords"},
@@ -53,7 +57,7 @@ std::optional<Outcome> robot_outcome(Service service, const Json& body) {
   const auto said = body.find(is_feishu ? "msg" : "errmsg");
   const std::string quote = said != body.end() && said->is_string() ? ": " + said->get<std::string>() : "";
   for (const RobotError& error : robot_errors) {
-    if (error.service == service && error.code == *code)
+    if (error.service == service && error.code == *code && contains(lowercase(quote), error.if_said))
       return Outcome{error.result, fmt::format("error {} ({}){}", *code, error.meaning, quote), error.wait};
   }
   return Outcome{failed, fmt::format("error {}{}", *code, quote)};
@@ -88,6 +92,8 @@ Outcome outcome_of(Service service, const Response& response) {
     outcome = {failed, fmt::format("HTTP {}, but not {}'s word of success: {}", response.status, name_of(service),
                                    trim(response.body))};
   }
+  // HTTP 429 is a rate limit, whatever the code in its body means otherwise.
+  if (response.status == 429) outcome.result = failed;
   if (outcome.result != delivered) outcome.wait = std::max(outcome.wait, response.retry_after);
   return outcome;
 }

@@ -79,6 +79,10 @@ TEST(Answers, SayWhetherToTryAgainAndWhen) {
   EXPECT_EQ(judged(Service::wecom, {200, R"({"errcode":12345})"}), std::pair(failed, 0));
   EXPECT_EQ(judged(Service::wecom, {200, "[0]"}), std::pair(failed, 0));
   EXPECT_EQ(judged(Service::feishu, {400, R"({"code":11232})", 7s}), std::pair(failed, 7));
+  EXPECT_EQ(judged(Service::dingtalk, {200, R"({"errcode":130101})"}), std::pair(failed, 600));
+  EXPECT_EQ(judged(Service::feishu, {400, R"({"code":9499,"msg":"too many request"})"}), std::pair(failed, 0));
+  EXPECT_EQ(judged(Service::feishu, {400, R"({"code":9499,"msg":"Bad Request"})"}), std::pair(refused, 0));
+  EXPECT_EQ(judged(Service::feishu, {429, R"({"code":9499})"}), std::pair(failed, 0));
   EXPECT_EQ(judged(Service::slack, {200, R"({"ok":false})"}), std::pair(failed, 0));
   EXPECT_EQ(judged(Service::slack, {200, R"({"ok":true})"}), std::pair(delivered, 0));
   EXPECT_EQ(judged(Service::slack, {410, "channel_is_archived"}), std::pair(refused, 0));
