@@ -1,7 +1,9 @@
 """Forecasts from the series of dcgm-exporter, cAdvisor and kube-state-metrics in a real Prometheus."""
 
 import contextlib
+import re
 import time
+from pathlib import Path
 
 import pytest
 from cluster import Prometheus, Served, VictoriaMetrics, promtool_complaints
@@ -149,6 +151,15 @@ def test_analyze_finds_the_limit_and_goes_past_the_servers_bound_on_points(oomca
     memory = resource(report, "gpu1@bert-worker-1")
     assert (memory["points"], memory["limit_bytes"], memory["verdict"]) == (12600, 80000 * MIB, "leak")
     assert warnings(report)
+
+
+@pytest.mark.parametrize(("node", "gpus"), [("gpu-01", 3), ("gpu-02", 1)], ids=["Hostname", "hostname"])
+def test_the_documented_query_finds_a_node_under_either_label(oomcast, serve, prometheus, node, gpus):
+    query = re.search("--query '(.*)'", (Path(__file__).parents[2] / "docs" / "cluster.md").read_text())[1]
+
+    report = oomcast.json("analyze", "--prometheus", prometheus.url, "--query", query.replace("gpu-01", node))
+
+    assert [memory["limit_bytes"] for memory in report["resources"]] == [80000 * MIB] * gpus
 
 
 def test_analyze_takes_arithmetic_once_it_has_a_unit(oomcast, serve, prometheus):
