@@ -30,6 +30,12 @@ class RuleRow {
     return all;
   }
 
+  [[nodiscard]] std::vector<Version> versions(std::string_view key) const {
+    std::vector<Version> all;
+    for (const std::string& each : texts(key)) all.push_back(valid(key, Version::parse(each)));
+    return all;
+  }
+
   [[nodiscard]] std::vector<RuleRow> rows(std::string_view key) const {
     std::vector<RuleRow> all;
     for (const toml::node* node : elements(key)) {
@@ -82,7 +88,9 @@ Rules parse_rules(std::string_view text) {
               .library_folders = file.texts("library_folders"),
               .toolkit_driver = file.version_table("toolkit_driver"),
               .first_toolkit = file.version_table("first_toolkit"),
-              .torchvision = file.version_table("torchvision")};
+              .torchvision = file.version_table("torchvision"),
+              .renamed_capability = file.version_table("renamed_capability"),
+              .jetson_capabilities = file.versions("jetson_capabilities")};
   for (const RuleRow& row : file.rows("alias")) {
     for (const std::string& name : row.texts("names")) rules.aliases[name] = row.text("of");
   }

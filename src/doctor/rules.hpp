@@ -62,6 +62,8 @@ struct Rules {
   VersionTable toolkit_driver;
   VersionTable first_toolkit;
   VersionTable torchvision;
+  VersionTable renamed_capability;
+  std::vector<Version> jetson_capabilities;
   std::vector<CudaRule> cuda;
   std::vector<CudnnRule> cudnn;
   std::vector<TensorFlowRule> tensorflow;

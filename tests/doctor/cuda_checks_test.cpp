@@ -59,6 +59,22 @@ TEST_F(CudaChecks, MachineCodeServesItsMajorCapabilityAndPtxAnyLaterOne) {
   EXPECT_THAT(says("cuda.architecture"), verdict("warning", "only PTX"));
 }
 
+TEST_F(CudaChecks, AJetsonAndADesktopGpuShareNoMachineCode) {
+  const auto judged = [&](const std::string& code, const std::string& capability) {
+    torch().gpu_code = {code};
+    facts.driver.gpus = {example_gpu(0, capability)};
+    return says("cuda.architecture");
+  };
+  EXPECT_THAT(judged("sm_80", "8.7"), verdict("error", "only sm_80"));
+  EXPECT_THAT(judged("sm_100", "10.1"), verdict("error", "only sm_100"));
+  EXPECT_THAT(judged("sm_87", "8.9"), verdict("error", "only sm_87"));
+  EXPECT_THAT(judged("sm_87", "8.7"), verdict("ok"));
+  EXPECT_THAT(judged("sm_101", "11.0"), verdict("ok"));
+  EXPECT_THAT(judged("compute_80", "8.7"), verdict("warning", "only PTX"));
+  use_cuda("13.0");
+  EXPECT_THAT(judged("sm_80", "8.7"), verdict("warning", "may not run on a Jetson"));
+}
+
 TEST_F(CudaChecks, AnOldGpuIsDroppedByCudaOrByCudnn) {
   facts.driver.gpus.push_back(example_gpu(2, "7.0"));
   library("libcudnn.so.9").version = version_of("9.11.0");

@@ -44,19 +44,28 @@ void note_driver(const Framework& framework, const Version& built, const Version
   }
 }
 
-enum class Fit : std::uint8_t { none, by_compiling, native };
+/// `desktop_only`: the machine code is of the right generation, but the GPU is a Jetson's.
+enum class Fit : std::uint8_t { none, desktop_only, by_compiling, native };
 
-Fit fit_of(const std::vector<std::string>& gpu_code, const Version& capability) {
+Fit fit_of(const GpuCode& code, const Version& capability, const Rules& rules) {
+  const auto is_jetson = [&](const Version& each) { return std::ranges::count(rules.jetson_capabilities, each) > 0; };
+  // TensorFlow's `compute_90` stands for the machine code as well.
+  if (code.capability == capability || look_up(rules.renamed_capability, code.capability) == capability)
+    return Fit::native;
+  if (code.is_exact || code.capability > capability) return Fit::none;
+  if (code.is_ptx) return Fit::by_compiling;
+  if (code.capability.part(0) != capability.part(0) || is_jetson(code.capability)) return Fit::none;
+  return is_jetson(capability) ? Fit::desktop_only : Fit::native;
+}
+
+Fit best_fit(const Framework& framework, const Version& cuda, const Version& capability, const Rules& rules) {
+  // A Jetson has been seen to run desktop code under CUDA 13, and to refuse it under CUDA 12.
+  constexpr int first_cuda_for_both = 13;
   Fit best = Fit::none;
-  for (const std::string& name : gpu_code) {
-    const auto code = GpuCode::parse(name);
-    if (!code || code->capability > capability || (code->is_exact && code->capability != capability)) continue;
-    // TensorFlow's `compute_90` stands for the machine code as well.
-    if (code->is_ptx ? code->capability == capability : code->capability.part(0) == capability.part(0))
-      return Fit::native;
-    if (code->is_ptx) best = Fit::by_compiling;
+  for (const std::string& name : framework.gpu_code) {
+    if (const auto code = GpuCode::parse(name)) best = std::max(best, fit_of(*code, capability, rules));
   }
-  return best;
+  return best == Fit::desktop_only && cuda < Version::of({first_cuda_for_both}) ? Fit::none : best;
 }
 
 void note_architecture(const Framework& framework, const Version& cuda, const std::string& model,
@@ -72,7 +81,7 @@ void note_architecture(const Framework& framework, const Version& cuda, const st
   const bool is_newer = first && cuda.series() < *first;
   const std::string advice = is_newer ? fmt::format("Install a build for CUDA {} or later.", first->text)
                                       : "Install a build that has code for this GPU, or build one.";
-  const Fit fit = fit_of(framework.gpu_code, capability);
+  const Fit fit = best_fit(framework, cuda, capability, rules);
   if (rule != nullptr && capability < rule->least_capability) {
     notes.fail(fmt::format("CUDA {} of {} has dropped {}", cuda.text, framework.title(), card),
                "Install a build for an older major version of CUDA.");
@@ -81,6 +90,10 @@ void note_architecture(const Framework& framework, const Version& cuda, const st
   } else if (fit == Fit::by_compiling) {
     notes.warn(
         fmt::format("{} has only PTX for {}, which takes minutes to compile at first use", framework.title(), card),
+        advice);
+  } else if (fit == Fit::desktop_only) {
+    notes.warn(
+        fmt::format("{} has only desktop GPUs' code for {}, which may not run on a Jetson", framework.title(), card),
         advice);
   } else if (!framework.gpu_code.empty()) {
     notes.fail(
