@@ -8,19 +8,33 @@
 #include "core/error.hpp"
 
 namespace oomcast::collect {
+namespace {
 
-LocalListener listen_at(const std::string& name) {
-  if (name.empty()) return {};
-  Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+Descriptor new_local_socket() {
+  return Descriptor(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+/// Calls `bind` or `connect` with the address of `name`, and returns whether that worked.
+bool call_with_address(int (*call)(int, const sockaddr*, socklen_t), const Descriptor& socket,
+                       const std::string& name) {
   sockaddr_un address{.sun_family = AF_UNIX};
   const std::size_t length = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
   const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
   const void* const general = &address;
-  if (!socket || ::bind(socket.get(), static_cast<const sockaddr*>(general), size) != 0 ||
-      ::listen(socket.get(), SOMAXCONN) != 0)
+  return socket && call(socket.get(), static_cast<const sockaddr*>(general), size) == 0;
+}
+
+}  // namespace
+
+LocalListener listen_at(const std::string& name) {
+  if (name.empty()) return {};
+  Descriptor socket = new_local_socket();
+  if (!call_with_address(::bind, socket, name) || ::listen(socket.get(), SOMAXCONN) != 0)
     return {.problem = "cannot open a socket for the job to report to: " + describe_errno(errno)};
   return {std::move(socket)};
 }
+
+void connect_and_close(const std::string& name) { call_with_address(::connect, new_local_socket(), name); }
 
 std::optional<Caller> accept_caller(Descriptor& listener) {
   if (!listener) return std::nullopt;

@@ -1,4 +1,4 @@
-// Sockets in Linux's abstract namespace, over which the job's processes reach the watcher. Anyone can connect to one.
+// Sockets in Linux's abstract namespace, between the job's processes and the watcher. Anyone can connect to one.
 #pragma once
 
 #include <sys/socket.h>
@@ -22,6 +22,9 @@ struct LocalListener {
 
 /// An empty `name` wants none.
 LocalListener listen_at(const std::string& name);
+
+/// Leaves a connection for whoever listens at `name` to accept, if anyone does. It never waits.
+void connect_and_close(const std::string& name);
 
 /// Empty if nobody is waiting. Out of descriptors, `listener` would stay readable for ever, so it is closed.
 std::optional<Caller> accept_caller(Descriptor& listener);

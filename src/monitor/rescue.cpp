@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "collect/local_socket.hpp"
 #include "collect/ranks.hpp"
 #include "core/error.hpp"
 #include "core/spawn.hpp"
@@ -17,6 +18,13 @@ namespace {
 
 void add_to_list(std::string& list, const collect::ProcessStat& stat) {
   list += fmt::format("{}pid {} ({})", list.empty() ? "" : ", ", stat.key.pid, stat.name);
+}
+
+/// A handler in Python cannot see who sent its signal, and Lightning's requeues the job as if Slurm had. So the hook
+/// listens at this name beside that handler, and takes a connection to mean that the next signal is ours.
+bool announce_and_send(int pid, int signal) {
+  collect::connect_and_close(fmt::format("oomcast-rescue-{}-{}", pid, signal));
+  return ::kill(pid, signal) == 0;
 }
 
 /// Returns whether any was sent, and the words for it.
@@ -30,7 +38,7 @@ std::pair<bool, std::string> send_signal(const RescueAction& action, const Rescu
     if (!collect::catches(files, stat.key.pid, action.signal)) {
       add_to_list(spared, stat);
     } else {
-      add_to_list(::kill(stat.key.pid, action.signal) == 0 ? sent : refused, stat);
+      add_to_list(announce_and_send(stat.key.pid, action.signal) ? sent : refused, stat);
     }
   }
   std::string text = sent.empty() ? "sent no signal" : fmt::format("sent {} to {}", action.name, sent);
