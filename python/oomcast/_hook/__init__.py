@@ -24,6 +24,8 @@ ADAPTERS = {
     "keras.src.callbacks": "keras",
     "keras.callbacks": "keras",
     "tf_keras.src.callbacks": "keras",
+    "lightning.pytorch.trainer.connectors.signal_connector": "lightning",
+    "pytorch_lightning.trainer.connectors.signal_connector": "lightning",
 }
 
 
