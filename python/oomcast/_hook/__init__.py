@@ -78,12 +78,16 @@ def take_census() -> None:
     call("census", "report")
 
 
+def is_interactive() -> bool:
+    """At a prompt or in a notebook, an uncaught exception ends nothing."""
+    return bool(sys.flags.inspect) or hasattr(sys, "ps1")
+
+
 def end_process(socket_name: str) -> None:
     """Runs after all of the job's own exit handlers."""
     error = getattr(sys, "last_value", None)
-    is_interactive = sys.flags.inspect or hasattr(sys, "ps1")
     # A framework's job may also fail by sys.exit, and then its warnings are all that there is to go by.
-    if is_interactive or not (isinstance(error, Exception) or ADAPTERS.keys() & sys.modules.keys()):
+    if is_interactive() or not (isinstance(error, Exception) or ADAPTERS.keys() & sys.modules.keys()):
         return
     try:
         if isinstance(error, OSError) and error.errno == TOO_MANY_OPEN_FILES:

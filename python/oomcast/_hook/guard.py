@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
+import os
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,10 +16,23 @@ if TYPE_CHECKING:
     Parameters = ParamSpec("Parameters")
     Result = TypeVar("Result")
 
-MOST_PROBLEMS = 4
+MOST_NOTICES = 4
 
-# What has gone wrong, for the watcher to tell the user.
-problems: list[str] = []
+# What the hook cannot do, in sentences for the watcher to show.
+notices: list[str] = []
+
+
+def add_notice(text: str) -> None:
+    if len(notices) < MOST_NOTICES and text not in notices:
+        notices.append(text)
+
+
+def swallow(error: Exception) -> None:
+    """Raises the error again if it is the job's. Ours would mean nothing to a user, and is shown only on request."""
+    if comes_from_signal_handler(error):
+        raise error
+    if "OOMCAST_DEBUG_HOOK" in os.environ:
+        sys.__excepthook__(type(error), error, error.__traceback__)
 
 
 def guarded(function: Callable[Parameters, Result]) -> Callable[Parameters, Result | None]:
@@ -27,11 +42,8 @@ def guarded(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
         try:
             return function(*arguments, **keywords)
         except Exception as error:
-            if comes_from_signal_handler(error):
-                raise
-            problem = f"{function.__module__.rpartition('.')[2]}.{function.__name__}: {error!r}"
-            if len(problems) < MOST_PROBLEMS and problem not in problems:
-                problems.append(problem)
+            swallow(error)
+            add_notice("a part of the Python hook failed, so findings may have less detail; the job is not affected")
             return None
 
     return call

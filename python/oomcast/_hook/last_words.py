@@ -7,14 +7,13 @@ from __future__ import annotations
 
 import sys
 
-from oomcast._hook.wire import Link
+from oomcast._hook.wire import Link, pieces
 
 MOST_WARNINGS = 32
 MOST_CAUSES = 4
 INNERMOST_FRAMES = 8
 MOST_LINES = 40
 LONGEST_LINE = 1500
-PIECE = 250  # Of a line, since the wire has a limit for each field.
 
 
 def attributes(thing: object) -> dict[str, object]:
@@ -45,6 +44,13 @@ def message_lines(error: BaseException) -> list[str]:
     return lines
 
 
+def chain_of(error: BaseException | None, depth: int = MOST_CAUSES) -> list[BaseException]:
+    """The error, and those that led to it."""
+    if error is None or depth == 0:
+        return []
+    return [error, *chain_of(error.__cause__ or error.__context__, depth - 1)]
+
+
 def exception_lines(error: BaseException | None, depth: int = MOST_CAUSES) -> list[str]:
     """Much as Python prints it."""
     if error is None or depth == 0:
@@ -68,5 +74,5 @@ def report(socket_name: str, error: BaseException | None) -> None:
     lines = [line[:LONGEST_LINE] for line in warning_lines() + exception_lines(error)]
     if lines:
         link = Link(socket_name)
-        link.send(("said", *(line[at : at + PIECE] for at in range(0, len(line), PIECE))) for line in lines)
+        link.send(("said", *pieces(line)) for line in lines)
         link.close()

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import os
 
+from oomcast._hook.guard import add_notice
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from oomcast._hook.wire import Line
 
 PAGE_SIZE = os.sysconf("SC_PAGE_SIZE")
@@ -25,12 +29,15 @@ class Device:
         self.cap: int | None = None
         self.retries: int | None = None
         self.ooms: int | None = None
+        self.private: int | None = None  # Cached, but only for a CUDA graph or a MemPool to use.
         self._at_step: int | None = None
+        self._low: int | None = None
         self._high = 0
 
     def update(self, allocated: int, peak: int | None) -> None:
         # The peak is the job's to reset, so it tells of the latest stretch only when it has moved.
         self._high = max(self._high, allocated, peak if peak is not None and peak != self.peak else 0)
+        self._low = allocated if self._low is None else min(self._low, allocated)
         self.allocated, self.peak = allocated, peak
 
     def note_step(self) -> None:
@@ -38,19 +45,54 @@ class Device:
         self._at_step = self.allocated
 
     def take_line(self) -> Line:
-        low = self.allocated if self._at_step is None else min(self.allocated, self._at_step)
-        high, self._high, self._at_step = self._high, self.allocated, None
-        counters = (self.peak, self.reserved, self.split, self.cap, self.retries, self.ooms)
+        # Without a step, the least of the readings is the one that has the fewest short-lived tensors in it.
+        low = self._low if self._at_step is None else self._at_step
+        low = self.allocated if low is None else min(self.allocated, low)
+        high, self._high, self._low, self._at_step = self._high, self.allocated, None, None
+        counters = (self.peak, self.reserved, self.split, self.cap, self.retries, self.ooms, self.private)
         return ("device", self.framework, self.index, self.identity, low, high, *counters)
+
+
+class Failure:
+    """An allocation that has failed, with the figures of that moment. What is unknown is None."""
+
+    def __init__(
+        self,
+        index: int | None = None,
+        requested: int | None = None,
+        allocated: int | None = None,
+        reserved: int | None = None,
+        free: int | None = None,
+        capacity: int | None = None,
+        allowed: int | None = None,
+        summary: Sequence[Line] = (),
+    ) -> None:
+        self._figures = (index, requested, allocated, reserved, free, capacity, allowed)
+        self._summary = summary
+
+    def lines(self, framework: str) -> list[Line]:
+        return [("oom", framework, *self._figures), *self._summary]
 
 
 class Allocator:
     """What the reporter needs of a framework."""
 
     name = ""
+    title = ""
 
     def __init__(self) -> None:
         self.devices: dict[int, Device] = {}
+        self.last_failure = Failure()
+        self.is_readable = True
+
+    def give_up(self, reason: str) -> None:
+        """From now on the watcher goes by the driver's figures for this process."""
+        if self.is_readable:
+            add_notice(f"{self.title}'s GPU counters cannot be read, since {reason}; the driver's figures are used")
+        self.is_readable = False
+
+    def forget_after_fork(self) -> None:
+        self.devices.clear()
 
     def measure(self) -> None:
         """Updates `devices`. It must do nothing until the job itself has started the GPUs."""
@@ -64,12 +106,12 @@ class Allocator:
         """Records where memory is allocated, for as long as it is wanted, and now and then gives a snapshot."""
         return []
 
-    def describe(self) -> list[Line]:
-        """The state in detail, for when memory has run out."""
-        return []
-
-    def is_out_of_memory(self, error: BaseException) -> bool:
+    def is_out_of_memory(self, error: BaseException, message: str) -> bool:
         raise NotImplementedError
+
+    def was_observed(self, error: BaseException) -> bool:
+        """Whether `last_failure` has the figures of this out-of-memory error."""
+        return False
 
 
 def identity_of(index: int) -> str:

@@ -8,25 +8,24 @@ import os
 import sys
 import time
 
-from oomcast._hook import guard
+from oomcast._hook import guard, is_interactive
 from oomcast._hook.guard import guarded
-from oomcast._hook.levels import host_bytes
+from oomcast._hook.last_words import LONGEST_LINE, chain_of, message_lines
+from oomcast._hook.levels import Failure, host_bytes
 from oomcast._hook.phases import Phases
 from oomcast._hook.steps import Steps
-from oomcast._hook.wire import Link
+from oomcast._hook.wire import Link, pieces
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from oomcast._hook.levels import Allocator, Device
-    from oomcast._hook.poller import Poller
+    from oomcast._hook.thread import Thread
     from oomcast._hook.wire import Line
 
 ANSWER_PATIENCE_S = 0.1
 FIRST_POLL_S = 0.01
-# A search for the largest batch size runs out of memory many times in a row.
-OOM_QUIET_S = 60
 # Snapshots are taken between steps, unless there has been none for this long.
 STEP_SILENCE_S = 10
 
@@ -51,23 +50,24 @@ class Reporter:
             self._link.close()
         self._link = None
         self._lock = _thread.RLock()
-        self._poller: Poller | None = None
+        self._poller: Thread | None = None
         self._idle_polls = 0
         self._steps = Steps()
-        self._reported_at = self._stepped_at = self._asked_at = self._out_of_memory_at = float("-inf")
+        self._reported_at = self._stepped_at = self._asked_at = float("-inf")
+        self._notices_sent = 0
+        self._last_error_id = 0
         for allocator in self.allocators:
-            allocator.devices.clear()
+            allocator.forget_after_fork()
 
     @guarded
     def _end_process(self) -> None:
+        # A thread that is inside a framework's C++ when Python shuts down would abort the process.
         if self._poller is not None:
             self._poller.stop()
-        error = getattr(sys, "last_value", None)
-        for allocator in self.allocators:
-            if error is not None and allocator.is_out_of_memory(error):
-                self.note_out_of_memory(allocator)
-        if self._link is not None:
+        self._look_for_uncaught_failure()
+        if self._link is not None or self._has_new_notice():
             self.tell(lambda: [])
+        if self._link is not None:
             self._link.close()
         self._name = ""
 
@@ -105,11 +105,21 @@ class Reporter:
             self._exclusively(lambda: (link := self._open_link()) and work(link), patience)
 
     def _devices(self) -> list[Device]:
-        return [device for allocator in self.allocators for device in list(allocator.devices.values())]
+        return [device for each in self.allocators if each.is_readable for device in list(each.devices.values())]
+
+    def _has_new_notice(self) -> bool:
+        return len(guard.notices) > self._notices_sent
 
     def _measure_devices(self) -> int:
         for allocator in self.allocators:
-            guarded(allocator.measure)()
+            try:
+                if allocator.is_readable:
+                    allocator.measure()
+            except Exception as error:
+                guard.swallow(error)
+                # These two come of the job's state at this moment, and pass.
+                if not isinstance(error, (MemoryError, RecursionError)):
+                    allocator.give_up("this version does not answer as oomcast expects")
         return sum(device.allocated for device in self._devices())
 
     def _measure(self) -> tuple[int, int]:
@@ -119,7 +129,8 @@ class Reporter:
         self._phases.settle(levels)
         lines = [("step", self._steps.done, self._steps.total), *self._phases.lines()]
         lines += [device.take_line() for device in self._devices()]
-        lines += [("problem", problem) for problem in guard.problems]
+        lines += [("notice", notice) for notice in guard.notices]
+        self._notices_sent = len(guard.notices)
         if self.generator:
             lines.append(("generator", *self.generator))
         link.send(lines + more)
@@ -131,14 +142,14 @@ class Reporter:
         return [line for each in self.allocators for line in guarded(each.trace)(is_wanted, may_look) or []]
 
     @guarded
-    def tell(self, more: Callable[[], list[Line]]) -> None:
+    def tell(self, more: Callable[[], list[Line]], timeout: float = ANSWER_PATIENCE_S) -> None:
         """Reports now, with what `more` gives."""
 
         def report(link: Link) -> None:
             link.listen()
             self._send(link, self._measure(), more())
 
-        self._with_link(report, ANSWER_PATIENCE_S)
+        self._with_link(report, timeout)
 
     @guarded
     def end_step(self, counter: int, done: int | None = None, total: int | None = None) -> None:
@@ -177,11 +188,26 @@ class Reporter:
         if self._phases.switch(name, begins, long=self._interval / 2):
             self._with_link(lambda link: self._send(link, self._measure(), []))
 
+    def note_failure(self, allocator: Allocator, failure: Failure) -> None:
+        """The job may yet catch the error. The watcher waits to see whether it goes on."""
+        allocator.last_failure = failure
+        self.tell(lambda: failure.lines(allocator.name))
+
     @guarded
-    def note_out_of_memory(self, allocator: Allocator, index: int | None = None, requested: int | None = None) -> None:
-        if time.monotonic() - self._out_of_memory_at >= OOM_QUIET_S:
-            self._out_of_memory_at = time.monotonic()
-            self.tell(lambda: [("oom", allocator.name, index, requested), *(guarded(allocator.describe)() or [])])
+    def _look_for_uncaught_failure(self) -> None:
+        """Also before the exit, since a process whose main thread has died may hang on its other threads."""
+        uncaught = getattr(sys, "last_value", None)
+        if uncaught is None or id(uncaught) == self._last_error_id or is_interactive():
+            return
+        self._last_error_id = id(uncaught)
+        for error in chain_of(uncaught):
+            message = " ".join(message_lines(error))
+            for allocator in self.allocators:
+                if allocator.is_out_of_memory(error, message):
+                    failure = allocator.last_failure if allocator.was_observed(error) else Failure()
+                    lines = [*failure.lines(allocator.name), ("uncaught", *pieces(message[-2 * LONGEST_LINE :]))]
+                    self.tell(lines.copy)
+                    return
 
     @guarded
     def answer(self, fresh: bool) -> dict[str, str] | None:
@@ -206,15 +232,23 @@ class Reporter:
     @guarded
     def start_polling(self) -> None:
         if self._name and (self._poller is None or self._poller.has_ended()):
-            from oomcast._hook.poller import Poller
+            from oomcast._hook.thread import Thread
 
-            self._poller = Poller(self._poll)
+            self._poller = Thread(self._keep_polling)
+
+    def _keep_polling(self, thread: Thread) -> None:
+        while (wait := self._poll()) is not None and thread.sleep(wait):
+            pass
 
     @guarded
     def _poll(self) -> float | None:
+        """Reads the counters where no step does. Returns how long to wait for the next time, or None to end."""
         # This also meets the middle of a step, whose height the framework's peak hides once it has been higher.
         self._exclusively(self._measure_devices)
-        may_have_gpus = [guarded(allocator.look_around)() for allocator in self.allocators]
+        self._look_for_uncaught_failure()
+        may_have_gpus = [each.is_readable and guarded(each.look_around)() for each in self.allocators]
+        if self._has_new_notice():
+            self.tell(lambda: [])
         if not self._name or not any(may_have_gpus):
             return None
 

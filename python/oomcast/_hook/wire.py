@@ -26,6 +26,11 @@ def encode(lines: Iterable[Line]) -> bytes:
     return packet[: packet.rfind(b"\n", 0, LONGEST_PACKET) + 1]
 
 
+def pieces(text: str) -> list[str]:
+    """A long text as several fields."""
+    return [text[at : at + LONGEST_FIELD] for at in range(0, len(text), LONGEST_FIELD)]
+
+
 class Link:
     """It never blocks: what the watcher has no room for is dropped."""
 

@@ -22,8 +22,8 @@ if sys.version_info >= (3, 9) and "OOMCAST_HOOK" in os.environ:
         from oomcast._hook import install
 
         install()
-    except Exception as _error:
-        sys.stderr.write("oomcast: the Python hook did not start: " + repr(_error) + "\n")
+    except Exception:
+        sys.stderr.write("oomcast: the Python hook did not start, so steps and GPU counters will not be seen\n")
 
 # Now the sitecustomize that this one hides, if there is one.
 _ours = sys.modules.pop(__name__)

@@ -12,6 +12,7 @@ from oomcast._hook.reporter import reporter
 
 class JaxPool(Allocator):
     name = "jax"
+    title = "JAX"
 
     def __init__(self) -> None:
         super().__init__()
@@ -21,7 +22,8 @@ class JaxPool(Allocator):
         if self._gpus is None:
             # `jax.devices()` would start the backends, and with them take most of every card.
             bridge = sys.modules["jax._src.xla_bridge"]
-            if bridge._default_backend is None:
+            # The CPU's backend is the default for as long as CUDA's is starting, under this lock.
+            if bridge._default_backend is None or bridge._backend_lock.locked():
                 return
             local = [device for backend in list(bridge._backends.values()) for device in backend.local_devices()]
             self._gpus = [device for device in local if device.platform == "gpu"]
@@ -38,9 +40,9 @@ class JaxPool(Allocator):
     def look_around(self) -> bool:
         return self._gpus != []
 
-    def is_out_of_memory(self, error: BaseException) -> bool:
+    def is_out_of_memory(self, error: BaseException, message: str) -> bool:
         is_jaxs = type(error).__name__ in ("JaxRuntimeError", "XlaRuntimeError", "ValueError")
-        return bool(self.devices) and is_jaxs and "RESOURCE_EXHAUSTED" in str(error)
+        return bool(self.devices) and is_jaxs and "RESOURCE_EXHAUSTED" in message
 
 
 @guarded

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 from oomcast._hook import steps
 from oomcast._hook.guard import guarded
+from oomcast._hook.patch import listen
 from oomcast._hook.reporter import reporter
 
 PHASES = {"train": "training", "test": "validation", "predict": "prediction"}
@@ -24,21 +24,9 @@ class BatchCount:
         self._in_earlier_epochs += self._in_this_epoch
         self._in_this_epoch = 0
 
-    def end_batch(self, batch: int, *_: object, **__: object) -> None:
+    def end_batch(self, _callbacks: object, batch: int, *_: object, **__: object) -> None:
         self._in_this_epoch = max(int(batch) + 1, self._in_this_epoch + 1)
         reporter.end_step(steps.BY_TRAINER, self._in_earlier_epochs + self._in_this_epoch)
-
-
-def listen(callbacks: Any, event: str, listener: Callable[..., None]) -> None:
-    original = getattr(callbacks, event)
-    listener = guarded(listener)
-
-    @functools.wraps(original)
-    def method(self: object, *arguments: object, **keywords: object) -> object:
-        listener(*arguments, **keywords)
-        return original(self, *arguments, **keywords)
-
-    setattr(callbacks, event, method)
 
 
 def phase_switch(name: str, begins: bool) -> Callable[..., None]:

@@ -1,71 +1,88 @@
-"""PyTorch's record of where its live GPU blocks were allocated."""
+"""Switches PyTorch's history, which keeps a stack for each live block, without getting in the job's way.
+
+The history is switched on and off by one thread that does nothing else. PyTorch installs a callback in the thread that
+switches it on, and prints a warning if another thread switches it off. That callback must not be in a thread of the
+job's either, since a forked worker would inherit it, and it calls CUDA.
+"""
 
 from __future__ import annotations
 
+import _thread
 import time
-from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from oomcast._hook.wire import Line
+from oomcast._hook.adapters.pytorch_snapshots import can_skip_events
+from oomcast._hook.guard import guarded
+from oomcast._hook.patch import listen
+from oomcast._hook.thread import Thread
 
-MOST_SITES = 24
-MOST_FRAMES = 32
-
-# Snapshots take this share of the time, after the first few, which a fast leak leaves no time to wait for.
-TIME_SHARE = 0.01
-FIRST_SNAPSHOTS = 4
+# An allocation checks the level and then calls the recorder, with no lock, and switching off clears the recorder first.
+# So the level is lowered by itself, and allocations that are between the two get this long to finish.
+DRAIN_S = 0.1
 
 
 class History:
     def __init__(self, torch: Any) -> None:
         self._torch = torch
-        self._is_on = False
+        self._thread: Thread | None = None
+        self._thread_id: int | None = None
         self._is_ours = False
-        self._taken = 0
-        self._next = 0.0
+        self._is_jobs = False
+        self._job_has_events = False
+        self._job_has_native_stacks = False
 
-    def follow(self, is_wanted: bool, may_look: bool) -> list[Line]:
-        """Turns the record on or off. While it is on, gives a snapshot when one is due."""
-        if is_wanted != self._is_on:
-            self._is_on = is_wanted
-            self._turn_on() if is_wanted else self._turn_off()
-            return []
-        start = time.monotonic()
-        if not is_wanted or not may_look or (self._taken >= FIRST_SNAPSHOTS and start < self._next):
-            return []
-        lines = site_lines(self._torch.cuda.memory._snapshot())
-        self._taken += 1
-        self._next = start + (time.monotonic() - start) / TIME_SHARE
-        return lines
+    def attach(self) -> None:
+        native = self._torch._C
+        listen(native, "_cuda_record_memory_history", self._note_call)
+        listen(native, "_cuda_record_memory_history_legacy", lambda enabled, *_: self._note_call(enabled, True, "all"))
+        if self._torch.cuda.is_initialized() and getattr(native, "_cuda_isHistoryEnabled", lambda: False)():
+            self._note_call("all", "all", "all")
 
-    def _turn_on(self) -> None:
-        self._taken = 0
-        self._is_ours = not getattr(self._torch._C, "_cuda_isHistoryEnabled", lambda: False)()
-        if self._is_ours:
+    def _note_call(self, enabled: object, context: object, stacks: object, *_: object) -> None:
+        """The job's own call finds the history as it would be without oomcast."""
+        if _thread.get_ident() == self._thread_id:
+            return
+        self._is_jobs = True
+        self.stop()
+        self._is_jobs = bool(enabled)
+        self._job_has_events = bool(enabled) and enabled != "state"
+        # Blocks keep their stacks after the history is switched off.
+        self._job_has_native_stacks |= bool(enabled and context) and stacks != "python"
+
+    def is_slow_to_read(self) -> bool:
+        """Naming C++ frames, or copying a log of events that has no bound, can stop the job for minutes."""
+        return self._job_has_native_stacks or (self._job_has_events and not can_skip_events(self._torch))
+
+    def follow(self, is_wanted: bool) -> bool:
+        """Switches the history as wanted, unless it is the job's. Returns whether it is wanted and on."""
+        is_idle = self._thread is None or self._thread.has_ended()
+        if is_wanted and is_idle and not self._is_jobs and not self.is_slow_to_read():
+            self._thread = Thread(self._record)
+        elif not is_wanted and self._thread is not None:
+            self._thread.ask_to_stop()
+        return is_wanted and (self._is_ours or self._is_jobs)
+
+    def stop(self) -> None:
+        if self._thread is not None:
+            self._thread.stop()
+
+    def forget_after_fork(self) -> None:
+        self._thread = self._thread_id = None
+
+    @guarded
+    def _record(self, thread: Thread) -> None:
+        switch = self._torch.cuda.memory._record_memory_history
+        if self._is_jobs:
+            return
+        self._thread_id = _thread.get_ident()
+        try:
             # A stack for each live block and no log of events: the default log has no bound.
-            self._torch.cuda.memory._record_memory_history("state", context="state", stacks="python", max_entries=1)
-
-    def _turn_off(self) -> None:
-        # A log of events means that the job has since turned the record on for itself.
-        traces = self._torch.cuda.memory._snapshot().get("device_traces", []) if self._is_ours else []
-        if self._is_ours and all(len(trace) <= 1 for trace in traces):
-            self._torch.cuda.memory._record_memory_history(None)
-
-
-def site_lines(snapshot: dict[str, Any]) -> list[Line]:
-    live: Counter[tuple[object, ...]] = Counter()
-    for segment in snapshot["segments"]:
-        for block in segment["blocks"]:
-            if block["state"] == "active_allocated" and block.get("frames"):
-                live[stack_fields(block["frames"])] += block["size"]
-    return [("snapshot",), *(("site", size, *stack) for stack, size in live.most_common(MOST_SITES))]
-
-
-def stack_fields(frames: list[dict[str, Any]]) -> tuple[object, ...]:
-    """Outermost first. Of a deep stack the middle is left out: the user's own code is at one end or the other."""
-    # A record that the job keeps itself may have C++ frames.
-    python = [frame for frame in frames if frame["filename"].endswith((".py", ">"))]
-    if len(python) > MOST_FRAMES:
-        del python[MOST_FRAMES // 2 : -MOST_FRAMES // 2]
-    return tuple(field for frame in reversed(python) for field in (frame["name"], frame["filename"], frame["line"]))
+            switch("state", context="state", stacks="python", max_entries=1)
+            self._is_ours = True
+            thread.sleep()
+            self._is_ours = False
+            switch("state", context=None, stacks="python", max_entries=1)
+            time.sleep(DRAIN_S)
+            switch(None)
+        finally:
+            self._thread_id = None

@@ -13,6 +13,7 @@ from oomcast._hook.reporter import reporter
 
 class TensorFlowPool(Allocator):
     name = "tensorflow"
+    title = "TensorFlow"
 
     def __init__(self, tf: Any) -> None:
         super().__init__()
@@ -44,7 +45,7 @@ class TensorFlowPool(Allocator):
     def look_around(self) -> bool:
         return bool(self.devices) or not self._has_listed
 
-    def is_out_of_memory(self, error: BaseException) -> bool:
+    def is_out_of_memory(self, error: BaseException, message: str) -> bool:
         return bool(self.devices) and type(error).__name__ == "ResourceExhaustedError"
 
 

@@ -1,0 +1,26 @@
+"""Lets the hook hear of calls to a framework's functions. The call itself goes through unchanged."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+
+from oomcast._hook.guard import guarded
+
+
+def listen(owner: object, name: str, before: Callable[..., object], after: Callable[[], object] = lambda: None) -> None:
+    """`before` gets the call's arguments. Nothing is done if this version of the framework lacks the function."""
+    original = getattr(owner, name, None)
+    if original is None:
+        return
+    before, after = guarded(before), guarded(after)
+
+    @functools.wraps(original)
+    def function(*arguments: object, **keywords: object) -> object:
+        try:
+            before(*arguments, **keywords)
+            return original(*arguments, **keywords)
+        finally:
+            after()
+
+    setattr(owner, name, function)
