@@ -2,18 +2,19 @@
 set(lint_unit reading)
 
 oomcast_module(core
-  SOURCES chronicle.cpp command_line.cpp curve.cpp descriptor.cpp files.cpp outcome.cpp spawn.cpp text.cpp tongue.cpp
-          unit_text.cpp
+  SOURCES chronicle.cpp command_line.cpp curve.cpp descriptor.cpp files.cpp gpu_oom.cpp outcome.cpp spawn.cpp text.cpp
+          tongue.cpp unit_text.cpp
   LIBRARIES fmt::fmt)
 
 oomcast_module(collect
   SOURCES certificates.cpp cgroup.cpp cgroup_hierarchy.cpp evidence_collector.cpp gpu/framework_series.cpp
           gpu/gpu_attribution.cpp gpu/gpu_collector.cpp gpu/gpu_driver.cpp gpu/gpu_mishaps.cpp gpu/nvml_helper.cpp
-          gpu/nvml_library.cpp guarded_reader.cpp hook/hook_collector.cpp hook/hook_protocol.cpp host_collector.cpp
-          host_limit.cpp local_socket.cpp memory_map.cpp memory_shares.cpp node/group_sampler.cpp node/kill_count.cpp
-          node/placement.cpp node/process_table.cpp oom_detector.cpp probe/probe_collector.cpp probe/probe_listener.cpp
-          probe/probe_tables.cpp process_tree.cpp procfs.cpp ranks.cpp shared_memory.cpp shm_ledger.cpp shm_scan.cpp
-          slurm.cpp slurm_siblings.cpp source_lines.cpp surroundings.cpp symbols.cpp system_files.cpp
+          gpu/nvml_library.cpp gpu/pool_model.cpp guarded_reader.cpp hook/hook_collector.cpp hook/hook_protocol.cpp
+          host_collector.cpp host_limit.cpp local_socket.cpp memory_map.cpp memory_shares.cpp node/group_sampler.cpp
+          node/kill_count.cpp node/placement.cpp node/process_table.cpp oom_detector.cpp probe/probe_collector.cpp
+          probe/probe_listener.cpp probe/probe_tables.cpp process_tree.cpp procfs.cpp ranks.cpp shared_memory.cpp
+          shm_ledger.cpp shm_scan.cpp slurm.cpp slurm_siblings.cpp source_lines.cpp surroundings.cpp symbols.cpp
+          system_files.cpp
   USES core
   LIBRARIES fmt::fmt PkgConfig::libdw oomcast_probe_headers Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -52,9 +53,10 @@ oomcast_module(learn
 oomcast_compile_alone(learn/adam.cpp -O3 -fno-math-errno)
 
 oomcast_module(diagnose
-  SOURCES comparer.cpp diagnoser.cpp frames.cpp gpu_diagnoser.cpp holders.cpp knowledge.cpp ledger.cpp object_spells.cpp
-          phases.cpp reconcile.cpp spell_clock.cpp suspects.cpp
-  USES core)
+  SOURCES comparer.cpp diagnoser.cpp frames.cpp gpu_diagnoser.cpp gpu_oom_judge.cpp holders.cpp knowledge.cpp
+          ledger.cpp object_spells.cpp phases.cpp reconcile.cpp spell_clock.cpp suspects.cpp
+  USES core
+  LIBRARIES fmt::fmt)
 
 oomcast_module(explain
   SOURCES built_in.cpp card_arithmetic.cpp classifier.cpp explainer.cpp pattern_set.cpp patterns.cpp plain_text.cpp
@@ -79,8 +81,8 @@ oomcast_embed(oomcast_doctor doctor/embedded.cpp OOMCAST_INSPECTOR_FILE doctor/g
 set(lint_unit telling)
 
 oomcast_module(store
-  SOURCES catalog.cpp company_table.cpp context_tables.cpp finding_tables.cpp history_file.cpp history_shelf.cpp
-          json_file.cpp listing.cpp live_mark.cpp model_shelf.cpp problem_table.cpp profile_shelf.cpp
+  SOURCES catalog.cpp company_table.cpp context_tables.cpp event_tables.cpp finding_tables.cpp history_file.cpp
+          history_shelf.cpp json_file.cpp listing.cpp live_mark.cpp model_shelf.cpp problem_table.cpp profile_shelf.cpp
           recording_reader.cpp recording_writer.cpp report_tables.cpp sqlite.cpp timeline.cpp
   USES core
   LIBRARIES fmt::fmt nlohmann_json::nlohmann_json Snappy::snappy SQLite3::SQLite3)

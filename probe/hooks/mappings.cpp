@@ -4,7 +4,9 @@
 // sampling interval, each with one point at a fixed but arbitrary place, and a mapping is the points that it covers.
 #include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -98,10 +100,14 @@ void remember_range(const Range& range, wire::Origin origin, SiteId site = 0) {
   });
 }
 
+/// /dev has tmpfs's magic too, but of its devices only /dev/zero maps memory. A GPU's map the card.
 bool is_in_memory(int file) {
   const KeepErrno keep;
+  struct stat status{};
+  if (::syscall(SYS_fstat, file, &status) != 0) return false;
+  if (S_ISCHR(status.st_mode)) return status.st_rdev == makedev(1, 5);
   struct statfs system{};
-  return ::syscall(SYS_fstatfs, file, &system) == 0 && system.f_type == TMPFS_MAGIC;
+  return S_ISREG(status.st_mode) && ::syscall(SYS_fstatfs, file, &system) == 0 && system.f_type == TMPFS_MAGIC;
 }
 
 std::optional<wire::Origin> origin_of(std::uintptr_t caller, std::size_t size, int protection, int flags, int file) {

@@ -82,6 +82,7 @@ Observation HostCollector::sample(Seconds now) {
   add_side_series(shared, observation);
   evidence_ = {
       .time = now, .used = used, .shared = shared.all, .copied = division.copied, .processes = observation.processes};
+  evidence_.in_dev_shm = shared.in_dev_shm;
   for (const Process& process : processes)
     evidence_.most_threads = std::max(evidence_.most_threads, process.stat.threads);
   add_gauges(observation);

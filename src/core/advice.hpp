@@ -46,6 +46,11 @@ enum class AdviceId : std::uint8_t {
   stray_context,
   memory_growth,
   gpu_workers,
+  gpu_leak,
+  gpu_neighbour,
+  gpu_oversized,
+  pinned_memory,
+  shared_mappings,
 };
 template <>
 inline constexpr auto names<AdviceId> = name_list(
@@ -54,7 +59,8 @@ inline constexpr auto names<AdviceId> = name_list(
     "glibc-heap", "shared-tensors", "shared-files", "unclosed-workers", "unjoined-threads", "use-the-probe",
     "hidden-allocator", "extract-frames", "recycle-data-workers", "recycle-pool-workers", "call-in-subprocess",
     "kept-batches", "kept-gpu-tensors", "kept-tensorflow-tensors", "kept-jax-arrays", "preprocess-on-cpu",
-    "expandable-segments", "gpu-full", "gpu-unseen", "stray-context", "memory-growth", "gpu-workers");
+    "expandable-segments", "gpu-full", "gpu-unseen", "stray-context", "memory-growth", "gpu-workers", "gpu-leak",
+    "gpu-neighbour", "gpu-oversized", "pinned-memory", "shared-mappings");
 
 /// What to do next, as data. `present` puts it into words.
 struct Advice {

@@ -36,6 +36,8 @@ struct Evidence {
   Bytes probed_heap_added;  ///< In the processes whose every site is known.
   Bytes anonymous_added;
 
+  Bytes in_dev_shm;  ///< The part of `shared` that is in /dev/shm.
+
   std::set<int> probed;  ///< The pids that have the probe.
   std::map<SiteId, SiteUsage> sites;
 };

@@ -25,6 +25,7 @@ struct DeviceUsage {
   std::optional<Bytes> cap;
   std::optional<double> retries;
   std::optional<double> ooms;
+  std::optional<Bytes> idle_private;  ///< Cached, but only for a CUDA graph or a MemPool to use.
 };
 
 /// By how much memory has changed, in all, while a process was in one phase.
@@ -57,7 +58,8 @@ struct Container {
 struct FrameworkOom {
   Source framework = Source::pytorch;
   std::optional<unsigned> index;
-  std::optional<Bytes> requested;
+  GpuOomFigures figures;
+  std::optional<std::string> uncaught;  ///< The error's message, once it has ended the main thread.
 };
 
 struct HookReport {
@@ -69,8 +71,8 @@ struct HookReport {
   std::string memory_summary;
   std::optional<std::vector<Container>> census;
   std::optional<FrameworkOom> oom;
-  std::vector<std::string> problems;  ///< Errors in the hook, which it has kept from the job.
-  std::string last_words;             ///< As lines of a log: the warnings of a process that ends, and its exception.
+  std::vector<std::string> notices;  ///< What the hook cannot do.
+  std::string last_words;            ///< As lines of a log: the warnings of a process that ends, and its exception.
 };
 
 using HookStates = std::map<int, HookState>;  ///< By pid.

@@ -10,6 +10,13 @@ constexpr double notable_rise = 0.1;
 
 }  // namespace
 
+const Event* fatal_gpu_oom(const Report& report) {
+  const auto last = std::ranges::find_if(report.events.rbegin(), report.events.rend(), [](const Event& event) {
+    return event.kind == EventKind::gpu_oom && event.is_fatal_oom();
+  });
+  return last != report.events.rend() ? &*last : nullptr;
+}
+
 std::optional<Kind> fatal_kind(const Report& report) {
   if (!report.run || report.run->state != RunState::finished) return std::nullopt;
   if (report.run->exit.oom_killed) return Kind::host;
@@ -17,8 +24,7 @@ std::optional<Kind> fatal_kind(const Report& report) {
   const auto& problems = report.explanation.problems;
   const std::string root = problems.empty() ? "" : problems.front().kind;
   if (root == "host-oom") return Kind::host;
-  const bool had_gpu_oom = std::ranges::count(report.events, EventKind::gpu_oom, &Event::kind) > 0;
-  return had_gpu_oom || root.starts_with("gpu-oom") ? std::optional(Kind::gpu) : std::nullopt;
+  return fatal_gpu_oom(report) != nullptr || root.starts_with("gpu-oom") ? std::optional(Kind::gpu) : std::nullopt;
 }
 
 std::optional<BytesPerSecond> unjudged_rise(const Report& report, const Resource& resource) {

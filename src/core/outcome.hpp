@@ -10,6 +10,9 @@ namespace oomcast {
 /// A slow leak does not show in a run that is shorter, and a fast one may not yet be told from loading.
 inline constexpr Seconds brief_run = 2min;
 
+/// The last `gpu-oom` event that the job did not get past, or null.
+const Event* fatal_gpu_oom(const Report& report);
+
 /// The kind of memory whose lack ended the job, if one did.
 std::optional<Kind> fatal_kind(const Report& report);
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/advice.hpp"
+#include "core/gpu_oom.hpp"
 #include "core/names.hpp"
 #include "core/units.hpp"
 
@@ -33,7 +34,7 @@ struct Series {
 };
 
 /// The endings of the names of a GPU's side series, as in `gpu0.split`.
-inline constexpr std::string_view split_suffix = ".split";      ///< Cached pieces of blocks that are partly in use.
+inline constexpr std::string_view split_suffix = ".split";      ///< Holes in the cache that the allocator cannot use.
 inline constexpr std::string_view outside_suffix = ".outside";  ///< What the job holds beside its framework's pool.
 
 /// Where a log has several series for the same memory, what tells them apart follows this, as in `gpu0@run 2`.
@@ -43,6 +44,19 @@ inline bool is_whole_gpu(const Series& series) {
   return series.kind == Kind::gpu && series.part_of.empty() && !series.name.ends_with(split_suffix) &&
          !series.name.ends_with(outside_suffix);
 }
+
+/// Whether growth of this series means that the job holds ever more of a GPU, in its framework's pool or beside it.
+inline bool is_gpu_usage(const Series& series) {
+  return series.kind == Kind::gpu && series.part_of.empty() && !series.name.ends_with(split_suffix);
+}
+
+/// `gpu0`, for that series and for its side series.
+inline std::string gpu_name_of(const Series& series) {
+  return is_whole_gpu(series) ? series.name : series.name.substr(0, series.name.rfind('.'));
+}
+
+/// `GPU 0` for `gpu0`.
+inline std::string gpu_title(const std::string& name) { return "GPU " + name.substr(std::string_view("gpu").size()); }
 
 /// How hard a GPU works.
 struct GpuActivity {
@@ -112,6 +126,15 @@ struct Event {
   std::string detail;
   std::optional<AdviceId> advice;
   std::string memory_summary;  ///< The framework's own table, for `gpu_oom`.
+  std::optional<GpuOom> gpu_oom;
+
+  /// The job has caught an error and gone on. That is recorded, and is no reason to interrupt anyone.
+  [[nodiscard]] bool was_caught() const { return gpu_oom && gpu_oom->caught; }
+
+  /// A process has died for lack of memory.
+  [[nodiscard]] bool is_fatal_oom() const {
+    return kind == EventKind::oom_kill || (kind == EventKind::gpu_oom && !was_caught());
+  }
 };
 
 /// All that a collector saw at one moment.

@@ -19,6 +19,7 @@ inline constexpr Account probed_heap = 7;
 inline constexpr Account anonymous = 8;
 inline constexpr Account arenas = 9;
 inline constexpr Account in_sites = 10;
+inline constexpr Account in_dev_shm = 11;
 
 inline constexpr Account first_site = Ledger::first_optional;
 inline constexpr Account first_process = 1U << 24U;

@@ -63,14 +63,14 @@ void Diagnoser::observe(const Evidence& evidence) {
     in_processes += process.used;
     amounts.push_back(amount(account::of_process(process.pid), process.used));
   }
-  amounts.insert(
-      amounts.end(),
-      {amount(account::used, evidence.used), amount(account::shared, evidence.shared),
-       amount(account::copied, evidence.copied), amount(account::in_processes, in_processes),
-       amount(account::processes, static_cast<double>(evidence.processes.size())),
-       amount(account::most_threads, evidence.most_threads), amount(account::heap, evidence.heap_added),
-       amount(account::probed_heap, evidence.probed_heap_added), amount(account::anonymous, evidence.anonymous_added),
-       amount(account::arenas, arenas), amount(account::in_sites, in_sites)});
+  amounts.insert(amounts.end(),
+                 {amount(account::used, evidence.used), amount(account::shared, evidence.shared),
+                  amount(account::copied, evidence.copied), amount(account::in_processes, in_processes),
+                  amount(account::processes, static_cast<double>(evidence.processes.size())),
+                  amount(account::most_threads, evidence.most_threads), amount(account::heap, evidence.heap_added),
+                  amount(account::probed_heap, evidence.probed_heap_added),
+                  amount(account::anonymous, evidence.anonymous_added), amount(account::arenas, arenas),
+                  amount(account::in_sites, in_sites), amount(account::in_dev_shm, evidence.in_dev_shm)});
   std::ranges::sort(amounts, {}, &Ledger::Amount::account);
   ledger_.add(evidence.time, std::move(amounts));
   spells_.add(evidence.time, std::move(objects));
@@ -112,11 +112,14 @@ std::vector<Finding> Diagnoser::explain(const Growth& seen) const {
     }
   }
   name_frames_(frames);
+  const bool dev_shm_grows =
+      window->sustained(window->of(account::in_dev_shm)) >= window->sustained(window->of(account::shared)) / 2;
   for (Finding& finding : findings) {
     if (!finding.library.empty()) finding.allocator = finding.stacks.front().frames.back();
     refine_cause(finding);
     const auto process = processes_.find(finding.pid.value_or(0));
-    finding.advice = advice_for(finding, process != processes_.end() ? process->second.is_probed : is_probed_);
+    const bool is_probed = process != processes_.end() ? process->second.is_probed : is_probed_;
+    finding.advice = advice_for(finding, {.is_probed = is_probed, .dev_shm_grows = dev_shm_grows});
   }
   return findings;
 }

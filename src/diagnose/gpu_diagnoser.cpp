@@ -114,6 +114,11 @@ std::vector<Finding> GpuDiagnoser::explain(std::span<const Leak> leaks) const {
   std::vector<Finding> findings;
   for (const Leak& leak : leaks) {
     if (leak.series.kind != Kind::gpu || !leak.series.part_of.empty()) continue;
+    // A leak leaves holes between the tensors that it keeps, and the cure is to free those.
+    const auto leaks_on_its_gpu = [&](const Leak& other) {
+      return is_gpu_usage(other.series) && gpu_name_of(other.series) == gpu_name_of(leak.series);
+    };
+    if (leak.series.name.ends_with(split_suffix) && std::ranges::any_of(leaks, leaks_on_its_gpu)) continue;
     std::vector<Finding> own{{.growth = leak.growth.rate}};
     if (leak.series.name.ends_with(split_suffix)) own = {explain_split(leak)};
     if (is_whole_gpu(leak.series)) own = explain_gpu(leak, leaks);
@@ -169,7 +174,7 @@ std::vector<Finding> GpuDiagnoser::explain_gpu(const Leak& whole, std::span<cons
 }
 
 Finding GpuDiagnoser::explain_split(const Leak& leak) const {
-  const auto pids = tenants_of(leak.series.name.substr(0, leak.series.name.size() - split_suffix.size()), leak.growth);
+  const auto pids = tenants_of(gpu_name_of(leak.series), leak.growth);
   const auto most = std::ranges::max_element(pids, {}, [&](int pid) { return tenants_.at(pid).split; });
   if (most == pids.end()) return {.cause = Cause::gpu_fragmentation, .growth = leak.growth.rate};
   return finding_in(*most, Cause::gpu_fragmentation, leak.growth.rate);

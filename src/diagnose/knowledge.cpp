@@ -31,7 +31,16 @@ constexpr std::array cause_rules{
     CauseRule{{"", "tensorflow::Tensor::Tensor"}, Cause::python_retention},
 };
 
-enum class When : std::uint8_t { always, without_probe, without_python, on_gpu, with_generator, in_tensorflow, in_jax };
+enum class When : std::uint8_t {
+  always,
+  without_probe,
+  without_python,
+  in_dev_shm,
+  on_gpu,
+  with_generator,
+  in_tensorflow,
+  in_jax
+};
 
 struct AdviceRule {
   Cause cause;
@@ -56,8 +65,10 @@ constexpr std::array remedies{
     AdviceRule{Cause::python_retention, {}, AdviceId::kept_objects},
     AdviceRule{Cause::copy_on_write, {}, AdviceId::forked_lists},
     AdviceRule{Cause::fragmentation, {}, AdviceId::glibc_heap},
-    AdviceRule{Cause::shared_memory, {"libtorch"}, AdviceId::shared_tensors},
-    AdviceRule{Cause::shared_memory, {}, AdviceId::shared_files},
+    AdviceRule{Cause::shared_memory, {"libcuda"}, AdviceId::pinned_memory},
+    AdviceRule{Cause::shared_memory, {"libtorch"}, AdviceId::shared_tensors, When::in_dev_shm},
+    AdviceRule{Cause::shared_memory, {}, AdviceId::shared_files, When::in_dev_shm},
+    AdviceRule{Cause::shared_memory, {}, AdviceId::shared_mappings},
     AdviceRule{Cause::process_pileup, {}, AdviceId::gpu_workers, When::on_gpu},
     AdviceRule{Cause::process_pileup, {}, AdviceId::unclosed_workers},
     AdviceRule{Cause::thread_pileup, {}, AdviceId::unjoined_threads},
@@ -90,10 +101,11 @@ bool shows(const Finding& finding, Clue clue) {
   });
 }
 
-bool holds(When condition, const Finding& finding, bool is_probed) {
+bool holds(When condition, const Finding& finding, Circumstances circumstances) {
   switch (condition) {
     case When::always: return true;
-    case When::without_probe: return !is_probed;
+    case When::without_probe: return !circumstances.is_probed;
+    case When::in_dev_shm: return circumstances.dev_shm_grows;
     case When::without_python: return !finding.place;
     case When::on_gpu: return finding.resource != host_resource;
     case When::with_generator: return finding.generator.has_value();
@@ -103,9 +115,10 @@ bool holds(When condition, const Finding& finding, bool is_probed) {
   return false;
 }
 
-std::optional<AdviceId> look_up(std::span<const AdviceRule> rules, const Finding& finding, bool is_probed) {
+std::optional<AdviceId> look_up(std::span<const AdviceRule> rules, const Finding& finding,
+                                Circumstances circumstances) {
   const auto found = std::ranges::find_if(rules, [&](const AdviceRule& rule) {
-    return rule.cause == finding.cause && holds(rule.when, finding, is_probed) && shows(finding, rule.clue);
+    return rule.cause == finding.cause && holds(rule.when, finding, circumstances) && shows(finding, rule.clue);
   });
   return found != rules.end() ? std::optional(found->advice) : std::nullopt;
 }
@@ -125,9 +138,9 @@ void refine_cause(Finding& finding) {
   if (rule != cause_rules.end()) finding.cause = rule->cause;
 }
 
-std::vector<Advice> advice_for(const Finding& finding, bool is_probed) {
+std::vector<Advice> advice_for(const Finding& finding, Circumstances circumstances) {
   std::vector<Advice> advice;
-  for (const auto id : {look_up(remedies, finding, is_probed), look_up(stop_gaps, finding, is_probed)}) {
+  for (const auto id : {look_up(remedies, finding, circumstances), look_up(stop_gaps, finding, circumstances)}) {
     if (id) advice.push_back({*id, {finding.library}});
   }
   return advice;

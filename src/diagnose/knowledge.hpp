@@ -17,7 +17,13 @@ bool runs_in_input_pipeline(const Finding& finding);
 /// Puts the cause right where the symbols of the finding's fastest stack know better than the library's name did.
 void refine_cause(Finding& finding);
 
+/// What the advice depends on beside the finding itself.
+struct Circumstances {
+  bool is_probed = true;
+  bool dev_shm_grows = false;
+};
+
 /// The remedy for a finding, and a stop-gap if there is one.
-std::vector<Advice> advice_for(const Finding& finding, bool is_probed);
+std::vector<Advice> advice_for(const Finding& finding, Circumstances circumstances);
 
 }  // namespace oomcast::diagnose

@@ -15,11 +15,6 @@ namespace {
 
 /// What a process holds beside its framework's pool: the CUDA context, libraries and NCCL's buffers.
 constexpr Bytes usual_overhead = 1_GiB;
-/// Every full card has some cached scraps and some small neighbours. They are the cause from these shares of it.
-constexpr double notable_scraps = 0.08;
-constexpr double notable_neighbours = 0.3;
-/// Where the log does not say how large the card is: few have more, and those seldom have this much to spare.
-constexpr Bytes beyond_any_card = 96_GiB;
 /// JSON has sizes as 64-bit integers.
 constexpr double largest_request = 9e18;
 
@@ -68,6 +63,7 @@ struct Card {
   std::optional<Bytes> unallocated;  ///< Cached by the framework.
   std::optional<Bytes> own;          ///< All that the process holds.
   std::optional<Bytes> others;
+  std::optional<Bytes> allowed;
 
   Card(std::string_view message, std::span<const FigureRule> rules) {
     const auto read = [&](Figure figure) {
@@ -79,6 +75,7 @@ struct Card {
     allocated = read(Figure::allocated);
     unallocated = read(Figure::unallocated);
     own = read(Figure::own);
+    allowed = read(Figure::allowed);
     if (const auto used = read(Figure::used); used && free && !capacity) capacity = *used + *free;
     if (const auto reserved = read(Figure::reserved); reserved && allocated && !unallocated)
       unallocated = std::max(*reserved - *allocated, Bytes());
@@ -95,6 +92,11 @@ struct Card {
     if (own > capacity) own.reset();  // On Windows, PyTorch gives nonsense.
     if (!own && !listed.empty() && !is_unlisted) own = std::ranges::min(listed);
     others = std::max(*capacity - *free - own.value_or(pool + usual_overhead), Bytes());
+  }
+
+  [[nodiscard]] GpuOomFigures figures(std::optional<Bytes> requested) const {
+    const auto reserved = allocated && unallocated ? std::optional(*allocated + *unallocated) : std::nullopt;
+    return {requested, allocated, reserved, free, capacity, allowed < capacity ? allowed : std::nullopt, others};
   }
 
   /// `22 GiB in tensors, 190 MiB cached, ...`
@@ -114,19 +116,6 @@ struct Card {
   }
 };
 
-std::string_view kind_for(const Card& card, std::optional<Bytes> requested) {
-  if (requested > card.capacity.value_or(beyond_any_card)) return "gpu-oom-oversized-request";
-  if (!card.capacity) return full_card_kind;
-  const Bytes others = card.others.value_or(Bytes());
-  const Bytes scraps = card.unallocated.value_or(Bytes());
-  const Bytes wanted = requested.value_or(Bytes());
-  const bool is_crowded =
-      others >= notable_neighbours * *card.capacity && others + card.free.value_or(Bytes()) >= wanted;
-  const bool is_splintered = requested && scraps >= notable_scraps * *card.capacity && scraps >= wanted;
-  if (is_crowded && (!is_splintered || others > scraps)) return "gpu-oom-other-process";
-  return is_splintered ? "gpu-oom-fragmentation" : full_card_kind;
-}
-
 }  // namespace
 
 std::optional<Bytes> size_requested(std::string_view message, std::span<const FigureRule> rules) {
@@ -134,14 +123,20 @@ std::optional<Bytes> size_requested(std::string_view message, std::span<const Fi
   return sizes.empty() ? size_of_tensor(message) : sizes.front();
 }
 
-Reckoning reckon(std::string_view message, std::span<const FigureRule> rules) {
+GpuOomFigures figures_in(std::string_view message, std::span<const FigureRule> rules) {
+  return Card(message, rules).figures(size_requested(message, rules));
+}
+
+Reckoning reckon(std::string_view message, std::span<const FigureRule> rules, bool job_leaks) {
   const Card card(message, rules);
   Reckoning reckoning{.requested = size_requested(message, rules)};
-  reckoning.kind = kind_for(card, reckoning.requested);
+  const auto leaked = job_leaks ? std::optional(largest_size) : std::nullopt;
+  reckoning.kind = problem_kind_of(cause_of(card.figures(reckoning.requested), leaked));
   std::string& text = reckoning.arithmetic;
   if (reckoning.requested) text = format_size(*reckoning.requested) + " was asked for";
   if (card.capacity)
     text += fmt::format("{} {} to be had in all", text.empty() ? "There was" : ", with", format_size(*card.capacity));
+  if (card.allowed && card.allowed < card.capacity) text += fmt::format(" and {} allowed", format_size(*card.allowed));
   if (const std::string account = card.account(); !account.empty())
     text += (text.empty() ? "There was " : ": ") + account;
   if (!text.empty()) text += '.';

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/units.hpp"
+#include "core/gpu_oom.hpp"
 #include "explain/signatures.hpp"
 
 namespace oomcast::explain {
@@ -20,7 +20,9 @@ struct Reckoning {
   std::string arithmetic;  ///< A sentence, or empty if the message has too few sizes.
 };
 
-Reckoning reckon(std::string_view message, std::span<const FigureRule> rules);
+Reckoning reckon(std::string_view message, std::span<const FigureRule> rules, bool job_leaks);
+
+GpuOomFigures figures_in(std::string_view message, std::span<const FigureRule> rules);
 
 /// The size that was asked for, in a message about any memory.
 std::optional<Bytes> size_requested(std::string_view message, std::span<const FigureRule> rules);

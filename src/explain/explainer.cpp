@@ -1,5 +1,6 @@
 #include "explain/explainer.hpp"
 
+#include "core/gpu_oom.hpp"
 #include "core/text.hpp"
 #include "explain/plain_text.hpp"
 #include "explain/verdict.hpp"
@@ -20,10 +21,15 @@ class OwnLines {
     const bool begins =
         rest.starts_with(": ") || (rest.size() > 3 && rest[0] == ' ' && is_digit(rest[1]) && rest[3] == ':');
     is_within_ = begins || (is_within_ && line.starts_with("  "));
+    if (begins && contains(line, "ran out of GPU memory")) tell_of_leak_ = contains(line, leak_remark);
     return is_within_;
   }
 
+  /// Whether the last `gpu-oom` event among them is that of a job that leaks.
+  [[nodiscard]] bool tell_of_leak() const { return tell_of_leak_; }
+
  private:
+  bool tell_of_leak_ = false;
   bool is_within_ = false;
 };
 
@@ -44,7 +50,7 @@ Explanation Explainer::explain(ingest::Input log, bool has_failed) {
     }
     for (const std::string& part : unfolded(text)) trail.take(part, line->lf_number);
   }
-  return verdict_on(trail.finish(has_failed), signatures_);
+  return verdict_on(trail.finish(has_failed), signatures_, own_lines.tell_of_leak());
 }
 
 }  // namespace oomcast::explain

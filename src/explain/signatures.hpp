@@ -33,7 +33,8 @@ enum class Figure : std::uint8_t {
   process,
   allocated,
   reserved,
-  unallocated
+  unallocated,
+  allowed
 };
 
 }  // namespace oomcast::explain
@@ -47,8 +48,9 @@ template <>
 inline constexpr auto names<explain::Marker> =
     name_list("progress", "bar", "recovery", "success", "failure", "exception", "hedge", "card");
 template <>
-inline constexpr auto names<explain::Figure> = name_list("requested", "capacity", "free", "used", "taken", "offered",
-                                                         "own", "process", "allocated", "reserved", "unallocated");
+inline constexpr auto names<explain::Figure> =
+    name_list("requested", "capacity", "free", "used", "taken", "offered", "own", "process", "allocated", "reserved",
+              "unallocated", "allowed");
 }  // namespace oomcast
 
 namespace oomcast::explain {

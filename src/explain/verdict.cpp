@@ -59,24 +59,25 @@ Sightings ranked(const Trail::End& end, const Signatures& signatures) {
 }
 
 /// The line that ends a job may have fewer sizes than the warning before it.
-Reckoning reckoning_of(const Sighting& sighting, const Sightings& all, const Signatures& signatures) {
+Reckoning reckoning_of(const Sighting& sighting, const Sightings& all, const Signatures& signatures, bool job_leaks) {
   std::string message = sighting.figures;
-  if (Reckoning own = reckon(message, signatures.figures); own.requested && own.kind != full_card_kind) return own;
+  if (Reckoning own = reckon(message, signatures.figures, job_leaks); own.requested && own.kind != full_card_kind)
+    return own;
   for (const Sighting* const other : all) {
     if (other != &sighting && !other->is_handled && other->row != sighting.row)
       message.append("\n").append(other->figures);
   }
-  Reckoning joint = reckon(message, signatures.figures);
+  Reckoning joint = reckon(message, signatures.figures, job_leaks);
   if (const auto requested = size_requested(sighting.figures, signatures.figures);
       requested && joint.requested && std::abs(*requested / *joint.requested - 1) > 0.01)
-    return reckon(sighting.figures, signatures.figures);
+    return reckon(sighting.figures, signatures.figures, job_leaks);
   return joint;
 }
 
-Problem problem_of(const Sighting& sighting, const Sightings& all, const Signatures& signatures) {
+Problem problem_of(const Sighting& sighting, const Sightings& all, const Signatures& signatures, bool job_leaks) {
   const Signature& row = *sighting.row;
   Reckoning reckoning{.kind = row.kind};
-  if (row.kind == full_card_kind) reckoning = reckoning_of(sighting, all, signatures);
+  if (row.kind == full_card_kind) reckoning = reckoning_of(sighting, all, signatures, job_leaks);
   if (row.kind != full_card_kind && contains(row.kind, "oom"))
     reckoning.requested = size_requested(sighting.text, signatures.figures);
   Problem problem = problem_of_kind(reckoning.kind, signatures);
@@ -86,6 +87,7 @@ Problem problem_of(const Sighting& sighting, const Sightings& all, const Signatu
   problem.arithmetic = reckoning.arithmetic;
   if (reckoning.kind == row.kind && !row.wording.summary.empty()) problem.summary = row.wording.summary;
   if (reckoning.kind == row.kind && !row.wording.advice.empty()) problem.advice = row.wording.advice;
+  if (job_leaks && problem.kind == full_card_kind) note_leak(problem);
   return problem;
 }
 
@@ -110,7 +112,7 @@ Problem problem_of_kind(std::string_view kind, const Signatures& signatures) {
     problem.summary = known->second.summary;
     problem.advice = known->second.advice;
   }
-  if (kind == full_card_kind || kind == "host-oom") {
+  if (kind == full_card_kind || kind == problem_kind_of(GpuOomCause::fragmentation) || kind == "host-oom") {
     problem.history =
         "Not known. If the job ran for long, it may leak, and then less load only delays the end: `oomcast run` tells, "
         "and names the line.";
@@ -118,7 +120,12 @@ Problem problem_of_kind(std::string_view kind, const Signatures& signatures) {
   return problem;
 }
 
-Explanation verdict_on(const Trail::End& end, const Signatures& signatures) {
+void note_leak(Problem& problem) {
+  problem.history = "A leak: oomcast saw the job's GPU memory grow, so a smaller batch or more memory only delays it.";
+  problem.advice = "Fix the leak. `oomcast report` shows what was found of its cause.";
+}
+
+Explanation verdict_on(const Trail::End& end, const Signatures& signatures, bool job_leaks) {
   Explanation explanation;
   const Sightings open = ranked(end, signatures);
   std::vector<std::string_view> told;
@@ -127,7 +134,7 @@ Explanation verdict_on(const Trail::End& end, const Signatures& signatures) {
     const bool is_first_of_kind = std::ranges::count(told, each->row->kind) == 0;
     const bool is_aside = each != open.front() && (each->is_handled || each->weight == Weight::warning);
     if (is_first_of_kind && !is_aside) {
-      explanation.problems.push_back(problem_of(*each, open, signatures));
+      explanation.problems.push_back(problem_of(*each, open, signatures, job_leaks));
       told.push_back(each->row->kind);
     } else if (is_aside && each->line != open.front()->line) {
       warnings.push_back(each);
@@ -138,7 +145,7 @@ Explanation verdict_on(const Trail::End& end, const Signatures& signatures) {
   }
   std::ranges::sort(warnings, {}, &Sighting::order);
   for (const Sighting* const each : std::span(warnings).last(std::min(warnings.size(), most_warnings)))
-    explanation.warnings.push_back(problem_of(*each, {}, signatures));
+    explanation.warnings.push_back(problem_of(*each, {}, signatures, false));
   explanation.unexplained = unexplained_in(end, open.empty() ? nullptr : open.front());
   return explanation;
 }

@@ -6,7 +6,10 @@
 namespace oomcast::explain {
 
 /// One problem for each kind that the job did not get past, with the root cause first.
-Explanation verdict_on(const Trail::End& end, const Signatures& signatures);
+Explanation verdict_on(const Trail::End& end, const Signatures& signatures, bool job_leaks);
+
+/// Words the history and the advice of a GPU's problem for a job that is known to leak.
+void note_leak(Problem& problem);
 
 /// What is said of a kind that is known without a line to show for it.
 Problem problem_of_kind(std::string_view kind, const Signatures& signatures);

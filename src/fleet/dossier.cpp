@@ -70,8 +70,7 @@ void Dossier::review(Seconds now, const JobIdentity& identity, const Report& rep
 /// Memory falls when a worker is killed, which proves the leak and does not undo it.
 void Dossier::note_kills(const std::vector<Event>& events) {
   for (; events_seen_ < events.size(); ++events_seen_) {
-    const EventKind kind = events[events_seen_].kind;
-    if (kind != EventKind::oom_kill && kind != EventKind::gpu_oom) continue;
+    if (!events[events_seen_].is_fatal_oom()) continue;
     for (Entry& entry : entries_) entry.is_final = entry.is_final || entry.leak.rate > BytesPerSecond();
   }
 }

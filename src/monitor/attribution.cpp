@@ -72,7 +72,7 @@ void Attribution::refresh(std::span<const Leak> leaks) {
     std::ranges::move(diagnoser_.explain(*growth), std::back_inserter(findings_));
   for (Finding& finding : findings_) {
     if (const auto growth = growth_of(finding.resource, leaks)) phases_.name(finding, *growth);
-    if (finding.resource != host_resource) finding.advice = diagnose::advice_for(finding, true);
+    if (finding.resource != host_resource) finding.advice = diagnose::advice_for(finding, {});
   }
   name_ranks();
   holders_.name(findings_);

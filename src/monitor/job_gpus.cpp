@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "explain/card_arithmetic.hpp"
+
 namespace oomcast::monitor {
 namespace {
 
@@ -19,13 +21,29 @@ Observation JobGpus::collect(Seconds now, const collect::ProcessTree& tree, int 
   return observation;
 }
 
-void JobGpus::add_frameworks(std::span<const HookReport> reports, const HookStates& states, Observation& observation) {
+void JobGpus::add_frameworks(std::span<const HookReport> reports, const HookStates& states, std::span<const Leak> leaks,
+                             Observation& observation) {
   frameworks_.observe(states, observation);
   for (const HookReport& report : reports) {
-    frameworks_.note_report(report.pid);
+    frameworks_.note_report(report.pid, report.time);
     frameworks_.add_gauges(report, observation);
-    if (report.oom) observation.events.push_back(collect::oom_event(report, *report.oom, frameworks_));
+    if (report.oom) ooms_.add(failure_in(report, *report.oom), states, leaks);
   }
+  std::ranges::move(ooms_.review(observation.time, states), std::back_inserter(observation.events));
+}
+
+diagnose::GpuOomJudge::Failure JobGpus::failure_in(const HookReport& report, const FrameworkOom& oom) const {
+  const std::string gpu = frameworks_.gpu_of(report, oom);
+  // The allocator's figures are exact, the message's are rounded, and the driver's may be a second old.
+  GpuOomFigures figures = oom.figures;
+  if (oom.uncaught) figures = figures.or_else(explain::figures_in(*oom.uncaught, explain::load_signatures({}).figures));
+  return {.time = report.time,
+          .pid = report.pid,
+          .gpu = gpu,
+          .step = report.state.step,
+          .figures = figures.or_else({.others = frameworks_.held_by_others(gpu, report.pid)}),
+          .is_uncaught = oom.uncaught.has_value(),
+          .memory_summary = report.memory_summary};
 }
 
 std::vector<Event> JobGpus::left_at_exit(Seconds now, const collect::ProcessTree& tree) const {

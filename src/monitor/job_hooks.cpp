@@ -8,7 +8,7 @@
 namespace oomcast::monitor {
 namespace {
 
-constexpr std::size_t most_hook_problems = 4;
+constexpr std::size_t most_hook_notices = 4;
 
 }  // namespace
 
@@ -22,11 +22,8 @@ std::vector<HookReport> JobHooks::take(const std::vector<collect::Process>& proc
   if (!collector_) return {};
   auto reports = collector_->take(observation.time, processes);
   for (const HookReport& report : reports) {
-    for (const std::string& problem : report.problems) {
-      if (hook_problems_.size() < most_hook_problems && hook_problems_.insert(problem).second) {
-        observation.notices.push_back("the Python hook could not do a part of its work; the job is not affected: " +
-                                      problem);
-      }
+    for (const std::string& notice : report.notices) {
+      if (notices_.size() < most_hook_notices && notices_.insert(notice).second) observation.notices.push_back(notice);
     }
   }
   const auto furthest =

@@ -41,7 +41,7 @@ class JobHooks {
   std::optional<collect::HookCollector> collector_;
   HookStates none_;
   std::optional<std::string> problem_;
-  std::set<std::string> hook_problems_;  ///< Those that have been told.
+  std::set<std::string> notices_;  ///< Those that have been told.
   std::pair<Level, std::int64_t> told_;
 };
 

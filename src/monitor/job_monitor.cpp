@@ -114,21 +114,30 @@ Report JobMonitor::finish(RunState state, JobExit exit) {
   Observation last_words{.time = now()};
   hooks_.receive(last_words.time);
   add_hook_reports(last_words);
-  handle({.time = last_words.time, .gauges = last_words.gauges, .events = last_words.events});
+  handle({.time = last_words.time,
+          .gauges = last_words.gauges,
+          .events = last_words.events,
+          .notices = last_words.notices});
   if (state == RunState::finished) {
     if (auto kill = host_.look_for_oom_kill(now())) handle({.time = now(), .events = {std::move(*kill)}});
     exit.oom_killed = was_oom_killed(exit);
     if (gpus_) handle({.time = now(), .events = gpus_->left_at_exit(now(), host_.tree())});
+  }
+  auto [explanation, problem] =
+      post_mortem_ ? post_mortem_->examine(exit, hooks_.last_words(now())) : PostMortem::Result();
+  if (problem) console_.say(present::notice_line(*problem));
+  if (gpus_) {
+    const bool may_be_fatal = exit.has_failed() && !has_other_cause_than_gpu_oom(explanation);
+    handle({.time = now(), .events = gpus_->last_ooms(may_be_fatal, pipeline_.leaks())});
   }
   gpus_.reset();
   run_.state = state;
   run_.exit = exit;
   attribution_.refresh(pipeline_.leaks());
   Report last = report();
+  conclude(std::move(explanation), last);
 
   if (notifier_) notifier_->conclude(last);
-  if (const auto notice = post_mortem_ ? post_mortem_->examine(last, hooks_.last_words(now())) : std::nullopt)
-    console_.say(present::notice_line(*notice));
   const bool recorded = keep(last);
   console_.say(present::summary_lines(last, recorded, console_.style()));
   if (outpost_) {
@@ -190,7 +199,7 @@ void JobMonitor::sample(Seconds time) {
 
 void JobMonitor::add_hook_reports(Observation& observation) {
   const auto reports = hooks_.take(host_.tree().processes(), observation);
-  if (gpus_) gpus_->add_frameworks(reports, hooks_.states(), observation);
+  if (gpus_) gpus_->add_frameworks(reports, hooks_.states(), pipeline_.leaks(), observation);
   hooks_.stamp(observation);
   attribution_.note(observation.time, reports, hooks_.states());
 }
@@ -238,6 +247,7 @@ void JobMonitor::handle(const Series& series, const Alert& alert) {
 }
 
 void JobMonitor::handle(const Event& event) {
+  if (event.was_caught()) return;
   if (event.kind == EventKind::oom_kill) last_oom_kill_ = event.time;
   tell(event);
   if (notifier_) notifier_->tell(event);

@@ -8,7 +8,9 @@
 
 #include "core/descriptor.hpp"
 #include "core/error.hpp"
+#include "core/outcome.hpp"
 #include "core/unit_text.hpp"
+#include "explain/card_arithmetic.hpp"
 #include "explain/explainer.hpp"
 #include "explain/verdict.hpp"
 #include "present/phrases.hpp"
@@ -49,8 +51,28 @@ void put_kill_first(Explanation& explanation, const explain::Signatures& signatu
   explanation.unexplained.reset();
 }
 
+bool is_gpu_oom(const Problem& problem) { return problem.kind.starts_with(explain::full_card_kind); }
+
+std::optional<GpuOomCause> cause_in_event(const Report& report) {
+  const Event* const event = fatal_gpu_oom(report);
+  return event != nullptr && event->gpu_oom ? std::optional(event->gpu_oom->cause) : std::nullopt;
+}
+
+/// A message has rounded figures and no history. The event has both, and without one there is still the history.
+void adopt_cause(Problem& problem, const Report& report) {
+  const bool leaks = std::ranges::any_of(report.resources, [](const Resource& each) {
+    return is_gpu_usage(each.series) && each.forecast.verdict == Verdict::leak;
+  });
+  auto cause = cause_in_event(report);
+  if (!cause && leaks && problem.kind == problem_kind_of(GpuOomCause::fragmentation)) cause = GpuOomCause::leak;
+  // Some wordings name a cause that no figures could show.
+  if (!cause || problem.arithmetic.empty() || problem.kind == problem_kind_of(*cause)) return;
+  const Problem worded = explain::problem_of_kind(problem_kind_of(*cause), explain::load_signatures({}));
+  std::tie(problem.kind, problem.summary, problem.advice) = std::tie(worded.kind, worded.summary, worded.advice);
+}
+
 bool is_about(const Problem& problem, const Series& series) {
-  if (problem.kind == "gpu-oom" || problem.kind == "gpu-oom-fragmentation") return is_whole_gpu(series);
+  if (problem.kind == "gpu-oom" || problem.kind == "gpu-oom-fragmentation") return is_gpu_usage(series);
   if (problem.kind == "shm-exhausted") return series.name == "shm";
   return problem.kind == "host-oom" && series.kind == Kind::host && series.part_of.empty();
 }
@@ -76,8 +98,8 @@ PostMortem::Tail PostMortem::read_standard_error() const {
   return {text.substr(earlier.size()), from == 0 ? std::optional(std::ranges::count(earlier, '\n')) : std::nullopt};
 }
 
-std::optional<std::string> PostMortem::examine(Report& report, const std::string& last_words) const {
-  if (!report.run || !(report.run->exit.has_crashed() || report.run->exit.oom_killed)) return std::nullopt;
+PostMortem::Result PostMortem::examine(const JobExit& exit, const std::string& last_words) const {
+  if (!exit.has_crashed() && !exit.oom_killed) return {};
   std::optional<std::string> notice;
   std::optional<explain::Explainer> explainer;
   try {
@@ -91,10 +113,20 @@ std::optional<std::string> PostMortem::examine(Report& report, const std::string
   const std::int64_t own_lines = both ? std::ranges::count(tail.text, '\n') + 1 : 0;
   Explanation explanation = both ? std::move(*both) : explained(*explainer, last_words).value_or(Explanation());
   renumber(explanation, tail.lines_before, own_lines);
-  if (report.run->exit.oom_killed) put_kill_first(explanation, explainer->signatures());
-  for (Problem& problem : explanation.problems) add_history(problem, report);
+  if (exit.oom_killed) put_kill_first(explanation, explainer->signatures());
+  return {std::move(explanation), std::move(notice)};
+}
+
+bool has_other_cause_than_gpu_oom(const Explanation& explanation) {
+  return explanation.has_failure() && std::ranges::none_of(explanation.problems, is_gpu_oom);
+}
+
+void conclude(Explanation explanation, Report& report) {
+  for (Problem& problem : explanation.problems) {
+    if (is_gpu_oom(problem)) adopt_cause(problem, report);
+    add_history(problem, report);
+  }
   report.explanation = std::move(explanation);
-  return notice;
 }
 
 void add_history(Problem& problem, const Report& report) {
@@ -112,7 +144,9 @@ void add_history(Problem& problem, const Report& report) {
                     subject, format_rate(*forecast.growth), format_duration(forecast.lasted));
     problem.advice = report.findings.empty()
                          ? "Look for what the loop keeps from step to step, such as a list of losses or outputs."
-                         : "Mend the leak, whose cause is given above.";
+                         : "Fix the leak, whose cause is given above.";
+  } else if (is_gpu_oom(problem) && cause_in_event(report) == GpuOomCause::leak) {
+    explain::note_leak(problem);
   } else if (forecast.verdict == Verdict::stable && report.run->duration >= shortest_history) {
     problem.history = fmt::format("No leak: {} did not grow steadily in {}, and peaked at {}.", subject,
                                   format_duration(report.run->duration), format_size(worst->peak));

@@ -18,8 +18,12 @@ class PostMortem {
   /// Notes how much is in the file already. The job has the same standard error as this process.
   explicit PostMortem(std::vector<std::filesystem::path> signature_files);
 
-  /// Sets `report.explanation` if the job has failed. Returns a notice if something could not be read.
-  std::optional<std::string> examine(Report& report, const std::string& last_words) const;
+  struct Result {
+    Explanation explanation;            ///< Empty unless the job has failed.
+    std::optional<std::string> notice;  ///< If something could not be read.
+  };
+
+  [[nodiscard]] Result examine(const JobExit& exit, const std::string& last_words) const;
 
  private:
   struct Tail {
@@ -32,6 +36,11 @@ class PostMortem {
   std::vector<std::filesystem::path> signature_files_;
   std::optional<off_t> start_;  ///< Empty unless standard error is a file.
 };
+
+bool has_other_cause_than_gpu_oom(const Explanation& explanation);
+
+/// Puts the explanation into the report, in agreement with the report's events and with what its memory did.
+void conclude(Explanation explanation, Report& report);
 
 /// Says in a problem of memory whether that memory leaked, and changes the advice to suit.
 void add_history(Problem& problem, const Report& report);

@@ -41,9 +41,7 @@ std::vector<std::string> recall(Settings& settings, const std::optional<std::str
 
 std::optional<std::string> remember(const Settings& settings, const Report& report, const RunPattern& pattern) {
   const std::string& job = settings.forecast.profile.job;
-  const bool ran_out = std::ranges::any_of(report.events, [](const Event& event) {
-    return event.kind == EventKind::oom_kill || event.kind == EventKind::gpu_oom;
-  });
+  const bool ran_out = std::ranges::any_of(report.events, &Event::is_fatal_oom);
   if (job.empty() || !report.run || report.run->exit.code != 0 || ran_out || report.leaks()) return std::nullopt;
   try {
     store::ProfileShelf(settings.home).add(job, pattern);

@@ -12,8 +12,6 @@ namespace {
 /// A job that fails within this time of running out of memory has died of it.
 constexpr Seconds blow_aftermath = 1min;
 
-bool is_blow(const Event& event) { return event.kind == EventKind::oom_kill || event.kind == EventKind::gpu_oom; }
-
 bool is_of_the_hardware(const Event& event) {
   return event.kind == EventKind::gpu_xid || event.kind == EventKind::gpu_ecc || event.kind == EventKind::gpu_lost ||
          event.kind == EventKind::gpu_unresponsive;
@@ -70,7 +68,7 @@ notify::News Reporter::tell(const Event& event) {
   Kind kind = event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu;
   if (event.kind == EventKind::rescue && level_in(situations_.at(Kind::host)) >= level_in(situations_.at(Kind::gpu)))
     kind = Kind::host;
-  if (is_blow(event)) blows_[kind] = event;
+  if (event.is_fatal_oom()) blows_[kind] = event;
   notify::News news = news_of(notify::News::Kind::event, present::event_bulletin(situations_.at(kind), event));
   // Every job on the host sees the same fault of a GPU, while each rank has errors of its own with other pids in them.
   news.likeness = is_of_the_hardware(event) ? event.detail : fmt::format("{} {}", topic_, name_of(event.kind));
@@ -78,7 +76,7 @@ notify::News Reporter::tell(const Event& event) {
 }
 
 void Reporter::hold(const Event& event) {
-  if (is_blow(event)) blows_[event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu] = event;
+  if (event.is_fatal_oom()) blows_[event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu] = event;
   held_.push_back(event);
 }
 
@@ -91,7 +89,7 @@ std::vector<notify::News> Reporter::conclude(const Report& report) {
   }
   std::vector<notify::News> all;
   for (const Event& event : held_) {
-    if (!fatal || !is_blow(event)) all.push_back(tell(event));
+    if (!fatal || !event.is_fatal_oom()) all.push_back(tell(event));
   }
   // Of a job that goes on unwatched, the will says all there is to say.
   if (run.state != RunState::finished) return all;

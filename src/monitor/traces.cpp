@@ -8,6 +8,7 @@
 
 #include "core/digest.hpp"
 #include "core/error.hpp"
+#include "core/outcome.hpp"
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
 #include "learn/hindsight.hpp"
@@ -69,7 +70,7 @@ struct Gathered {
 bool has_run_out(const Report& report, Kind kind) {
   if (!report.run || report.run->exit.code == 0) return false;
   if (kind == Kind::host) return report.run->exit.oom_killed;
-  return std::ranges::count(report.events, EventKind::gpu_oom, &Event::kind) > 0;
+  return fatal_gpu_oom(report) != nullptr;
 }
 
 void add_file(const std::filesystem::path& path, const ingest::LogOptions& options, Traces& traces) {

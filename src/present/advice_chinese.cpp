@@ -83,8 +83,19 @@ std::string_view chinese_wording_of(AdviceId id) {
       return "PyTorch 的缓存已碎片化，既不能使用也不能归还，这是张量大小不一造成的。请设置 "
              "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True，或把输入填充到少数几种形状。";
     case AdviceId::gpu_full:
-      return "如果显存此前一直在增长，请先解决增长。否则请减小 batch，使用混合精度或梯度检查点，并查看这张卡上是否"
-             "有其他进程。";
+      return "显存已满。请减小 batch，或使用混合精度、梯度检查点。如果显存此前一直在增长，请先解决增长。";
+    case AdviceId::gpu_leak: return "请修复泄漏。减小 batch 或换用更大的显卡只能推迟耗尽。";
+    case AdviceId::gpu_neighbour:
+      return "其他进程占用了这张卡的大量显存，可用 nvidia-smi 查看。请结束之前运行残留的进程，或用 "
+             "CUDA_VISIBLE_DEVICES 选择空闲的 GPU。";
+    case AdviceId::gpu_oversized:
+      return "这一次申请就超过了整张卡的显存，释放显存无济于事。请检查出错那一行的张量形状，或分块计算。";
+    case AdviceId::pinned_memory:
+      return "这是 CUDA 用来与 GPU 互相拷贝的锁页内存。请不要保留来自 pin_memory()、设置了 pin_memory=True 的 "
+             "DataLoader 或 to(\"cpu\", non_blocking=True) 的张量；需要的数据请 clone() 后再保存。";
+    case AdviceId::shared_mappings:
+      return "这些共享内存在 /dev/shm 中没有对应的文件，可能是 GPU 用的锁页内存、memfd 或匿名 mmap。请查找被保留的"
+             "锁页张量或映射，用完后及时释放。";
     case AdviceId::gpu_unseen:
       return "这些增长不属于任何框架的分配器。如果任务使用 PyTorch、TensorFlow 或 JAX，请用 `oomcast run` 启动。如"
              "果已经如此，请检查自行分配显存的库：反复创建的 NCCL 通信组、解码器、CuPy 或 TensorRT 对象。";

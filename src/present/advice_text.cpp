@@ -104,8 +104,22 @@ std::string_view wording_of(AdviceId id) {
       return "PyTorch's cache is in pieces that it can neither use nor return, which tensors of varying size bring "
              "about. Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or pad inputs to a few shapes.";
     case AdviceId::gpu_full:
-      return "If memory was growing, mend that first. Otherwise use a smaller batch, mixed precision or gradient "
-             "checkpointing, and look for other processes on the card.";
+      return "The card is full. Use a smaller batch, mixed precision or gradient checkpointing. If the job's memory "
+             "was growing, fix that first.";
+    case AdviceId::gpu_leak: return "Fix the leak. A smaller batch or a larger card only delays the failure.";
+    case AdviceId::gpu_neighbour:
+      return "Other processes hold much of the card; nvidia-smi lists them. End what an earlier run left behind, or "
+             "choose a free GPU with CUDA_VISIBLE_DEVICES.";
+    case AdviceId::gpu_oversized:
+      return "This one request is larger than the card, so freeing memory cannot help. Check the shapes at the failing "
+             "line, or work in chunks.";
+    case AdviceId::pinned_memory:
+      return "This is pinned host memory, which CUDA uses for copies to and from the GPU. Do not keep tensors from "
+             "pin_memory(), from a DataLoader with pin_memory=True, or from to(\"cpu\", non_blocking=True). Keep a "
+             "clone() of what you need.";
+    case AdviceId::shared_mappings:
+      return "This shared memory has no file in /dev/shm. It may be pinned memory for a GPU, a memfd or an anonymous "
+             "mmap. Look for pinned tensors or mappings that are kept, and release each after its last use.";
     case AdviceId::gpu_unseen:
       return "No framework's allocator accounts for this. If the job uses PyTorch, TensorFlow or JAX, start it with "
              "`oomcast run`. If it was, look at libraries that allocate by themselves: NCCL groups, decoders, CuPy or "

@@ -124,11 +124,10 @@ Bulletin lost_bulletin(const Situation& situation) {
 
 Bulletin event_bulletin(const Situation& situation, const Event& event) {
   Bulletin bulletin = compose(situation, level_of(event.kind), event.time, [&](BulletinLines& lines, Tongue tongue) {
-    const bool has_run_out = event.kind == EventKind::oom_kill || event.kind == EventKind::gpu_oom;
     lines.add(tongue.say("Detail: {}", "详情：{}", event.detail));
-    if (has_run_out) lines.add_suspects();
+    if (event.is_fatal_oom()) lines.add_suspects();
     lines.add_action(action_for(event, tongue));
-    if (has_run_out) lines.add_advice();
+    if (event.is_fatal_oom()) lines.add_advice();
     return event_headline(event, tongue);
   });
   bulletin.event = name_of(event.kind);

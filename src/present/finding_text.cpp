@@ -49,7 +49,9 @@ std::string headline(const Finding& finding) {
 }
 
 std::string place_text(const Frame& place) {
-  return fmt::format("{}:{} {}", base_name(place.file), place.line, place.function);
+  // ipykernel names each cell as a temporary file, which the user has never seen.
+  const std::string_view file = contains(place.file, "/ipykernel_") ? "<notebook cell>" : base_name(place.file);
+  return fmt::format("{}:{} {}", file, place.line, place.function);
 }
 
 /// `950`, `32 k`, `1.2 M`

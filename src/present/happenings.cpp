@@ -29,7 +29,7 @@ Happening happening_of(const Event& event, Tongue tongue) {
   if (!event.detail.empty()) text += (text.empty() ? "" : tongue.say(": ", "：")) + event.detail;
   Happening happening{event.time, Tone::warning, "", std::string(name_of(event.kind)), text};
   if (event.kind == EventKind::rescue) return happening;
-  happening.tone = Tone::bad;
+  if (!event.was_caught()) happening.tone = Tone::bad;
   happening.kind = event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu;
   return happening;
 }

@@ -134,11 +134,19 @@ struct Converter {
   }
 
   static Json from(const Event& event) {
+    const auto& oom = event.gpu_oom;
+    const GpuOomFigures figures = oom ? oom->figures : GpuOomFigures();
     return {{"t_s", event.time.count()},
             {"kind", name_of(event.kind)},
             {"detail", event.detail},
             {"advice", event.advice ? Json(describe(Advice{*event.advice})) : Json()},
-            {"memory_summary", text_or_null(event.memory_summary)}};
+            {"memory_summary", text_or_null(event.memory_summary)},
+            {"cause", oom ? Json(name_of(oom->cause)) : Json()},
+            {"caught", oom ? Json(oom->caught) : Json()},
+            {"requested_bytes", from(figures.requested)},
+            {"allocated_bytes", from(figures.allocated)},
+            {"reserved_bytes", from(figures.reserved)},
+            {"free_bytes", from(figures.free)}};
   }
 
   static Json from(const GaugeSummary& gauge) {

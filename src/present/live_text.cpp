@@ -65,7 +65,8 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
     if (&resource == charted) text += chart_lines(report, resource, style.has_unicode());
   }
   text += brief_findings(report.findings) + root_cause_lines(report.explanation, style);
-  if (recorded && (report.leaks() || !report.events.empty() || !report.explanation.problems.empty()))
+  const bool has_news = !std::ranges::all_of(report.events, &Event::was_caught);
+  if (recorded && (report.leaks() || has_news || !report.explanation.problems.empty()))
     text += fmt::format("  details: oomcast report {}\n", run.id);
   return text;
 }

@@ -99,7 +99,9 @@ std::string event_headline(const Event& event, Tongue tongue) {
     case EventKind::gpu_ecc: return tongue.say("a GPU had an uncorrected ECC error", "GPU 发生了无法纠正的 ECC 错误");
     case EventKind::gpu_lost: return tongue.say("a GPU is lost", "GPU 掉卡");
     case EventKind::gpu_unresponsive: return tongue.say("the GPU driver does not answer", "GPU 驱动没有响应");
-    case EventKind::gpu_oom: return tongue.say("the job ran out of GPU memory", "任务的显存已耗尽");
+    case EventKind::gpu_oom:
+      if (event.was_caught()) return tongue.say("the job caught an out-of-memory error", "任务捕获了一次显存不足错误");
+      return tongue.say("the job ran out of GPU memory", "任务的显存已耗尽");
     case EventKind::gpu_stray_context:
       return tongue.say("a process holds memory on a GPU that it does not use", "有进程占用了它并不使用的 GPU");
     case EventKind::gpu_left_behind:
@@ -170,8 +172,8 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
 }
 
 std::string describe(const Event& event, const Style& style) {
-  return heading(name_of(event.kind), event.kind == EventKind::rescue ? Tone::warning : Tone::bad, style) +
-         event.detail;
+  const bool is_mild = event.kind == EventKind::rescue || event.was_caught();
+  return heading(name_of(event.kind), is_mild ? Tone::warning : Tone::bad, style) + event.detail;
 }
 
 std::string cause_heading(const Finding& finding, const Style& style) {

@@ -7,7 +7,8 @@ JobView without_code(const JobView& job) {
   Report report{.run = whole.run, .resources = whole.resources, .gauges = whole.gauges, .chronicle = whole.chronicle};
   if (report.run) report.run->command.clear();
   for (Resource& resource : report.resources) resource.series.labels.erase("limit_source");
-  for (const Event& event : whole.events) report.events.push_back({event.time, event.kind});
+  for (const Event& event : whole.events)
+    report.events.push_back({.time = event.time, .kind = event.kind, .gpu_oom = event.gpu_oom});
   for (const Finding& finding : whole.findings) {
     report.findings.push_back({.cause = finding.cause,
                                .growth = finding.growth,

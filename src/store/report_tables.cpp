@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "store/company_table.hpp"
 #include "store/context_tables.hpp"
+#include "store/event_tables.hpp"
 #include "store/finding_tables.hpp"
 #include "store/problem_table.hpp"
 
@@ -169,12 +170,7 @@ void write_report(Database& database, const Report& report) {
   for (const auto& [last, peak] : report.processes)
     process.with(last.pid, last.start_ticks, last.name, last.used, peak).step();
 
-  for (auto i = static_cast<std::size_t>(database.number("SELECT count(*) FROM event")); i < report.events.size();
-       ++i) {
-    const Event& event = report.events[i];
-    database.change("INSERT INTO event VALUES (?,?,?,?,?,?)", i, event.time, event.kind, event.detail, event.advice,
-                    event.memory_summary);
-  }
+  write_events(database, report.events);
   for (auto i = static_cast<std::size_t>(database.number("SELECT count(*) FROM notice")); i < report.notices.size();
        ++i) {
     database.change("INSERT INTO notice VALUES (?,?)", i, report.notices[i]);
@@ -184,14 +180,10 @@ void write_report(Database& database, const Report& report) {
 Report read_report(Database& database) {
   Report report{.run = read_run(database),
                 .resources = read_resources(database),
+                .events = read_events(database),
                 .findings = read_findings(database),
                 .shadow = read_shadow(database),
                 .explanation = read_explanation(database)};
-  for (auto row = database.query("SELECT t_s, kind, detail, advice, memory_summary FROM event ORDER BY position");
-       row.step();) {
-    report.events.push_back({row.take<Seconds>(), row.take<EventKind>(), row.take<std::string>(),
-                             row.take<std::optional<AdviceId>>(), row.take_lines()});
-  }
   for (auto row = database.query("SELECT * FROM gauge ORDER BY rowid"); row.step();) {
     report.gauges.push_back(
         {{row.take<std::string>(), row.take<std::string>(), row.take<double>()}, row.take<double>()});

@@ -80,6 +80,13 @@ CREATE TABLE IF NOT EXISTS company (
   resource TEXT NOT NULL, alert INTEGER, seen_in INTEGER NOT NULL, steady_peers INTEGER NOT NULL, odd_rank INTEGER);
 )";
 
+/// Only a recording with a `gpu-oom` event may have this table. `event` is a position.
+inline constexpr std::string_view gpu_oom_schema = R"(
+CREATE TABLE IF NOT EXISTS gpu_oom (
+  event INTEGER PRIMARY KEY, cause TEXT NOT NULL, caught INTEGER NOT NULL, requested_bytes REAL, allocated_bytes REAL,
+  reserved_bytes REAL, free_bytes REAL, capacity_bytes REAL, allowed_bytes REAL, others_bytes REAL);
+)";
+
 /// A recording may lack these two. `source` has a row for each line around the `line` that a finding names.
 inline constexpr std::string_view context_schema = R"(
 CREATE TABLE IF NOT EXISTS environment (name TEXT NOT NULL, value TEXT NOT NULL);

@@ -32,7 +32,7 @@ class Frameworks : public ::testing::Test {
 
   void pool_is_reported(Bytes reserved) {
     sample_of("gpu1", {{7, on_gpu("bbb", 1_GiB, reserved, 16_GiB)}});
-    series.note_report(7);
+    series.note_report(7, 1s);
   }
 
   /// What a round of the driver shows beyond the pool, if it shows that series.
@@ -77,7 +77,7 @@ TEST_F(Frameworks, TheDriverStaysSilentWhileTheProcessShutsDown) {
 TEST_F(Frameworks, GrowthBesideAPoolThatStandsStillIsOutside) {
   driver_says(16_GiB, {});
   std::optional<Bytes> outside;
-  for (const Bytes held : {3_GiB, 3_GiB, 4_GiB}) {
+  for (const Bytes held : {3_GiB, 3_GiB, 4_GiB, 5_GiB}) {
     pool_is_reported(2_GiB);
     outside = outside_when_holding(held);
   }
@@ -94,6 +94,57 @@ TEST_F(Frameworks, APoolThatGrowsBetweenTwoReportsIsNotOutside) {
     // A sample without a new report repeats the last state.
     sample_of("gpu1", {{7, on_gpu("bbb", 1_GiB, 6_GiB, 16_GiB)}});
     EXPECT_EQ(outside_when_holding(held), std::nullopt);
+  }
+}
+
+TEST_F(Frameworks, NorIsOneThatHasGrownSinceItsLastReport) {
+  driver_says(16_GiB, {});
+  for (Bytes reserved = 2_GiB; reserved < 12_GiB; reserved += 1_GiB) {
+    for (const Bytes not_yet_reported : {Bytes(), Bytes(), 1_GiB}) {
+      pool_is_reported(reserved);
+      EXPECT_EQ(outside_when_holding(reserved + 1_GiB + not_yet_reported), std::nullopt);
+    }
+  }
+}
+
+TEST_F(Frameworks, HolesCountAgainstTheLimitOnceThePoolHasGrownBesideThem) {
+  const auto limit_with = [&](Bytes reserved, Bytes split) {
+    HookState state = on_gpu("1", reserved - split, reserved, 16_GiB);
+    state.devices[0].split = split;
+    return sample_of("gpu1", {{7, state}}).limit;
+  };
+  EXPECT_EQ(limit_with(8_GiB, 3_GiB), 16_GiB);
+  EXPECT_EQ(limit_with(8_GiB + 2_MiB, 3_GiB), 16_GiB);
+  EXPECT_EQ(limit_with(9_GiB, 3_GiB), 13_GiB);
+  EXPECT_EQ(limit_with(9_GiB, 1_GiB), 15_GiB);
+}
+
+TEST_F(Frameworks, TheFreeBlocksOfPrivatePoolsAreNoRoom) {
+  driver_says(6_GiB, {{7, 10_GiB}});
+  HookState state = on_gpu("bbb", 1_GiB, 10_GiB, 16_GiB);
+  state.devices[0].idle_private = 5_GiB;
+  EXPECT_EQ(sample_of("gpu1", {{7, state}}).limit, 11_GiB);
+}
+
+TEST_F(Frameworks, WhatIsCountedAndNotOnTheCardIsLeftOutUntilItIsBack) {
+  const auto used_with = [&](Bytes allocated, Bytes held) {
+    driver_says(16_GiB - held, {{7, held}});
+    return sample_of("gpu1", {{7, on_gpu("bbb", allocated, allocated, 16_GiB)}}).used;
+  };
+  used_with(9_GiB, 9_GiB);
+  EXPECT_EQ(used_with(9_GiB, 9_GiB), 9_GiB);
+  EXPECT_EQ(used_with(9_GiB, 1_GiB), 1_GiB);
+  // The driver has seen the new tensors before the hook has.
+  EXPECT_EQ(used_with(17_GiB, 9_GiB), 9_GiB);
+  EXPECT_EQ(used_with(17_GiB, 9_GiB), 9_GiB);
+  used_with(9_GiB, 9_GiB);
+  EXPECT_EQ(used_with(9_GiB, 9_GiB), 9_GiB);
+}
+
+TEST_F(Frameworks, ADriverThatListsAProcessWithNoMemoryIsNotBelieved) {
+  for (int round = 0; round < 4; ++round) {
+    driver_says(6_GiB, {{7, Bytes()}});
+    EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("bbb", 9_GiB, 9_GiB, 16_GiB)}}).used, 9_GiB);
   }
 }
 

@@ -28,6 +28,13 @@ TEST(HookProtocol, LeavesOutWhatMakesNoSense) {
   EXPECT_FALSE(report.census || report.oom);
 }
 
+TEST(HookProtocol, BuildsStacksFromTheFramesBeforeThem) {
+  const auto snapshot = parse_report("snapshot\nframe\tf\ta.py\t1\nframe\tg\tb.py\t2\nsite\t512\t1\t9\t0\n").snapshot;
+  const std::vector<Frame> stack{{.function = "g", .file = "b.py", .line = 2},
+                                 {.function = "f", .file = "a.py", .line = 1}};
+  EXPECT_TRUE(snapshot == (GpuSnapshot{{stack, bytes(512)}}));
+}
+
 TEST(HookProtocol, BoundsEveryList) {
   std::string packet = "census\n";
   for (int i = 0; i < 1000; ++i) packet += fmt::format("container\t{0}\ngained\t{0}\nsummary\t{0:900}\n", i);

@@ -25,6 +25,7 @@ class Diagnosis : public ::testing::Test {
     double copied = 0;
     double shared = 0;
     double threads = 0;
+    double in_dev_shm = 0;
     int freed_at = 601;    ///< From this second on, no site has a block.
     int level_from = 601;  ///< From this one on, the kernel's figures stay as they are.
   };
@@ -53,6 +54,7 @@ class Diagnosis : public ::testing::Test {
                         .most_threads = static_cast<int>(time * rates.threads),
                         .heap_added = mib * rates.heap,
                         .probed_heap_added = mib * rates.heap,
+                        .in_dev_shm = mib * rates.in_dev_shm,
                         .probed = {7}};
       for (const auto& [site, course] : courses) evidence.sites[site] = {course.first + mib * course.second, 1, 7};
       if (time >= rates.freed_at) evidence.sites.clear();
@@ -90,6 +92,11 @@ TEST_F(Diagnosis, RanksByGrowthNotSizeAndOwnsUpToTheRest) {
 TEST_F(Diagnosis, NeverClaimsMoreThanTheKernelSees) {
   add_site({{"/lib/libcodec.so", 1}, at_line("a.py", 3)}, 100);
   EXPECT_THAT(summary({.shared = 4}), ElementsAre("native-leak 60 a.py:3", "shared-memory 40"));
+}
+
+TEST_F(Diagnosis, PointsToDevShmOnlyIfThatGrows) {
+  EXPECT_EQ(explain({.shared = 10, .in_dev_shm = 10}).at(0).advice.at(0).id, AdviceId::shared_files);
+  EXPECT_EQ(explain({.shared = 10}).at(0).advice.at(0).id, AdviceId::shared_mappings);
 }
 
 TEST_F(Diagnosis, MemoryThatIsNeverTouchedDoesNotHideARealLeak) {

@@ -38,6 +38,24 @@ TEST(CardArithmetic, DoesNotBlameTheScrapsOfAFullCard) {
   EXPECT_EQ(root_of(torch_message(0.02, 0.01, "", 23, 0.3)), "gpu-oom 1");
 }
 
+TEST(CardArithmetic, BlamesFragmentationOnlyForALargeCacheThatWithTheFreeMemoryWouldDo) {
+  EXPECT_EQ(root_of(torch_message(7, 2, "", 15.5, 6)), "gpu-oom-fragmentation 1");
+  EXPECT_EQ(root_of(torch_message(9, 2, "", 15.5, 6)), "gpu-oom 1");
+  EXPECT_EQ(root_of(torch_message(1, 0.5, "", 20, 3)), "gpu-oom 1");
+}
+
+TEST(CardArithmetic, CountsOnlyWhatAMemoryFractionAllows) {
+  EXPECT_EQ(root_of(torch_message(6, 11.5, "12.00 GiB allowed;", 7, 5)), "gpu-oom 1");
+  EXPECT_EQ(root_of(torch_message(2, 11.5, "12.00 GiB allowed;", 9, 3)), "gpu-oom-fragmentation 1");
+}
+
+TEST(CardArithmetic, KnowsOfALeakFromOomcastsOwnLines) {
+  const std::string log = torch_message(1, 0.5, "", 15, 8) +
+                          "oomcast 09:00:00 GPU-OOM  pid 7 ran out of GPU memory; the job was leaking GPU memory\n";
+  EXPECT_EQ(root_of(log), "gpu-oom 1");
+  EXPECT_THAT(explanation_of(log).problems.at(0).history, ::testing::HasSubstr("A leak"));
+}
+
 TEST(CardArithmetic, FindsTheProcessItselfAmongThoseListed) {
   EXPECT_EQ(root_of(torch_message(1, 0.5, "Process 7 has 23.50 GiB memory in use.", 12, 0.5)), "gpu-oom 1");
   EXPECT_EQ(root_of(torch_message(

@@ -126,6 +126,14 @@ TEST_F(Recording, GivesBackAllThatWasWritten) {
   expect_full_recording(path);
 }
 
+TEST_F(Recording, GivesBackTheFiguresOfAGpuOom) {
+  Report report = full_report();
+  report.events.at(1).gpu_oom = {{1_GiB, 2_GiB, 3_GiB, std::nullopt, 5_GiB}, GpuOomCause::other_process, true};
+  store::RecordingWriter(path).write(report, {});
+  EXPECT_EQ(present::report_json(store::read_recording(path)), present::report_json(report));
+  EXPECT_THAT(present::report_json(report), ::testing::HasSubstr("other-process"));
+}
+
 TEST_F(Recording, OfVersion1OpensWhole) { expect_full_recording(TEST_DATA "/version-1.oomcast"); }
 
 TEST_F(Recording, GivesAGpusSamplesItsLatestActivity) {

@@ -11,8 +11,7 @@
 namespace oomcast::collect {
 namespace {
 
-/// A side series begins when there is this much to show. Every job has some of both.
-constexpr Bytes notable_split = 64_MiB;
+/// Every job has some memory outside its pool. The series begins when that has risen by this much.
 constexpr Bytes notable_outside_rise = 256_MiB;
 
 Bytes sum_of(const std::map<int, Bytes>& sizes) {
@@ -57,19 +56,25 @@ void FrameworkSeries::absorb(std::vector<GpuCard> cards, Observation& driver) {
     const auto found = gpus_.find(card.name);
     if (found == gpus_.end()) continue;
     Gpu& gpu = found->second;
-    // The two are read at different moments, so they can be compared only while the pools stand still.
-    // A pool that has not been reported on again only seems to.
+    for (auto& [pid, pool] : gpu.pools) {
+      if (card.held.contains(pid)) pool.compare_with_driver(card.held.at(pid));
+    }
+    // The two are read at different moments, so a round of the driver can be compared with the pools only once a later
+    // report has shown that they stood still.
     const Bytes reserved = sum_of(gpu.reserved);
     const bool has_moved = std::exchange(gpu.reserved_at_round, reserved) != reserved;
-    const bool is_still = !has_moved && std::ranges::includes(gpu.heard, std::views::keys(gpu.reserved));
-    if (is_still) add_outside(card, gpu, driver);
-    if (is_still || has_moved) gpu.heard.clear();
+    const bool is_confirmed = !has_moved && std::ranges::includes(gpu.heard, std::views::keys(gpu.reserved));
+    if (is_confirmed) add_outside(gpu.unconfirmed, gpu, driver);
+    if (!is_confirmed && !has_moved) continue;
+    gpu.unconfirmed = card;
+    gpu.unconfirmed_since = driver.time;
+    gpu.heard.clear();
   }
 }
 
-void FrameworkSeries::note_report(int pid) {
+void FrameworkSeries::note_report(int pid, Seconds time) {
   for (auto& [name, gpu] : gpus_) {
-    if (gpu.reserved.contains(pid)) gpu.heard.insert(pid);
+    if (gpu.reserved.contains(pid) && time > gpu.unconfirmed_since) gpu.heard.insert(pid);
   }
 }
 
@@ -116,6 +121,21 @@ std::string FrameworkSeries::gpu_of(int pid, const HookState& state, const Devic
   return cards_.empty() || card_named(name) != nullptr ? name : fmt::format("gpu{}", device.index);
 }
 
+std::string FrameworkSeries::gpu_of(const HookReport& report, const FrameworkOom& oom) const {
+  const DeviceUsage* fullest = nullptr;
+  for (const DeviceUsage& each : report.state.devices) {
+    const bool may_be = each.framework == oom.framework && oom.index.value_or(each.index) == each.index;
+    if (may_be && (fullest == nullptr || each.high > fullest->high)) fullest = &each;
+  }
+  return fullest != nullptr ? gpu_of(report.pid, report.state, *fullest) : "";
+}
+
+std::optional<Bytes> FrameworkSeries::held_by_others(const std::string& gpu, int pid) const {
+  const GpuCard* const card = card_named(gpu);
+  if (card == nullptr || !card->used || !card->held.contains(pid)) return std::nullopt;
+  return at_least_zero(*card->used - card->held.at(pid));
+}
+
 const GpuCard* FrameworkSeries::card_named(const std::string& name) const {
   const auto card = std::ranges::find(cards_, name, &GpuCard::name);
   return card != cards_.end() ? &*card : nullptr;
@@ -132,8 +152,10 @@ void FrameworkSeries::observe_gpu(const std::string& name, const std::vector<Ten
   for (const auto& [pid, state, usage] : tenants) {
     if (!usage.reserved) continue;
     gpu.reserved[pid] = *usage.reserved;
+    gpu.pools[pid].observe(usage);
     if (card.held.contains(pid)) listed_before += std::min(card.held.at(pid), *usage.reserved);
   }
+  std::erase_if(gpu.pools, [&](const auto& entry) { return !gpu.reserved.contains(entry.first); });
   const Bytes taken_since = sum_of(gpu.reserved) - gpu.reserved_at_round.value_or(listed_before);
   const auto room = card.free ? std::optional(at_least_zero(*card.free - taken_since)) : std::nullopt;
 
@@ -158,9 +180,13 @@ void FrameworkSeries::observe_gpu(const std::string& name, const std::vector<Ten
   for (const auto& [pid, state, usage] : tenants) {
     const auto listed = others.extract(pid);
     const std::string framework(name_of(usage.framework));
-    add_part(pid, {{"framework", framework}},
-             {.used = usage.allocated, .peak = usage.high, .step = state->step, .source = usage.framework},
-             usage.reserved || listed.empty() ? usage.reserved : listed.mapped(), usage.cap);
+    const PoolModel pool = usage.reserved ? gpu.pools.at(pid) : PoolModel();
+    const auto on_card = [&](Bytes size) { return at_least_zero(size - pool.unmapped()); };
+    const auto size = usage.reserved || listed.empty() ? usage.reserved : listed.mapped();
+    add_part(
+        pid, {{"framework", framework}},
+        {.used = on_card(usage.allocated), .peak = on_card(usage.high), .step = state->step, .source = usage.framework},
+        plus(size, Bytes() - pool.unusable() - pool.unmapped()), plus(usage.cap, Bytes() - pool.unusable()));
     whole.sample.source = usage.framework;
     whole.sample.step = std::max(whole.sample.step, state->step);
     whole.series.labels["framework"] = framework;
@@ -172,22 +198,22 @@ void FrameworkSeries::observe_gpu(const std::string& name, const std::vector<Ten
   whole.sample.limit = lower(all_pools, all_caps);
   if (!card.uuid.empty()) whole.series.labels.insert({{"uuid", card.uuid}, {"model", card.model}});
   observation.readings.push_back(whole);
-  add_split(whole, tenants, observation);
+  add_split(whole, gpu, observation);
 }
 
-/// Split blocks grow while what is allocated stays level, so they need a series of their own.
-void FrameworkSeries::add_split(const Reading& whole, const std::vector<Tenant>& tenants, Observation& observation) {
+/// Split blocks grow while what is allocated stays level, so they need a series of their own. It begins when they are
+/// enough to be blamed for a failure.
+void FrameworkSeries::add_split(const Reading& whole, Gpu& gpu, Observation& observation) {
   Bytes split;
-  for (const Tenant& tenant : tenants) split += tenant.usage.split.value_or(Bytes());
-  bool& is_shown = gpus_[whole.series.name].shows_split;
-  is_shown = is_shown || split >= notable_split;
-  if (!is_shown) return;
+  for (const auto& [pid, pool] : gpu.pools) split += pool.unusable_split();
   const Sample& all = whole.sample;
+  gpu.shows_split = gpu.shows_split || (all.limit && split >= large_cache_share * (*all.limit + split));
+  if (!gpu.shows_split) return;
   observation.readings.push_back(
       {{Kind::gpu, whole.series.name + std::string(split_suffix)},
        {.time = all.time,
         .used = split,
-        .limit = all.limit ? std::optional(std::max(split, *all.limit - all.used)) : std::nullopt,
+        .limit = all.limit ? std::optional(split + at_least_zero(*all.limit - all.highest())) : std::nullopt,
         .step = all.step,
         .source = all.source}});
 }

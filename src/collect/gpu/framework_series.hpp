@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "collect/gpu/gpu_card.hpp"
+#include "collect/gpu/pool_model.hpp"
 #include "core/hook_report.hpp"
 
 namespace oomcast::collect {
@@ -22,14 +23,20 @@ class FrameworkSeries {
   /// Adds the readings of those GPUs.
   void observe(const HookStates& states, Observation& observation);
 
-  /// Notes that the state which `observe` has just had of this process was a new one.
-  void note_report(int pid);
+  /// Notes that the state which `observe` has just had of this process was a new one, which came at `time`.
+  void note_report(int pid, Seconds time);
 
   /// Adds the counters as they are, also those of a process that has since ended.
   void add_gauges(const HookReport& report, Observation& observation) const;
 
   /// The name of the series that `device` belongs to.
   [[nodiscard]] std::string gpu_of(int pid, const HookState& state, const DeviceUsage& device) const;
+
+  /// The name of the GPU on which a report's allocation has failed, or empty if that cannot be told.
+  [[nodiscard]] std::string gpu_of(const HookReport& report, const FrameworkOom& oom) const;
+
+  /// What processes other than `pid` held on a GPU at the driver's last round.
+  [[nodiscard]] std::optional<Bytes> held_by_others(const std::string& gpu, int pid) const;
 
   [[nodiscard]] const std::vector<GpuCard>& cards() const { return cards_; }
 
@@ -44,7 +51,10 @@ class FrameworkSeries {
     std::set<std::string> parts;
     std::map<int, Bytes> reserved;           ///< By pid, where the framework tells.
     std::optional<Bytes> reserved_at_round;  ///< Their sum when the driver last said what is free.
-    std::set<int> heard;                     ///< Who has reported since the pools last moved or were compared.
+    GpuCard unconfirmed;                     ///< The round that waits to be compared with the pools.
+    Seconds unconfirmed_since{};
+    std::set<int> heard;  ///< Who has reported since then.
+    std::map<int, PoolModel> pools;
     std::optional<Bytes> first_outside;
     bool shows_split = false;
     bool shows_outside = false;
@@ -52,7 +62,7 @@ class FrameworkSeries {
 
   [[nodiscard]] const GpuCard* card_named(const std::string& name) const;
   void observe_gpu(const std::string& name, const std::vector<Tenant>& tenants, Observation& observation);
-  void add_split(const Reading& whole, const std::vector<Tenant>& tenants, Observation& observation);
+  static void add_split(const Reading& whole, Gpu& gpu, Observation& observation);
   static void add_outside(const GpuCard& card, Gpu& gpu, Observation& observation);
 
   std::vector<GpuCard> cards_;

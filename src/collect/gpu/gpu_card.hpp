@@ -15,6 +15,7 @@ struct GpuCard {
   std::string model;
   std::optional<Bytes> free;
   std::map<int, Bytes> held;  ///< By each of the job's processes that the driver lists.
+  std::optional<Bytes> used;  ///< By all processes, the job's or not.
 };
 
 }  // namespace oomcast::collect

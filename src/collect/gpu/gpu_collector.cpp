@@ -20,7 +20,8 @@ std::vector<GpuCard> cards_of(const GpuAttribution::Round& round) {
     GpuCard& card = cards.emplace_back(GpuCard{.name = name_of_gpu(state),
                                                .uuid = printable(state.uuid.view()),
                                                .model = printable(state.model.view()),
-                                               .free = state.unified ? round.host_available() : state.free});
+                                               .free = state.unified ? round.host_available() : state.free,
+                                               .used = state.used});
     for (const GpuProcess& process : state.processes()) {
       if (process.used && round.job_pids.contains(process.pid)) card.held[process.pid] = *process.used;
     }

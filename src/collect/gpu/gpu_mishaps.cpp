@@ -15,11 +15,9 @@ constexpr int rounds_to_be_sure = 30;
 /// A framework puts a few scalars on every card that it opens.
 constexpr Bytes least_real_use = 1_MiB;
 
-std::string spoken(const std::string& gpu) { return "GPU " + gpu.substr(std::string_view("gpu").size()); }
-
 std::string holding(const ProcessStat& stat, const GpuCard& card) {
   return fmt::format("pid {} ({}) holds {} on {}", stat.key.pid, stat.name, format_size(card.held.at(stat.key.pid)),
-                     spoken(card.name));
+                     gpu_title(card.name));
 }
 
 std::optional<Event> stray_context(const ProcessStat& stat, const GpuCard& card, const HookState& state,
@@ -33,7 +31,7 @@ std::optional<Event> stray_context(const ProcessStat& stat, const GpuCard& card,
     const auto listed = std::ranges::find(series.cards(), home, &GpuCard::name);
     if (listed == series.cards().end() || !listed->held.contains(pid)) continue;
     event = {.kind = EventKind::gpu_stray_context,
-             .detail = fmt::format("{} and has no tensor there; it works on {}", holding(stat, card), spoken(home)),
+             .detail = fmt::format("{} and has no tensor there; it works on {}", holding(stat, card), gpu_title(home)),
              .advice = device.framework == Source::pytorch ? AdviceId::stray_context : AdviceId::memory_growth};
   }
   return event;
@@ -85,31 +83,6 @@ std::vector<Event> GpuMishaps::left_at_exit(Seconds now, const std::vector<GpuCa
     }
   }
   return events;
-}
-
-Event oom_event(const HookReport& report, const FrameworkOom& oom, const FrameworkSeries& series) {
-  Event event{.time = report.time,
-              .kind = EventKind::gpu_oom,
-              .detail = fmt::format("pid {} ran out of GPU memory", report.pid),
-              .advice = AdviceId::gpu_full,
-              .memory_summary = report.memory_summary};
-  const DeviceUsage* device = nullptr;
-  for (const DeviceUsage& each : report.state.devices) {
-    const bool may_be = each.framework == oom.framework && oom.index.value_or(each.index) == each.index;
-    if (may_be && (device == nullptr || each.high > device->high)) device = &each;
-  }
-  if (device != nullptr) event.detail += " on " + spoken(series.gpu_of(report.pid, report.state, *device));
-  if (oom.requested) event.detail += ", asking for " + format_size(*oom.requested);
-  if (device == nullptr) return event;
-
-  event.detail += fmt::format(": {} allocated", format_size(device->allocated));
-  if (device->reserved) event.detail += fmt::format(", {} reserved", format_size(*device->reserved));
-  if (device->cap) event.detail += fmt::format(", {} allowed", format_size(*device->cap));
-  if (oom.requested && device->split && *device->split >= *oom.requested) {
-    event.detail += fmt::format("; {} is free, but in pieces that are too small", format_size(*device->split));
-    event.advice = AdviceId::expandable_segments;
-  }
-  return event;
 }
 
 }  // namespace oomcast::collect

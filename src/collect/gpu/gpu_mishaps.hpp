@@ -30,7 +30,4 @@ class GpuMishaps {
   std::set<std::pair<EventKind, std::string>> told_;
 };
 
-/// The event for a report that has `oom`. It tells a full card from a fragmented one.
-Event oom_event(const HookReport& report, const FrameworkOom& oom, const FrameworkSeries& series);
-
 }  // namespace oomcast::collect

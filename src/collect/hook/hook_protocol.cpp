@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::size_t longest_field = 400;
 constexpr std::size_t most_list_items = 64;
+constexpr std::size_t most_frames = 2048;
+constexpr std::size_t deepest_stack = 256;
 constexpr std::size_t longest_summary = 16384;
 constexpr std::size_t longest_last_words = 65536;
 
@@ -39,6 +41,13 @@ class Fields {
     } else {
       return static_cast<Value>(*value);
     }
+  }
+
+  /// A long text comes in pieces, up to the end of the line.
+  std::string long_text() {
+    std::string joined;
+    while (are_left()) joined += printable(raw());
+    return joined;
   }
 
   Bytes change() { return number<Bytes>(-largest_size.rounded()).value_or(Bytes()); }
@@ -70,14 +79,33 @@ void read_device(Fields& fields, std::vector<DeviceUsage>& devices) {
                      .split = fields.number<Bytes>(),
                      .cap = fields.number<Bytes>(1),
                      .retries = fields.number<double>(),
-                     .ooms = fields.number<double>()});
+                     .ooms = fields.number<double>(),
+                     .idle_private = fields.number<Bytes>()});
 }
 
-void read_site(Fields& fields, GpuSnapshot& snapshot) {
+/// A site's stack is numbers of the `known` frames, which come before it in the packet.
+void read_site(Fields& fields, const std::vector<Frame>& known, GpuSnapshot& snapshot) {
   const auto live = fields.number<Bytes>();
   std::vector<Frame> frames;
-  while (fields.are_left() && frames.size() < most_list_items) frames.push_back(fields.frame());
+  while (fields.are_left() && frames.size() < deepest_stack) {
+    const auto number = fields.number<std::size_t>();
+    if (number && *number < known.size()) frames.push_back(known[*number]);
+  }
   if (live && !frames.empty() && snapshot.size() < most_list_items) snapshot[frames] += *live;
+}
+
+std::optional<FrameworkOom> read_oom(Fields& fields) {
+  const auto framework = fields.framework();
+  if (!framework) return std::nullopt;
+  const auto size = [&] { return fields.number<Bytes>(); };
+  return FrameworkOom{.framework = *framework,
+                      .index = fields.number<unsigned>(),
+                      .figures = {.requested = size(),
+                                  .allocated = size(),
+                                  .reserved = size(),
+                                  .free = size(),
+                                  .capacity = size(),
+                                  .allowed = size()}};
 }
 
 void read_state_line(std::string_view verb, Fields& fields, HookState& state) {
@@ -105,6 +133,7 @@ std::string field_of(const std::optional<Value>& value) {
 
 HookReport parse_report(std::string_view packet) {
   HookReport report;
+  std::vector<Frame> frames;
   for (const std::string_view line : words(packet, "\n")) {
     Fields fields(line);
     const std::string_view verb = fields.raw();
@@ -112,22 +141,25 @@ HookReport parse_report(std::string_view packet) {
       report.wants_sample = true;
     } else if (verb == "snapshot") {
       report.snapshot.emplace();
+    } else if (verb == "frame" && frames.size() < most_frames) {
+      frames.push_back(fields.frame());
     } else if (verb == "site" && report.snapshot) {
-      read_site(fields, *report.snapshot);
+      read_site(fields, frames, *report.snapshot);
     } else if (verb == "summary" && report.memory_summary.size() < longest_summary) {
       report.memory_summary += fields.text() + "\n";
     } else if (verb == "said" && report.last_words.size() < longest_last_words) {
-      while (fields.are_left()) report.last_words += printable(fields.raw());
-      report.last_words += '\n';
-    } else if (verb == "problem" && report.problems.size() < most_list_items) {
-      report.problems.push_back(fields.text());
+      report.last_words += fields.long_text() + '\n';
+    } else if (verb == "notice" && report.notices.size() < most_list_items) {
+      report.notices.push_back(fields.text());
     } else if (verb == "census") {
       report.census.emplace();
     } else if (verb == "container" && report.census && report.census->size() < most_list_items) {
       report.census->push_back({fields.text(), fields.text(), fields.number<std::int64_t>().value_or(0),
                                 fields.number<Bytes>().value_or(Bytes())});
-    } else if (const auto framework = verb == "oom" ? fields.framework() : std::nullopt) {
-      report.oom = {*framework, fields.number<unsigned>(), fields.number<Bytes>()};
+    } else if (verb == "oom") {
+      report.oom = read_oom(fields);
+    } else if (verb == "uncaught" && report.oom) {
+      report.oom->uncaught = fields.long_text();
     } else {
       read_state_line(verb, fields, report.state);
     }

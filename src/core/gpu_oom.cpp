@@ -1,0 +1,56 @@
+#include "core/gpu_oom.hpp"
+
+#include <algorithm>
+
+namespace oomcast {
+namespace {
+
+/// Every card has some small neighbours. They are the cause from this share of it.
+constexpr double large_neighbour_share = 0.3;
+/// Where the size of the card is not known: few have more, and those seldom have this much to spare.
+constexpr Bytes beyond_any_card = 96_GiB;
+
+/// How far the pool could have grown if `released` had been free too.
+Bytes room_with(Bytes released, const GpuOomFigures& figures) {
+  const Bytes room = figures.free.value_or(Bytes()) + released;
+  return figures.allowed && figures.reserved ? std::min(room, *figures.allowed - *figures.reserved) : room;
+}
+
+}  // namespace
+
+GpuOomFigures GpuOomFigures::or_else(const GpuOomFigures& fallback) const {
+  GpuOomFigures all = *this;
+  for (const auto figure :
+       {&GpuOomFigures::requested, &GpuOomFigures::allocated, &GpuOomFigures::reserved, &GpuOomFigures::free,
+        &GpuOomFigures::capacity, &GpuOomFigures::allowed, &GpuOomFigures::others}) {
+    if (!(all.*figure)) all.*figure = fallback.*figure;
+  }
+  return all;
+}
+
+GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<Bytes> leaked) {
+  if (figures.requested > figures.capacity.value_or(beyond_any_card)) return GpuOomCause::oversized_request;
+  const GpuOomCause own_fault = leaked ? GpuOomCause::leak : GpuOomCause::full;
+  if (!figures.capacity) return own_fault;
+  const Bytes requested = figures.requested.value_or(Bytes());
+  const Bytes others = figures.others.value_or(Bytes());
+  const Bytes cache = figures.unused_cache().value_or(Bytes());
+  const bool is_crowded =
+      others >= large_neighbour_share * *figures.capacity && others > leaked && room_with(others, figures) >= requested;
+  // A leak fills any card in the end, however well its cache is used.
+  const bool is_fragmented = !leaked && figures.requested && cache + room_with(Bytes(), figures) >= requested &&
+                             cache >= large_cache_share * figures.allowed.value_or(*figures.capacity);
+  if (is_crowded && (!is_fragmented || others > cache)) return GpuOomCause::other_process;
+  return is_fragmented ? GpuOomCause::fragmentation : own_fault;
+}
+
+std::string_view problem_kind_of(GpuOomCause cause) {
+  switch (cause) {
+    case GpuOomCause::fragmentation: return "gpu-oom-fragmentation";
+    case GpuOomCause::other_process: return "gpu-oom-other-process";
+    case GpuOomCause::oversized_request: return "gpu-oom-oversized-request";
+    default: return "gpu-oom";
+  }
+}
+
+}  // namespace oomcast

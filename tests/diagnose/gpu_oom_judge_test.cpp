@@ -1,0 +1,102 @@
+#include "diagnose/gpu_oom_judge.hpp"
+
+#include "support/printers.hpp"
+
+namespace oomcast::diagnose {
+namespace {
+
+class FailedAllocations : public ::testing::Test {
+ protected:
+  /// With these figures, half of the card is unused cache.
+  void fails(Seconds time, bool is_uncaught = false, std::span<const Leak> leaks = {}) {
+    judge.add({.time = time,
+               .pid = 7,
+               .gpu = "gpu0",
+               .step = states[7].step,
+               .figures = {2_GiB, 7_GiB, 15_GiB, 500_MiB, 16_GiB},
+               .is_uncaught = is_uncaught},
+              states, leaks);
+  }
+
+  /// A letter for each event: `c` if it was caught, and `f` if it was fatal.
+  static std::string outcomes(const std::vector<Event>& events) {
+    std::string letters;
+    for (const Event& event : events) letters += event.was_caught() ? 'c' : 'f';
+    return letters;
+  }
+
+  GpuOomCause cause_with_leak_in(const std::string& series) {
+    fails(1s, true, std::vector<Leak>{{{Kind::gpu, series}}});
+    return judge.finish(true, {}).at(0).gpu_oom.value().cause;
+  }
+
+  GpuOomJudge judge;
+  HookStates states{{7, {.step = 3}}, {8, {.step = 3}}};
+};
+
+TEST_F(FailedAllocations, AreCaughtOnceTheProcessTakesAnotherStep) {
+  fails(10s);
+  EXPECT_EQ(outcomes(judge.review(11s, states)), "");
+  states[7].step = 4;
+  EXPECT_EQ(outcomes(judge.review(12s, states)), "c");
+  EXPECT_EQ(outcomes(judge.finish(true, {})), "");
+}
+
+TEST_F(FailedAllocations, OfAServerAreCaughtIfItLivesOn) {
+  fails(10s);
+  EXPECT_EQ(outcomes(judge.review(69s, states)), "");
+  EXPECT_EQ(outcomes(judge.review(70s, states)), "c");
+}
+
+TEST_F(FailedAllocations, ThatEndOneRankAreFatalAlthoughTheOthersHang) {
+  fails(10s);
+  fails(11s, true);
+  states.erase(7);
+  states[8].step = 4;
+  EXPECT_EQ(outcomes(judge.review(20s, states)), "");
+  const auto events = judge.review(70s, states);
+  ASSERT_EQ(outcomes(events), "f");
+  EXPECT_EQ(events[0].time, 10s);
+  EXPECT_EQ(events[0].detail,
+            "pid 7 ran out of GPU memory on GPU 0, asking for 2 GiB: 7 GiB allocated, 15 GiB reserved, 500 MiB free; "
+            "the unused cache is in pieces that are too small");
+}
+
+TEST_F(FailedAllocations, AtTheEndGoByHowTheJobEnded) {
+  fails(10s);
+  EXPECT_EQ(outcomes(judge.finish(false, {})), "c");
+  fails(10s);
+  EXPECT_EQ(outcomes(judge.finish(true, {})), "f");
+  // A launch script may hide the status.
+  fails(10s, true);
+  EXPECT_EQ(outcomes(judge.finish(false, {})), "f");
+}
+
+TEST_F(FailedAllocations, OfAJobThatSkipsBatchesForAWeekMakeFewEventsAndKeepTheLast) {
+  std::vector<Event> events;
+  for (int minute = 0; minute < 7 * 24 * 60; ++minute) {
+    fails(minute * 1min);
+    states[7].step = 4 + minute;
+    std::ranges::move(judge.review(minute * 1min + 1s, states), std::back_inserter(events));
+  }
+  EXPECT_EQ(outcomes(events), std::string(14, 'c'));
+  const auto last = judge.finish(true, {});
+  ASSERT_EQ(outcomes(last), "c");
+  EXPECT_EQ(last[0].time, 7 * 24h - 1min);
+}
+
+TEST_F(FailedAllocations, OfAJobThatLeaksOnThatGpuAreNeverBlamedOnFragmentation) {
+  EXPECT_EQ(cause_with_leak_in("gpu0"), GpuOomCause::leak);
+  EXPECT_EQ(cause_with_leak_in("gpu0.outside"), GpuOomCause::leak);
+  EXPECT_EQ(cause_with_leak_in("gpu0.split"), GpuOomCause::fragmentation);
+  EXPECT_EQ(cause_with_leak_in("gpu1"), GpuOomCause::fragmentation);
+}
+
+TEST(GpuOomCause, IsTheNeighbourOrTheLeakWhicheverHasTakenMore) {
+  const GpuOomFigures crowded{.requested = 20_MiB, .free = 1_MiB, .capacity = 16_GiB, .others = 6_GiB};
+  EXPECT_EQ(cause_of(crowded, 100_MiB), GpuOomCause::other_process);
+  EXPECT_EQ(cause_of(crowded, 8_GiB), GpuOomCause::leak);
+}
+
+}  // namespace
+}  // namespace oomcast::diagnose
