@@ -10,9 +10,12 @@ TORCH_PYTHON ?= python3
 ANALYSER_NODES ?= 25000
 FUZZERS ?= $(notdir $(wildcard tests/fuzz/seeds/*))
 FUZZ_SECONDS ?= 600
+# A marker expression of pytest's. Empty means all.
+GPU_TESTS ?=
 SOURCES = $(shell find probe src tests bench -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: all wheel model demo test test-frameworks test-slow sanitize fuzz lint format bench gpu-check clean
+.PHONY: all wheel model demo test test-frameworks test-gpu test-slow sanitize fuzz lint format bench clean
+.PHONY: gpu-kit gpu-check
 .PHONY: test-build sanitize-build test-tools lint-tools
 .NOTPARALLEL:
 
@@ -47,6 +50,11 @@ test: test-build
 test-frameworks: all $(VENV)/installed $(FRAMEWORKS)/installed
 	cmake --build --preset release --target network_trial
 	$(PYTHON) -m pytest -q --build-dir=build tests/frameworks
+
+test-gpu: all $(VENV)/installed
+	scripts/install-simulated-gpu
+	$(PYTHON) -m pytest -q --numprocesses=2 --dist=worksteal --build-dir=build -m '$(GPU_TESTS)' \
+	  tests/simulated_gpu tests/gpu tests/gpu_kit
 
 test-slow: all $(VENV)/installed $(FRAMEWORKS)/installed
 	@scripts/install-packages slow
@@ -101,11 +109,18 @@ bench: all $(VENV)/installed $(PEERS)/installed
 	$(PYTHON) bench/probe_overhead.py --python $(TORCH_PYTHON)
 	$(PYTHON) bench/probe_overhead.py --python $(TORCH_PYTHON) --instructions
 
+# The kit holds the wheel's program, which runs on any Linux with glibc 2.28.
+gpu-kit: wheel $(VENV)/installed
+	scripts/build-gpu-kit build-wheel/out/oomcast-*/*.data/data dist/oomcast-gpu-kit.tar.gz
+
 gpu-check: all $(VENV)/installed
-	$(PYTHON) -m pytest -v --build-dir=build tests/gpu
+	scripts/build-gpu-kit build build/oomcast-gpu-kit.tar.gz
+	tar -C build -xf build/oomcast-gpu-kit.tar.gz
+	$(TORCH_PYTHON) build/oomcast-gpu-kit/run --output build/oomcast-gpu-results.tar.gz
 
 clean:
-	rm -rf build build-test build-sanitize build-fuzz build-lint build-wheel dist $(VENV) $(FRAMEWORKS) $(PEERS) $(WEB_TOOLS)
+	rm -rf build build-test build-sanitize build-fuzz build-lint build-simulated-gpu build-wheel dist
+	rm -rf $(VENV) $(FRAMEWORKS) $(PEERS) $(WEB_TOOLS) .venv-cuda
 
 test-tools: $(VENV)/installed
 	@scripts/install-packages build
@@ -113,6 +128,7 @@ test-tools: $(VENV)/installed
 
 lint-tools: test-tools $(WEB_TOOLS)/installed
 	@scripts/install-packages lint
+	@scripts/install-simulated-gpu headers
 
 $(VENV)/installed: requirements-dev.txt
 $(PEERS)/installed: bench/requirements.txt

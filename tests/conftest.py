@@ -6,16 +6,13 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from base_fixtures import build_dir, oomcast, pytest_addoption  # noqa: F401
 from browser import Tab, chromium
 from harness import Oomcast
 from probe_reader import ProbeReader
 from servers import Authority
 from trained import Trained
 from web_services import WebServices
-
-
-def pytest_addoption(parser):
-    parser.addoption("--build-dir", type=Path, default=Path("build-test"), help="the CMake build to test")
 
 
 def pytest_configure():
@@ -38,17 +35,6 @@ def turn(request, tmp_path_factory):
             fcntl.flock(queue, fcntl.LOCK_EX)
             fcntl.flock(running, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH)
         yield
-
-
-@pytest.fixture
-def build_dir(request):
-    return request.config.getoption("--build-dir").resolve()
-
-
-@pytest.fixture
-def oomcast(build_dir, tmp_path):
-    with Oomcast(build_dir / "bin" / "oomcast", tmp_path) as harness:
-        yield harness
 
 
 def framework_python(name):

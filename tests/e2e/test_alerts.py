@@ -79,7 +79,7 @@ def test_a_gpu_error_that_ends_the_job_is_a_death(oomcast, web, build_dir):
     install(oomcast, build_dir, [card()])
     oomcast.configure(QUICK + channel(web.url()))
     oomcast.env["PYTHONPATH"] += f":{JOBS.parent / 'stand_ins'}"
-    assert oomcast("run", "--", *job("frameworks", "kept_outputs", 0.5, 100)).returncode == 1
+    assert oomcast("run", "--", *job("frameworks", "pooled_leak", "jax")).returncode == 1
     last = web.posts()[-1]
     assert (last["stage"], last["kind"], last["event"]) == ("died", "gpu", "gpu-oom")
     assert "Cause: GPU tensors kept" in last["text"]

@@ -87,7 +87,7 @@ def test_csv_has_every_sample_is_no_formula_and_can_be_analyzed(trained, tmp_pat
 def test_a_csv_of_host_and_gpu_memory_is_analyzed_series_by_series(oomcast, build_dir):
     install(oomcast, build_dir, [card(0)])
     oomcast.env["PYTHONPATH"] = f"{JOBS.parent / 'stand_ins'}:{JOBS.parent / 'support'}"
-    report, _ = oomcast.watched(job("frameworks", "kept_outputs"), "--interval", "10ms")
+    report, _ = oomcast.watched(job("frameworks", "pooled_leak", "jax", 18), "--interval", "10ms")
     assert oomcast("report", "--csv", "series.csv").returncode == 0
     replayed = oomcast.json("analyze", "series.csv")
     recorded, read = (

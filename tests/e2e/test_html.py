@@ -179,7 +179,7 @@ def test_a_killed_run_says_how_early_it_was_warned_about(tab, trained, tmp_path)
 def test_a_job_that_runs_out_of_gpu_memory(tab, oomcast, build_dir):
     install(oomcast, build_dir, [card(0), card(1)])
     oomcast.env["PYTHONPATH"] = f"{JOBS.parent / 'stand_ins'}:{JOBS.parent / 'support'}"
-    oomcast("run", "--html", "gpu.html", "--json", "gpu.json", "--", *job("frameworks", "kept_outputs", 0.5, 100))
+    oomcast("run", "--html", "gpu.html", "--json", "gpu.json", "--", *job("frameworks", "pooled_leak", "jax"))
     page = tab.open(oomcast.folder / "gpu.html")
     expect(page.locator("h1")).to_have_text("Ran out of GPU memory")
     expect(page.locator("#timeline h3").first).to_have_text("GPU 0 memory")

@@ -4,12 +4,13 @@ import json
 from pathlib import Path
 
 import pytest
+from harness import GIB, resource
 
 TESTS = Path(__file__).resolve().parent.parent
 
 # Run beside the stand-ins, this lists their functions and the keys of what those return.
 DESCRIBE = """
-import inspect, json, sys, jax, tensorflow, torch
+import inspect, json, sys, jax, tensorflow
 functions = {}
 def visit(path, owner):
     for name, value in vars(owner).items():
@@ -20,34 +21,26 @@ def visit(path, owner):
         elif inspect.isclass(value) and value.__module__ == "tensorflow" and not issubclass(value, Exception):
             visit(f"{path}:{name}", value)
 for name, module in list(sys.modules.items()):
-    if name.startswith(("torch", "tensorflow")):
+    if name.startswith("tensorflow"):
         visit(name, module)
-torch.cuda.memory._record_memory_history()
-tensor = torch.cuda.fake_tensor(1)
-snapshot = torch.cuda.memory._snapshot()
-(block,) = snapshot["segments"][0]["blocks"]
 print(json.dumps({
     "functions": functions,
-    "stats": list(torch.cuda.memory_stats(0)),
-    "snapshot": [*snapshot, "blocks", *block, block["state"], *block["frames"][0]],
-    "properties": list(vars(torch.cuda.get_device_properties(0))),
     "tensorflow": list(tensorflow.fake_memory),
     "jax": list(jax.fake_memory),
 }))
 """
 
 COMPARE = """
-import functools, importlib, inspect, json, pathlib, re, sys
+import functools, importlib, inspect, json, pathlib, sys
 fake = json.load(sys.stdin)
-def compare(framework, without=()):
+def compare():
     compared = 0
     for path, parameters in fake["functions"].items():
         module, *names = path.split(":")
-        if module.startswith(framework) and module not in without:
-            real = functools.reduce(getattr, names, importlib.import_module(module))
-            if inspect.isfunction(real):
-                assert list(inspect.signature(real).parameters)[: len(parameters)] == parameters, path
-            compared += 1
+        real = functools.reduce(getattr, names, importlib.import_module(module))
+        if inspect.isfunction(real):
+            assert list(inspect.signature(real).parameters)[: len(parameters)] == parameters, path
+        compared += 1
     assert compared >= 9
 """
 
@@ -65,29 +58,6 @@ def check(oomcast):
     return run
 
 
-def test_pytorch(check, torch_python):
-    """A build for the CPU lacks the C++ side of CUDA, but has its Python side, its type stubs and its manual."""
-    code = r"""
-import torch
-compare("torch", without=["torch._C"])
-folder = pathlib.Path(torch.__file__).parent
-stubs = (folder / "_C" / "__init__.pyi").read_text()
-assert "def _cuda_setMemoryFraction(fraction: _float, device: _int)" in stubs
-assert "def _cuda_isHistoryEnabled() -> _bool" in stubs
-assert "torch._C._cuda_setMemoryFraction(" in inspect.getsource(torch.cuda.set_per_process_memory_fraction)
-assert "_cuda_attach_out_of_memory_observer" in (folder / "_dynamo/trace_rules.py").read_text()
-properties = stubs.split("class _CudaDeviceProperties:")[1].split("\n\n")[0]
-assert all(f" {name}:" in properties for name in fake["properties"])
-for key in fake["stats"]:
-    name, *rest = key.split(".")
-    (documented,) = re.findall(f'``"{name}([.].*)?"``', torch.cuda.memory_stats.__doc__)
-    assert all(part in documented for part in rest), key
-assert all(re.search(rf"\b{key}\b", torch.cuda.memory._snapshot.__doc__) for key in fake["snapshot"])
-assert (torch.OutOfMemoryError.__name__, torch.OutOfMemoryError.__module__) == ("OutOfMemoryError", "torch")
-"""
-    check(torch_python, code)
-
-
 def test_tensorflow_and_jax(check, tf_python):
     code = r"""
 import time, jax, oomcast, tensorflow as tf
@@ -98,7 +68,7 @@ oomcast.step(), time.sleep(0.5)
 assert not xla_bridge.backends_are_initialized()
 assert not (context.context_safe() and context.context_safe()._initialized)
 
-compare("tensorflow")
+compare()
 tf.ones(1), jax.numpy.ones(1), oomcast.step()
 assert pool_sizes(context.context_safe())["CPU:0"] == 256 << 20
 assert all(f"'{key}'" in tf.config.experimental.get_memory_info.__doc__ for key in fake["tensorflow"])
@@ -119,3 +89,21 @@ binary = b"".join(path.read_bytes() for path in pathlib.Path(jax.__file__).paren
 assert all(key.encode() + b"\0" in binary for key in fake["jax"])
 """
     check(tf_python, code)
+
+
+def test_a_gpu_backend_that_is_slow_to_start_is_still_found(oomcast, tf_python):
+    """Real JAX starts its backends. Only the last of them, which takes a second as CUDA's does, is made up."""
+    code = """
+import time, types, jax
+from jax._src import xla_bridge
+gpu = types.SimpleNamespace(platform="gpu", local_hardware_id=0, memory_stats=lambda: {"bytes_in_use": 1 << 30})
+def start():
+    time.sleep(1)
+    counts = {name: lambda: 1 for name in ("device_count", "process_index")}
+    return types.SimpleNamespace(platform="gpu", local_devices=lambda: [gpu], **counts)
+xla_bridge.register_backend_factory("slow", start, priority=300, fail_quietly=False)
+xla_bridge.backends()
+time.sleep(1)
+"""
+    report, _ = oomcast.watched([tf_python, "-c", code], "--interval", "100ms")
+    assert resource(report, "gpu0")["peak_bytes"] == GIB

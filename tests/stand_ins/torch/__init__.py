@@ -1,3 +1,0 @@
-from torch import _C, cuda, optim
-
-__all__ = ["_C", "cuda", "optim"]

@@ -1,3 +1,0 @@
-from torch.optim.optimizer import Optimizer
-
-__all__ = ["Optimizer"]
