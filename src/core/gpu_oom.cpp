@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
+
 namespace oomcast {
 namespace {
 
@@ -9,6 +11,12 @@ namespace {
 constexpr double large_neighbour_share = 0.3;
 /// Where the size of the card is not known: few have more, and those seldom have this much to spare.
 constexpr Bytes beyond_any_card = 96_GiB;
+
+/// In the order of `GpuOomCause`.
+constexpr auto cause_remarks = name_list(
+    "; the card is full", "; the job was leaking GPU memory", "; the unused cache is in pieces that are too small",
+    "; other processes hold much of the card", "; the request is larger than the card");
+constexpr std::string_view caught_remark = "; the job went on";
 
 /// How far the pool could have grown if `released` had been free too.
 Bytes room_with(Bytes released, const GpuOomFigures& figures) {
@@ -30,11 +38,13 @@ GpuOomFigures GpuOomFigures::or_else(const GpuOomFigures& fallback) const {
 
 GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<Bytes> leaked) {
   if (figures.requested > figures.capacity.value_or(beyond_any_card)) return GpuOomCause::oversized_request;
-  const GpuOomCause own_fault = leaked ? GpuOomCause::leak : GpuOomCause::full;
-  if (!figures.capacity) return own_fault;
   const Bytes requested = figures.requested.value_or(Bytes());
   const Bytes others = figures.others.value_or(Bytes());
   const Bytes cache = figures.unused_cache().value_or(Bytes());
+  const bool would_fit_without_leak =
+      leaked && (!figures.free || *leaked + cache + room_with(Bytes(), figures) >= requested);
+  const GpuOomCause own_fault = would_fit_without_leak ? GpuOomCause::leak : GpuOomCause::full;
+  if (!figures.capacity) return own_fault;
   const bool is_crowded =
       others >= large_neighbour_share * *figures.capacity && others > leaked && room_with(others, figures) >= requested;
   // A leak fills any card in the end, however well its cache is used.
@@ -42,6 +52,18 @@ GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<Bytes> leaked) 
                              cache >= large_cache_share * figures.allowed.value_or(*figures.capacity);
   if (is_crowded && (!is_fragmented || others > cache)) return GpuOomCause::other_process;
   return is_fragmented ? GpuOomCause::fragmentation : own_fault;
+}
+
+std::string remarks_on(const GpuOom& oom) {
+  return std::string(cause_remarks.at(static_cast<std::size_t>(oom.cause))).append(oom.caught ? caught_remark : "");
+}
+
+std::optional<GpuOom> gpu_oom_remarked_in(std::string_view line) {
+  for (std::size_t i = 0; i < cause_remarks.size(); ++i) {
+    if (contains(line, cause_remarks.at(i)))
+      return GpuOom{.cause = static_cast<GpuOomCause>(i), .caught = contains(line, caught_remark)};
+  }
+  return std::nullopt;
 }
 
 std::string_view problem_kind_of(GpuOomCause cause) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "core/names.hpp"
@@ -44,11 +45,15 @@ struct GpuOom {
 /// shapes vary had up to 12% there when the card was simply full.
 inline constexpr double large_cache_share = 0.2;
 
-/// In the event of a job that leaks. `explain` knows of the leak if it finds these words in oomcast's own lines.
-inline constexpr std::string_view leak_remark = "the job was leaking GPU memory";
-
 /// `leaked` is how much a leak of the job has taken of this card. It is empty if no leak is known.
 GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<Bytes> leaked);
+
+/// The words for the cause and the outcome, with which an event's text ends.
+std::string remarks_on(const GpuOom& oom);
+
+/// The cause and the outcome in a line of oomcast's own, if that is an event's. So `explain` knows what the job's
+/// message cannot tell: whether it leaked, and whether it went on.
+std::optional<GpuOom> gpu_oom_remarked_in(std::string_view line);
 
 /// The kind of problem that `explain` reports for a cause.
 std::string_view problem_kind_of(GpuOomCause cause);

@@ -26,6 +26,7 @@ struct DeviceUsage {
   std::optional<double> retries;
   std::optional<double> ooms;
   std::optional<Bytes> idle_private;  ///< Cached, but only for a CUDA graph or a MemPool to use.
+  std::optional<double> allocations;  ///< How many there have been.
 };
 
 /// By how much memory has changed, in all, while a process was in one phase.

@@ -10,8 +10,12 @@
 namespace oomcast::diagnose {
 namespace {
 
-/// A process that neither takes a step nor dies of its error within this time has caught it, as a server would.
-constexpr Seconds outcome_timeout = 1min;
+/// What is allocated this soon after a failure may be the work of its handler, or of other threads.
+constexpr Seconds unwinding_time = 1s;
+/// A process has died of its error if it is gone by then and nothing else has happened.
+constexpr Seconds death_timeout = 1min;
+/// Without a step, the job is said to have gone on only by then: it may save a checkpoint and then raise the error.
+constexpr Seconds cleanup_timeout = 10min;
 
 /// A job may skip a batch that does not fit many times an hour. The gap between such events starts here, and doubles.
 constexpr Seconds first_gap = 1min;
@@ -49,16 +53,6 @@ std::string figures_text(const GpuOomFigures& figures) {
   return text;
 }
 
-std::string remark_on(const GpuOom& oom) {
-  switch (oom.cause) {
-    case GpuOomCause::leak: return fmt::format("; {}", leak_remark);
-    case GpuOomCause::fragmentation: return "; the unused cache is in pieces that are too small";
-    case GpuOomCause::other_process:
-      return fmt::format("; other processes hold {}", format_size(oom.figures.others.value_or(Bytes())));
-    default: return "";
-  }
-}
-
 }  // namespace
 
 void GpuOomJudge::add(Failure failure, const HookStates& states, std::span<const Leak> leaks) {
@@ -74,12 +68,23 @@ void GpuOomJudge::add(Failure failure, const HookStates& states, std::span<const
              .contemporaries = {pids.begin(), pids.end()}};
 }
 
-/// The process has taken another step, or it has ended and a new one trains in its place.
-bool GpuOomJudge::shows_progress(const Pending& pending, const HookStates& states) {
-  if (const auto own = states.find(pending.failure.pid); own != states.end())
-    return own->second.step > pending.failure.step;
-  return std::ranges::any_of(
-      states, [&](const auto& entry) { return entry.second.step && !pending.contemporaries.contains(entry.first); });
+void GpuOomJudge::look_for_progress(Seconds now, const HookStates& states, Pending& pending) {
+  const Seconds age = now - pending.failure.time;
+  const auto own = states.find(pending.failure.pid);
+  if (own == states.end()) {
+    for (const auto& [pid, state] : states) {
+      if (pending.contemporaries.contains(pid)) continue;
+      pending.has_successor = pending.has_successor || !state.devices.empty();
+      pending.has_gone_on = pending.has_gone_on || state.step;
+    }
+    return;
+  }
+  double allocations = 0;
+  for (const DeviceUsage& device : own->second.devices) allocations += device.allocations.value_or(0);
+  if (age < unwinding_time) pending.allocations = allocations;
+  pending.has_gone_on = pending.has_gone_on || own->second.step > pending.failure.step;
+  if (!pending.failure.is_uncaught && (allocations > pending.allocations || age >= death_timeout))
+    pending.seems_to_go_on = true;
 }
 
 std::vector<Event> GpuOomJudge::review(Seconds now, const HookStates& states) {
@@ -87,10 +92,11 @@ std::vector<Event> GpuOomJudge::review(Seconds now, const HookStates& states) {
   bool has_caught_event = false;
   for (auto entry = pending_.begin(); entry != pending_.end();) {
     Pending& pending = entry->second;
-    const bool is_overdue = now - pending.failure.time >= outcome_timeout;
-    pending.has_gone_on =
-        pending.has_gone_on || shows_progress(pending, states) || (is_overdue && !pending.failure.is_uncaught);
-    const bool is_due = pending.has_gone_on ? now >= next_caught_event_ : is_overdue;
+    look_for_progress(now, states, pending);
+    const Seconds age = now - pending.failure.time;
+    if (pending.seems_to_go_on && age >= cleanup_timeout) pending.has_gone_on = true;
+    const bool has_died = age >= death_timeout && !pending.seems_to_go_on;
+    const bool is_due = pending.has_gone_on ? now >= next_caught_event_ : has_died;
     if (is_due) events.push_back(event_of(pending, pending.has_gone_on));
     has_caught_event = has_caught_event || (is_due && pending.has_gone_on);
     entry = is_due ? pending_.erase(entry) : std::next(entry);
@@ -105,7 +111,10 @@ std::vector<Event> GpuOomJudge::review(Seconds now, const HookStates& states) {
 std::vector<Event> GpuOomJudge::finish(bool may_be_fatal, std::span<const Leak> leaks) {
   std::vector<Event> events;
   for (Pending& pending : pending_ | std::views::values) {
-    const bool is_fatal = !pending.has_gone_on && (may_be_fatal || pending.failure.is_uncaught);
+    // A launch script may hide the status of a process that has died, so the hook's word counts for more.
+    const bool has_ended_work =
+        pending.failure.is_uncaught ? may_be_fatal || !pending.has_successor : may_be_fatal && !pending.seems_to_go_on;
+    const bool is_fatal = has_ended_work && !pending.has_gone_on;
     if (is_fatal) pending.leaked = std::max(pending.leaked, leaked_on(pending.failure.gpu, leaks));
     events.push_back(event_of(pending, !is_fatal));
   }
@@ -119,9 +128,9 @@ Event GpuOomJudge::event_of(const Pending& pending, bool caught) {
   const GpuOom oom{failure.figures, cause_of(failure.figures, pending.leaked), caught};
   std::string detail = fmt::format("pid {} ran out of GPU memory", failure.pid);
   if (!failure.gpu.empty()) detail += " on " + gpu_title(failure.gpu);
-  detail += figures_text(failure.figures) + remark_on(oom);
+  detail += figures_text(failure.figures);
   if (pending.count > 1) detail += fmt::format("; this is the last of {} such errors", pending.count);
-  if (caught) detail += "; the job went on";
+  detail += remarks_on(oom);
   return {.time = failure.time,
           .kind = EventKind::gpu_oom,
           .detail = std::move(detail),

@@ -127,11 +127,10 @@ GpuOomFigures figures_in(std::string_view message, std::span<const FigureRule> r
   return Card(message, rules).figures(size_requested(message, rules));
 }
 
-Reckoning reckon(std::string_view message, std::span<const FigureRule> rules, bool job_leaks) {
+Reckoning reckon(std::string_view message, std::span<const FigureRule> rules) {
   const Card card(message, rules);
   Reckoning reckoning{.requested = size_requested(message, rules)};
-  const auto leaked = job_leaks ? std::optional(largest_size) : std::nullopt;
-  reckoning.kind = problem_kind_of(cause_of(card.figures(reckoning.requested), leaked));
+  reckoning.kind = problem_kind_of(cause_of(card.figures(reckoning.requested), std::nullopt));
   std::string& text = reckoning.arithmetic;
   if (reckoning.requested) text = format_size(*reckoning.requested) + " was asked for";
   if (card.capacity)

@@ -20,7 +20,7 @@ struct Reckoning {
   std::string arithmetic;  ///< A sentence, or empty if the message has too few sizes.
 };
 
-Reckoning reckon(std::string_view message, std::span<const FigureRule> rules, bool job_leaks);
+Reckoning reckon(std::string_view message, std::span<const FigureRule> rules);
 
 GpuOomFigures figures_in(std::string_view message, std::span<const FigureRule> rules);
 

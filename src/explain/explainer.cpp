@@ -1,6 +1,5 @@
 #include "explain/explainer.hpp"
 
-#include "core/gpu_oom.hpp"
 #include "core/text.hpp"
 #include "explain/plain_text.hpp"
 #include "explain/verdict.hpp"
@@ -21,36 +20,36 @@ class OwnLines {
     const bool begins =
         rest.starts_with(": ") || (rest.size() > 3 && rest[0] == ' ' && is_digit(rest[1]) && rest[3] == ':');
     is_within_ = begins || (is_within_ && line.starts_with("  "));
-    if (begins && contains(line, "ran out of GPU memory")) tell_of_leak_ = contains(line, leak_remark);
     return is_within_;
   }
 
-  /// Whether the last `gpu-oom` event among them is that of a job that leaks.
-  [[nodiscard]] bool tell_of_leak() const { return tell_of_leak_; }
-
  private:
-  bool tell_of_leak_ = false;
   bool is_within_ = false;
 };
 
 }  // namespace
 
-Explanation Explainer::explain(ingest::Input log, bool has_failed) {
+Explanation Explainer::explain(ingest::Input log, bool has_failed, std::optional<GpuOom> event) {
   ingest::require_text(log);
   ingest::LineReader lines(std::move(log), longest_line_in_mib);
   Trail trail(classifier_);
   OwnLines own_lines;
+  std::optional<GpuOom> logged_event;
   std::string room;
   while (const auto line = lines.next()) {
     const std::string_view text = plain_text(line->text, room);
-    if (text.empty() || own_lines.include(text)) continue;
+    if (text.empty()) continue;
+    if (own_lines.include(text)) {
+      if (const auto remarked = gpu_oom_remarked_in(text)) logged_event = remarked;
+      continue;
+    }
     if (!is_folded(text)) {
       trail.take(text, line->lf_number);
       continue;
     }
     for (const std::string& part : unfolded(text)) trail.take(part, line->lf_number);
   }
-  return verdict_on(trail.finish(has_failed), signatures_, own_lines.tell_of_leak());
+  return verdict_on(trail.finish(has_failed), signatures_, event ? event : logged_event);
 }
 
 }  // namespace oomcast::explain

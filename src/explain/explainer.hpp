@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/gpu_oom.hpp"
 #include "core/problem.hpp"
 #include "explain/classifier.hpp"
 #include "ingest/text/input.hpp"
@@ -13,7 +14,7 @@ class Explainer {
   explicit Explainer(Signatures signatures) : signatures_(std::move(signatures)), classifier_(signatures_) {}
 
   /// Streams the log. `has_failed` is whether the job is known to have. Throws `UserError` if the log is no text.
-  Explanation explain(ingest::Input log, bool has_failed = false);
+  Explanation explain(ingest::Input log, bool has_failed = false, std::optional<GpuOom> event = std::nullopt);
 
   [[nodiscard]] const Signatures& signatures() const { return signatures_; }
 

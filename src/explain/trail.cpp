@@ -108,6 +108,10 @@ void Trail::sight(const LineSense& sense, std::string_view text, std::int64_t li
 
 bool Trail::is_superseded(const Sighting& old, const Sighting& fresh) const {
   if (old.row == fresh.row && old.weight < fresh.weight) return true;
+  // A job prints the errors that it catches. The one that it raises has the figures that count.
+  if (old.row == fresh.row && !old.figures.empty() && !old.is_raised && fresh.is_raised &&
+      contains(old.text, "Tried to allocate"))
+    return true;
   if (lasting(old) != Lasts::until_progress || fresh.weight == Weight::warning) return false;
   // An unknown error straight after an attempt to recover is that attempt failing.
   if (old.is_handled && fresh.row != nullptr) return fresh.weight > Weight::fallout;

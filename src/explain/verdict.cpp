@@ -59,25 +59,26 @@ Sightings ranked(const Trail::End& end, const Signatures& signatures) {
 }
 
 /// The line that ends a job may have fewer sizes than the warning before it.
-Reckoning reckoning_of(const Sighting& sighting, const Sightings& all, const Signatures& signatures, bool job_leaks) {
+Reckoning reckoning_of(const Sighting& sighting, const Sightings& all, const Signatures& signatures) {
   std::string message = sighting.figures;
-  if (Reckoning own = reckon(message, signatures.figures, job_leaks); own.requested && own.kind != full_card_kind)
-    return own;
+  if (Reckoning own = reckon(message, signatures.figures); own.requested && own.kind != full_card_kind) return own;
   for (const Sighting* const other : all) {
     if (other != &sighting && !other->is_handled && other->row != sighting.row)
       message.append("\n").append(other->figures);
   }
-  Reckoning joint = reckon(message, signatures.figures, job_leaks);
+  Reckoning joint = reckon(message, signatures.figures);
   if (const auto requested = size_requested(sighting.figures, signatures.figures);
       requested && joint.requested && std::abs(*requested / *joint.requested - 1) > 0.01)
-    return reckon(sighting.figures, signatures.figures, job_leaks);
+    return reckon(sighting.figures, signatures.figures);
   return joint;
 }
 
-Problem problem_of(const Sighting& sighting, const Sightings& all, const Signatures& signatures, bool job_leaks) {
+Problem problem_of(const Sighting& sighting, const Sightings& all, const Signatures& signatures,
+                   std::optional<GpuOomCause> known = std::nullopt) {
   const Signature& row = *sighting.row;
   Reckoning reckoning{.kind = row.kind};
-  if (row.kind == full_card_kind) reckoning = reckoning_of(sighting, all, signatures, job_leaks);
+  if (row.kind == full_card_kind) reckoning = reckoning_of(sighting, all, signatures);
+  if (row.kind == full_card_kind && known) reckoning.kind = problem_kind_of(*known);
   if (row.kind != full_card_kind && contains(row.kind, "oom"))
     reckoning.requested = size_requested(sighting.text, signatures.figures);
   Problem problem = problem_of_kind(reckoning.kind, signatures);
@@ -87,8 +88,20 @@ Problem problem_of(const Sighting& sighting, const Sightings& all, const Signatu
   problem.arithmetic = reckoning.arithmetic;
   if (reckoning.kind == row.kind && !row.wording.summary.empty()) problem.summary = row.wording.summary;
   if (reckoning.kind == row.kind && !row.wording.advice.empty()) problem.advice = row.wording.advice;
-  if (job_leaks && problem.kind == full_card_kind) note_leak(problem);
+  if (row.kind == full_card_kind && known == GpuOomCause::leak) {
+    problem.history =
+        "A leak: oomcast saw the job's GPU memory grow, so a smaller batch or more memory only delays it.";
+    problem.advice = "Fix the leak. `oomcast report` shows what was found of its cause.";
+  }
   return problem;
+}
+
+/// The hook hears of every error of PyTorch's allocator, so if the job went on after the last, it got past them all.
+void pass_allocator_errors(Trail::End& end) {
+  const auto caught = std::ranges::stable_partition(
+      end.open, [](const Sighting& each) { return each.row == nullptr || !contains(each.text, "Tried to allocate"); });
+  std::ranges::move(caught, std::back_inserter(end.passed));
+  end.open.erase(caught.begin(), caught.end());
 }
 
 std::optional<Problem> unexplained_in(const Trail::End& end, const Sighting* root) {
@@ -120,12 +133,9 @@ Problem problem_of_kind(std::string_view kind, const Signatures& signatures) {
   return problem;
 }
 
-void note_leak(Problem& problem) {
-  problem.history = "A leak: oomcast saw the job's GPU memory grow, so a smaller batch or more memory only delays it.";
-  problem.advice = "Fix the leak. `oomcast report` shows what was found of its cause.";
-}
-
-Explanation verdict_on(const Trail::End& end, const Signatures& signatures, bool job_leaks) {
+Explanation verdict_on(Trail::End end, const Signatures& signatures, const std::optional<GpuOom>& last_event) {
+  if (last_event && last_event->caught) pass_allocator_errors(end);
+  const auto known = last_event && !last_event->caught ? std::optional(last_event->cause) : std::nullopt;
   Explanation explanation;
   const Sightings open = ranked(end, signatures);
   std::vector<std::string_view> told;
@@ -134,7 +144,7 @@ Explanation verdict_on(const Trail::End& end, const Signatures& signatures, bool
     const bool is_first_of_kind = std::ranges::count(told, each->row->kind) == 0;
     const bool is_aside = each != open.front() && (each->is_handled || each->weight == Weight::warning);
     if (is_first_of_kind && !is_aside) {
-      explanation.problems.push_back(problem_of(*each, open, signatures, job_leaks));
+      explanation.problems.push_back(problem_of(*each, open, signatures, known));
       told.push_back(each->row->kind);
     } else if (is_aside && each->line != open.front()->line) {
       warnings.push_back(each);
@@ -145,7 +155,7 @@ Explanation verdict_on(const Trail::End& end, const Signatures& signatures, bool
   }
   std::ranges::sort(warnings, {}, &Sighting::order);
   for (const Sighting* const each : std::span(warnings).last(std::min(warnings.size(), most_warnings)))
-    explanation.warnings.push_back(problem_of(*each, {}, signatures, false));
+    explanation.warnings.push_back(problem_of(*each, {}, signatures));
   explanation.unexplained = unexplained_in(end, open.empty() ? nullptr : open.front());
   return explanation;
 }

@@ -10,6 +10,14 @@ namespace {
 constexpr auto survivor_patience = 1s;
 constexpr auto survivor_poll = 50ms;
 
+/// The error that ends a process need not be the last that its allocator has seen. A message has three digits or more.
+bool are_of_one_failure(const GpuOomFigures& seen, const GpuOomFigures& said) {
+  const auto agree = [](std::optional<Bytes> exact, std::optional<Bytes> rounded) {
+    return exact && rounded && std::max(*exact - *rounded, *rounded - *exact) <= 0.01 * *exact;
+  };
+  return agree(seen.requested, said.requested) && (!seen.allocated || agree(seen.allocated, said.allocated));
+}
+
 }  // namespace
 
 Observation JobGpus::collect(Seconds now, const collect::ProcessTree& tree, int main_pid, const HookStates& states) {
@@ -32,16 +40,19 @@ void JobGpus::add_frameworks(std::span<const HookReport> reports, const HookStat
   std::ranges::move(ooms_.review(observation.time, states), std::back_inserter(observation.events));
 }
 
-diagnose::GpuOomJudge::Failure JobGpus::failure_in(const HookReport& report, const FrameworkOom& oom) const {
-  const std::string gpu = frameworks_.gpu_of(report, oom);
+diagnose::GpuOomJudge::Failure JobGpus::failure_in(const HookReport& report, FrameworkOom oom) const {
   // The allocator's figures are exact, the message's are rounded, and the driver's may be a second old.
-  GpuOomFigures figures = oom.figures;
-  if (oom.uncaught) figures = figures.or_else(explain::figures_in(*oom.uncaught, explain::load_signatures({}).figures));
+  if (oom.uncaught) {
+    const GpuOomFigures said = explain::figures_in(*oom.uncaught, explain::load_signatures({}).figures);
+    oom = are_of_one_failure(oom.figures, said) ? oom : FrameworkOom{.framework = oom.framework, .uncaught = ""};
+    oom.figures = oom.figures.or_else(said);
+  }
+  const std::string gpu = frameworks_.gpu_of(report, oom);
   return {.time = report.time,
           .pid = report.pid,
           .gpu = gpu,
           .step = report.state.step,
-          .figures = figures.or_else({.others = frameworks_.held_by_others(gpu, report.pid)}),
+          .figures = oom.figures.or_else({.others = frameworks_.held_by_others(gpu, report.pid)}),
           .is_uncaught = oom.uncaught.has_value(),
           .memory_summary = report.memory_summary};
 }

@@ -32,7 +32,7 @@ class JobGpus {
   [[nodiscard]] std::vector<Event> left_at_exit(Seconds now, const collect::ProcessTree& tree) const;
 
  private:
-  [[nodiscard]] diagnose::GpuOomJudge::Failure failure_in(const HookReport& report, const FrameworkOom& oom) const;
+  [[nodiscard]] diagnose::GpuOomJudge::Failure failure_in(const HookReport& report, FrameworkOom oom) const;
 
   collect::GpuCollector driver_;
   collect::FrameworkSeries frameworks_;

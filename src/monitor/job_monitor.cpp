@@ -1,5 +1,6 @@
 #include "monitor/job_monitor.hpp"
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -123,19 +124,14 @@ Report JobMonitor::finish(RunState state, JobExit exit) {
     exit.oom_killed = was_oom_killed(exit);
     if (gpus_) handle({.time = now(), .events = gpus_->left_at_exit(now(), host_.tree())});
   }
-  auto [explanation, problem] =
-      post_mortem_ ? post_mortem_->examine(exit, hooks_.last_words(now())) : PostMortem::Result();
-  if (problem) console_.say(present::notice_line(*problem));
-  if (gpus_) {
-    const bool may_be_fatal = exit.has_failed() && !has_other_cause_than_gpu_oom(explanation);
-    handle({.time = now(), .events = gpus_->last_ooms(may_be_fatal, pipeline_.leaks())});
-  }
+  Explanation explanation = explain_end(exit);
   gpus_.reset();
   run_.state = state;
   run_.exit = exit;
   attribution_.refresh(pipeline_.leaks());
   Report last = report();
-  conclude(std::move(explanation), last);
+  for (Problem& problem : explanation.problems) add_history(problem, last);
+  last.explanation = std::move(explanation);
 
   if (notifier_) notifier_->conclude(last);
   const bool recorded = keep(last);
@@ -150,6 +146,28 @@ Report JobMonitor::finish(RunState state, JobExit exit) {
   }
   console_.flush(console_patience);
   return last;
+}
+
+/// Whether a failed allocation was the job's end depends on its last words, and what these mean depends on the event.
+Explanation JobMonitor::explain_end(const JobExit& exit) {
+  const auto examine = [&](const std::optional<GpuOom>& event) {
+    return post_mortem_ ? post_mortem_->examine(exit, hooks_.last_words(now()), event) : PostMortem::Result();
+  };
+  auto [explanation, notice] = examine(std::nullopt);
+  if (notice) console_.say(present::notice_line(*notice));
+  if (!gpus_) return explanation;
+  const auto leaks = pipeline_.leaks();
+  const bool has_other_cause = explanation.has_failure() && !has_gpu_oom(explanation);
+  handle({.time = now(), .events = gpus_->last_ooms(exit.has_crashed() && !has_other_cause, leaks)});
+  if (!has_gpu_oom(explanation)) return explanation;
+
+  if (last_gpu_oom_) {
+    // The job's output makes the error look fatal, so this once it is worth saying that it was not.
+    if (last_gpu_oom_->was_caught()) tell(*last_gpu_oom_);
+    return examine(last_gpu_oom_->gpu_oom).explanation;
+  }
+  const bool gpu_leaks = std::ranges::any_of(leaks, is_gpu_usage, &Leak::series);
+  return gpu_leaks ? examine(GpuOom{.cause = GpuOomCause::leak}).explanation : explanation;
 }
 
 bool JobMonitor::keep(const Report& last) {
@@ -247,6 +265,9 @@ void JobMonitor::handle(const Series& series, const Alert& alert) {
 }
 
 void JobMonitor::handle(const Event& event) {
+  // One rank may get past an error of which another has died.
+  const bool has_death = last_gpu_oom_ && !last_gpu_oom_->was_caught();
+  if (event.gpu_oom && !(has_death && event.was_caught())) last_gpu_oom_ = event;
   if (event.was_caught()) return;
   if (event.kind == EventKind::oom_kill) last_oom_kill_ = event.time;
   tell(event);

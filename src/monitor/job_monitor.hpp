@@ -60,6 +60,7 @@ class JobMonitor {
   void add_hook_reports(Observation& observation);
   void collect_gpus();
   void update_outpost();
+  Explanation explain_end(const JobExit& exit);
   /// Ends the recording, and adds the run to its profile. Returns whether it is recorded.
   bool keep(const Report& last);
   void handle(const Observation& observation);
@@ -96,6 +97,7 @@ class JobMonitor {
   std::optional<Seconds> extra_sample_;  ///< One that a hook has asked for, off the beat.
   Seconds next_flush_{};
   std::optional<Seconds> last_oom_kill_;
+  std::optional<Event> last_gpu_oom_;
   bool announced_ = false;
 };
 

@@ -35,9 +35,10 @@ void renumber(Explanation& explanation, std::optional<std::int64_t> lines_before
   if (explanation.unexplained) shift(*explanation.unexplained);
 }
 
-std::optional<Explanation> explained(explain::Explainer& explainer, std::string text) {
+std::optional<Explanation> explained(explain::Explainer& explainer, std::string text,
+                                     const std::optional<GpuOom>& event) {
   try {
-    return explainer.explain(ingest::Input::of("standard error", std::move(text)), true);
+    return explainer.explain(ingest::Input::of("standard error", std::move(text)), true, event);
   } catch (const UserError&) {
     return std::nullopt;  // The job may write anything there.
   }
@@ -52,24 +53,6 @@ void put_kill_first(Explanation& explanation, const explain::Signatures& signatu
 }
 
 bool is_gpu_oom(const Problem& problem) { return problem.kind.starts_with(explain::full_card_kind); }
-
-std::optional<GpuOomCause> cause_in_event(const Report& report) {
-  const Event* const event = fatal_gpu_oom(report);
-  return event != nullptr && event->gpu_oom ? std::optional(event->gpu_oom->cause) : std::nullopt;
-}
-
-/// A message has rounded figures and no history. The event has both, and without one there is still the history.
-void adopt_cause(Problem& problem, const Report& report) {
-  const bool leaks = std::ranges::any_of(report.resources, [](const Resource& each) {
-    return is_gpu_usage(each.series) && each.forecast.verdict == Verdict::leak;
-  });
-  auto cause = cause_in_event(report);
-  if (!cause && leaks && problem.kind == problem_kind_of(GpuOomCause::fragmentation)) cause = GpuOomCause::leak;
-  // Some wordings name a cause that no figures could show.
-  if (!cause || problem.arithmetic.empty() || problem.kind == problem_kind_of(*cause)) return;
-  const Problem worded = explain::problem_of_kind(problem_kind_of(*cause), explain::load_signatures({}));
-  std::tie(problem.kind, problem.summary, problem.advice) = std::tie(worded.kind, worded.summary, worded.advice);
-}
 
 bool is_about(const Problem& problem, const Series& series) {
   if (problem.kind == "gpu-oom" || problem.kind == "gpu-oom-fragmentation") return is_gpu_usage(series);
@@ -98,7 +81,8 @@ PostMortem::Tail PostMortem::read_standard_error() const {
   return {text.substr(earlier.size()), from == 0 ? std::optional(std::ranges::count(earlier, '\n')) : std::nullopt};
 }
 
-PostMortem::Result PostMortem::examine(const JobExit& exit, const std::string& last_words) const {
+PostMortem::Result PostMortem::examine(const JobExit& exit, const std::string& last_words,
+                                       const std::optional<GpuOom>& event) const {
   if (!exit.has_crashed() && !exit.oom_killed) return {};
   std::optional<std::string> notice;
   std::optional<explain::Explainer> explainer;
@@ -109,44 +93,42 @@ PostMortem::Result PostMortem::examine(const JobExit& exit, const std::string& l
     explainer.emplace(explain::load_signatures({}));
   }
   const Tail tail = read_standard_error();
-  auto both = explained(*explainer, tail.text + '\n' + last_words);
+  auto both = explained(*explainer, tail.text + '\n' + last_words, event);
   const std::int64_t own_lines = both ? std::ranges::count(tail.text, '\n') + 1 : 0;
-  Explanation explanation = both ? std::move(*both) : explained(*explainer, last_words).value_or(Explanation());
+  Explanation explanation = both ? std::move(*both) : explained(*explainer, last_words, event).value_or(Explanation());
   renumber(explanation, tail.lines_before, own_lines);
   if (exit.oom_killed) put_kill_first(explanation, explainer->signatures());
   return {std::move(explanation), std::move(notice)};
 }
 
-bool has_other_cause_than_gpu_oom(const Explanation& explanation) {
-  return explanation.has_failure() && std::ranges::none_of(explanation.problems, is_gpu_oom);
-}
-
-void conclude(Explanation explanation, Report& report) {
-  for (Problem& problem : explanation.problems) {
-    if (is_gpu_oom(problem)) adopt_cause(problem, report);
-    add_history(problem, report);
-  }
-  report.explanation = std::move(explanation);
-}
+bool has_gpu_oom(const Explanation& explanation) { return std::ranges::any_of(explanation.problems, is_gpu_oom); }
 
 void add_history(Problem& problem, const Report& report) {
   std::vector<Resource> concerned;
   std::ranges::copy_if(report.resources, std::back_inserter(concerned),
                        [&](const Resource& each) { return is_about(problem, each.series); });
   const Resource* const worst = most_pressing(concerned);
+  const Event* const event = is_gpu_oom(problem) ? fatal_gpu_oom(report) : nullptr;
+  const auto is_cause = [&](GpuOomCause cause) {
+    return event != nullptr && event->gpu_oom && event->gpu_oom->cause == cause;
+  };
+  // The growth may have ended long before the job did. The problem has the event's word for it already.
+  if (is_cause(GpuOomCause::leak) && (worst == nullptr || worst->forecast.verdict != Verdict::leak)) return;
   problem.history.clear();
   if (worst == nullptr || !report.run) return;
   const Forecast& forecast = worst->forecast;
   const std::string subject = present::subject_of(worst->series);
-  if (forecast.verdict == Verdict::leak && forecast.growth) {
+  if (forecast.verdict == Verdict::leak && forecast.growth && is_cause(GpuOomCause::full)) {
+    problem.history =
+        fmt::format("The request would have failed without a leak too, although {} had been growing ({}).", subject,
+                    format_rate(*forecast.growth));
+  } else if (forecast.verdict == Verdict::leak && forecast.growth) {
     problem.history =
         fmt::format("A leak: {} had been growing ({} for {}), so a smaller batch or more memory only delays it.",
                     subject, format_rate(*forecast.growth), format_duration(forecast.lasted));
     problem.advice = report.findings.empty()
                          ? "Look for what the loop keeps from step to step, such as a list of losses or outputs."
                          : "Fix the leak, whose cause is given above.";
-  } else if (is_gpu_oom(problem) && cause_in_event(report) == GpuOomCause::leak) {
-    explain::note_leak(problem);
   } else if (forecast.verdict == Verdict::stable && report.run->duration >= shortest_history) {
     problem.history = fmt::format("No leak: {} did not grow steadily in {}, and peaked at {}.", subject,
                                   format_duration(report.run->duration), format_size(worst->peak));

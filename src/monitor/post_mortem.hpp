@@ -23,7 +23,9 @@ class PostMortem {
     std::optional<std::string> notice;  ///< If something could not be read.
   };
 
-  [[nodiscard]] Result examine(const JobExit& exit, const std::string& last_words) const;
+  /// `event` is what is known of the last failed GPU allocation, which the explanation is to agree with.
+  [[nodiscard]] Result examine(const JobExit& exit, const std::string& last_words,
+                               const std::optional<GpuOom>& event) const;
 
  private:
   struct Tail {
@@ -37,10 +39,7 @@ class PostMortem {
   std::optional<off_t> start_;  ///< Empty unless standard error is a file.
 };
 
-bool has_other_cause_than_gpu_oom(const Explanation& explanation);
-
-/// Puts the explanation into the report, in agreement with the report's events and with what its memory did.
-void conclude(Explanation explanation, Report& report);
+bool has_gpu_oom(const Explanation& explanation);
 
 /// Says in a problem of memory whether that memory leaked, and changes the advice to suit.
 void add_history(Problem& problem, const Report& report);

@@ -26,7 +26,7 @@ class FailedAllocations : public ::testing::Test {
   }
 
   GpuOomCause cause_with_leak_in(const std::string& series) {
-    fails(1s, true, std::vector<Leak>{{{Kind::gpu, series}}});
+    fails(1s, true, std::vector<Leak>{{{Kind::gpu, series}, {.lasted = 1min, .rate = 100_MiB / 1s}}});
     return judge.finish(true, {}).at(0).gpu_oom.value().cause;
   }
 
@@ -44,8 +44,36 @@ TEST_F(FailedAllocations, AreCaughtOnceTheProcessTakesAnotherStep) {
 
 TEST_F(FailedAllocations, OfAServerAreCaughtIfItLivesOn) {
   fails(10s);
-  EXPECT_EQ(outcomes(judge.review(69s, states)), "");
-  EXPECT_EQ(outcomes(judge.review(70s, states)), "c");
+  EXPECT_EQ(outcomes(judge.review(5min, states)), "");
+  EXPECT_EQ(outcomes(judge.review(11min, states)), "c");
+}
+
+TEST_F(FailedAllocations, OrIfItAllocatesMoreBeforeTheJobFails) {
+  fails(10s);
+  judge.review(10s, states);
+  states[7].devices = {{.allocations = 5}};
+  judge.review(12s, states);
+  EXPECT_EQ(outcomes(judge.finish(true, {})), "c");
+}
+
+TEST_F(FailedAllocations, ThatAreRaisedAfterALongCleanUpMakeOneFatalEvent) {
+  fails(10s);
+  EXPECT_EQ(outcomes(judge.review(3min, states)), "");
+  fails(4min, true);
+  EXPECT_EQ(outcomes(judge.finish(true, {})), "f");
+}
+
+TEST_F(FailedAllocations, OfAWorkerThatThenVanishesAreFatal) {
+  fails(10s);
+  states.erase(7);
+  EXPECT_EQ(outcomes(judge.review(70s, states)), "f");
+}
+
+TEST_F(FailedAllocations, ThatEndAProcessAreCaughtIfAnotherDoesItsWork) {
+  fails(10s, true);
+  states = {{9, {.devices = {{}}}}};
+  judge.review(20s, states);
+  EXPECT_EQ(outcomes(judge.finish(false, {})), "c");
 }
 
 TEST_F(FailedAllocations, ThatEndOneRankAreFatalAlthoughTheOthersHang) {
@@ -96,6 +124,12 @@ TEST(GpuOomCause, IsTheNeighbourOrTheLeakWhicheverHasTakenMore) {
   const GpuOomFigures crowded{.requested = 20_MiB, .free = 1_MiB, .capacity = 16_GiB, .others = 6_GiB};
   EXPECT_EQ(cause_of(crowded, 100_MiB), GpuOomCause::other_process);
   EXPECT_EQ(cause_of(crowded, 8_GiB), GpuOomCause::leak);
+}
+
+TEST(GpuOomCause, IsNoLeakThatIsTooSmallToMatter) {
+  const GpuOomFigures spike{9_GiB, 10_GiB, 10_GiB, 5_GiB, 16_GiB};
+  EXPECT_EQ(cause_of(spike, 300_MiB), GpuOomCause::full);
+  EXPECT_EQ(cause_of(spike, 5_GiB), GpuOomCause::leak);
 }
 
 }  // namespace

@@ -56,6 +56,11 @@ TEST(CardArithmetic, KnowsOfALeakFromOomcastsOwnLines) {
   EXPECT_THAT(explanation_of(log).problems.at(0).history, ::testing::HasSubstr("A leak"));
 }
 
+TEST(CardArithmetic, GoesByTheErrorThatWasRaisedAndNotByOneThatWasPrinted) {
+  const std::string printed = replaced(torch_message(30, 20, "", 3, 0.5), "torch.OutOfMemoryError: ", "");
+  EXPECT_EQ(root_of(printed + torch_message(1, 0.5, "", 22.5, 0.5)), "gpu-oom 2");
+}
+
 TEST(CardArithmetic, FindsTheProcessItselfAmongThoseListed) {
   EXPECT_EQ(root_of(torch_message(1, 0.5, "Process 7 has 23.50 GiB memory in use.", 12, 0.5)), "gpu-oom 1");
   EXPECT_EQ(root_of(torch_message(

@@ -24,6 +24,13 @@ def test_the_figures_are_those_of_the_moment_and_not_of_the_last_sample(gpu):
     gpu.expect_death(gpu.watch("spike"), "full", "gpu-oom")
 
 
+@pytest.mark.long
+@pytest.mark.simulated
+@pytest.mark.parametrize("name", ["in_backward", "spawned_rank", "raises_the_first_again"])
+def test_wherever_the_error_is_raised(gpu, name):
+    gpu.expect_death(gpu.watch(name), "full", "gpu-oom")
+
+
 def test_a_request_that_no_card_of_this_size_could_meet(gpu):
     gpu.expect_death(gpu.watch("too_large", 100), "oversized-request", "gpu-oom-oversized-request")
 
@@ -73,6 +80,14 @@ def test_a_job_that_catches_the_error_and_then_fails(gpu, then, has_gone_on):
 @pytest.mark.simulated
 def test_a_job_that_tries_again_in_a_new_process_has_gone_on(gpu):
     assert [event["caught"] for event in gpu.watch("retry_in_new_process").report["events"]] == [True]
+
+
+@pytest.mark.simulated
+def test_an_error_that_the_job_got_past_is_not_blamed_for_its_death(gpu):
+    run = gpu.watch("fallback")
+    assert [event["caught"] for event in run.report["events"]] == [True]
+    for result in (run.report, gpu.oomcast.json("explain", "output.txt")):
+        assert (result["problems"], "bad label" in result["unexplained"]["evidence"]) == ([], True)
 
 
 def test_cudnns_search_for_a_plan(gpu):

@@ -35,6 +35,18 @@ def test_a_pluggable_allocator_in_place_of_pytorchs(gpu):
     assert (run.status, run.gauges()["steps"]) == (0, 40)
 
 
+@pytest.mark.long
+@pytest.mark.simulated
+def test_allocations_that_fail_in_several_threads(gpu):
+    run = gpu.watch("failing_threads")
+    assert (run.status, run.printed()) == (0, {"is_as_before": True})
+
+
+@pytest.mark.long
+def test_torch_compile_makes_the_same_graphs_around_the_calls_that_the_hook_hears_of(gpu):
+    assert gpu.watch("compiled").printed() == gpu.watch("compiled", flags=["--no-hook"]).printed()
+
+
 def test_cuda_malloc_async(gpu):
     gpu.oomcast.env["PYTORCH_CUDA_ALLOC_CONF"] = "backend:cudaMallocAsync"
     run = gpu.watch("kept_outputs", notices=1)

@@ -1,5 +1,6 @@
 """Jobs for PyTorch's CUDA build. The first argument names one. Sizes are in units of about an 80th of the card."""
 
+import contextlib
 import ctypes
 import json
 import os
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 
 import torch
 
@@ -167,6 +169,75 @@ def caught(then):
     train(40)
     if then == "die":
         too_large(70)
+
+
+def fallback():
+    """Trains inside the handler of an error that it has printed, and then dies of something else."""
+    try:
+        block(100)
+    except torch.cuda.OutOfMemoryError:
+        traceback.print_exc()
+        train(40)
+        raise ValueError("bad label")  # noqa: B904
+
+
+def raises_the_first_again():
+    live = block(50)
+    try:
+        block(40)
+    except torch.cuda.OutOfMemoryError:
+        del live
+        with contextlib.suppress(torch.cuda.OutOfMemoryError):
+            block(200)
+        raise
+
+
+def in_backward():
+    class Greedy(torch.autograd.Function):
+        forward = staticmethod(lambda _, tensor: tensor.clone())
+        backward = staticmethod(lambda _, gradient: too_large(70))
+
+    Greedy.apply(torch.ones(1, device="cuda", requires_grad=True)).backward()
+
+
+def spawned_rank():
+    torch.multiprocessing.spawn(rank_that_fails)
+
+
+def rank_that_fails(_rank):
+    too_large(70)
+
+
+def failing_threads():
+    """Each failure takes a snapshot, since there is a private pool."""
+    pool, original = torch.cuda.MemPool(), torch.__getattr__
+    with torch.cuda.use_mem_pool(pool):
+        _scalars = [torch.empty(1, device="cuda") for _ in range(15_000)]
+
+    def fail():
+        for _ in range(10):
+            with contextlib.suppress(torch.cuda.OutOfMemoryError):
+                block(100)
+
+    threads = [threading.Thread(target=fail) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    time.sleep(1)
+    show(is_as_before=torch.__getattr__ is original)
+
+
+def compiled():
+    @torch.compile(backend="eager")
+    def function(tensor):
+        torch.cuda.empty_cache()
+        print("this breaks the graph")
+        torch.cuda.set_per_process_memory_fraction(0.9)
+        return 2 * tensor
+
+    function(torch.ones(1, device="cuda"))
+    show(**torch._dynamo.utils.counters["stats"])
 
 
 def plan_search():
@@ -367,4 +438,5 @@ def changed_version():
     train(30)
 
 
-globals()[sys.argv[1]](*sys.argv[2:])
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -41,6 +41,8 @@ def guarded(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
     def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result | None:
         try:
             return function(*arguments, **keywords)
+        except RecursionError:
+            return None  # The job is close to its limit, and any further call would raise this again.
         except Exception as error:
             swallow(error)
             add_notice("a part of the Python hook failed, so findings may have less detail; the job is not affected")

@@ -45,10 +45,10 @@ def message_lines(error: BaseException) -> list[str]:
 
 
 def chain_of(error: BaseException | None, depth: int = MOST_CAUSES) -> list[BaseException]:
-    """The error, and those that led to it."""
+    """The error, and those that it was raised from. One that was only being handled may be long past."""
     if error is None or depth == 0:
         return []
-    return [error, *chain_of(error.__cause__ or error.__context__, depth - 1)]
+    return [error, *chain_of(error.__cause__, depth - 1)]
 
 
 def exception_lines(error: BaseException | None, depth: int = MOST_CAUSES) -> list[str]:

@@ -30,6 +30,7 @@ class Device:
         self.retries: int | None = None
         self.ooms: int | None = None
         self.private: int | None = None  # Cached, but only for a CUDA graph or a MemPool to use.
+        self.allocations: int | None = None  # How many there have been.
         self._at_step: int | None = None
         self._low: int | None = None
         self._high = 0
@@ -49,7 +50,16 @@ class Device:
         low = self._low if self._at_step is None else self._at_step
         low = self.allocated if low is None else min(self.allocated, low)
         high, self._high, self._low, self._at_step = self._high, self.allocated, None, None
-        counters = (self.peak, self.reserved, self.split, self.cap, self.retries, self.ooms, self.private)
+        counters = (
+            self.peak,
+            self.reserved,
+            self.split,
+            self.cap,
+            self.retries,
+            self.ooms,
+            self.private,
+            self.allocations,
+        )
         return ("device", self.framework, self.index, self.identity, low, high, *counters)
 
 
@@ -108,10 +118,6 @@ class Allocator:
 
     def is_out_of_memory(self, error: BaseException, message: str) -> bool:
         raise NotImplementedError
-
-    def was_observed(self, error: BaseException) -> bool:
-        """Whether `last_failure` has the figures of this out-of-memory error."""
-        return False
 
 
 def identity_of(index: int) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
+from oomcast._hook.dynamo import untraced
 from oomcast._hook.guard import guarded
 
 
@@ -18,9 +19,9 @@ def listen(owner: object, name: str, before: Callable[..., object], after: Calla
     @functools.wraps(original)
     def function(*arguments: object, **keywords: object) -> object:
         try:
-            before(*arguments, **keywords)
+            untraced(functools.partial(before, *arguments, **keywords))
             return original(*arguments, **keywords)
         finally:
-            after()
+            untraced(after)
 
     setattr(owner, name, function)

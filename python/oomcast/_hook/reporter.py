@@ -11,7 +11,7 @@ import time
 from oomcast._hook import guard, is_interactive
 from oomcast._hook.guard import guarded
 from oomcast._hook.last_words import LONGEST_LINE, chain_of, message_lines
-from oomcast._hook.levels import Failure, host_bytes
+from oomcast._hook.levels import host_bytes
 from oomcast._hook.phases import Phases
 from oomcast._hook.steps import Steps
 from oomcast._hook.wire import Link, pieces
@@ -20,12 +20,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from oomcast._hook.levels import Allocator, Device
+    from oomcast._hook.levels import Allocator, Device, Failure
     from oomcast._hook.thread import Thread
     from oomcast._hook.wire import Line
 
 ANSWER_PATIENCE_S = 0.1
 FIRST_POLL_S = 0.01
+# The report of a failed allocation waits this long for its turn, which is longer than any snapshot.
+FAILURE_TIMEOUT_S = 1
 # Snapshots are taken between steps, unless there has been none for this long.
 STEP_SILENCE_S = 10
 
@@ -191,7 +193,7 @@ class Reporter:
     def note_failure(self, allocator: Allocator, failure: Failure) -> None:
         """The job may yet catch the error. The watcher waits to see whether it goes on."""
         allocator.last_failure = failure
-        self.tell(lambda: failure.lines(allocator.name))
+        self.tell(lambda: failure.lines(allocator.name), FAILURE_TIMEOUT_S)
 
     @guarded
     def _look_for_uncaught_failure(self) -> None:
@@ -204,9 +206,10 @@ class Reporter:
             message = " ".join(message_lines(error))
             for allocator in self.allocators:
                 if allocator.is_out_of_memory(error, message):
-                    failure = allocator.last_failure if allocator.was_observed(error) else Failure()
-                    lines = [*failure.lines(allocator.name), ("uncaught", *pieces(message[-2 * LONGEST_LINE :]))]
-                    self.tell(lines.copy)
+                    # The watcher checks by the message whether the last failure was this one.
+                    lines = allocator.last_failure.lines(allocator.name)
+                    lines.append(("uncaught", *pieces(message[-2 * LONGEST_LINE :])))
+                    self.tell(lines.copy, FAILURE_TIMEOUT_S)
                     return
 
     @guarded

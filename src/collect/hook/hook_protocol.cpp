@@ -80,7 +80,8 @@ void read_device(Fields& fields, std::vector<DeviceUsage>& devices) {
                      .cap = fields.number<Bytes>(1),
                      .retries = fields.number<double>(),
                      .ooms = fields.number<double>(),
-                     .idle_private = fields.number<Bytes>()});
+                     .idle_private = fields.number<Bytes>(),
+                     .allocations = fields.number<double>()});
 }
 
 /// A site's stack is numbers of the `known` frames, which come before it in the packet.

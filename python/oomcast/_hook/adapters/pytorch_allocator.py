@@ -52,6 +52,7 @@ class CachingAllocator(Allocator):
         self._threads_in_empty_cache: set[int] = set()
         self._has_private_pools = False
         self._next_scan = self._next_pool_scan = 0.0
+        self._failed_at = float("-inf")
 
     def attach(self) -> None:
         native, cuda = self._torch._C, self._torch.cuda
@@ -131,6 +132,7 @@ class CachingAllocator(Allocator):
         device.split = stats["inactive_split_bytes"]["all"]["current"]
         device.retries = stats["num_alloc_retries"]
         device.ooms = stats["num_ooms"]
+        device.allocations = stats["allocation"]["all"]["allocated"]
         device.cap = int(self._totals[index] * (self._fractions.get(index) or configured_fraction()))
         self._blocks[index] = sum(stats[kind]["all"]["current"] for kind in ("active", "inactive_split", "segment"))
 
@@ -174,7 +176,9 @@ class CachingAllocator(Allocator):
         if not self.is_readable:
             return Failure(index, requested, free=free)
         self._measure_device(index)
-        self._measure_private_pools(is_urgent=True)
+        # A job may fail again and again, and only the first failure in a while is worth a pause beyond the budget.
+        self._measure_private_pools(is_urgent=time.monotonic() - self._failed_at > POOL_SCAN_PERIOD_S)
+        self._failed_at = time.monotonic()
         device, total = self.devices[index], self._totals[index]
         # PyTorch's own message counts the whole of a private pool as allocated.
         allocated = device.allocated + (device.private or 0)
@@ -183,9 +187,6 @@ class CachingAllocator(Allocator):
 
     def is_out_of_memory(self, error: BaseException, message: str) -> bool:
         return isinstance(error, RuntimeError) and re.search(OUT_OF_MEMORY, message) is not None
-
-    def was_observed(self, error: BaseException) -> bool:
-        return type(error).__name__ == "OutOfMemoryError"
 
 
 def configured_fraction() -> float:

@@ -35,13 +35,19 @@ class Snapshots:
         self._torch = torch
         self._cost_of_block = FIRST_COST_OF_BLOCK_S
         self._paid_until = 0.0
+        self._lock = _thread.RLock()
 
     def read(self, blocks: int, use: Callable[[Segments], Result], is_urgent: bool) -> Result | None:
         """What `use` makes of a snapshot, or None if that would take too long. An urgent one need not wait its turn."""
-        start, used = time.monotonic(), time.thread_time()
-        is_early = start < self._paid_until - BURST_S / TIME_SHARE
+        is_early = time.monotonic() < self._paid_until - BURST_S / TIME_SHARE
         if blocks * self._cost_of_block > LONGEST_PAUSE_S or (is_early and not is_urgent):
             return None
+        # Allocations may fail in several threads at once.
+        with self._lock:
+            return self._read_and_pay(blocks, use)
+
+    def _read_and_pay(self, blocks: int, use: Callable[[Segments], Result]) -> Result:
+        start, used = time.monotonic(), time.thread_time()
         snapshot = self._torch.cuda.memory_snapshot
         with no_lazy_imports(self._torch):
             result = use(snapshot(include_traces=False) if can_skip_events(self._torch) else snapshot())
