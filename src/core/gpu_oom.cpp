@@ -13,9 +13,10 @@ constexpr double large_neighbour_share = 0.3;
 constexpr Bytes beyond_any_card = 96_GiB;
 
 /// In the order of `GpuOomCause`.
-constexpr auto cause_remarks = name_list(
-    "; the card is full", "; the job was leaking GPU memory", "; the unused cache is in pieces that are too small",
-    "; other processes hold much of the card", "; the request is larger than the card");
+constexpr auto cause_remarks =
+    name_list("; too little memory was left", "; the job was leaking GPU memory",
+              "; the unused cache is in pieces that are too small", "; other processes hold much of the card",
+              "; the request is larger than the card");
 constexpr std::string_view caught_remark = "; the job went on";
 
 /// How far the pool could have grown if `released` had been free too.

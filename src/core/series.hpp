@@ -23,6 +23,8 @@ enum class Source : std::uint8_t { procfs, nvml, log, pytorch, tensorflow, jax }
 template <>
 inline constexpr auto names<Source> = name_list("procfs", "nvml", "log", "pytorch", "tensorflow", "jax");
 
+constexpr bool is_framework(std::optional<Source> source) { return source >= Source::pytorch; }
+
 using Labels = std::map<std::string, std::string>;
 
 /// A pool of memory, or one process's part of it.

@@ -33,7 +33,7 @@ void GpuDiagnoser::observe(const Observation& observation) {
     if (!pid) continue;
     Tenant& tenant = tenants_[*pid];
     tenant.last_seen[series.part_of] = sample.time;
-    if (sample.source >= Source::pytorch) tenant.framework = sample.source;
+    if (is_framework(sample.source)) tenant.framework = sample.source;
   }
   for (const ProcessUsage& process : observation.processes) {
     if (const auto tenant = tenants_.find(process.pid); tenant != tenants_.end()) tenant->second.name = process.name;

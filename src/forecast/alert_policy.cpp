@@ -71,7 +71,8 @@ bool AlertPolicy::outdates_standing(Seconds now, const Forecast& forecast) const
   if (!said || !forecast.time_left || (standing_.level > Level::info && !forecast.convincing)) return false;
   const Seconds elapsed = now - standing_.time;
   const Seconds left = forecast.time_left->expected;
-  const Seconds promised = said->expected - elapsed;
+  // A job may stall at its limit, as JAX does while it waits for memory. It then still runs out at any moment.
+  const Seconds promised = std::max(said->expected - elapsed, Seconds());
 
   // Nobody acts on an `info` alert, so it is repeated only as often as the growth doubles its age.
   const Seconds quiet = standing_.level == Level::info

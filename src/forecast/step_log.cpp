@@ -63,7 +63,9 @@ bool add_step(std::vector<StepPoint>& points, std::int64_t step, const Sample& s
     points.push_back({step, sample.time, sample.used, sample.highest()});
     return true;
   }
-  points.back().low = std::min(points.back().low, sample.used);
+  // A framework's first sample of a step was read as the step before it ended. Later ones are from any phase, and may
+  // be lower only because the gradients have been freed.
+  if (!is_framework(sample.source)) points.back().low = std::min(points.back().low, sample.used);
   points.back().high = std::max(points.back().high, sample.highest());
   return false;
 }

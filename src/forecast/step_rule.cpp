@@ -69,8 +69,9 @@ std::optional<Forecast> StepRule::judge(const Sample& sample) {
   StepForecast& steps =
       forecast.steps.emplace(StepForecast{points_.back().step, first.step, gain_per_step(first, last)});
   if (sample.limit) {
+    // The oldest point's height may be from before the first step, when the job was loading.
     Bytes above;
-    for (const StepPoint& point : points_) above = std::max(above, point.high - point.low);
+    for (const StepPoint& point : std::span(points_).subspan(1)) above = std::max(above, point.high - point.low);
     const Bytes top = points_.back().low + above;
     const Seconds left = at_least_zero(*sample.limit - top) / rate;
     const double doubt = std::exp(threshold::least_rate_error);

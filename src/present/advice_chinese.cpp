@@ -83,7 +83,8 @@ std::string_view chinese_wording_of(AdviceId id) {
       return "PyTorch 的缓存已碎片化，既不能使用也不能归还，这是张量大小不一造成的。请设置 "
              "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True，或把输入填充到少数几种形状。";
     case AdviceId::gpu_full:
-      return "显存已满。请减小 batch，或使用混合精度、梯度检查点。如果显存此前一直在增长，请先解决增长。";
+      return "任务所需的显存超过了可用的显存。请减小 "
+             "batch，或使用混合精度、梯度检查点。如果显存此前一直在增长，请先解决增长。";
     case AdviceId::gpu_leak: return "请修复泄漏。减小 batch 或换用更大的显卡只能推迟耗尽。";
     case AdviceId::gpu_neighbour:
       return "其他进程占用了这张卡的大量显存，可用 nvidia-smi 查看。请结束之前运行残留的进程，或用 "

@@ -104,8 +104,8 @@ std::string_view wording_of(AdviceId id) {
       return "PyTorch's cache is in pieces that it can neither use nor return, which tensors of varying size bring "
              "about. Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or pad inputs to a few shapes.";
     case AdviceId::gpu_full:
-      return "The card is full. Use a smaller batch, mixed precision or gradient checkpointing. If the job's memory "
-             "was growing, fix that first.";
+      return "The job needs more GPU memory than it can have. Use a smaller batch, mixed precision or gradient "
+             "checkpointing. If its memory was growing, fix that first.";
     case AdviceId::gpu_leak: return "Fix the leak. A smaller batch or a larger card only delays the failure.";
     case AdviceId::gpu_neighbour:
       return "Other processes hold much of the card; nvidia-smi lists them. End what an earlier run left behind, or "

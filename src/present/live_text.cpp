@@ -19,6 +19,12 @@ namespace {
 /// What is free is worth a mention when it is under this share of the limit.
 constexpr double notable_shortfall = 0.9;
 
+/// The line of such a part would only repeat that of the whole.
+bool is_only_part(const Resource& resource, const Report& report) {
+  const auto is_sibling = [&](const Resource& each) { return each.series.part_of == resource.series.part_of; };
+  return !resource.series.part_of.empty() && std::ranges::count_if(report.resources, is_sibling) == 1;
+}
+
 }  // namespace
 
 std::string gpu_list(const std::vector<std::string>& models) {
@@ -59,7 +65,7 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
                                              killed_otherwise ? "; the kernel counted no OOM kill" : ""));
   const Resource* const charted = resource_in_question(report);
   for (const Resource& resource : report.resources) {
-    if (!resource.is_notable()) continue;
+    if (!resource.is_notable() || is_only_part(resource, report)) continue;
     text += fmt::format("  {}: peak {}{}; {}\n", subject_of(resource.series), format_size(resource.peak),
                         resource.limit ? " of " + format_size(*resource.limit) : "", describe(resource, report, style));
     if (&resource == charted) text += chart_lines(report, resource, style.has_unicode());

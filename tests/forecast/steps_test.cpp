@@ -48,6 +48,17 @@ TEST(Steps, TheRampBeforeTheFirstIsNotGrowth) {
   }
 }
 
+TEST(Steps, APeakBeforeTheFirstIsNotTakenForTheHeightOfEach) {
+  forecast::Tracker tracker({});
+  for (int step = 1; step <= 8; ++step) {
+    const Bytes used = leaking_200_mib(step);
+    tracker.observe(
+        {.name = "job"},
+        {.time = step * 1s, .used = used, .limit = 80_GiB, .peak = step == 1 ? 50_GiB : used, .step = step});
+  }
+  EXPECT_EQ(first_warning(tracker.resources().front()).value().forecast.steps.value().runs_out, 359);
+}
+
 TEST(Steps, APauseInThemWithdrawsNothingUntilItIsLong) {
   forecast::Tracker tracker({});
   const auto observe = [&](Seconds time, int step, Bytes used) {

@@ -1,5 +1,7 @@
 """The driver's figures, for a job with no framework."""
 
+import json
+
 import pytest
 from harness import MIB, job, warnings
 
@@ -40,3 +42,12 @@ def test_analyze_reads_what_nvidia_smi_writes(gpu):
     series = gpu.oomcast.json("analyze", "gpu.csv")["resources"][0]
     assert series["points"] >= 8
     assert series["limit_bytes"] == int(gpu.smi("memory.total")[0]) * MIB
+
+
+def test_doctor_finds_no_error_where_pytorch_works(gpu):
+    gpu.needs_real_card("the simulated GPU's libraries are not NVIDIA's")
+    done = gpu.oomcast("doctor", "--python", gpu.python, "--timeout", "30s", "--json", "report.json")
+    (gpu.oomcast.folder / "output.txt").write_text(done.stdout)
+    checks = json.loads((gpu.oomcast.folder / "report.json").read_text())["checks"]
+    of_gpu = {each["id"]: each["status"] for each in checks if each["id"].startswith(("gpu.", "cuda.", "library."))}
+    assert ("error" in of_gpu.values(), of_gpu["gpu.driver"], of_gpu["library.cudnn"]) == (False, "ok", "ok"), of_gpu

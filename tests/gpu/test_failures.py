@@ -15,6 +15,7 @@ def test_a_leak_from_the_warning_to_the_error(gpu, settings):
     assert run.gpu["labels"]["framework"] == "pytorch"
     assert (top["cause"], top["advice_ids"]) == ("gpu-retention", ["kept-gpu-tensors"])
     assert "torch.empty" in source_line(top)
+    assert "GPU 0 pid" not in run.stderr
     assert "Allocated memory" in top["memory_summary"]
     assert "Allocated memory" in run.report["events"][0]["memory_summary"]
     gpu.expect_death(run, "leak", "gpu-oom")
@@ -91,8 +92,7 @@ def test_an_error_that_the_job_got_past_is_not_blamed_for_its_death(gpu):
 
 
 def test_cudnns_search_for_a_plan(gpu):
-    if "FAKE_NVML_SCENARIO" in gpu.oomcast.env:
-        pytest.skip("the simulated GPU has no cuDNN")
+    gpu.needs_real_card("the simulated GPU has no cuDNN")
     run = gpu.watch("plan_search")
     assert (run.status, "GPU-OOM" in run.stderr) == (0, False)
     assert [event["caught"] for event in run.report["events"]] == [True] * bool(run.printed()["ooms"])

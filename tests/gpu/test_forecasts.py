@@ -50,6 +50,14 @@ def test_the_step_at_which_a_leak_began_is_named(gpu):
 
 @pytest.mark.long
 @pytest.mark.simulated
+def test_gradients_that_come_and_go_withdraw_no_warning(gpu):
+    gpu.oomcast.configure(QUICK)
+    alerts = gpu.watch("leak_with_gradients").gpu["alerts"]
+    assert (alerts[0]["step"], "resolved" in [each["level"] for each in alerts]) == (8, False)
+
+
+@pytest.mark.long
+@pytest.mark.simulated
 def test_an_early_peak_does_not_hide_how_high_each_step_goes(gpu):
     gpu.oomcast.configure(QUICK)
     run = gpu.watch("kept_outputs", 1, 40, 0, 75)

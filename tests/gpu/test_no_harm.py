@@ -107,3 +107,12 @@ def test_no_snapshot_is_taken_of_a_history_with_cpp_stacks(gpu):
 def test_nor_of_more_blocks_than_can_be_read_quickly(gpu):
     run = gpu.watch("many_blocks")
     assert (run.gpu["verdict"], run.printed()["snapshots"]) == ("leak", 0)
+
+
+def test_a_rank_under_torchrun_computes_the_same_losses(gpu):
+    gpu.needs_real_card("the simulated GPU has no NCCL, and computes nothing")
+    command = [gpu.python, "-m", "torch.distributed.run", "--standalone", *gpu.job("convolutions_with_nccl")[1:]]
+    alone = gpu.oomcast.complete(gpu.oomcast.spawn(command))
+    run = gpu.finish(gpu.start(command))
+    assert (run.status, run.stdout) == (0, alone.stdout)
+    assert (run.gauges()["steps"], run.gpu["labels"]["framework"], run.gpu_warnings()) == (100, "pytorch", [])

@@ -57,6 +57,18 @@ def kept_outputs(fraction="1", steps="100", first="0", early_peak="0"):
     leak(int(steps), int(first), pause=0.08)
 
 
+def leak_with_gradients():
+    """As under Transformers' Trainer, gradients are alive at the optimizer's step, and gone for a while after it."""
+    optimizer = torch.optim.SGD([torch.ones(1, device="cuda", requires_grad=True)])
+    outputs = []
+    for _ in range(30):
+        gradients = block(10)
+        outputs.append(block(1))
+        optimizer.step()
+        del gradients
+        time.sleep(0.15)
+
+
 def steady():
     train(30)
     _kept = block(3)
@@ -249,6 +261,23 @@ def plan_search():
     torch.cuda.set_per_process_memory_fraction(700 * MIB / total)
     layer(images).sum().backward()
     show(ooms=torch.cuda.memory_stats()["num_ooms"])
+
+
+def convolutions_with_nccl():
+    torch.manual_seed(0)
+    torch.backends.cudnn.deterministic = True
+    torch.distributed.init_process_group("nccl", device_id=torch.device("cuda", 0))
+    layers = [torch.nn.Conv2d(64, 64, 3), torch.nn.Dropout(), torch.nn.Conv2d(64, 64, 3)]
+    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(*layers).cuda())
+    optimizer, losses = torch.optim.AdamW(model.parameters()), []
+    for _ in range(100):
+        loss = model(torch.randn(32, 64, 64, 64, device="cuda")).square().mean()
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        losses.append(loss.item())
+    show(losses=losses)
+    torch.distributed.destroy_process_group()
 
 
 def python_pool():

@@ -76,6 +76,11 @@ class Gpu:
         if self.oomcast.complete(self.oomcast.spawn([self.python, "-c", code])).returncode != 0:
             pytest.skip(f"{module} is not installed")
 
+    def needs_real_card(self, reason):
+        # The kit may run on a simulated card that it takes for an installed one.
+        if "FAKE_NVML_SCENARIO" in self.oomcast.env:
+            pytest.skip(reason)
+
     def job(self, name, *arguments):
         """A function of tests/jobs/gpu_training.py."""
         return [self.python, str(JOBS / "gpu_training.py"), name, *map(str, arguments)]

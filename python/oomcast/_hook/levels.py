@@ -46,9 +46,9 @@ class Device:
         self._at_step = self.allocated
 
     def take_line(self) -> Line:
-        # Without a step, the least of the readings is the one that has the fewest short-lived tensors in it.
-        low = self._low if self._at_step is None else self._at_step
-        low = self.allocated if low is None else min(self.allocated, low)
+        # Only readings from the same phase of each step can be compared. Without a step, the least of the readings
+        # is the one that has the fewest short-lived tensors in it.
+        low = next(each for each in (self._at_step, self._low, self.allocated) if each is not None)
         high, self._high, self._low, self._at_step = self._high, self.allocated, None, None
         counters = (
             self.peak,

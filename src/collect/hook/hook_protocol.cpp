@@ -56,7 +56,7 @@ class Fields {
 
   std::optional<Source> framework() {
     const auto source = from_name<Source>(raw());
-    return source >= Source::pytorch ? source : std::nullopt;
+    return is_framework(source) ? source : std::nullopt;
   }
 
  private:

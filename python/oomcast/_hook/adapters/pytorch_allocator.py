@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from oomcast._hook.wire import Line
 
 # A rank sees all of a node's GPUs and uses one, so the others are asked only this often.
-SCAN_PERIOD_S = 5
+SCAN_PERIOD_S = 1
 # Private pools change only when a graph is captured or dropped, and take a snapshot to measure.
 POOL_SCAN_PERIOD_S = 30
 
