@@ -7,9 +7,8 @@ import sqlite3
 import sys
 
 REPLACEMENTS = {
-    r"/\S*/site-packages/": "/venv/lib/site-packages/",
-    r"/\S*/(python[\d.]*)(?!\S)": r"\1",
-    r"/\S*/oomcast-gpu-kit/": "/kit/",
+    r"/\S*/site-packages/": "site-packages/",
+    r"(?<!\S)/\S*/": "",
     r"GPU-[0-9a-f-]{36}": "GPU-00000000-0000-0000-0000-000000000000",
 }
 
@@ -33,7 +32,6 @@ for table, column in recording.execute(columns).fetchall():
 recording.executescript("""
     UPDATE run SET host = 'host';
     DELETE FROM environment WHERE name = 'kernel';
-    UPDATE frame SET module = replace(module, rtrim(module, replace(module, '/', '')), '');
     PRAGMA page_size = 512;
     VACUUM;
 """)

@@ -52,6 +52,21 @@ TEST_F(Frameworks, APoolCanGrowByWhatIsFreeAndWasNotTakenSince) {
   EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("bbb", 4_GiB, 5_GiB, 16_GiB)}}).limit, 8_GiB);
 }
 
+TEST_F(Frameworks, GrowthThatTheDriverSeesBeforeTheHookDoesIsNotCountedTwice) {
+  const auto limit_with = [&](Bytes pool) { return sample_of("gpu1", {{7, on_gpu("bbb", pool, pool, 16_GiB)}}).limit; };
+  driver_says(14_GiB, {{7, 2_GiB}});
+  EXPECT_EQ(limit_with(1_GiB), 15_GiB);
+  series.note_report(7, 1s);
+  for (int round = 0; round < 3; ++round) {
+    driver_says(8_GiB, {{7, 8_GiB}});
+    limit_with(1_GiB);
+  }
+  EXPECT_EQ(limit_with(9_GiB), 15_GiB);
+  series.note_report(7, 2s);
+  driver_says(2_GiB, {{7, 10_GiB}});
+  EXPECT_EQ(limit_with(9_GiB), 11_GiB) << "a neighbour has taken the rest";
+}
+
 TEST_F(Frameworks, APoolOfUnknownSizeIsBoundByItsCapAlone) {
   driver_says(100_MiB, {});
   EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("1", 1_GiB, std::nullopt, 14_GiB)}}).limit, 14_GiB);

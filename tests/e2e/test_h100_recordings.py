@@ -1,9 +1,9 @@
-"""Recordings that the GPU kit made on a real H100, judged again by today's code."""
+"""Recordings that were made on a real H100, judged again by today's code."""
 
 from pathlib import Path
 
 import pytest
-from harness import MIB, resource
+from harness import MIB, resource, warnings
 
 RECORDINGS = Path(__file__).resolve().parent.parent / "data" / "h100"
 
@@ -20,7 +20,24 @@ def test_a_leak_gets_one_warning_and_one_critical_alert(oomcast, name, last_step
         assert alert["growth_bytes_per_step"] == pytest.approx(mib_per_step * MIB, rel=0.05)
 
 
-@pytest.mark.parametrize("name", ["trainer-fixed", "filling-cache", "unmapped", "cudnn-plan-search"])
+def test_the_time_left_of_a_slower_leak_on_a_shared_card(oomcast):
+    report = oomcast.json("analyze", RECORDINGS / "trainer-slow-leak.oomcast")
+    (alert,) = warnings(report)
+    assert alert["eta_s"] == pytest.approx(report["events"][0]["t_s"] - alert["t_s"], rel=0.2)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "trainer-fixed",
+        "filling-cache",
+        "unmapped",
+        "cudnn-plan-search",
+        "varied-lengths",
+        "batch-size-finder",
+        "cuda-graphs",
+    ],
+)
 def test_a_healthy_job_gets_no_alert_about_its_gpu(oomcast, name):
     gpu = resource(oomcast.json("analyze", RECORDINGS / f"{name}.oomcast"), "gpu0")
     assert (gpu["verdict"], gpu["alerts"]) == ("stable", [])

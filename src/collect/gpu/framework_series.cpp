@@ -59,6 +59,7 @@ void FrameworkSeries::absorb(std::vector<GpuCard> cards, Observation& driver) {
     for (auto& [pid, pool] : gpu.pools) {
       if (card.held.contains(pid)) pool.compare_with_driver(card.held.at(pid));
     }
+    if (!gpu.heard.empty()) gpu.most_before_round = gpu.most_for_pools;
     // The two are read at different moments, so a round of the driver can be compared with the pools only once a later
     // report has shown that they stood still.
     const Bytes reserved = sum_of(gpu.reserved);
@@ -148,16 +149,13 @@ void FrameworkSeries::observe_gpu(const std::string& name, const std::vector<Ten
   const GpuCard* const known = card_named(name);
   const GpuCard& card = known != nullptr ? *known : unknown;
   gpu.reserved.clear();
-  Bytes listed_before;  // In place of `reserved_at_round`, until the driver's next round.
   for (const auto& [pid, state, usage] : tenants) {
     if (!usage.reserved) continue;
     gpu.reserved[pid] = *usage.reserved;
     gpu.pools[pid].observe(usage);
-    if (card.held.contains(pid)) listed_before += std::min(card.held.at(pid), *usage.reserved);
   }
   std::erase_if(gpu.pools, [&](const auto& entry) { return !gpu.reserved.contains(entry.first); });
-  const Bytes taken_since = sum_of(gpu.reserved) - gpu.reserved_at_round.value_or(listed_before);
-  const auto room = card.free ? std::optional(at_least_zero(*card.free - taken_since)) : std::nullopt;
+  const auto room = room_for_pools(card, gpu);
 
   Reading whole{{Kind::gpu, name, "", {{"scope", "job"}}}, {.time = observation.time, .peak = Bytes()}};
   std::optional<Bytes> all_pools = room;
@@ -199,6 +197,19 @@ void FrameworkSeries::observe_gpu(const std::string& name, const std::vector<Ten
   if (!card.uuid.empty()) whole.series.labels.insert({{"uuid", card.uuid}, {"model", card.model}});
   observation.readings.push_back(whole);
   add_split(whole, gpu, observation);
+}
+
+/// The pools can have what they held at the driver's round and what was free then. The round came at some moment
+/// between two reports, which gives only bounds, so the earlier figure stands for as long as it is within them.
+std::optional<Bytes> FrameworkSeries::room_for_pools(const GpuCard& card, Gpu& gpu) {
+  if (!card.free) return std::nullopt;
+  Bytes listed;
+  for (const auto& [pid, size] : card.held) listed += gpu.reserved.contains(pid) ? size : Bytes();
+  const Bytes now = sum_of(gpu.reserved);
+  const Bytes before = gpu.reserved_at_round.value_or(std::min(listed, now));
+  gpu.most_for_pools = std::clamp(gpu.most_before_round.value_or(*card.free + listed),
+                                  *card.free + std::min(before, now), *card.free + std::max(before, now));
+  return at_least_zero(*gpu.most_for_pools - now);
 }
 
 /// Split blocks grow while what is allocated stays level, so they need a series of their own. It begins when they are

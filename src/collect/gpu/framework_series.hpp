@@ -51,6 +51,8 @@ class FrameworkSeries {
     std::set<std::string> parts;
     std::map<int, Bytes> reserved;           ///< By pid, where the framework tells.
     std::optional<Bytes> reserved_at_round;  ///< Their sum when the driver last said what is free.
+    std::optional<Bytes> most_for_pools;     ///< How large that sum can become.
+    std::optional<Bytes> most_before_round;  ///< The same, before the driver's latest round.
     GpuCard unconfirmed;                     ///< The round that waits to be compared with the pools.
     Seconds unconfirmed_since{};
     std::set<int> heard;  ///< Who has reported since then.
@@ -62,6 +64,7 @@ class FrameworkSeries {
 
   [[nodiscard]] const GpuCard* card_named(const std::string& name) const;
   void observe_gpu(const std::string& name, const std::vector<Tenant>& tenants, Observation& observation);
+  static std::optional<Bytes> room_for_pools(const GpuCard& card, Gpu& gpu);
   static void add_split(const Reading& whole, Gpu& gpu, Observation& observation);
   static void add_outside(const GpuCard& card, Gpu& gpu, Observation& observation);
 
