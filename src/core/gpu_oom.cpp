@@ -17,7 +17,6 @@ constexpr auto cause_remarks =
     name_list("; too little memory was left", "; the job was leaking GPU memory",
               "; the unused cache is in pieces that are too small", "; other processes hold much of the card",
               "; the request is larger than the card");
-constexpr std::string_view caught_remark = "; the job went on";
 
 /// How far the pool could have grown if `released` had been free too.
 Bytes room_with(Bytes released, const GpuOomFigures& figures) {
@@ -60,9 +59,9 @@ std::string remarks_on(const GpuOom& oom) {
 }
 
 std::optional<GpuOom> gpu_oom_remarked_in(std::string_view line) {
+  if (contains(line, caught_remark)) return GpuOom{.caught = true};
   for (std::size_t i = 0; i < cause_remarks.size(); ++i) {
-    if (contains(line, cause_remarks.at(i)))
-      return GpuOom{.cause = static_cast<GpuOomCause>(i), .caught = contains(line, caught_remark)};
+    if (contains(line, cause_remarks.at(i))) return GpuOom{.cause = static_cast<GpuOomCause>(i)};
   }
   return std::nullopt;
 }

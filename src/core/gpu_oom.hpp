@@ -48,10 +48,12 @@ inline constexpr double large_cache_share = 0.2;
 /// `leaked` is how much a leak of the job has taken of this card. It is empty if no leak is known.
 GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<Bytes> leaked);
 
+inline constexpr std::string_view caught_remark = "; the job went on";
+
 /// The words for the cause and the outcome, with which an event's text ends.
 std::string remarks_on(const GpuOom& oom);
 
-/// The cause and the outcome in a line of oomcast's own, if that is an event's. So `explain` knows what the job's
+/// The cause or the outcome in a line of oomcast's own, if it has one. So `explain` knows what the job's
 /// message cannot tell: whether it leaked, and whether it went on.
 std::optional<GpuOom> gpu_oom_remarked_in(std::string_view line);
 

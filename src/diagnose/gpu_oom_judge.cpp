@@ -10,11 +10,9 @@
 namespace oomcast::diagnose {
 namespace {
 
-/// What is allocated this soon after a failure may be the work of its handler, or of other threads.
-constexpr Seconds unwinding_time = 1s;
-/// A process has died of its error if it is gone by then and nothing else has happened.
+/// A process that dies of its error is gone by then, unless it saves a large checkpoint first.
 constexpr Seconds death_timeout = 1min;
-/// Without a step, the job is said to have gone on only by then: it may save a checkpoint and then raise the error.
+/// One that shows no sign of work is said to have gone on only by then.
 constexpr Seconds cleanup_timeout = 10min;
 
 /// A job may skip a batch that does not fit many times an hour. The gap between such events starts here, and doubles.
@@ -68,23 +66,21 @@ void GpuOomJudge::add(Failure failure, const HookStates& states, std::span<const
              .contemporaries = {pids.begin(), pids.end()}};
 }
 
-void GpuOomJudge::look_for_progress(Seconds now, const HookStates& states, Pending& pending) {
-  const Seconds age = now - pending.failure.time;
-  const auto own = states.find(pending.failure.pid);
+/// The process is at work again, or it has ended and a new one trains in its place.
+bool GpuOomJudge::shows_progress(Seconds now, const HookStates& states, Pending& pending) {
+  const Failure& failure = pending.failure;
+  const auto own = states.find(failure.pid);
   if (own == states.end()) {
-    for (const auto& [pid, state] : states) {
-      if (pending.contemporaries.contains(pid)) continue;
-      pending.has_successor = pending.has_successor || !state.devices.empty();
-      pending.has_gone_on = pending.has_gone_on || state.step;
-    }
-    return;
+    return std::ranges::any_of(
+        states, [&](const auto& entry) { return entry.second.step && !pending.contemporaries.contains(entry.first); });
   }
+  if (own->second.step > failure.step) return true;
+  if (failure.is_uncaught) return false;
+  // A server takes no steps, so its allocations must tell. The first of them may be part of its cleaning up.
   double allocations = 0;
   for (const DeviceUsage& device : own->second.devices) allocations += device.allocations.value_or(0);
-  if (age < unwinding_time) pending.allocations = allocations;
-  pending.has_gone_on = pending.has_gone_on || own->second.step > pending.failure.step;
-  if (!pending.failure.is_uncaught && (allocations > pending.allocations || age >= death_timeout))
-    pending.seems_to_go_on = true;
+  if (now - failure.time < death_timeout) pending.allocations = allocations;
+  return (!failure.step && allocations > pending.allocations) || now - failure.time >= cleanup_timeout;
 }
 
 std::vector<Event> GpuOomJudge::review(Seconds now, const HookStates& states) {
@@ -92,10 +88,12 @@ std::vector<Event> GpuOomJudge::review(Seconds now, const HookStates& states) {
   bool has_caught_event = false;
   for (auto entry = pending_.begin(); entry != pending_.end();) {
     Pending& pending = entry->second;
-    look_for_progress(now, states, pending);
-    const Seconds age = now - pending.failure.time;
-    if (pending.seems_to_go_on && age >= cleanup_timeout) pending.has_gone_on = true;
-    const bool has_died = age >= death_timeout && !pending.seems_to_go_on;
+    const Failure& failure = pending.failure;
+    pending.has_gone_on = pending.has_gone_on || shows_progress(now, states, pending);
+    const bool is_alive = states.contains(failure.pid) && !failure.is_uncaught;
+    const bool is_overdue = now - failure.time >= death_timeout;
+    pending.has_lived_on = pending.has_lived_on || (is_overdue && is_alive);
+    const bool has_died = is_overdue && !pending.has_lived_on;
     const bool is_due = pending.has_gone_on ? now >= next_caught_event_ : has_died;
     if (is_due) events.push_back(event_of(pending, pending.has_gone_on));
     has_caught_event = has_caught_event || (is_due && pending.has_gone_on);
@@ -112,9 +110,7 @@ std::vector<Event> GpuOomJudge::finish(bool may_be_fatal, std::span<const Leak> 
   std::vector<Event> events;
   for (Pending& pending : pending_ | std::views::values) {
     // A launch script may hide the status of a process that has died, so the hook's word counts for more.
-    const bool has_ended_work =
-        pending.failure.is_uncaught ? may_be_fatal || !pending.has_successor : may_be_fatal && !pending.seems_to_go_on;
-    const bool is_fatal = has_ended_work && !pending.has_gone_on;
+    const bool is_fatal = !pending.has_gone_on && (may_be_fatal || pending.failure.is_uncaught);
     if (is_fatal) pending.leaked = std::max(pending.leaked, leaked_on(pending.failure.gpu, leaks));
     events.push_back(event_of(pending, !is_fatal));
   }

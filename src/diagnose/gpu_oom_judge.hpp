@@ -40,14 +40,13 @@ class GpuOomJudge {
     Failure failure;
     int count = 0;
     std::optional<Bytes> leaked;
-    bool has_gone_on = false;      ///< A step has followed, which settles it.
-    bool seems_to_go_on = false;   ///< The process has allocated more or lived on, though it may only be cleaning up.
-    bool has_successor = false;    ///< It has ended, and a new process has used a GPU.
-    double allocations = 0;        ///< The process's count, just after the failure.
+    bool has_gone_on = false;
+    bool has_lived_on = false;     ///< If it ends after that without raising the error, the job's end must tell why.
+    double allocations = 0;        ///< The process's count, when it should have finished cleaning up.
     std::set<int> contemporaries;  ///< The processes that there were at the time.
   };
 
-  static void look_for_progress(Seconds now, const HookStates& states, Pending& pending);
+  static bool shows_progress(Seconds now, const HookStates& states, Pending& pending);
   static Event event_of(const Pending& pending, bool caught);
 
   std::map<int, Pending> pending_;

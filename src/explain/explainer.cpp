@@ -34,13 +34,12 @@ Explanation Explainer::explain(ingest::Input log, bool has_failed, std::optional
   ingest::LineReader lines(std::move(log), longest_line_in_mib);
   Trail trail(classifier_);
   OwnLines own_lines;
-  std::optional<GpuOom> logged_event;
   std::string room;
   while (const auto line = lines.next()) {
     const std::string_view text = plain_text(line->text, room);
     if (text.empty()) continue;
     if (own_lines.include(text)) {
-      if (const auto remarked = gpu_oom_remarked_in(text)) logged_event = remarked;
+      if (const auto remarked = gpu_oom_remarked_in(text)) trail.take(*remarked);
       continue;
     }
     if (!is_folded(text)) {
@@ -49,7 +48,8 @@ Explanation Explainer::explain(ingest::Input log, bool has_failed, std::optional
     }
     for (const std::string& part : unfolded(text)) trail.take(part, line->lf_number);
   }
-  return verdict_on(trail.finish(has_failed), signatures_, event ? event : logged_event);
+  if (event) trail.take(*event);
+  return verdict_on(trail.finish(has_failed), signatures_);
 }
 
 }  // namespace oomcast::explain

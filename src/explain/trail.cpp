@@ -45,6 +45,10 @@ Lasts lasting(const Sighting& sighting) {
 
 bool is_mild(const Sighting& sighting) { return sighting.is_handled || sighting.weight == Weight::warning; }
 
+bool is_of_allocator(const Sighting& sighting) {
+  return !sighting.figures.empty() && contains(sighting.text, "Tried to allocate");
+}
+
 }  // namespace
 
 void Trail::pass_if(const auto& is_past) {
@@ -81,6 +85,14 @@ void Trail::take(std::string_view text, std::int64_t line) {
   for (Sighting& each : open_) each.is_handled = each.is_handled || order_ - each.latest <= lines_to_recover;
 }
 
+void Trail::take(const GpuOom& event) {
+  // The hook hears of every error of PyTorch's allocator, so if the job went on after the last, it got past them all.
+  pass_if([&](const Sighting& each) { return event.caught && is_of_allocator(each); });
+  for (Sighting& each : open_) {
+    if (!event.caught && !each.figures.empty()) each.known_cause = event.cause;
+  }
+}
+
 void Trail::sight(const LineSense& sense, std::string_view text, std::int64_t line) {
   Sighting fresh{.row = sense.row, .line = line, .order = order_, .latest = order_, .progress = progress_};
   fresh.names_exception = sense.is(Marker::exception);
@@ -109,9 +121,9 @@ void Trail::sight(const LineSense& sense, std::string_view text, std::int64_t li
 bool Trail::is_superseded(const Sighting& old, const Sighting& fresh) const {
   if (old.row == fresh.row && old.weight < fresh.weight) return true;
   // A job prints the errors that it catches. The one that it raises has the figures that count.
-  if (old.row == fresh.row && !old.figures.empty() && !old.is_raised && fresh.is_raised &&
-      contains(old.text, "Tried to allocate"))
-    return true;
+  if (old.row == fresh.row && is_of_allocator(old) && !old.is_raised && fresh.is_raised) return true;
+  // oomcast's event has ended an attempt, and this error is the next one's.
+  if (old.row == fresh.row && old.known_cause) return true;
   if (lasting(old) != Lasts::until_progress || fresh.weight == Weight::warning) return false;
   // An unknown error straight after an attempt to recover is that attempt failing.
   if (old.is_handled && fresh.row != nullptr) return fresh.weight > Weight::fallout;

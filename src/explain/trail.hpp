@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/gpu_oom.hpp"
 #include "explain/classifier.hpp"
 
 namespace oomcast::explain {
@@ -19,6 +20,7 @@ struct Sighting {
   std::int64_t latest = 0;  ///< The same, of its last repetition.
   std::string text;
   std::string figures;  ///< For a GPU that is out of memory: the lines around it that may give sizes.
+  std::optional<GpuOomCause> known_cause;  ///< From oomcast's own event, which knows more than the message.
   std::int64_t progress = 0;
   bool is_raised = false;        ///< It is an exception's message, and not just a line of the log.
   bool names_exception = false;  ///< On this very line, so it is not the rest of an earlier one's message.
@@ -39,6 +41,8 @@ class Trail {
 
   /// `text` is plain.
   void take(std::string_view text, std::int64_t line);
+  /// An event of oomcast's own settles the errors of a GPU that have been taken so far.
+  void take(const GpuOom& event);
   /// `has_failed` is whether the job is known to have, whatever the log says.
   End finish(bool has_failed);
 

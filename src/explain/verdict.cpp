@@ -73,12 +73,11 @@ Reckoning reckoning_of(const Sighting& sighting, const Sightings& all, const Sig
   return joint;
 }
 
-Problem problem_of(const Sighting& sighting, const Sightings& all, const Signatures& signatures,
-                   std::optional<GpuOomCause> known = std::nullopt) {
+Problem problem_of(const Sighting& sighting, const Sightings& all, const Signatures& signatures) {
   const Signature& row = *sighting.row;
   Reckoning reckoning{.kind = row.kind};
   if (row.kind == full_card_kind) reckoning = reckoning_of(sighting, all, signatures);
-  if (row.kind == full_card_kind && known) reckoning.kind = problem_kind_of(*known);
+  if (sighting.known_cause) reckoning.kind = problem_kind_of(*sighting.known_cause);
   if (row.kind != full_card_kind && contains(row.kind, "oom"))
     reckoning.requested = size_requested(sighting.text, signatures.figures);
   Problem problem = problem_of_kind(reckoning.kind, signatures);
@@ -88,20 +87,12 @@ Problem problem_of(const Sighting& sighting, const Sightings& all, const Signatu
   problem.arithmetic = reckoning.arithmetic;
   if (reckoning.kind == row.kind && !row.wording.summary.empty()) problem.summary = row.wording.summary;
   if (reckoning.kind == row.kind && !row.wording.advice.empty()) problem.advice = row.wording.advice;
-  if (row.kind == full_card_kind && known == GpuOomCause::leak) {
+  if (sighting.known_cause == GpuOomCause::leak) {
     problem.history =
         "A leak: oomcast saw the job's GPU memory grow, so a smaller batch or more memory only delays it.";
     problem.advice = "Fix the leak. `oomcast report` shows what was found of its cause.";
   }
   return problem;
-}
-
-/// The hook hears of every error of PyTorch's allocator, so if the job went on after the last, it got past them all.
-void pass_allocator_errors(Trail::End& end) {
-  const auto caught = std::ranges::stable_partition(
-      end.open, [](const Sighting& each) { return each.row == nullptr || !contains(each.text, "Tried to allocate"); });
-  std::ranges::move(caught, std::back_inserter(end.passed));
-  end.open.erase(caught.begin(), caught.end());
 }
 
 std::optional<Problem> unexplained_in(const Trail::End& end, const Sighting* root) {
@@ -133,9 +124,7 @@ Problem problem_of_kind(std::string_view kind, const Signatures& signatures) {
   return problem;
 }
 
-Explanation verdict_on(Trail::End end, const Signatures& signatures, const std::optional<GpuOom>& last_event) {
-  if (last_event && last_event->caught) pass_allocator_errors(end);
-  const auto known = last_event && !last_event->caught ? std::optional(last_event->cause) : std::nullopt;
+Explanation verdict_on(const Trail::End& end, const Signatures& signatures) {
   Explanation explanation;
   const Sightings open = ranked(end, signatures);
   std::vector<std::string_view> told;
@@ -144,7 +133,7 @@ Explanation verdict_on(Trail::End end, const Signatures& signatures, const std::
     const bool is_first_of_kind = std::ranges::count(told, each->row->kind) == 0;
     const bool is_aside = each != open.front() && (each->is_handled || each->weight == Weight::warning);
     if (is_first_of_kind && !is_aside) {
-      explanation.problems.push_back(problem_of(*each, open, signatures, known));
+      explanation.problems.push_back(problem_of(*each, open, signatures));
       told.push_back(each->row->kind);
     } else if (is_aside && each->line != open.front()->line) {
       warnings.push_back(each);

@@ -161,11 +161,7 @@ Explanation JobMonitor::explain_end(const JobExit& exit) {
   handle({.time = now(), .events = gpus_->last_ooms(exit.has_crashed() && !has_other_cause, leaks)});
   if (!has_gpu_oom(explanation)) return explanation;
 
-  if (last_gpu_oom_) {
-    // The job's output makes the error look fatal, so this once it is worth saying that it was not.
-    if (last_gpu_oom_->was_caught()) tell(*last_gpu_oom_);
-    return examine(last_gpu_oom_->gpu_oom).explanation;
-  }
+  if (last_gpu_oom_) return examine(last_gpu_oom_->gpu_oom).explanation;
   const bool gpu_leaks = std::ranges::any_of(leaks, is_gpu_usage, &Leak::series);
   return gpu_leaks ? examine(GpuOom{.cause = GpuOomCause::leak}).explanation : explanation;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/outcome.hpp"
 #include "core/unit_text.hpp"
 #include "present/advice_text.hpp"
 #include "present/answer.hpp"
@@ -70,6 +71,9 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
                         resource.limit ? " of " + format_size(*resource.limit) : "", describe(resource, report, style));
     if (&resource == charted) text += chart_lines(report, resource, style.has_unicode());
   }
+  // The job may have printed the error, which would make it look fatal to a reader, and to `explain`.
+  if (std::ranges::any_of(report.events, &Event::was_caught) && fatal_gpu_oom(report) == nullptr)
+    text += fmt::format("  a GPU allocation failed{}\n", caught_remark);
   text += brief_findings(report.findings) + root_cause_lines(report.explanation, style);
   const bool has_news = !std::ranges::all_of(report.events, &Event::was_caught);
   if (recorded && (report.leaks() || has_news || !report.explanation.problems.empty()))

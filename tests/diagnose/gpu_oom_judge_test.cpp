@@ -48,12 +48,23 @@ TEST_F(FailedAllocations, OfAServerAreCaughtIfItLivesOn) {
   EXPECT_EQ(outcomes(judge.review(11min, states)), "c");
 }
 
-TEST_F(FailedAllocations, OrIfItAllocatesMoreBeforeTheJobFails) {
+TEST_F(FailedAllocations, OrIfItStillAllocatesAMinuteLater) {
+  states[7].step.reset();
   fails(10s);
-  judge.review(10s, states);
   states[7].devices = {{.allocations = 5}};
-  judge.review(12s, states);
-  EXPECT_EQ(outcomes(judge.finish(true, {})), "c");
+  EXPECT_EQ(outcomes(judge.review(20s, states)), "");
+  EXPECT_EQ(outcomes(judge.review(80s, states)), "");
+  states[7].devices = {{.allocations = 6}};
+  EXPECT_EQ(outcomes(judge.review(81s, states)), "c");
+}
+
+TEST_F(FailedAllocations, AreFatalIfTrainingOnlySavesACheckpointAndFails) {
+  fails(10s);
+  for (int second = 10; second < 200; ++second) {
+    states[7].devices = {{.allocations = second}};
+    EXPECT_EQ(outcomes(judge.review(second * 1s, states)), "");
+  }
+  EXPECT_EQ(outcomes(judge.finish(true, {})), "f");
 }
 
 TEST_F(FailedAllocations, ThatAreRaisedAfterALongCleanUpMakeOneFatalEvent) {
@@ -69,11 +80,14 @@ TEST_F(FailedAllocations, OfAWorkerThatThenVanishesAreFatal) {
   EXPECT_EQ(outcomes(judge.review(70s, states)), "f");
 }
 
-TEST_F(FailedAllocations, ThatEndAProcessAreCaughtIfAnotherDoesItsWork) {
-  fails(10s, true);
-  states = {{9, {.devices = {{}}}}};
-  judge.review(20s, states);
-  EXPECT_EQ(outcomes(judge.finish(false, {})), "c");
+TEST_F(FailedAllocations, ThatEndAProcessAreCaughtOnlyIfAnotherTrainsInItsPlace) {
+  for (const bool trains : {false, true}) {
+    fails(10s, true);
+    HookStates later{{9, {.devices = {{}}}}};
+    if (trains) later[9].step = 1;
+    EXPECT_EQ(outcomes(judge.review(20s, later)), trains ? "c" : "");
+    EXPECT_EQ(outcomes(judge.finish(false, {})), trains ? "" : "f");
+  }
 }
 
 TEST_F(FailedAllocations, ThatEndOneRankAreFatalAlthoughTheOthersHang) {

@@ -56,6 +56,17 @@ TEST(CardArithmetic, KnowsOfALeakFromOomcastsOwnLines) {
   EXPECT_THAT(explanation_of(log).problems.at(0).history, ::testing::HasSubstr("A leak"));
 }
 
+TEST(CardArithmetic, TakesOomcastsLinesOnlyForTheAttemptThatTheyEnd) {
+  const std::string went_on = "oomcast: the job exited with status 0\n  a GPU allocation failed; the job went on\n";
+  const std::string leaked = "oomcast 09:00:00 GPU-OOM  pid 7 ran out of GPU memory; the job was leaking GPU memory\n";
+  const std::string first = torch_message(1, 0.5, "", 22.5, 0.5);
+  EXPECT_TRUE(explanation_of(first + went_on).problems.empty());
+  for (const std::string& line : {went_on, leaked}) {
+    EXPECT_EQ(explanation_of(first + line + torch_message(200, 20, "", 3, 0.5)).problems.at(0).kind,
+              "gpu-oom-oversized-request");
+  }
+}
+
 TEST(CardArithmetic, GoesByTheErrorThatWasRaisedAndNotByOneThatWasPrinted) {
   const std::string printed = replaced(torch_message(30, 20, "", 3, 0.5), "torch.OutOfMemoryError: ", "");
   EXPECT_EQ(root_of(printed + torch_message(1, 0.5, "", 22.5, 0.5)), "gpu-oom 2");

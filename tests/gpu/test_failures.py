@@ -54,6 +54,7 @@ def test_a_batch_size_finder_is_recorded_and_nobody_is_told(gpu):
     gpu.expect_pytorchs_figures(event, run.stdout)
     assert ("GPU-OOM" in run.stderr, run.gpu_warnings()) == (False, [])
     assert gpu.oomcast.json("report")["events"] == [event]
+    assert gpu.oomcast.json("explain", "output.txt")["problems"] == []
 
 
 @pytest.mark.simulated
@@ -72,7 +73,7 @@ def test_a_death_soon_after_a_caught_error_has_its_own_event(gpu):
 
 @pytest.mark.long
 @pytest.mark.simulated
-@pytest.mark.parametrize(("then", "has_gone_on"), [("exit", False), ("other error", True)])
+@pytest.mark.parametrize(("then", "has_gone_on"), [("exit", False), ("save and exit", False), ("other error", True)])
 def test_a_job_that_catches_the_error_and_then_fails(gpu, then, has_gone_on):
     assert [event["caught"] for event in gpu.watch("caught", then).report["events"]] == [has_gone_on]
 

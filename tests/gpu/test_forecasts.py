@@ -1,5 +1,7 @@
 """Counters, limits and causes, on PyTorch's real allocator."""
 
+import csv
+
 import pytest
 from fake_gpu import card, simulate
 from harness import MIB, resource, source_line
@@ -54,6 +56,10 @@ def test_gradients_that_come_and_go_withdraw_no_warning(gpu):
     gpu.oomcast.configure(QUICK)
     alerts = gpu.watch("leak_with_gradients").gpu["alerts"]
     assert (alerts[0]["step"], "resolved" in [each["level"] for each in alerts]) == (8, False)
+    rows = csv.DictReader(gpu.oomcast("report", "--csv").stdout.splitlines())
+    levels = [int(row["used_bytes"]) for row in rows if row["resource"] == "gpu0" and 5 < int(row["step"] or 0) < 30]
+    assert len(levels) > 30
+    assert levels == sorted(levels)
 
 
 @pytest.mark.long
@@ -68,7 +74,7 @@ def test_an_early_peak_does_not_hide_how_high_each_step_goes(gpu):
 def test_a_cache_that_grows_to_fill_the_card_is_no_leak(gpu):
     run = gpu.watch("filling_cache", flags=["--interval", "200ms"])
     assert (run.gpu["verdict"], run.gpu_warnings()) == ("stable", [])
-    assert run.gauges()["reserved_bytes"] > 70 * gpu.unit
+    assert run.gauges()["alloc_retries"] > 0, "the cache never filled the card"
 
 
 @pytest.mark.long

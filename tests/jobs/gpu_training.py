@@ -174,7 +174,10 @@ def find_batch_size():
 def caught(then):
     find_batch_size()
     torch.cuda.empty_cache()
-    if then == "exit":
+    if then == "save and exit":
+        time.sleep(2)
+        block(0.01).cpu()
+    if then.endswith("exit"):
         sys.exit(1)
     if then == "other error":
         raise KeyError("learning_rate")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from oomcast._hook.guard import add_notice
 
@@ -31,7 +32,10 @@ class Device:
         self.ooms: int | None = None
         self.private: int | None = None  # Cached, but only for a CUDA graph or a MemPool to use.
         self.allocations: int | None = None  # How many there have been.
-        self._at_step: int | None = None
+        self._at_step = 0
+        self._has_new_step = False
+        self._stepped_at: float | None = None
+        self._steps_end_at = 0.0  # If there is no further step by then, training has paused or ended.
         self._low: int | None = None
         self._high = 0
 
@@ -43,13 +47,21 @@ class Device:
 
     def note_step(self) -> None:
         """Between steps no activations are alive, so this is where a leak shows best."""
-        self._at_step = self.allocated
+        now = time.monotonic()
+        self._steps_end_at = now + 2 * (now - (self._stepped_at or now))
+        self._at_step, self._has_new_step, self._stepped_at = self.allocated, True, now
+
+    def _level(self) -> int:
+        """Only readings from the same phase of each step can be compared."""
+        if self._has_new_step:
+            return self._at_step
+        # The least of the readings has the fewest short-lived tensors in it. Within a step, it may lack the gradients.
+        least = self.allocated if self._low is None else self._low
+        return max(least, self._at_step) if time.monotonic() < self._steps_end_at else least
 
     def take_line(self) -> Line:
-        # Only readings from the same phase of each step can be compared. Without a step, the least of the readings
-        # is the one that has the fewest short-lived tensors in it.
-        low = next(each for each in (self._at_step, self._low, self.allocated) if each is not None)
-        high, self._high, self._low, self._at_step = self._high, self.allocated, None, None
+        low = self._level()
+        high, self._high, self._low, self._has_new_step = max(self._high, low), self.allocated, None, False
         counters = (
             self.peak,
             self.reserved,
