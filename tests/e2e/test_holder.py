@@ -14,7 +14,7 @@ import json, sys
 from oomcast._hook import census, guard
 def take():
     lines = census.census_lines()
-    assert not guard.problems, guard.problems
+    assert not guard.notices, guard.notices
     return {path: [kind, items, size] for _, path, kind, items, size in lines[1:]}
 census.SEARCH_S = census.SIZING_S = 30
 """
