@@ -14,6 +14,7 @@ from oomcast._hook.reporter import reporter
 from oomcast._status import Status, parse_status
 
 _handled_incident = 0
+_last_collective: object = None
 
 
 def step(number: int | None = None, *, total: int | None = None) -> None:
@@ -69,11 +70,16 @@ def ranks_are_joined() -> bool:
 
 def _latest_among_ranks(incident: int, group: Any) -> int:
     """Ranks hear of an incident at different steps. Agreeing on which one it is keeps them from saving twice for it."""
+    global _last_collective
     if not ranks_are_joined():
         return incident
     torch = sys.modules["torch"]
     latest = torch.tensor([incident], dtype=torch.int64, device=_device_for(torch, group))
-    torch.distributed.all_reduce(latest, op=torch.distributed.ReduceOp.MAX, group=group)
+    work = torch.distributed.all_reduce(latest, op=torch.distributed.ReduceOp.MAX, group=group, async_op=True)
+    if work is not None:
+        work.wait()
+    # Gloo's own thread needs the GIL if it is the last to let go of the work, and that aborts a job that is exiting.
+    _last_collective = work if latest.device.type == "cpu" else None
     return int(latest.item())
 
 

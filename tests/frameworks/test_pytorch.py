@@ -65,3 +65,21 @@ for _ in range(400):
     oomcast.configure('loading_time = "1s"\n')
     report, _ = oomcast.watched([torch_python, script], "--interval", "200ms", "--limit", "2GiB")
     assert "kept.append(compiled.call())" in source_line(report["findings"][0])
+
+
+def test_the_last_collectives_tensor_is_not_left_for_gloos_thread_to_free(oomcast, torch_python):
+    """That thread would take the GIL for it, which now and then aborts a job that exits straight afterwards."""
+    code = """
+import time, weakref, torch, oomcast
+torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+all_reduce, tensors = torch.distributed.all_reduce, []
+def spy(tensor, **options):
+    tensors.append(weakref.ref(tensor))
+    return all_reduce(tensor, **options)
+torch.distributed.all_reduce = spy
+for _ in range(2):
+    oomcast.should_checkpoint(all_ranks=True)
+time.sleep(0.5)
+print([each() is not None for each in tensors])
+"""
+    assert output_of(oomcast, torch_python, code) == "[False, True]\n"
