@@ -38,7 +38,9 @@ class Model(lightning.LightningModule):
 
 ranks = int(os.environ["SLURM_NTASKS"])
 trainer = lightning.Trainer(accelerator="cpu", devices=ranks, max_epochs=1, barebones=True)
-trainer.fit(Model(), torch.utils.data.DataLoader(torch.rand(60 * ranks, 8)))
+trainer.fit(Model(), torch.utils.data.DataLoader(torch.rand(90 * ranks, 8)))
+# Gloo's thread needs the GIL to free the last broadcast, and aborts the process if Python is shutting down by then.
+time.sleep(0.5)
 """
 RUN = ["run", "--limit", "3GiB", "--on-critical", "signal:USR1", "--"]
 
