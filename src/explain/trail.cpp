@@ -86,10 +86,13 @@ void Trail::take(std::string_view text, std::int64_t line) {
 }
 
 void Trail::take(const GpuOom& event) {
-  // The hook hears of every error of PyTorch's allocator, so if the job went on after the last, it got past them all.
-  pass_if([&](const Sighting& each) { return event.caught && is_of_allocator(each); });
+  if (event.caught) {
+    // The hook hears of every error of PyTorch's allocator, so a job that went on after the last got past them all.
+    pass_if(is_of_allocator);
+    return;
+  }
   for (Sighting& each : open_) {
-    if (!event.caught && !each.figures.empty()) each.known_cause = event.cause;
+    if (!each.figures.empty()) each.known_cause = event.cause;
   }
 }
 

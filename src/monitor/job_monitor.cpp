@@ -161,7 +161,7 @@ Explanation JobMonitor::explain_end(const JobExit& exit) {
   handle({.time = now(), .events = gpus_->last_ooms(exit.has_crashed() && !has_other_cause, leaks)});
   if (!has_gpu_oom(explanation)) return explanation;
 
-  if (last_gpu_oom_) return examine(last_gpu_oom_->gpu_oom).explanation;
+  if (last_gpu_oom_) return examine(last_gpu_oom_).explanation;
   const bool gpu_leaks = std::ranges::any_of(leaks, is_gpu_usage, &Leak::series);
   return gpu_leaks ? examine(GpuOom{.cause = GpuOomCause::leak}).explanation : explanation;
 }
@@ -262,8 +262,8 @@ void JobMonitor::handle(const Series& series, const Alert& alert) {
 
 void JobMonitor::handle(const Event& event) {
   // One rank may get past an error of which another has died.
-  const bool has_death = last_gpu_oom_ && !last_gpu_oom_->was_caught();
-  if (event.gpu_oom && !(has_death && event.was_caught())) last_gpu_oom_ = event;
+  const bool has_death = last_gpu_oom_ && !last_gpu_oom_->caught;
+  if (event.gpu_oom && !(has_death && event.was_caught())) last_gpu_oom_ = event.gpu_oom;
   if (event.was_caught()) return;
   if (event.kind == EventKind::oom_kill) last_oom_kill_ = event.time;
   tell(event);

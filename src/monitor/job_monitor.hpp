@@ -97,7 +97,7 @@ class JobMonitor {
   std::optional<Seconds> extra_sample_;  ///< One that a hook has asked for, off the beat.
   Seconds next_flush_{};
   std::optional<Seconds> last_oom_kill_;
-  std::optional<Event> last_gpu_oom_;
+  std::optional<GpuOom> last_gpu_oom_;
   bool announced_ = false;
 };
 
