@@ -77,6 +77,18 @@ void OutputFile::keep_apart(std::initializer_list<const OutputFile*> files) {
   }
 }
 
+void OutputFile::clear() {
+  // This fails for a pipe or a device, which hold no earlier result.
+  was_cleared_ =
+      existing_ && !takes_standard_output() && !is_same_as("/proc/self/fd/2") && ::ftruncate(existing_.get(), 0) == 0;
+}
+
+OutputFile::~OutputFile() {
+  struct stat status{};
+  if (was_cleared_ && path_ && ::lstat(path_->c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0)
+    ::unlink(path_->c_str());
+}
+
 void OutputFile::write(std::string_view content) const {
   if (!path_) return;
   if (is_standard_output()) {

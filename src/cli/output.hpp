@@ -22,6 +22,9 @@ class OutputFile {
  public:
   /// Throws `UserError` if the path that `flag` gives cannot be written.
   OutputFile(const Arguments& arguments, const Flag& flag);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
 
   [[nodiscard]] bool is_wanted() const { return path_.has_value(); }
   [[nodiscard]] bool is_standard_output() const { return path_ == "-"; }
@@ -31,6 +34,9 @@ class OutputFile {
 
   /// Throws `UserError` if the output would overwrite `input`.
   void protect(const std::string& input) const;
+
+  /// Empties the file, which keeps its owner and permissions. If it is still empty at the end, it is removed.
+  void clear();
 
   /// Does nothing if the flag was not given.
   void write(std::string_view content) const;
@@ -48,6 +54,7 @@ class OutputFile {
   std::string_view flag_;
   std::optional<std::string> path_;
   Descriptor existing_;
+  bool was_cleared_ = false;
 };
 
 }  // namespace oomcast::cli

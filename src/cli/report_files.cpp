@@ -10,8 +10,13 @@
 
 namespace oomcast::cli {
 
-ReportFiles::ReportFiles(const Arguments& arguments) : json(arguments, flag::json), html(arguments, flag::html) {
+ReportFiles::ReportFiles(const Arguments& arguments, Earlier earlier)
+    : json(arguments, flag::json), html(arguments, flag::html) {
   OutputFile::keep_apart({&json, &html});
+  if (earlier == Earlier::discard) {
+    json.clear();
+    html.clear();
+  }
   if (html.is_wanted() || arguments.has(flag::language)) language = language_of(arguments);
 }
 

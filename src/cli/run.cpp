@@ -16,16 +16,16 @@ constexpr Flag no_probe{"--no-probe", "", "Preload no library into the job; host
 constexpr Flag no_hook{"--no-hook", "", "Leave Python's start-up alone; steps and frameworks are then not seen"};
 
 int run(const Arguments& arguments) {
-  monitor::Settings settings = live_settings(arguments);
-  if (arguments.has(no_probe)) settings.use_probe = false;
-  if (arguments.has(no_hook)) settings.use_hook = false;
-  const ReportFiles files(arguments);
+  const ReportFiles files(arguments, ReportFiles::Earlier::discard);
   for (const auto& [file, name] : {std::pair(&files.json, "json"), {&files.html, "html"}}) {
     if (file->takes_standard_output() || file->is_same_as("/proc/self/fd/2")) {
       throw UserError(
           fmt::format("run: --{0} cannot go to the job's own output; name a file, for example --{0} report.{0}", name));
     }
   }
+  monitor::Settings settings = live_settings(arguments);
+  if (arguments.has(no_probe)) settings.use_probe = false;
+  if (arguments.has(no_hook)) settings.use_hook = false;
   const auto result =
       monitor::run_job(arguments.operands, settings, [&](const Report& report) { files.write(report); });
   monitor::tune_in_background(settings.learning);

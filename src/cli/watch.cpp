@@ -14,13 +14,13 @@ namespace {
 constexpr Flag hook_socket{"--hook-socket", "NAME", "Where the job's Python reports; oomcast.start() passes this"};
 
 int watch(const Arguments& arguments) {
+  const ReportFiles files(arguments, ReportFiles::Earlier::discard);
   const int pid = to_number<int>(arguments.operands.front()).value_or(0);
   if (pid <= 0) {
     throw UserError(fmt::format("watch: {} is not a process id; find the job's with, for example, pgrep -f train.py",
                                 excerpt(arguments.operands.front())));
   }
   const monitor::Settings settings = live_settings(arguments);
-  const ReportFiles files(arguments);
   const Report report = monitor::watch_job(pid, settings, arguments.value(hook_socket).value_or(""));
   files.write(report);
   return verdict_status(arguments, report.verdict());

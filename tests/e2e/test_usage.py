@@ -93,6 +93,26 @@ def test_the_config_applies_and_flags_come_first(oomcast):
     assert "host limit 1 GiB" in oomcast("run", "--limit=1G", "--", "true").stderr
 
 
+@pytest.mark.parametrize(
+    "failing",
+    ["run {} -- no-such-program", "run {} --limit plenty -- true", "run {} --config missing -- true", "watch {} 0"],
+)
+def test_an_earlier_report_does_not_survive_a_run_that_could_not_start(oomcast, failing):
+    flags = "--json report.json --html report.html"
+    assert oomcast(*f"run {flags} -- true".split()).returncode == 0
+    assert len(list(oomcast.folder.glob("report.*"))) == 2
+    assert oomcast(*failing.format(flags).split()).returncode != 0
+    assert not list(oomcast.folder.glob("report.*"))
+
+
+def test_a_report_is_empty_while_its_job_runs_and_keeps_its_permissions(oomcast):
+    path = oomcast.folder / "report.json"
+    path.write_text("earlier")
+    path.chmod(0o600)
+    assert oomcast("run", "--json", path, "--", "cat", path).stdout == ""
+    assert ('"schema"' in path.read_text(), path.stat().st_mode & 0o777) == (True, 0o600)
+
+
 def test_json_is_written_even_if_the_job_removes_its_folder(oomcast):
     (oomcast.folder / "out").mkdir()
     done = oomcast("run", "--fail-on-leak", "--json", "out/report.json", "--", "rmdir", "out")
