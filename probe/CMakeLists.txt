@@ -1,4 +1,4 @@
-# The headers, as "probe/...". oomcast itself includes wire.hpp alone.
+# The headers, as "probe/...".
 set(includes "${PROJECT_BINARY_DIR}/include/probe")
 file(MAKE_DIRECTORY "${includes}")
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${includes}/probe" SYMBOLIC)
@@ -14,10 +14,15 @@ target_compile_options(oomcast_probe_options INTERFACE
   -fomit-frame-pointer -fno-exceptions -fno-rtti -fasynchronous-unwind-tables -mgeneral-regs-only
   -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free)
 
+# oomcast links this part too, to start the job's first program.
+add_library(oomcast_probe_launch STATIC launch/injection.cpp launch/program.cpp)
+target_link_libraries(oomcast_probe_launch PRIVATE oomcast_probe_options ${CMAKE_DL_LIBS})
+oomcast_lint(oomcast_probe_launch)
+
 add_library(oomcast_probe_code OBJECT
-  hooks/heap.cpp hooks/mappings.cpp hooks/objects.cpp python_hook.cpp session.cpp stacks/link_maps.cpp
-  stacks/modules.cpp stacks/native_stack.cpp stacks/python_runtime.cpp stacks/python_stack.cpp
-  stacks/unwind_rule.cpp tracker.cpp)
+  census_call.cpp hooks/dlopen.cpp hooks/exec.cpp hooks/heap.cpp hooks/mappings.cpp hooks/objects.cpp hooks/python_path.cpp
+  hooks/shell.cpp hooks/system_calls.cpp launch/concealment.cpp session.cpp stacks/link_maps.cpp stacks/modules.cpp
+  stacks/native_stack.cpp stacks/python_runtime.cpp stacks/python_stack.cpp stacks/unwind_rule.cpp tracker.cpp)
 target_link_libraries(oomcast_probe_code PRIVATE oomcast_probe_options)
 oomcast_lint(oomcast_probe_code)
 
@@ -29,7 +34,8 @@ function(probe_library name)
   # libc is all that it loads. Symbols are bound at once, since binding lazily takes kilobytes of the job's stack.
   target_link_options(${name} PRIVATE
     -fno-sanitize=all -nodefaultlibs LINKER:-z,defs,-z,now,--as-needed,--gc-sections "LINKER:--version-script=${exports}")
-  target_link_libraries(${name} PRIVATE oomcast_probe_code oomcast_probe_options ${CMAKE_DL_LIBS} gcc_eh gcc pthread c)
+  target_link_libraries(${name} PRIVATE
+    oomcast_probe_code oomcast_probe_launch oomcast_probe_options ${CMAKE_DL_LIBS} gcc_eh gcc pthread c)
   # oomcast looks for it in ../lib from its own file.
   install(TARGETS ${name} LIBRARY DESTINATION "${OOMCAST_INSTALL_ROOT}/lib")
 endfunction()

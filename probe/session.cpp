@@ -1,8 +1,7 @@
 // The probe's start in a process, and again in each forked child: new tables, handed to the watcher.
 //
 // Both are moments with one thread, so the descriptors used here cannot get in another thread's way, and none stays
-// open. System calls are made directly, because libc's wrappers are cancellation points and may be hooked by others.
-// If any step fails, the process simply goes unsampled.
+// open. If any step fails, the process simply goes unsampled.
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -17,8 +16,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "probe/census_call.hpp"
 #include "probe/hooks/hooks.hpp"
-#include "probe/python_hook.hpp"
+#include "probe/launch/concealment.hpp"
+#include "probe/short_lived_descriptor.hpp"
 #include "probe/stacks/modules.hpp"
 #include "probe/stacks/python_runtime.hpp"
 #include "probe/tracker.hpp"
@@ -29,42 +30,26 @@ namespace {
 sockaddr_un watcher_address{.sun_family = AF_UNIX};
 std::size_t watcher_address_size = 0;
 long watchers_confinement = LONG_MAX;
-bool misses_malloc = false;
 
 /// Mapped once. A child maps its own tables over its parent's, so a pointer into them never dangles.
 void* shared_tables = nullptr;
 
-class ShortLivedDescriptor {
- public:
-  explicit ShortLivedDescriptor(long number) : number_(static_cast<int>(number)) {}
-  ShortLivedDescriptor(const ShortLivedDescriptor&) = delete;
-  ShortLivedDescriptor& operator=(const ShortLivedDescriptor&) = delete;
-  ~ShortLivedDescriptor() {
-    if (number_ >= 0) ::syscall(SYS_close, number_);
-  }
-
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
-
 bool find_watcher() {
-  const char* const name = std::getenv(wire::socket_variable);
-  const std::size_t length = name != nullptr ? std::strcspn(name, ",") : 0;
+  const char* const name = probe_setting(wire::socket_field);
+  const std::size_t length = std::strcspn(name, ",");
   if (length == 0 || length >= sizeof watcher_address.sun_path) return false;
   std::memcpy(&watcher_address.sun_path[1], name, length);
-  if (name[length] == ',') watchers_confinement = std::strtol(name + length + 1, nullptr, 10);
   watcher_address_size = offsetof(sockaddr_un, sun_path) + 1 + length;
+  if (name[length] == ',') watchers_confinement = std::strtol(probe_setting(wire::confinement_field), nullptr, 10);
   return true;
 }
 
 bool is_sandboxed() {
   static std::array<char, 8192> status;
-  const ShortLivedDescriptor file(::syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC));
-  const long size = ::syscall(SYS_read, file.get(), status.data(), status.size() - 1);
-  if (size <= 0) return true;
-  status[static_cast<std::size_t>(size)] = '\0';
+  const auto file = ShortLivedDescriptor::for_reading("/proc/self/status");
+  const std::size_t size = read_at(file.get(), std::as_writable_bytes(std::span(status).first(status.size() - 1)));
+  if (size == 0) return true;
+  status[size] = '\0';
   long confinement = 0;
   for (const char* line = status.data(); (line = std::strstr(line + 1, "\nSeccomp")) != nullptr;)
     confinement += std::strtol(line + std::strcspn(line, "\t"), nullptr, 10);
@@ -92,7 +77,7 @@ bool send_descriptor(int socket, int descriptor) {
 }
 
 void open_tables() {
-  if (is_sandboxed() || !may_make_tables()) return;
+  if (!may_make_tables()) return;
   const ShortLivedDescriptor socket(::syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (::syscall(SYS_connect, socket.get(), &watcher_address, watcher_address_size) != 0) return;
   const ShortLivedDescriptor file(::syscall(SYS_memfd_create, wire::memfd_name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
@@ -104,35 +89,51 @@ void open_tables() {
                                 MAP_SHARED | (shared_tables != nullptr ? MAP_FIXED : 0), file.get(), 0);
   if (mapped == MAP_FAILED) return;
   shared_tables = mapped;
-  process.publisher.open(*static_cast<wire::Tables*>(mapped), python.support, misses_malloc);
+  process.publisher.open(*static_cast<wire::Tables*>(mapped), python.support, malloc_coverage);
   if (!send_descriptor(socket.get(), file.get())) ::syscall(SYS_madvise, &process, sizeof process, MADV_DONTNEED);
 }
 
 void start_in_child() {
+  if (is_confined) return;
   const KeepErrno keep;
   // For kernels before 4.14, which have no MADV_WIPEONFORK.
   if (::syscall(SYS_madvise, &process, sizeof process, MADV_DONTNEED) != 0) return;
   process.salt = static_cast<std::uint64_t>(::syscall(SYS_getpid));
   greet_thread();
-  open_tables();
+  if (!is_sandboxed()) open_tables();
 }
 
-[[gnu::constructor]] void start() {
+void prepare_python(char** arguments) {
+  find_python();
+  if (python.support == wire::Python::none || *probe_setting(wire::hook_field) == '\0') return;
+  offer_hook_to_python(arguments);
+  if (python.support == wire::Python::known) prepare_census_call();
+}
+
+/// glibc passes a constructor the arguments of `main`.
+[[gnu::constructor]] void start(int /*unused*/, char** arguments) {
   const KeepErrno keep;
+  const bool is_injected = own_injection() != nullptr;
   find_loader_functions();
   resolve_heap_functions();
   resolve_mapping_functions();
-  if (!find_watcher()) return;
+  resolve_loader_hook();
+  resolve_exec_functions();
+  resolve_shell_functions();
+  resolve_system_call_functions();
+  resolve_environment_functions();
+  if (!is_injected || is_confined || !find_watcher()) return;
+  is_confined = is_sandboxed();
+  if (is_confined) return;
   note_program_path();
-  find_python();
-  prepare_python_hook();
+  prepare_python(arguments);
   ::syscall(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
   // Where huge pages are the default, the first touch would cost 2 MiB in every process.
   ::syscall(SYS_madvise, &process, sizeof process, MADV_NOHUGEPAGE);
   if (!thread.sampler.is_seeded()) greet_thread();
   const std::uint64_t countdown = thread.sampler.countdown();
   std::free(std::malloc(1));
-  misses_malloc = thread.sampler.countdown() == countdown;
+  if (thread.sampler.countdown() == countdown) malloc_coverage = wire::Coverage::none;
   if (::pthread_atfork(nullptr, nullptr, start_in_child) == 0) open_tables();
 }
 

@@ -2,6 +2,8 @@
 // before the first malloc.
 #pragma once
 
+#include <pthread.h>
+
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -34,6 +36,7 @@ struct alignas(65536) ProcessState {
   std::array<RecentSample, 32> recent;
   std::atomic<std::uint32_t> recent_count;
   std::atomic<int> python_walkers;
+  pthread_mutex_t shell_mutex{};  ///< For `system` and `popen`. It is here so that a forked child finds it unlocked.
 };
 
 /// Kept small, since it comes off the stack of every thread.
@@ -46,6 +49,11 @@ struct ThreadState {
 
 [[gnu::visibility("hidden")]] inline constinit ProcessState process;
 [[gnu::visibility("hidden"), gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState thread;
+
+/// Under a seccomp filter of the job's own, the probe makes no system call. Forked children inherit this.
+[[gnu::visibility("hidden")]] inline constinit std::atomic<bool> is_confined;
+
+[[gnu::visibility("hidden")]] inline constinit std::atomic<wire::Coverage> malloc_coverage;
 
 /// The job must find `errno` as the real function left it.
 class KeepErrno {

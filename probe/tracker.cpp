@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include "probe/python_hook.hpp"
+#include "probe/census_call.hpp"
 #include "probe/stacks/native_stack.hpp"
 #include "probe/stacks/python_stack.hpp"
 

@@ -1,7 +1,7 @@
 // What a process of the job shares with the watcher: the only thing that the probe and oomcast both compile.
 //
 // Each process puts one `Tables` into a sealed memfd, and passes the descriptor to the watcher over the abstract socket
-// that `socket_variable` names. The tables therefore have no name to clean up, take no room in /dev/shm, and outlive
+// that `probe_variable` names. The tables therefore have no name to clean up, take no room in /dev/shm, and outlive
 // the process for as long as the watcher wants them. Everything in them is appended and never moved.
 #pragma once
 
@@ -11,17 +11,28 @@
 
 namespace oomcast::wire {
 
-/// `NAME`, or `NAME,N`, where N is the sum of the watcher's `Seccomp` and `Seccomp_filters` in /proc/self/status. A
-/// process with a higher sum has been put in a sandbox, which may kill it for opening a socket, and does not try.
-inline constexpr const char* socket_variable = "OOMCAST_PROBE";
+/// `SOCKET,CONFINEMENT,HOOK`, of which the last two may be left out. The probe takes this variable out of the
+/// environment.
+///
+/// CONFINEMENT is the sum of the watcher's `Seccomp` and `Seccomp_filters` in /proc/self/status. A process with a
+/// higher sum has been put in a sandbox, which may kill it for opening a socket, and does not try. HOOK is as
+/// `hook_variable`.
+inline constexpr const char* probe_variable = "OOMCAST_PROBE";
+inline constexpr int socket_field = 0;
+inline constexpr int confinement_field = 1;
+inline constexpr int hook_field = 2;
 
-/// `NAME,SECONDS,FOLDER`: the Python hook's socket, how often it reports, and what must come first in `PYTHONPATH`.
+/// `SOCKET,SECONDS`: where the Python hook reports, and how often. This variable stays in the job's environment, for a
+/// Python that starts without the hook and imports oomcast by itself.
 inline constexpr const char* hook_variable = "OOMCAST_HOOK";
+
+/// Relative to the probe's folder. Python starts the hook if its path begins with `FOLDER:FOLDER/HOOK`.
+inline constexpr const char* startup_folder = "oomcast/python/oomcast/_startup";
 
 inline constexpr const char* memfd_name = "oomcast-probe";
 
 /// Changes with any change to this file.
-inline constexpr std::uint64_t magic = 0x02'65626f72706d6f;
+inline constexpr std::uint64_t magic = 0x03'65626f72706d6f;
 
 /// The mean number of bytes between two samples, while the probe's table has room.
 inline constexpr std::uint64_t sampling_interval = 512 * 1024;
@@ -70,6 +81,9 @@ struct Site {
 
 enum class Python : std::uint8_t { none, known, unknown };
 
+/// How many of the calls to malloc pass through the probe. It gets none if another allocator comes before it.
+enum class Coverage : std::uint8_t { all, some, none };
+
 struct Header {
   std::uint64_t magic = 0;
   /// The watcher writes this: small objects are sampled until this second of CLOCK_MONOTONIC.
@@ -77,9 +91,9 @@ struct Header {
   std::uint64_t dropped = 0;  ///< Samples that were lost, or lost their stack, for lack of room.
   std::uint32_t sites_used = 0;
   std::uint32_t words_used = 0;
-  std::uint32_t python = 0;         ///< A `Python`.
-  std::uint32_t misses_malloc = 0;  ///< Another allocator comes before the probe, and takes the calls.
-  std::uint64_t wants_census = 0;   ///< The watcher sets this, and the probe clears it as it calls the Python hook.
+  std::uint32_t python = 0;        ///< A `Python`.
+  std::uint32_t coverage = 0;      ///< A `Coverage`.
+  std::uint64_t wants_census = 0;  ///< The watcher sets this, and the probe clears it as it calls the Python hook.
 };
 
 inline constexpr std::size_t most_sites = 32768;

@@ -12,6 +12,14 @@ namespace oomcast::probe {
 /// These look up the real functions as the process starts. Later, dlsym could deadlock on the loader's lock.
 void resolve_heap_functions();
 void resolve_mapping_functions();
+void resolve_loader_hook();
+void resolve_exec_functions();
+void resolve_shell_functions();
+void resolve_system_call_functions();
+void resolve_environment_functions();
+
+/// Before `main`, in a process that has Python, given the process's arguments.
+void offer_hook_to_python(char** arguments);
 
 /// An address in the code of the allocator behind the hooks.
 const void* allocator_code();

@@ -155,11 +155,6 @@ void* remap(void* address, std::size_t old_size, std::size_t size, int flags, vo
   return mapped;
 }
 
-template <typename Function>
-void resolve_into(Function*& function, const char* name) {
-  if (void* const symbol = find_symbol(RTLD_NEXT, name)) function = reinterpret_cast<Function*>(symbol);
-}
-
 }  // namespace
 
 void resolve_mapping_functions() {

@@ -6,17 +6,21 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <string_view>
 
 #include "probe/state.hpp"
 
 namespace oomcast::probe {
 
-/// `dlsym`, leaving no error behind for the job's next `dlerror`.
+/// Leaves no error of ours behind for the job's next `dlerror`. Reading the error twice also frees its text.
+inline void clear_loader_error() {
+  while (::dlerror() != nullptr) {
+  }
+}
+
 inline void* find_symbol(void* scope, const char* name) {
   void* const symbol = ::dlsym(scope, name);
-  // Reading the error twice also frees its text.
-  while (symbol == nullptr && ::dlerror() != nullptr) {
-  }
+  if (symbol == nullptr) clear_loader_error();
   return symbol;
 }
 
@@ -24,6 +28,22 @@ template <typename Pointer>
 bool look_up(Pointer& pointer, const char* name) {
   pointer = reinterpret_cast<Pointer>(find_symbol(RTLD_DEFAULT, name));
   return pointer != nullptr;
+}
+
+/// The function of this name that comes after the probe's, or null.
+inline void* find_next(const char* name) {
+  void* const symbol = find_symbol(RTLD_NEXT, name);
+  if (!std::string_view(name).starts_with("posix_spawn")) return symbol;
+  // Before glibc 2.36, dlsym gives the oldest version of a function, and these two have since changed.
+  void* const oldest = ::dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5");
+  clear_loader_error();
+  return symbol == oldest ? ::dlvsym(RTLD_NEXT, name, "GLIBC_2.15") : symbol;
+}
+
+/// For a hook that must not look its function up on demand. `function` stays as it is if there is no next one.
+template <typename Function>
+void resolve_into(Function*& function, const char* name) {
+  if (void* const symbol = find_next(name)) function = reinterpret_cast<Function*>(symbol);
 }
 
 template <std::size_t Size>
@@ -50,7 +70,7 @@ class Next<Name, StandIn> {
   static void resolve() {
     const KeepErrno keep;
     thread.is_resolving = true;
-    void* const symbol = find_symbol(RTLD_NEXT, Name.text.data());
+    void* const symbol = find_next(Name.text.data());
     thread.is_resolving = false;
     target = symbol != nullptr ? reinterpret_cast<Function>(symbol) : StandIn;
   }

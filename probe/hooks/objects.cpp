@@ -26,7 +26,9 @@ struct Newborn {
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local Newborn newborn;
 
-bool watcher_wants_objects() { return monotonic_ms() / 1000 < process.publisher.sample_objects_until(); }
+bool watcher_wants_objects() {
+  return process.publisher.is_open() && monotonic_ms() / 1000 < process.publisher.sample_objects_until();
+}
 
 void stop_sampling_objects();
 

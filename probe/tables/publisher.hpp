@@ -19,13 +19,15 @@ using SiteId = std::uint32_t;
 class Publisher {
  public:
   /// `tables` must be zeroed, as must this object.
-  void open(wire::Tables& tables, wire::Python support, bool misses_malloc) {
+  void open(wire::Tables& tables, wire::Python support, wire::Coverage coverage) {
     tables.header = {.magic = wire::magic,
                      .words_used = 1,
                      .python = static_cast<std::uint32_t>(support),
-                     .misses_malloc = misses_malloc ? 1U : 0U};
+                     .coverage = static_cast<std::uint32_t>(coverage)};
     tables_.store(&tables, std::memory_order_release);
   }
+
+  void close() { tables_ = nullptr; }
 
   [[nodiscard]] bool is_open() const { return tables() != nullptr; }
 
@@ -62,6 +64,10 @@ class Publisher {
 
   void charge(SiteId site, std::int64_t bytes) {
     if (wire::Tables* const to = tables()) std::atomic_ref(to->sites[site - 1].bytes) += bytes;
+  }
+
+  void note_coverage(wire::Coverage coverage) {
+    if (wire::Tables* const to = tables()) std::atomic_ref(to->header.coverage) = static_cast<std::uint32_t>(coverage);
   }
 
   void count_drop() {

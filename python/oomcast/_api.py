@@ -49,12 +49,13 @@ def status() -> Status:
 
 
 def should_checkpoint(*, all_ranks: bool = False, group: Any = None) -> bool:
-    """True once in each incident: when memory will run out within 15 minutes.
+    """True once in each incident: when memory will run out within 15 minutes, and is still growing.
 
     With `all_ranks`, every rank of the torch.distributed `group` gets the same answer from the same call, whichever
     of them is in danger. It is then a collective: all of them must call it, equally often.
     """
     global _handled_incident
+    reporter.note_loop()
     incident = int((reporter.answer(fresh=False) or {}).get("incident", 0))
     if all_ranks or group is not None:
         incident = _latest_among_ranks(incident, group)

@@ -17,7 +17,7 @@ class Watch:
     def __init__(self, stop: bool, tensorboard: str | os.PathLike[str] | None, every: int) -> None:
         if every < 1:
             raise ValueError(f"every is a number of steps, so it cannot be {every}")
-        self.stop = stop
+        self._stop = stop
         self._folder = None if tensorboard is None else os.fspath(tensorboard)
         self._every = every
         self._calls = 0
@@ -42,6 +42,12 @@ class Watch:
         if self._writer is not None and (saves or time.monotonic() >= self._next_log):
             self._log(done)
         return saves
+
+    def stop_now(self) -> bool:
+        """Returns whether to end the training after a save. If so, the watcher says that to the user."""
+        if self._stop:
+            reporter.tell(lambda: [("stopped",)], timeout=1)
+        return self._stop
 
     def _log(self, done: int) -> None:
         self._next_log = time.monotonic() + LOG_PERIOD_S

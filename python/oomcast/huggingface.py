@@ -29,7 +29,7 @@ class OomcastCallback(TrainerCallback):
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if self._watch.end_step(state.global_step, state.max_steps):
             control.should_save = True
-            control.should_training_stop = control.should_training_stop or self._watch.stop
+            control.should_training_stop = self._watch.stop_now() or control.should_training_stop
 
     def on_prediction_step(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._watch.enter("validation")

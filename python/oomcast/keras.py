@@ -47,7 +47,7 @@ class OomcastCallback(Callback):
         if self._watch.end_step(self._done, self._total):
             save = self.model.save_weights if self._path.name.endswith(".weights.h5") else self.model.save
             save(str(self._path))
-            self.model.stop_training = self.model.stop_training or self._watch.stop
+            self.model.stop_training = self._watch.stop_now() or self.model.stop_training
 
     def on_train_end(self, logs: Any = None) -> None:
         self._watch.end()

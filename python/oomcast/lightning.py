@@ -48,7 +48,7 @@ class OomcastCallback(Callback):
         total = self._total and self._total * len(trainer.optimizers)
         if self._watch.end_step(trainer.global_step, total):
             trainer.save_checkpoint(self._path or f"{trainer.default_root_dir}/oomcast.ckpt")
-            trainer.should_stop = trainer.should_stop or self._watch.stop
+            trainer.should_stop = self._watch.stop_now() or trainer.should_stop
 
     def on_validation_start(self, trainer: Any, pl_module: Any) -> None:
         self._watch.enter("validation")

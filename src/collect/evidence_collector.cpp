@@ -22,7 +22,7 @@ std::optional<Evidence> EvidenceCollector::complete(Evidence evidence, const std
 
   follow_mappings(processes);
   if (probes_) {
-    probes_->follow(processes);
+    probes_->follow(evidence.time, processes);
     if (!table_budget_.spend([&] { probes_->read(catalog_, evidence); })) return std::nullopt;
   }
   for (const auto& [key, mappings] : mappings_) {

@@ -44,7 +44,7 @@ HostCollector::HostCollector(SystemFiles files, Options options)
       tree_(files_, options_.root),
       cgroup_(Cgroup::of(files_, options_.root.pid)),
       shares_(files_),
-      shared_(files_, cgroup_, options_.root.is_reaper),
+      shared_(files_, cgroup_, options_.root.is_launcher),
       siblings_(files_, options_.environment),
       attentive_until_(first_attention) {
   tree_.refresh();

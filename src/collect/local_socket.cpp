@@ -1,5 +1,6 @@
 #include "collect/local_socket.hpp"
 
+#include <sys/resource.h>
 #include <sys/un.h>
 
 #include <cerrno>
@@ -35,6 +36,14 @@ LocalListener listen_at(const std::string& name) {
 }
 
 void connect_and_close(const std::string& name) { call_with_address(::connect, new_local_socket(), name); }
+
+std::size_t raise_descriptor_limit() {
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &descriptors);
+  return descriptors.rlim_cur;
+}
 
 std::optional<Caller> accept_caller(Descriptor& listener) {
   if (!listener) return std::nullopt;

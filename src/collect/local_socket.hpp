@@ -26,6 +26,9 @@ LocalListener listen_at(const std::string& name);
 /// Leaves a connection for whoever listens at `name` to accept, if anyone does. It never waits.
 void connect_and_close(const std::string& name);
 
+/// Lets this process have as many descriptors as it may, and returns how many that is.
+std::size_t raise_descriptor_limit();
+
 /// Empty if nobody is waiting. Out of descriptors, `listener` would stay readable for ever, so it is closed.
 std::optional<Caller> accept_caller(Descriptor& listener);
 

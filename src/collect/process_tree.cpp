@@ -31,6 +31,19 @@ void ProcessTree::refresh() {
   std::ranges::sort(processes_, {}, [](const Process& process) { return process.stat.key; });
 }
 
+void ProcessTree::adopt(std::set<int> pids) {
+  adopted_ = std::move(pids);
+  for (const int pid : adopted_) {
+    look_again_ = true;
+    const auto known = known_.find(pid);
+    if (known == known_.end() || known->second.side != Side::outsider) continue;
+    // Its children have been taken for outsiders too, so all that are as young are judged anew.
+    std::erase_if(known_, [start = known->second.start_ticks](const auto& entry) {
+      return entry.second.side == Side::outsider && entry.second.start_ticks >= start;
+    });
+  }
+}
+
 void ProcessTree::discover() {
   std::unordered_map<int, Known> still_here;
   std::map<int, std::pair<ProcessStat, std::uint64_t>> fresh;
@@ -65,20 +78,22 @@ void ProcessTree::discover() {
     fresh.erase(next);
   }
   first_look_ = false;
+  adopted_.clear();
 }
 
 ProcessTree::Side ProcessTree::side_of(const ProcessStat& stat) const {
   if (std::ranges::count(root_.excluded, stat.key.pid) > 0) return Side::oomcast;
-  if (stat.key.pid == root_.pid && first_look_) return root_.is_reaper ? Side::oomcast : Side::member;
+  if (stat.key.pid == root_.pid && first_look_) return root_.is_launcher ? Side::oomcast : Side::member;
   const auto parent = known_.find(stat.parent);
   const Side inherited = parent == known_.end() ? Side::outsider : parent->second.side;
   if (inherited == Side::oomcast && stat.parent == root_.pid) return Side::member;
-  if (inherited == Side::outsider && !root_.is_reaper && is_stray_orphan(stat)) return Side::member;
-  return inherited;
+  if (inherited != Side::outsider) return inherited;
+  const bool is_ours = root_.has_probes ? adopted_.contains(stat.key.pid) : is_stray_orphan(stat);
+  return is_ours ? Side::member : Side::outsider;
 }
 
-/// Without a subreaper, a process can be born and orphaned between two looks. It keeps its process group, though,
-/// and its new parent is in another.
+/// A process can be born and orphaned between two looks. It keeps its process group, though, and its new parent is in
+/// another.
 bool ProcessTree::is_stray_orphan(const ProcessStat& stat) const {
   const auto root = read_stat(files_, root_.pid);
   if (!root || stat.key < root->key) return false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -13,8 +14,11 @@ namespace oomcast::collect {
 struct TreeRoot {
   int pid = 0;
 
-  /// The root is not the job but its parent, a subreaper, so no orphan can leave the tree.
-  bool is_reaper = false;
+  /// The root is not the job, but the oomcast that has started it.
+  bool is_launcher = false;
+
+  /// Each process of the job makes itself known, and is passed to `adopt`. So orphans need not be guessed at.
+  bool has_probes = false;
 
   /// Children of the root that are oomcast's own.
   std::vector<int> excluded;
@@ -27,6 +31,9 @@ class ProcessTree {
 
   /// Looks for new members, and reads every member's counters.
   void refresh();
+
+  /// Makes these members from the next `refresh` on. They may have been orphaned before they could be seen.
+  void adopt(std::set<int> pids);
 
   /// The living members, oldest first.
   [[nodiscard]] const std::vector<Process>& processes() const { return processes_; }
@@ -51,6 +58,7 @@ class ProcessTree {
   TreeRoot root_;
   std::unordered_map<int, Known> known_;
   std::vector<Process> processes_;
+  std::set<int> adopted_;
   std::string newest_pid_;
   bool first_look_ = true;
   bool look_again_ = false;

@@ -69,6 +69,24 @@ bool catches(const SystemFiles& files, int pid, int signal) {
   return (mask >> static_cast<unsigned>(signal - 1) & 1U) != 0;
 }
 
+int pid_in_own_namespace(const SystemFiles& files, int pid) {
+  const std::string status = files.read(proc_path(pid, "status")).value_or("");
+  for (const std::string_view line : words(status, "\n")) {
+    if (line.starts_with("NSpid:")) return to_number<int>(line.substr(line.rfind('\t') + 1)).value_or(pid);
+  }
+  return pid;
+}
+
+bool may_be_lightning_under_slurm(const SystemFiles& files, int pid) {
+  if (!read_environment(files, pid).contains("SLURM_JOB_ID")) return false;
+  const std::string maps = files.read(proc_path(pid, "maps")).value_or("");
+  const std::size_t end = maps.find("/torch/_C.");
+  if (end == std::string::npos) return false;
+  const std::size_t start = maps.find('/', maps.rfind('\n', end) + 1);
+  const std::string packages = proc_path(pid, "root") + maps.substr(start, end - start);
+  return !files.list(packages + "/lightning").empty() || !files.list(packages + "/pytorch_lightning").empty();
+}
+
 std::vector<ProcessStat> main_processes(const SystemFiles& files, const std::vector<Process>& processes, int main_pid,
                                         const std::set<int>& stepping, int signal) {
   const auto where = [&](const auto& fits) {

@@ -20,6 +20,12 @@ std::optional<int> read_rank(const SystemFiles& files, int pid);
 /// Whether the process has a handler for `signal`, by `SigCgt`.
 bool catches(const SystemFiles& files, int pid, int signal);
 
+/// What the process itself takes its pid to be, which in a container is not what we see.
+int pid_in_own_namespace(const SystemFiles& files, int pid);
+
+/// Whether the process is in a Slurm job, and has loaded a PyTorch beside which Lightning is installed.
+bool may_be_lightning_under_slurm(const SystemFiles& files, int pid);
+
 /// Those in `stepping` with their siblings, and the ranks, known by their environment; without any, `main_pid`. A shell
 /// or a wrapper such as `timeout` stands for its children, unless it is a shell with a trap for `signal`. Launchers and
 /// data workers are never among them: the first may take the signal for an order to stop, and the second inherit the

@@ -67,6 +67,8 @@ struct HookReport {
   int pid = 0;
   Seconds time{};
   bool wants_sample = false;  ///< A step has just ended that is worth a sample of its own.
+  bool is_from_loop = false;  ///< The job has just taken a step, or asked whether to save.
+  bool has_stopped = false;   ///< A callback of ours has ended the training.
   HookState state;
   std::optional<GpuSnapshot> snapshot;
   std::string memory_summary;

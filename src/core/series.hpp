@@ -115,11 +115,13 @@ enum class EventKind : std::uint8_t {
   gpu_oom,
   gpu_stray_context,
   gpu_left_behind,
-  rescue
+  rescue,
+  stopped
 };
 template <>
-inline constexpr auto names<EventKind> = name_list("oom-kill", "gpu-xid", "gpu-ecc", "gpu-lost", "gpu-unresponsive",
-                                                   "gpu-oom", "gpu-stray-context", "gpu-left-behind", "rescue");
+inline constexpr auto names<EventKind> =
+    name_list("oom-kill", "gpu-xid", "gpu-ecc", "gpu-lost", "gpu-unresponsive", "gpu-oom", "gpu-stray-context",
+              "gpu-left-behind", "rescue", "stopped");
 
 /// Something that happened, as opposed to something that is forecast.
 struct Event {
@@ -131,6 +133,7 @@ struct Event {
   std::optional<GpuOom> gpu_oom;
 
   /// The job has caught an error and gone on. That is recorded, and is no reason to interrupt anyone.
+  [[nodiscard]] bool is_our_doing() const { return kind == EventKind::rescue || kind == EventKind::stopped; }
   [[nodiscard]] bool was_caught() const { return gpu_oom && gpu_oom->caught; }
 
   /// A process has died for lack of memory.

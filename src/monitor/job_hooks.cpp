@@ -1,5 +1,7 @@
 #include "monitor/job_hooks.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -9,6 +11,14 @@ namespace oomcast::monitor {
 namespace {
 
 constexpr std::size_t most_hook_notices = 4;
+constexpr std::string_view refusal =
+    "the job has more Python processes than oomcast has descriptors, so the steps and GPU counters of some are not "
+    "seen; raise `ulimit -n`";
+
+std::string describe_stop(const HookState& state) {
+  return fmt::format("oomcast's callback stopped the training at step {}{}, because memory was about to run out",
+                     state.step.value_or(0), state.last_step ? fmt::format(" of {}", *state.last_step) : "");
+}
 
 }  // namespace
 
@@ -21,10 +31,15 @@ std::vector<HookReport> JobHooks::take(const std::vector<collect::Process>& proc
   if (auto problem = std::exchange(problem_, std::nullopt)) observation.notices.push_back(std::move(*problem));
   if (!collector_) return {};
   auto reports = collector_->take(observation.time, processes);
+  if (collector_->has_refused() && notices_.insert(std::string(refusal)).second)
+    observation.notices.emplace_back(refusal);
   for (const HookReport& report : reports) {
     for (const std::string& notice : report.notices) {
       if (notices_.size() < most_hook_notices && notices_.insert(notice).second) observation.notices.push_back(notice);
     }
+    // Every rank says so.
+    if (report.has_stopped && !std::exchange(has_stopped_, true))
+      observation.events.push_back({report.time, EventKind::stopped, describe_stop(report.state)});
   }
   const auto furthest =
       std::ranges::max_element(reports, {}, [](const HookReport& report) { return report.state.step; });
@@ -52,6 +67,12 @@ void JobHooks::answer(const Pipeline& pipeline, std::int64_t incident, const std
   const Resource* const worst = most_pressing(resources);
   const std::pair news(worst != nullptr ? worst->level() : Level::resolved, incident);
   collector_->answer_with(collect::format_status(worst, incident), std::exchange(told_, news) != news, traced);
+}
+
+std::set<int> JobHooks::reporting() const {
+  std::set<int> pids;
+  for (const auto& [pid, state] : states()) pids.insert(pid);
+  return pids;
 }
 
 std::set<int> JobHooks::stepping() const {

@@ -24,17 +24,18 @@ class JobHooks {
   /// Returns true if what has come calls for a sample now.
   bool receive(Seconds now) { return collector_ && collector_->receive(now); }
 
-  /// With each sample, which gets the count of steps and any notice.
+  /// With each sample, which gets the count of steps, any notice, and the event of a callback that has stopped the job.
   std::vector<HookReport> take(const std::vector<collect::Process>& processes, Observation& observation);
 
   /// Gives the readings the job's step and phase, where they have none of their own.
   void stamp(Observation& observation) const;
 
-  /// `incident` is as in `Rescue::incident`.
+  /// `incident` is as in `Incident::id_for_loop`.
   void answer(const Pipeline& pipeline, std::int64_t incident, const std::set<int>& traced);
 
   [[nodiscard]] const HookStates& states() const { return collector_ ? collector_->states() : none_; }
   [[nodiscard]] std::set<int> stepping() const;
+  [[nodiscard]] std::set<int> reporting() const;
   [[nodiscard]] std::string last_words(Seconds now) const { return collector_ ? collector_->last_words(now) : ""; }
 
  private:
@@ -42,6 +43,7 @@ class JobHooks {
   HookStates none_;
   std::optional<std::string> problem_;
   std::set<std::string> notices_;  ///< Those that have been told.
+  bool has_stopped_ = false;
   std::pair<Level, std::int64_t> told_;
 };
 

@@ -56,9 +56,9 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job, Sockets sockets
     gpus_.emplace(collect::SystemFiles(),
                   collect::GpuCollector::Options{.driver = {settings.gpu_period(), settings.gpu_timeout, origin_},
                                                  .environment = job.environment,
-                                                 .job_is_new = job.root.is_reaper});
+                                                 .job_is_new = job.root.is_launcher});
   }
-  if (job.root.is_reaper) post_mortem_.emplace(settings.signature_files);
+  if (job.root.is_launcher) post_mortem_.emplace(settings.signature_files);
   if (settings.record) recorder_.emplace(store::Catalog(settings.home).path_of(run_.id));
   if (!settings.channels.empty()) notifier_.emplace(settings, run_, job.root.pid, job.environment);
   try {
@@ -194,15 +194,17 @@ bool JobMonitor::wait(Seconds until, int wake) {
 void JobMonitor::sample(Seconds time) {
   last_sample_ = time;
   extra_sample_.reset();
+  host_.adopt(attribution_.newcomers());
   Observation observation = host_.sample(time);
   add_hook_reports(observation);
-  if (auto news = rescue_.look_after(time, job_to_rescue())) observation.events.push_back(std::move(*news));
   handle(observation);
+  if (incident_.is_open()) incident_.update(time, pipeline_.resources());
+  if (auto news = rescue_.look_after(time, incident_, job_to_rescue())) handle({.time = time, .events = {*news}});
   context_.observe(time, host_.tree().processes());
 
   const auto leaks = pipeline_.leaks();
   handle({.time = time, .notices = attribution_.observe(host_, leaks)});
-  hooks_.answer(pipeline_, rescue_.incident(), attribution_.traced());
+  hooks_.answer(pipeline_, incident_.id_for_loop(), attribution_.traced());
   for (auto& [resource, teller] : cause_tellers_) {
     const auto growth = growth_of(resource, leaks);
     if (!growth) continue;
@@ -213,6 +215,7 @@ void JobMonitor::sample(Seconds time) {
 
 void JobMonitor::add_hook_reports(Observation& observation) {
   const auto reports = hooks_.take(host_.tree().processes(), observation);
+  if (std::ranges::any_of(reports, &HookReport::is_from_loop)) incident_.note_loop(observation.time);
   if (gpus_) gpus_->add_frameworks(reports, hooks_.states(), pipeline_.leaks(), observation);
   hooks_.stamp(observation);
   attribution_.note(observation.time, reports, hooks_.states());
@@ -242,8 +245,10 @@ void JobMonitor::handle(const Observation& observation) {
 void JobMonitor::handle(const Series& series, const Alert& alert) {
   // The rescue comes first, since finding the cause may take a moment that a fast leak does not leave.
   std::optional<Event> rescue;
-  if (rescue_.opens_incident(series, alert)) {
-    hooks_.answer(pipeline_, rescue_.incident(), attribution_.traced());
+  // Ranks agree on an incident by its id, which therefore comes from a clock that they share.
+  if (incident_.take(series, alert, system_clock::now().time_since_epoch() / 1ms)) {
+    incident_.update(alert.time, pipeline_.resources());
+    hooks_.answer(pipeline_, incident_.id_for_loop(), attribution_.traced());
     rescue = rescue_.act(series, alert, job_to_rescue());
   }
   const std::string resource(series.kind == Kind::host ? host_resource : series.name);
@@ -275,7 +280,7 @@ void JobMonitor::tell(const Event& event) {
 }
 
 Rescue::Job JobMonitor::job_to_rescue() const {
-  return {run_.id, run_.pid, &host_.tree().processes(), hooks_.stepping()};
+  return {run_.id, run_.pid, &host_.tree().processes(), hooks_.stepping(), hooks_.reporting()};
 }
 
 void JobMonitor::tell(const std::string& text, const std::string& below) {

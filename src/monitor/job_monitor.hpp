@@ -86,6 +86,7 @@ class JobMonitor {
   Pipeline pipeline_;
   Attribution attribution_;
   std::map<std::string, CauseTeller> cause_tellers_;  ///< By the resource of their findings.
+  Incident incident_;
   Rescue rescue_;
   Context context_;
   std::optional<PostMortem> post_mortem_;

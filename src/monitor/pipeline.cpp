@@ -1,5 +1,7 @@
 #include "monitor/pipeline.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 
@@ -33,12 +35,20 @@ std::vector<Pipeline::Raised> Pipeline::take(const Observation& observation) {
       raised.push_back({reading.series, std::move(*alert)});
   }
   note_processes(observation.processes);
-  for (const Event& event : observation.events) {
-    if (events_.size() < most_events) events_.push_back(event);
-  }
-  for (const std::string& notice : observation.notices) {
+  const auto note = [&](const std::string& notice) {
     if (std::ranges::count(notices_, notice) == 0) notices_.push_back(notice);
+  };
+  for (const Event& event : observation.events) {
+    // Those that say how a job ended come last, and so have room of their own.
+    const bool may_be_the_end = event.is_fatal_oom() || event.kind == EventKind::stopped;
+    if (events_.size() < (may_be_the_end ? 2 : 1) * most_events) {
+      events_.push_back(event);
+    } else {
+      note(
+          fmt::format("the report lists only the first {} events, and those that may have ended the job", most_events));
+    }
   }
+  for (const std::string& notice : observation.notices) note(notice);
   return raised;
 }
 

@@ -66,7 +66,7 @@ notify::News Reporter::tell(const Series& series, const Alert& alert, std::vecto
 
 notify::News Reporter::tell(const Event& event) {
   Kind kind = event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu;
-  if (event.kind == EventKind::rescue && level_in(situations_.at(Kind::host)) >= level_in(situations_.at(Kind::gpu)))
+  if (event.is_our_doing() && level_in(situations_.at(Kind::host)) >= level_in(situations_.at(Kind::gpu)))
     kind = Kind::host;
   if (event.is_fatal_oom()) blows_[kind] = event;
   notify::News news = news_of(notify::News::Kind::event, present::event_bulletin(situations_.at(kind), event));

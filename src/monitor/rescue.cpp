@@ -20,50 +20,65 @@ void add_to_list(std::string& list, const collect::ProcessStat& stat) {
   list += fmt::format("{}pid {} ({})", list.empty() ? "" : ", ", stat.key.pid, stat.name);
 }
 
+/// The processes that a signal is meant for. Those that must not get it are listed in words.
+struct Recipients {
+  std::vector<collect::ProcessStat> ready;
+  std::string without_handler;
+  std::string might_requeue;
+};
+
+Recipients recipients_of(int signal, const Rescue::Job& job) {
+  const collect::SystemFiles files;
+  Recipients recipients;
+  for (const auto& stat : collect::main_processes(files, *job.processes, job.main_pid, job.stepping, signal)) {
+    const int pid = stat.key.pid;
+    if (!collect::is_alive(files, stat.key)) continue;
+    if (!collect::catches(files, pid, signal)) {
+      add_to_list(recipients.without_handler, stat);
+    } else if (signal == SIGUSR1 && !job.hooked.contains(pid) && collect::may_be_lightning_under_slurm(files, pid)) {
+      add_to_list(recipients.might_requeue, stat);
+    } else {
+      recipients.ready.push_back(stat);
+    }
+  }
+  return recipients;
+}
+
 /// A handler in Python cannot see who sent its signal, and Lightning's requeues the job as if Slurm had. So the hook
 /// listens at this name beside that handler, and takes a connection to mean that the next signal is ours.
 bool announce_and_send(int pid, int signal) {
-  collect::connect_and_close(fmt::format("oomcast-rescue-{}-{}", pid, signal));
+  collect::connect_and_close(
+      fmt::format("oomcast-rescue-{}-{}", collect::pid_in_own_namespace(collect::SystemFiles(), pid), signal));
   return ::kill(pid, signal) == 0;
 }
 
-/// Returns whether any was sent, and the words for it.
-std::pair<bool, std::string> send_signal(const RescueAction& action, const Rescue::Job& job) {
-  const collect::SystemFiles files;
+/// Returns the words for what was done.
+std::string send_signal(const RescueAction& action, const Recipients& recipients) {
   std::string sent;
-  std::string spared;
   std::string refused;
-  for (const auto& stat : collect::main_processes(files, *job.processes, job.main_pid, job.stepping, action.signal)) {
-    if (!collect::is_alive(files, stat.key)) continue;
-    if (!collect::catches(files, stat.key.pid, action.signal)) {
-      add_to_list(spared, stat);
-    } else {
-      add_to_list(announce_and_send(stat.key.pid, action.signal) ? sent : refused, stat);
-    }
-  }
+  for (const auto& stat : recipients.ready)
+    add_to_list(announce_and_send(stat.key.pid, action.signal) ? sent : refused, stat);
   std::string text = sent.empty() ? "sent no signal" : fmt::format("sent {} to {}", action.name, sent);
-  if (!spared.empty()) text += fmt::format("; no handler for {} in {}, which it would kill", action.name, spared);
+  if (!recipients.without_handler.empty())
+    text += fmt::format("; no handler for {} in {}, which it would kill", action.name, recipients.without_handler);
+  if (!recipients.might_requeue.empty()) {
+    text += fmt::format(
+        "; {} may be running Lightning, which would take {} as Slurm's order to requeue the job. Use another signal, "
+        "or `oomcast run` with its Python hook",
+        recipients.might_requeue, action.name);
+  }
   if (!refused.empty()) text += "; not allowed to signal " + refused;
-  return {!sent.empty(), text};
+  return text;
 }
 
 }  // namespace
 
-bool Rescue::opens_incident(const Series& series, const Alert& alert) {
-  if (alert.level == Level::critical) in_danger_.insert(series.name);
-  if (alert.level < Level::warning) in_danger_.erase(series.name);
-  if (in_danger_.empty()) incident_ = 0;
-  if (in_danger_.empty() || incident_ != 0) return false;
-  incident_ = std::chrono::system_clock::now().time_since_epoch() / 1ms;
-  return true;
-}
-
 std::optional<Event> Rescue::act(const Series& series, const Alert& alert, const Job& job) {
   if (!action_) return std::nullopt;
   if (action_->signal == 0) return Event{alert.time, EventKind::rescue, start(action_->name, series, alert, job)};
-  auto [is_sent, text] = send_signal(*action_, job);
-  owes_signal_ = !is_sent;
-  return Event{alert.time, EventKind::rescue, std::move(text)};
+  const Recipients recipients = recipients_of(action_->signal, job);
+  owed_signal_ = recipients.ready.empty() ? std::optional(Confirmation()) : std::nullopt;
+  return Event{alert.time, EventKind::rescue, send_signal(*action_, recipients)};
 }
 
 std::string Rescue::start(const std::string& program, const Series& series, const Alert& alert, const Job& job) {
@@ -91,11 +106,13 @@ std::string Rescue::start(const std::string& program, const Series& series, cons
   return fmt::format("started {} as pid {}", printable(program), pid);
 }
 
-std::optional<Event> Rescue::look_after(Seconds now, const Job& job) {
-  if (owes_signal_ && incident_ != 0 && action_) {
-    auto [is_sent, text] = send_signal(*action_, job);
-    owes_signal_ = !is_sent;
-    if (is_sent) return Event{now, EventKind::rescue, std::move(text)};
+std::optional<Event> Rescue::look_after(Seconds now, const Incident& incident, const Job& job) {
+  if (owed_signal_ && incident.is_open() && action_) {
+    const Recipients recipients = recipients_of(action_->signal, job);
+    if (!recipients.ready.empty() && owed_signal_->check(incident.growing())) {
+      owed_signal_.reset();
+      return Event{now, EventKind::rescue, send_signal(*action_, recipients)};
+    }
   }
   std::optional<Event> failure;
   std::erase_if(started_, [&](int pid) {

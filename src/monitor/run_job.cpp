@@ -58,11 +58,13 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
     // Out of the job's process group, it outlives a kill of that group, and records the end.
     ::setpgid(0, 0);
     try {
-      const JobMonitor::Job job{
-          .root = {.pid = root, .is_reaper = true, .excluded = {::getpid(), supervisor.witness_pid()}},
-          .environment = collect::read_environment(collect::SystemFiles(), ::getpid()),
-          .command = display_command(command),
-          .notices = preload.notices};
+      const JobMonitor::Job job{.root = {.pid = root,
+                                         .is_launcher = true,
+                                         .has_probes = static_cast<bool>(sockets.probes.socket),
+                                         .excluded = {::getpid(), supervisor.witness_pid()}},
+                                .environment = collect::read_environment(collect::SystemFiles(), ::getpid()),
+                                .command = display_command(command),
+                                .notices = preload.notices};
       watch_for(parent, job, settings, std::move(sockets), deliver);
     } catch (const std::exception& error) {
       console.interject(present::notice_line(error.what()));
@@ -71,7 +73,7 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
   sockets = {};
   receive_message<Answer>(watcher.socket, start_patience);
 
-  const auto launch = supervisor.launch(command, preload.environment);
+  const auto launch = supervisor.launch(command, preload);
   if (launch.failure) {
     watcher.stop();
     console.say(present::notice_line(*launch.failure));

@@ -53,8 +53,8 @@ std::string_view chinese_wording_of(AdviceId id) {
     case AdviceId::unjoined_threads:
       return "线程不断启动却从不结束，各自占着内存。请停止并 join 这些线程；迭代器被提前丢弃时，预取线程会永远阻塞。";
     case AdviceId::use_the_probe:
-      return "要定位到代码行和库，请用 `oomcast run` 启动任务，且不要加 --no-probe。探针必须排在 LD_PRELOAD 的首位，"
-             "所以请在启动 oomcast 之前预加载内存分配器。静态链接和 setuid 程序无法探测。";
+      return "内存增长的进程中没有探针，因此无法定位到代码行和库。请用 `oomcast run` 启动它，不要加 --no-probe，"
+             "并把 oomcast 放在沙箱或静态链接的启动器之内。静态链接、setuid、musl 和 32 位程序无法探测。";
     case AdviceId::hidden_allocator:
       return "没有哪一处能单独解释这些增长。可能是许多小处累加，可能是绕过 malloc 的驱动或分配器，也可能是早先分配"
              "的内存现在才被写入。如果任务使用 Arrow，请设置 ARROW_DEFAULT_MEMORY_POOL=system。";

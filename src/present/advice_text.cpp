@@ -69,9 +69,9 @@ std::string_view wording_of(AdviceId id) {
       return "Threads are started and never end, and each keeps what it holds. Stop and join them; a prefetch thread "
              "blocks for ever if its iterator is dropped early.";
     case AdviceId::use_the_probe:
-      return "To get the line and the library, start the job with `oomcast run`, without --no-probe. The job must "
-             "leave the probe first in LD_PRELOAD, so preload an allocator before oomcast starts. Static and setuid "
-             "programs cannot be entered.";
+      return "The process that grows has no probe, which is what names the line and the library. Start it with "
+             "`oomcast run`, without --no-probe, and inside any sandbox or static launcher. The probe cannot go into "
+             "static, setuid, musl or 32-bit programs.";
     case AdviceId::hidden_allocator:
       return "No one place accounts for this. It may be many small ones, a driver or allocator that bypasses malloc, "
              "or old memory that is only now written to. If the job uses Arrow, run it with "

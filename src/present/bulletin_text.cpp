@@ -77,6 +77,8 @@ std::string action_for(const Event& event, Tongue tongue) {
   if (event.advice) return describe(Advice{*event.advice}, tongue);
   if (event.kind == EventKind::rescue)
     return tongue.say("Make sure that a checkpoint is saved.", "请确认检查点已保存。");
+  if (event.kind == EventKind::stopped)
+    return tongue.say("Fix the leak, and resume from the checkpoint.", "请修复泄漏，然后从检查点恢复训练。");
   if (event.kind == EventKind::oom_kill) {
     return tongue.say("Check that the job still makes progress; it may be waiting for that process.",
                       "请检查任务是否仍在推进，它可能正在等待该进程。");

@@ -28,7 +28,7 @@ Happening happening_of(const Event& event, Tongue tongue) {
   std::string text = needs_headline ? event_headline(event, tongue) : "";
   if (!event.detail.empty()) text += (text.empty() ? "" : tongue.say(": ", "：")) + event.detail;
   Happening happening{event.time, Tone::warning, "", std::string(name_of(event.kind)), text};
-  if (event.kind == EventKind::rescue) return happening;
+  if (event.is_our_doing()) return happening;
   if (!event.was_caught()) happening.tone = Tone::bad;
   happening.kind = event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu;
   return happening;

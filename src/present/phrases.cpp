@@ -107,6 +107,9 @@ std::string event_headline(const Event& event, Tongue tongue) {
     case EventKind::gpu_left_behind:
       return tongue.say("a process that was left behind holds GPU memory", "有残留进程仍占用显存");
     case EventKind::rescue: return tongue.say("asking for a checkpoint: {}", "请求保存检查点：{}", event.detail);
+    case EventKind::stopped:
+      return tongue.say("oomcast stopped the training, because memory was about to run out",
+                        "内存即将耗尽，oomcast 已停止训练");
   }
   return {};
 }
@@ -172,7 +175,7 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
 }
 
 std::string describe(const Event& event, const Style& style) {
-  const bool is_mild = event.kind == EventKind::rescue || event.was_caught();
+  const bool is_mild = event.is_our_doing() || event.was_caught();
   return heading(name_of(event.kind), is_mild ? Tone::warning : Tone::bad, style) + event.detail;
 }
 

@@ -19,7 +19,7 @@ class HostCollector : public ::testing::Test {
                             {"memory.events", "oom 0\noom_kill 2"},
                             {"memory.stat", "shmem " + digits(1_GiB)},
                             {"cgroup.procs", "9\n10\n11"}});
-    collect::HostCollector collector(machine.files(), {.root = {.pid = 9, .is_reaper = true}, .limit = limit});
+    collect::HostCollector collector(machine.files(), {.root = {.pid = 9, .is_launcher = true}, .limit = limit});
     machine.put({.pid = 10, .parent = 9, .anonymous = 3_GiB});
     machine.put({.pid = 11, .parent = 10, .anonymous = 1_GiB, .name = "worker"});
     return collector;

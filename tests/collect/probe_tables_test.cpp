@@ -15,7 +15,7 @@ namespace {
 
 class SharedTables : public ::testing::Test {
  protected:
-  SharedTables() { publisher->open(*tables, wire::Python::known, false); }
+  SharedTables() { publisher->open(*tables, wire::Python::known, wire::Coverage::all); }
 
   [[nodiscard]] Descriptor file(unsigned seals = F_SEAL_SHRINK, std::size_t size = sizeof(wire::Tables)) const {
     Descriptor made(::memfd_create("test", MFD_ALLOW_SEALING));
@@ -60,7 +60,7 @@ TEST_F(SharedTables, OfTwoProcessesShareTheirSitesWhateverTheOrder) {
   const auto first = ProbeTables::open(file()).value().read(catalog);
   tables = std::make_unique<wire::Tables>();
   publisher = std::make_unique<probe::Publisher>();
-  publisher->open(*tables, wire::Python::known, false);
+  publisher->open(*tables, wire::Python::known, wire::Coverage::all);
   site("b.py", 2);
   publisher->charge(site("a.py", 1), 1);
   EXPECT_EQ(ProbeTables::open(file()).value().read(catalog).live, first.live);

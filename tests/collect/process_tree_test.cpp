@@ -46,6 +46,20 @@ TEST(ProcessTree, KeepsAMemberThatIsOrphaned) {
   EXPECT_THAT(members(tree), ElementsAre(10, 11));
 }
 
+TEST(ProcessTree, WithProbesAdoptsOnlyTheOrphansThatMakeThemselvesKnown) {
+  const FakeMachine machine;
+  machine.put({.pid = 10, .group = 10, .name = "oomcast"});
+  machine.put({.pid = 11, .parent = 10, .group = 10});
+  ProcessTree tree(machine.files(), {.pid = 10, .is_launcher = true, .has_probes = true});
+  tree.refresh();
+  machine.put({.pid = 15, .parent = 1, .group = 15, .session = 15});
+  machine.put({.pid = 16, .parent = 15, .group = 15, .session = 15});
+  machine.put({.pid = 17, .parent = 1, .group = 10, .name = "of another job"});
+  EXPECT_THAT(members(tree), ElementsAre(11));
+  tree.adopt({15});
+  EXPECT_THAT(members(tree), ElementsAre(11, 15, 16));
+}
+
 TEST(ProcessTree, AdoptsAnOrphanOfItsGroupButNotTheRestOfAPipeline) {
   const FakeMachine machine;
   machine.put({.pid = 5, .group = 5, .name = "bash"});
@@ -74,7 +88,7 @@ TEST(ProcessTree, LeavesOutOomcastItself) {
   machine.put({.pid = 11, .parent = 10, .name = "oomcast-watch"});
   machine.put({.pid = 12, .parent = 11, .name = "oomcast-nvml"});
   machine.put({.pid = 13, .parent = 10});
-  ProcessTree tree(machine.files(), {.pid = 10, .is_reaper = true, .excluded = {11}});
+  ProcessTree tree(machine.files(), {.pid = 10, .is_launcher = true, .excluded = {11}});
   EXPECT_THAT(members(tree), ElementsAre(13));
   EXPECT_THAT(tree.outsiders(), ElementsAre(1));
 }

@@ -2,9 +2,10 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
-from harness import JOBS, MIB, job, resource
+from harness import JOBS, MIB, job, python, resource
 
 FAST = ("--limit", "2GiB", "--interval", "50ms")
 SOURCE = JOBS / "causes.py"
@@ -42,11 +43,24 @@ def test_more_threads_or_workers_do_not_hide_a_leak(oomcast, leak, way):
     assert blame(report["findings"][0]) == ("native-leak", str(SOURCE), marked_line("native"), "libleaky.so")
 
 
-@pytest.mark.parametrize("preloaded", ["", "libtcmalloc_minimal.so.4:$LD_PRELOAD"])
-def test_a_heap_that_the_probe_cannot_see_is_not_taken_for_fragmented(oomcast, leak, preloaded):
-    report, _ = oomcast.watched(["sh", "-c", f'LD_PRELOAD={preloaded} exec "$@"', "-", *leak("native")], *FAST)
-    top = report["findings"][0]
+def test_the_heap_of_a_process_without_the_probe_is_not_taken_for_fragmented(oomcast, leak):
+    # Started as a program itself, the loader counts as static.
+    loader = next(line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines() if "/ld-" in line)
+    top = oomcast.watched([loader, *leak("native")], *FAST)[0]["findings"][0]
     assert (top["cause"], top["advice_ids"]) == ("unattributed", ["use-the-probe"])
+
+
+def test_a_leak_in_a_library_that_binds_to_libc_directly_is_not_taken_for_fragmentation(oomcast, leak, programs):
+    _, script, *arguments = leak("native")
+    code = f"import ctypes, os, runpy, sys; ctypes.CDLL('{programs}/libleaky.so', os.RTLD_DEEPBIND); del sys.argv[0]"
+    code += f"; sys.path[0] = '{JOBS}'; runpy.run_path(sys.argv[0], run_name='__main__')"
+    top = oomcast.watched([*python(code), script, *arguments], *FAST)[0]["findings"][0]
+    assert (top["cause"], top["advice_ids"]) == ("unattributed", ["hidden-allocator"])
+
+
+def test_an_allocator_that_a_launch_script_preloads_hides_nothing(oomcast, leak):
+    report, _ = oomcast.watched(["env", "LD_PRELOAD=libtcmalloc_minimal.so.4", *leak("native")], *FAST)
+    assert blame(report["findings"][0]) == ("native-leak", str(SOURCE), marked_line("native"), "libleaky.so")
 
 
 def test_a_stripped_library_gives_an_offset(oomcast, leak):

@@ -2,16 +2,22 @@
 
 import json
 import re
-import subprocess
 import sys
 
 import pytest
 import pythons
-from harness import python
+from harness import PATIENCE, python
 
+# The probe hands the census its readers when it first calls it, which it does here on the test's request.
 CENSUS = """
 import json, sys
-from oomcast._hook import census, guard
+from oomcast._hook import census, guard, objects
+def keep_readers(*readers):
+    objects.read_variable, objects.read_dict = readers
+sys._oomcast_census = keep_readers
+print(flush=True)
+while objects.read_dict is None:
+    bytes(4 << 20)
 def take():
     lines = census.census_lines()
     assert not guard.notices, guard.notices
@@ -21,12 +27,15 @@ census.SEARCH_S = census.SIZING_S = 30
 
 
 @pytest.fixture
-def census(oomcast, build_dir):
+def census(reader):
     def run(code, path):
-        oomcast.env["PYTHONPATH"] = str(build_dir / "lib" / "oomcast" / "python")
-        done = oomcast.complete(oomcast.spawn([path, "-c", CENSUS + code], stdin=subprocess.DEVNULL))
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+        reader.env["OOMCAST_PROBE"] += ",1000000,nobody-listens,1"
+        process = reader.start([path, "-c", CENSUS + code])
+        process.stdout.readline()
+        reader.next_tables().ask_for_census()
+        output, _ = process.communicate(timeout=PATIENCE)
+        assert process.returncode == 0
+        return json.loads(output)
 
     return run
 
@@ -124,3 +133,66 @@ census.time, census.SEARCH_S, census.SIZING_S = types.SimpleNamespace(monotonic=
 print(json.dumps([len(take()) > 0, next(ticks)]))
 """
     assert census(code, sys.executable) == [True, pytest.approx(550, abs=5)]
+
+
+@pytest.mark.parametrize("path", pythons.known())
+def test_a_census_leaves_the_dict_from_locals_and_every_other_object_as_it_was(census, path):
+    code = """
+import gc
+def plain(): pass
+def train(rate=0.1):
+    config = locals()
+    exec("added = 1", {}, config)
+    rate, data, before = 0.2, [bytes(9000 + i) for i in range(100)], gc.get_referents(plain)
+    found = take()
+    print(json.dumps([config, found["train().data"][1], gc.get_referents(plain) == before]))
+train()
+"""
+    assert census(code, path) == [{"rate": 0.1, "added": 1}, 100, True]
+
+
+@pytest.mark.parametrize("path", pythons.known())
+def test_cells_other_threads_and_traced_frames_are_read(census, path):
+    code = """
+import threading
+def blobs(): return [bytes(9000 + i) for i in range(100)]
+started, done = threading.Event(), threading.Event()
+def work():
+    fetched = blobs()
+    started.set(), done.wait()
+def outer(argument, unbound=None):
+    cell, last = blobs(), blobs()
+    del unbound
+    def inner():
+        return len(argument) and len(cell) and take()
+    return inner()
+threading.Thread(target=work).start(), started.wait()
+sys.settrace(lambda *_: None)
+print(json.dumps(outer(blobs()))), done.set()
+"""
+    assert {"work().fetched", "inner().argument", "inner().cell", "outer().last"} <= census(code, path).keys()
+
+
+@pytest.mark.parametrize("path", pythons.known())
+def test_a_census_reads_only_the_top_of_a_deep_stack(census, path):
+    code = """
+sys.setrecursionlimit(10_000)
+def descend(depth):
+    kept = [bytes(9000 + i) for i in range(100)] if depth == 0 else None
+    return descend(depth - 1) if depth else [take()["descend().kept"][1], len(list(census.innermost_frames()))]
+print(json.dumps(descend(5000)))
+"""
+    assert census(code, path) == [100, pytest.approx(300, abs=5)]
+
+
+def test_the_jobs_profiler_does_not_see_the_census(oomcast):
+    code = """
+import sys, time
+files, kept = set(), []
+sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
+while "oomcast._hook.census" not in sys.modules:
+    kept.append(b"x" * 500_000); time.sleep(0.04)
+sys.setprofile(None)
+print(files)
+"""
+    assert oomcast("run", "--interval", "30ms", "--", *python(code)).stdout == "{'<string>'}\n"

@@ -23,7 +23,7 @@ def output_of(oomcast, command, *flags):
 @pytest.mark.parametrize("path", pythons.pythons())
 def test_every_python_starts_as_it_would_alone(oomcast, path):
     code = "import os, sys; print(sys.path, len(os.listdir('/proc/self/task')), os.listdir('/proc/self/fd'))"
-    code += "; print(sorted(set(sys.modules) - {'atexit', 'sitecustomize', 'oomcast', 'oomcast._hook'}))"
+    code += "; print(sorted(set(sys.modules) - {'atexit', 'oomcast', 'oomcast._hook'}))"
     assert output_of(oomcast, [path, "-c", code]) == oomcast.complete(oomcast.spawn([path, "-c", code])).stdout
 
 

@@ -48,12 +48,15 @@ def go_on(process):
 def test_it_loads_nothing_but_libc_and_exports_only_hooks(probe, build):
     probe = probe.with_name(build)
     dynamic = subprocess.check_output(["readelf", "--dynamic", probe], text=True)
-    assert re.findall(r"NEEDED.*\[(.*)\]", dynamic) == ["libc.so.6"]
+    assert re.findall(r"NEEDED.*\[(?!ld-linux)(.*)\]", dynamic) == ["libc.so.6"]
     listed = subprocess.check_output(["nm", "--dynamic", "--defined-only", "--demangle", probe], text=True)
     exported = {line.split(maxsplit=2)[2].split("(")[0] for line in listed.splitlines()}
     heap = {"malloc", "calloc", "realloc", "reallocarray", "free", "aligned_alloc", "memalign", "posix_memalign"}
     operators = {"operator new", "operator new[]", "operator delete", "operator delete[]"}
     others = {"valloc", "pvalloc", "mmap", "mmap64", "mremap", "munmap", "__asan_default_options"}
+    others |= {"execve", "execv", "execvp", "execvpe", "execl", "execle", "execlp", "fexecve", "execveat"}
+    others |= {"posix_spawn", "posix_spawnp", "system", "popen", "pclose", "fclose"}
+    others |= {"getenv", "dlopen", "prctl", "syscall"}
     assert exported == heap | others | (operators if "cxx" in build else set())
 
 

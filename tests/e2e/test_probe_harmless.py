@@ -1,5 +1,6 @@
 """With the probe in it, a job does what it would do alone."""
 
+import json
 import os
 import shutil
 import signal
@@ -9,13 +10,13 @@ from pathlib import Path
 
 import pytest
 import pythons
-from harness import descendant, job, python
+from harness import descendant, job, python, read_until
 
 SCENES = ["fork_under_threads", "fork_without_handlers", "vfork_and_spawn", "dlopen_while_allocating"]
 SCENES += ["wait_under_the_loaders_lock", "allocate_in_signal_handlers", "fork_in_signal_handlers"]
 SCENES += ["allocate_at_thread_exit", "cancel_threads", "small_thread_stacks", "foreign_stacks"]
 SCENES += ["close_every_descriptor", "tight_limits", "clear_the_environment", "rely_on_errno", "throw_exceptions"]
-SCENES += ["forbid_sockets"]
+SCENES += ["forbid_sockets", "forbid_nearly_everything"]
 
 IS_PROBED = "print('memfd:oomcast-probe' in open('/proc/self/maps').read())"
 
@@ -36,10 +37,9 @@ def output_of(oomcast, *command):
 
 def test_the_probe_is_in_unless_it_is_turned_off(oomcast):
     assert output_of(oomcast, *python(IS_PROBED)) == "True\n"
-    unchanged = python("import os; print([name for name in ('LD_PRELOAD', 'OOMCAST_PROBE') if name in os.environ])")
-    assert oomcast("run", "--no-probe", "--", *unchanged).stdout == "[]\n"
+    assert oomcast("run", "--no-probe", "--", *python(IS_PROBED)).stdout == "False\n"
     oomcast.configure("[probe]\nenabled = false\n")
-    assert output_of(oomcast, *unchanged) == "[]\n"
+    assert output_of(oomcast, *python(IS_PROBED)) == "False\n"
 
 
 @pytest.mark.parametrize("scene", SCENES)
@@ -49,12 +49,9 @@ def test_hostile_programs(oomcast, programs, scene):
 
 @pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
 @pytest.mark.parametrize("scene", ["fork_under_threads", "dlopen_while_allocating", "allocate_at_thread_exit"])
-@pytest.mark.parametrize("order", ["$LD_PRELOAD:{}", "{}:$LD_PRELOAD"])
-def test_beside_another_allocator(oomcast, programs, allocator, scene, order):
-    script = f'LD_PRELOAD={order.format(allocator)} exec "$@"'
-    said = output_of(oomcast, "sh", "-c", script, "-", programs / "hostile", scene, programs / "libleaky.so")
-    # In front, tcmalloc takes mmap as well as malloc.
-    assert said == ("unsampled\n" if script.startswith("LD_PRELOAD=libtcmalloc") else "ok\n")
+def test_beside_an_allocator_that_the_job_preloads(oomcast, programs, allocator, scene):
+    command = ["env", f"LD_PRELOAD={allocator}", programs / "hostile", scene, programs / "libleaky.so"]
+    assert output_of(oomcast, *command) == "ok\n"
 
 
 @pytest.mark.usefixtures("unsanitized")
@@ -64,9 +61,8 @@ def test_a_library_that_was_preloaded_already_still_sees_its_calls(oomcast, prog
     assert output_of(oomcast, *python(f"{code}; print(c.bystander_count()); {IS_PROBED}")) == "2\nTrue\n"
 
 
-@pytest.mark.parametrize("name", ["greeter_static", "greeter_sanitized"])
-def test_static_and_sanitized_programs(oomcast, programs, name):
-    assert output_of(oomcast, programs / name) == "hello\n"
+def test_a_sanitized_program(oomcast, programs):
+    assert output_of(oomcast, programs / "greeter_sanitized") == "hello\n"
 
 
 def test_a_setuid_program(oomcast, tmp_path):
@@ -85,6 +81,13 @@ def test_running_out_of_memory_still_throws_in_a_library_that_python_loaded(read
     assert reader.start(python(code)).stdout.read() == "7\n"
 
 
+def test_dlopen_still_searches_the_path_of_its_caller(oomcast, programs):
+    source = '#include <dlfcn.h>\nint main(void) { return dlopen("libleaky.so", RTLD_NOW) == 0; }'
+    compiler = ["cc", f"-Wl,--enable-new-dtags,-rpath,{programs}", "-x", "c", "-", "-o", oomcast.folder / "opener"]
+    subprocess.run(compiler, input=source, text=True, check=True)
+    assert oomcast("run", "--", "./opener").returncode == 0
+
+
 def test_an_extension_keeps_its_own_operator_new(oomcast, programs):
     code = f"import ctypes; print(ctypes.CDLL('{programs}/libown_operators.so').uses_its_own())"
     assert output_of(oomcast, *python(code)) == "1\n"
@@ -94,7 +97,7 @@ def test_an_extension_keeps_its_own_operator_new(oomcast, programs):
 @pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
 def test_an_allocator_that_was_preloaded_already_stays_behind_the_probe(oomcast, programs, allocator):
     oomcast.env["LD_PRELOAD"] = allocator
-    assert output_of(oomcast, "printenv", "LD_PRELOAD").endswith(f"/liboomcast_probe_cxx.so:{allocator}\n")
+    assert "/liboomcast_probe_cxx.so" in output_of(oomcast, "cat", "/proc/self/maps")
     for scene in ("fork_under_threads", "dlopen_while_allocating", "throw_exceptions"):
         assert output_of(oomcast, programs / "hostile", scene, programs / "libleaky.so") == "ok\n"
 
@@ -195,5 +198,33 @@ def test_a_folder_with_a_space_and_an_install_without_the_probe(oomcast, probe, 
 
 
 def test_one_oomcast_inside_another(oomcast):
-    code = f"import os; print(os.environ['LD_PRELOAD'].count('liboomcast')); {IS_PROBED}"
-    assert output_of(oomcast, oomcast.binary, "run", "--", sys.executable, "-c", code) == "1\nTrue\n"
+    code = f"import os; print('LD_PRELOAD' in os.environ); {IS_PROBED}"
+    assert output_of(oomcast, oomcast.binary, "run", "--", sys.executable, "-c", code) == "False\nTrue\n"
+
+
+@pytest.mark.alone
+def test_no_probe_is_lost_with_more_processes_than_descriptors(oomcast):
+    code = """
+import os, time
+waiting, held = os.pipe()
+for _ in range(300):
+    os.posix_spawn("/bin/cat", ["cat"], {}, file_actions=[(os.POSIX_SPAWN_DUP2, waiting, 0)])
+time.sleep(1)
+if os.fork() == 0:
+    kept = []
+    for _ in range(150):
+        kept.append(b"x" * 1_000_000); time.sleep(0.04)
+    os._exit(0)
+os.wait()
+"""
+    watch = [oomcast.binary, "run", "--interval", "100ms", "--json", "report.json", "--"]
+    done = oomcast.complete(oomcast.spawn(["prlimit", "--nofile=200", *watch, *python(code)]))
+    report = json.loads((oomcast.folder / "report.json").read_text())
+    assert report["findings"][0]["line"] == 10, done.stderr
+    assert "could not report" not in done.stderr
+
+
+def test_a_probe_that_cannot_report_is_pointed_out(oomcast):
+    process = oomcast.start("run", "--", "prlimit", "--fsize=1000", "cat")
+    assert "(cat)" in read_until(process, "its probe could not report")
+    assert oomcast.complete(process, "").returncode == 0

@@ -58,18 +58,30 @@ sys.exit(max(rank.wait() for rank in ranks))
     assert output.count("saved MainProcess") == 2
 
 
-def test_a_handler_that_comes_late_is_still_signalled(rescue):
-    code = """
-import oomcast, signal, time
+# It loads 600 MiB, which gets a critical alert, and then trains. With an argument, the training leaks as fast.
+LOAD_AND_TRAIN = """
+import oomcast, signal, sys, time
 kept = []
-while not oomcast.should_checkpoint():
-    kept.append(b"x" * (80 << 20)); time.sleep(0.03); oomcast.step()
-time.sleep(0.2)
-signal.signal(signal.SIGUSR1, lambda *_: print("saved"))
-time.sleep(0.5)
+while oomcast.status().level != "critical" or len(kept) < 60:
+    kept.append(b"x" * (10 << 20)); time.sleep(0.03)
+signal.signal(signal.SIGUSR1, lambda *_: print("signalled"))
+for step in range(60):
+    if sys.argv[1:] or step == 1:
+        kept.append(b"x" * ((10 if sys.argv[1:] else 100) << 20))
+    if oomcast.should_checkpoint():
+        print("asked")
+    time.sleep(0.03)
 """
-    _, said, output = rescue("signal:USR1", python(code))
-    assert ([each.split()[1] for each in said], output) == (["no", "SIGUSR1"], "saved\n")
+
+
+def test_an_alert_from_loading_does_nothing_to_the_training_that_follows(rescue):
+    _, said, output = rescue("signal:USR1", python(LOAD_AND_TRAIN), limit="1GiB")
+    assert ([each.split()[1] for each in said], output) == (["no"], "")
+
+
+def test_growth_that_goes_on_reaches_a_loop_and_a_handler_that_came_late(rescue):
+    _, said, output = rescue("signal:USR1", [*python(LOAD_AND_TRAIN), "leak"], limit="1GiB")
+    assert ([each.split()[1] for each in said], sorted(output.split())) == (["no", "SIGUSR1"], ["asked", "signalled"])
 
 
 def test_a_total_that_the_job_goes_past_is_not_believed_again(rescue):

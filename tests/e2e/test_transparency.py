@@ -43,7 +43,7 @@ def test_the_jobs_own_flags_are_left_to_it(oomcast):
 @pytest.mark.parametrize(
     "command",
     [
-        "env -u _ -u LD_PRELOAD -u OOMCAST_PROBE -u PYTHONPATH -u OOMCAST_HOOK",
+        "env -u _ -u OOMCAST_HOOK",
         "ls /proc/self/fd",
         "grep -E 'SigBlk|SigIgn|Umask' /proc/self/status",
         "cat /proc/self/limits",

@@ -77,3 +77,23 @@ def test_a_callback_saves_stops_and_logs(oomcast, request, trainer):
     (events,) = (oomcast.folder / "logs").iterdir()
     assert b"oomcast/job/minutes_left" in events.read_bytes()
     assert oomcast.json("report")["notices"] == []
+    summary = done.stderr[done.stderr.index("the job exited with status 0") :]
+    assert f"callback stopped the training at step {step} of 100" in summary
+    assert [event["kind"] for event in oomcast.json("report")["events"]] == ["stopped"]
+
+
+def test_a_callback_does_not_stop_a_job_for_an_alert_from_its_loading(oomcast, torch_python):
+    code = f"""
+import sys, time, oomcast, transformers
+sys.path.insert(0, "{EXAMPLES}")
+import trainer_callbacks
+trainer_callbacks.leak = lambda: time.sleep(0.05)
+transformers.Trainer, transformers.GPT2LMHeadModel
+data = []
+while oomcast.status().level != "critical":
+    data.append(b"x" * 5_000_000); time.sleep(0.05)
+print(trainer_callbacks.with_huggingface())
+"""
+    oomcast.configure('interval = "100ms"\nloading_time = "1s"\n')
+    done = oomcast("run", "--limit", "3GiB", "--", torch_python, "-B", "-c", code)
+    assert (done.returncode, done.stdout.split()[-1]) == (0, "100"), done.stderr

@@ -77,3 +77,12 @@ def test_one_of_several_ranks_neither_saves_alone_nor_requeues(oomcast, torch_py
     assert (leaking.returncode, other.returncode) == (0, 0), leaking.stderr + other.stderr
     assert leaking.stdout.endswith("[]\n")
     assert "OomcastCallback has all ranks save together" in leaking.stderr
+
+
+def test_without_the_hook_the_signal_is_not_sent(oomcast, torch_python):
+    as_task(oomcast, 0, 1)
+    oomcast.configure('interval = "50ms"\nloading_time = "1s"\n[hook]\nenabled = false\n')
+    code = TRAINING.replace("50_000_000", "20_000_000").replace("signal.raise_signal(signal.SIGUSR1)", "pass")
+    done = oomcast(*RUN, torch_python, "-c", code)
+    assert (done.returncode, done.stdout) == (0, "[]\n"), done.stderr
+    assert "would take SIGUSR1 as Slurm's order to requeue" in done.stderr

@@ -1,6 +1,8 @@
 """The hook and the API beside what real PyTorch does with Python code."""
 
+from comparison import assert_same_as_alone
 from harness import source_line
+from servers import free_port
 
 
 def output_of(oomcast, python, code, *flags):
@@ -83,3 +85,39 @@ time.sleep(0.5)
 print([each() is not None for each in tensors])
 """
     assert output_of(oomcast, torch_python, code) == "[False, True]\n"
+
+
+def test_ranks_under_torchrun_see_what_they_would_alone(oomcast, torch_python):
+    script = oomcast.folder / "rank.py"
+    script.write_text("""
+import os, sys, torch
+torch.distributed.init_process_group("gloo")
+for turn in range(2):
+    if turn == torch.distributed.get_rank():
+        varying = ("TORCHELASTIC_ERROR_FILE",)
+        print(*(f"{name}={value}" for name, value in os.environ.items() if name not in varying), sep="\\n")
+        print(sys.path, flush=True)
+    torch.distributed.barrier()
+torch.distributed.destroy_process_group()
+""")
+    oomcast.env |= {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
+    torchrun = [torch_python, "-m", "torch.distributed.run", "--nproc-per-node=2", f"--master-port={free_port()}"]
+    status, output = assert_same_as_alone(oomcast, *torchrun, script)
+    assert (status, output.count("WORLD_SIZE=2")) == (0, 6)
+
+
+def test_a_census_tells_no_function_mode_of_its_calls(oomcast, torch_python):
+    code = """
+import time, torch
+calls, kept = set(), []
+class Recorder(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, function, types, arguments=(), keywords=None):
+        calls.add(function.__name__)
+        return function(*arguments, **keywords or {})
+with Recorder():
+    for _ in range(300):
+        kept.append(torch.ones(250_000)); time.sleep(0.04)
+assert calls == {"ones"}, calls
+"""
+    report, _ = oomcast.watched([torch_python, "-c", code], "--interval", "50ms")
+    assert report["findings"][0]["holder"].startswith("kept: list")

@@ -277,19 +277,16 @@ void tight_limits() {
 }
 
 void clear_the_environment() {
-  const std::string preloaded = std::string("LD_PRELOAD=") + std::getenv("LD_PRELOAD");
   check(::clearenv() == 0);
   churn_in_child(::fork());
-  for (const char* const variable : {static_cast<const char*>(nullptr), preloaded.c_str()}) {
-    const std::array<const char*, 2> environment{variable, nullptr};
-    const int child = ::fork();
-    if (child == 0) ::execle("/bin/true", "true", nullptr, environment.data());
-    await(child);
-  }
+  const int child = ::fork();
+  if (child == 0) ::execl("/bin/true", "true", nullptr);
+  await(child);
 }
 
 /// A sandbox that kills whoever opens a socket.
 void forbid_sockets() {
+  churn();
   std::array<sock_filter, 4> steps{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
                                     {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, SYS_socket},
                                     {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_KILL},
@@ -298,6 +295,25 @@ void forbid_sockets() {
   check(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
   churn_in_child(::fork());
   check(std::system("/bin/true") == 0);
+}
+
+/// A sandbox that allows what malloc and this program need, and nothing else. It is set up as libseccomp would.
+void forbid_nearly_everything() {
+  std::vector<sock_filter> steps{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)}};
+  for (const long allowed : {SYS_brk, SYS_mmap, SYS_mremap, SYS_munmap, SYS_clone, SYS_set_robust_list, SYS_wait4,
+                             SYS_write, SYS_exit_group}) {
+    steps.push_back({BPF_JMP | BPF_JEQ | BPF_K, 0, 1, static_cast<unsigned>(allowed)});
+    steps.push_back({BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW});
+  }
+  steps.push_back({BPF_RET | BPF_K, 0, 0, SECCOMP_RET_KILL});
+  const sock_fprog filter{static_cast<unsigned short>(steps.size()), steps.data()};
+  check(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+        ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) == 0);
+  churn();
+  map_and_unmap();
+  churn_in_child(::fork());
+  check(::write(STDOUT_FILENO, "ok\n", 3) == 3);
+  ::_exit(0);
 }
 
 void rely_on_errno() {
@@ -356,6 +372,7 @@ int main(int count, char** arguments) {
       {"tight_limits", tight_limits},
       {"clear_the_environment", clear_the_environment},
       {"forbid_sockets", forbid_sockets},
+      {"forbid_nearly_everything", forbid_nearly_everything},
       {"rely_on_errno", rely_on_errno},
       {"throw_exceptions", throw_exceptions},
   };

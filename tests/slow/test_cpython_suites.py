@@ -11,6 +11,7 @@ import pytest
 
 PYTHON = os.environ.get("OOMCAST_SUITE_PYTHON", "/usr/bin/python3")
 SUITES = ["test_threading", "test_subprocess", "test_mmap", "test_ctypes", "test_multiprocessing_fork"]
+SUITES += ["test_os", "test_posix", "test_popen", "test_site", "test_cmd_line", "test_sys"]
 
 
 def results_of(oomcast, prefix, suite):

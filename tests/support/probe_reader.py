@@ -13,7 +13,7 @@ from harness import PATIENCE
 
 ORIGINS = ["heap", "grown", "mapping", "shared_mapping", "arena", "object", "recyclable_object"]
 HEADER = struct.Struct("QqQIIIIQ")
-HEADER_FIELDS = ["magic", "objects_until", "dropped", "sites_used", "words_used", "python", "misses_malloc", "census"]
+HEADER_FIELDS = ["magic", "objects_until", "dropped", "sites_used", "words_used", "python", "coverage", "census"]
 WORDS = HEADER.size + 16 * 32768
 
 
@@ -35,6 +35,9 @@ class Tables:
 
     def ask_for_objects(self, seconds):
         os.pwrite(self.descriptor, struct.pack("q", int(time.monotonic() + seconds)), 8)
+
+    def ask_for_census(self):
+        os.pwrite(self.descriptor, struct.pack("Q", 1), HEADER.size - 8)
 
     def record(self, ref):
         (size,) = struct.unpack("I", os.pread(self.descriptor, 4, WORDS + 4 * ref))

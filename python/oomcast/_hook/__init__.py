@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 TOO_MANY_OPEN_FILES = 24
+# How far up the stack to look for an import that is half done.
+MOST_IMPORT_FRAMES = 200
+
+# `SOCKET,SECONDS`: where to report, and how often. It is empty if no `oomcast run` has started this process.
+watcher = os.environ.get("OOMCAST_HOOK", "")
 
 # The module in `adapters` that attaches itself once the job has imported each of these.
 ADAPTERS = {
@@ -68,14 +73,16 @@ class ImportWatch:
         return spec
 
 
-def take_census() -> None:
+def take_census(read_variable: object, read_dict: object) -> None:
     """The probe calls this between any two instructions of the main thread, where an import may be half done."""
-    frame = sys._getframe()
-    while frame.f_back is not None:
-        frame = frame.f_back
+    frame = sys._getframe().f_back
+    for _ in range(MOST_IMPORT_FRAMES):
+        if frame is None:
+            break
         if frame.f_code.co_filename.startswith("<frozen importlib"):
             return
-    call("census", "report")
+        frame = frame.f_back
+    call("census", "report", read_variable, read_dict)
 
 
 def is_interactive() -> bool:
@@ -97,12 +104,15 @@ def end_process(socket_name: str) -> None:
         pass
 
 
-def install() -> None:
+def install(setting: str = "") -> None:
+    """`setting` replaces `watcher`, since a process that was started with an empty environment has no other."""
+    global watcher
     if any(isinstance(finder, ImportWatch) for finder in sys.meta_path):
         return
     sys.meta_path.insert(0, ImportWatch())
-    if "OOMCAST_HOOK" in os.environ:
-        atexit.register(end_process, os.environ["OOMCAST_HOOK"].partition(",")[0])
+    watcher = setting or watcher
+    if watcher:
+        atexit.register(end_process, watcher.partition(",")[0])
     vars(sys)["_oomcast_census"] = take_census
     for name in ADAPTERS.keys() & sys.modules.keys():
         attach(name)

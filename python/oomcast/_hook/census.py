@@ -6,6 +6,7 @@ takes seconds in a large heap, and it keeps no reference afterwards.
 
 from __future__ import annotations
 
+import _thread
 import gc
 import sys
 import time
@@ -17,6 +18,7 @@ from oomcast._hook.reporter import reporter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
     from types import FrameType
     from typing import Any
 
@@ -26,6 +28,9 @@ if TYPE_CHECKING:
 
 SEARCH_S = 0.04
 SIZING_S = 0.015
+# The share of the search that may go to reading stacks, and how deep it reads each. The rest of a deep one is left out.
+STACKS_SHARE = 0.25
+MOST_FRAMES = 300
 FEWEST_ITEMS = 3
 MOST_LISTED = 60
 # Where a cache does not show its values, this is all that can be said of their size.
@@ -41,39 +46,36 @@ def is_own_code(file: object) -> bool:
     )
 
 
-def local_variables(frame: FrameType, is_ours: bool) -> dict[str, object]:
-    """Before 3.13, `f_locals` is a copy that the frame keeps. Left there, it would keep a batch alive on the GPU."""
-    if sys.version_info >= (3, 13):
-        return dict(frame.f_locals)
-    # Emptying the copy is safe only while no debugger or profiler would write it back, and the job holds none.
-    if not is_ours or sys.gettrace() or sys.getprofile():
-        return {}
-    copy = frame.f_locals
-    variables = dict(copy)
-    if sys.getrefcount(copy) == 3:
-        for name in frame.f_code.co_varnames + frame.f_code.co_cellvars + frame.f_code.co_freevars:
-            copy.pop(name, None)
-    return variables
+def innermost_frames() -> Iterator[FrameType]:
+    """Of every thread, and first of this one."""
+    tops = sys._current_frames()
+    # The top of this thread is this very frame. Kept in its own variables, it would make a cycle.
+    frame = tops.pop(_thread.get_ident()).f_back
+    while True:
+        for _ in range(MOST_FRAMES):
+            if frame is None:
+                break
+            if not objects.namespace_name(frame.f_globals).startswith("oomcast."):
+                yield frame
+            frame = frame.f_back
+        if not tops:
+            return
+        frame = tops.popitem()[1]
 
 
-def find_roots() -> tuple[Found, Found]:
+def find_roots(deadline: float) -> tuple[Found, Found]:
     """Those in the job's own code, and those in libraries."""
     own: Found = []
     others: Found = []
-    here = sys._getframe()
-    for top in sys._current_frames().values():
-        is_ours = top is here
-        frame: FrameType | None = top
-        while frame is not None:
-            code = frame.f_code
-            if code.co_flags & CO_OPTIMIZED and not str(frame.f_globals.get("__name__")).startswith("oomcast."):
-                found = [(f"{code.co_name}().{name}", value) for name, value in local_variables(frame, is_ours).items()]
-                (own if is_own_code(code.co_filename) else others).extend(found)
-            frame = frame.f_back
-    # This frame must not be left in its own variables: the cycle would keep all the roots alive.
-    here = top = None  # type: ignore[assignment]
+    for frame in innermost_frames():
+        if time.monotonic() > deadline:
+            break
+        code = frame.f_code
+        if code.co_flags & CO_OPTIMIZED:
+            found = [(f"{code.co_name}().{name}", value) for name, value in objects.local_variables(frame)]
+            (own if is_own_code(code.co_filename) else others).extend(found)
     for name, module in list(sys.modules.items()):
-        if issubclass(type(module), objects.Module) and not name.startswith("oomcast"):
+        if type(name) is str and issubclass(type(module), objects.Module) and not name.startswith("oomcast"):
             file = objects.members(objects.Module)["__dict__"].__get__(module).get("__file__")
             (own if name == "__main__" or is_own_code(file) else others).append((name, module))
     return own, others
@@ -103,7 +105,7 @@ def search(deadline: float) -> list[tuple[int, str, object, Any]]:
     """The items, path, object and built-in type of each container, breadth first."""
     containers: list[tuple[int, str, object, Any]] = []
     seen: set[int] = set()
-    for waiting in find_roots():
+    for waiting in find_roots(deadline - (1 - STACKS_SHARE) * SEARCH_S):
         for path, value in waiting:
             if time.monotonic() > deadline:
                 return containers
@@ -140,8 +142,9 @@ def census_lines() -> list[Line]:
 
 
 @guarded
-def report() -> None:
+def report(read_variable: Callable[[FrameType, int], object], read_dict: Callable[[object], object]) -> None:
     global _is_first
+    objects.read_variable, objects.read_dict = read_variable, read_dict
     # Loading this module has taken its share of the pause. The watcher asks again in a second.
     if _is_first:
         _is_first = False

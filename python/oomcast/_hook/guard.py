@@ -63,7 +63,10 @@ def comes_from_signal_handler(error: Exception) -> bool:
         frame, trace = trace.tb_frame, trace.tb_next
         if frame.f_back is None or frame.f_globals.get("__name__", "").startswith("oomcast."):
             continue
+        if frame.f_code in codes:
+            return True
+        # This function has ended, by the error, so nothing of the job's can be waiting to use its `locals()`.
         arguments = [each for value in frame.f_locals.values() for each in (value if type(value) is tuple else [value])]
-        if frame.f_code in codes or any(each is frame.f_back for each in arguments):
+        if any(each is frame.f_back for each in arguments):
             return True
     return False

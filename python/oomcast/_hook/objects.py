@@ -1,4 +1,4 @@
-"""Looks into the job's objects without running any of their code: no property, `__len__` or `__getattr__` of theirs."""
+"""Looks into the job's objects without changing them, and runs no property, `__len__` or `__getattr__` of theirs."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from itertools import islice
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from types import FrameType
     from typing import Any
 
     # How a child is reached, as in `.rows` or `['a']`, and the child.
@@ -21,7 +22,11 @@ Generator = type(each for each in "")
 Frame = type(sys._getframe())
 Method = type((lambda: None).__get__(0))
 Slot = type(Function.__dict__["__globals__"])
-NativeProperty = type(Function.__dict__["__code__"])
+Cell = type((lambda value: lambda: value)(0).__closure__[0])  # type: ignore[index]
+
+# The probe provides these two, since Python's own ways to the same ends have side effects: see census_call.cpp.
+read_variable: Any = None
+read_dict: Any = None
 
 SEQUENCES = (list, deque, tuple)
 CONTAINERS: tuple[Any, ...] = (dict, set, bytearray, *SEQUENCES)
@@ -31,6 +36,8 @@ ATOMS = frozenset(map(id, (type(None), bool, int, float, complex, str, bytes)))
 MOST_CHILDREN = 48
 MOST_ATTRIBUTES = 500
 MOST_OBJECTS_IN_ITEM = 100
+# A longer key is left out, not cut short: the watcher masks secrets, and would not recognise half of one.
+LONGEST_KEY = 400
 # What an autograd graph holds cannot be seen from Python. This says only that it is more than a number.
 GRAPH_BYTES = 1 << 20
 
@@ -56,18 +63,31 @@ def is_namespace(value: object) -> bool:
     return type(value) is dict and "__name__" in value
 
 
+def namespace_name(namespace: dict[str, object]) -> str:
+    name = dict.get(namespace, "__name__")
+    return name if type(name) is str else ""
+
+
 def is_cached_function(value: object) -> bool:
     return name_of(type(value)) == "_lru_cache_wrapper" and type(value).__module__ == "functools"
 
 
+def local_variables(frame: FrameType) -> list[tuple[str, object]]:
+    if sys.version_info >= (3, 13):
+        return list(frame.f_locals.items())
+    code = frame.f_code
+    # From 3.11, an argument that is also a cell has one slot and not two.
+    cells = [name for name in code.co_cellvars if sys.version_info < (3, 11) or name not in code.co_varnames]
+    slots = [(name, read_variable(frame, i)) for i, name in enumerate((*code.co_varnames, *cells, *code.co_freevars))]
+    return [(name, each) for name, slot in slots for each in (gc.get_referents(slot) if type(slot) is Cell else [slot])]
+
+
 def attributes(value: object) -> Iterator[tuple[str, object]]:
-    has_given_dict = False
+    found = read_dict(value)
+    if issubclass(type(found), dict):
+        yield from list(islice(dict.items(found), MOST_ATTRIBUTES))
     for kind in ancestors(type(value))[:-1]:
         own = members(kind)
-        if not has_given_dict and type(own.get("__dict__")) in (NativeProperty, Slot):
-            has_given_dict = True
-            found = own["__dict__"].__get__(value)
-            yield from list(islice(dict.items(found), MOST_ATTRIBUTES)) if issubclass(type(found), dict) else ()
         for name, slot in list(own.items()) if "__slots__" in own else ():
             try:
                 if type(slot) is Slot:
@@ -76,11 +96,16 @@ def attributes(value: object) -> Iterator[tuple[str, object]]:
                 continue
 
 
+def subscript(key: Any) -> str:
+    is_short = (type(key) is str and len(key) <= LONGEST_KEY) or (type(key) is int and key.bit_length() <= 64)
+    return f"[{key!r}]" if is_short else "[...]"
+
+
 def items(value: Any, base: Any, count: int = MOST_CHILDREN) -> list[Edge]:
     """The newest items, newest first. Each copy is one call into C, so no other thread can come between."""
     if base is dict:
         pairs = list(islice(reversed(dict.items(value)), count))
-        return [(f"[{key!r:.40}]" if type(key) in (str, int) else "[...]", child) for key, child in pairs]
+        return [(subscript(key), child) for key, child in pairs]
     if base is set:
         return [("[...]", child) for child in list(islice(base.__iter__(value), count))]
     if base is bytearray:
@@ -112,7 +137,9 @@ def buffer_size(value: Any) -> int | None:
     if kind is getattr(sys.modules.get("numpy"), "ndarray", None):
         return int(value.base.nbytes if type(value.base) is kind else value.nbytes)
     if kind is getattr(sys.modules.get("torch"), "Tensor", None):
-        return int(value.numel() * value.element_size()) + (GRAPH_BYTES if value.requires_grad else 0)
+        # A mode that the job has entered would be told of each call.
+        with sys.modules["torch"]._C.DisableTorchFunction():
+            return int(value.numel() * value.element_size()) + (GRAPH_BYTES if value.requires_grad else 0)
     if name_of(kind) == "ArrayImpl" and kind.__module__.startswith("jax"):
         return int(value.nbytes)
     if name_of(kind) == "EagerTensor" and kind.__module__.startswith("tensorflow"):

@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from oomcast._hook import guard, is_interactive
+from oomcast._hook import guard, is_interactive, watcher
 from oomcast._hook.guard import guarded
 from oomcast._hook.last_words import LONGEST_LINE, chain_of, message_lines
 from oomcast._hook.levels import host_bytes
@@ -36,7 +36,7 @@ class Reporter:
     """Any thread may call this, and a signal handler too. So nobody waits long for the lock: they skip their turn."""
 
     def __init__(self) -> None:
-        name, interval, _ = (os.environ.get("OOMCAST_HOOK") or ",1,").split(",", 2)
+        name, interval = (watcher or ",1").split(",")[:2]
         self._name = name
         self._interval = float(interval)
         self.allocators: list[Allocator] = []
@@ -55,7 +55,7 @@ class Reporter:
         self._poller: Thread | None = None
         self._idle_polls = 0
         self._steps = Steps()
-        self._reported_at = self._stepped_at = self._asked_at = float("-inf")
+        self._reported_at = self._stepped_at = self._asked_at = self._looped_at = float("-inf")
         self._notices_sent = 0
         self._last_error_id = 0
         for allocator in self.allocators:
@@ -169,8 +169,16 @@ class Reporter:
             device.note_step()
             self.start_polling()
         wants_sample = self._steps.deserves_sample(levels)
-        if wants_sample or now - self._reported_at >= self._interval / 2:
-            self._send(link, levels, self._trace(link, may_look=True) + [("sample",)] * wants_sample)
+        if wants_sample or now - min(self._reported_at, self._looped_at) >= self._interval / 2:
+            self._looped_at = now
+            self._send(link, levels, self._trace(link, may_look=True) + [("loop",)] + [("sample",)] * wants_sample)
+
+    @guarded
+    def note_loop(self) -> None:
+        """Like a step, a question from the job shows that its loop is running, and that it is not just loading."""
+        if time.monotonic() - self._looped_at >= self._interval:
+            self._looped_at = time.monotonic()
+            self.tell(lambda: [("loop",)], timeout=0)
 
     @guarded
     def switch_phase(self, name: str, begins: bool) -> None:

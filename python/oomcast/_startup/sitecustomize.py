@@ -1,16 +1,19 @@
-"""`oomcast run` puts this folder first in PYTHONPATH, so that every Python of the job starts here.
+"""Every Python of a job starts here, since `oomcast run` has it find this folder first on its path.
 
-Any version may come this way, so the file keeps to syntax that all of them know.
+The next entry of the path is no folder: its last part says where the hook is to report. Any version of Python may come
+this way, so the file keeps to syntax that all of them know.
 """
 
 import os
 import sys
 
 _folder = os.path.dirname(__file__)
-sys.path[:] = [_entry for _entry in sys.path if _entry != _folder]
-sys.path_importer_cache.pop(_folder, None)
+_ours = [_entry for _entry in sys.path if _folder in (_entry, os.path.dirname(_entry))]
+sys.path[:] = [_entry for _entry in sys.path if _entry not in _ours]
+for _entry in _ours:
+    sys.path_importer_cache.pop(_entry, None)
 
-if sys.version_info >= (3, 9) and "OOMCAST_HOOK" in os.environ:
+if sys.version_info >= (3, 9) and len(_ours) > 1:
     try:
         # The job need not have oomcast installed. If it has, this copy is still the one that suits the watcher.
         if "oomcast" not in sys.modules:
@@ -21,15 +24,10 @@ if sys.version_info >= (3, 9) and "OOMCAST_HOOK" in os.environ:
                 sys.path_importer_cache.pop(sys.path.pop(0), None)
         from oomcast._hook import install
 
-        install()
+        install(os.path.basename(_ours[-1]))
     except Exception:
         sys.stderr.write("oomcast: the Python hook did not start, so steps and GPU counters will not be seen\n")
 
-# Now the sitecustomize that this one hides, if there is one.
-_ours = sys.modules.pop(__name__)
-try:
-    __import__(__name__)
-except ImportError as _error:
-    sys.modules[__name__] = _ours
-    if getattr(_error, "name", __name__) != __name__:
-        raise
+# The job's own sitecustomize takes this one's place. If it has none, Python gets the ImportError that it expects.
+_this_module = sys.modules.pop(__name__)
+__import__(__name__)

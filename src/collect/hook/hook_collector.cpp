@@ -11,7 +11,8 @@
 namespace oomcast::collect {
 namespace {
 
-constexpr std::size_t most_hooks = 256;
+/// The most connections that are accepted at a time, so that a flood of them cannot delay a sample.
+constexpr std::size_t most_new_hooks = 256;
 constexpr std::size_t longest_packet = 192 * 1024;
 constexpr std::size_t most_waiting_reports = 32;
 
@@ -30,7 +31,9 @@ void wake_for(const Descriptor& events, const Descriptor& socket) {
   ::epoll_ctl(events.get(), EPOLL_CTL_ADD, socket.get(), &event);
 }
 
-bool says_only_state(const HookReport& report) { return !report.snapshot && !report.census && !report.oom; }
+bool says_only_state(const HookReport& report) {
+  return !report.snapshot && !report.census && !report.oom && !report.has_stopped;
+}
 
 /// A peak between two samples counts, whichever report had it, and so does the low of the present step.
 void keep_extremes(const HookState& earlier, HookState& later) {
@@ -46,7 +49,9 @@ void keep_extremes(const HookState& earlier, HookState& later) {
 }  // namespace
 
 HookCollector::HookCollector(Descriptor listener)
-    : listener_(std::move(listener)), events_(::epoll_create1(EPOLL_CLOEXEC)) {
+    : listener_(std::move(listener)),
+      events_(::epoll_create1(EPOLL_CLOEXEC)),
+      most_connections_(raise_descriptor_limit() / 2) {
   wake_for(events_, listener_);
 }
 
@@ -58,11 +63,15 @@ bool HookCollector::receive(Seconds now) {
 
 bool HookCollector::admit() {
   const std::size_t before = connections_.size();
-  for (std::size_t count = 0; count < most_hooks; ++count) {
+  for (std::size_t count = 0; count < most_new_hooks; ++count) {
     auto caller = accept_caller(listener_);
     if (!caller) break;
     const bool may_be_the_job = caller->peer.uid == ::geteuid() || ::geteuid() == 0;
-    if (!may_be_the_job || connections_.size() == most_hooks) continue;
+    if (!may_be_the_job) continue;
+    if (connections_.size() >= most_connections_) {
+      has_refused_ = true;
+      continue;
+    }
     wake_for(events_, caller->socket);
     connections_.push_back({std::move(*caller)});
   }
@@ -90,7 +99,10 @@ bool HookCollector::read_from(Connection& connection, Seconds now) {
     }
     has_asked = true;
     wants_sample = wants_sample || report.wants_sample || report.oom;
-    if (!reports.empty()) keep_extremes(reports.back().state, report.state);
+    if (!reports.empty()) {
+      keep_extremes(reports.back().state, report.state);
+      report.is_from_loop = report.is_from_loop || reports.back().is_from_loop;
+    }
     if (!reports.empty() && (says_only_state(reports.back()) || reports.size() == most_waiting_reports))
       reports.pop_back();
     reports.push_back(std::move(report));

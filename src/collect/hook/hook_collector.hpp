@@ -34,6 +34,9 @@ class HookCollector {
 
   [[nodiscard]] bool is_idle() const { return connections_.empty(); }
 
+  /// Whether a hook has been turned away for lack of descriptors.
+  [[nodiscard]] bool has_refused() const { return has_refused_ || !listener_; }
+
   /// Sets the answer. `traced` are the pids that are to record where they allocate GPU memory. Hooks are told unasked
   /// only of what `is_news`, since one that is busy elsewhere reads nothing and its queue is short.
   void answer_with(std::string status, bool is_news, const std::set<int>& traced);
@@ -55,6 +58,8 @@ class HookCollector {
 
   Descriptor listener_;
   Descriptor events_;
+  std::size_t most_connections_;  ///< The other descriptors are for sampling, recording and alerts.
+  bool has_refused_ = false;
   std::vector<Connection> connections_;
   HookStates states_;
   std::map<int, Seconds> hung_up_at_;

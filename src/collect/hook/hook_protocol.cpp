@@ -140,6 +140,10 @@ HookReport parse_report(std::string_view packet) {
     const std::string_view verb = fields.raw();
     if (verb == "sample") {
       report.wants_sample = true;
+    } else if (verb == "loop") {
+      report.is_from_loop = true;
+    } else if (verb == "stopped") {
+      report.has_stopped = true;
     } else if (verb == "snapshot") {
       report.snapshot.emplace();
     } else if (verb == "frame" && frames.size() < most_frames) {

@@ -1,6 +1,6 @@
 #include "collect/probe/probe_collector.hpp"
 
-#include <sys/resource.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -11,26 +11,27 @@ namespace {
 
 static_assert(sample_weight == bytes(wire::sampling_interval));
 
-/// Each probe takes a descriptor. Those beyond these, which sampling and recording need, go unread.
-constexpr rlim_t spare_descriptors = 64;
+/// A process that has had no probe for this long is worth a notice. Brief helpers of a job are not.
+constexpr Seconds longest_unprobed = 5s;
 
-std::size_t most_probes() {
-  rlimit descriptors{};
-  ::getrlimit(RLIMIT_NOFILE, &descriptors);
-  return descriptors.rlim_cur / 2 - std::min(descriptors.rlim_cur / 2, spare_descriptors);
+/// Why a process has no tables, given its mappings. Empty if that is to be expected, as of a static program.
+std::optional<std::string> explain_missing_probe(std::string_view maps) {
+  if (maps.find("/liboomcast_probe") != std::string_view::npos) {
+    return "its probe could not report, as happens under a seccomp filter, a low `ulimit -f`, or with no descriptor "
+           "to spare. Findings will name no line in it";
+  }
+  if (maps.find("/python3") == std::string_view::npos) return std::nullopt;
+  return "it runs without the probe, as happens in a sandbox or when a static program or one written in Go has "
+         "started it. Its lines, steps and GPU counters are not seen; put `oomcast run --` directly before the Python "
+         "command";
 }
 
 }  // namespace
 
 ProbeCollector::ProbeCollector(SystemFiles files, Descriptor socket)
-    : files_(std::move(files)), listener_(std::move(socket)) {
-  rlimit descriptors{};
-  ::getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptors.rlim_cur = descriptors.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &descriptors);
-}
+    : files_(std::move(files)), listener_(std::move(socket)) {}
 
-void ProbeCollector::follow(const std::vector<Process>& processes) {
+void ProbeCollector::follow(Seconds now, const std::vector<Process>& processes) {
   std::map<int, ProcessKey> members;
   for (const Process& process : processes) members.emplace(process.stat.key.pid, process.stat.key);
   std::erase_if(probes_, [&](const auto& entry) {
@@ -40,10 +41,9 @@ void ProbeCollector::follow(const std::vector<Process>& processes) {
 
   // After an exec, a process sends new tables, which replace the old.
   const auto take_up = [&](ProbeListener::Delivery& delivery) {
-    const auto member = members.find(delivery.pid);
+    const auto member = members.find(delivery.sender.pid);
     if (member == members.end()) return false;
-    auto tables = ProbeTables::open(std::move(delivery.tables));
-    if (tables && probes_.size() < most_probes()) probes_.insert_or_assign(member->second, Probe{std::move(*tables)});
+    probes_.insert_or_assign(member->second, Probe{std::move(delivery.tables)});
     return true;
   };
   for (auto& delivery : std::exchange(early_, {})) take_up(delivery);
@@ -51,6 +51,29 @@ void ProbeCollector::follow(const std::vector<Process>& processes) {
     if (!take_up(delivery)) early_.push_back(std::move(delivery));
   }
   drop_abandoned(processes);
+  look_for_unprobed(now, processes);
+}
+
+std::set<int> ProbeCollector::newcomers() const {
+  std::set<int> pids;
+  for (const auto& delivery : early_) {
+    if (delivery.sender.uid == ::geteuid()) pids.insert(delivery.sender.pid);
+  }
+  return pids;
+}
+
+void ProbeCollector::look_for_unprobed(Seconds now, const std::vector<Process>& processes) {
+  std::map<ProcessKey, Seconds> due;
+  for (const auto& [stat, counters] : processes) {
+    if (told_of_unprobed_ || probes_.contains(stat.key)) continue;
+    const auto known = unprobed_due_.find(stat.key);
+    Seconds& time = due[stat.key] = known != unprobed_due_.end() ? known->second : now + longest_unprobed;
+    if (now < time) continue;
+    time = Seconds::max();
+    if (const auto why = explain_missing_probe(files_.read(proc_path(stat.key.pid, "maps")).value_or("")))
+      notice_once(told_of_unprobed_, fmt::format("pid {} ({}): {}", stat.key.pid, stat.name, *why));
+  }
+  unprobed_due_ = std::move(due);
 }
 
 /// After an exec without the probe, the old tables would vouch for a heap that they know nothing of.
@@ -69,7 +92,7 @@ void ProbeCollector::read(SiteCatalog& catalog, Evidence& evidence) {
   for (auto& [key, probe] : probes_) {
     const auto contents = probe.tables.read(catalog);
     if (!contents.misses_malloc) evidence.probed.insert(key.pid);
-    probe.is_complete = contents.is_complete && !contents.misses_malloc;
+    probe.is_complete = contents.is_complete && contents.sees_every_malloc;
     std::map<SiteId, Bytes> own;
     for (const auto& [site, live] : contents.live) own[site] += live;
     for (const auto& [site, live] : own) {

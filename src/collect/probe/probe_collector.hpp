@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,10 @@ class ProbeCollector {
   [[nodiscard]] ProbeListener& listener() { return listener_; }
 
   /// Takes up the tables of the job's new processes, and lets go of those of the dead, whose memory is free.
-  void follow(const std::vector<Process>& processes);
+  void follow(Seconds now, const std::vector<Process>& processes);
+
+  /// Processes of this user that have sent tables, and were not among those of the last `follow`.
+  [[nodiscard]] std::set<int> newcomers() const;
 
   /// Fills in `evidence.sites` and `evidence.probed`.
   void read(SiteCatalog& catalog, Evidence& evidence);
@@ -41,13 +45,16 @@ class ProbeCollector {
   };
 
   void drop_abandoned(const std::vector<Process>& processes);
+  void look_for_unprobed(Seconds now, const std::vector<Process>& processes);
   void notice_once(bool& said, std::string notice);
 
   SystemFiles files_;
   ProbeListener listener_;
   std::vector<ProbeListener::Delivery> early_;  ///< From processes that the tree may not have met yet.
   std::map<ProcessKey, Probe> probes_;
+  std::map<ProcessKey, Seconds> unprobed_due_;  ///< When each process without tables is to be looked at.
   std::vector<std::string> notices_;
+  bool told_of_unprobed_ = false;
   bool told_of_python_ = false;
   bool told_of_drops_ = false;
 };

@@ -7,11 +7,15 @@
 #include <csignal>
 #include <cstring>
 #include <optional>
+#include <utility>
 
 namespace oomcast::collect {
 namespace {
 
-constexpr std::size_t most_callers = 512;
+/// Each caller takes a descriptor until its tables have been received.
+constexpr std::size_t most_callers = 64;
+/// Bounds the time of one `admit`, and what strangers can make the watcher map between two samples.
+constexpr std::size_t most_deliveries = 16384;
 
 bool has_ended(int pid) { return ::kill(pid, 0) != 0 && errno == ESRCH; }
 
@@ -36,30 +40,30 @@ std::optional<Descriptor> receive_descriptor(const Descriptor& socket) {
 }  // namespace
 
 void ProbeListener::admit() {
-  for (std::size_t count = 0; count < most_callers; ++count) {
+  for (std::size_t count = 0; count < most_deliveries; ++count) {
     auto caller = accept_caller(socket_);
     if (!caller) return;
     if (caller->peer.pid > 0) callers_.push_back(std::move(*caller));
-    if (callers_.size() < most_callers) continue;
-    // A shell script may start thousands of brief programs between two samples.
-    std::erase_if(callers_, [](const Caller& each) { return has_ended(each.peer.pid); });
-    while (callers_.size() > most_callers * 7 / 8) callers_.pop_front();
+    if (callers_.size() >= most_callers) receive();
+    if (callers_.size() >= most_callers) callers_.pop_front();
   }
+}
+
+void ProbeListener::receive() {
+  // A shell script may start thousands of brief programs between two samples.
+  std::erase_if(callers_, [&](const Caller& caller) {
+    if (has_ended(caller.peer.pid)) return true;
+    const auto file = receive_descriptor(caller.socket);
+    auto tables = file && deliveries_.size() < most_deliveries ? ProbeTables::open(*file) : std::nullopt;
+    if (tables) deliveries_.push_back({caller.peer, std::move(*tables)});
+    return file.has_value();
+  });
 }
 
 std::vector<ProbeListener::Delivery> ProbeListener::take() {
   admit();
-  std::vector<Delivery> deliveries;
-  std::deque<Caller> waiting;
-  for (Caller& caller : callers_) {
-    if (auto tables = receive_descriptor(caller.socket); !tables) {
-      waiting.push_back(std::move(caller));
-    } else if (*tables) {
-      deliveries.push_back({caller.peer.pid, std::move(*tables)});
-    }
-  }
-  callers_ = std::move(waiting);
-  return deliveries;
+  receive();
+  return std::exchange(deliveries_, {});
 }
 
 }  // namespace oomcast::collect

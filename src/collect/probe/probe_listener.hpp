@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "collect/local_socket.hpp"
+#include "collect/probe/probe_tables.hpp"
 
 namespace oomcast::collect {
 
@@ -12,8 +13,8 @@ namespace oomcast::collect {
 class ProbeListener {
  public:
   struct Delivery {
-    int pid = 0;  ///< The kernel's word, not the sender's.
-    Descriptor tables;
+    ucred sender{};  ///< The kernel's word, not the sender's.
+    ProbeTables tables;
   };
 
   explicit ProbeListener(Descriptor socket) : socket_(std::move(socket)) {}
@@ -28,8 +29,11 @@ class ProbeListener {
   std::vector<Delivery> take();
 
  private:
+  void receive();
+
   Descriptor socket_;
   std::deque<Caller> callers_;
+  std::vector<Delivery> deliveries_;
 };
 
 }  // namespace oomcast::collect

@@ -1,10 +1,11 @@
 #include "collect/probe/probe_tables.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
+#include <atomic>
 #include <cstring>
 #include <ctime>
 #include <span>
@@ -21,15 +22,16 @@ static_assert(static_cast<unsigned>(Origin::recyclable_object) + 1 == wire::orig
 /// Bounds what garbage can make the watcher hold for one process.
 constexpr std::size_t most_remembered = 16384;
 
+/// Keeps the compiler from reading the job's memory again in place of the copy that was checked.
 template <typename Item>
-void read_at(const Descriptor& file, std::size_t offset, std::span<Item> items) {
-  // What cannot be read stays zero, which is valid everywhere.
-  [[maybe_unused]] const auto count = ::pread(file.get(), items.data(), items.size_bytes(), static_cast<off_t>(offset));
+void copy_out(const void* from, std::span<Item> to) {
+  if (!to.empty()) std::memcpy(static_cast<void*>(to.data()), from, to.size_bytes());
+  std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
-wire::Header header_of(const Descriptor& file) {
+wire::Header header_of(const wire::Tables& tables) {
   wire::Header header;
-  read_at(file, 0, std::span(&header, 1));
+  copy_out(&tables.header, std::span(&header, 1));
   return header;
 }
 
@@ -44,23 +46,29 @@ const Map::mapped_type& cached(Map& known, typename Map::key_type key, const Mak
 
 }  // namespace
 
-std::optional<ProbeTables> ProbeTables::open(Descriptor file) {
-  // Only a memfd has these seals. Any other kind of file could make a read hang.
+void ProbeTables::Unmap::operator()(wire::Tables* tables) const { ::munmap(tables, sizeof(wire::Tables)); }
+
+std::optional<ProbeTables> ProbeTables::open(const Descriptor& file) {
+  // Only a memfd has these seals. With any other kind of file, a read could hang or fault.
   const int seals = ::fcntl(file.get(), F_GET_SEALS);
   struct stat status{};
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(file.get(), &status) != 0 ||
-      status.st_size != sizeof(wire::Tables) || header_of(file).magic != wire::magic) {
+      status.st_size != sizeof(wire::Tables)) {
     return std::nullopt;
   }
-  return ProbeTables(std::move(file));
+  void* const mapped = ::mmap(nullptr, sizeof(wire::Tables), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (mapped == MAP_FAILED) return std::nullopt;
+  ProbeTables tables(static_cast<wire::Tables*>(mapped));
+  return header_of(*tables.tables_).magic == wire::magic ? std::optional(std::move(tables)) : std::nullopt;
 }
 
 ProbeTables::Contents ProbeTables::read(SiteCatalog& catalog) {
-  const wire::Header header = header_of(file_);
+  const wire::Header header = header_of(*tables_);
   std::vector<wire::Site> sites(std::min<std::size_t>(header.sites_used, wire::most_sites));
-  read_at(file_, offsetof(wire::Tables, sites), std::span(sites));
+  copy_out(tables_->sites.data(), std::span(sites));
 
-  Contents contents{.misses_malloc = header.misses_malloc != 0,
+  Contents contents{.misses_malloc = header.coverage == static_cast<std::uint32_t>(wire::Coverage::none),
+                    .sees_every_malloc = header.coverage == static_cast<std::uint32_t>(wire::Coverage::all),
                     .has_unknown_python = header.python == static_cast<std::uint32_t>(wire::Python::unknown)};
   for (std::size_t i = 0; i < sites.size(); ++i) {
     const wire::SiteKey key = sites[i].key;
@@ -82,26 +90,18 @@ ProbeTables::Contents ProbeTables::read(SiteCatalog& catalog) {
 void ProbeTables::ask_for_objects(Seconds time) const {
   timespec now{};
   ::clock_gettime(CLOCK_MONOTONIC, &now);
-  const std::int64_t until = now.tv_sec + std::llround(time.count());
-  [[maybe_unused]] const auto count =
-      ::pwrite(file_.get(), &until, sizeof until, offsetof(wire::Header, sample_objects_until));
+  std::atomic_ref(tables_->header.sample_objects_until) = now.tv_sec + std::llround(time.count());
 }
 
-void ProbeTables::ask_for_census() const {
-  const std::uint64_t wanted = 1;
-  [[maybe_unused]] const auto count =
-      ::pwrite(file_.get(), &wanted, sizeof wanted, offsetof(wire::Header, wants_census));
-}
+void ProbeTables::ask_for_census() const { std::atomic_ref(tables_->header.wants_census) = 1; }
 
 template <typename Item>
 std::vector<Item> ProbeTables::record(std::uint32_t ref) const {
-  struct Record {
-    std::uint32_t size;
-    std::array<std::byte, wire::longest_record> data;
-  } found{};
-  if (ref != 0) read_at(file_, offsetof(wire::Tables, words) + ref * sizeof(std::uint32_t), std::span(&found, 1));
-  std::vector<Item> items(found.size <= found.data.size() ? found.size / sizeof(Item) : 0);
-  std::copy_n(found.data.begin(), items.size() * sizeof(Item), std::as_writable_bytes(std::span(items)).begin());
+  if (ref == 0 || ref + 1UL >= wire::most_words) return {};
+  const std::size_t size = std::atomic_ref(tables_->words.at(ref));
+  const std::size_t room = (wire::most_words - ref - 1) * sizeof(std::uint32_t);
+  std::vector<Item> items(size <= std::min(room, wire::longest_record) ? size / sizeof(Item) : 0);
+  copy_out(&tables_->words.at(ref + 1), std::span(items));
   return items;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -10,23 +11,28 @@
 #include "core/descriptor.hpp"
 #include "core/sites.hpp"
 
+namespace oomcast::wire {
+struct Tables;
+}
+
 namespace oomcast::collect {
 
 /// One process's tables, as the watcher reads them.
 ///
-/// The job can write anything there, at any moment. So they are never mapped: each value is copied out once, and
-/// checked before it is used.
+/// The job can write anything there, at any moment. So each value is copied out once, and checked before it is used.
+/// They are mapped, which unlike a descriptor is something that a watcher can have for thousands of processes.
 class ProbeTables {
  public:
   struct Contents {
     std::vector<std::pair<SiteId, Bytes>> live;  ///< A site may come more than once.
     bool is_complete = true;                     ///< No sample has been dropped, there or here.
     bool misses_malloc = false;
+    bool sees_every_malloc = true;
     bool has_unknown_python = false;
   };
 
   /// Empty unless `file` is a sealed memfd with tables of this very version.
-  static std::optional<ProbeTables> open(Descriptor file);
+  static std::optional<ProbeTables> open(const Descriptor& file);
 
   Contents read(SiteCatalog& catalog);
 
@@ -37,7 +43,11 @@ class ProbeTables {
   void ask_for_census() const;
 
  private:
-  explicit ProbeTables(Descriptor file) : file_(std::move(file)) {}
+  struct Unmap {
+    void operator()(wire::Tables* tables) const;
+  };
+
+  explicit ProbeTables(wire::Tables* tables) : tables_(tables) {}
 
   template <typename Item>
   [[nodiscard]] std::vector<Item> record(std::uint32_t ref) const;
@@ -46,7 +56,7 @@ class ProbeTables {
   StackId python_stack(std::uint32_t ref, SiteCatalog& catalog);
   StackId intern(const std::vector<std::optional<FrameId>>& frames, SiteCatalog& catalog);
 
-  Descriptor file_;
+  std::unique_ptr<wire::Tables, Unmap> tables_;
   bool lacked_room_ = false;
 
   // What has been read already, by its place in the tables.

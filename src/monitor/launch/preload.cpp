@@ -3,15 +3,14 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <random>
 
 #include "collect/system_files.hpp"
 #include "core/environment.hpp"
 #include "core/files.hpp"
 #include "core/folders.hpp"
-#include "core/names.hpp"
 #include "core/text.hpp"
+#include "probe/launch/injection.hpp"
 #include "probe/wire.hpp"
 
 namespace oomcast::monitor {
@@ -19,23 +18,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view probe_stem = "liboomcast_probe";
-
-/// Allocators whose operator new does not call malloc.
-constexpr std::array cxx_allocators = name_list("jemalloc", "tcmalloc", "mimalloc", "tbbmalloc");
-
-/// The loader splits LD_PRELOAD at these, and has no way to quote them.
-constexpr std::string_view separators = " :";
-
-bool can_be_listed(const fs::path& path) { return path.native().find_first_of(" :$") == std::string::npos; }
-
-std::string probe_file_for(std::string_view preloaded) {
-  const bool hooks_operators = std::ranges::any_of(
-      cxx_allocators, [&](std::string_view name) { return preloaded.find(name) != std::string_view::npos; });
-  return std::string(probe_stem) + (hooks_operators ? "_cxx.so" : ".so");
+/// LD_PRELOAD and PYTHONPATH are split at these characters or expand them, and have no way to quote them.
+bool can_be_listed(const fs::path& path) {
+  return path.native().find_first_of(" :$") == std::string::npos && path.native().size() < probe::longest_folder;
 }
 
-/// As `wire::socket_variable` defines it.
+/// As `wire::probe_variable` defines it.
 int confinement() {
   const std::string status = collect::SystemFiles().read("/proc/self/status").value_or("");
   return static_cast<int>(collect::field(status, "Seccomp").value_or(0) +
@@ -53,43 +41,23 @@ fs::path listable(const fs::path& target, const fs::path& home) {
   return fs::equivalent(link, target, error) ? link : fs::path();
 }
 
-/// The path to list for what is installed as `name` in ../lib. If there is none, `notices` says what is `lost`.
-fs::path installed(const fs::path& name, const fs::path& home, std::string_view lost,
-                   std::vector<std::string>& notices) {
+/// Whether `name` is installed and can be listed. If not, a notice says what is `lost`.
+bool is_usable(const fs::path& name, std::string_view lost, Preload& preload) {
   const fs::path path = installed_file(name);
   const bool exists = ::access(path.c_str(), R_OK) == 0;
-  fs::path listed = exists ? listable(path, home) : fs::path();
-  if (listed.empty()) {
-    notices.push_back(
-        fmt::format("{}: {} {}", lost, printable(path.native()),
-                    exists ? "cannot be preloaded; move it, or OOMCAST_HOME, to a path with no space or colon"
-                           : "is missing; install oomcast again"));
-  }
-  return listed;
+  if (exists && !preload.folder.empty()) return true;
+  preload.notices.push_back(
+      fmt::format("{}: {} {}", lost, printable(path.native()),
+                  exists ? "cannot be preloaded; move it, or OOMCAST_HOME, to a path with no space or colon"
+                         : "is missing; install oomcast again"));
+  return false;
 }
 
-void add_probe(const std::string& socket, const Settings& settings, Preload& preload) {
-  const std::string others = environment_variable("LD_PRELOAD").value_or("");
-  std::string libraries =
-      installed(probe_file_for(others), settings.home, "findings will name no line or library", preload.notices);
-  if (libraries.empty()) return;
-  // The probe comes first, so that it sees the calls to an allocator that is preloaded too. An outer oomcast's goes.
-  for (const std::string_view library : words(others, separators)) {
-    if (library.find(probe_stem) == std::string_view::npos) libraries.append(":").append(library);
-  }
-  preload.probe_socket = socket;
-  preload.environment["LD_PRELOAD"] = libraries;
-  preload.environment[wire::socket_variable] = fmt::format("{},{}", socket, confinement());
-}
-
-void add_hook(const std::string& socket, const Settings& settings, Preload& preload) {
-  const std::string folder = installed("oomcast/python/oomcast/_startup", settings.home,
-                                       "steps and the frameworks' counters will not be seen", preload.notices);
-  if (folder.empty()) return;
+/// With no probe to hide it, the hook can come in only through the job's own PYTHONPATH.
+void put_hook_in_path(const std::string& setting, Preload& preload) {
   const auto others = environment_variable("PYTHONPATH");
-  preload.hook_socket = socket;
-  preload.environment["PYTHONPATH"] = others ? folder + ":" + *others : folder;
-  preload.environment[wire::hook_variable] = fmt::format("{},{},{}", socket, settings.interval.count(), folder);
+  preload.variables["PYTHONPATH"] =
+      fmt::format("{0}/{1}:{0}/{1}/{2}{3}", preload.folder, wire::startup_folder, setting, others ? ":" + *others : "");
 }
 
 }  // namespace
@@ -97,9 +65,36 @@ void add_hook(const std::string& socket, const Settings& settings, Preload& prel
 Preload plan_preload(const Settings& settings) {
   const std::string name = fmt::format("oomcast-{}-{:08x}", ::getpid(), std::random_device()());
   Preload preload;
-  if (settings.use_probe) add_probe(name, settings, preload);
-  if (settings.use_hook) add_hook(name + "-python", settings, preload);
+  if (!settings.use_probe && !settings.use_hook) return preload;
+  preload.folder = listable(installed_file("").parent_path(), settings.home);
+
+  std::string hook_setting;
+  if (settings.use_hook &&
+      is_usable(wire::startup_folder, "steps and the frameworks' counters will not be seen", preload)) {
+    preload.hook_socket = name + "-python";
+    hook_setting = fmt::format("{},{}", preload.hook_socket, settings.interval.count());
+    preload.variables[wire::hook_variable] = hook_setting;
+    if (!settings.use_probe) put_hook_in_path(hook_setting, preload);
+  }
+  if (settings.use_probe &&
+      is_usable(fmt::format("{}.so", probe::probe_stem), "findings will name no line or library", preload)) {
+    preload.probe_socket = name;
+    preload.probe_setting = fmt::format("{},{},{}", name, confinement(), hook_setting);
+  }
   return preload;
+}
+
+int exec_job(char* const* arguments, const Preload& preload) {
+  for (const auto& [name, value] : preload.variables) ::setenv(name.c_str(), value.c_str(), 1);
+  const auto exec = [&](char* const* environment) {
+    ::execvpe(arguments[0], arguments, environment);
+    return errno;
+  };
+  if (!preload.probe_setting) return exec(environ);
+  probe::Injection injection{.loader = probe::own_loader()};
+  probe::join(injection.folder, {preload.folder});
+  probe::join(injection.entry, {wire::probe_variable, "=", *preload.probe_setting});
+  return probe::start_with_probe(injection, {.path = arguments[0], .is_searched = true}, environ, exec);
 }
 
 }  // namespace oomcast::monitor

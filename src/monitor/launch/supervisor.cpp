@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <cerrno>
@@ -58,10 +57,7 @@ Supervisor::Inheritance::Inheritance() {
   ::sigaction(SIGCHLD, &by_default, &on_child);
 }
 
-Supervisor::Supervisor() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
-
-Supervisor::Launch Supervisor::launch(const std::vector<std::string>& command,
-                                      const std::map<std::string, std::string>& environment) {
+Supervisor::Launch Supervisor::launch(const std::vector<std::string>& command, const Preload& preload) {
   std::vector<std::string> words = command;
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
@@ -72,9 +68,7 @@ Supervisor::Launch Supervisor::launch(const std::vector<std::string>& command,
   if (job_ == 0) {
     ::sigaction(SIGCHLD, &inheritance_.on_child, nullptr);
     ::pthread_sigmask(SIG_SETMASK, &inheritance_.mask, nullptr);
-    for (const auto& [name, value] : environment) ::setenv(name.c_str(), value.c_str(), 1);
-    ::execvp(arguments.front(), arguments.data());
-    send_message(theirs, errno);
+    send_message(theirs, exec_job(arguments.data(), preload));
     ::_exit(not_found_status);
   }
   const int fork_error = errno;

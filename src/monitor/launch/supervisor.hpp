@@ -4,12 +4,12 @@
 
 #include <csignal>
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/report.hpp"
+#include "monitor/launch/preload.hpp"
 #include "monitor/launch/signal_witness.hpp"
 
 namespace oomcast::monitor {
@@ -26,11 +26,10 @@ class Supervisor {
     int failure_status = 0;  ///< 127 if the command was not found and 126 otherwise, as in a shell.
   };
 
-  /// Blocks every signal in this process for good, and makes it the parent of the job's orphans.
-  Supervisor();
+  /// Blocks every signal in this process for good.
+  Supervisor() = default;
 
-  /// `environment` is set on top of our own.
-  Launch launch(const std::vector<std::string>& command, const std::map<std::string, std::string>& environment);
+  Launch launch(const std::vector<std::string>& command, const Preload& preload);
 
   /// `on_other_exit` is told of each other child that ends meanwhile.
   JobExit wait_for_job(const std::function<void(int)>& on_other_exit);
