@@ -95,6 +95,7 @@ bench: all $(VENV)/installed $(PEERS)/installed
 	$(PYTHON) bench/big_logs.py
 	$(PYTHON) bench/watcher_cost.py
 	$(PYTHON) bench/alert_cost.py --apprise $(PEERS)/bin/apprise
+	$(PYTHON) bench/child_cost.py
 	$(PYTHON) bench/hook_cost.py --python $(TORCH_PYTHON)
 	$(PYTHON) bench/doctor_speed.py --python $(TORCH_PYTHON)
 	cmake --build --preset release --target recording_size week_recording malloc_loop forecast_loop agent_week
