@@ -2,7 +2,8 @@
 set(lint_unit reading)
 
 oomcast_module(core
-  SOURCES chronicle.cpp command_line.cpp curve.cpp descriptor.cpp files.cpp gpu_oom.cpp outcome.cpp spawn.cpp text.cpp
+  SOURCES chronicle.cpp command_line.cpp curve.cpp descriptor.cpp files.cpp gpu_oom.cpp masker/masker.cpp
+          masker/reports.cpp masker/search.cpp masker/tables.cpp masker/values.cpp outcome.cpp spawn.cpp text.cpp
           tongue.cpp unit_text.cpp
   LIBRARIES fmt::fmt)
 
@@ -111,7 +112,7 @@ oomcast_front_end("${CMAKE_CURRENT_BINARY_DIR}/front_end.html")
 oomcast_embed(oomcast_present present/page/html.cpp OOMCAST_FRONT_END_FILE "${CMAKE_CURRENT_BINARY_DIR}/front_end.html")
 
 oomcast_module(net
-  SOURCES gate.cpp http.cpp listener.cpp
+  SOURCES gate.cpp http.cpp listener.cpp local_server.cpp
   USES core
   LIBRARIES fmt::fmt ${CMAKE_DL_LIBS})
 
@@ -130,6 +131,7 @@ oomcast_module(monitor
   SOURCES attribution.cpp cause_teller.cpp context.cpp errands.cpp fleet_settings.cpp hand_off.cpp incident.cpp
           job_gpus.cpp
           job_hooks.cpp job_monitor.cpp job_topic.cpp launch/child.cpp launch/preload.cpp launch/signal_witness.cpp
+          job_secrets.cpp
           launch/supervisor.cpp log_replay.cpp models.cpp notifier.cpp outpost/identity.cpp outpost/job_outpost.cpp
           outpost/lookout.cpp outpost/outpost.cpp outpost/site.cpp pipeline.cpp post_mortem.cpp query_replay.cpp
           recall.cpp recorder.cpp replay.cpp reporter.cpp rescue.cpp run_job.cpp traces.cpp tuning.cpp watch_job.cpp

@@ -53,7 +53,7 @@ class Agent {
         settings_(std::move(settings)),
         watcher_(orders.from_prometheus ? Watcher::prometheus : Watcher::agent),
         source_(source_for(orders, settings_, signals)),
-        outpost_(settings_.fleet, settings_.fleet.open_listener(), watcher_, source_->interval()),
+        outpost_(settings_.fleet, settings_.home, settings_.fleet.open_listener(), watcher_, source_->interval()),
         roster_(forecast_options(), voice()) {
     start_courier();
   }

@@ -173,18 +173,21 @@ bool NodeSource::describe(const collect::ProcessGroup& group, Job& job, TrackedJ
   // A Slurm job begins as root's slurmstepd.
   if (identity.user == "root" && counters.user != 0) identity.user = names_.identity_of(group).user;
   const auto command = monitor::command_behind(files_, stat);
-  if (identity.process.empty()) identity.process = stat.name;
+  if (identity.process.empty()) identity.process = Masker().text(stat.name);
   if (command.empty()) return false;
   job.slurm = collect::read_environment(files_, stat.key.pid);
-  monitor::identify_by(stat, command, job.slurm, identity);
+  Masker masker = notify::masker_for(channels_);
+  masker.add_environment(job.slurm);
+  masker.add_command(command);
+  monitor::identify_by(stat, command, job.slurm, masker, identity);
   if (const auto end = collect::slurm_end_time(job.slurm); end && !identity.slurm_job.empty()) tracked.expect_end(*end);
   std::erase_if(job.slurm, [&](const auto& variable) {
     const auto& [name, value] = variable;
     const bool is_of_memory = name.starts_with("SLURM_MEM_PER_") || name.ends_with("PUS_ON_NODE");
     return identity.slurm_job.empty() || !is_of_memory;
   });
-  tracked.describe(shortened(notify::without_secrets(display_command(command), channels_), longest_command),
-                   stat.key.pid);
+  tracked.describe(shortened(display_command(command, masker), longest_command), stat.key.pid);
+  tracked.mask_with(std::move(masker));
   return true;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/digest.hpp"
+#include "core/masker/reports.hpp"
 #include "present/finding_text.hpp"
 #include "present/phrases.hpp"
 
@@ -130,7 +131,9 @@ Run TrackedJob::run() const {
 
 std::vector<Finding> TrackedJob::findings() const {
   const auto growth = diagnoser_ ? monitor::growth_of(host_resource, pipeline_.leaks()) : std::nullopt;
-  return growth ? diagnoser_->explain(*growth) : std::vector<Finding>();
+  auto found = growth ? diagnoser_->explain(*growth) : std::vector<Finding>();
+  for (Finding& finding : found) mask_finding(finding, masker_);
+  return found;
 }
 
 monitor::Reporter& TrackedJob::reporter() {

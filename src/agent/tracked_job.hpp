@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "core/masker/masker.hpp"
 #include "diagnose/diagnoser.hpp"
 #include "fleet/dossier.hpp"
 #include "monitor/pipeline.hpp"
@@ -28,6 +29,8 @@ class TrackedJob {
   JobIdentity& identity() { return identity_; }
   [[nodiscard]] const JobIdentity& identity() const { return identity_; }
   void describe(std::string command, int pid);
+  /// For the names in its findings.
+  void mask_with(Masker masker) { masker_ = std::move(masker); }
 
   /// When its scheduler will end it.
   void expect_end(Moment end) { pipeline_.expect_end(end - identity_.started); }
@@ -67,6 +70,7 @@ class TrackedJob {
 
   JobIdentity identity_;
   std::string command_;
+  Masker masker_;
   int pid_ = 0;
   const Voice* voice_;
   monitor::Pipeline pipeline_;

@@ -12,6 +12,7 @@
 #include "cli/output.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
+#include "net/local_server.hpp"
 #include "notify/url.hpp"
 
 namespace oomcast::cli {
@@ -21,29 +22,43 @@ constexpr Flag once{"--once", "", "Print the list and exit, as in a pipe"};
 constexpr Flag ascii{"--ascii", "", "Draw in ASCII, whatever the locale"};
 constexpr int once_columns = 120;
 
+std::optional<std::uint16_t> port_if_local(const net::Address& address) {
+  return net::is_this_machine(address.host) ? std::optional(address.port) : std::nullopt;
+}
+
 top::Server server_at(net::Address address, const monitor::Settings& settings) {
   if (address.host == "0.0.0.0") address.host = "127.0.0.1";
   if (address.host == "::") address.host = "::1";
-  // This machine shows all without the token, and whoever holds the port may not be the agent.
-  const bool is_here = address.host == "localhost" || address.host == "::1" || address.host.starts_with("127.");
   return {.url = fmt::format("http://{}/", address.text()),
           .name = address.text(),
-          .token = is_here ? "" : settings.fleet.gate.token,
-          .is_direct = true};
+          .configured_token = settings.fleet.gate.token,
+          .is_direct = true,
+          .local_port = port_if_local(address),
+          .home = settings.home};
+}
+
+top::Server server_at(notify::Url url, const monitor::Settings& settings) {
+  top::Server server{.name = url.host, .configured_token = settings.fleet.gate.token, .home = settings.home};
+  for (const auto& [name, value] : url.parameters()) {
+    if (name == "token") server.token = printable(value);
+  }
+  url.query.clear();
+  if (!url.path.ends_with('/')) url.path += '/';
+  server.url = url.text();
+  server.ca_file = settings.fleet.endpoint(server.url).ca_file;
+  auto address = net::Address::parse(url.host + (url.scheme == "https" ? ":443" : ":80"));
+  if (!address) address = net::Address::parse(url.host);
+  server.local_port = address ? port_if_local(*address) : std::nullopt;
+  server.is_direct = server.local_port.has_value();
+  return server;
 }
 
 top::Server server_named(const std::string& name, const monitor::Settings& settings) {
-  if (!contains(name, "://")) {
-    const auto on_agents_port = net::Address::parse(fmt::format("{}:{}", name, settings.agent.listen.port));
-    const bool is_bare_host = on_agents_port && !net::Address::parse(name);
-    return server_at(is_bare_host ? *on_agents_port : read_address("top", name), settings);
-  }
-  std::string url = read_server_url("top", name);
-  if (!url.ends_with('/')) url += '/';
-  return {.url = url,
-          .name = notify::Url::parse(url).value_or(notify::Url()).host,
-          .token = settings.fleet.gate.token,
-          .ca_file = settings.fleet.endpoint(url).ca_file};
+  if (contains(name, "://"))
+    return server_at(notify::Url::parse(read_server_url("top", name)).value_or(notify::Url()), settings);
+  const auto on_agents_port = net::Address::parse(fmt::format("{}:{}", name, settings.agent.listen.port));
+  const bool is_bare_host = on_agents_port && !net::Address::parse(name);
+  return server_at(is_bare_host ? *on_agents_port : read_address("top", name), settings);
 }
 
 /// Sets the locale, by which ncurses writes and measures characters.

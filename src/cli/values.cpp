@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/command_line.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
@@ -54,7 +55,7 @@ Language read_language(std::string_view place, std::string_view text) {
 std::string read_job_name(std::string_view place, std::string_view text) {
   if (trim(text).empty() || printable(text) != text)
     throw UserError(fmt::format("{}: {} is not a name; write for example resnet-nightly", place, excerpt(text)));
-  return std::string(text);
+  return masked_command(std::string(text), Masker::of_this_process());
 }
 
 std::size_t read_count(std::string_view place, std::string_view text, std::size_t least, std::size_t most) {

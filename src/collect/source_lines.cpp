@@ -4,7 +4,6 @@
 
 #include <system_error>
 
-#include "core/command_line.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 
@@ -15,15 +14,21 @@ constexpr int lines_around = 5;
 constexpr std::size_t largest_source = 4U << 20U;
 constexpr std::size_t longest_source_line = 240;
 
+std::string_view first_lines(std::string_view text, std::int64_t count) {
+  std::size_t end = 0;
+  for (; count > 0 && end < text.size(); --count) end = std::min(text.find('\n', end), text.size()) + 1;
+  return text.substr(0, end);
+}
+
 std::string shown_line(std::string_view line) {
   if (line.ends_with('\r')) line.remove_suffix(1);
-  // Masked before it is cut, since half a token is not recognised.
-  return shortened(printable(mask_code(replaced(line, "\t", "    "))), longest_source_line);
+  return shortened(printable(replaced(line, "\t", "    ")), longest_source_line);
 }
 
 }  // namespace
 
-std::optional<SourceLines> read_source_lines(const Frame& place, std::chrono::system_clock::time_point job_start) {
+std::optional<SourceLines> read_source_lines(const Frame& place, std::chrono::system_clock::time_point job_start,
+                                             const Masker& masker) {
   struct stat status{};
   if (place.line <= 0 || ::stat(place.file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   std::string content;
@@ -38,6 +43,8 @@ std::optional<SourceLines> read_source_lines(const Frame& place, std::chrono::sy
                      .line = place.line,
                      .first_line = std::max(1, place.line - lines_around),
                      .is_newer_than_job = std::chrono::system_clock::from_time_t(status.st_mtime) > job_start};
+  // From the file's start, since only that tells whether a line is in a string, and before lines are cut.
+  content = masker.code(first_lines(content, std::int64_t{place.line} + lines_around));
   std::string_view rest = content;
   if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
   int number = 1;

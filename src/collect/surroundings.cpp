@@ -10,8 +10,6 @@
 namespace oomcast::collect {
 namespace {
 
-constexpr std::size_t longest_fact = 200;
-
 /// Only these are kept, since any other may hold a secret.
 constexpr std::array telling_variables =
     name_list("CUDA_VISIBLE_DEVICES", "GLIBC_TUNABLES", "MALLOC_ARENA_MAX", "MALLOC_CONF", "MALLOC_MMAP_THRESHOLD_",
@@ -24,7 +22,7 @@ constexpr std::array telling_packages = name_list("av", "decord", "h5py", "jaxli
                                                   "tensorflow", "torch", "torchaudio", "torchvision");
 
 void note_fact(Labels& facts, std::string_view name, std::string_view value) {
-  if (!trim(value).empty()) facts[std::string(name)] = printable(shortened(trim(value), longest_fact));
+  if (!trim(value).empty()) facts[std::string(name)] = printable(trim(value));
 }
 
 /// The folders of the telling packages that have a file in `maps`.

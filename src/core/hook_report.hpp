@@ -53,7 +53,8 @@ struct Container {
   std::string path;
   std::string type;
   std::int64_t items = 0;
-  Bytes item_size;  ///< An estimate, from the newest items.
+  Bytes item_size;            ///< An estimate, from the newest items.
+  std::size_t path_hash = 0;  ///< Tells apart paths that read the same once they are masked and cut.
 };
 
 struct FrameworkOom {

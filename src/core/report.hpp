@@ -104,6 +104,7 @@ struct Report {
   std::vector<SourceLines> sources;
   Labels environment;                          ///< Of the machine and the job; variables go by their own names.
   std::shared_ptr<const Chronicle> chronicle;  ///< May be null. That of a live job goes on growing.
+  bool hides_findings = false;                 ///< From a visitor who is not the job's owner.
 
   /// Empty if there is none.
   [[nodiscard]] std::optional<Curve> curve_of(const std::string& series) const {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/masker/masker.hpp"
+
 namespace oomcast {
 namespace {
 
@@ -81,6 +83,8 @@ std::string shortened(std::string_view text, std::size_t most_bytes) {
 }
 
 std::string excerpt(std::string_view text) {
+  const std::string masked = Masker::of_this_process().text(text);
+  text = masked;
   const std::size_t longest = std::min<std::size_t>(text.find("://"), 57) + 3;
   return "'" + printable(text.substr(0, longest)) + (text.size() > longest ? "...'" : "'");
 }

@@ -17,6 +17,8 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
+constexpr bool is_alphanumeric(char c) { return is_letter(c) || is_digit(c); }
+
 constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
@@ -51,8 +53,8 @@ std::string_view whole_characters(std::string_view text, std::size_t most_bytes)
 /// The same, ending in `...` if something is cut.
 std::string shortened(std::string_view text, std::size_t most_bytes);
 
-/// `text` made printable and cut to a length that suits an error message, in quotes. A URL is cut after its scheme,
-/// since a webhook's URL is its secret.
+/// `text` masked, made printable and cut to a length that suits an error message, in quotes. A URL is cut after its
+/// scheme, since a webhook's URL is its secret.
 std::string excerpt(std::string_view text);
 
 /// The finite number that all of `text` spells.

@@ -1,5 +1,9 @@
 #include "courier/delivery.hpp"
 
+#include <algorithm>
+#include <utility>
+
+#include "core/command_line.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
 #include "courier/signing.hpp"
@@ -46,31 +50,48 @@ notify::Outcome attempt(const notify::Letter& letter, const notify::Channel& cha
   }
 }
 
+/// An earlier version, which knew fewer secrets, may have left the letter in the outbox.
+notify::Letter masked_again(notify::Letter letter) {
+  const Masker masker;
+  Bulletin& bulletin = letter.bulletin;
+  const std::string job = std::exchange(bulletin.job, masked_command(bulletin.job, masker));
+  const auto mask = [&](std::string& line) {
+    line = !job.empty() && contains(line, job) ? replaced(line, job, bulletin.job) : masker.text(line);
+  };
+  for (Wording* const wording : {&bulletin.english, &bulletin.chinese}) {
+    mask(wording->headline);
+    std::ranges::for_each(wording->lines, mask);
+  }
+  return letter;
+}
+
+/// `problem` as one short line, without the secrets of the channel or of a proxy. Servers quote requests in their
+/// errors.
+std::string shown_problem(std::string_view problem, const notify::Channel& channel) {
+  Masker masker;
+  for (const char* const name : {"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"})
+    masker.add_secret(environment_variable(name).value_or(""));
+  if (const auto url = notify::Url::parse(channel.url); url && !url->login.empty())
+    masker.add_secret(base64(url->user() + ":" + url->password()));
+  for (const std::string& secret : channel.secrets()) masker.add_secret(secret);
+
+  const std::string masked = masker.text(problem);
+  std::string line;
+  for (const std::string_view word : words(masked)) line.append(line.empty() ? "" : " ").append(word);
+  return shortened(printable(line), longest_problem);
+}
+
 }  // namespace
 
 notify::Outcome deliver(const notify::Letter& letter, const notify::Channel& channel) {
   notify::Outcome outcome;
   try {
-    outcome = attempt(letter, channel);
+    outcome = attempt(masked_again(letter), channel);
   } catch (const std::exception& error) {
     outcome = {notify::Outcome::Result::refused, error.what()};
   }
-  outcome.problem = scrubbed(outcome.problem, channel);
+  outcome.problem = shown_problem(outcome.problem, channel);
   return outcome;
-}
-
-std::string scrubbed(std::string problem, const notify::Channel& channel) {
-  const auto hide = [&](const std::string& secret) { problem = replaced(problem, secret, "***"); };
-  for (const char* const name : {"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}) {
-    if (const auto proxy = environment_variable(name)) hide(*proxy);
-  }
-  if (const auto url = notify::Url::parse(channel.url); url && !url->login.empty())
-    hide(base64(url->user() + ":" + url->password()));
-  for (const std::string& secret : channel.secrets()) hide(secret);
-
-  std::string line;
-  for (const std::string_view word : words(problem)) line.append(line.empty() ? "" : " ").append(word);
-  return shortened(printable(line), longest_problem);
 }
 
 }  // namespace oomcast::courier

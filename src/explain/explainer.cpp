@@ -32,7 +32,7 @@ class OwnLines {
 Explanation Explainer::explain(ingest::Input log, bool has_failed, std::optional<GpuOom> event) {
   ingest::require_text(log);
   ingest::LineReader lines(std::move(log), longest_line_in_mib);
-  Trail trail(classifier_);
+  Trail trail(classifier_, masker_);
   OwnLines own_lines;
   std::string room;
   while (const auto line = lines.next()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/gpu_oom.hpp"
+#include "core/masker/masker.hpp"
 #include "core/problem.hpp"
 #include "explain/classifier.hpp"
 #include "ingest/text/input.hpp"
@@ -10,8 +11,9 @@ namespace oomcast::explain {
 /// Finds out from a job's log why it failed.
 class Explainer {
  public:
-  /// Throws `UserError` if the signatures cannot be compiled.
-  explicit Explainer(Signatures signatures) : signatures_(std::move(signatures)), classifier_(signatures_) {}
+  /// Throws `UserError` if the signatures cannot be compiled. `masker` is for the lines that are quoted.
+  explicit Explainer(Signatures signatures, Masker masker = Masker::of_this_process())
+      : signatures_(std::move(signatures)), classifier_(signatures_), masker_(std::move(masker)) {}
 
   /// Streams the log. `has_failed` is whether the job is known to have. Throws `UserError` if the log is no text.
   Explanation explain(ingest::Input log, bool has_failed = false, std::optional<GpuOom> event = std::nullopt);
@@ -21,6 +23,7 @@ class Explainer {
  private:
   Signatures signatures_;
   Classifier classifier_;
+  Masker masker_;
 };
 
 }  // namespace oomcast::explain

@@ -27,11 +27,17 @@ constexpr std::size_t most_figures_text = 16384;
 /// A message may be wrapped over so many lines. TensorFlow's totals come after a dump of any length.
 constexpr std::int64_t lines_of_message = 24;
 
-/// As much of a long line as is worth keeping, from shortly before what `row` matches.
-std::string_view telling_part(const Signature* row, std::string_view text) {
+/// `length` bytes of `text`, from `lead` before what `row` matches.
+std::string_view part_around(const Signature* row, std::string_view text, std::size_t lead, std::size_t length) {
+  const std::size_t at = row != nullptr && text.size() > length ? place_of_match(row->match, text) : 0;
+  return text.substr(at - std::min(at, lead), length);
+}
+
+/// As much of a long line as is worth keeping. More of it is masked, since half a secret is not recognised.
+std::string telling_part(const Signature* row, std::string_view text, const Masker& masker) {
   constexpr std::size_t lead = 120;
-  const std::size_t at = row != nullptr && text.size() > longest_text ? place_of_match(row->match, text) : 0;
-  return text.substr(at - std::min(at, lead), longest_text);
+  const std::string masked = masker.text(part_around(row, text, longest_text, 3 * longest_text));
+  return std::string(part_around(row, masked, lead, longest_text));
 }
 
 std::string_view without_rank(std::string_view text) {
@@ -72,8 +78,7 @@ void Trail::take(std::string_view text, std::int64_t line) {
   if (sense.row != nullptr || sense.is(Marker::exception)) {
     sight(sense, text, line);
   } else if (sense.is(Marker::failure)) {
-    if (!last_failure_)
-      last_failure_ = {.line = line, .order = order_, .text = std::string(text.substr(0, longest_text))};
+    if (!last_failure_) last_failure_ = {.line = line, .order = order_, .text = telling_part(nullptr, text, *masker_)};
     last_failure_->progress = progress_;
     last_failure_->latest = order_;
     last_trouble_ = order_;
@@ -113,7 +118,7 @@ void Trail::sight(const LineSense& sense, std::string_view text, std::int64_t li
     same->progress = progress_;
     return;
   }
-  fresh.text = telling_part(fresh.row, text);
+  fresh.text = telling_part(fresh.row, text, *masker_);
   if (fresh.row != nullptr && fresh.row->kind == full_card_kind) {
     fresh.figures = trim(fresh.text);
     if (gathering_for_ == 0 || fresh.weight == Weight::cause) gathering_for_ = order_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/gpu_oom.hpp"
+#include "core/masker/masker.hpp"
 #include "explain/classifier.hpp"
 
 namespace oomcast::explain {
@@ -18,8 +19,8 @@ struct Sighting {
   std::int64_t line = 0;
   std::int64_t order = 0;   ///< A count of lines, in which each drawing of a bar and each part of a folded line is one.
   std::int64_t latest = 0;  ///< The same, of its last repetition.
-  std::string text;
-  std::string figures;  ///< For a GPU that is out of memory: the lines around it that may give sizes.
+  std::string text;         ///< With secrets masked.
+  std::string figures;      ///< For a GPU that is out of memory: the lines around it that may give sizes.
   std::optional<GpuOomCause> known_cause;  ///< From oomcast's own event, which knows more than the message.
   std::int64_t progress = 0;
   bool is_raised = false;        ///< It is an exception's message, and not just a line of the log.
@@ -37,7 +38,9 @@ class Trail {
     std::optional<Sighting> last_failure;  ///< A line that says only that the job failed, with no progress after it.
   };
 
-  explicit Trail(Classifier& classifier) : classifier_(&classifier) { classifier.restart(); }
+  Trail(Classifier& classifier, const Masker& masker) : classifier_(&classifier), masker_(&masker) {
+    classifier.restart();
+  }
 
   /// `text` is plain.
   void take(std::string_view text, std::int64_t line);
@@ -55,6 +58,7 @@ class Trail {
   void pass_if(const auto& is_past);
 
   Classifier* classifier_;
+  const Masker* masker_;
   std::vector<Sighting> open_;
   std::map<const Signature*, Sighting> passed_;
   std::optional<Sighting> last_failure_;

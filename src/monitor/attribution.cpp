@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "collect/ranks.hpp"
+#include "core/masker/reports.hpp"
 #include "diagnose/knowledge.hpp"
 #include "monitor/pipeline.hpp"
 
@@ -20,8 +21,9 @@ constexpr Seconds object_lease = 10s;
 
 }  // namespace
 
-Attribution::Attribution(collect::LocalListener probes)
-    : collector_(collect::SystemFiles()),
+Attribution::Attribution(collect::LocalListener probes, const Masker& masker)
+    : masker_(&masker),
+      collector_(collect::SystemFiles()),
       diagnoser_(collector_.catalog(), [this](std::span<Frame* const> frames) { symbols_.name(frames); }) {
   if (probes.socket) collector_.listen_for_probes(std::move(probes.socket));
   if (!probes.problem.empty()) notices_.push_back(probes.problem + "; findings will name no line or library");
@@ -79,6 +81,7 @@ void Attribution::refresh(std::span<const Leak> leaks) {
     if (finding.resource != host_resource) finding.advice = diagnose::advice_for(finding, {});
   }
   name_ranks();
+  for (Finding& finding : findings_) mask_finding(finding, *masker_);
   holders_.name(findings_);
   std::ranges::stable_sort(findings_, std::greater(), &Finding::growth);
 }

@@ -10,6 +10,7 @@
 #include "collect/evidence_collector.hpp"
 #include "collect/host_collector.hpp"
 #include "collect/symbols.hpp"
+#include "core/masker/masker.hpp"
 #include "diagnose/diagnoser.hpp"
 #include "diagnose/gpu_diagnoser.hpp"
 #include "diagnose/holders.hpp"
@@ -21,7 +22,7 @@ namespace oomcast::monitor {
 class Attribution {
  public:
   /// Without a socket, the job has no probe.
-  explicit Attribution(collect::LocalListener probes);
+  Attribution(collect::LocalListener probes, const Masker& masker);
 
   /// Can be read when `admit_probes` has work. Negative without the probe.
   [[nodiscard]] int descriptor();
@@ -49,6 +50,7 @@ class Attribution {
  private:
   void name_ranks();
 
+  const Masker* masker_;
   collect::EvidenceCollector collector_;
   collect::Symbols symbols_;
   diagnose::Diagnoser diagnoser_;

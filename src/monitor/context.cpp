@@ -4,6 +4,7 @@
 
 #include "collect/source_lines.hpp"
 #include "collect/surroundings.hpp"
+#include "core/text.hpp"
 #include "core/unit_text.hpp"
 
 namespace oomcast::monitor {
@@ -11,15 +12,18 @@ namespace {
 
 constexpr Seconds first_survey = 500ms;
 constexpr double survey_backoff = 3;
+constexpr std::size_t longest_fact = 200;
 constexpr std::size_t most_sources = 256;
 
 }  // namespace
 
-Context::Context(const Settings& settings, const collect::Environment& environment, Seconds job_age)
-    : facts_(collect::describe_machine(collect::SystemFiles(), environment)),
+Context::Context(const Settings& settings, const collect::Environment& environment, Seconds job_age,
+                 const Masker& masker)
+    : masker_(&masker),
       keeps_source_(settings.keep_source),
       job_start_(std::chrono::system_clock::now() - std::chrono::round<std::chrono::milliseconds>(job_age)),
       next_look_(job_age > 0s ? 0s : first_survey) {
+  for (const auto& [name, value] : collect::describe_machine(collect::SystemFiles(), environment)) note(name, value);
   note("oomcast", OOMCAST_VERSION);
   note("interval", format_duration(settings.interval));
 }
@@ -34,7 +38,7 @@ void Context::observe(Seconds now, const std::vector<collect::Process>& processe
 }
 
 void Context::note(const std::string& name, const std::string& value) {
-  if (!value.empty()) facts_[name] = value;
+  if (!value.empty()) facts_[name] = shortened(masker_->text(value), longest_fact);
 }
 
 void Context::add_to(Report& report) {
@@ -44,7 +48,7 @@ void Context::add_to(Report& report) {
     if (sources_.size() > most_sources) sources_.clear();
     const auto [known, is_new] = sources_.try_emplace({finding.place->file, finding.place->line});
     auto& source = known->second;
-    if (is_new) source = collect::read_source_lines(*finding.place, job_start_);
+    if (is_new) source = collect::read_source_lines(*finding.place, job_start_, *masker_);
     if (source && std::ranges::count(report.sources, *source) == 0) report.sources.push_back(*source);
   }
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "collect/procfs.hpp"
+#include "core/masker/masker.hpp"
 #include "core/report.hpp"
 #include "monitor/settings.hpp"
 
@@ -17,7 +18,7 @@ namespace oomcast::monitor {
 /// while the job runs, since by the time of the report the code has often been mended.
 class Context {
  public:
-  Context(const Settings& settings, const collect::Environment& environment, Seconds job_age);
+  Context(const Settings& settings, const collect::Environment& environment, Seconds job_age, const Masker& masker);
 
   /// With each sample. The largest process is looked at ever more seldom, as it comes to have loaded all that it needs.
   void observe(Seconds now, const std::vector<collect::Process>& processes);
@@ -27,6 +28,7 @@ class Context {
   void add_to(Report& report);
 
  private:
+  const Masker* masker_;
   Labels facts_;
   bool keeps_source_;
   std::chrono::system_clock::time_point job_start_;

@@ -22,8 +22,8 @@ std::string describe_stop(const HookState& state) {
 
 }  // namespace
 
-JobHooks::JobHooks(collect::LocalListener listener) {
-  if (listener.socket) collector_.emplace(std::move(listener.socket));
+JobHooks::JobHooks(collect::LocalListener listener, Masker& masker) {
+  if (listener.socket) collector_.emplace(std::move(listener.socket), masker);
   if (!listener.problem.empty()) problem_ = listener.problem + "; steps and the frameworks' counters are not seen";
 }
 

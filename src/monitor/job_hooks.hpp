@@ -16,7 +16,7 @@ namespace oomcast::monitor {
 class JobHooks {
  public:
   /// Without a socket, there are none.
-  explicit JobHooks(collect::LocalListener listener);
+  JobHooks(collect::LocalListener listener, Masker& masker);
 
   /// Can be read when `receive` has work. Negative without hooks.
   [[nodiscard]] int descriptor() const { return collector_ ? collector_->descriptor() : -1; }

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "collect/slurm.hpp"
+#include "core/command_line.hpp"
 #include "core/message.hpp"
 #include "monitor/recall.hpp"
 #include "present/finding_text.hpp"
@@ -40,29 +41,31 @@ forecast::Options for_job(forecast::Options options, const JobMonitor::Job& job)
 
 JobMonitor::JobMonitor(const Settings& settings, const Job& job, Sockets sockets)
     : settings_(settings),
+      secrets_(job.command, job.environment, settings.channels),
       run_{.id = store::Catalog::new_id(),
-           .command = notify::without_secrets(job.command, settings.channels),
+           .command = display_command(job.command, secrets_.masker()),
            .host = store::host_name(),
            .started = std::chrono::floor<std::chrono::seconds>(system_clock::now())},
       recall_notices_(recall(settings_, run_.command)),
       console_(STDERR_FILENO),
       host_(collect::SystemFiles(), {job.root, job.environment, settings.limit}),
-      hooks_(std::move(sockets.hooks)),
+      hooks_(std::move(sockets.hooks), secrets_.masker()),
       pipeline_(for_job(settings_.forecast, job)),
-      attribution_(std::move(sockets.probes)),
+      attribution_(std::move(sockets.probes), secrets_.masker()),
       rescue_(settings.on_critical),
-      context_(settings, job.environment, job.age) {
+      context_(settings, job.environment, job.age, secrets_.masker()) {
   if (settings.watch_gpus) {
     gpus_.emplace(collect::SystemFiles(),
                   collect::GpuCollector::Options{.driver = {settings.gpu_period(), settings.gpu_timeout, origin_},
                                                  .environment = job.environment,
                                                  .job_is_new = job.root.is_launcher});
   }
-  if (job.root.is_launcher) post_mortem_.emplace(settings.signature_files);
+  if (job.root.is_launcher) post_mortem_.emplace(settings.signature_files, secrets_.masker());
   if (settings.record) recorder_.emplace(store::Catalog(settings.home).path_of(run_.id));
   if (!settings.channels.empty()) notifier_.emplace(settings, run_, job.root.pid, job.environment);
   try {
-    if (settings.fleet.is_on()) outpost_.emplace(settings, std::move(sockets.server), run_, job.environment);
+    if (settings.fleet.is_on())
+      outpost_.emplace(settings, std::move(sockets.server), run_, job.environment, secrets_.masker());
   } catch (const std::runtime_error& error) {
     handle({.notices = {std::string("there will be no metrics: ") + error.what()}});
   }
@@ -196,6 +199,7 @@ void JobMonitor::sample(Seconds time) {
   extra_sample_.reset();
   host_.adopt(attribution_.newcomers());
   Observation observation = host_.sample(time);
+  secrets_.observe(host_.tree().processes(), observation);
   add_hook_reports(observation);
   handle(observation);
   if (incident_.is_open()) incident_.update(time, pipeline_.resources());

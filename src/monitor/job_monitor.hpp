@@ -12,6 +12,7 @@
 #include "monitor/context.hpp"
 #include "monitor/job_gpus.hpp"
 #include "monitor/job_hooks.hpp"
+#include "monitor/job_secrets.hpp"
 #include "monitor/notifier.hpp"
 #include "monitor/outpost/job_outpost.hpp"
 #include "monitor/pipeline.hpp"
@@ -29,7 +30,7 @@ class JobMonitor {
   struct Job {
     collect::TreeRoot root;
     collect::Environment environment;
-    std::string command;  ///< As it may be shown and stored.
+    std::vector<std::string> command;
     std::vector<std::string> notices;
     Seconds age{};  ///< For how long it has been running.
   };
@@ -77,6 +78,7 @@ class JobMonitor {
 
   Settings settings_;
   std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
+  JobSecrets secrets_;
   Run run_;
   std::vector<std::string> recall_notices_;
   present::Console console_;

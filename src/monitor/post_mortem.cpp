@@ -62,8 +62,8 @@ bool is_about(const Problem& problem, const Series& series) {
 
 }  // namespace
 
-PostMortem::PostMortem(std::vector<std::filesystem::path> signature_files)
-    : signature_files_(std::move(signature_files)) {
+PostMortem::PostMortem(std::vector<std::filesystem::path> signature_files, const Masker& masker)
+    : signature_files_(std::move(signature_files)), masker_(&masker) {
   if (struct stat status{}; ::fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode)) start_ = status.st_size;
 }
 
@@ -87,10 +87,10 @@ PostMortem::Result PostMortem::examine(const JobExit& exit, const std::string& l
   std::optional<std::string> notice;
   std::optional<explain::Explainer> explainer;
   try {
-    explainer.emplace(explain::load_signatures(signature_files_));
+    explainer.emplace(explain::load_signatures(signature_files_), *masker_);
   } catch (const UserError& error) {
     notice = fmt::format("your signatures were not used: {}", error.what());
-    explainer.emplace(explain::load_signatures({}));
+    explainer.emplace(explain::load_signatures({}), *masker_);
   }
   const Tail tail = read_standard_error();
   auto both = explained(*explainer, tail.text + '\n' + last_words, event);

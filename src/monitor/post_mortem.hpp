@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/masker/masker.hpp"
 #include "core/report.hpp"
 
 namespace oomcast::monitor {
@@ -16,7 +17,7 @@ namespace oomcast::monitor {
 class PostMortem {
  public:
   /// Notes how much is in the file already. The job has the same standard error as this process.
-  explicit PostMortem(std::vector<std::filesystem::path> signature_files);
+  PostMortem(std::vector<std::filesystem::path> signature_files, const Masker& masker);
 
   struct Result {
     Explanation explanation;            ///< Empty unless the job has failed.
@@ -36,6 +37,7 @@ class PostMortem {
   [[nodiscard]] Tail read_standard_error() const;
 
   std::vector<std::filesystem::path> signature_files_;
+  const Masker* masker_;
   std::optional<off_t> start_;  ///< Empty unless standard error is a file.
 };
 

@@ -2,7 +2,6 @@
 
 #include <sys/prctl.h>
 
-#include "core/command_line.hpp"
 #include "core/message.hpp"
 #include "monitor/hand_off.hpp"
 #include "monitor/job_monitor.hpp"
@@ -63,7 +62,7 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
                                          .has_probes = static_cast<bool>(sockets.probes.socket),
                                          .excluded = {::getpid(), supervisor.witness_pid()}},
                                 .environment = collect::read_environment(collect::SystemFiles(), ::getpid()),
-                                .command = display_command(command),
+                                .command = command,
                                 .notices = preload.notices};
       watch_for(parent, job, settings, std::move(sockets), deliver);
     } catch (const std::exception& error) {

@@ -6,7 +6,6 @@
 #include <csignal>
 
 #include "collect/clocks.hpp"
-#include "core/command_line.hpp"
 #include "core/error.hpp"
 #include "monitor/job_monitor.hpp"
 
@@ -50,11 +49,11 @@ Report watch_job(int pid, const Settings& settings, const std::string& hook_sock
   }
 
   const Descriptor stop_requests = catch_stop_requests();
-  const std::string command = display_command(collect::read_command(files, pid));
+  const std::vector<std::string> command = collect::read_command(files, pid);
   JobMonitor monitor(settings,
                      {.root = {.pid = pid, .excluded = {::getpid()}},
                       .environment = collect::read_environment(files, pid),
-                      .command = command.empty() ? stat->name : command,
+                      .command = command.empty() ? std::vector{stat->name} : command,
                       .age = age_of(stat->key)},
                      {.hooks = collect::listen_at(hook_socket), .server = settings.fleet.open_listener()});
   monitor.announce();

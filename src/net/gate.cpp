@@ -1,8 +1,10 @@
 #include "net/gate.hpp"
 
 #include <arpa/inet.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <random>
 
 #include "core/text.hpp"
 #include "net/listener.hpp"
@@ -45,15 +47,15 @@ Access Gate::access_for(const Request& request) const {
 
   constexpr std::string_view scheme = "bearer ";
   const std::string credentials = header_of(request, "authorization");
-  if (!token.empty() && lowercase(credentials).starts_with(scheme) &&
-      is_same_secret(trim(std::string_view(credentials).substr(scheme.size())), token))
-    return Access::all;
+  const bool has_bearer = lowercase(credentials).starts_with(scheme);
+  const std::string_view given = has_bearer ? trim(std::string_view(credentials).substr(scheme.size())) : request.token;
+  const auto is_given = [&](const std::string& secret) { return !secret.empty() && is_same_secret(given, secret); };
+  return is_given(token) || is_given(own_token) ? Access::all : Access::figures;
+}
 
-  // A reverse proxy on this machine connects from the loopback interface, but speaks for someone else.
-  const bool is_relayed = request.headers.contains("forwarded") || request.headers.contains("x-forwarded-for") ||
-                          request.headers.contains("via");
-  const bool names_loopback = host == "localhost" || host == "::1" || (is_numeric(host) && host.starts_with("127."));
-  return request.is_from_loopback && names_loopback && !is_relayed ? Access::all : Access::figures;
+std::string new_token() {
+  std::random_device source("/dev/urandom");
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", source(), source(), source(), source());
 }
 
 }  // namespace oomcast::net

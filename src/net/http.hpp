@@ -37,7 +37,7 @@ using Cancel = std::function<bool()>;
 struct Request {
   std::string path;
   std::map<std::string, std::string> headers;  ///< By their names in lower case. Repeats are joined with commas.
-  bool is_from_loopback = false;
+  std::string token;                           ///< The query's `token` parameter.
 };
 
 struct Page {

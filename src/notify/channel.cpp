@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 
 #include "core/digest.hpp"
 #include "core/error.hpp"
@@ -110,7 +109,6 @@ std::vector<std::string> Channel::secrets() const {
     if (step.size() >= shortest_token) found.emplace_back(step);
   }
   std::erase(found, "");
-  std::ranges::sort(found, std::greater(), &std::string::size);
   return found;
 }
 
@@ -128,14 +126,14 @@ std::span<const Rate> rates_of(Service service) {
   }
 }
 
-std::string without_secrets(std::string text, std::span<const Channel> channels) {
+Masker masker_for(std::span<const Channel> channels) {
+  Masker masker;
   for (const Channel& channel : channels) {
     for (const std::string& secret : channel.secrets()) {
-      if (secret.size() >= (secret == channel.secret ? shortest_token : shortest_sure_token))
-        text = replaced(text, secret, "***");
+      if (secret.size() >= (secret == channel.secret ? shortest_token : shortest_sure_token)) masker.add_secret(secret);
     }
   }
-  return text;
+  return masker;
 }
 
 Service guess_service(std::string_view url) {

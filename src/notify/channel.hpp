@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/bulletin.hpp"
+#include "core/masker/masker.hpp"
 
 namespace oomcast::notify {
 
@@ -37,7 +38,7 @@ struct Channel {
   /// With nothing counted yet.
   [[nodiscard]] Remainder remainder() const;
 
-  /// Every piece of text that must not be shown, longest first.
+  /// Every piece of text that must not be shown.
   [[nodiscard]] std::vector<std::string> secrets() const;
 
   friend bool operator==(const Channel&, const Channel&) = default;
@@ -51,8 +52,8 @@ struct Rate {
 
 std::span<const Rate> rates_of(Service service);
 
-/// `text`, such as a job's command, with `***` for the channels' secrets. Those as short as a word are left.
-std::string without_secrets(std::string text, std::span<const Channel> channels);
+/// Knows the channels' secrets, but for those as short as a word, which would garble a job's text.
+Masker masker_for(std::span<const Channel> channels);
 
 /// The service whose URLs look like this one. Any other is a webhook.
 Service guess_service(std::string_view url);

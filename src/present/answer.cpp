@@ -134,6 +134,11 @@ class Answerer {
   }
 
   void tell_cause() {
+    if (report_->hides_findings) {
+      answer_.why = {tongue_.say("Hidden", "已隐藏"),
+                     tongue_.say("It takes the server's token.", "需要服务器的令牌。")};
+      return;
+    }
     const Finding* const finding = main_finding(*report_, *resource_);
     if (finding == nullptr) {
       const bool is_log = !report_->run;

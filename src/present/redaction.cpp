@@ -4,19 +4,15 @@ namespace oomcast::present {
 
 JobView without_code(const JobView& job) {
   const Report& whole = job.report;
-  Report report{.run = whole.run, .resources = whole.resources, .gauges = whole.gauges, .chronicle = whole.chronicle};
+  Report report{.run = whole.run,
+                .resources = whole.resources,
+                .gauges = whole.gauges,
+                .chronicle = whole.chronicle,
+                .hides_findings = true};
   if (report.run) report.run->command.clear();
   for (Resource& resource : report.resources) resource.series.labels.erase("limit_source");
   for (const Event& event : whole.events)
     report.events.push_back({.time = event.time, .kind = event.kind, .gpu_oom = event.gpu_oom});
-  for (const Finding& finding : whole.findings) {
-    report.findings.push_back({.cause = finding.cause,
-                               .growth = finding.growth,
-                               .share = finding.share,
-                               .library = finding.library,
-                               .resource = finding.resource,
-                               .rank = finding.rank});
-  }
   return {.identity = job.identity,
           .report = std::move(report),
           .is_left_to_run = job.is_left_to_run,

@@ -1,4 +1,5 @@
-// What anyone who can reach the server may see: only what is known to hold no command, path or name from the job.
+// What anyone who can reach the server may see: only what is known to hold no command, finding, path or name from
+// the job.
 #pragma once
 
 #include "core/board.hpp"

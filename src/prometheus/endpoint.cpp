@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/masker/masker.hpp"
 #include "core/text.hpp"
 
 namespace oomcast::prometheus {
@@ -20,7 +21,7 @@ std::string problem_in(const net::Answer& answer) {
   if (answer.status == 0) return printable(answer.problem);
   if (answer.status == 401 || answer.status == 403)
     return fmt::format("HTTP {}; give a login in the URL, or prometheus.token in the config", answer.status);
-  const std::string_view text = trim(answer.body);
+  const std::string text = Masker::of_this_process().text(trim(answer.body));
   if (text.empty() || text.starts_with('<')) return fmt::format("HTTP {}; check the URL", answer.status);
   return fmt::format("HTTP {}: {}", answer.status, printable(shortened(text.substr(0, text.find('\n')), 200)));
 }

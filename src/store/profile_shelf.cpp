@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/command_line.hpp"
 #include "core/digest.hpp"
 #include "core/text.hpp"
 #include "store/json_file.hpp"
@@ -68,7 +69,7 @@ std::vector<std::filesystem::path> ProfileShelf::list() const { return files_in(
 Profile ProfileShelf::read(const std::filesystem::path& path) {
   Profile profile;
   read_json(path, profile_format, [&](const Json& json) {
-    profile.job = printable(json.at("job").get<std::string>());
+    profile.job = masked_command(printable(json.at("job").get<std::string>()), Masker::of_this_process());
     for (const Json& run : json.at("runs")) profile.runs.push_back(run_from(run));
   });
   return profile;

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "core/error.hpp"
+#include "core/masker/reports.hpp"
 #include "core/text.hpp"
 #include "store/live_mark.hpp"
 #include "store/report_tables.hpp"
@@ -76,7 +77,7 @@ Sample take_sample(Statement& row, std::int64_t time_ms, const GpuActivity& acti
           .limit = row.take<std::optional<Bytes>>(),
           .peak = row.take<Bytes>(),
           .step = row.take<std::optional<std::int64_t>>(),
-          .phase = row.take<std::string>(),
+          .phase = Masker::of_this_process().text(row.take<std::string>()),
           .source = row.take<Source>(),
           .activity = activity};
 }
@@ -122,6 +123,7 @@ void add_gauge_point(const Gauge& track, Seconds time, Statement& row, Chronicle
     chronicle.add(track, stretch);
   } else if (auto process = process_named(track.subject)) {
     process->used = stretch.high;
+    process->name = Masker::of_this_process().text(process->name);
     chronicle.add(*process, stretch);
   }
 }
@@ -141,6 +143,7 @@ Report read_recording(const std::filesystem::path& path) {
   return with_recording(path, [](Database& database, LiveMark mark) {
     database.execute("BEGIN");
     Report report = read_report(database);
+    mask_stored_report(report, Masker::of_this_process());
     if (report.run && report.run->state == RunState::running && !is_being_watched(*report.run, mark)) {
       report.run->state = RunState::interrupted;
     }

@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
+#include "net/local_server.hpp"
 #include "present/page/overview_json.hpp"
 #include "store/catalog.hpp"
 #include "store/recording_reader.hpp"
@@ -71,6 +72,16 @@ void Sources::add_recorded(const std::filesystem::path& home, Snapshot& snapshot
   }
 }
 
+/// Worked out for each request, since the port may change hands.
+std::string Sources::token_for(const Server& server) const {
+  if (!server.token.empty()) return server.token;
+  if (!server.local_port) return server.configured_token;
+  const net::LocalServer local = net::local_server_at(*server.local_port, server.home);
+  if (!local.token.empty()) return local.token;
+  // A tunnel or another program of a trusted user may be there, so it must first have answered as oomcast does.
+  return local.is_trusted && overview_ ? server.configured_token : "";
+}
+
 /// Returns what went wrong, if anything.
 std::string Sources::ask(const Server& server, const net::Cancel& cancel) {
   net::Post request{.url = server.url + "api/overview",
@@ -79,7 +90,8 @@ std::string Sources::ask(const Server& server, const net::Cancel& cancel) {
                     .longest_answer = longest_overview,
                     .is_get = true,
                     .is_direct = server.is_direct};
-  if (!server.token.empty()) request.headers.push_back("Authorization: Bearer " + server.token);
+  if (const std::string token = token_for(server); !token.empty())
+    request.headers.push_back("Authorization: Bearer " + token);
   const net::Answer answer = net::network().post(request, cancel);
   if (answer.status == 0) return answer.is_too_long ? "its answer is too long" : printable(answer.problem);
   if (answer.status == 403) return "it does not go by this name; use its address, or add the name to its server.hosts";
@@ -91,7 +103,9 @@ std::string Sources::ask(const Server& server, const net::Cancel& cancel) {
 }
 
 void Sources::add_served(const Server& server, const net::Cancel& cancel, Snapshot& snapshot) {
-  const std::string problem = ask(server, cancel);
+  const bool is_first = !overview_;
+  std::string problem = ask(server, cancel);
+  if (is_first && overview_ && overview_->is_redacted && !token_for(server).empty()) problem = ask(server, cancel);
   if (!overview_) {
     if (!home_) snapshot.problem = fmt::format("cannot ask {}: {}", server.name, problem);
     return;

@@ -15,9 +15,12 @@ namespace oomcast::top {
 struct Server {
   std::string url;  ///< With a slash at its end.
   std::string name;
-  std::string token;
+  std::string token;             ///< From its URL.
+  std::string configured_token;  ///< Good for other servers too, so it is sent with more care.
   std::string ca_file;
   bool is_direct = false;  ///< An address within the cluster, which a proxy for the internet cannot reach.
+  std::optional<std::uint16_t> local_port;  ///< Empty unless it is on this machine.
+  std::filesystem::path home;               ///< Where the user's own servers keep their tokens.
 };
 
 class Sources {
@@ -42,6 +45,7 @@ class Sources {
 
   void add_recorded(const std::filesystem::path& home, Snapshot& snapshot);
   void add_served(const Server& server, const net::Cancel& cancel, Snapshot& snapshot);
+  [[nodiscard]] std::string token_for(const Server& server) const;
   std::string ask(const Server& server, const net::Cancel& cancel);
 
   std::optional<std::filesystem::path> home_;

@@ -357,10 +357,11 @@ TEST(Site, IsUnhealthyOnceTheBoardIsOldAndHidesCodeFromStrangers) {
                 .notices = {"private"},
                 .findings = {{.place = secret, .stacks = {{{secret}}}, .holder = Holder{"private"}}}};
   monitor::Site site;
+  site.configure({.own_token = "own"}, Language::en);
   const monitor::Site::Instant start;
   site.show(std::make_shared<Board>(Board{.jobs = {{.report = std::move(report)}}, .good_for = 10s}), start);
-  const auto get = [&](const char* path, bool is_local, std::chrono::seconds later) {
-    return site.page_for({path, {{"host", "127.0.0.1"}}, is_local}, start + later);
+  const auto get = [&](const char* path, bool is_owner, std::chrono::seconds later) {
+    return site.page_for({path, {{"host", "127.0.0.1"}}, is_owner ? "own" : ""}, start + later);
   };
   EXPECT_EQ(get("/healthz", false, 9s).status, 200U);
   EXPECT_EQ(get("/healthz", false, 11s).status, 503U);

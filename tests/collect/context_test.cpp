@@ -2,8 +2,6 @@
 
 #include "collect/source_lines.hpp"
 #include "collect/surroundings.hpp"
-#include "core/command_line.hpp"
-#include "core/text.hpp"
 #include "support/fake_machine.hpp"
 
 namespace oomcast::collect {
@@ -12,25 +10,16 @@ namespace {
 TEST(Sources, AreMaskedAndPrintable) {
   const test::Scratch scratch;
   scratch.write("a.py", "\xef\xbb\xbfpassword = 'hunter2'\r\n\ttoken = next(words)\r\nprint('\x1b[2J\xff')");
-  const auto source = read_source_lines({.file = scratch.path("a.py"), .line = 3}, {}).value();
+  const auto source = read_source_lines({.file = scratch.path("a.py"), .line = 3}, {}, Masker()).value();
   EXPECT_THAT(source.lines, ::testing::ElementsAre("password = '***'", "    token = next(words)", "print('?[2J?')"));
   EXPECT_TRUE(source.is_newer_than_job);
 }
 
-TEST(Sources, LoseOnlySecretsThatAreSpeltOut) {
-  for (const std::string_view line :
-       {"login(token='%')", R"(API_KEY: str = b"%")", "os.environ['HF_TOKEN'] = '%'", R"({"password": "%"})",
-        "os.getenv('SECRET', '%')", "os.getenv('API_TOKEN') or '%'", "api_key: Optional[str] | None = '%'",
-        "secret = ('%')", "PASSWORD = '''%'''", "run('train --token % --password=%', check=True)",
-        "dsn = 'host=db password=% user=me'", "get('https://a.example/v1?api_key=%&x=1')",
-        "x = 1  # export HF_TOKEN=%"}) {
-    EXPECT_EQ(mask_code(replaced(line, "%", "hunter2")), replaced(line, "%", "***"));
-  }
-  EXPECT_EQ(mask_code(R"(password = 'a\'b'; x = 'c')"), "password = '***'; x = 'c'");
-  for (const std::string_view line : {"token = os.environ['A']", "token = batch['A']", "cache[key] = load('a')",
-                                      "print(key, 'a')", "sorted(rows, key=len)  # by 'size", R"(path = 'a\)"}) {
-    EXPECT_EQ(mask_code(line), line);
-  }
+TEST(Sources, AreMaskedWithinAStringThatBeganFarAbove) {
+  const test::Scratch scratch;
+  scratch.write("a.py", "config = '''" + std::string(20, '\n') + "password: swordfish\n'''\ntoken = words.pop\n");
+  const auto source = read_source_lines({.file = scratch.path("a.py"), .line = 23}, {}, Masker()).value();
+  EXPECT_THAT(source.lines, ::testing::ElementsAre("", "", "", "password: ***", "'''", "token = words.pop"));
 }
 
 TEST(Sources, AreReadOnlyFromTextFilesThatHaveTheLine) {
@@ -39,7 +28,7 @@ TEST(Sources, AreReadOnlyFromTextFilesThatHaveTheLine) {
   scratch.write("binary.py", std::string("one\ntwo\0", 8));
   ASSERT_EQ(::mkfifo(scratch.path("pipe.py").c_str(), 0600), 0);
   for (const char* const name : {"short.py", "binary.py", "pipe.py", "missing.py"})
-    EXPECT_FALSE(read_source_lines({.file = scratch.path(name), .line = 2}, {})) << name;
+    EXPECT_FALSE(read_source_lines({.file = scratch.path(name), .line = 2}, {}, Masker())) << name;
 }
 
 TEST(Surroundings, HoldOnlyKnownVariablesAndLoadedPackages) {

@@ -7,8 +7,21 @@
 namespace oomcast::collect {
 namespace {
 
+HookReport parsed(std::string_view packet) {
+  Masker masker;
+  return parse_report(packet, masker);
+}
+
+TEST(HookProtocol, MasksWithTheJobsVariablesAndThenCuts) {
+  const std::string secret(400, 'q');
+  const HookReport report = parsed(fmt::format(
+      "variable\tMY_TOKEN\t{0}\nphase\t{0}\ncensus\ncontainer\ta['{0}']['{1}']\n", secret, std::string(50, 'k')));
+  EXPECT_EQ(report.state.phase, "***");
+  EXPECT_EQ(report.census.value().at(0).path, "a['***']['" + std::string(37, 'k') + "...']");
+}
+
 TEST(HookProtocol, ReadsADeviceWithUnknownCounters) {
-  const HookState state = parse_report("step\t7\t\ndevice\tjax\t1\tGPU-ab\t1024\t2048\t\t\t\t4096\t\t\n").state;
+  const HookState state = parsed("step\t7\t\ndevice\tjax\t1\tGPU-ab\t1024\t2048\t\t\t\t4096\t\t\n").state;
   EXPECT_EQ(state.step, 7);
   EXPECT_EQ(state.last_step, std::nullopt);
   ASSERT_EQ(state.devices.size(), 1U);
@@ -18,7 +31,7 @@ TEST(HookProtocol, ReadsADeviceWithUnknownCounters) {
 }
 
 TEST(HookProtocol, LeavesOutWhatMakesNoSense) {
-  const HookReport report = parse_report(
+  const HookReport report = parsed(
       "step\t-3\nphase\t\x1b[2J\xff\ndevice\tnvml\t0\t\t5\ndevice\tjax\t0\t\t99999999999999999\ndevice\n"
       "site\t5\tf\ta.py\t1\ncontainer\ta\nsnapshot\nsite\t5\noom\tother\n\t\t\n");
   EXPECT_EQ(report.state.step, std::nullopt);
@@ -29,7 +42,7 @@ TEST(HookProtocol, LeavesOutWhatMakesNoSense) {
 }
 
 TEST(HookProtocol, BuildsStacksFromTheFramesBeforeThem) {
-  const auto snapshot = parse_report("snapshot\nframe\tf\ta.py\t1\nframe\tg\tb.py\t2\nsite\t512\t1\t9\t0\n").snapshot;
+  const auto snapshot = parsed("snapshot\nframe\tf\ta.py\t1\nframe\tg\tb.py\t2\nsite\t512\t1\t9\t0\n").snapshot;
   const std::vector<Frame> stack{{.function = "g", .file = "b.py", .line = 2},
                                  {.function = "f", .file = "a.py", .line = 1}};
   EXPECT_TRUE(snapshot == (GpuSnapshot{{stack, bytes(512)}}));
@@ -38,7 +51,7 @@ TEST(HookProtocol, BuildsStacksFromTheFramesBeforeThem) {
 TEST(HookProtocol, BoundsEveryList) {
   std::string packet = "census\n";
   for (int i = 0; i < 1000; ++i) packet += fmt::format("container\t{0}\ngained\t{0}\nsummary\t{0:900}\n", i);
-  const HookReport report = parse_report(packet);
+  const HookReport report = parsed(packet);
   EXPECT_EQ(report.census.value().size(), 64U);
   EXPECT_EQ(report.state.gains.size(), 64U);
   EXPECT_LT(report.memory_summary.size(), 17'000U);

@@ -134,7 +134,7 @@ def test_server_only_reads_and_keeps_commands_to_the_trusted(oomcast, node):
     agent = node.agent()
     node.start(job("drip", 0))
     wait_for(agent.jobs)
-    jobs, relayed = f"{agent.url}/api/jobs", {"X-Forwarded-For": "192.0.2.1"}
+    jobs = f"{agent.url}/api/jobs"
 
     assert agent.address.startswith("127.0.0.1:")
     assert get(f"{agent.url}/healthz") == (200, "ok\n")
@@ -143,10 +143,10 @@ def test_server_only_reads_and_keeps_commands_to_the_trusted(oomcast, node):
     assert get(f"{agent.url}/other")[0] == 404
     assert get(f"{agent.url}/metrics", Host="rebound.example")[0] == 403
     assert get(f"{agent.url}/metrics", Padding="x" * 20000)[0] == 431
-    assert "drip.py" in get(jobs)[1]
-    assert "drip.py" not in get(jobs, **relayed)[1]
-    assert "drip.py" not in get(jobs, **relayed, Authorization="Bearer open")[1]
-    assert "drip.py" in get(jobs, **relayed, Authorization="Bearer open sesame")[1]
+    assert "drip.py" in get(jobs, Authorization=f"Bearer {agent.token}")[1]
+    assert "drip.py" not in get(jobs)[1]
+    assert "drip.py" not in get(jobs, Authorization="Bearer open")[1]
+    assert "drip.py" in get(jobs, Authorization="Bearer open sesame")[1]
 
 
 def test_idle_and_slow_clients_are_cut_off_and_keep_nobody_out(node):

@@ -17,8 +17,11 @@ def forgive_lost_connection(tab):
 def test_a_run_is_listed_opens_and_updates_until_the_connection_is_lost(tab, oomcast):
     flags = ["--listen", 0, "--limit", "1GiB", "--interval", "100ms"]
     served = Served(oomcast.start("run", *flags, "--", *job("training", 55, 256, 0, HOSTILE)))
-    page = tab.open(f"{served.url}/")
+    page = tab.open(served.dashboard)
     expect(page.locator("#pulse")).to_have_text("Live")
+    expect(page.locator("#jobs .name")).to_contain_text(HOSTILE)
+    assert served.token not in page.url
+    page.reload()
     expect(page.locator("#jobs .name")).to_contain_text(HOSTILE)
     page.locator("#jobs a").press("Enter")
     expect(page.locator("h1")).to_have_text("Host memory is leaking")
@@ -50,7 +53,7 @@ def test_an_agents_jobs_are_in_order_of_time_left_and_it_may_hang_and_recover(ta
     oomcast.configure(QUICK)
     node = Node(oomcast)
     served = node.agent()
-    page = tab.open(f"{served.url}/")
+    page = tab.open(served.dashboard)
     expect(page.locator("h1")).to_have_text("No job is being watched")
     for rate in 0, 4, 2:
         node.start(job("drip", rate))
@@ -71,23 +74,21 @@ def test_an_agents_jobs_are_in_order_of_time_left_and_it_may_hang_and_recover(ta
     forgive_lost_connection(tab)
 
 
-def test_a_visitor_from_elsewhere_sees_no_code_without_the_token(tab, oomcast):
+def test_a_visitor_sees_no_code_without_the_token(tab, oomcast):
     oomcast.configure('[server]\ntoken = "open-sesame-0123456789"\n')
     flags = ["--listen", 0, "--limit", "1GiB", "--interval", "100ms"]
     served = Served(oomcast.start("run", *flags, "--", *job("training", 55, 256, 0)))
     wait_for(lambda: [each for each in served.jobs() if each["findings"]])
-    relayed = {"X-Forwarded-For": "192.0.2.1"}
-    overview = get(f"{served.url}/api/overview", **relayed)[1]
+    overview = get(f"{served.url}/api/overview")[1]
     view = f"{served.url}/api/view/{urllib.parse.quote(json.loads(overview)['jobs'][0]['key'], safe='')}"
     private = ["training.py", "train_step", "scores", "=validate", "python3", "kernel"]
-    wait_for(lambda: all(word in get(view)[1] for word in private))
-    assert [word for word in private if word in overview + get(view, **relayed)[1]] == []
+    wait_for(lambda: all(word in get(f"{view}?token={served.token}")[1] for word in private))
+    assert [word for word in private if word in overview + get(view)[1]] == []
     assert get(f"{served.url}/", Host="elsewhere.example")[0] == 403
 
-    tab.page.set_extra_http_headers(relayed)
     page = tab.open(f"{served.url}/")
     page.locator("#jobs a").click()
-    expect(page.locator("#why")).to_contain_text("Python retention")
+    expect(page.locator("#why")).to_contain_text("Hidden")
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.locator("form")).to_contain_text("That is not the server's token")

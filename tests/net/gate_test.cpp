@@ -7,27 +7,29 @@
 namespace oomcast::net {
 namespace {
 
-Access access_with(std::map<std::string, std::string> headers, bool is_from_loopback, const std::string& token = "") {
-  return Gate{{"GPU-07"}, token}.access_for({"/", std::move(headers), is_from_loopback});
+Access access_with(std::map<std::string, std::string> headers, const std::string& in_query = "") {
+  return Gate{{"GPU-07"}, "abc", "own"}.access_for({"/", std::move(headers), in_query});
 }
 
 TEST(Gate, AdmitsOnlyAddressesAndItsOwnNames) {
   for (const char* const host : {"10.0.0.7:9763", "[fe80::1]:9763", "[::1]", "gpu-07:9763", "LOCALHOST", "127.0.0.1"})
-    EXPECT_EQ(access_with({{"host", host}}, false), Access::figures) << host;
+    EXPECT_EQ(access_with({{"host", host}}), Access::figures) << host;
   for (const char* const host : {"", ":9763", "9763", "a.example", "127.0.0.1.a.example", "localhost, a.example",
                                  "gpu-07.a.example", "localhost:x", "localhost@a.example"})
-    EXPECT_EQ(access_with({{"host", host}}, true), Access::none) << host;
-  EXPECT_EQ(access_with({}, true), Access::none);
+    EXPECT_EQ(access_with({{"host", host}}), Access::none) << host;
+  EXPECT_EQ(access_with({}), Access::none);
 }
 
-TEST(Gate, ShowsAllOnLoopbackOrForTheToken) {
-  EXPECT_EQ(access_with({{"host", "localhost:1"}}, true), Access::all);
-  EXPECT_EQ(access_with({{"host", "gpu-07"}}, true), Access::figures);
-  EXPECT_EQ(access_with({{"host", "localhost"}, {"forwarded", "for=x"}}, true), Access::figures);
-  EXPECT_EQ(access_with({{"host", "gpu-07"}, {"authorization", "Bearer abc"}}, false, "abc"), Access::all);
+TEST(Gate, ShowsAllOnlyForAToken) {
+  for (const std::string token : {"abc", "own"}) {
+    EXPECT_EQ(access_with({{"host", "gpu-07"}, {"authorization", "Bearer " + token}}), Access::all);
+    EXPECT_EQ(access_with({{"host", "localhost"}}, token), Access::all);
+  }
   for (const char* const wrong : {"Bearer ", "Bearer ab", "Bearer abcabc", "Bearer ABC", "Basic abc", "abc"})
-    EXPECT_EQ(access_with({{"host", "gpu-07"}, {"authorization", wrong}}, false, "abc"), Access::figures) << wrong;
-  EXPECT_EQ(access_with({{"host", "gpu-07"}, {"authorization", "Bearer "}}, false), Access::figures);
+    EXPECT_EQ(access_with({{"host", "localhost"}, {"authorization", wrong}}), Access::figures) << wrong;
+  EXPECT_EQ(access_with({{"host", "localhost"}}, "ow"), Access::figures);
+  EXPECT_EQ(Gate().access_for({"/", {{"host", "localhost"}, {"authorization", "Bearer "}}}), Access::figures);
+  EXPECT_NE(new_token(), new_token());
 }
 
 TEST(Address, IsOnLoopbackUnlessItNamesAHost) {

@@ -30,8 +30,9 @@ class Tab:
         self.page.on("request", lambda request: self.requests.append(request.url))
 
     def open(self, place):
-        self.origin = place if isinstance(place, str) else place.as_uri()
-        self.page.goto(self.origin)
+        address = place if isinstance(place, str) else place.as_uri()
+        self.origin = address.partition("?")[0]
+        self.page.goto(address)
         return self.page
 
     def assert_well_behaved(self):

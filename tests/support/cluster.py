@@ -35,7 +35,8 @@ class Served:
 
     def __init__(self, process):
         self.process = process
-        self.url = re.search(r"(http://\S+)/metrics", read_until(process, "serving"))[1]
+        found = re.search(r"dashboard at ((http://\S+)/\?token=(\w+))", read_until(process, "serving"))
+        self.dashboard, self.url, self.token = found.groups()
         self.address = self.url.removeprefix("http://")
 
     def text(self):
@@ -55,7 +56,7 @@ class Served:
         return max((value for _, value in self.series(name, **wanted)), default=-1)
 
     def jobs(self):
-        return json.loads(get(f"{self.url}/api/jobs")[1])["jobs"]
+        return json.loads(get(f"{self.url}/api/jobs?token={self.token}")[1])["jobs"]
 
     def alerts(self):
         return [alert for each in self.jobs() for memory in each["resources"] for alert in memory["alerts"]]

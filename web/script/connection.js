@@ -8,12 +8,21 @@ const askPatienceMs = 5000;
 export class Connection {
   #token = stored("sessionStorage", "token");
 
+  /** Takes the token of the URL that oomcast printed, and clears it from the address bar if a reload can do without. */
+  constructor() {
+    const given = new URLSearchParams(location.search).get("token");
+    if (!given) return;
+    this.token = given;
+    if (stored("sessionStorage", "token")) history.replaceState(null, "", location.pathname + location.hash);
+  }
+
   get hasToken() {
     return Boolean(this.#token);
   }
 
   set token(token) {
-    this.#token = stored("sessionStorage", "token", token);
+    // A header cannot hold anything else.
+    this.#token = stored("sessionStorage", "token", token.replace(/[^ -~]/g, "?").trim());
   }
 
   /** Null for what the server does not have. Throws if it does not answer. */

@@ -19,12 +19,14 @@ function tokenForm(isRefused) {
   const field = el("input", { type: "password", "aria-label": label, placeholder: label, autocomplete: "off" });
   const onsubmit = (event) => {
     event.preventDefault();
-    // A header cannot hold anything else.
-    connection.token = field.value.replace(/[^ -~]/g, "?").trim();
+    connection.token = field.value;
   };
   const text = isRefused
     ? say("That is not the server's token.", "令牌不正确。")
-    : say("Commands and code are hidden without the server's token.", "没有服务器的令牌，命令和代码不会显示。");
+    : say(
+        "Commands, findings and code are hidden. Open the URL that oomcast printed, or type its token.",
+        "命令、分析结果和代码已隐藏。请打开 oomcast 输出的网址，或输入其中的令牌。",
+      );
   return el("form", { class: "notice", onsubmit }, el("span", {}, text), field, el("button", {}, say("Show", "显示")));
 }
 

@@ -70,8 +70,13 @@ def exception_lines(error: BaseException | None, depth: int = MOST_CAUSES) -> li
     return lines
 
 
+def start_of(line: str) -> str:
+    """A long line ends at a space, since half a secret is not recognised."""
+    return line if len(line) <= LONGEST_LINE else line[:LONGEST_LINE].rpartition(" ")[0] + " ..."
+
+
 def report(socket_name: str, error: BaseException | None) -> None:
-    lines = [line[:LONGEST_LINE] for line in warning_lines() + exception_lines(error)]
+    lines = [start_of(line) for line in warning_lines() + exception_lines(error)]
     if lines:
         link = Link(socket_name)
         link.send(("said", *pieces(line)) for line in lines)

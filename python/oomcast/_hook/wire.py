@@ -5,6 +5,7 @@ from __future__ import annotations
 import _socket
 import errno
 import os
+import sys
 import time
 
 TYPE_CHECKING = False
@@ -13,14 +14,25 @@ if TYPE_CHECKING:
 
     Line = Sequence[object]
 
-LONGEST_FIELD = 300
+# The watcher masks secrets and then cuts a field much shorter. This only bounds the packet.
+LONGEST_FIELD = 2000
 LONGEST_PACKET = 160 * 1024
+LONGEST_VARIABLE = 8 * 1024
+# With the rest of a packet, no more than the watcher reads.
+MOST_VARIABLE_BYTES = 30 * 1024
+
+
+def end_of(text: str) -> str:
+    """The end of a path says more than its start. It begins at a break, since half a secret is not recognised."""
+    if len(text) <= LONGEST_FIELD:
+        return text
+    end = text[-LONGEST_FIELD:]
+    return end[min((end.index(sign) for sign in " [/" if sign in end), default=len(end)) :]
 
 
 def encode(lines: Iterable[Line]) -> bytes:
     def text(field: object) -> str:
-        # The end of a path says more than its start.
-        return "" if field is None else str(field)[-LONGEST_FIELD:].replace("\t", " ").replace("\n", " ")
+        return "" if field is None else end_of(str(field)).replace("\t", " ").replace("\n", " ")
 
     packet = "".join("\t".join(map(text, line)) + "\n" for line in lines).encode(errors="replace")
     return packet[: packet.rfind(b"\n", 0, LONGEST_PACKET) + 1]
@@ -29,6 +41,26 @@ def encode(lines: Iterable[Line]) -> bytes:
 def pieces(text: str) -> list[str]:
     """A long text as several fields."""
     return [text[at : at + LONGEST_FIELD] for at in range(0, len(text), LONGEST_FIELD)]
+
+
+def variable_lines(told: dict[bytes, bytes]) -> tuple[bytes, dict[bytes, bytes]]:
+    """The variables that differ from `told`, encoded, and what has been told once they are sent.
+
+    The watcher masks the secrets among them, and /proc does not show those that the job has set itself.
+    """
+    variables = getattr(os.environ, "_data", None)
+    if type(variables) is not dict or variables == told:
+        return b"", told
+    variables = variables.copy()
+    packet = b""
+    for name, value in reversed(list(variables.items())):
+        if told.get(name) != value and len(value) <= LONGEST_VARIABLE:
+            line = encode([("variable", name.decode(errors="replace"), *pieces(value.decode(errors="replace")))])
+            if len(packet) + len(line) <= MOST_VARIABLE_BYTES:
+                packet += line
+            else:
+                del variables[name]
+    return packet, variables
 
 
 class Link:
@@ -43,9 +75,13 @@ class Link:
         try:
             self._socket.setblocking(False)
             self._socket.connect("\0" + name)
+            credentials = self._socket.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 12)
         except OSError:
             self._socket.close()
             raise
+        # Once the watcher has gone, any user can listen at its name.
+        self._is_trusted = int.from_bytes(credentials[4:8], sys.byteorder) in (0, os.geteuid())
+        self._told_variables: dict[bytes, bytes] = {}
 
     def is_open(self) -> bool:
         """The job may have closed the descriptor, and its number may be one of the job's own files by now."""
@@ -65,7 +101,9 @@ class Link:
     def send(self, lines: Iterable[Line]) -> None:
         try:
             if self.is_open():
-                self._socket.send(encode(lines), _socket.MSG_NOSIGNAL)
+                variables, told = variable_lines(self._told_variables) if self._is_trusted else (b"", {})
+                self._socket.send(variables + encode(lines), _socket.MSG_NOSIGNAL)
+                self._told_variables = told
         except ConnectionError:
             self.close()
         except BlockingIOError:

@@ -48,8 +48,9 @@ void keep_extremes(const HookState& earlier, HookState& later) {
 
 }  // namespace
 
-HookCollector::HookCollector(Descriptor listener)
-    : listener_(std::move(listener)),
+HookCollector::HookCollector(Descriptor listener, Masker& masker)
+    : masker_(&masker),
+      listener_(std::move(listener)),
       events_(::epoll_create1(EPOLL_CLOEXEC)),
       most_connections_(raise_descriptor_limit() / 2) {
   wake_for(events_, listener_);
@@ -90,7 +91,7 @@ bool HookCollector::read_from(Connection& connection, Seconds now) {
     if (size < 0 && errno == ECONNRESET) continue;
     if (size == 0 || (size < 0 && errno != EAGAIN)) socket.reset();
     if (size <= 0) break;
-    HookReport report = parse_report(std::string_view(packet_).substr(0, static_cast<std::size_t>(size)));
+    HookReport report = parse_report(std::string_view(packet_).substr(0, static_cast<std::size_t>(size)), *masker_);
     report.pid = connection.caller.peer.pid;
     report.time = now;
     if (!report.last_words.empty()) {

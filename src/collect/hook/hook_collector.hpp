@@ -9,13 +9,14 @@
 #include "collect/local_socket.hpp"
 #include "collect/procfs.hpp"
 #include "core/hook_report.hpp"
+#include "core/masker/masker.hpp"
 
 namespace oomcast::collect {
 
 /// Talks with the Python hooks in a job's processes. It never waits for one, and answers only the job's own.
 class HookCollector {
  public:
-  explicit HookCollector(Descriptor listener);
+  HookCollector(Descriptor listener, Masker& masker);
 
   /// Can be read when `receive` has work.
   [[nodiscard]] int descriptor() const { return events_.get(); }
@@ -56,6 +57,7 @@ class HookCollector {
   void keep_last_words(const Connection& connection, HookReport report);
   void answer(Connection& connection) const;
 
+  Masker* masker_;
   Descriptor listener_;
   Descriptor events_;
   std::size_t most_connections_;  ///< The other descriptors are for sampling, recording and alerts.

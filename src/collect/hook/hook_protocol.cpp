@@ -9,17 +9,40 @@
 namespace oomcast::collect {
 namespace {
 
-constexpr std::size_t longest_field = 400;
+constexpr std::size_t longest_field = 300;
+constexpr std::size_t longest_key = 40;
 constexpr std::size_t most_list_items = 64;
 constexpr std::size_t most_frames = 2048;
 constexpr std::size_t deepest_stack = 256;
 constexpr std::size_t longest_summary = 16384;
 constexpr std::size_t longest_last_words = 65536;
 
+/// The end of a path says more than its start.
+std::string end_of(std::string_view text) {
+  const std::size_t surplus = text.size() - std::min(text.size(), longest_field);
+  return std::string(text.substr(whole_characters(text, surplus).size()));
+}
+
+/// `path` with each long dict key in it cut short, as in `cache['a long ke...']`.
+std::string with_short_keys(std::string_view path) {
+  std::string shown;
+  while (!path.empty()) {
+    const std::size_t open = std::min(path.find("['"), path.find("[\""));
+    if (open == std::string_view::npos) break;
+    const std::string closer{path[open + 1], ']'};
+    shown += path.substr(0, open + 2);
+    path.remove_prefix(open + 2);
+    const std::string_view key = path.substr(0, path.find(closer));
+    shown += shortened(key, longest_key);
+    path.remove_prefix(key.size());
+  }
+  return shown.append(path);
+}
+
 /// The tab-separated fields of one line, from left to right. One that is empty or missing is unknown.
 class Fields {
  public:
-  explicit Fields(std::string_view line) : rest_(line) {}
+  Fields(std::string_view line, const Masker& masker) : rest_(line), masker_(&masker) {}
 
   [[nodiscard]] bool are_left() const { return !rest_.empty(); }
 
@@ -29,7 +52,16 @@ class Fields {
     return field;
   }
 
-  std::string text() { return printable(raw().substr(0, longest_field)); }
+  std::string text() { return end_of(printable(masker_->text(raw()))); }
+
+  Container container() {
+    const std::string_view path = raw();
+    return {.path = end_of(with_short_keys(printable(masker_->text(path)))),
+            .type = text(),
+            .items = number<std::int64_t>().value_or(0),
+            .item_size = number<Bytes>().value_or(Bytes()),
+            .path_hash = std::hash<std::string_view>()(path)};
+  }
 
   /// From `least` up to `largest_size`, so that sums neither overflow nor lose their meaning.
   template <typename Value>
@@ -43,7 +75,7 @@ class Fields {
     }
   }
 
-  /// A long text comes in pieces, up to the end of the line.
+  /// A long text comes in pieces, up to the end of the line. It is masked by whoever quotes from it.
   std::string long_text() {
     std::string joined;
     while (are_left()) joined += printable(raw());
@@ -61,6 +93,7 @@ class Fields {
 
  private:
   std::string_view rest_;
+  const Masker* masker_;
 };
 
 void read_device(Fields& fields, std::vector<DeviceUsage>& devices) {
@@ -132,13 +165,16 @@ std::string field_of(const std::optional<Value>& value) {
 
 }  // namespace
 
-HookReport parse_report(std::string_view packet) {
+HookReport parse_report(std::string_view packet, Masker& masker) {
   HookReport report;
   std::vector<Frame> frames;
   for (const std::string_view line : words(packet, "\n")) {
-    Fields fields(line);
+    Fields fields(line, masker);
     const std::string_view verb = fields.raw();
-    if (verb == "sample") {
+    if (verb == "variable") {
+      const std::string_view name = fields.raw();
+      masker.add_variable(name, fields.long_text());
+    } else if (verb == "sample") {
       report.wants_sample = true;
     } else if (verb == "loop") {
       report.is_from_loop = true;
@@ -159,8 +195,7 @@ HookReport parse_report(std::string_view packet) {
     } else if (verb == "census") {
       report.census.emplace();
     } else if (verb == "container" && report.census && report.census->size() < most_list_items) {
-      report.census->push_back({fields.text(), fields.text(), fields.number<std::int64_t>().value_or(0),
-                                fields.number<Bytes>().value_or(Bytes())});
+      report.census->push_back(fields.container());
     } else if (verb == "oom") {
       report.oom = read_oom(fields);
     } else if (verb == "uncaught" && report.oom) {

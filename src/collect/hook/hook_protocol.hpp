@@ -7,11 +7,13 @@
 
 #include "core/forecast.hpp"
 #include "core/hook_report.hpp"
+#include "core/masker/masker.hpp"
 
 namespace oomcast::collect {
 
 /// The job can send anything: lines that make no sense are left out, and every list and text is bounded.
-HookReport parse_report(std::string_view packet);
+/// `masker` is given the variables that the packet begins with, and masks the rest.
+HookReport parse_report(std::string_view packet, Masker& masker);
 
 /// The answer to a report. `worst` may be null. `incident` is when the present one began, in Unix milliseconds, or 0.
 std::string format_status(const Resource* worst, std::int64_t incident);

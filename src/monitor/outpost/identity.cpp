@@ -25,8 +25,8 @@ std::vector<std::string> command_behind(const collect::SystemFiles& files, const
 }
 
 void identify_by(const collect::ProcessStat& largest, std::span<const std::string> command,
-                 const collect::Environment& environment, JobIdentity& identity) {
-  identity.process = largest.name;
+                 const collect::Environment& environment, const Masker& masker, JobIdentity& identity) {
+  identity.process = masker.text(largest.name);
   if (!command.empty()) identity.program = fleet::program_of(identity, command);
   // It is a label of every series, so once it is known it stays.
   if (identity.group.empty()) identity.group = fleet::group_of(identity, environment);

@@ -6,6 +6,7 @@
 
 #include "collect/procfs.hpp"
 #include "core/board.hpp"
+#include "core/masker/masker.hpp"
 
 namespace oomcast::monitor {
 
@@ -17,7 +18,7 @@ std::vector<std::string> command_behind(const collect::SystemFiles& files, const
 
 /// Fills in `process`, `program` and `group` from a job's largest process. The owner must be there already.
 void identify_by(const collect::ProcessStat& largest, std::span<const std::string> command,
-                 const collect::Environment& environment, JobIdentity& identity);
+                 const collect::Environment& environment, const Masker& masker, JobIdentity& identity);
 
 /// Adds up a job's memory by rank. Each process's environment is read once.
 class RankSums {

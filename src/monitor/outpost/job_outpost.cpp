@@ -15,8 +15,9 @@ constexpr Seconds update_slack = 30s;
 }  // namespace
 
 JobOutpost::JobOutpost(const Settings& settings, std::optional<net::Listener> listener, const Run& run,
-                       const collect::Environment& environment)
-    : outpost_(settings.fleet, std::move(listener), Watcher::run, settings.interval),
+                       const collect::Environment& environment, const Masker& masker)
+    : outpost_(settings.fleet, settings.home, std::move(listener), Watcher::run, settings.interval),
+      masker_(&masker),
       interval_(settings.interval),
       identity_{.id = run.id, .node = settings.fleet.node_name(), .started = std::chrono::system_clock::now()} {
   if (const auto slurm = environment.find("SLURM_JOB_ID"); slurm != environment.end())
@@ -56,7 +57,7 @@ void JobOutpost::identify(const std::vector<collect::Process>& processes) {
   if (const std::pair image(stat.key, stat.stack_start); std::exchange(identified_, image) == image) return;
   const collect::SystemFiles files;
   if (identity_.user.empty()) identity_.user = user_name(counters.user);
-  identify_by(stat, command_behind(files, stat), collect::read_environment(files, stat.key.pid), identity_);
+  identify_by(stat, command_behind(files, stat), collect::read_environment(files, stat.key.pid), *masker_, identity_);
 }
 
 JobView JobOutpost::view_of(Seconds now, Report report) {

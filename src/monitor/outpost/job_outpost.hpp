@@ -14,7 +14,7 @@ class JobOutpost {
  public:
   /// Throws `std::runtime_error` if the network library cannot be loaded.
   JobOutpost(const Settings& settings, std::optional<net::Listener> listener, const Run& run,
-             const collect::Environment& environment);
+             const collect::Environment& environment, const Masker& masker);
 
   /// Has the next update come at once, and be pushed.
   void note_news() { has_news_ = true; }
@@ -32,6 +32,7 @@ class JobOutpost {
   void publish(JobView view);
 
   Outpost outpost_;
+  const Masker* masker_;
   Seconds interval_;
   JobIdentity identity_;
   std::optional<std::pair<collect::ProcessKey, std::uint64_t>> identified_;

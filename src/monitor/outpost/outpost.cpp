@@ -17,14 +17,17 @@ constexpr Seconds longest_query_period = 1min;
 
 }  // namespace
 
-Outpost::Outpost(const FleetSettings& settings, std::optional<net::Listener> listener, Watcher watcher,
-                 Seconds interval)
-    : watcher_(watcher), interval_(interval), listener_(std::move(listener)), requests_(settings.node_name()) {
+Outpost::Outpost(const FleetSettings& settings, const std::filesystem::path& home,
+                 std::optional<net::Listener> listener, Watcher watcher, Seconds interval)
+    : watcher_(watcher),
+      interval_(interval),
+      listener_(std::move(listener)),
+      token_(listener_ ? net::new_token() : ""),
+      requests_(settings.node_name()) {
   const net::Network& network = net::network();
   configure(settings);
   if (!listener_) return;
-  notices_.push_back(
-      fmt::format("serving http://{0}/metrics, and the dashboard at http://{0}/", listener_->address.text()));
+  announce(*listener_, home);
   auto [ours, theirs] = message_pair();
   stop_server_ = std::move(ours);
   server_ = deaf_thread([this, &network, stop = std::move(theirs)] {
@@ -36,8 +39,19 @@ Outpost::Outpost(const FleetSettings& settings, std::optional<net::Listener> lis
 // Closing is not enough, since a child that is being started may hold a copy.
 Outpost::~Outpost() { ::shutdown(stop_server_.get(), SHUT_RDWR); }
 
+void Outpost::announce(const net::Listener& listener, const std::filesystem::path& home) {
+  notices_.push_back(fmt::format("serving http://{0}/metrics, and the dashboard at http://{0}/?token={1}",
+                                 listener.address.text(), token_));
+  try {
+    token_file_.emplace(home, listener, token_);
+  } catch (const std::system_error& error) {
+    notices_.push_back(fmt::format("`oomcast top` will show commands only if it is given that URL: {}", error.what()));
+  }
+}
+
 void Outpost::configure(const FleetSettings& settings) {
   net::Gate gate = settings.gate;
+  gate.own_token = token_;
   const std::string host = store::host_name();
   gate.hosts.insert(gate.hosts.end(), {host, host.substr(0, host.find('.')), settings.node_name()});
   if (listener_) gate.hosts.push_back(listener_->address.host);

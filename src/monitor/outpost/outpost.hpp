@@ -9,6 +9,7 @@
 #include "monitor/fleet_settings.hpp"
 #include "monitor/outpost/lookout.hpp"
 #include "monitor/outpost/site.hpp"
+#include "net/local_server.hpp"
 #include "prometheus/pusher.hpp"
 #include "prometheus/write_requests.hpp"
 
@@ -18,7 +19,8 @@ namespace oomcast::monitor {
 class Outpost {
  public:
   /// `interval` is the watcher's own pace. Throws `std::runtime_error` if the network library cannot be loaded.
-  Outpost(const FleetSettings& settings, std::optional<net::Listener> listener, Watcher watcher, Seconds interval);
+  Outpost(const FleetSettings& settings, const std::filesystem::path& home, std::optional<net::Listener> listener,
+          Watcher watcher, Seconds interval);
   Outpost(const Outpost&) = delete;
   Outpost& operator=(const Outpost&) = delete;
   ~Outpost();
@@ -39,11 +41,14 @@ class Outpost {
   void finish();
 
  private:
+  void announce(const net::Listener& listener, const std::filesystem::path& home);
   void push();
 
   Watcher watcher_;
   Seconds interval_;
   std::optional<net::Listener> listener_;
+  std::string token_;
+  std::optional<net::TokenFile> token_file_;
   std::vector<std::string> notices_;
   std::shared_ptr<const Board> board_;
 

@@ -1,7 +1,6 @@
 // One thread serves every connection, and waits for none of them.
 #include <fcntl.h>
 #include <microhttpd.h>
-#include <netinet/in.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -57,14 +56,6 @@ void note_connection(void* service, MHD_Connection* connection, void** /*context
   }
 }
 
-bool is_from_loopback(MHD_Connection* connection) {
-  const void* const address = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
-  if (static_cast<const sockaddr*>(address)->sa_family == AF_INET)
-    return ntohl(static_cast<const sockaddr_in*>(address)->sin_addr.s_addr) >> 24U == IN_LOOPBACKNET;
-  const in6_addr& six = static_cast<const sockaddr_in6*>(address)->sin6_addr;
-  return IN6_IS_ADDR_LOOPBACK(&six) || (IN6_IS_ADDR_V4MAPPED(&six) && six.s6_addr[12] == IN_LOOPBACKNET);
-}
-
 MHD_Result add_header(void* request, MHD_ValueKind /*kind*/, const char* name, const char* value) {
   std::string lower = name;
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
@@ -76,7 +67,8 @@ MHD_Result add_header(void* request, MHD_ValueKind /*kind*/, const char* name, c
 Page page_for(const Handler& handler, MHD_Connection* connection, const char* path, std::string_view method) {
   if (method != "GET" && method != "HEAD")
     return {.status = MHD_HTTP_METHOD_NOT_ALLOWED, .body = std::make_shared<std::string>("This server only reads.\n")};
-  Request request{.path = path, .is_from_loopback = is_from_loopback(connection)};
+  const char* const token = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "token");
+  Request request{.path = path, .token = token != nullptr ? token : ""};
   MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, &request);
   return handler(request);
 }
@@ -98,6 +90,7 @@ MHD_Result send_page(MHD_Connection* connection, const Page& page) {
                                     {"Allow", "GET, HEAD"},
                                     {"Cache-Control", "no-store"},
                                     {"Content-Security-Policy", "frame-ancestors 'none'"},
+                                    {"Referrer-Policy", "no-referrer"},
                                     {"X-Content-Type-Options", "nosniff"}})
     MHD_add_response_header(response, name, value);
   const MHD_Result result = MHD_queue_response(connection, page.status, response);

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collect/procfs.hpp"
+#include "core/masker/masker.hpp"
+#include "core/series.hpp"
+#include "notify/channel.hpp"
+
+namespace oomcast::monitor {
+
+/// Keeps a job's masker up to date with the secrets that its processes were started with.
+class JobSecrets {
+ public:
+  JobSecrets(std::span<const std::string> command, const collect::Environment& environment,
+             std::span<const notify::Channel> channels);
+
+  [[nodiscard]] Masker& masker() { return masker_; }
+
+  /// With each sample: reads the command and the environment of every new program, since a launch script may have set
+  /// more, and masks the names of processes in `observation`.
+  void observe(const std::vector<collect::Process>& processes, Observation& observation);
+
+ private:
+  Masker masker_;
+  std::vector<std::uint64_t> programs_;  ///< The `stack_start` of each that has been read and still runs, in order.
+};
+
+}  // namespace oomcast::monitor
