@@ -35,7 +35,7 @@ inline void* find_next(const char* name) {
   void* const symbol = find_symbol(RTLD_NEXT, name);
   if (!std::string_view(name).starts_with("posix_spawn")) return symbol;
   // Before glibc 2.36, dlsym gives the oldest version of a function, and these two have since changed.
-  void* const oldest = ::dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5");
+  const void* const oldest = ::dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5");
   clear_loader_error();
   return symbol == oldest ? ::dlvsym(RTLD_NEXT, name, "GLIBC_2.15") : symbol;
 }

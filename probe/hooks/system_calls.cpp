@@ -18,14 +18,13 @@ namespace {
 
 /// Allocators call `syscall` as they start, when dlsym would call them back. So the first calls are made from here.
 long raw_syscall(long number, long first, long second, long third, long fourth, long fifth, long sixth) {
-#if defined(__x86_64__)
-  long result = 0;
+  long result = 0;  // NOLINT(misc-const-correctness): the assembly writes it.
+#ifdef __x86_64__
   asm volatile("mov %5, %%r10; mov %6, %%r8; mov %7, %%r9; syscall"
                : "=a"(result)
                : "0"(number), "D"(first), "S"(second), "d"(third), "g"(fourth), "g"(fifth), "g"(sixth)
                : "rcx", "r8", "r9", "r10", "r11", "memory");
 #elif defined(__aarch64__)
-  long result = 0;
   asm volatile("mov x8, %1; mov x0, %2; mov x1, %3; mov x2, %4; mov x3, %5; mov x4, %6; mov x5, %7; svc 0; mov %0, x0"
                : "=r"(result)
                : "r"(number), "r"(first), "r"(second), "r"(third), "r"(fourth), "r"(fifth), "r"(sixth)
@@ -78,7 +77,8 @@ OOMCAST_HOOK long syscall(long number, ...) noexcept {
   const auto [first, second, third, fourth, fifth, sixth] = numbers_in<6>(rest);
   va_end(rest);
   stop_if_confining(number, static_cast<int>(first), second, third);
-  if (number != SYS_execve) return next_syscall(number, first, second, third, fourth, fifth, sixth);
+  if (number != SYS_execve || first == 0 || second == 0)
+    return next_syscall(number, first, second, third, fourth, fifth, sixth);
   return ::execve(reinterpret_cast<const char*>(first), reinterpret_cast<char* const*>(second),
                   reinterpret_cast<char* const*>(third));
 }

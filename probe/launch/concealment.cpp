@@ -59,7 +59,8 @@ bool take_out_of_environment() {
   if (folder_length == std::string_view::npos) return false;
 
   // Copies, since a job that sets its title for `ps` writes over the originals.
-  const bool fits = join(injection.folder, {{probe.data(), folder_length}}) && join(injection.entry, {*setting});
+  const bool fits =
+      join(injection.folder, {{probe.begin(), probe.begin() + folder_length}}) && join(injection.entry, {*setting});
   injection.loader = own_loader();
   remove_entry(setting);
   preload = find_last_entry(entries_of(environ), preload_variable);

@@ -18,7 +18,7 @@ constexpr std::size_t added_entries = 3;
 }  // namespace
 
 std::string_view probe_in(std::string_view preloaded) {
-  const std::string_view first(preloaded.data(), std::min(preloaded.find(':'), preloaded.size()));
+  const std::string_view first(preloaded.begin(), std::ranges::find(preloaded, ':'));
   std::string_view name = first;
   name.remove_prefix(first.rfind('/') + 1);
   return name.starts_with(probe_stem) ? first : "";

@@ -88,6 +88,7 @@ bool read_loader_path(int file, Head& head) {
          read_at(file, std::as_writable_bytes(std::span(head).first(head_size)), loader->p_offset) > 0;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): an interpreter may be a script too, up to `most_interpreters`.
 bool file_has_suitable_loader(const char* path, int folder, FileId known_loader, int interpreters_left) {
   // Opening anything but a regular file could block. The loader ignores LD_PRELOAD in a setuid program.
   const auto status = regular_file(path, folder);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <functional>
 
 #include "core/outcome.hpp"
 #include "core/unit_text.hpp"
@@ -66,7 +65,7 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
   std::string text = notice_line(fmt::format("the job {} after {}{}", outcome, format_duration(run.duration),
                                              killed_otherwise ? "; the kernel counted no OOM kill" : ""));
   // A job that oomcast has ended early may exit with 0 all the same.
-  const auto action = std::find_if(report.events.rbegin(), report.events.rend(), std::mem_fn(&Event::is_our_doing));
+  const auto action = std::ranges::find_if(report.events.rbegin(), report.events.rend(), &Event::is_our_doing);
   if (action != report.events.rend()) text += "  " + describe(*action, style) + "\n";
   const Resource* const charted = resource_in_question(report);
   for (const Resource& resource : report.resources) {

@@ -4,5 +4,5 @@
 #include <cstdio>
 
 int main() {
-  for (char** entry = environ; *entry != nullptr; ++entry) std::puts(*entry);
+  for (char* const* entry = environ; *entry != nullptr; ++entry) std::puts(*entry);
 }
