@@ -54,6 +54,23 @@ int exec_searched(const char* name, List arguments, List environment) {
                          [&](List chosen) { return Execvpe::call(name, arguments, chosen); });
 }
 
+/// glibc has no function that reads file actions, so this is the start of its own struct, and its numbers.
+struct SpawnAction {
+  int kind;
+  std::array<void*, 3> details;
+
+  [[nodiscard]] bool changes_folder() const { return kind == 3 || kind == 4; }
+};
+
+/// Which file a relative path names is not known if the child changes its folder first.
+Program spawned(const char* path, bool is_searched, const posix_spawn_file_actions_t* actions) {
+  const bool moves =
+      actions != nullptr && std::ranges::any_of(std::span(reinterpret_cast<const SpawnAction*>(actions->__actions),
+                                                          static_cast<std::size_t>(actions->__used)),
+                                                &SpawnAction::changes_folder);
+  return {.path = path, .folder = moves ? unknown_folder : AT_FDCWD, .is_searched = is_searched};
+}
+
 /// For execl and its kin, which take the arguments one by one up to a null, and then perhaps the environment.
 int exec_listed(int (*exec)(const char*, List, List), const char* path, const char* first, std::va_list rest,
                 bool has_environment) {
@@ -121,13 +138,13 @@ OOMCAST_HOOK int execveat(int folder, const char* path, List arguments, List env
 
 OOMCAST_HOOK int posix_spawn(pid_t* pid, const char* path, const posix_spawn_file_actions_t* actions,
                              const posix_spawnattr_t* attributes, List arguments, List environment) {
-  return start_child({path}, environment,
+  return start_child(spawned(path, false, actions), environment,
                      [&](List chosen) { return Spawn::call(pid, path, actions, attributes, arguments, chosen); });
 }
 
 OOMCAST_HOOK int posix_spawnp(pid_t* pid, const char* name, const posix_spawn_file_actions_t* actions,
                               const posix_spawnattr_t* attributes, List arguments, List environment) {
-  return start_child({.path = name, .is_searched = true}, environment,
+  return start_child(spawned(name, true, actions), environment,
                      [&](List chosen) { return Spawnp::call(pid, name, actions, attributes, arguments, chosen); });
 }
 

@@ -20,7 +20,8 @@ int (*python_has_started)() = nullptr;
 /// With `-S`, Python imports no sitecustomize, which is what takes the hook's folder off `sys.path` again.
 bool skips_site(char** arguments) {
   for (char* const* each = arguments + 1; *arguments != nullptr && *each != nullptr && **each == '-'; ++each) {
-    const char* const letter = std::strpbrk(*each, (*each)[1] == '-' ? "" : "SWXcm");
+    if (std::strcmp(*each, "--check-hash-based-pycs") == 0 && each[1] != nullptr) ++each;
+    const char* const letter = std::strpbrk(*each, **each != '-' || (*each)[1] == '-' ? "" : "SWXcm");
     if (letter == nullptr) continue;
     if (*letter != 'W' && *letter != 'X') return *letter == 'S';
     if (letter[1] == '\0' && each[1] != nullptr) ++each;

@@ -111,12 +111,13 @@ bool file_has_suitable_loader(const char* path, int folder, FileId known_loader,
 }
 
 /// Looks at the file that execvp would start.
-[[gnu::noinline]] bool first_in_path_has_suitable_loader(std::string_view name, FileId known_loader) {
+[[gnu::noinline]] bool first_in_path_has_suitable_loader(const Program& program, FileId known_loader) {
   const char* const variable = find_variable(environ, "PATH");
   std::array<char, PATH_MAX> path;
   for (const char* folder = variable != nullptr ? variable : "/bin:/usr/bin";; ++folder) {
     const std::size_t length = std::strcspn(folder, ":");
-    const bool fits = join(path, {{folder, length}, length > 0 ? "/" : "", name});
+    const bool fits = join(path, {{folder, length}, length > 0 ? "/" : "", program.path});
+    if (*folder != '/' && program.folder == unknown_folder) return false;
     if (fits && regular_file(path.data()) && is_allowed(path.data(), X_OK))
       return file_has_suitable_loader(path.data(), AT_FDCWD, known_loader, most_interpreters);
     folder += length;
@@ -140,7 +141,7 @@ FileId own_loader() {
 
 bool has_suitable_loader(const Program& program, FileId known_loader) {
   if (program.is_searched && std::strchr(program.path, '/') == nullptr)
-    return first_in_path_has_suitable_loader(program.path, known_loader);
+    return first_in_path_has_suitable_loader(program, known_loader);
   return file_has_suitable_loader(program.path, program.folder, known_loader, most_interpreters);
 }
 

@@ -9,6 +9,8 @@
 
 namespace oomcast::probe {
 
+inline constexpr int unknown_folder = -1;
+
 /// A program, named in any of the ways that the exec functions allow.
 struct Program {
   const char* path = "";     ///< If this is empty, `folder` is the program's own descriptor.

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <fstream>
 #include <span>
 #include <system_error>
 
@@ -28,13 +29,15 @@ void print(std::string_view text) {
 
 void remark(std::string_view text) { write_all(STDERR_FILENO, present::notice_line(text)); }
 
-OutputFile::OutputFile(const Arguments& arguments, const Flag& flag) : flag_(flag.name), path_(arguments.value(flag)) {
+OutputFile::OutputFile(const Arguments& arguments, const Flag& flag, Earlier earlier)
+    : flag_(flag.name), path_(arguments.value(flag)) {
   if (!path_ || is_standard_output()) return;
   if (store::looks_like_recording(*path_)) {
     throw UserError(fmt::format("{} would overwrite a recording, {}; choose another path", flag_, printable(*path_)));
   }
   // What exists is held open: it may be a pipe, or a name such as /dev/fd/3 that means nothing later.
   existing_ = Descriptor(::open(path_->c_str(), O_WRONLY | O_CLOEXEC));
+  if (existing_ && earlier == Earlier::discard) discard_earlier();
   if (existing_) return;
   const Descriptor trial(errno == ENOENT ? ::open(path_->c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, usual_mode) : -1);
   if (!trial) {
@@ -77,10 +80,16 @@ void OutputFile::keep_apart(std::initializer_list<const OutputFile*> files) {
   }
 }
 
-void OutputFile::clear() {
-  // This fails for a pipe or a device, which hold no earlier result.
-  was_cleared_ =
-      existing_ && !takes_standard_output() && !is_same_as("/proc/self/fd/2") && ::ftruncate(existing_.get(), 0) == 0;
+void OutputFile::discard_earlier() {
+  const std::string path = path_.value_or("");
+  std::error_code is_no_file;
+  if (!std::filesystem::is_regular_file(path, is_no_file) || takes_standard_output() || is_same_as("/proc/self/fd/2"))
+    return;
+  // In `run --json train.sh config.yaml`, the user has forgotten the file's name, and must not lose the script for
+  // that.
+  const int first = std::ifstream(path).get();
+  if (first == '{' || first == '<' || path.ends_with(".json") || path.ends_with(".html"))
+    was_cleared_ = ::ftruncate(existing_.get(), 0) == 0;
 }
 
 OutputFile::~OutputFile() {

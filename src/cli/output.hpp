@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -17,11 +18,15 @@ void print(std::string_view text);
 void remark(std::string_view text);
 
 /// Where a flag such as `--json` sends a result. It is tried at once, so that a bad path is refused before hours of
-/// work, but a file that is there is left whole until there is a result to replace it with.
+/// work, but by default a file that is there is left whole until there is a result to replace it with.
 class OutputFile {
  public:
+  /// A job's exit status does not tell a script whether its report was written, so an earlier one is discarded. The
+  /// file is emptied, which keeps its owner and permissions, and removed if it is still empty at the end.
+  enum class Earlier : std::uint8_t { keep, discard };
+
   /// Throws `UserError` if the path that `flag` gives cannot be written.
-  OutputFile(const Arguments& arguments, const Flag& flag);
+  OutputFile(const Arguments& arguments, const Flag& flag, Earlier earlier = Earlier::keep);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -34,9 +39,6 @@ class OutputFile {
 
   /// Throws `UserError` if the output would overwrite `input`.
   void protect(const std::string& input) const;
-
-  /// Empties the file, which keeps its owner and permissions. If it is still empty at the end, it is removed.
-  void clear();
 
   /// Does nothing if the flag was not given.
   void write(std::string_view content) const;
@@ -51,6 +53,8 @@ class OutputFile {
   static void keep_apart(std::initializer_list<const OutputFile*> files);
 
  private:
+  void discard_earlier();
+
   std::string_view flag_;
   std::optional<std::string> path_;
   Descriptor existing_;

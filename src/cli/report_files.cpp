@@ -10,13 +10,9 @@
 
 namespace oomcast::cli {
 
-ReportFiles::ReportFiles(const Arguments& arguments, Earlier earlier)
-    : json(arguments, flag::json), html(arguments, flag::html) {
+ReportFiles::ReportFiles(const Arguments& arguments, OutputFile::Earlier earlier)
+    : json(arguments, flag::json, earlier), html(arguments, flag::html, earlier) {
   OutputFile::keep_apart({&json, &html});
-  if (earlier == Earlier::discard) {
-    json.clear();
-    html.clear();
-  }
   if (html.is_wanted() || arguments.has(flag::language)) language = language_of(arguments);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 
 #include "cli/output.hpp"
@@ -10,11 +9,8 @@ namespace oomcast::cli {
 
 /// Where `--json` and `--html` send a report.
 struct ReportFiles {
-  /// A job's exit status does not tell a script whether the report was written, so `run` discards an earlier one.
-  enum class Earlier : std::uint8_t { keep, discard };
-
   /// Throws `UserError` if either cannot be written, or both go to one place.
-  explicit ReportFiles(const Arguments& arguments, Earlier earlier = Earlier::keep);
+  explicit ReportFiles(const Arguments& arguments, OutputFile::Earlier earlier = OutputFile::Earlier::keep);
 
   void protect(const std::string& input) const;
   [[nodiscard]] bool take_standard_output() const;

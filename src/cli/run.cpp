@@ -16,7 +16,7 @@ constexpr Flag no_probe{"--no-probe", "", "Preload no library into the job; host
 constexpr Flag no_hook{"--no-hook", "", "Leave Python's start-up alone; steps and frameworks are then not seen"};
 
 int run(const Arguments& arguments) {
-  const ReportFiles files(arguments, ReportFiles::Earlier::discard);
+  const ReportFiles files(arguments, OutputFile::Earlier::discard);
   for (const auto& [file, name] : {std::pair(&files.json, "json"), {&files.html, "html"}}) {
     if (file->takes_standard_output() || file->is_same_as("/proc/self/fd/2")) {
       throw UserError(

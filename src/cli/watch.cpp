@@ -14,7 +14,7 @@ namespace {
 constexpr Flag hook_socket{"--hook-socket", "NAME", "Where the job's Python reports; oomcast.start() passes this"};
 
 int watch(const Arguments& arguments) {
-  const ReportFiles files(arguments, ReportFiles::Earlier::discard);
+  const ReportFiles files(arguments, OutputFile::Earlier::discard);
   const int pid = to_number<int>(arguments.operands.front()).value_or(0);
   if (pid <= 0) {
     throw UserError(fmt::format("watch: {} is not a process id; find the job's with, for example, pgrep -f train.py",

@@ -33,8 +33,6 @@ class HostCollector {
   [[nodiscard]] const std::optional<Bound>& bound() const { return bound_; }
   /// The kernel's part of the evidence, as of the last sample.
   [[nodiscard]] const Evidence& evidence() const { return evidence_; }
-  void adopt(std::set<int> pids) { tree_.adopt(std::move(pids)); }
-
   [[nodiscard]] const ProcessTree& tree() const { return tree_; }
   [[nodiscard]] bool oom_killed_lately(Seconds now) const { return oom_.killed_lately(now); }
 

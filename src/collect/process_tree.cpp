@@ -8,7 +8,9 @@
 
 namespace oomcast::collect {
 
-ProcessTree::ProcessTree(SystemFiles files, TreeRoot root) : files_(std::move(files)), root_(std::move(root)) {}
+ProcessTree::ProcessTree(SystemFiles files, TreeRoot root) : files_(std::move(files)), root_(std::move(root)) {
+  if (const auto stat = read_stat(files_, root_.pid)) root_start_ = stat->key.start_ticks;
+}
 
 void ProcessTree::refresh() {
   // Listing /proc takes milliseconds on a busy node. The last word of loadavg says whether anything was started.
@@ -29,19 +31,6 @@ void ProcessTree::refresh() {
     if (const auto counters = read_counters(files_, pid)) processes_.push_back({std::move(*stat), *counters});
   }
   std::ranges::sort(processes_, {}, [](const Process& process) { return process.stat.key; });
-}
-
-void ProcessTree::adopt(std::set<int> pids) {
-  adopted_ = std::move(pids);
-  for (const int pid : adopted_) {
-    look_again_ = true;
-    const auto known = known_.find(pid);
-    if (known == known_.end() || known->second.side != Side::outsider) continue;
-    // Its children have been taken for outsiders too, so all that are as young are judged anew.
-    std::erase_if(known_, [start = known->second.start_ticks](const auto& entry) {
-      return entry.second.side == Side::outsider && entry.second.start_ticks >= start;
-    });
-  }
 }
 
 void ProcessTree::discover() {
@@ -78,7 +67,6 @@ void ProcessTree::discover() {
     fresh.erase(next);
   }
   first_look_ = false;
-  adopted_.clear();
 }
 
 ProcessTree::Side ProcessTree::side_of(const ProcessStat& stat) const {
@@ -88,12 +76,19 @@ ProcessTree::Side ProcessTree::side_of(const ProcessStat& stat) const {
   const Side inherited = parent == known_.end() ? Side::outsider : parent->second.side;
   if (inherited == Side::oomcast && stat.parent == root_.pid) return Side::member;
   if (inherited != Side::outsider) return inherited;
-  const bool is_ours = root_.has_probes ? adopted_.contains(stat.key.pid) : is_stray_orphan(stat);
-  return is_ours ? Side::member : Side::outsider;
+  // A process can be born and orphaned between two looks.
+  return (root_.mark.empty() ? is_stray_orphan(stat) : has_mark(stat)) ? Side::member : Side::outsider;
 }
 
-/// A process can be born and orphaned between two looks. It keeps its process group, though, and its new parent is in
-/// another.
+bool ProcessTree::has_mark(const ProcessStat& stat) const {
+  // Whoever adopts an orphan was there before the job.
+  const auto parent = known_.find(stat.parent);
+  if (stat.key.start_ticks < root_start_ || (parent != known_.end() && parent->second.start_ticks > root_start_))
+    return false;
+  return contains(files_.read_from_memory_of(stat.key.pid, "environ").value_or(""), root_.mark);
+}
+
+/// An orphan keeps its process group, and its new parent is in another.
 bool ProcessTree::is_stray_orphan(const ProcessStat& stat) const {
   const auto root = read_stat(files_, root_.pid);
   if (!root || stat.key < root->key) return false;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -17,8 +16,9 @@ struct TreeRoot {
   /// The root is not the job, but the oomcast that has started it.
   bool is_launcher = false;
 
-  /// Each process of the job makes itself known, and is passed to `adopt`. So orphans need not be guessed at.
-  bool has_probes = false;
+  /// Text that the job's processes, and no others, were started with in their environment. It tells which orphans are
+  /// the job's. If it is empty, their process group does.
+  std::string mark;
 
   /// Children of the root that are oomcast's own.
   std::vector<int> excluded;
@@ -31,9 +31,6 @@ class ProcessTree {
 
   /// Looks for new members, and reads every member's counters.
   void refresh();
-
-  /// Makes these members from the next `refresh` on. They may have been orphaned before they could be seen.
-  void adopt(std::set<int> pids);
 
   /// The living members, oldest first.
   [[nodiscard]] const std::vector<Process>& processes() const { return processes_; }
@@ -52,13 +49,14 @@ class ProcessTree {
 
   void discover();
   [[nodiscard]] Side side_of(const ProcessStat& stat) const;
+  [[nodiscard]] bool has_mark(const ProcessStat& stat) const;
   [[nodiscard]] bool is_stray_orphan(const ProcessStat& stat) const;
 
   SystemFiles files_;
   TreeRoot root_;
+  std::uint64_t root_start_ = 0;
   std::unordered_map<int, Known> known_;
   std::vector<Process> processes_;
-  std::set<int> adopted_;
   std::string newest_pid_;
   bool first_look_ = true;
   bool look_again_ = false;

@@ -37,10 +37,6 @@ void Attribution::admit_probes() {
   if (auto* const probes = collector_.probes()) probes->listener().admit();
 }
 
-std::set<int> Attribution::newcomers() {
-  return collector_.probes() != nullptr ? collector_.probes()->newcomers() : std::set<int>();
-}
-
 void Attribution::note(Seconds now, std::span<const HookReport> reports, const HookStates& states) {
   for (const HookReport& report : reports) {
     gpu_diagnoser_.observe(report);

@@ -28,9 +28,6 @@ class Attribution {
   [[nodiscard]] int descriptor();
   void admit_probes();
 
-  /// Processes whose probes have shown them to be the job's, though the last sample did not have them.
-  [[nodiscard]] std::set<int> newcomers();
-
   /// Must see every observation, and what the Python hooks say.
   void note(const Observation& observation) { gpu_diagnoser_.observe(observation); }
   void note(Seconds now, std::span<const HookReport> reports, const HookStates& states);

@@ -16,18 +16,17 @@ namespace oomcast::monitor {
 /// data then, which draws the same curve as a leak but is over by now.
 class Confirmation {
  public:
-  /// Call each time that the job could be told. From the first call on, this waits for a series to lose a quarter of
-  /// its free memory. The largest single loss does not count, since that may be another load or the first step.
+  /// Call each time that the job could be told. True if a series has lost an eighth of its free memory for good in the
+  /// earlier half of the calls, and as much again in the later half. The largest single loss does not count, since that
+  /// may be another load or the first step.
   bool check(std::span<const Resource> endangered);
 
  private:
   struct Headroom {
-    Bytes first;
-    Bytes latest;
+    std::vector<Bytes> free;  ///< At each call. The early ones but the first are dropped when there are many.
     Bytes largest_loss;
   };
   std::map<std::string, Headroom> headrooms_;
-  bool is_confirmed_ = false;
 };
 
 /// An incident begins with a critical alert, and lasts until no series that was critical in it has a warning any more.
@@ -49,7 +48,7 @@ class Incident {
   [[nodiscard]] std::span<const Resource> growing() const { return growing_; }
 
   /// The id if the job's loop should save now, and otherwise 0.
-  [[nodiscard]] std::int64_t id_for_loop() const { return concerns_loop_ && !growing_.empty() ? id_ : 0; }
+  [[nodiscard]] std::int64_t id_for_loop() const;
 
  private:
   struct Absence {
@@ -58,11 +57,16 @@ class Incident {
   };
 
   [[nodiscard]] bool was_loop_running(const Alert& alert) const;
+  [[nodiscard]] bool spans_two_turns(Seconds now, const Forecast& forecast) const;
 
   std::int64_t id_ = 0;
   std::vector<std::string> in_danger_;
   std::vector<Resource> growing_;
-  bool concerns_loop_ = false;
+
+  // Each of these shows that the growth is the loop's.
+  bool ran_through_growth_ = false;
+  bool is_confirmed_ = false;
+  bool is_in_long_turn_ = false;
   Confirmation confirmation_;
 
   Seconds loop_seen_at_{};

@@ -197,7 +197,6 @@ bool JobMonitor::wait(Seconds until, int wake) {
 void JobMonitor::sample(Seconds time) {
   last_sample_ = time;
   extra_sample_.reset();
-  host_.adopt(attribution_.newcomers());
   Observation observation = host_.sample(time);
   secrets_.observe(host_.tree().processes(), observation);
   add_hook_reports(observation);

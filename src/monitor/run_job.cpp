@@ -57,13 +57,14 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
     // Out of the job's process group, it outlives a kill of that group, and records the end.
     ::setpgid(0, 0);
     try {
-      const JobMonitor::Job job{.root = {.pid = root,
-                                         .is_launcher = true,
-                                         .has_probes = static_cast<bool>(sockets.probes.socket),
-                                         .excluded = {::getpid(), supervisor.witness_pid()}},
-                                .environment = collect::read_environment(collect::SystemFiles(), ::getpid()),
-                                .command = command,
-                                .notices = preload.notices};
+      const JobMonitor::Job job{
+          .root = {.pid = root,
+                   .is_launcher = true,
+                   .mark = preload.probe_socket.empty() ? preload.hook_socket : preload.probe_socket,
+                   .excluded = {::getpid(), supervisor.witness_pid()}},
+          .environment = collect::read_environment(collect::SystemFiles(), ::getpid()),
+          .command = command,
+          .notices = preload.notices};
       watch_for(parent, job, settings, std::move(sockets), deliver);
     } catch (const std::exception& error) {
       console.interject(present::notice_line(error.what()));

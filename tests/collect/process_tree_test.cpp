@@ -46,17 +46,16 @@ TEST(ProcessTree, KeepsAMemberThatIsOrphaned) {
   EXPECT_THAT(members(tree), ElementsAre(10, 11));
 }
 
-TEST(ProcessTree, WithProbesAdoptsOnlyTheOrphansThatMakeThemselvesKnown) {
+TEST(ProcessTree, WithAMarkAdoptsOnlyTheOrphansThatHaveIt) {
   const FakeMachine machine;
   machine.put({.pid = 10, .group = 10, .name = "oomcast"});
   machine.put({.pid = 11, .parent = 10, .group = 10});
-  ProcessTree tree(machine.files(), {.pid = 10, .is_launcher = true, .has_probes = true});
+  ProcessTree tree(machine.files(), {.pid = 10, .is_launcher = true, .mark = "run-10"});
   tree.refresh();
   machine.put({.pid = 15, .parent = 1, .group = 15, .session = 15});
+  machine.write("/proc/15/environ", "OOMCAST_PROBE=run-10,0");
   machine.put({.pid = 16, .parent = 15, .group = 15, .session = 15});
   machine.put({.pid = 17, .parent = 1, .group = 10, .name = "of another job"});
-  EXPECT_THAT(members(tree), ElementsAre(11));
-  tree.adopt({15});
   EXPECT_THAT(members(tree), ElementsAre(11, 15, 16));
 }
 

@@ -196,3 +196,28 @@ sys.setprofile(None)
 print(files)
 """
     assert oomcast("run", "--interval", "30ms", "--", *python(code)).stdout == "{'<string>'}\n"
+
+
+@pytest.mark.parametrize("path", pythons.known())
+def test_other_threads_do_not_run_during_a_census(census, path):
+    code = """
+import gc, threading, time
+from oomcast._hook.exclusive import exclusively
+sys.setswitchinterval(0.003)
+before, turns, done = sys.getswitchinterval(), [0], threading.Event()
+def work(pause):
+    while not done.is_set():
+        turns[0] += 1
+        pause and time.sleep(pause)
+def pass_time():
+    start, until = turns[0], time.monotonic() + 0.02
+    while time.monotonic() < until: pass
+    # Only a stall of the machine makes it take so long that a thread demands its turn.
+    return turns[0] - start if time.monotonic() < until + 0.05 else 0
+for pause in 0, 0.001:
+    threading.Thread(target=work, args=[pause]).start()
+met = [exclusively(pass_time) for _ in range(8)]
+done.set()
+print(json.dumps([sorted(met)[:7], gc.isenabled(), sys.getswitchinterval() == before]))
+"""
+    assert census(code, path) == [[0] * 7, True, True]

@@ -106,6 +106,22 @@ print(oomcast.status().watched)
     assert output_of(oomcast, python(code)) == "True\n"
 
 
+def test_a_timeout_that_another_thread_raises_inside_the_hook_reaches_the_job(oomcast):
+    code = """
+import ctypes, threading
+from oomcast._hook.guard import guarded
+class Timeout(Exception): pass
+def interrupted():
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(threading.get_ident()), ctypes.py_object(Timeout))
+    for _ in range(1000): pass
+try:
+    guarded(interrupted)()
+except Timeout:
+    print("reached")
+"""
+    assert output_of(oomcast, python(code)) == "reached\n"
+
+
 def test_an_error_of_ours_inside_a_generator_is_not_taken_for_a_handlers(oomcast):
     code = """
 from oomcast._hook.guard import guarded

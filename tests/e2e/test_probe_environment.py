@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import pythons
 from comparison import assert_same_as_alone
-from harness import JOBS, job, python, read_until
+from harness import JOBS, MIB, job, python, read_until, resource
 
 WAYS = ["execve", "execv", "execvp", "execvpe", "execl", "execle", "execlp", "fexecve", "execveat", "syscall"]
 WAYS += ["posix_spawn", "posix_spawnp", "system", "popen"]
@@ -61,7 +61,18 @@ def test_variables_that_oomcast_itself_was_given(oomcast):
 
 
 @pytest.mark.parametrize(
-    "flags", ["-I", "-E", "-S", "-s", "-uS", "-W ignore -S", "-X utf8 -BS", "-Wignore::SyntaxWarning"]
+    "flags",
+    [
+        "-I",
+        "-E",
+        "-S",
+        "-s",
+        "-uS",
+        "-W ignore -S",
+        "-X utf8 -BS",
+        "--check-hash-based-pycs always -S",
+        "-Wignore::SyntaxWarning",
+    ],
 )
 def test_python_with_flags_that_change_its_start(oomcast, variables, flags):
     assert assert_same_as_alone(oomcast, *variables, sys.executable, *flags.split(), JOBS / "children.py", 1)[0] == 0
@@ -176,6 +187,12 @@ class TestProgramsThatCannotLoadTheProbe:
         self.assert_untouched(oomcast, program)
         self.assert_untouched(oomcast, script(oomcast, "script", f"#!{program}\n"))
 
+    def test_one_that_is_spawned_in_another_folder(self, oomcast, programs):
+        (oomcast.folder / "elsewhere").mkdir()
+        self.compile(oomcast, "musl-gcc").rename(oomcast.folder / "elsewhere" / "program")
+        shutil.copy("/bin/true", oomcast.folder / "program")
+        self.assert_untouched(oomcast, programs / "starter", "spawn_in_folder", "./program", "elsewhere")
+
     def test_a_32_bit_one(self, oomcast):
         # The C library is a dynamically linked program too, which prints its version.
         if not Path("/usr/lib32/libc.so.6").exists():
@@ -233,3 +250,14 @@ def test_a_python_that_a_static_launcher_has_started_is_pointed_out(oomcast):
     process = oomcast.start("run", "--", "./launch", *python("input()"))
     assert "put `oomcast run --` directly before" in read_until(process, "runs without the probe")
     assert oomcast.complete(process, "\n").returncode == 0
+
+
+def test_a_static_daemon_is_still_part_of_the_job(oomcast):
+    source = """#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+int main(void) { return fork() || setsid() < 0 || fork() || !memset(malloc(99 << 20), 1, 99 << 20) || sleep(2); }"""
+    compiler = ["cc", "-static", "-x", "c", "-", "-o", oomcast.folder / "daemon"]
+    subprocess.run(compiler, input=source, text=True, check=True)
+    report, _ = oomcast.watched(["sh", "-c", "sleep 0.1; ./daemon | cat"], "--interval", "200ms")
+    assert resource(report, "job")["peak_bytes"] > 99 * MIB

@@ -105,6 +105,12 @@ def test_an_earlier_report_does_not_survive_a_run_that_could_not_start(oomcast, 
     assert not list(oomcast.folder.glob("report.*"))
 
 
+def test_a_script_that_is_taken_for_the_report_by_mistake_is_not_lost(oomcast):
+    (oomcast.folder / "train.sh").write_text("#!/bin/sh")
+    assert oomcast("run", "--json", "train.sh", "config.yaml").returncode == 127
+    assert (oomcast.folder / "train.sh").read_text() == "#!/bin/sh"
+
+
 def test_a_report_is_empty_while_its_job_runs_and_keeps_its_permissions(oomcast):
     path = oomcast.folder / "report.json"
     path.write_text("earlier")

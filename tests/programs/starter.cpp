@@ -1,5 +1,6 @@
 // `starter WAY PROGRAM ARGUMENT` starts a program in one of the ways that libc has, and exits as it does.
 // `starter shell_rules` prints what `system` and `popen` do in their corner cases.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -26,6 +27,18 @@ int status_of(pid_t child) {
 int copy_output(FILE* stream, int (*close)(FILE*) = ::pclose) {
   for (int letter = 0; (letter = std::fgetc(stream)) != EOF;) std::putchar(letter);
   return close(stream);
+}
+
+/// The function is looked up, since glibc 2.28 lacks it.
+int spawn_in_folder(char** list) {
+  const auto add_chdir = reinterpret_cast<int (*)(posix_spawn_file_actions_t*, const char*)>(
+      ::dlsym(RTLD_DEFAULT, "posix_spawn_file_actions_addchdir_np"));
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  add_chdir(&actions, list[1]);
+  pid_t child = 0;
+  return ::posix_spawn(&child, list[0], &actions, nullptr, list, environ) == 0 ? status_of(child) : 99;
 }
 
 void show(const char* what, long result) { std::printf("%s: %ld\n", what, result); }
@@ -98,6 +111,7 @@ int main(int count, char** arguments) {
       {"posix_spawn", [&] { return ::posix_spawn(&child, path, {}, {}, list, environ) == 0 ? status_of(child) : 99; }},
       {"posix_spawnp",
        [&] { return ::posix_spawnp(&child, path, {}, {}, list, environ) == 0 ? status_of(child) : 99; }},
+      {"spawn_in_folder", [&] { return spawn_in_folder(list); }},
       {"system", [&] { return WEXITSTATUS(std::system(command.c_str())); }},
       {"popen", [&] { return WEXITSTATUS(copy_output(::popen(command.c_str(), "r"))); }}};
   const auto way = ways.find(arguments[1]);

@@ -7,13 +7,13 @@ takes seconds in a large heap, and it keeps no reference afterwards.
 from __future__ import annotations
 
 import _thread
-import gc
 import sys
 import time
 
 from oomcast._hook import objects
 from oomcast._hook.dynamo import untraced
-from oomcast._hook.guard import comes_from_signal_handler, guarded
+from oomcast._hook.exclusive import exclusively
+from oomcast._hook.guard import guarded, is_the_jobs
 from oomcast._hook.reporter import reporter
 
 TYPE_CHECKING = False
@@ -120,7 +120,7 @@ def search(deadline: float) -> list[tuple[int, str, object, Any]]:
                     containers.append((type(value).cache_info(value).currsize, path, value, None))  # type: ignore[attr-defined]
                 waiting += children_of(path, value, base)
             except Exception as error:
-                if comes_from_signal_handler(error):
+                if is_the_jobs(error):
                     raise
     return containers
 
@@ -149,12 +149,5 @@ def report(read_variable: Callable[[FrameType, int], object], read_dict: Callabl
     if _is_first:
         _is_first = False
         return
-    # A full collection, set off by the search's own lists, could take far longer than the search.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        lines = untraced(census_lines)
-    finally:
-        if was_collecting:
-            gc.enable()
+    lines = untraced(lambda: exclusively(census_lines))
     reporter.tell(lambda: lines)

@@ -29,7 +29,7 @@ def add_notice(text: str) -> None:
 
 def swallow(error: Exception) -> None:
     """Raises the error again if it is the job's. Ours would mean nothing to a user, and is shown only on request."""
-    if comes_from_signal_handler(error):
+    if is_the_jobs(error):
         raise error
     if "OOMCAST_DEBUG_HOOK" in os.environ:
         sys.__excepthook__(type(error), error, error.__traceback__)
@@ -49,6 +49,12 @@ def guarded(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
             return None
 
     return call
+
+
+def is_the_jobs(error: Exception) -> bool:
+    """Another thread may raise a timeout in this one, with PyThreadState_SetAsyncExc. It then has no arguments."""
+    is_ordinary = type(error).__module__ == "builtins" and not isinstance(error, TimeoutError)
+    return not (error.args or is_ordinary) or comes_from_signal_handler(error)
 
 
 def comes_from_signal_handler(error: Exception) -> bool:

@@ -41,7 +41,7 @@ void ProbeCollector::follow(Seconds now, const std::vector<Process>& processes) 
 
   // After an exec, a process sends new tables, which replace the old.
   const auto take_up = [&](ProbeListener::Delivery& delivery) {
-    const auto member = members.find(delivery.sender.pid);
+    const auto member = members.find(delivery.pid);
     if (member == members.end()) return false;
     probes_.insert_or_assign(member->second, Probe{std::move(delivery.tables)});
     return true;
@@ -52,14 +52,6 @@ void ProbeCollector::follow(Seconds now, const std::vector<Process>& processes) 
   }
   drop_abandoned(processes);
   look_for_unprobed(now, processes);
-}
-
-std::set<int> ProbeCollector::newcomers() const {
-  std::set<int> pids;
-  for (const auto& delivery : early_) {
-    if (delivery.sender.uid == ::geteuid()) pids.insert(delivery.sender.pid);
-  }
-  return pids;
 }
 
 void ProbeCollector::look_for_unprobed(Seconds now, const std::vector<Process>& processes) {

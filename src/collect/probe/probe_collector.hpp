@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -21,9 +20,6 @@ class ProbeCollector {
 
   /// Takes up the tables of the job's new processes, and lets go of those of the dead, whose memory is free.
   void follow(Seconds now, const std::vector<Process>& processes);
-
-  /// Processes of this user that have sent tables, and were not among those of the last `follow`.
-  [[nodiscard]] std::set<int> newcomers() const;
 
   /// Fills in `evidence.sites` and `evidence.probed`.
   void read(SiteCatalog& catalog, Evidence& evidence);

@@ -55,7 +55,7 @@ void ProbeListener::receive() {
     if (has_ended(caller.peer.pid)) return true;
     const auto file = receive_descriptor(caller.socket);
     auto tables = file && deliveries_.size() < most_deliveries ? ProbeTables::open(*file) : std::nullopt;
-    if (tables) deliveries_.push_back({caller.peer, std::move(*tables)});
+    if (tables) deliveries_.push_back({caller.peer.pid, std::move(*tables)});
     return file.has_value();
   });
 }

@@ -13,7 +13,7 @@ namespace oomcast::collect {
 class ProbeListener {
  public:
   struct Delivery {
-    ucred sender{};  ///< The kernel's word, not the sender's.
+    int pid = 0;  ///< The kernel's word, not the sender's.
     ProbeTables tables;
   };
 
