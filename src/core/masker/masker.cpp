@@ -31,6 +31,19 @@ std::string url_spelling(std::string_view value) {
   return encoded;
 }
 
+std::string url_decoded(std::string_view value) {
+  std::string decoded;
+  for (std::size_t at = 0; at < value.size(); ++at) {
+    const std::string_view digits = value.substr(at + 1, 2);
+    unsigned char byte = 0;
+    const bool is_escape = value[at] == '%' && digits.size() == 2 &&
+                           std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
+    decoded += is_escape ? static_cast<char>(byte) : value[at];
+    if (is_escape) at += 2;
+  }
+  return decoded;
+}
+
 void find_whole(std::string_view text, std::string_view value, std::vector<std::string_view>& found) {
   for (std::size_t at = text.find(value); at != std::string_view::npos; at = text.find(value, at + 1)) {
     const std::size_t end = at + value.size();
@@ -90,11 +103,13 @@ void Masker::add_secret(std::string_view value) {
 void Masker::add_spellings(std::string_view value) {
   add_secret(value);
   add_secret(url_spelling(value));
+  add_secret(replaced(url_spelling(value), "%2F", "/"));
+  add_secret(url_decoded(value));
   add_secret(replaced(replaced(value, "\\", "\\\\"), "\"", "\\\""));
   add_secret(replaced(replaced(value, "\\", "\\\\"), "'", "\\'"));
   // A list of keys, `user:password`, `Bearer TOKEN` and a key of several lines are also used in parts.
   for (const std::string_view part : words(value, " \t\r\n,:;\"")) {
-    if (!contains(value, "://") && part.size() >= shortest_within_word - 1 && !masking::is_plain_words(part))
+    if (!part.starts_with("//") && part.size() >= shortest_within_word - 1 && !masking::is_plain_words(part))
       add_secret(part);
   }
 }
@@ -102,7 +117,7 @@ void Masker::add_spellings(std::string_view value) {
 void Masker::add_variable(std::string_view name, std::string_view value) {
   value = trim(value);
   if (masking::is_secret_variable(name, value)) add_spellings(value);
-  if (!contains(value, "://")) return;
+  // A URL, a connection string or a list of options may hold a secret under any name.
   for (const std::string_view login : masking::find_secrets(value, masking::Syntax::text)) {
     const std::string_view password = login.substr(login.find(':') + 1);
     if (masking::is_distinct(password)) add_spellings(password);

@@ -1,6 +1,10 @@
 #include "core/masker/reports.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "core/command_line.hpp"
+#include "core/text.hpp"
 
 namespace oomcast {
 namespace {
@@ -13,6 +17,20 @@ void mask_explanation(Explanation& explanation, const Masker& masker) {
   for (Problem& problem : explanation.problems) mask_each(masker, problem.evidence);
   for (Problem& problem : explanation.warnings) mask_each(masker, problem.evidence);
   if (explanation.unexplained) mask_each(masker, explanation.unexplained->evidence);
+}
+
+/// The first line may be in the middle of a string, so each is read alone, unless its statement plainly goes on.
+void mask_source(std::span<std::string> lines, const Masker& masker) {
+  for (; !lines.empty(); lines = lines.subspan(1)) {
+    const std::string_view first = trim(lines.front());
+    const auto together = first.empty() || !contains("([{\\", first.substr(first.size() - 1)) ? lines.first(1) : lines;
+    const std::string masked = masker.code(fmt::format("{}\n", fmt::join(together, "\n")));
+    std::string_view rest = masked;
+    for (std::string& line : together) {
+      line = rest.substr(0, rest.find('\n'));
+      rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+    }
+  }
 }
 
 }  // namespace
@@ -51,8 +69,7 @@ void mask_stored_report(Report& report, const Masker& masker) {
   mask_explanation(report.explanation, informed);
   for (SourceLines& source : report.sources) {
     mask_each(informed, source.file);
-    // One at a time, since the first may be in the middle of a string.
-    for (std::string& line : source.lines) line = informed.code(line);
+    mask_source(source.lines, informed);
   }
 }
 

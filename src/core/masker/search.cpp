@@ -14,6 +14,8 @@ constexpr int deepest_string = 8;
 constexpr std::size_t longest_lookahead = 512;
 /// `login --relogin --host URL KEY`
 constexpr int most_words_before_key = 4;
+/// `token for user alice is KEY`
+constexpr int most_words_after_name = 5;
 
 constexpr auto npos = std::string_view::npos;
 
@@ -27,14 +29,19 @@ struct Name {
   [[nodiscard]] bool is_in_query() const { return before.ends_with('?') || before.ends_with('&'); }
   [[nodiscard]] bool is_after_api() const { return before.ends_with("API ") || before.ends_with("api "); }
   /// As in `-H 'X-Api-Key: ...'`.
-  [[nodiscard]] bool is_header_argument() const { return before.empty() && !is_option() && contains(text, "-"); }
+  [[nodiscard]] bool is_header_argument() const {
+    return before.empty() && !is_option() && contains(text, "-") && rest.starts_with(':');
+  }
 };
 
 /// A name that is in doubt by itself may not be where it stands.
 NameSense sense_in_place(const Name& name) {
   NameSense sense = sense_of(name.text);
-  const bool is_parameter = name.is_in_query() || name.text == "--key" || name.is_after_api();
+  const bool is_parameter = name.is_in_query() || name.is_after_api() || name.is_header_argument();
   if (is_parameter && sense.sensitivity == Sensitivity::ambiguous) sense.sensitivity = Sensitivity::credential;
+  if (name.text == "--key") sense.sensitivity = Sensitivity::likely;
+  if (name.text == "--auth") sense.is_plural = true;
+  if (name.text == "Basic") sense.sensitivity = Sensitivity::ambiguous;
   if (name.text == "--keys" || name.text == "--tokens") sense.sensitivity = Sensitivity::ambiguous;
   return sense;
 }
@@ -75,9 +82,12 @@ std::optional<std::string_view> after_assignment(const Name& name, Syntax syntax
     const std::size_t at = name.is_option() ? line.find("default=") : npos;
     if (at != npos) return text.substr(line.find('=', at) + 1);
   }
+  if (constexpr std::string_view wide_colon = "："; text.starts_with(wide_colon)) return text.substr(wide_colon.size());
   if (text.starts_with("://") || text.starts_with("::")) return std::nullopt;
-  if (syntax == Syntax::code && text.starts_with(':') && !name.is_quoted) {
-    const std::size_t end = line.find_first_of("=\"'(,");
+  // An annotation may come first, or the other names of `password, user = ...`.
+  const bool is_in_tuple = text.starts_with(',') && contains(line, " = ");
+  if (syntax == Syntax::code && (text.starts_with(':') || is_in_tuple) && !name.is_quoted) {
+    const std::size_t end = line.find_first_of(is_in_tuple ? "=\"'()[]:" : "=\"'(,");
     if (end != npos && line[end] == '=') return text.substr(end + 1);
   }
   if (!text.starts_with('=') && !text.starts_with(':')) return std::nullopt;
@@ -98,22 +108,24 @@ std::string_view login_in(std::string_view url) {
   return url.substr(0, at == npos ? 0 : at);
 }
 
-/// The password in `:password@db.example` or `:password@tcp(db)`, and not the tag in `image:tag@sha256:...`.
+/// The password in `:password@db` or `/password@db:1521`, and not in `image:tag@sha256:...` or `metric:recall@10`.
 std::string_view password_before_host(std::string_view text) {
-  if (!text.starts_with(':')) return {};
+  const bool needs_port = text.starts_with('/');
   text = text.substr(1, longest_lookahead);
+  if (!contains(text, "@")) return {};
   text = text.substr(0, text.find_first_of(whitespace));
   const std::size_t at = text.substr(0, text.find('/')).rfind('@');
   if (at == npos) return {};
   const std::string_view host = leading_name(text.substr(at + 1));
-  const bool has_more = text.substr(at + 1 + host.size(), 1).find_first_of(":(/") == 0;
-  return host != "sha256" && (contains(host, ".") || has_more) ? text.substr(0, at) : std::string_view();
+  const bool has_port = text.substr(at + 1 + host.size()).starts_with(':');
+  const bool is_host = has_port || (!needs_port && host.size() > 1 && !to_number<double>(host));
+  return is_host && host != "sha256" ? text.substr(0, at) : std::string_view();
 }
 
-/// In `user:password`, and not in a container's `uid:gid`.
+/// In `user:password`, and not in a container's `uid:gid` or in `train.py:main`.
 std::string_view password_after_user(std::string_view login) {
   const std::size_t colon = login.find(':');
-  const bool is_login = colon != npos && !contains(login, "://") && !login.starts_with('$');
+  const bool is_login = colon != npos && !contains(login, "://") && !contains(login, ".py:") && !login.starts_with('$');
   return is_login && !to_number<int>(login.substr(0, colon)) ? login.substr(colon + 1) : std::string_view();
 }
 
@@ -121,7 +133,8 @@ std::string_view password_after_user(std::string_view login) {
 bool is_next_name(const Value& value, bool follows_setting) {
   if (value.is_quoted && value.rest.starts_with(':')) return true;
   const std::string_view name = leading_name(without_leading(value.text, "+~"));
-  if (!follows_setting && contains(value.text.substr(0, name.size() + 2), "=")) return true;
+  if (!follows_setting && !value.text.ends_with('=') && contains(value.text.substr(0, name.size() + 2), "="))
+    return true;
   const NameSense sense = sense_of(name);
   return name == value.text && sense.sensitivity >= Sensitivity::credential && sense.is_compound &&
          std::ranges::none_of(name, is_digit);
@@ -133,6 +146,33 @@ Sensitivity sensitivity_in_sentence(const Name& name, const NameSense& sense, co
   const bool is_common_word = name.text == "pass" || name.text == "key" || name.text == "Key";
   const bool says_little = is_common_word && !name.is_quoted && !name.is_after_api();
   return std::min(sense.sensitivity, says_little ? Sensitivity::unlikely : Sensitivity::ambiguous);
+}
+
+/// A common word is a weak name in `failed to get token: timeout`, `token: one per row` and `token == "the"`.
+Sensitivity sensitivity_in_assignment(const Name& name, const NameSense& sense, std::string_view value) {
+  if (sense.is_compound || sense.is_header || sense.sensitivity == Sensitivity::password || name.is_quoted ||
+      name.is_after_api())
+    return sense.sensitivity;
+  const std::string_view after = value.substr(leading_name(value).size());
+  const bool is_after_word =
+      name.before.size() > 1 && name.before.ends_with(' ') && is_letter(*(name.before.end() - 2));
+  const bool is_before_word = after.size() > 1 && after[0] == ' ' && (is_letter(after[1]) || after[1] == '(');
+  const bool is_prose = name.rest.starts_with(": ") && after.size() < value.size() && (is_after_word || is_before_word);
+  return is_prose || name.rest.starts_with(" ==") ? std::min(sense.sensitivity, Sensitivity::ambiguous)
+                                                  : sense.sensitivity;
+}
+
+/// Whether a string after `before` says where a value is, as in `os.getenv("NAME")` and `config["name"]`.
+bool is_looked_up(std::string_view before) {
+  if (before.ends_with("getenv(") || before.ends_with(".get(") || before.ends_with(".pop(")) return true;
+  return before.size() > 1 && before.ends_with('[') && !contains(" ,([", before.substr(before.size() - 2, 1));
+}
+
+/// Whether an expression ends at the front of `text`, outside brackets. Only a tuple has a bare string after a comma.
+bool ends_expression(std::string_view text, Syntax syntax) {
+  if (!text.starts_with(',')) return contains(";:#\n)]}", text.substr(0, 1));
+  const auto next = read_quoted(without_leading(text, ", "), syntax);
+  return !next || next->rest.starts_with(':');
 }
 
 /// What lies between the first and the last line of a private key, or else all that follows the first.
@@ -175,7 +215,8 @@ class Search {
   bool look_at_program_option(const Name& name, Syntax syntax);
   void look_at_assignment(const Name& name, const NameSense& sense, std::string_view text, Syntax syntax);
   void look_at_following(const Name& name, const NameSense& sense, Syntax syntax);
-  void look_at_list(std::string_view text, Sensitivity sensitivity, Syntax syntax);
+  void look_at_literals(std::string_view text, Sensitivity sensitivity, Syntax syntax, bool is_one_group);
+  void look_nearby(std::string_view text);
 
   std::vector<std::string_view> found_;
   std::string_view hidden_;   ///< The secret that reaches furthest. Nothing within it needs a look.
@@ -188,8 +229,11 @@ void Search::scan(std::string_view text, Syntax syntax, int depth) {
     const std::string_view before(text.begin(), rest.begin());
     const char previous = before.empty() ? ' ' : before.back();
     const bool is_after_escape = before.ends_with("\\n") || (before.size() >= 3 && before[before.size() - 3] == '%');
+    const bool may_end_user = rest.front() == ':' || rest.front() == '/';
+    if (may_end_user && syntax == Syntax::text && (is_name_character(previous) || previous == ' ' || previous == '='))
+      add(password_before_host(rest));
     if (is_alphanumeric(previous) && !is_after_escape) {
-      look_at_shape(before, rest.starts_with("://") ? rest : "", syntax);
+      if (rest.front() == ':') look_at_shape(before, rest, syntax);
     } else if (syntax == Syntax::code && rest.front() == '#') {
       const std::string_view comment = rest.substr(0, rest.find('\n'));
       scan(comment, Syntax::text, depth + 1);
@@ -210,12 +254,11 @@ void Search::scan(std::string_view text, Syntax syntax, int depth) {
 }
 
 void Search::look_at_shape(std::string_view before, std::string_view rest, Syntax syntax) {
-  if (rest.empty()) return;
   add(rest.substr(0, token_length(rest)));
   if (syntax == Syntax::code) return;
   add(private_key_in(rest));
   if (rest.starts_with("://")) add(login_in(rest.substr(3)));
-  if (before.ends_with('/') && ends_in_webhook_path(before)) add(read_bare(rest).text);
+  if (before.ends_with('/') && is_webhook_key(before, rest)) add(read_bare(rest).text);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
@@ -231,7 +274,8 @@ void Search::look_at_string(const Value& string, std::string_view before, Syntax
   // In a whole argument `name=value`, all the rest is the value, whatever signs it has.
   if (const std::string_view value = setting.substr(name.size()); value.starts_with('=')) {
     const bool may_be_more = !string.is_argument || is_script(value) || ends_with_shell_option(before);
-    const bool has_more = name.starts_with('-') ? contains(value, " -") : contains(value, " ") && may_be_more;
+    const bool has_more = name.starts_with('-') ? contains(value, string.is_argument ? " --" : " -")
+                                                : contains(value, " ") && may_be_more;
     if (!has_more) judge(value.substr(1), sense_of(name).sensitivity);
   }
   const std::string_view program = program_;
@@ -243,19 +287,21 @@ void Search::look_at_name(const Name& name, Syntax syntax) {
   const bool is_done = look_at_program_option(name, syntax);
   if (has_secret_option(name.text) && (syntax == Syntax::text || name.is_quoted)) program_ = name.text;
   if (is_done) return;
-  if (syntax == Syntax::text) {
-    add(password_before_host(name.rest));
-    judge(echoed_password(name), Sensitivity::password);
-  }
+  if (syntax == Syntax::text) judge(echoed_password(name), Sensitivity::password);
 
   const NameSense sense = sense_in_place(name);
   if (sense.sensitivity == Sensitivity::none) return;
 
-  if (const auto assigned = after_assignment(name, syntax)) {
+  if (syntax == Syntax::text && sense.sensitivity >= Sensitivity::likely && !name.rest.starts_with('='))
+    look_nearby(name.rest);
+  if (name.before.ends_with('<') && name.rest.starts_with('>')) {
+    const std::string_view element = name.rest.substr(1, longest_lookahead);
+    if (const std::size_t end = element.find("</"); end != npos) judge(element.substr(0, end), sense.sensitivity);
+  } else if (const auto assigned = after_assignment(name, syntax)) {
     look_at_assignment(name, sense, *assigned, syntax);
   } else if (!name.is_quoted && (name.rest.starts_with('(') || name.rest.starts_with('['))) {
     // What is passed or looked up is as often the name of a secret as the secret itself.
-    look_at_list(name.rest, std::min(sense.sensitivity, Sensitivity::ambiguous), syntax);
+    look_at_literals(name.rest, std::min(sense.sensitivity, Sensitivity::ambiguous), syntax, true);
   } else if (syntax == Syntax::text || name.is_quoted) {
     look_at_following(name, sense, syntax);
   }
@@ -265,9 +311,10 @@ void Search::look_at_name(const Name& name, Syntax syntax) {
 bool Search::look_at_program_option(const Name& name, Syntax syntax) {
   if (syntax == Syntax::code && !name.is_quoted) return false;
   const bool is_short = name.is_option() && !name.text.starts_with("--");
-  const bool is_known = is_secret_option(program_, is_short ? name.text.substr(0, 2) : name.text);
+  const bool ends_cluster = is_short && program_ == "curl" && name.text.ends_with('u') && !name.rest.starts_with(':');
+  const bool is_known = ends_cluster || is_secret_option(program_, is_short ? name.text.substr(0, 2) : name.text);
   if (!is_known && !is_login_option(name.text)) return false;
-  if (is_known && is_short && name.text.size() > 2) {
+  if (is_known && is_short && !ends_cluster && name.text.size() > 2) {
     add(name.is_quoted ? name.text.substr(2) : read_bare({name.text.begin() + 2, name.rest.end()}).text);
     return true;
   }
@@ -287,33 +334,38 @@ bool Search::look_at_program_option(const Name& name, Syntax syntax) {
 }
 
 void Search::look_at_assignment(const Name& name, const NameSense& sense, std::string_view text, Syntax syntax) {
+  const std::string_view sign(name.rest.begin(), text.begin());
   const bool is_spaced = text.starts_with(' ');
   // A shell's `TOKEN= command` sets nothing.
   if (is_spaced && syntax == Syntax::text && name.rest.starts_with("= ") && !read_quoted(text.substr(1), syntax))
     return;
   text = without_leading(text, " \t");
+  const Sensitivity sensitivity = sensitivity_in_assignment(name, sense, text);
   const bool is_list = text.starts_with('(') || text.starts_with('[');
-  if (is_list && read_quoted(without_leading(text.substr(1), whitespace), syntax)) {
-    look_at_list(text, sense.sensitivity, syntax);
-    return;
-  }
+  // A traceback or a comment may quote code. After `if token:` and `token ==`, the statement is about something else.
+  const bool is_statement = name.rest.starts_with(" = ") || (syntax == Syntax::code && !sign.ends_with("==") &&
+                                                             (name.is_quoted || !sign.ends_with(':')));
+  if (is_statement || is_list) look_at_literals(text, sensitivity, syntax, !is_statement);
+  if (syntax == Syntax::code && sensitivity >= Sensitivity::credential && to_number<double>(leading_name(text)))
+    judge(leading_name(text), sensitivity);
   const auto value = read_value(text, syntax);
-  // The keys of a dict speak for themselves.
-  if (!value || text.starts_with("{\"") || text.starts_with("{'")) return;
-  if (value->is_quoted) {
-    judge(value->text, sense.sensitivity);
+  if (!value || (is_list && read_quoted(without_leading(text.substr(1), whitespace), syntax))) return;
+  if (text.starts_with("{\"") || text.starts_with("{'")) {
+    // The keys of a dict say more of its values than its name does.
+    look_at_literals(text, std::min(sensitivity, Sensitivity::ambiguous), syntax, true);
+  } else if (value->is_quoted) {
+    judge(value->text, sensitivity);
   } else if (name.is_in_query()) {
-    judge(value->text.substr(0, value->text.find('&')), sense.sensitivity);
-  } else if (name.rest.starts_with(':') && (sense.is_header || name.is_header_argument())) {
-    judge(trim(text.substr(0, text.find('\n'))), sense.sensitivity);
+    judge(value->text.substr(0, value->text.find('&')), sensitivity);
+  } else if (name.is_header_argument() || (sense.is_header && name.rest.starts_with(':'))) {
+    judge(trim(text.substr(0, text.find('\n'))), sensitivity);
   } else if (is_list && !contains(value->text, "]") && contains(text.substr(0, longest_lookahead), "]")) {
-    judge(text.substr(0, text.find(']') + 1), sense.sensitivity);
+    judge(text.substr(0, text.find(']') + 1), sensitivity);
   } else if (const std::string word = lowercase(value->text); word == "bearer" || word == "basic" || word == "token") {
     if (name.rest.starts_with(':')) judge(read_bare(without_leading(value->rest, " ")).text, sense.sensitivity);
   } else {
-    // A traceback or a comment may quote code.
-    const bool is_expression = name.rest.starts_with(" = ") && value->text.find_first_of("([") != npos;
-    if (!is_expression && !(is_spaced && is_filler_word(value->text))) judge(value->text, sense.sensitivity);
+    const bool is_expression = is_statement && value->text.find_first_of("([") != npos;
+    if (!is_expression && !(is_spaced && is_filler_word(value->text))) judge(value->text, sensitivity);
   }
 }
 
@@ -325,6 +377,9 @@ void Search::look_at_following(const Name& name, const NameSense& sense, Syntax 
   auto value = read_value(without_leading(name.rest, gap), syntax);
   if (value && !is_setting && !value->is_quoted && (value->text == "is" || value->text == "was"))
     value = read_value(without_leading(value->rest, " "), syntax);
+  // `{"name": "HF_TOKEN", "value": "VALUE"}`
+  if (value && name.is_quoted && value->text == "value" && value->rest.starts_with(':'))
+    value = read_value(without_leading(value->rest, ": "), syntax);
   if (!value || begins_with_option(value->text) || (!value->is_quoted && is_filler_word(value->text))) return;
   if (!name.is_option() && is_next_name(*value, is_setting)) return;
   judge(value->text, is_setting ? sense.sensitivity : sensitivity_in_sentence(name, sense, *value));
@@ -335,12 +390,34 @@ void Search::look_at_following(const Name& name, const NameSense& sense, Syntax 
   }
 }
 
-/// The strings with which a list or a call begins.
-void Search::look_at_list(std::string_view text, Sensitivity sensitivity, Syntax syntax) {
-  text.remove_prefix(1);
-  while (const auto item = read_quoted(without_leading(text, " \t\r\n,"), syntax)) {
-    judge(item->text, sensitivity);
-    text = item->rest;
+/// Every string but the keys, to the end of the expression that `text` begins with, or of its first brackets.
+void Search::look_at_literals(std::string_view text, Sensitivity sensitivity, Syntax syntax, bool is_one_group) {
+  std::string_view rest = text;
+  int depth = 0;
+  for (std::size_t step = 0; step < longest_lookahead && !rest.empty(); ++step) {
+    if (depth == 0 && ((is_one_group && step > 0) || ends_expression(rest, syntax))) return;
+    if (const auto string = read_quoted(rest, syntax)) {
+      const bool is_key = string->rest.starts_with(':') || is_looked_up({text.begin(), rest.begin()});
+      judge(string->text, is_key ? std::min(sensitivity, Sensitivity::unlikely) : sensitivity);
+      rest = string->rest;
+      continue;
+    }
+    if (contains("([{", rest.substr(0, 1))) ++depth;
+    if (contains(")]}", rest.substr(0, 1))) --depth;
+    std::size_t length = rest.starts_with("\\\n") ? 2 : std::max<std::size_t>(leading_name(rest).size(), 1);
+    if (syntax == Syntax::code && rest.front() == '#') length = std::min(rest.find('\n'), rest.size());
+    rest.remove_prefix(length);
+  }
+}
+
+/// The words that look random among the next few, up to another option or setting.
+void Search::look_nearby(std::string_view text) {
+  using std::string_view_literals::operator""sv;
+  text = text.substr(0, text.substr(0, longest_lookahead).find_first_of("\n;|&")).substr(0, longest_lookahead);
+  for (int count = 0; count < most_words_after_name; ++count) {
+    const std::string_view word = next_word(text, " \t\r\0\"'`\\,:：()[]{}<>"sv);
+    if (word.empty() || word.starts_with('-') || (contains(word, "=") && !word.ends_with('='))) return;
+    if (is_nearly_random(word)) add(word);
   }
 }
 

@@ -13,52 +13,49 @@ namespace {
 
 struct SecretWord {
   std::string_view word;
-  Sensitivity alone;      ///< As the whole name.
-  Sensitivity qualified;  ///< After a word that is in neither list of qualifiers.
-  bool is_sure = false;   ///< It has no other meaning, so it counts after any word, even with no break between them.
+  Sensitivity alone = Sensitivity::unlikely;      ///< As the whole name.
+  Sensitivity qualified = Sensitivity::unlikely;  ///< After a word that is in neither list of qualifiers.
+  Sensitivity strong = Sensitivity::credential;   ///< After one of `credential_qualifiers`.
 };
 
 constexpr auto secret_words = [] {
   using enum Sensitivity;
   return std::to_array<SecretWord>({
-      {"password", password, password, true},
-      {"passwd", password, password, true},
-      {"passphrase", password, password, true},
-      {"passcode", password, password, true},
-      {"secret", password, password, true},
-      {"credential", credential, credential, true},
-      {"authorization", credential, credential, true},
-      {"cookie", credential, credential, true},
-      {"webhook", credential, credential, true},
-      {"bearer", credential, credential, true},
-      {"jwt", credential, credential, true},
-      {"token", credential, credential},
+      {"token", credential, ambiguous},
       {"auth", credential, credential},
       {"cred", credential, credential},
-      {"pwd", credential, credential},
-      {"pass", credential, credential},
-      {"psw", credential, credential},
+      {"pwd", credential, credential, password},
+      {"psw", credential, credential, password},
+      {"pass", credential, ambiguous, password},
+      {"pw", credential, ambiguous, password},
       {"notify", credential, ambiguous},
-      {"pw", ambiguous, ambiguous},
       {"key", ambiguous, ambiguous},
       {"login", ambiguous, ambiguous},
       {"signature", ambiguous, ambiguous},
       {"sig", ambiguous, unlikely},
       {"sign", ambiguous, unlikely},
-      {"pat", unlikely, unlikely},
-      {"sas", unlikely, unlikely},
-      {"sk", unlikely, unlikely},
+      {"tok"},
+      {"pat"},
+      {"sas"},
+      {"sk"},
+      {"ak"},
+      {"dsn"},
+      {"connection", unlikely, unlikely, unlikely},
   });
 }();
 
+/// These have no other meaning, so they count after any word, even with no break between them.
+constexpr auto password_words = name_list("password", "passwd", "passphrase", "passcode", "secret");
+constexpr auto credential_words = name_list("credential", "authorization", "cookie", "webhook", "bearer", "jwt");
+
 /// Before one of those words, these make it a credential.
-constexpr auto credential_qualifiers =
-    name_list("access", "account", "admin", "anthropic", "api", "app", "auth", "aws", "azure", "basic", "bot",
-              "clearml", "client", "comet", "consumer", "database", "db", "decryption", "deploy", "encryption", "ftp",
-              "gh", "github", "gitlab", "hf", "hmac", "hub", "huggingface", "kaggle", "licence", "license", "mail",
-              "master", "minio", "mlflow", "mysql", "neptune", "oauth", "openai", "oss", "pg", "priv", "private",
-              "proxy", "redis", "refresh", "root", "s3", "secret", "security", "service", "session", "signing", "slack",
-              "smtp", "ssh", "storage", "subscription", "swanlab", "wandb");
+constexpr auto credential_qualifiers = name_list(
+    "access", "account", "admin", "anthropic", "api", "app", "auth", "aws", "azure", "basic", "bot", "clearml",
+    "client", "comet", "consumer", "database", "db", "decryption", "deepseek", "discord", "gemini", "my", "postgres",
+    "telegram", "deploy", "encryption", "ftp", "gh", "github", "gitlab", "hf", "hmac", "hub", "huggingface", "kaggle",
+    "licence", "license", "mail", "master", "minio", "mlflow", "mysql", "neptune", "oauth", "openai", "oss", "pg",
+    "priv", "private", "proxy", "redis", "refresh", "root", "s3", "secret", "security", "service", "session", "signing",
+    "slack", "smtp", "ssh", "storage", "subscription", "swanlab", "wandb");
 
 /// And these make it a term of machine learning or of programming.
 constexpr auto harmless_qualifiers =
@@ -71,14 +68,13 @@ constexpr auto harmless_qualifiers =
               "split", "start", "state", "stop", "target", "text", "think", "two", "unk", "video", "vision");
 
 /// At the end of a name, these leave its meaning as it is.
-constexpr auto neutral_endings = name_list("b64", "base64", "dev", "header", "hex", "list", "prod", "raw", "read",
-                                           "str", "string", "url", "val", "value", "write");
+constexpr auto neutral_endings = name_list("b64", "base64", "dev", "header", "hex", "json", "list", "prod", "raw",
+                                           "read", "str", "string", "url", "val", "value", "write");
 
 /// And these say that the value only describes a secret, or that the name is a file's.
-constexpr auto describing_endings =
-    name_list("commit", "count", "dim", "dir", "env", "error", "field", "file", "format", "hash", "json", "len",
-              "length", "method", "mode", "name", "path", "py", "revision", "sh", "size", "stdin", "timeout", "txt",
-              "type", "var", "yaml", "yml");
+constexpr auto describing_endings = name_list(
+    "commit", "count", "dim", "dir", "env", "error", "field", "file", "format", "hash", "len", "length", "method",
+    "mode", "name", "path", "py", "revision", "sh", "size", "stdin", "timeout", "txt", "type", "var", "yaml", "yml");
 
 /// A name that begins with one of these is mostly a switch or a count, as `--use-auth` is.
 constexpr auto switch_beginnings = name_list("add", "allow", "ask", "disable", "enable", "has", "is", "max", "min",
@@ -90,56 +86,23 @@ constexpr auto switch_values = name_list("true", "false", "none", "null", "nil",
 constexpr auto common_values =
     name_list("cls", "id", "image", "label", "last", "length", "loss", "mean", "query", "text");
 
+/// With a number after it, each is still a word, as `hunter2` is not.
+constexpr auto numbered_words = name_list("bfloat", "block", "complex", "conv", "epoch", "float", "head", "hidden",
+                                          "layer", "level", "linear", "llama", "resnet", "stage", "step");
+
 constexpr auto filler_words = name_list("a", "an", "and", "argument", "expected", "flag", "for", "if", "in", "instead",
                                         "is", "must", "not", "option", "optional", "or", "str", "the", "to", "was");
 
-struct TokenShape {
-  std::string_view prefix;
-  bool is_sure = true;  ///< Otherwise ordinary names begin so too, and the rest must look random.
-  bool has_dots = false;
-};
-
-constexpr auto token_shapes = std::to_array<TokenShape>({
-    {"hf_", false},
-    {"sk-", false},
-    {"sk_", false},
-    {"rk_live_"},
-    {"api_org_", false},
-    {"gsk_", false},
-    {"r8_", false},
-    {"xai-", false},
-    {"npm_", false},
-    {"dapi", false},
-    {"pplx-", false},
-    {"sk-ant-"},
-    {"sk-proj-"},
-    {"ghp_"},
-    {"gho_"},
-    {"ghs_"},
-    {"ghu_"},
-    {"ghr_"},
-    {"github_pat_"},
-    {"glpat-"},
-    {"xoxb-"},
-    {"xoxp-"},
-    {"xoxa-"},
-    {"xoxs-"},
-    {"xapp-"},
-    {"AKIA"},
-    {"ASIA", false},
-    {"AKID"},
-    {"LTAI"},
-    {"AIza"},
-    {"nvapi-"},
-    {"wandb_v1_"},
-    {"pypi-AgE"},
-    {"dckr_pat_"},
-    {"GOCSPX-"},
-    {"eyJ", true, true},
-    {"ya29.", true, true},
-    {"hvs.", false},
-    {"SG.", false, true},
-});
+/// `:AA` follows the number of a Telegram bot.
+constexpr auto token_prefixes =
+    name_list("rk_live_", "sk-ant-", "sk-proj-", "ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-",
+              "xoxb-", "xoxp-", "xoxa-", "xoxs-", "xapp-", "AKIA", "AKID", "LTAI", "AIza", "nvapi-", "wandb_v1_",
+              "pypi-AgE", "dckr_pat_", "GOCSPX-", "eyJ", "ya29.", ":AA");
+/// Ordinary names begin with these too, so the rest must look random.
+constexpr auto doubtful_prefixes =
+    name_list("hf_", "sk-", "sk_", "api_org_", "gsk_", "r8_", "xai-", "npm_", "dapi", "pplx-", "ASIA", "hvs.", "SG.");
+/// Of either list, those whose tokens have dots in them.
+constexpr auto dotted_prefixes = name_list("eyJ", "ya29.", "SG.");
 constexpr std::size_t shortest_token_tail = 12;
 
 /// The lengths of the lines of a private key in PEM and in OpenSSH's format.
@@ -181,6 +144,7 @@ constexpr std::size_t longest_small_number = 6;
 constexpr std::size_t longest_count = 13;
 constexpr std::size_t longest_plain_word = 20;
 constexpr std::size_t shortest_random = 16;
+constexpr std::size_t shortest_nearly_random = 8;
 constexpr std::size_t shortest_distinct_words = 12;
 /// A shorter value of a variable would be met by chance.
 constexpr std::size_t shortest_variable = 6;
@@ -206,11 +170,19 @@ bool is_plain_word(std::string_view run) {
   const auto capitals = static_cast<std::size_t>(std::ranges::count_if(run, is_capital));
   // A count, perhaps with a unit, as in `300B`.
   if (std::ranges::all_of(run.substr(0, run.size() - 1), is_digit)) return run.size() <= longest_count;
+  const std::string_view stem = run.substr(0, run.find_last_not_of("0123456789") + 1);
+  if (digits <= 4 && is_among(numbered_words, stem)) return true;
   if (digits > 0) return run.size() <= longest_small_number && digits <= 2 && capitals <= 1;
   return run.size() <= longest_plain_word && (run.size() <= longest_small_number || 4 * capitals <= run.size());
 }
 
 bool is_random_run(std::string_view run) { return run.size() >= shortest_random && !is_plain_word(run); }
+
+/// Such as a UUID, whose short groups would each pass for a word.
+bool is_grouped_hex(std::string_view value) {
+  return value.size() >= shortest_random &&
+         value.find_first_not_of("0123456789abcdefABCDEF-") == std::string_view::npos;
+}
 
 /// In lower case, and without the number in `KEY2` or `KEY_2`.
 std::vector<std::string> words_of_name(std::string_view name) {
@@ -233,14 +205,17 @@ std::vector<std::string> words_of_name(std::string_view name) {
 Sensitivity sensitivity_of_word(std::string_view before, std::string_view word) {
   const bool is_plural = word.ends_with('s') && !word.ends_with("ss") && word != "sas";
   if (is_plural) word.remove_suffix(1);
+  const auto ends_word = [&](std::string_view ending) { return word.ends_with(ending); };
+  if (std::ranges::any_of(password_words, ends_word)) return Sensitivity::password;
+  if (std::ranges::any_of(credential_words, ends_word)) return Sensitivity::credential;
   for (const SecretWord& row : secret_words) {
-    if (!word.ends_with(row.word)) continue;
-    if (row.is_sure) return row.alone;
+    if (!ends_word(row.word)) continue;
     const std::string_view glued = word.substr(0, word.size() - row.word.size());
-    if (is_among(credential_qualifiers, glued.empty() ? before : glued)) return Sensitivity::credential;
-    if (!glued.empty()) continue;
+    if (!glued.empty()) before = glued;
+    if (is_among(credential_qualifiers, before)) return row.strong;
+    if (!glued.empty() && row.word != "key" && row.word != "token") continue;
     if (is_among(harmless_qualifiers, before)) return Sensitivity::none;
-    if (is_plural && row.word != "cred") return Sensitivity::unlikely;
+    if (!glued.empty() || (is_plural && row.word != "cred")) return Sensitivity::unlikely;
     return before.empty() ? row.alone : row.qualified;
   }
   return Sensitivity::none;
@@ -252,7 +227,8 @@ bool is_placeholder(std::string_view value) {
     const std::string_view rest = value.substr(mask.size());
     return rest.empty() || rest.front() == '.' || rest.front() == ':' || static_cast<unsigned char>(rest.front()) > 127;
   }
-  if (value.starts_with("$(") || value == "%s") return true;
+  if (value.starts_with("$(") || value == "%s" || value == "Bearer " || value == "Basic " || value == "Token ")
+    return true;
   if (value.starts_with('$') && std::ranges::all_of(value.substr(1), [](char c) { return is_capital(c) || c == '_'; }))
     return true;
   for (const std::string_view lead : {"Bearer ", "$"}) value.remove_prefix(value.starts_with(lead) ? lead.size() : 0);
@@ -286,7 +262,7 @@ std::size_t key_line_length(std::string_view text) {
 }  // namespace
 
 NameSense sense_of(std::string_view name) {
-  if (name.size() > longest_name) return {};
+  if (name.size() > longest_name || name.ends_with(".json")) return {};
   const std::vector<std::string> parts = words_of_name(name);
   if (parts.empty() || is_among(describing_endings, parts.back())) return {};
   const auto at = [&](std::size_t i) {
@@ -297,6 +273,11 @@ NameSense sense_of(std::string_view name) {
                   .is_plural = (last.ends_with('s') && !last.ends_with("ss")) || name.ends_with("list"),
                   .is_header = last == "authorization" || last == "cookie",
                   .is_compound = parts.size() > 1 || std::ranges::none_of(name, is_small_letter)};
+  // A qualifier may also come last, as in `token_hf`, or be all of an option, as in `--wandb`.
+  if (sense.sensitivity == Sensitivity::none && is_among(credential_qualifiers, last)) {
+    if (parts.size() == 2) sense.sensitivity = sensitivity_of_word(last, parts.front());
+    if (parts.size() == 1 && name.starts_with("--")) sense.sensitivity = Sensitivity::unlikely;
+  }
   // Within a name the word says less: `API_KEY_2B` is a secret, and `token_budget` is not.
   for (std::size_t i = 0; i + 1 < parts.size() && sense.sensitivity < Sensitivity::ambiguous; ++i) {
     if (at(i) == Sensitivity::none) continue;
@@ -319,23 +300,34 @@ bool is_secret_value(std::string_view value, Sensitivity sensitivity) {
       to_number<double>(value) && (value.size() < longest_small_number || contains(value, "."));
   if (is_small_number || is_path(value) || is_special_token(value) || is_among(common_values, value)) return false;
   if (sensitivity == Sensitivity::unlikely) return is_random(value);
+  if (sensitivity == Sensitivity::likely && value.find_first_of("_.") == std::string_view::npos) return true;
   return sensitivity == Sensitivity::credential || !is_plain_words(value);
 }
 
 bool is_secret_variable(std::string_view name, std::string_view value) {
   const Sensitivity sensitivity = sense_of(name).sensitivity;
+  if (sensitivity == Sensitivity::password && !(is_path(value) && is_plain_words(value)))
+    return value.size() > mask.size() && is_secret_value(value, sensitivity);
   if (sensitivity == Sensitivity::none || is_path(value)) return false;
   if (value.size() < shortest_variable && (value.size() <= mask.size() || is_plain_words(value))) return false;
   const bool is_long_key = sensitivity == Sensitivity::ambiguous && value.size() >= shortest_distinct_words;
-  return is_secret_value(value, is_long_key ? Sensitivity::credential : sensitivity);
+  return is_secret_value(value, is_long_key ? Sensitivity::likely : sensitivity);
 }
 
 bool is_plain_words(std::string_view value) {
-  return !has_run(value, [](std::string_view run) { return !is_plain_word(run); });
+  return !is_grouped_hex(value) && !has_run(value, [](std::string_view run) { return !is_plain_word(run); });
 }
 
 bool is_random(std::string_view value) {
+  if (is_grouped_hex(value)) return true;
   return value.find_first_of(" :") == std::string_view::npos && !is_path(value) && has_run(value, is_random_run);
+}
+
+bool is_nearly_random(std::string_view value) {
+  const auto is_mixed = [](std::string_view run) {
+    return run.size() >= shortest_nearly_random && std::ranges::any_of(run, is_digit) && !is_plain_word(run);
+  };
+  return is_random(value) || (!is_path(value) && has_run(value, is_mixed));
 }
 
 bool is_distinct(std::string_view value) {
@@ -345,22 +337,24 @@ bool is_distinct(std::string_view value) {
 bool is_filler_word(std::string_view word) { return is_among(filler_words, lowercase(word)); }
 
 std::size_t token_length(std::string_view text) {
-  for (const TokenShape& shape : token_shapes) {
-    if (!text.starts_with(shape.prefix)) continue;
-    const auto belongs = [&](char c) {
-      return is_alphanumeric(c) || c == '_' || c == '-' || (c == '.' && shape.has_dots);
-    };
-    // What needs checking is bounded, so that a line full of prefixes costs no more than another.
-    const std::string_view front = text.substr(shape.prefix.size(), longest_name);
-    const std::string_view tail(front.begin(), std::ranges::find_if_not(front, belongs));
-    if (tail.size() >= shortest_token_tail && (shape.is_sure || has_run(tail, is_random_run)))
-      return static_cast<std::size_t>(std::find_if_not(tail.end(), text.end(), belongs) - text.begin());
-  }
-  return key_line_length(text);
+  const auto begins_text = [&](std::string_view prefix) { return text.starts_with(prefix); };
+  const auto* prefix = std::ranges::find_if(token_prefixes, begins_text);
+  const bool is_sure = prefix != token_prefixes.end();
+  if (!is_sure) prefix = std::ranges::find_if(doubtful_prefixes, begins_text);
+  if (!is_sure && prefix == doubtful_prefixes.end()) return key_line_length(text);
+  const bool has_dots = is_among(dotted_prefixes, *prefix);
+  const auto belongs = [&](char c) { return is_alphanumeric(c) || c == '_' || c == '-' || (c == '.' && has_dots); };
+  // What needs checking is bounded, so that a line full of prefixes costs no more than another.
+  const std::string_view front = text.substr(prefix->size(), longest_name);
+  const std::string_view tail(front.begin(), std::ranges::find_if_not(front, belongs));
+  if (tail.size() < shortest_token_tail || (!is_sure && !has_run(tail, is_random_run))) return key_line_length(text);
+  return static_cast<std::size_t>(std::find_if_not(tail.end(), text.end(), belongs) - text.begin());
 }
 
-bool ends_in_webhook_path(std::string_view text) {
-  return std::ranges::any_of(webhook_paths, [&](std::string_view path) { return text.ends_with(path); });
+bool is_webhook_key(std::string_view before, std::string_view rest) {
+  // An HTTP client's error has Slack's path without the host: a team, a bot and the key.
+  if (before.ends_with("/services/") && rest.starts_with('T') && contains(rest.substr(0, 16), "/B")) return true;
+  return std::ranges::any_of(webhook_paths, [&](std::string_view path) { return before.ends_with(path); });
 }
 
 bool has_secret_option(std::string_view program) {
