@@ -33,11 +33,20 @@ std::string_view part_around(const Signature* row, std::string_view text, std::s
   return text.substr(at - std::min(at, lead), length);
 }
 
-/// As much of a long line as is worth keeping. More of it is masked, since half a secret is not recognised.
-std::string telling_part(const Signature* row, std::string_view text, const Masker& masker) {
+/// As much of a long line as is worth quoting.
+std::string_view telling_part(const Signature* row, std::string_view text) {
   constexpr std::size_t lead = 120;
-  const std::string masked = masker.text(part_around(row, text, longest_text, 3 * longest_text));
-  return std::string(part_around(row, masked, lead, longest_text));
+  return part_around(row, text, lead, longest_text);
+}
+
+/// More than that is kept until it has been masked, since half a secret is not recognised.
+std::string kept_part(const Signature* row, std::string_view text) {
+  return std::string(part_around(row, text, longest_text, 3 * longest_text));
+}
+
+void prepare_quote(Sighting& sighting, const Masker& masker) {
+  const std::string masked = masker.text(sighting.text);
+  sighting.text = telling_part(sighting.row, masked);
 }
 
 std::string_view without_rank(std::string_view text) {
@@ -78,7 +87,7 @@ void Trail::take(std::string_view text, std::int64_t line) {
   if (sense.row != nullptr || sense.is(Marker::exception)) {
     sight(sense, text, line);
   } else if (sense.is(Marker::failure)) {
-    if (!last_failure_) last_failure_ = {.line = line, .order = order_, .text = telling_part(nullptr, text, *masker_)};
+    if (!last_failure_) last_failure_ = {.line = line, .order = order_, .text = kept_part(nullptr, text)};
     last_failure_->progress = progress_;
     last_failure_->latest = order_;
     last_trouble_ = order_;
@@ -118,9 +127,9 @@ void Trail::sight(const LineSense& sense, std::string_view text, std::int64_t li
     same->progress = progress_;
     return;
   }
-  fresh.text = telling_part(fresh.row, text, *masker_);
+  fresh.text = kept_part(fresh.row, text);
   if (fresh.row != nullptr && fresh.row->kind == full_card_kind) {
-    fresh.figures = trim(fresh.text);
+    fresh.figures = trim(telling_part(fresh.row, fresh.text));
     if (gathering_for_ == 0 || fresh.weight == Weight::cause) gathering_for_ = order_;
   }
   open_.push_back(std::move(fresh));
@@ -178,9 +187,11 @@ Trail::End Trail::finish(bool has_failed) {
     std::erase_if(*list,
                   [&](const Sighting& each) { return each.row != nullptr && classifier_->rules_out(*each.row); });
     for (Sighting& each : *list) {
+      prepare_quote(each, *masker_);
       if (!each.figures.empty()) each.figures.append("\n").append(card_);
     }
   }
+  if (end.last_failure) prepare_quote(*end.last_failure, *masker_);
   return end;
 }
 

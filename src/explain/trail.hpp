@@ -19,7 +19,7 @@ struct Sighting {
   std::int64_t line = 0;
   std::int64_t order = 0;   ///< A count of lines, in which each drawing of a bar and each part of a folded line is one.
   std::int64_t latest = 0;  ///< The same, of its last repetition.
-  std::string text;         ///< With secrets masked.
+  std::string text;         ///< Secrets are masked by `Trail::finish`, since most sightings are never quoted.
   std::string figures;      ///< For a GPU that is out of memory: the lines around it that may give sizes.
   std::optional<GpuOomCause> known_cause;  ///< From oomcast's own event, which knows more than the message.
   std::int64_t progress = 0;
