@@ -1,15 +1,52 @@
 #include "monitor/job_secrets.hpp"
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
 #include <set>
+#include <system_error>
+
+#include "core/files.hpp"
 
 namespace oomcast::monitor {
+namespace {
+
+/// These bound the memory and the work that a job can cause.
+constexpr std::size_t most_known_variables = 16384;
+constexpr std::size_t largest_launch_script = 256U << 10U;
+
+/// Empty unless `argument` names a shell script.
+std::string launch_script_at(const std::string& argument) {
+  const auto is_ending = [&](const char* ending) { return argument.ends_with(ending); };
+  if (std::ranges::none_of(std::array{".sh", ".bash", ".sbatch", ".slurm"}, is_ending)) return {};
+  try {
+    return std::filesystem::is_regular_file(argument) ? read_file(argument, largest_launch_script) : "";
+  } catch (const std::system_error&) {
+    return {};
+  }
+}
+
+}  // namespace
 
 JobSecrets::JobSecrets(std::span<const std::string> command, const collect::Environment& environment,
                        std::span<const notify::Channel> channels)
     : masker_(notify::masker_for(channels)) {
   masker_.add_environment(environment);
   masker_.add_command(command);
+  // A program may print what its script has exported, and end before any sample has seen it.
+  for (const std::string& argument : command) masker_.add_command(std::array{launch_script_at(argument)});
+}
+
+/// Processes share nearly all of their variables, and each is judged once.
+void JobSecrets::add_new_variables(std::string_view environment) {
+  if (variables_.size() > most_known_variables) variables_.clear();
+  while (!environment.empty()) {
+    const std::string_view variable = environment.substr(0, environment.find('\0'));
+    environment.remove_prefix(std::min(environment.size(), variable.size() + 1));
+    if (!variables_.insert(std::hash<std::string_view>()(variable)).second) continue;
+    if (const std::size_t equals = variable.find('='); equals != std::string_view::npos)
+      masker_.add_variable(variable.substr(0, equals), variable.substr(equals + 1));
+  }
 }
 
 void JobSecrets::observe(const std::vector<collect::Process>& processes, Observation& observation) {
@@ -18,7 +55,7 @@ void JobSecrets::observe(const std::vector<collect::Process>& processes, Observa
   for (const auto& [stat, counters] : processes) {
     // A fork has its parent's mark, and the same variables.
     if (!running.insert(stat.stack_start).second || std::ranges::binary_search(programs_, stat.stack_start)) continue;
-    masker_.add_environment(collect::read_environment(files, stat.key.pid));
+    add_new_variables(files.read_from_memory_of(stat.key.pid, "environ").value_or(""));
     masker_.add_command(collect::read_command(files, stat.key.pid));
   }
   programs_.assign(running.begin(), running.end());

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "collect/procfs.hpp"
@@ -25,7 +26,10 @@ class JobSecrets {
   void observe(const std::vector<collect::Process>& processes, Observation& observation);
 
  private:
+  void add_new_variables(std::string_view environment);
+
   Masker masker_;
+  std::unordered_set<std::size_t> variables_;  ///< A hash of each `NAME=value` that the masker has been given.
   std::vector<std::uint64_t> programs_;  ///< The `stack_start` of each that has been read and still runs, in order.
 };
 
