@@ -74,10 +74,11 @@ void Sources::add_recorded(const std::filesystem::path& home, Snapshot& snapshot
 
 /// Worked out for each request, since the port may change hands.
 std::string Sources::token_for(const Server& server) const {
-  if (!server.token.empty()) return server.token;
-  if (!server.local_port) return server.configured_token;
+  if (!server.local_port) return server.token.empty() ? server.configured_token : server.token;
   const net::LocalServer local = net::local_server_at(*server.local_port, server.home);
+  // The home has the token of the server that listens now, and a URL may be an earlier run's.
   if (!local.token.empty()) return local.token;
+  if (!server.token.empty()) return server.token;
   // A tunnel or another program of a trusted user may be there, so it must first have answered as oomcast does.
   return local.is_trusted && overview_ ? server.configured_token : "";
 }

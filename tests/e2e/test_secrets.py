@@ -78,6 +78,14 @@ def test_the_value_of_a_variable_that_is_set_later_is_masked(oomcast, script):
     assert "correct-horse" not in shown(oomcast) + stored(oomcast)
 
 
+def test_a_secret_in_a_launch_script_is_masked_though_no_sample_has_seen_it(oomcast):
+    (oomcast.folder / "job.sh").write_text('export MY_TOKEN=Zq7vK2mX9p\necho "OSError: $MY_TOKEN" >&2\nexit 1\n')
+    with (oomcast.folder / "log").open("w") as log:
+        assert oomcast("run", "--", "sh", "job.sh", stderr=log).returncode == 1
+    assert "OSError: ***" in shown(oomcast)
+    assert "Zq7vK2mX9p" not in shown(oomcast) + stored(oomcast)
+
+
 def test_explain_masks_the_lines_that_it_quotes(oomcast):
     oomcast.env["DB_PASSWORD"] = "swordfish"
     done = oomcast("explain", "-", feed=f"Traceback (most recent call last):\nOSError: swordfish, {HUB_TOKEN}\n")
@@ -137,6 +145,7 @@ def test_only_the_printed_token_opens_commands_findings_and_source(oomcast):
         assert [word for word in ("PRIVATE-SOURCE", "private_job", served.token) if word in body] == [], route
     assert json.loads(get(f"{served.url}/api/jobs")[1])["jobs"][0]["findings"] == []
     assert "private_job.py" in oomcast("top", served.address).stdout
+    assert "private_job.py" in oomcast("top", f"{served.url}/?token=stale").stdout
     oomcast.env["OOMCAST_HOME"] = str(oomcast.folder / "another")
     assert "private_job.py" not in oomcast("top", served.address).stdout
     assert "private_job.py" in oomcast("top", served.dashboard).stdout
