@@ -1,6 +1,7 @@
 #include "core/masker/search.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string>
 
 #include "core/masker/tables.hpp"
@@ -56,6 +57,8 @@ std::string_view echoed_password(const Name& name) {
   return contains(reader, " login") || contains(reader, "sudo -S") ? value->text : std::string_view();
 }
 
+bool ends_command(std::string_view text) { return contains(";|\n", text.substr(0, 1)) || text.starts_with("&&"); }
+
 bool begins_with_option(std::string_view value) {
   return value.starts_with("--") || (value.size() == 2 && value.front() == '-');
 }
@@ -109,8 +112,10 @@ std::string_view login_in(std::string_view url) {
 }
 
 /// The password in `:password@db` or `/password@db:1521`, and not in `image:tag@sha256:...` or `metric:recall@10`.
-std::string_view password_before_host(std::string_view text) {
+std::string_view password_before_host(char previous, std::string_view text) {
   const bool needs_port = text.starts_with('/');
+  if (!needs_port && !text.starts_with(':')) return {};
+  if (!is_name_character(previous) && previous != ' ' && previous != '=') return {};
   text = text.substr(1, longest_lookahead);
   if (!contains(text, "@")) return {};
   text = text.substr(0, text.find_first_of(whitespace));
@@ -160,6 +165,14 @@ Sensitivity sensitivity_in_assignment(const Name& name, const NameSense& sense, 
   const bool is_prose = name.rest.starts_with(": ") && after.size() < value.size() && (is_after_word || is_before_word);
   return is_prose || name.rest.starts_with(" ==") ? std::min(sense.sensitivity, Sensitivity::ambiguous)
                                                   : sense.sensitivity;
+}
+
+/// Whether all the code from `value` on is assigned to `name`, as it is not after `if token:` or `token ==`.
+bool begins_statement(const Name& name, std::string_view value, Syntax syntax) {
+  // A traceback or a comment may quote code.
+  if (syntax == Syntax::text) return name.rest.starts_with(" = ");
+  const std::string_view sign = trim({name.rest.begin(), value.begin()});
+  return !sign.ends_with("==") && (name.is_quoted || !sign.ends_with(':'));
 }
 
 /// Whether a string after `before` says where a value is, as in `os.getenv("NAME")` and `config["name"]`.
@@ -229,9 +242,7 @@ void Search::scan(std::string_view text, Syntax syntax, int depth) {
     const std::string_view before(text.begin(), rest.begin());
     const char previous = before.empty() ? ' ' : before.back();
     const bool is_after_escape = before.ends_with("\\n") || (before.size() >= 3 && before[before.size() - 3] == '%');
-    const bool may_end_user = rest.front() == ':' || rest.front() == '/';
-    if (may_end_user && syntax == Syntax::text && (is_name_character(previous) || previous == ' ' || previous == '='))
-      add(password_before_host(rest));
+    if (syntax == Syntax::text) add(password_before_host(previous, rest));
     if (is_alphanumeric(previous) && !is_after_escape) {
       if (rest.front() == ':') look_at_shape(before, rest, syntax);
     } else if (syntax == Syntax::code && rest.front() == '#') {
@@ -248,7 +259,7 @@ void Search::scan(std::string_view text, Syntax syntax, int depth) {
       const std::string_view name = is_name_character(previous) ? "" : leading_name(rest);
       if (!name.empty()) look_at_name({name, before, rest.substr(name.size())}, syntax);
     }
-    if (contains(";|\n", rest.substr(0, 1)) || rest.starts_with("&&")) program_ = {};
+    if (ends_command(rest)) program_ = {};
     rest.remove_prefix(1);
   }
 }
@@ -334,7 +345,6 @@ bool Search::look_at_program_option(const Name& name, Syntax syntax) {
 }
 
 void Search::look_at_assignment(const Name& name, const NameSense& sense, std::string_view text, Syntax syntax) {
-  const std::string_view sign(name.rest.begin(), text.begin());
   const bool is_spaced = text.starts_with(' ');
   // A shell's `TOKEN= command` sets nothing.
   if (is_spaced && syntax == Syntax::text && name.rest.starts_with("= ") && !read_quoted(text.substr(1), syntax))
@@ -342,12 +352,8 @@ void Search::look_at_assignment(const Name& name, const NameSense& sense, std::s
   text = without_leading(text, " \t");
   const Sensitivity sensitivity = sensitivity_in_assignment(name, sense, text);
   const bool is_list = text.starts_with('(') || text.starts_with('[');
-  // A traceback or a comment may quote code. After `if token:` and `token ==`, the statement is about something else.
-  const bool is_statement = name.rest.starts_with(" = ") || (syntax == Syntax::code && !sign.ends_with("==") &&
-                                                             (name.is_quoted || !sign.ends_with(':')));
+  const bool is_statement = begins_statement(name, text, syntax);
   if (is_statement || is_list) look_at_literals(text, sensitivity, syntax, !is_statement);
-  if (syntax == Syntax::code && sensitivity >= Sensitivity::credential && to_number<double>(leading_name(text)))
-    judge(leading_name(text), sensitivity);
   const auto value = read_value(text, syntax);
   if (!value || (is_list && read_quoted(without_leading(text.substr(1), whitespace), syntax))) return;
   if (text.starts_with("{\"") || text.starts_with("{'")) {
@@ -361,7 +367,7 @@ void Search::look_at_assignment(const Name& name, const NameSense& sense, std::s
     judge(trim(text.substr(0, text.find('\n'))), sensitivity);
   } else if (is_list && !contains(value->text, "]") && contains(text.substr(0, longest_lookahead), "]")) {
     judge(text.substr(0, text.find(']') + 1), sensitivity);
-  } else if (const std::string word = lowercase(value->text); word == "bearer" || word == "basic" || word == "token") {
+  } else if (is_scheme_word(value->text)) {
     if (name.rest.starts_with(':')) judge(read_bare(without_leading(value->rest, " ")).text, sense.sensitivity);
   } else {
     const bool is_expression = is_statement && value->text.find_first_of("([") != npos;
@@ -392,6 +398,8 @@ void Search::look_at_following(const Name& name, const NameSense& sense, Syntax 
 
 /// Every string but the keys, to the end of the expression that `text` begins with, or of its first brackets.
 void Search::look_at_literals(std::string_view text, Sensitivity sensitivity, Syntax syntax, bool is_one_group) {
+  if (sensitivity >= Sensitivity::credential && to_number<double>(leading_name(text)))
+    judge(leading_name(text), sensitivity);
   std::string_view rest = text;
   int depth = 0;
   for (std::size_t step = 0; step < longest_lookahead && !rest.empty(); ++step) {

@@ -221,14 +221,20 @@ Sensitivity sensitivity_of_word(std::string_view before, std::string_view word) 
   return Sensitivity::none;
 }
 
+/// A qualifier may also come last, as in `token_hf`, or be all of an option, as in `--wandb`.
+Sensitivity sensitivity_of_last_qualifier(std::string_view name, const std::vector<std::string>& parts) {
+  if (parts.size() > 2 || !is_among(credential_qualifiers, parts.back())) return Sensitivity::none;
+  if (parts.size() == 2) return sensitivity_of_word(parts.back(), parts.front());
+  return name.starts_with("--") ? Sensitivity::unlikely : Sensitivity::none;
+}
+
 /// `$TOKEN`, `{token}`, `%s` or the mask itself.
 bool is_placeholder(std::string_view value) {
   if (value.starts_with(mask)) {
     const std::string_view rest = value.substr(mask.size());
     return rest.empty() || rest.front() == '.' || rest.front() == ':' || static_cast<unsigned char>(rest.front()) > 127;
   }
-  if (value.starts_with("$(") || value == "%s" || value == "Bearer " || value == "Basic " || value == "Token ")
-    return true;
+  if (value.starts_with("$(") || value == "%s" || (value.ends_with(' ') && is_scheme_word(trim(value)))) return true;
   if (value.starts_with('$') && std::ranges::all_of(value.substr(1), [](char c) { return is_capital(c) || c == '_'; }))
     return true;
   for (const std::string_view lead : {"Bearer ", "$"}) value.remove_prefix(value.starts_with(lead) ? lead.size() : 0);
@@ -273,11 +279,7 @@ NameSense sense_of(std::string_view name) {
                   .is_plural = (last.ends_with('s') && !last.ends_with("ss")) || name.ends_with("list"),
                   .is_header = last == "authorization" || last == "cookie",
                   .is_compound = parts.size() > 1 || std::ranges::none_of(name, is_small_letter)};
-  // A qualifier may also come last, as in `token_hf`, or be all of an option, as in `--wandb`.
-  if (sense.sensitivity == Sensitivity::none && is_among(credential_qualifiers, last)) {
-    if (parts.size() == 2) sense.sensitivity = sensitivity_of_word(last, parts.front());
-    if (parts.size() == 1 && name.starts_with("--")) sense.sensitivity = Sensitivity::unlikely;
-  }
+  if (sense.sensitivity == Sensitivity::none) sense.sensitivity = sensitivity_of_last_qualifier(name, parts);
   // Within a name the word says less: `API_KEY_2B` is a secret, and `token_budget` is not.
   for (std::size_t i = 0; i + 1 < parts.size() && sense.sensitivity < Sensitivity::ambiguous; ++i) {
     if (at(i) == Sensitivity::none) continue;
@@ -335,6 +337,8 @@ bool is_distinct(std::string_view value) {
 }
 
 bool is_filler_word(std::string_view word) { return is_among(filler_words, lowercase(word)); }
+
+bool is_scheme_word(std::string_view word) { return is_among(name_list("basic", "bearer", "token"), lowercase(word)); }
 
 std::size_t token_length(std::string_view text) {
   const auto begins_text = [&](std::string_view prefix) { return text.starts_with(prefix); };

@@ -40,6 +40,8 @@ bool is_nearly_random(std::string_view value);
 bool is_distinct(std::string_view value);
 /// A word that follows a name in a sentence, as in `pass --token to log in`.
 bool is_filler_word(std::string_view word);
+/// A word that comes before the secret in a header, such as `Bearer`.
+bool is_scheme_word(std::string_view word);
 
 /// The length of the well-known kind of token that `text` begins with, or 0.
 std::size_t token_length(std::string_view text);
