@@ -77,7 +77,8 @@ ProcessTree::Side ProcessTree::side_of(const ProcessStat& stat) const {
   if (inherited == Side::oomcast && stat.parent == root_.pid) return Side::member;
   if (inherited != Side::outsider) return inherited;
   // A process can be born and orphaned between two looks.
-  return (root_.mark.empty() ? is_stray_orphan(stat) : has_mark(stat)) ? Side::member : Side::outsider;
+  const bool is_orphan = root_.mark.empty() ? is_stray_orphan(stat) : has_mark(stat);
+  return is_orphan ? Side::member : Side::outsider;
 }
 
 bool ProcessTree::has_mark(const ProcessStat& stat) const {
