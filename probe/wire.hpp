@@ -1,4 +1,4 @@
-// What a process of the job shares with the watcher: the only thing that the probe and oomcast both compile.
+// What a process of the job shares with the watcher.
 //
 // Each process puts one `Tables` into a sealed memfd, and passes the descriptor to the watcher over the abstract socket
 // that `probe_variable` names. The tables therefore have no name to clean up, take no room in /dev/shm, and outlive

@@ -129,9 +129,8 @@ target_compile_definitions(oomcast_fleet PRIVATE OOMCAST_VERSION="${PROJECT_VERS
 
 oomcast_module(monitor
   SOURCES attribution.cpp cause_teller.cpp context.cpp errands.cpp fleet_settings.cpp hand_off.cpp incident.cpp
-          job_gpus.cpp
-          job_hooks.cpp job_monitor.cpp job_topic.cpp launch/child.cpp launch/preload.cpp launch/signal_witness.cpp
-          job_secrets.cpp
+          job_gpus.cpp job_hooks.cpp job_monitor.cpp job_secrets.cpp job_topic.cpp launch/child.cpp
+          launch/preload.cpp launch/signal_witness.cpp
           launch/supervisor.cpp log_replay.cpp models.cpp notifier.cpp outpost/identity.cpp outpost/job_outpost.cpp
           outpost/lookout.cpp outpost/outpost.cpp outpost/site.cpp pipeline.cpp post_mortem.cpp query_replay.cpp
           recall.cpp recorder.cpp replay.cpp reporter.cpp rescue.cpp run_job.cpp traces.cpp tuning.cpp watch_job.cpp

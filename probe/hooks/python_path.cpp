@@ -20,11 +20,12 @@ int (*python_has_started)() = nullptr;
 /// With `-S`, Python imports no sitecustomize, which is what takes the hook's folder off `sys.path` again.
 bool skips_site(char** arguments) {
   for (char* const* each = arguments + 1; *arguments != nullptr && *each != nullptr && **each == '-'; ++each) {
-    if (std::strcmp(*each, "--check-hash-based-pycs") == 0 && each[1] != nullptr) ++each;
-    const char* const letter = std::strpbrk(*each, **each != '-' || (*each)[1] == '-' ? "" : "SWXcm");
-    if (letter == nullptr) continue;
-    if (*letter != 'W' && *letter != 'X') return *letter == 'S';
-    if (letter[1] == '\0' && each[1] != nullptr) ++each;
+    const bool is_long = (*each)[1] == '-';
+    const char* const letter = is_long ? nullptr : std::strpbrk(*each, "SWXcm");
+    if (letter != nullptr && *letter != 'W' && *letter != 'X') return *letter == 'S';
+    const bool value_follows =
+        letter != nullptr ? letter[1] == '\0' : std::strcmp(*each, "--check-hash-based-pycs") == 0;
+    if (value_follows && each[1] != nullptr) ++each;
   }
   return false;
 }

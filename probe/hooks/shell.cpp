@@ -142,7 +142,8 @@ int connect_shell(Pipe& pipe, const char* command, int end, int target) {
   if (end == target) ::fcntl(end, F_SETFD, 0);
   if (error == 0) error = spawn_shell(pipe.shell, command, &actions, nullptr);
   ::posix_spawn_file_actions_destroy(&actions);
-  if (error == 0) pipe.next = open_pipes.exchange(&pipe);
+  pipe.next = open_pipes;
+  if (error == 0) open_pipes = &pipe;
   return error;
 }
 

@@ -69,14 +69,6 @@ bool catches(const SystemFiles& files, int pid, int signal) {
   return (mask >> static_cast<unsigned>(signal - 1) & 1U) != 0;
 }
 
-int pid_in_own_namespace(const SystemFiles& files, int pid) {
-  const std::string status = files.read(proc_path(pid, "status")).value_or("");
-  for (const std::string_view line : words(status, "\n")) {
-    if (line.starts_with("NSpid:")) return to_number<int>(line.substr(line.rfind('\t') + 1)).value_or(pid);
-  }
-  return pid;
-}
-
 bool may_be_lightning_under_slurm(const SystemFiles& files, int pid) {
   if (!read_environment(files, pid).contains("SLURM_JOB_ID")) return false;
   const std::string maps = files.read(proc_path(pid, "maps")).value_or("");

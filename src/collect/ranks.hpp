@@ -20,9 +20,6 @@ std::optional<int> read_rank(const SystemFiles& files, int pid);
 /// Whether the process has a handler for `signal`, by `SigCgt`.
 bool catches(const SystemFiles& files, int pid, int signal);
 
-/// What the process itself takes its pid to be, which in a container is not what we see.
-int pid_in_own_namespace(const SystemFiles& files, int pid);
-
 /// Whether the process is in a Slurm job, and has loaded a PyTorch beside which Lightning is installed.
 bool may_be_lightning_under_slurm(const SystemFiles& files, int pid);
 

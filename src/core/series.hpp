@@ -132,8 +132,10 @@ struct Event {
   std::string memory_summary;  ///< The framework's own table, for `gpu_oom`.
   std::optional<GpuOom> gpu_oom;
 
-  /// The job has caught an error and gone on. That is recorded, and is no reason to interrupt anyone.
+  /// oomcast has done this to the job, to save it.
   [[nodiscard]] bool is_our_doing() const { return kind == EventKind::rescue || kind == EventKind::stopped; }
+
+  /// The job has caught an error and gone on. That is recorded, and is no reason to interrupt anyone.
   [[nodiscard]] bool was_caught() const { return gpu_oom && gpu_oom->caught; }
 
   /// A process has died for lack of memory.

@@ -1,5 +1,7 @@
 #include "core/text.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/masker/masker.hpp"
@@ -80,6 +82,28 @@ std::string shortened(std::string_view text, std::size_t most_bytes) {
   constexpr std::string_view dots = "...";
   if (text.size() <= most_bytes || most_bytes < dots.size()) return std::string(whole_characters(text, most_bytes));
   return std::string(whole_characters(text, most_bytes - dots.size())).append(dots);
+}
+
+std::string percent_encoded(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    const bool is_plain = is_alphanumeric(c) || contains("-._~", {&c, 1});
+    encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return encoded;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    unsigned char byte = 0;
+    const std::string_view digits = text.substr(1, 2);
+    const bool is_escape = text.front() == '%' && digits.size() == 2 &&
+                           std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
+    plain += is_escape ? static_cast<char>(byte) : text.front();
+    text.remove_prefix(is_escape ? 3 : 1);
+  }
+  return plain;
 }
 
 std::string excerpt(std::string_view text) {

@@ -53,6 +53,10 @@ std::string_view whole_characters(std::string_view text, std::size_t most_bytes)
 /// The same, ending in `...` if something is cut.
 std::string shortened(std::string_view text, std::size_t most_bytes);
 
+/// To and from the spelling that a part of a URL has.
+std::string percent_encoded(std::string_view text);
+std::string percent_decoded(std::string_view text);
+
 /// `text` masked, made printable and cut to a length that suits an error message, in quotes. A URL is cut after its
 /// scheme, since a webhook's URL is its secret.
 std::string excerpt(std::string_view text);

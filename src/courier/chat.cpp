@@ -5,7 +5,6 @@
 #include "courier/layout.hpp"
 #include "courier/services.hpp"
 #include "courier/signing.hpp"
-#include "notify/url.hpp"
 
 namespace oomcast::courier {
 namespace {
@@ -23,7 +22,7 @@ std::string dingtalk_url(const notify::Channel& channel, Moment now) {
   if (channel.secret.empty()) return channel.url;
   const std::int64_t milliseconds = 1000 * unix_seconds(now);
   return fmt::format("{}{}timestamp={}&sign={}", channel.url, channel.url.find('?') == std::string::npos ? '?' : '&',
-                     milliseconds, notify::percent_encoded(dingtalk_signature(channel.secret, milliseconds)));
+                     milliseconds, percent_encoded(dingtalk_signature(channel.secret, milliseconds)));
 }
 
 std::string feishu_body(const std::string& text, const std::string& secret, Moment now) {

@@ -8,7 +8,6 @@
 #include "courier/layout.hpp"
 #include "courier/services.hpp"
 #include "courier/signing.hpp"
-#include "notify/url.hpp"
 
 namespace oomcast::courier {
 namespace {
@@ -37,7 +36,7 @@ std::string subject_header(const std::string& title) {
 std::string email_of(const Bulletin& bulletin, const notify::Channel& channel, Moment now) {
   const auto lines = lines_of(bulletin, channel, now);
   const auto message_id = [&](const std::string& id) {
-    return fmt::format("<oomcast.{}{}>", notify::percent_encoded(id), channel.from.substr(channel.from.find('@')));
+    return fmt::format("<oomcast.{}{}>", percent_encoded(id), channel.from.substr(channel.from.find('@')));
   };
   std::string email = fmt::format("Date: {:%a, %d %b %Y %T} +0000\r\nFrom: oomcast <{}>\r\nTo: {}\r\n",
                                   fmt::gmtime(unix_seconds(now)), channel.from, fmt::join(channel.to, ",\r\n "));

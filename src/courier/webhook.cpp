@@ -2,11 +2,11 @@
 
 #include <cmath>
 
+#include "core/text.hpp"
 #include "courier/json_text.hpp"
 #include "courier/layout.hpp"
 #include "courier/services.hpp"
 #include "courier/signing.hpp"
-#include "notify/url.hpp"
 
 namespace oomcast::courier {
 namespace {
@@ -47,7 +47,7 @@ Request webhook_request(const Bulletin& bulletin, const notify::Channel& channel
   body["title"] = lines.front();
   body["text"] = joined(lines);
 
-  Request request{channel.url, {"Idempotency-Key: " + notify::percent_encoded(bulletin.id)}, text_of(body)};
+  Request request{channel.url, {"Idempotency-Key: " + percent_encoded(bulletin.id)}, text_of(body)};
   if (!channel.secret.empty()) {
     request.headers.push_back(fmt::format("X-Oomcast-Timestamp: {}", unix_seconds(now)));
     request.headers.push_back("X-Oomcast-Signature: " +

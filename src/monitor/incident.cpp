@@ -37,8 +37,8 @@ bool Confirmation::check(std::span<const Resource> endangered) {
 
 bool Incident::take(const Series& series, const Alert& alert, std::int64_t id) {
   const bool is_critical = alert.level == Level::critical;
-  if (is_critical || alert.level < Level::warning) std::erase(in_danger_, series.name);
-  if (is_critical) in_danger_.push_back(series.name);
+  if (is_critical) in_danger_.insert(series.name);
+  if (alert.level < Level::warning) in_danger_.erase(series.name);
   const bool begins = is_critical && !is_open();
   if (begins) id_ = id;
   if (is_critical && was_loop_running(alert)) ran_through_growth_ = true;
@@ -61,7 +61,7 @@ void Incident::note_loop(Seconds now) {
 void Incident::update(Seconds now, std::span<const Resource> resources) {
   growing_.clear();
   std::ranges::copy_if(resources, std::back_inserter(growing_), [&](const Resource& resource) {
-    return resource.forecast.verdict == Verdict::leak && std::ranges::count(in_danger_, resource.series.name) > 0;
+    return resource.forecast.verdict == Verdict::leak && in_danger_.contains(resource.series.name);
   });
   if (loop_seen_at_ == now) is_confirmed_ = confirmation_.check(growing_);
   is_in_long_turn_ =

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -60,7 +60,7 @@ class Incident {
   [[nodiscard]] bool spans_two_turns(Seconds now, const Forecast& forecast) const;
 
   std::int64_t id_ = 0;
-  std::vector<std::string> in_danger_;
+  std::set<std::string> in_danger_;
   std::vector<Resource> growing_;
 
   // Each of these shows that the growth is the loop's.

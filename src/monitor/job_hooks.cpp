@@ -69,12 +69,6 @@ void JobHooks::answer(const Pipeline& pipeline, std::int64_t incident, const std
   collector_->answer_with(collect::format_status(worst, incident), std::exchange(told_, news) != news, traced);
 }
 
-std::set<int> JobHooks::reporting() const {
-  std::set<int> pids;
-  for (const auto& [pid, state] : states()) pids.insert(pid);
-  return pids;
-}
-
 std::set<int> JobHooks::stepping() const {
   std::set<int> pids;
   for (const auto& [pid, state] : states()) {

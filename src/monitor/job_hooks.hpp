@@ -35,7 +35,6 @@ class JobHooks {
 
   [[nodiscard]] const HookStates& states() const { return collector_ ? collector_->states() : none_; }
   [[nodiscard]] std::set<int> stepping() const;
-  [[nodiscard]] std::set<int> reporting() const;
   [[nodiscard]] std::string last_words(Seconds now) const { return collector_ ? collector_->last_words(now) : ""; }
 
  private:

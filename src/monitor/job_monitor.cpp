@@ -283,7 +283,7 @@ void JobMonitor::tell(const Event& event) {
 }
 
 Rescue::Job JobMonitor::job_to_rescue() const {
-  return {run_.id, run_.pid, &host_.tree().processes(), hooks_.stepping(), hooks_.reporting()};
+  return {run_.id, run_.pid, &host_.tree().processes(), hooks_.stepping(), &hooks_.states()};
 }
 
 void JobMonitor::tell(const std::string& text, const std::string& below) {

@@ -43,9 +43,7 @@ void JobSecrets::add_new_variables(std::string_view environment) {
   while (!environment.empty()) {
     const std::string_view variable = environment.substr(0, environment.find('\0'));
     environment.remove_prefix(std::min(environment.size(), variable.size() + 1));
-    if (!variables_.insert(std::hash<std::string_view>()(variable)).second) continue;
-    if (const std::size_t equals = variable.find('='); equals != std::string_view::npos)
-      masker_.add_variable(variable.substr(0, equals), variable.substr(equals + 1));
+    if (variables_.insert(std::hash<std::string_view>()(variable)).second) masker_.add_entry(variable);
   }
 }
 

@@ -35,7 +35,7 @@ Recipients recipients_of(int signal, const Rescue::Job& job) {
     if (!collect::is_alive(files, stat.key)) continue;
     if (!collect::catches(files, pid, signal)) {
       add_to_list(recipients.without_handler, stat);
-    } else if (signal == SIGUSR1 && !job.hooked.contains(pid) && collect::may_be_lightning_under_slurm(files, pid)) {
+    } else if (signal == SIGUSR1 && !job.hooks->contains(pid) && collect::may_be_lightning_under_slurm(files, pid)) {
       add_to_list(recipients.might_requeue, stat);
     } else {
       recipients.ready.push_back(stat);
@@ -47,8 +47,9 @@ Recipients recipients_of(int signal, const Rescue::Job& job) {
 /// A handler in Python cannot see who sent its signal, and Lightning's requeues the job as if Slurm had. So the hook
 /// listens at this name beside that handler, and takes a connection to mean that the next signal is ours.
 bool announce_and_send(int pid, int signal) {
-  collect::connect_and_close(
-      fmt::format("oomcast-rescue-{}-{}", collect::pid_in_own_namespace(collect::SystemFiles(), pid), signal));
+  // In a container, the hook knows its process by another pid.
+  const std::vector<int> pids = collect::read_nested_pids(collect::SystemFiles(), pid);
+  collect::connect_and_close(fmt::format("oomcast-rescue-{}-{}", pids.empty() ? pid : pids.back(), signal));
   return ::kill(pid, signal) == 0;
 }
 

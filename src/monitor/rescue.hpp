@@ -7,6 +7,7 @@
 
 #include "collect/procfs.hpp"
 #include "core/forecast.hpp"
+#include "core/hook_report.hpp"
 #include "monitor/incident.hpp"
 #include "monitor/rescue_action.hpp"
 
@@ -20,7 +21,7 @@ class Rescue {
     int main_pid = 0;
     const std::vector<collect::Process>* processes = nullptr;
     std::set<int> stepping;
-    std::set<int> hooked;  ///< The processes whose Python hook has reported.
+    const HookStates* hooks = nullptr;  ///< Of the processes whose Python hook has reported.
   };
 
   explicit Rescue(std::optional<RescueAction> action) : action_(std::move(action)) {}

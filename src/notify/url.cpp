@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
 
 #include "core/text.hpp"
 
@@ -21,19 +19,6 @@ std::string_view take_until(std::string_view& text, std::string_view ends) {
 std::string_view after(std::string_view text, char separator) {
   const std::size_t at = text.find(separator);
   return at == std::string_view::npos ? std::string_view() : text.substr(at + 1);
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string plain;
-  while (!text.empty()) {
-    unsigned char byte = 0;
-    const std::string_view digits = text.substr(1, 2);
-    const bool is_escape = text.front() == '%' && digits.size() == 2 &&
-                           std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
-    plain += is_escape ? static_cast<char>(byte) : text.front();
-    text.remove_prefix(is_escape ? 3 : 1);
-  }
-  return plain;
 }
 
 }  // namespace
@@ -70,16 +55,6 @@ std::vector<std::pair<std::string, std::string>> Url::parameters() const {
   for (const std::string_view pair : words(query, "&"))
     found.emplace_back(pair.substr(0, pair.find('=')), percent_decoded(after(pair, '=')));
   return found;
-}
-
-std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool is_plain = std::isalnum(byte) != 0 || std::string_view("-._~").find(c) != std::string_view::npos;
-    encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
 }
 
 }  // namespace oomcast::notify

@@ -29,6 +29,4 @@ struct Url {
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> parameters() const;
 };
 
-std::string percent_encoded(std::string_view text);
-
 }  // namespace oomcast::notify

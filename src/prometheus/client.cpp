@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
-#include "notify/url.hpp"
 #include "prometheus/query_answer.hpp"
 
 namespace oomcast::prometheus {
@@ -15,14 +14,14 @@ constexpr std::size_t longest_query_answer = 128U << 20U;
 }  // namespace
 
 std::vector<TimeSeries> Client::instant(const std::string& query) const {
-  return ask("query", "query=" + notify::percent_encoded(query));
+  return ask("query", "query=" + percent_encoded(query));
 }
 
 std::vector<TimeSeries> Client::over(const Range& range, const std::string& query) const {
   // Without `nocache`, VictoriaMetrics moves the times to suit its cache. Without the slack, rounding may cost the
   // last.
-  return ask("query_range", fmt::format("query={}&start={:.3f}&end={:.3f}&step={}ms&nocache=1",
-                                        notify::percent_encoded(query), range.first.time_since_epoch().count(),
+  return ask("query_range", fmt::format("query={}&start={:.3f}&end={:.3f}&step={}ms&nocache=1", percent_encoded(query),
+                                        range.first.time_since_epoch().count(),
                                         Moment(range.at(range.count - 1) + 5ms).time_since_epoch().count(),
                                         std::llround(range.step / 1ms)));
 }

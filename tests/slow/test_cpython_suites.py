@@ -31,6 +31,6 @@ def results_of(oomcast, prefix, suite):
 def test_same_results(oomcast, suite):
     alone = results_of(oomcast, [], suite)
     passed = sum(not outcome for _, outcome in alone[1])
-    assert passed >= 5
+    assert passed > (4 if suite == "test_popen" else 20)
     assert results_of(oomcast, [oomcast.binary, "run", "--"], suite) == alone
     print(f"{suite}: {passed} of {len(alone[1])} pass, with and without oomcast")

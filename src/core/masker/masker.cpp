@@ -1,6 +1,5 @@
 #include "core/masker/masker.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,28 +20,6 @@ constexpr std::size_t shortest_within_word = 8;
 constexpr std::size_t shortest_random_end = 12;
 /// Words are more easily met by chance.
 constexpr std::size_t shortest_end = 24;
-
-std::string url_spelling(std::string_view value) {
-  std::string encoded;
-  for (const char c : value) {
-    const bool is_plain = is_alphanumeric(c) || contains("-._~", {&c, 1});
-    encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return encoded;
-}
-
-std::string url_decoded(std::string_view value) {
-  std::string decoded;
-  for (std::size_t at = 0; at < value.size(); ++at) {
-    const std::string_view digits = value.substr(at + 1, 2);
-    unsigned char byte = 0;
-    const bool is_escape = value[at] == '%' && digits.size() == 2 &&
-                           std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
-    decoded += is_escape ? static_cast<char>(byte) : value[at];
-    if (is_escape) at += 2;
-  }
-  return decoded;
-}
 
 void find_whole(std::string_view text, std::string_view value, std::vector<std::string_view>& found) {
   for (std::size_t at = text.find(value); at != std::string_view::npos; at = text.find(value, at + 1)) {
@@ -82,12 +59,7 @@ std::string joined_for_search(std::span<const std::string> arguments) {
 const Masker& Masker::of_this_process() {
   static const Masker own = [] {
     Masker masker;
-    for (char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-      const std::string_view variable = *entry;
-      const std::size_t equals = variable.find('=');
-      if (equals != std::string_view::npos)
-        masker.add_variable(variable.substr(0, equals), variable.substr(equals + 1));
-    }
+    for (char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) masker.add_entry(*entry);
     return masker;
   }();
   return own;
@@ -102,9 +74,10 @@ void Masker::add_secret(std::string_view value) {
 
 void Masker::add_spellings(std::string_view value) {
   add_secret(value);
-  add_secret(url_spelling(value));
-  add_secret(replaced(url_spelling(value), "%2F", "/"));
-  add_secret(url_decoded(value));
+  const std::string encoded = percent_encoded(value);
+  add_secret(encoded);
+  add_secret(replaced(encoded, "%2F", "/"));
+  add_secret(percent_decoded(value));
   add_secret(replaced(replaced(value, "\\", "\\\\"), "\"", "\\\""));
   add_secret(replaced(replaced(value, "\\", "\\\\"), "'", "\\'"));
   // A list of keys, `user:password`, `Bearer TOKEN` and a key of several lines are also used in parts.
@@ -122,6 +95,11 @@ void Masker::add_variable(std::string_view name, std::string_view value) {
     const std::string_view password = login.substr(login.find(':') + 1);
     if (masking::is_distinct(password)) add_spellings(password);
   }
+}
+
+void Masker::add_entry(std::string_view entry) {
+  const std::size_t equals = entry.find('=');
+  if (equals != std::string_view::npos) add_variable(entry.substr(0, equals), entry.substr(equals + 1));
 }
 
 void Masker::add_environment(const std::map<std::string, std::string, std::less<>>& environment) {

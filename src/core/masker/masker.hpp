@@ -21,6 +21,7 @@ class Masker {
 
   /// These add the values that are secrets, and are distinct enough to be looked for in other text.
   void add_variable(std::string_view name, std::string_view value);
+  void add_entry(std::string_view entry);  ///< `NAME=value`, as an environment holds it.
   void add_environment(const std::map<std::string, std::string, std::less<>>& environment);
   void add_command(std::span<const std::string> arguments);
 
