@@ -25,6 +25,12 @@ std::optional<int> pid_of(const Series& series) {
   return series.part_of.empty() ? std::nullopt : to_number<int>(base_name(series.name));
 }
 
+Bytes total_of(const GpuSnapshot& snapshot) {
+  Bytes total;
+  for (const auto& [stack, live] : snapshot) total += live;
+  return total;
+}
+
 }  // namespace
 
 void GpuDiagnoser::observe(const Observation& observation) {
@@ -54,6 +60,8 @@ void GpuDiagnoser::observe(const HookReport& report) {
   if (!report.snapshot) return;
 
   auto& snapshots = tenant.snapshots;
+  // A snapshot of a job that is idle, or is freeing its tensors as it exits, says nothing new about what grew.
+  const bool has_risen = !snapshots.empty() && total_of(*report.snapshot) > total_of(snapshots.back().live);
   snapshots.push_back({report.time, report.state.step, *report.snapshot});
   if (snapshots.size() > most_snapshots) {
     // They stay spread over the whole spell.
@@ -62,6 +70,7 @@ void GpuDiagnoser::observe(const HookReport& report) {
     for (std::size_t i = 2; i + 1 < snapshots.size(); ++i) closest = gap(i) < gap(closest) ? i : closest;
     snapshots.erase(snapshots.begin() + static_cast<std::ptrdiff_t>(closest));
   }
+  if (!has_risen) return;
   if (auto growing = compare(snapshots); !growing.stacks.empty()) tenant.growing = std::move(growing);
 }
 

@@ -50,6 +50,14 @@ TEST_F(GpuDiagnosis, TheStepsOfAFasterProcessOnTheCardDoNotCount) {
   EXPECT_NEAR(share(), 0.3, 1e-9);
 }
 
+TEST_F(GpuDiagnosis, SnapshotsOfAJobThatIsFreeingItsTensorsTakeNoBlameFromTheLine) {
+  for (int second = 0; second < 10; ++second) snapshot(second * 1s, std::nullopt, second * 10_MiB);
+  snapshot(10s, std::nullopt, 40_MiB);
+  snapshot(11s, std::nullopt, 10_MiB);
+  snapshot(12s, std::nullopt, 10_MiB);
+  EXPECT_NEAR(share(), 1, 1e-9);
+}
+
 TEST_F(GpuDiagnosis, TimeCountsWhereNoStepWasTaken) {
   snapshot(0s, 10, 100_MiB);
   snapshot(20s, 10, 200_MiB);

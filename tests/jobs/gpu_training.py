@@ -87,6 +87,10 @@ def inference():
         block(5)
         time.sleep(0.03)
     show(has_compiler="torch._inductor" in sys.modules)
+    # Freeing a tensor releases the GIL, so a snapshot can fall in the middle of the exit. Here several do.
+    while outputs:
+        outputs.pop()
+        time.sleep(0.001)
 
 
 def never_started():
