@@ -1,5 +1,6 @@
 """The GPU path, from NVML's binary interface to the alert, against the fake driver."""
 
+import csv
 import json
 import os
 import time
@@ -51,6 +52,13 @@ def test_a_leak_is_warned_about_and_the_neighbour_is_not_blamed(oomcast, driver)
         f"gpu0/{pid}": "leak",
     }
     assert "GPU 0 memory runs out" in said
+
+
+def test_an_allocation_between_two_calls_to_the_driver_does_not_change_the_limit(oomcast, driver):
+    driver(card(compute=[]), growth={"calls": 29, "bytes": 16 * MIB})
+    oomcast.watched(job("gpu", "--seconds", 3))
+    rows = csv.DictReader(oomcast("report", "--csv").stdout.splitlines())
+    assert {int(row["limit_bytes"]) for row in rows if row["resource"] == "gpu0"} == {15.75 * GIB}
 
 
 def test_a_healthy_job_is_not_blamed_for_a_leaking_neighbour(oomcast, driver):

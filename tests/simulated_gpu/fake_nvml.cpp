@@ -7,6 +7,7 @@
 //   hang          the name of a function that never returns
 //   entry_bytes   32 for the long process entries of early 535 drivers
 //   free_seconds  how long each cudaFree takes
+//   growth        {calls, bytes}: each listed compute process takes so many more bytes after every so many calls
 //   gpus          a list of: name, uuid, total, reserved, unlisted (bytes that no listed process holds), utilization,
 //                 temperature, capability ([major, minor]);
 //                 compute, graphics, mps (lists of {pid, used}, with null for unknown);
@@ -39,6 +40,7 @@ constexpr unsigned no_instance = 0xFFFFFFFF;
 
 struct State {
   bool initialised = false;
+  Count calls = 0;
   std::map<nvmlDevice_t, Count> subscriptions;
   std::map<nvmlDevice_t, std::size_t> events_seen;
 };
@@ -51,6 +53,12 @@ State& state() {
 Json scenario(const char* function) {
   Json loaded = Json::parse(std::ifstream(simulated_gpu::scenario_path()));
   while (loaded.value("hang", "") == function) ::pause();
+  if (!loaded.contains("growth")) return loaded;
+  const Json& growth = loaded.at("growth");
+  const Count grown = ++state().calls / growth.at("calls").get<Count>() * growth.at("bytes").get<Count>();
+  for (Json& gpu : loaded.at("gpus")) {
+    for (Json& process : gpu.at("compute")) process.at("used") = process.at("used").get<Count>() + grown;
+  }
   return loaded;
 }
 

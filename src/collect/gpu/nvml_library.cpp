@@ -109,7 +109,7 @@ std::vector<GpuState> NvmlLibrary::read_states() const {
   return states;
 }
 
-void NvmlLibrary::read_usage(nvml::Device device, GpuState& state) const {
+void NvmlLibrary::read_memory(nvml::Device device, GpuState& state) const {
   nvml::MemoryV2 memory{.version = nvml::memory_v2_version};
   nvml::Status status = call("nvmlDeviceGetMemoryInfo_v2", device, &memory);
   if (status != nvml::success) {
@@ -118,18 +118,30 @@ void NvmlLibrary::read_usage(nvml::Device device, GpuState& state) const {
     memory = {.total = old.total, .free = old.free, .used = old.used};
   }
   state.lost = status == nvml::gpu_is_lost || status == nvml::reset_required;
+  const bool is_known = status == nvml::success && memory.total > 0;
+  state.used = is_known ? std::optional(bytes(memory.used)) : std::nullopt;
+  state.free = is_known ? std::optional(bytes(memory.free)) : std::nullopt;
+  state.unified = !is_known && (status == nvml::success || status == nvml::not_supported);
+}
+
+/// A job's limit is what it holds plus what is free, and these come from different calls. An allocation between the
+/// calls would count twice, so the processes are listed again if the free memory has changed meanwhile.
+void NvmlLibrary::read_usage(nvml::Device device, GpuState& state) const {
+  read_memory(device, state);
   if (state.lost) return;
-  if (status == nvml::success && memory.total > 0) {
-    state.used = bytes(memory.used);
-    state.free = bytes(memory.free);
-  }
-  state.unified = !state.used && (status == nvml::success || status == nvml::not_supported);
   if (nvml::Utilization rates{}; call("nvmlDeviceGetUtilizationRates", device, &rates) == nvml::success) {
     state.utilization_percent = rates.gpu;
   }
-  state.lists_processes = read_processes("Compute", device, state);
-  read_processes("Graphics", device, state);
-  read_processes("MPSCompute", device, state);
+  for (int attempt = 0; attempt < list_attempts; ++attempt) {
+    const auto free_before = state.free;
+    state.process_count = 0;
+    state.process_slots = {};
+    state.lists_processes = read_processes("Compute", device, state);
+    read_processes("Graphics", device, state);
+    read_processes("MPSCompute", device, state);
+    read_memory(device, state);
+    if (state.free == free_before) return;
+  }
 }
 
 bool NvmlLibrary::read_processes(const std::string& list, nvml::Device device, GpuState& state) const {

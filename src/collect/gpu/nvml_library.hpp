@@ -34,6 +34,7 @@ class NvmlLibrary {
   [[nodiscard]] bool exports(const std::string& symbol) const;
 
   [[nodiscard]] ShortText read_text(const std::string& symbol, nvml::Device device) const;
+  void read_memory(nvml::Device device, GpuState& state) const;
   void read_usage(nvml::Device device, GpuState& state) const;
   bool read_processes(const std::string& list, nvml::Device device, GpuState& state) const;
   void subscribe(nvml::Device device) const;
