@@ -2,8 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <system_error>
-
 #include "core/files.hpp"
 #include "core/text.hpp"
 
@@ -31,20 +29,15 @@ std::optional<SourceLines> read_source_lines(const Frame& place, std::chrono::sy
                                              const Masker& masker) {
   struct stat status{};
   if (place.line <= 0 || ::stat(place.file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  std::string content;
-  try {
-    content = read_file(place.file, largest_source);
-  } catch (const std::system_error&) {
-    return std::nullopt;
-  }
-  if (content.find('\0') != std::string::npos) return std::nullopt;
+  const auto text = try_read_file(place.file, largest_source);
+  if (!text || text->find('\0') != std::string::npos) return std::nullopt;
 
   SourceLines source{.file = place.file,
                      .line = place.line,
                      .first_line = std::max(1, place.line - lines_around),
                      .is_newer_than_job = std::chrono::system_clock::from_time_t(status.st_mtime) > job_start};
   // From the file's start, since only that tells whether a line is in a string, and before lines are cut.
-  content = masker.code(first_lines(content, std::int64_t{place.line} + lines_around));
+  const std::string content = masker.code(first_lines(*text, std::int64_t{place.line} + lines_around));
   std::string_view rest = content;
   if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
   int number = 1;

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <sys/utsname.h>
+
 #include <cstdlib>
 #include <optional>
 #include <string>
+
+#include "core/text.hpp"
 
 namespace oomcast {
 
@@ -10,6 +14,12 @@ namespace oomcast {
 inline std::optional<std::string> environment_variable(const char* name) {
   const char* const value = std::getenv(name);
   return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
+}
+
+inline std::string host_name() {
+  utsname names{};
+  ::uname(&names);
+  return printable(std::data(names.nodename));
 }
 
 }  // namespace oomcast

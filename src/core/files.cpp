@@ -29,6 +29,14 @@ std::string read_file(const std::filesystem::path& path, std::size_t most) {
   return content;
 }
 
+std::optional<std::string> try_read_file(const std::filesystem::path& path, std::size_t most) {
+  try {
+    return read_file(path, most);
+  } catch (const std::system_error&) {
+    return std::nullopt;
+  }
+}
+
 void replace_file(const std::filesystem::path& path, std::string_view content) {
   std::string draft = path.string() + ".XXXXXX";
   const Descriptor file(create_private_folders(path.parent_path()) ? ::mkostemp(draft.data(), O_CLOEXEC) : -1);

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "collect/certificates.hpp"
+#include "core/environment.hpp"
 #include "notify/courier_link.hpp"
 #include "present/bulletin_text.hpp"
 #include "store/catalog.hpp"
-#include "store/recording_reader.hpp"
 
 namespace oomcast::monitor {
 namespace {
@@ -28,7 +28,7 @@ Round run_errand(notify::Errand errand, Seconds slack) {
 }  // namespace
 
 notify::Errand errand_for(const Settings& settings, const std::string& run) {
-  notify::Errand errand{settings.channels, settings.home.string(), store::host_name(), run};
+  notify::Errand errand{settings.channels, settings.home.string(), host_name(), run};
   const collect::SystemFiles files;
   const auto certificates = collect::find_certificates(files, collect::read_environment(files, ::getpid()));
   for (notify::Channel& channel : errand.channels) {

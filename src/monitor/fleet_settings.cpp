@@ -1,7 +1,7 @@
 #include "monitor/fleet_settings.hpp"
 
 #include "collect/certificates.hpp"
-#include "store/recording_reader.hpp"
+#include "core/environment.hpp"
 
 namespace oomcast::monitor {
 
@@ -11,7 +11,7 @@ prometheus::Endpoint FleetSettings::endpoint(const std::string& url) const {
   return {url, token, collect::find_certificates(files, collect::read_environment(files, ::getpid())).value_or("")};
 }
 
-std::string FleetSettings::node_name() const { return node.empty() ? store::host_name() : node; }
+std::string FleetSettings::node_name() const { return node.empty() ? host_name() : node; }
 
 std::optional<net::Listener> FleetSettings::open_listener() const {
   return listen ? std::optional(net::listen_on(*listen)) : std::nullopt;

@@ -6,6 +6,7 @@
 
 #include "collect/slurm.hpp"
 #include "core/command_line.hpp"
+#include "core/environment.hpp"
 #include "core/message.hpp"
 #include "monitor/recall.hpp"
 #include "present/finding_text.hpp"
@@ -44,7 +45,7 @@ JobMonitor::JobMonitor(const Settings& settings, const Job& job, Sockets sockets
       secrets_(job.command, job.environment, settings.channels),
       run_{.id = store::Catalog::new_id(),
            .command = display_command(job.command, secrets_.masker()),
-           .host = store::host_name(),
+           .host = host_name(),
            .started = std::chrono::floor<std::chrono::seconds>(system_clock::now())},
       recall_notices_(recall(settings_, run_.command)),
       console_(STDERR_FILENO),

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "core/files.hpp"
+#include "core/text.hpp"
 
 namespace oomcast::monitor {
 namespace {
@@ -19,11 +20,9 @@ constexpr std::size_t largest_launch_script = 256U << 10U;
 std::string launch_script_at(const std::string& argument) {
   const auto is_ending = [&](const char* ending) { return argument.ends_with(ending); };
   if (std::ranges::none_of(std::array{".sh", ".bash", ".sbatch", ".slurm"}, is_ending)) return {};
-  try {
-    return std::filesystem::is_regular_file(argument) ? read_file(argument, largest_launch_script) : "";
-  } catch (const std::system_error&) {
-    return {};
-  }
+  std::error_code is_no_file;
+  if (!std::filesystem::is_regular_file(argument, is_no_file)) return {};
+  return try_read_file(argument, largest_launch_script).value_or("");
 }
 
 }  // namespace
@@ -40,9 +39,7 @@ JobSecrets::JobSecrets(std::span<const std::string> command, const collect::Envi
 /// Processes share nearly all of their variables, and each is judged once.
 void JobSecrets::add_new_variables(std::string_view environment) {
   if (variables_.size() > most_known_variables) variables_.clear();
-  while (!environment.empty()) {
-    const std::string_view variable = environment.substr(0, environment.find('\0'));
-    environment.remove_prefix(std::min(environment.size(), variable.size() + 1));
+  for (const std::string_view variable : words(environment, {"\0", 1})) {
     if (variables_.insert(std::hash<std::string_view>()(variable)).second) masker_.add_entry(variable);
   }
 }

@@ -3,13 +3,12 @@
 #include <fmt/format.h>
 #include <netdb.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <memory>
-#include <system_error>
 #include <vector>
 
+#include "core/environment.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 
@@ -28,17 +27,11 @@ struct ListeningSocket {
 
 /// A home may be shared by many machines.
 std::filesystem::path token_path(const std::filesystem::path& home, std::uint16_t port) {
-  utsname names{};
-  ::uname(&names);
-  return home / "servers" / fmt::format("{}-{}", replaced(std::data(names.nodename), "/", "_"), port);
+  return home / "servers" / fmt::format("{}-{}", replaced(host_name(), "/", "_"), port);
 }
 
 std::string content_or_nothing(const std::filesystem::path& path) {
-  try {
-    return read_file(path, largest_socket_table);
-  } catch (const std::system_error&) {
-    return {};
-  }
+  return try_read_file(path, largest_socket_table).value_or("");
 }
 
 std::vector<ListeningSocket> sockets_on(std::uint16_t port) {

@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/utsname.h>
 
 #include <cerrno>
 #include <limits>
 #include <map>
 
+#include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/masker/reports.hpp"
 #include "core/text.hpp"
@@ -196,12 +196,6 @@ Report read_with_curves(const std::filesystem::path& path) {
   read_curves(path, *chronicle, before_any_sample);
   report.chronicle = chronicle;
   return report;
-}
-
-std::string host_name() {
-  utsname names{};
-  ::uname(&names);
-  return printable(std::data(names.nodename));
 }
 
 }  // namespace oomcast::store

@@ -29,7 +29,4 @@ Seconds read_curves(const std::filesystem::path& path, Chronicle& chronicle, Sec
 /// `read_recording` with its chronicle, for which the whole file is read.
 Report read_with_curves(const std::filesystem::path& path);
 
-/// The name of this machine, as runs record it.
-std::string host_name();
-
 }  // namespace oomcast::store

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/environment.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/unit_text.hpp"
@@ -24,7 +25,7 @@ constexpr Chronicle::Detail glance_detail{.whole = 512, .part = 2, .process = 2,
 }  // namespace
 
 Snapshot Sources::look(const net::Cancel& cancel) {
-  Snapshot snapshot{.title = home_ || !server_ ? store::host_name() : server_->name};
+  Snapshot snapshot{.title = home_ || !server_ ? host_name() : server_->name};
   if (home_) add_recorded(*home_, snapshot);
   if (server_) add_served(*server_, cancel, snapshot);
   return snapshot;
@@ -119,7 +120,7 @@ void Sources::add_served(const Server& server, const net::Cancel& cancel, Snapsh
   }
   snapshot.left_out = overview_->total - std::min(overview_->total, overview_->jobs.size());
   // A job under `oomcast run` is the agent's too, but its own watcher knows more.
-  const std::string here = store::host_name();
+  const std::string here = host_name();
   std::ranges::copy_if(overview_->jobs, std::back_inserter(snapshot.jobs),
                        [&](const present::Glance& job) { return !recorded_pids_.contains({here, job.pid}); });
 }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/environment.hpp"
 #include "present/json.hpp"
 #include "store/catalog.hpp"
 #include "store/recording_reader.hpp"
@@ -156,7 +157,7 @@ TEST_F(Recording, IsPrivateToItsUser) {
 TEST_F(Recording, IsRunningOnlyWhileItsWriterLives) {
   Report report = full_report();
   report.run.value().state = RunState::running;
-  report.run.value().host = store::host_name();
+  report.run.value().host = host_name();
   {
     store::RecordingWriter writer(path);
     writer.write(report, {});

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "probe/wire.hpp"
 
 namespace oomcast::collect {
@@ -16,11 +17,11 @@ constexpr Seconds longest_unprobed = 5s;
 
 /// Why a process has no tables, given its mappings. Empty if that is to be expected, as of a static program.
 std::optional<std::string> explain_missing_probe(std::string_view maps) {
-  if (maps.find("/liboomcast_probe") != std::string_view::npos) {
+  if (contains(maps, "/liboomcast_probe")) {
     return "its probe could not report, as happens under a seccomp filter, a low `ulimit -f`, or with no descriptor "
            "to spare. Findings will name no line in it";
   }
-  if (maps.find("/python3") == std::string_view::npos) return std::nullopt;
+  if (!contains(maps, "/python3")) return std::nullopt;
   return "it runs without the probe, as happens in a sandbox or when a static program or one written in Go has "
          "started it. Its lines, steps and GPU counters are not seen; put `oomcast run --` directly before the Python "
          "command";

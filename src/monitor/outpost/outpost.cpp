@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "core/environment.hpp"
 #include "core/threads.hpp"
 #include "fleet/metrics.hpp"
-#include "store/recording_reader.hpp"
 
 namespace oomcast::monitor {
 namespace {
@@ -52,7 +52,7 @@ void Outpost::announce(const net::Listener& listener, const std::filesystem::pat
 void Outpost::configure(const FleetSettings& settings) {
   net::Gate gate = settings.gate;
   gate.own_token = token_;
-  const std::string host = store::host_name();
+  const std::string host = host_name();
   gate.hosts.insert(gate.hosts.end(), {host, host.substr(0, host.find('.')), settings.node_name()});
   if (listener_) gate.hosts.push_back(listener_->address.host);
   site_.configure(std::move(gate), settings.language);
