@@ -2,10 +2,9 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
-from harness import JOBS, MIB, job, python, resource
+from harness import JOBS, MIB, job, own_loader, python, resource
 
 FAST = ("--limit", "2GiB", "--interval", "50ms")
 SOURCE = JOBS / "causes.py"
@@ -45,8 +44,7 @@ def test_more_threads_or_workers_do_not_hide_a_leak(oomcast, leak, way):
 
 def test_the_heap_of_a_process_without_the_probe_is_not_taken_for_fragmented(oomcast, leak):
     # Started as a program itself, the loader counts as static.
-    loader = next(line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines() if "/ld-" in line)
-    top = oomcast.watched([loader, *leak("native")], *FAST)[0]["findings"][0]
+    top = oomcast.watched([own_loader(), *leak("native")], *FAST)[0]["findings"][0]
     assert (top["cause"], top["advice_ids"]) == ("unattributed", ["use-the-probe"])
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import pythons
 from comparison import assert_same_as_alone
-from harness import JOBS, MIB, job, python, read_until, resource
+from harness import JOBS, MIB, job, own_loader, python, read_until, resource
 
 WAYS = ["execve", "execv", "execvp", "execvpe", "execl", "execle", "execlp", "fexecve", "execveat", "syscall"]
 WAYS += ["posix_spawn", "posix_spawnp", "system", "popen"]
@@ -165,12 +165,9 @@ def test_the_loader_lists_no_library_of_ours(oomcast, command):
 
 class TestProgramsThatCannotLoadTheProbe:
     @staticmethod
-    def compile(oomcast, *compiler):
+    def compile_for_musl(oomcast):
         source = "int puts(const char*); extern char** environ; int main(void) { while (*environ) puts(*environ++); }"
-        subprocess.run(
-            [*compiler, "-x", "c", "-", "-o", oomcast.folder / "program"], input=source, text=True, check=True
-        )
-        return oomcast.folder / "program"
+        return oomcast.compile("program", source, compiler="musl-gcc")
 
     @staticmethod
     def assert_untouched(oomcast, *command):
@@ -183,13 +180,13 @@ class TestProgramsThatCannotLoadTheProbe:
         self.assert_untouched(oomcast, programs / "environment_static")
 
     def test_one_for_musl_and_a_script_that_it_interprets(self, oomcast):
-        program = self.compile(oomcast, "musl-gcc")
+        program = self.compile_for_musl(oomcast)
         self.assert_untouched(oomcast, program)
         self.assert_untouched(oomcast, script(oomcast, "script", f"#!{program}\n"))
 
     def test_one_that_is_spawned_in_another_folder(self, oomcast, programs):
         (oomcast.folder / "elsewhere").mkdir()
-        self.compile(oomcast, "musl-gcc").rename(oomcast.folder / "elsewhere" / "program")
+        self.compile_for_musl(oomcast).rename(oomcast.folder / "elsewhere" / "program")
         shutil.copy("/bin/true", oomcast.folder / "program")
         self.assert_untouched(oomcast, programs / "starter", "spawn_in_folder", "./program", "elsewhere")
 
@@ -201,14 +198,12 @@ class TestProgramsThatCannotLoadTheProbe:
 
     @pytest.mark.parametrize(("version", "is_probed"), [("17", False), ("99", True)])
     def test_one_whose_glibc_is_elsewhere_is_judged_by_its_version(self, oomcast, version, is_probed):
-        ours = next(line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines() if "/ld-" in line)
-        before, mark, after = Path(ours).read_bytes().partition(b"release version 2.")
+        before, mark, after = Path(own_loader()).read_bytes().partition(b"release version 2.")
         loader = oomcast.folder / "loader"
         loader.write_bytes(before + mark + version.encode() + after[2:])
         loader.chmod(0o755)
         source = '#include <dlfcn.h>\nint main(void) { return dlsym(0, "__asan_default_options") != 0; }'
-        compiler = ["cc", f"-Wl,--dynamic-linker={loader}", "-x", "c", "-", "-o", oomcast.folder / "program"]
-        subprocess.run(compiler, input=source, text=True, check=True)
+        oomcast.compile("program", source, f"-Wl,--dynamic-linker={loader}")
         assert oomcast("run", "--", "./program").returncode == is_probed
 
     def test_one_in_a_sandbox_that_lacks_our_files(self, oomcast):
@@ -244,9 +239,7 @@ class TestProgramsThatCannotLoadTheProbe:
 
 def test_a_python_that_a_static_launcher_has_started_is_pointed_out(oomcast):
     source = "#include <unistd.h>\nint main(int count, char** list) { return execv(list[1], list + 1) + count; }"
-    subprocess.run(
-        ["cc", "-static", "-x", "c", "-", "-o", oomcast.folder / "launch"], input=source, text=True, check=True
-    )
+    oomcast.compile("launch", source, "-static")
     process = oomcast.start("run", "--", "./launch", *python("input()"))
     assert "put `oomcast run --` directly before" in read_until(process, "runs without the probe")
     assert oomcast.complete(process, "\n").returncode == 0
@@ -257,7 +250,6 @@ def test_a_static_daemon_is_still_part_of_the_job(oomcast):
 #include <string.h>
 #include <unistd.h>
 int main(void) { return fork() || setsid() < 0 || fork() || !memset(malloc(99 << 20), 1, 99 << 20) || sleep(2); }"""
-    compiler = ["cc", "-static", "-x", "c", "-", "-o", oomcast.folder / "daemon"]
-    subprocess.run(compiler, input=source, text=True, check=True)
+    oomcast.compile("daemon", source, "-static")
     report, _ = oomcast.watched(["sh", "-c", "sleep 0.1; ./daemon | cat"], "--interval", "200ms")
     assert resource(report, "job")["peak_bytes"] > 99 * MIB

@@ -83,8 +83,7 @@ def test_running_out_of_memory_still_throws_in_a_library_that_python_loaded(read
 
 def test_dlopen_still_searches_the_path_of_its_caller(oomcast, programs):
     source = '#include <dlfcn.h>\nint main(void) { return dlopen("libleaky.so", RTLD_NOW) == 0; }'
-    compiler = ["cc", f"-Wl,--enable-new-dtags,-rpath,{programs}", "-x", "c", "-", "-o", oomcast.folder / "opener"]
-    subprocess.run(compiler, input=source, text=True, check=True)
+    oomcast.compile("opener", source, f"-Wl,--enable-new-dtags,-rpath,{programs}")
     assert oomcast("run", "--", "./opener").returncode == 0
 
 

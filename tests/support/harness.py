@@ -26,6 +26,10 @@ def python(code):
     return [sys.executable, "-c", code]
 
 
+def own_loader():
+    return next(line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines() if "/ld-" in line)
+
+
 def wait_for(condition):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
@@ -94,6 +98,13 @@ class Oomcast:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         return path
+
+    def compile(self, name, source, *flags, compiler="cc"):
+        """Builds a C program in the test's folder."""
+        subprocess.run(
+            [compiler, *flags, "-x", "c", "-", "-o", self.folder / name], input=source, text=True, check=True
+        )
+        return self.folder / name
 
     def spawn(self, command, **options):
         """Starts any command in a session of its own, so that signals to its group stay within the test."""
