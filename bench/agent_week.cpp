@@ -5,12 +5,12 @@
 
 #include <random>
 
-#include "agent/archivist.hpp"
-#include "agent/roster.hpp"
-#include "collect/system_files.hpp"
-#include "fleet/metrics.hpp"
+#include "agent/job_table.hpp"
+#include "agent/state_writer.hpp"
+#include "cluster/metrics.hpp"
+#include "cluster/prometheus/exposition.hpp"
+#include "collect/proc/system_files.hpp"
 #include "forecast/model/model_file.hpp"
-#include "prometheus/exposition.hpp"
 
 namespace oomcast {
 namespace {
@@ -31,25 +31,25 @@ struct SimulatedJob {
 
 class Week {
  public:
-  explicit Week(const std::filesystem::path& home) : archivist_(home, "bench") {
+  explicit Week(const std::filesystem::path& home) : state_writer_(home, "bench") {
     for (SimulatedJob& job : jobs_) job = begin(0s);
   }
 
   void step(Seconds now) {
     for (SimulatedJob& job : jobs_) {
       if (sample(now, job)) continue;
-      roster_.dismiss(job.id, Moment(now));
-      archivist_.forget(job.id);
+      job_table_.dismiss(job.id, Moment(now));
+      state_writer_.forget(job.id);
       job = begin(now);
     }
-    board_.jobs = roster_.review(Moment(now), [](const fleet::Questions&) { return fleet::Knowledge(); });
+    board_.jobs = job_table_.review(Moment(now), [](const cluster::PeerQuestions&) { return cluster::PeerFacts(); });
   }
 
   void print_row(Seconds now) {
-    const std::string text = prometheus::exposition(fleet::measures_of(board_));
+    const std::string text = prometheus::exposition(cluster::measures_of(board_));
     const std::string status = collect::SystemFiles().read("/proc/self/status").value_or("");
     fmt::print("| {:.0f} | {} | {:.1f} MiB | {:.1f} MiB | {} |\n", now / 24h, started_,
-               collect::size_field(status, "VmRSS").value_or(Bytes()) / 1_MiB, archivist_.take_status().size / 1_MiB,
+               collect::size_field(status, "VmRSS").value_or(Bytes()) / 1_MiB, state_writer_.take_status().size / 1_MiB,
                std::ranges::count(text, '{'));
   }
 
@@ -61,14 +61,14 @@ class Week {
     SimulatedJob job{fmt::format("slurm-{}", ++started_), started_ * processes_in_job, now, life};
     if (uniform() < 0.05) job.leak = job_limit / life;
     job.next_save = now + uniform() * save_period;
-    roster_.admit({.id = job.id, .node = "bench", .program = std::to_string(started_ % 50)}, Moment(now))
+    job_table_.admit({.id = job.id, .node = "bench", .program = std::to_string(started_ % 50)}, Moment(now))
         .let_speak(true);
     return job;
   }
 
   /// Returns false when the job is over.
   bool sample(Seconds now, SimulatedJob& job) {
-    agent::TrackedJob& tracked = *roster_.find(job.id);
+    agent::TrackedJob& tracked = *job_table_.find(job.id);
     const Seconds age = now - job.born;
     const Bytes used = 4_GiB + job.leak * age + uniform() * 50_MiB;
     if (used > job_limit) tracked.take({.time = age, .events = {{age, EventKind::oom_kill}}});
@@ -79,22 +79,24 @@ class Week {
         {{.name = "job"}, {.time = age, .used = used, .limit = job_limit, .source = Source::procfs}});
     for (int i = 0; i < processes_in_job; ++i)
       observation.processes.push_back({job.first_pid + i, 0, "python", used / processes_in_job});
-    if (tracked.is_growing()) tracked.take(Evidence{.time = age, .used = used, .processes = observation.processes}, {});
+    if (tracked.is_growing())
+      tracked.take(HostEvidence{.time = age, .used = used, .processes = observation.processes}, {});
     tracked.take(observation);
-    if (now >= job.next_save && !archivist_.is_behind()) {
-      archivist_.keep(job.id, {.series = tracked.save()}, 256_MiB);
+    if (now >= job.next_save && !state_writer_.is_behind()) {
+      state_writer_.keep(job.id, {.series = tracked.save()}, 256_MiB);
       job.next_save = now + save_period;
     }
     return true;
   }
 
   std::mt19937 random_{1};
-  agent::Roster roster_{
+  agent::JobTable job_table_{
       {.model = std::make_shared<forecast::Model>(forecast::decode_model(forecast::built_in_model_file()))},
-      {.log = [](const JobIdentity&, const std::string&, const std::string&) {}, .send = [](const notify::News&) {}}};
-  agent::Archivist archivist_;
+      {.log = [](const JobIdentity&, const std::string&, const std::string&) {},
+       .send = [](const alerts::AlertUpdate&) {}}};
+  agent::StateWriter state_writer_;
   std::array<SimulatedJob, job_count> jobs_;
-  Board board_;
+  NodeSnapshot board_;
   int started_ = 0;
 };
 

@@ -62,7 +62,7 @@ def watch_a_leak(oomcast: str, port: int | None, seconds: int) -> str:
             assert run.stdout is not None
             run.stdout.readline()
             family = psutil.Process(run.pid).children(recursive=True)
-            couriers = [process for process in family if process.name() == "oomcast-courier"]
+            couriers = [process for process in family if process.name() == "oomcast-sender"]
             pss, cpu = sum(each.memory_full_info().pss for each in couriers), cpu_seconds(couriers)
             job_ended = float(run.communicate(b"\n")[0])
         delay = time.monotonic() - job_ended

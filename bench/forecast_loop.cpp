@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cstring>
 
-#include "core/files.hpp"
+#include "base/files.hpp"
 #include "forecast/model/features.hpp"
 #include "forecast/model/model_file.hpp"
 #include "forecast/model/network.hpp"

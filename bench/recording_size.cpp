@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <random>
 
-#include "store/recording_writer.hpp"
+#include "store/recording/writer.hpp"
 
 namespace oomcast {
 namespace {

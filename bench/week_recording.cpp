@@ -9,7 +9,7 @@
 #include <random>
 #include <span>
 
-#include "store/recording_writer.hpp"
+#include "store/recording/writer.hpp"
 
 namespace oomcast {
 namespace {

@@ -19,7 +19,7 @@ RUN apt-get update \
 COPY --from=build /staged /usr/local
 COPY LICENSE /usr/local/share/doc/oomcast/
 # A library that is loaded on demand would otherwise be missed only when the agent starts.
-RUN ! ldd /usr/local/bin/oomcast /usr/local/lib/oomcast/oomcast-courier /usr/local/lib/oomcast/*.so | grep 'not found'
+RUN ! ldd /usr/local/bin/oomcast /usr/local/lib/oomcast/oomcast-sender /usr/local/lib/oomcast/*.so | grep 'not found'
 
 # Not "nobody": in the host's PID namespace, the agent could signal every process that shares its user.
 RUN useradd --uid 9763 --user-group --home-dir /var/lib/oomcast --shell /usr/sbin/nologin oomcast \

@@ -17,7 +17,7 @@ target_compile_definitions(unit_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_
 # The product's libraries keep their optimisation. Optimising GoogleTest's macros only doubles the time to build.
 target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE
-  oomcast_agent oomcast_courier oomcast_doctor oomcast_probe_headers oomcast_top fmt::fmt GTest::gmock_main
+  oomcast_agent oomcast_doctor oomcast_probe_headers oomcast_sender fmt::fmt GTest::gmock_main
   rapidcheck Snappy::snappy ZLIB::ZLIB)
 oomcast_lint(unit_tests)
 # ctest gives the properties the same cases each time. Run by itself, unit_tests draws new ones.

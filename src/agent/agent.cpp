@@ -1,21 +1,25 @@
 #include "agent/agent.hpp"
 
 #include <fmt/format.h>
+#include <sched.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
 
 #include <array>
+#include <csignal>
 
-#include "agent/confinement.hpp"
 #include "agent/node_source.hpp"
-#include "agent/signals.hpp"
-#include "core/error.hpp"
-#include "core/message.hpp"
-#include "monitor/errands.hpp"
-#include "monitor/outpost/outpost.hpp"
-#include "monitor/recall.hpp"
-#include "notify/courier_link.hpp"
-#include "present/console.hpp"
-#include "present/live_text.hpp"
-#include "store/catalog.hpp"
+#include "alerts/notifier.hpp"
+#include "alerts/queue/sender_link.hpp"
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cluster/cluster_link.hpp"
+#include "report/text/console.hpp"
+#include "report/text/live_text.hpp"
+#include "run/recall.hpp"
+#include "store/recording_store.hpp"
 
 namespace oomcast::agent {
 namespace {
@@ -23,11 +27,11 @@ namespace {
 using std::chrono::steady_clock;
 using std::chrono::system_clock;
 
-constexpr Seconds last_alert_patience = 4s;
+constexpr Seconds last_alert_timeout = 4s;
 
-std::unique_ptr<JobSource> source_for(const Orders& orders, const monitor::Settings& settings, Signals& signals) {
+std::unique_ptr<JobSource> source_for(const AgentOptions& orders, const run::Settings& settings, Signals& signals) {
   if (auto options = orders.from_prometheus) {
-    options->transport = net::network().post;
+    options->transport = http::network().post;
     options->cancel = [&signals] { return signals.wants_stop(); };
     return std::make_unique<PrometheusSource>(std::move(*options), settings);
   }
@@ -47,14 +51,14 @@ Bytes own_resident_memory() {
 /// The loop, and all that it speaks to. This is where the clock is read.
 class Agent {
  public:
-  Agent(const Orders& orders, monitor::Settings settings, Signals& signals)
+  Agent(const AgentOptions& orders, run::Settings settings, Signals& signals)
       : orders_(&orders),
         signals_(&signals),
         settings_(std::move(settings)),
         watcher_(orders.from_prometheus ? Watcher::prometheus : Watcher::agent),
         source_(source_for(orders, settings_, signals)),
-        outpost_(settings_.fleet, settings_.home, settings_.fleet.open_listener(), watcher_, source_->interval()),
-        roster_(forecast_options(), voice()) {
+        cluster_(settings_.cluster, settings_.home, settings_.cluster.open_listener(), watcher_, source_->interval()),
+        job_table_(forecast_options(), output()) {
     start_courier();
   }
 
@@ -73,9 +77,9 @@ class Agent {
       if (!signals_->wants_stop())
         ::poll(wanted.data(), wanted.size(), poll_timeout(std::min<Seconds>(due - steady_clock::now(), 1s)));
     }
-    if (courier_) courier_->wind_up(last_alert_patience);
-    source_->finish(roster_);
-    outpost_.finish();
+    if (sender_) sender_->begin_shutdown(last_alert_timeout);
+    source_->finish(job_table_);
+    cluster_.finish();
     stop_courier();
     tell_notices();
     console_.flush(1s);
@@ -84,10 +88,10 @@ class Agent {
  private:
   bool round() {
     const auto began = steady_clock::now();
-    const JobSource::Outcome outcome = source_->round(roster_);
+    const JobSource::Outcome outcome = source_->round(job_table_);
     if (outcome.is_complete) {
-      jobs_ = roster_.review(
-          system_clock::now(), [&](fleet::Questions questions) { return outpost_.ask(std::move(questions)); },
+      jobs_ = job_table_.review(
+          system_clock::now(), [&](cluster::PeerQuestions questions) { return cluster_.ask(std::move(questions)); },
           [&](const std::string& id) { return source_->is_current(id); });
       health_.last_round = system_clock::now();
       health_.round_time = steady_clock::now() - began;
@@ -97,28 +101,28 @@ class Agent {
   }
 
   void publish(std::vector<JobView> jobs, bool is_news) {
-    Board board{.node = node_, .watcher = watcher_, .jobs = std::move(jobs)};
+    NodeSnapshot board{.node = node_, .watcher = watcher_, .jobs = std::move(jobs)};
     source_->report(board.errors, health_);
     health_.interval = source_->interval();
     health_.cpu_time = collect::process_cpu_time();
     health_.resident = own_resident_memory();
     board.agent = health_;
     board.good_for = 2 * source_->interval() + source_->longest_round();
-    outpost_.publish(std::move(board), is_news);
+    cluster_.publish(std::move(board), is_news);
   }
 
   void reload() {
     try {
-      monitor::Settings settings = orders_->read_settings();
-      if (settings.fleet.listen != settings_.fleet.listen) say("a new address to listen on takes a restart");
+      run::Settings settings = orders_->read_settings();
+      if (settings.cluster.listen != settings_.cluster.listen) say("a new address to listen on takes a restart");
       const bool has_other_channels = settings.channels != settings_.channels;
       settings_ = std::move(settings);
       source_->configure(settings_);
-      outpost_.configure(settings_.fleet);
-      roster_.configure(forecast_options());
+      cluster_.configure(settings_.cluster);
+      job_table_.configure(forecast_options());
       if (has_other_channels) {
         start_courier();
-        roster_.repeat_standing();
+        job_table_.repeat_standing();
       }
       health_.is_config_ok = true;
       say("reloaded the config");
@@ -129,69 +133,132 @@ class Agent {
   }
 
   forecast::Options forecast_options() {
-    monitor::Settings recalled = settings_;
-    for (const std::string& notice : monitor::recall(recalled, std::nullopt)) say(notice);
+    run::Settings recalled = settings_;
+    for (const std::string& notice : run::recall(recalled, std::nullopt)) say(notice);
     return recalled.forecast;
   }
 
-  Voice voice() {
+  AgentOutput output() {
     return {.log =
                 [this](const JobIdentity& job, const std::string& line, const std::string& below) {
                   const std::string owner = job.user.empty() ? "" : fmt::format(" ({} of {})", job.process, job.user);
-                  console_.say(present::stamped_line(system_clock::now(), job.id + owner + ": " + line) + below);
+                  console_.say(report::stamped_line(system_clock::now(), job.id + owner + ": " + line) + below);
                 },
             .send =
-                [this](notify::News news) {
-                  if (courier_) courier_->post(std::move(news));
+                [this](alerts::AlertUpdate news) {
+                  if (sender_) sender_->post(std::move(news));
                 },
             .run = run_id_};
   }
 
   void start_courier() {
     // What it has not sent stays in the outboxes, for the next.
-    courier_.reset();
-    if (!settings_.channels.empty()) courier_.emplace(monitor::errand_for(settings_, run_id_));
+    sender_.reset();
+    if (!settings_.channels.empty())
+      sender_.emplace(alerts::sender_config_for(settings_.channels, settings_.home, run_id_));
   }
 
   void stop_courier() {
-    for (const Remainder& remainder : courier_ ? courier_->finish() : std::vector<Remainder>()) {
-      if (const auto notice = monitor::undelivered_notice(remainder)) say(*notice);
+    for (const alerts::DeliveryStatus& remainder :
+         sender_ ? sender_->finish() : std::vector<alerts::DeliveryStatus>()) {
+      if (const auto notice = alerts::undelivered_notice(remainder)) say(*notice);
     }
   }
 
   void tell_notices() {
-    for (const auto& notices : {outpost_.take_notices(), source_->take_notices(),
-                                courier_ ? courier_->look_after() : std::vector<std::string>()}) {
+    for (const auto& notices : {cluster_.take_notices(), source_->take_notices(),
+                                sender_ ? sender_->check_status() : std::vector<std::string>()}) {
       for (const std::string& notice : notices) say(notice);
     }
     console_.flush();
   }
 
-  void say(const std::string& notice) { console_.say(present::notice_line(notice)); }
+  void say(const std::string& notice) { console_.say(report::notice_line(notice)); }
 
-  const Orders* orders_;
+  const AgentOptions* orders_;
   Signals* signals_;
-  monitor::Settings settings_;
-  std::string node_ = settings_.fleet.node_name();
-  std::string run_id_ = store::Catalog::new_id();
+  run::Settings settings_;
+  std::string node_ = settings_.cluster.node_name();
+  std::string run_id_ = store::RecordingStore::new_id();
   Watcher watcher_;
-  present::Console console_{STDERR_FILENO};
+  report::Console console_{STDERR_FILENO};
   std::unique_ptr<JobSource> source_;
-  monitor::Outpost outpost_;
-  Roster roster_;
-  std::optional<notify::CourierLink> courier_;
+  cluster::ClusterLink cluster_;
+  JobTable job_table_;
+  std::optional<alerts::SenderLink> sender_;
   std::vector<JobView> jobs_;  ///< As of the last complete round.
   AgentHealth health_;
 };
 
 }  // namespace
 
-void run_agent(const Orders& orders) {
-  monitor::Settings settings = orders.read_settings();
+void run_agent(const AgentOptions& orders) {
+  run::Settings settings = orders.read_settings();
   if (orders.cpu) pin_to_cpu(*orders.cpu);
   require_trusted_home(settings.home);
   Signals signals;
   Agent(orders, std::move(settings), signals).run();
+}
+
+void pin_to_cpu(std::size_t cpu) {
+  cpu_set_t only;
+  CPU_ZERO(&only);
+  CPU_SET(cpu, &only);
+  if (::sched_setaffinity(0, sizeof only, &only) != 0)
+    throw UserError(fmt::format("--cpu: {} is not a CPU that this process may use; `taskset -cp $$` lists those", cpu));
+}
+
+void require_trusted_home(const std::filesystem::path& home) {
+  if (::geteuid() != 0) return;
+  std::error_code ignored;
+  const auto whole = std::filesystem::absolute(home, ignored).lexically_normal();
+  const auto check = [&](const std::filesystem::path& path) {
+    std::filesystem::path partial;
+    for (const auto& part : path) {
+      struct stat status{};
+      partial /= part;
+      if (::lstat(partial.c_str(), &status) != 0) return;
+      // Under a sticky folder such as /tmp, nobody can replace what is root's.
+      const bool is_open = S_ISDIR(status.st_mode) && (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 &&
+                           ((status.st_mode & S_ISVTX) == 0 || partial == path);
+      if (status.st_uid == 0 && !is_open) continue;
+      throw UserError(
+          fmt::format("others can change {}, so root keeps nothing there; set OOMCAST_HOME=/var/lib/oomcast",
+                      printable(partial.string())));
+    }
+  };
+  check(whole);
+  // Once it is there, nobody else can make it.
+  create_private_folders(whole);
+  check(whole);
+  check(std::filesystem::weakly_canonical(whole, ignored));
+}
+
+Signals::Signals() {
+  sigset_t heard;
+  sigemptyset(&heard);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&heard, number);
+  sigset_t blocked = heard;
+  // With these two blocked, a closed pipe or a file size limit is an error to report instead of the end.
+  sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGXFSZ);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  descriptor_ = Descriptor(::signalfd(-1, &heard, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+bool Signals::wants_stop() {
+  read();
+  return wants_stop_;
+}
+
+bool Signals::take_reload() {
+  read();
+  return std::exchange(wants_reload_, false);
+}
+
+void Signals::read() {
+  for (signalfd_siginfo signal{}; ::read(descriptor_.get(), &signal, sizeof signal) == sizeof signal;)
+    (signal.ssi_signo == SIGHUP ? wants_reload_ : wants_stop_) = true;
 }
 
 }  // namespace oomcast::agent

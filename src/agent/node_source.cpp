@@ -3,12 +3,100 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "collect/slurm.hpp"
-#include "core/command_line.hpp"
-#include "core/text.hpp"
+#include "base/command_line.hpp"
+#include "base/digest.hpp"
+#include "base/text.hpp"
+#include "cluster/peers/job_identity.hpp"
+#include "collect/slurm/slurm.hpp"
 
 namespace oomcast::agent {
+
+void NodeGpus::configure(const run::Settings& settings, Seconds interval) {
+  const Seconds period = settings.gpu_interval.value_or(std::max<Seconds>(interval, 1s));
+  const bool is_same =
+      driver_ && driver_->descriptor() >= 0 && period == options_.period && settings.gpu_timeout == options_.timeout;
+  if (is_same && settings.watch_gpus) return;
+  driver_.reset();
+  pids_.clear();
+  // On a new node, the agent often starts before the driver has been installed or loaded.
+  options_ = {.period = period,
+              .timeout = settings.gpu_timeout,
+              .origin = std::chrono::steady_clock::now(),
+              .awaits_driver = true};
+  if (settings.watch_gpus) driver_.emplace(options_);
+}
+
+std::vector<std::string> NodeGpus::attend() {
+  if (!driver_) return {};
+  Observation mishaps;
+  for (auto& round : driver_->collect(std::chrono::steady_clock::now() - options_.origin, mishaps)) {
+    pids_.clear();
+    for (const collect::GpuState& state : round.states) {
+      for (const collect::GpuProcess& process : state.processes()) pids_.insert(process.pid);
+    }
+    if (round_) round.faults.insert(round.faults.begin(), round_->faults.begin(), round_->faults.end());
+    round_ = std::move(round);
+  }
+  std::vector<std::string> notices = std::move(mishaps.notices);
+  for (Event& event : mishaps.events) notices.push_back(std::move(event.detail));
+  failures_ += notices.size();
+  if (!round_ && driver_->problem().empty()) return notices;
+  if (std::exchange(told_of_gpus_, round_.has_value()) == round_.has_value()) return notices;
+  notices.push_back(round_
+                        ? fmt::format("watching {} GPU{}", round_->states.size(), round_->states.size() == 1 ? "" : "s")
+                        : driver_->problem() + ", so watching the host only");
+  return notices;
+}
+
+namespace {
+
+constexpr std::size_t short_id_size = 12;
+
+}  // namespace
+
+JobIdentity NodeNames::identity_of(const collect::ProcessGroup& group) {
+  JobIdentity identity{.node = node_, .user = name_of_user(group.processes[group.largest].counters.user)};
+  if (group.placement && group.placement->runtime != collect::Placement::Runtime::slurm) {
+    name_container(*group.placement, identity);
+  } else if (group.placement || !group.slurm_job.empty()) {
+    identity.slurm_job =
+        group.placement && group.slurm_job.empty() ? printable(group.placement->name) : group.slurm_job;
+    identity.id = "slurm-" + identity.slurm_job;
+  } else {
+    identity.id = fmt::format("pid-{}-{}", group.root.pid, group.root.start_ticks);
+  }
+  identity.group = cluster::group_of(identity, {});
+  return identity;
+}
+
+void NodeNames::name_container(const collect::Placement& placement, JobIdentity& identity) {
+  identity.container = placement.name.substr(0, short_id_size);
+  identity.id = "container-" + identity.container;
+  // A user could name a group after someone else's container.
+  if (placement.is_users) identity.id += "-" + Digest().add(placement.path).text();
+  if (placement.runtime != collect::Placement::Runtime::kubernetes) return;
+
+  if (!pods_) {
+    pods_.emplace();
+    for (const auto& entry : files_.list("/var/log/containers")) {
+      if (auto name = collect::pod_in_log_name(entry.name)) pods_->emplace(name->container_id, *name);
+    }
+  }
+  const auto found = pods_->find(placement.name);
+  identity.pod = printable(placement.pod_uid);
+  if (found == pods_->end()) return;
+  identity.name_space = found->second.name_space;
+  identity.pod = found->second.pod;
+  identity.container = found->second.container;
+  identity.id = fmt::format("{}/{}/{}", identity.name_space, identity.pod, identity.container);
+}
+
+std::string NodeNames::name_of_user(unsigned user) {
+  return (*guard_)({"the directory"}, [user] { return cluster::user_name(user); }).value_or(std::to_string(user));
+}
+
 namespace {
 
 constexpr std::size_t usual_max_jobs = 500;
@@ -27,11 +115,11 @@ constexpr double samples_before_takeover = 15;
 constexpr double unsaved_share = 0.1;
 constexpr double samples_between_saves = 6;
 constexpr Seconds longest_unsaved = 10min;
-constexpr Seconds last_save_patience = 10s;
+constexpr Seconds last_save_timeout = 10s;
 
 }  // namespace
 
-NodeSource::NodeSource(Options options, const monitor::Settings& settings)
+NodeSource::NodeSource(Options options, const run::Settings& settings)
     : clock_(std::move(options.clock)),
       wall_clock_(std::move(options.wall_clock)),
       files_(options.files.guarded_by(guard_)),
@@ -39,10 +127,10 @@ NodeSource::NodeSource(Options options, const monitor::Settings& settings)
       cgroups_(round_files_),
       table_(files_, cgroups_, options.under, ::getpid()),
       boot_id_(trim(files_.read("/proc/sys/kernel/random/boot_id").value_or(""))),
-      names_(files_, guard_, settings.fleet.node_name()) {
+      names_(files_, guard_, settings.cluster.node_name()) {
   configure(settings);
   try {
-    archivist_.emplace(settings.home, settings.fleet.node_name());
+    state_writer_.emplace(settings.home, settings.cluster.node_name());
   } catch (const std::runtime_error& error) {
     notice(fmt::format("histories will not outlast a restart: {}; check OOMCAST_HOME", error.what()));
   }
@@ -50,7 +138,7 @@ NodeSource::NodeSource(Options options, const monitor::Settings& settings)
     notice("this is a PID namespace, so only its own processes are seen; for the node's, use --pid=host or hostPID");
 }
 
-void NodeSource::configure(const monitor::Settings& settings) {
+void NodeSource::configure(const run::Settings& settings) {
   settings_ = settings.agent;
   channels_ = settings.channels;
   gpus_.configure(settings, interval());
@@ -60,7 +148,7 @@ void NodeSource::attend() {
   for (std::string& text : gpus_.attend()) notice(std::move(text));
 }
 
-JobSource::Outcome NodeSource::round(Roster& roster) {
+JobSource::Outcome NodeSource::round(JobTable& job_table) {
   Outcome outcome{.is_complete = true};
   const Seconds now = clock_();
   round_files_.forget();
@@ -69,8 +157,8 @@ JobSource::Outcome NodeSource::round(Roster& roster) {
   walk_budget_.earn(interval(), walk_share);
   const Groups groups = table_.refresh();
   kill_claims_.update(now, round_files_);
-  dismiss_ended(groups, now, roster, outcome);
-  admit_new(groups, now, roster);
+  dismiss_ended(groups, now, job_table, outcome);
+  admit_new(groups, now, job_table);
 
   const auto heard = gpus_.take_round();
   // Whoever comes first has the budget for walks, so they take turns.
@@ -78,26 +166,26 @@ JobSource::Outcome NodeSource::round(Roster& roster) {
   for (std::size_t done = 0; done < jobs_.size(); ++done, ++entry) {
     if (entry == jobs_.end()) entry = jobs_.begin();
     Job& job = entry->second;
-    TrackedJob& tracked = *roster.find(job.id);
+    TrackedJob& tracked = *job_table.find(job.id);
     if (sample(groups.at(entry->first), heard, now, job, tracked)) {
       outcome.has_news = true;
       job.next_save = now;
     }
-    if (now < job.next_save || !archivist_ || archivist_->is_behind()) continue;
+    if (now < job.next_save || !state_writer_ || state_writer_->is_behind()) continue;
     save(job, tracked);
     job.next_save = now + std::max(std::min(unsaved_share * (now - job.origin), longest_unsaved),
                                    samples_between_saves * interval());
   }
   // By now all jobs that were there at the start are known, also those that only the driver points out.
-  if (++rounds_ == static_cast<std::size_t>(std::ceil(1min / interval())) + 2 && archivist_) {
+  if (++rounds_ == static_cast<std::size_t>(std::ceil(1min / interval())) + 2 && state_writer_) {
     std::set<std::string> ids;
     for (const auto& [key, job] : jobs_) ids.insert(job.id);
-    archivist_->keep_only(std::move(ids));
+    state_writer_->keep_only(std::move(ids));
   }
   return outcome;
 }
 
-void NodeSource::dismiss_ended(const Groups& groups, Seconds now, Roster& roster, Outcome& outcome) {
+void NodeSource::dismiss_ended(const Groups& groups, Seconds now, JobTable& job_table, Outcome& outcome) {
   std::vector<decltype(jobs_)::node_type> ended;
   for (auto entry = jobs_.begin(); entry != jobs_.end();) {
     const auto each = entry++;
@@ -108,13 +196,13 @@ void NodeSource::dismiss_ended(const Groups& groups, Seconds now, Roster& roster
   for (const auto& each : ended) {
     Job& job = each.mapped();
     if (auto kill = job.sampler.look_for_oom_kill(now - job.origin))
-      outcome.has_news = roster.find(job.id)->take({.time = now - job.origin, .events = {std::move(*kill)}});
-    roster.dismiss(job.id, wall_clock_());
-    if (archivist_) archivist_->forget(job.id);
+      outcome.has_news = job_table.find(job.id)->take({.time = now - job.origin, .events = {std::move(*kill)}});
+    job_table.dismiss(job.id, wall_clock_());
+    if (state_writer_) state_writer_->forget(job.id);
   }
 }
 
-void NodeSource::admit_new(const Groups& groups, Seconds now, Roster& roster) {
+void NodeSource::admit_new(const Groups& groups, Seconds now, JobTable& job_table) {
   // What is gone by the next round was never worth a series, and a new container takes a moment to get its name.
   const auto seen_before = std::exchange(candidates_, {});
   std::vector<const Groups::value_type*> waiting;
@@ -129,7 +217,7 @@ void NodeSource::admit_new(const Groups& groups, Seconds now, Roster& roster) {
   skipped_ = 0;
   for (const auto* const entry : waiting) {
     if (jobs_.size() < settings_.max_jobs.value_or(usual_max_jobs)) {
-      admit(entry->first, entry->second, now, roster);
+      admit(entry->first, entry->second, now, job_table);
     } else {
       ++skipped_;
     }
@@ -148,22 +236,22 @@ bool NodeSource::uses_gpu(const collect::ProcessGroup& group) const {
                              [&](const collect::Process& each) { return gpus_.pids().contains(each.stat.key.pid); });
 }
 
-void NodeSource::admit(const std::string& key, const collect::ProcessGroup& group, Seconds now, Roster& roster) {
+void NodeSource::admit(const std::string& key, const collect::ProcessGroup& group, Seconds now, JobTable& job_table) {
   const JobIdentity identity = names_.identity_of(group);
   // A container's last run may still be on its way out.
-  if (roster.find(identity.id) != nullptr) return;
+  if (job_table.find(identity.id) != nullptr) return;
   const collect::ProcessKey eldest = group.processes.front().stat.key;
-  auto memento = archivist_ ? archivist_->recall(identity.id) : std::nullopt;
-  if (memento && (memento->incarnation != incarnation_of(eldest) || memento->origin > now)) memento.reset();
-  const Seconds origin = memento ? memento->origin : now;
+  auto saved = state_writer_ ? state_writer_->recall(identity.id) : std::nullopt;
+  if (saved && (saved->incarnation != incarnation_of(eldest) || saved->origin > now)) saved.reset();
+  const Seconds origin = saved ? saved->origin : now;
 
   Job job{.id = identity.id,
           .origin = origin,
           .sampler = collect::GroupSampler(round_files_, cgroups_, walk_budget_, kill_claims_),
-          .ranks = monitor::RankSums(files_),
+          .ranks = cluster::RankSums(files_),
           .next_save = now + samples_between_saves * interval()};
-  TrackedJob& tracked = roster.admit(identity, wall_clock_() - (now - origin));
-  if (memento) tracked.restore(memento->series);
+  TrackedJob& tracked = job_table.admit(identity, wall_clock_() - (now - origin));
+  if (saved) tracked.restore(saved->series);
   jobs_.emplace(key, std::move(job));
 }
 
@@ -172,14 +260,14 @@ bool NodeSource::describe(const collect::ProcessGroup& group, Job& job, TrackedJ
   JobIdentity& identity = tracked.identity();
   // A Slurm job begins as root's slurmstepd.
   if (identity.user == "root" && counters.user != 0) identity.user = names_.identity_of(group).user;
-  const auto command = monitor::command_behind(files_, stat);
+  const auto command = cluster::command_behind(files_, stat);
   if (identity.process.empty()) identity.process = Masker().text(stat.name);
   if (command.empty()) return false;
   job.slurm = collect::read_environment(files_, stat.key.pid);
-  Masker masker = notify::masker_for(channels_);
+  Masker masker = alerts::masker_for(channels_);
   masker.add_environment(job.slurm);
   masker.add_command(command);
-  monitor::identify_by(stat, command, job.slurm, masker, identity);
+  cluster::identify_by(stat, command, job.slurm, masker, identity);
   if (const auto end = collect::slurm_end_time(job.slurm); end && !identity.slurm_job.empty()) tracked.expect_end(*end);
   std::erase_if(job.slurm, [&](const auto& variable) {
     const auto& [name, value] = variable;
@@ -221,33 +309,33 @@ bool NodeSource::sample(const collect::ProcessGroup& group, const std::optional<
 }
 
 void NodeSource::save(const Job& job, const TrackedJob& tracked) {
-  if (archivist_ && settings_.disk > Bytes())
-    archivist_->keep(job.id, {incarnation_of(job.eldest), job.origin, tracked.save()}, settings_.disk);
+  if (state_writer_ && settings_.disk > Bytes())
+    state_writer_->keep(job.id, {incarnation_of(job.eldest), job.origin, tracked.save()}, settings_.disk);
 }
 
 std::string NodeSource::incarnation_of(collect::ProcessKey eldest) const {
   return fmt::format("{} {} {}", boot_id_, eldest.pid, eldest.start_ticks);
 }
 
-void NodeSource::report(std::map<Part, std::size_t>& errors, AgentHealth& health) {
-  auto [size, failures, problem] = archivist_ ? archivist_->take_status() : Archivist::Status();
+void NodeSource::report(std::map<ErrorSource, std::size_t>& errors, AgentHealth& health) {
+  auto [size, failures, problem] = state_writer_ ? state_writer_->take_status() : StateWriter::Status();
   if (problem) notice("not every history will outlast a restart: " + *problem);
-  errors[Part::state] = failures;
-  errors[Part::gpu] = gpus_.failures();
-  errors[Part::read] = guard_->timeouts();
+  errors[ErrorSource::state] = failures;
+  errors[ErrorSource::gpu] = gpus_.failures();
+  errors[ErrorSource::read] = guard_->timeouts();
   health.state = size;
   health.processes = table_.size();
   health.skipped_jobs = skipped_;
 }
 
-void NodeSource::finish(Roster& roster) {
-  if (!archivist_) return;
-  Archivist& archivist = *archivist_;
-  const auto deadline = std::chrono::steady_clock::now() + last_save_patience;
-  const auto catch_up = [&] { return archivist.wait(deadline - std::chrono::steady_clock::now()); };
+void NodeSource::finish(JobTable& job_table) {
+  if (!state_writer_) return;
+  StateWriter& state_writer = *state_writer_;
+  const auto deadline = std::chrono::steady_clock::now() + last_save_timeout;
+  const auto catch_up = [&] { return state_writer.wait(deadline - std::chrono::steady_clock::now()); };
   for (const auto& [key, job] : jobs_) {
-    if (archivist.is_behind() && !catch_up()) break;
-    save(job, *roster.find(job.id));
+    if (state_writer.is_behind() && !catch_up()) break;
+    save(job, *job_table.find(job.id));
   }
   if (!catch_up()) notice("the disk is too slow to save every history");
 }

@@ -6,16 +6,68 @@
 #include <set>
 #include <string>
 
-#include "agent/archivist.hpp"
-#include "agent/node_gpus.hpp"
-#include "agent/node_names.hpp"
-#include "agent/source.hpp"
-#include "collect/clocks.hpp"
+#include "agent/job_table.hpp"
+#include "agent/state_writer.hpp"
+#include "cluster/peers/job_identity.hpp"
+#include "collect/cpu_budget.hpp"
 #include "collect/gpu/gpu_attribution.hpp"
+#include "collect/gpu/gpu_driver.hpp"
 #include "collect/node/group_sampler.hpp"
-#include "monitor/outpost/identity.hpp"
+#include "collect/node/process_table.hpp"
+#include "collect/proc/guarded_reader.hpp"
+#include "data/node_snapshot.hpp"
+#include "run/settings.hpp"
 
 namespace oomcast::agent {
+
+/// The one connection to the driver that all of a node's jobs share.
+class NodeGpus {
+ public:
+  /// Starts, stops or restarts the helper as need be.
+  void configure(const run::Settings& settings, Seconds interval);
+
+  [[nodiscard]] int descriptor() const { return driver_ ? driver_->descriptor() : -1; }
+
+  /// Returns notices for the log.
+  std::vector<std::string> attend();
+
+  /// The latest state with all faults since the last call, if the driver has spoken since.
+  std::optional<collect::GpuDriver::Round> take_round() { return std::exchange(round_, std::nullopt); }
+
+  /// The processes that the driver last listed.
+  [[nodiscard]] const std::set<int>& pids() const { return pids_; }
+  [[nodiscard]] std::size_t failures() const { return failures_; }
+
+ private:
+  collect::GpuDriver::Options options_;
+  std::optional<collect::GpuDriver> driver_;
+  std::optional<collect::GpuDriver::Round> round_;
+  std::set<int> pids_;
+  std::size_t failures_ = 0;
+  std::optional<bool> told_of_gpus_;  ///< Whether the log last said that GPUs are watched, or that they are not.
+};
+
+/// Names a node's jobs, by the word of the kernel, the kubelet and slurmstepd alone.
+class NodeNames {
+ public:
+  NodeNames(collect::SystemFiles files, std::shared_ptr<collect::GuardedReader> guard, std::string node)
+      : files_(std::move(files)), guard_(std::move(guard)), node_(std::move(node)) {}
+
+  /// Has the kubelet's names listed anew, when they are next needed.
+  void forget_pods() { pods_.reset(); }
+
+  /// Without what the job's own command and environment say.
+  JobIdentity identity_of(const collect::ProcessGroup& group);
+
+ private:
+  void name_container(const collect::Placement& placement, JobIdentity& identity);
+  std::string name_of_user(unsigned user);
+
+  collect::SystemFiles files_;
+  std::shared_ptr<collect::GuardedReader> guard_;
+  std::string node_;
+  std::optional<std::map<std::string, collect::PodName>> pods_;  ///< By the container's id.
+};
 
 /// Finds and samples the jobs of this node. It only reads, and only what the kernel and the kubelet write: it opens no
 /// path that a job gives, and has no socket that a job reports to.
@@ -28,16 +80,16 @@ class NodeSource final : public JobSource {
     std::function<Moment()> wall_clock = std::chrono::system_clock::now;
   };
 
-  NodeSource(Options options, const monitor::Settings& settings);
+  NodeSource(Options options, const run::Settings& settings);
 
-  void configure(const monitor::Settings& settings) override;
+  void configure(const run::Settings& settings) override;
   [[nodiscard]] Seconds interval() const override { return settings_.interval.value_or(5s); }
   [[nodiscard]] Seconds longest_round() const override { return 1min; }
-  Outcome round(Roster& roster) override;
+  Outcome round(JobTable& job_table) override;
   void attend() override;
   [[nodiscard]] int descriptor() const override { return gpus_.descriptor(); }
-  void report(std::map<Part, std::size_t>& errors, AgentHealth& health) override;
-  void finish(Roster& roster) override;
+  void report(std::map<ErrorSource, std::size_t>& errors, AgentHealth& health) override;
+  void finish(JobTable& job_table) override;
 
  private:
   using Groups = std::map<std::string, collect::ProcessGroup>;
@@ -46,7 +98,7 @@ class NodeSource final : public JobSource {
     std::string id;
     Seconds origin{};
     collect::GroupSampler sampler;
-    monitor::RankSums ranks;
+    cluster::RankSums ranks;
     std::optional<collect::GpuAttribution> gpus;
     collect::Environment slurm;                       ///< Slurm's variables, as the job has them.
     std::pair<std::uint64_t, std::string> described;  ///< What marks the last exec of the largest process.
@@ -56,11 +108,11 @@ class NodeSource final : public JobSource {
     collect::ProcessKey eldest;
   };
 
-  void dismiss_ended(const Groups& groups, Seconds now, Roster& roster, Outcome& outcome);
-  void admit_new(const Groups& groups, Seconds now, Roster& roster);
+  void dismiss_ended(const Groups& groups, Seconds now, JobTable& job_table, Outcome& outcome);
+  void admit_new(const Groups& groups, Seconds now, JobTable& job_table);
   [[nodiscard]] bool is_job(const collect::ProcessGroup& group) const;
   [[nodiscard]] bool uses_gpu(const collect::ProcessGroup& group) const;
-  void admit(const std::string& key, const collect::ProcessGroup& group, Seconds now, Roster& roster);
+  void admit(const std::string& key, const collect::ProcessGroup& group, Seconds now, JobTable& job_table);
   /// False if the command cannot be read just now.
   bool describe(const collect::ProcessGroup& group, Job& job, TrackedJob& tracked);
   bool sample(const collect::ProcessGroup& group, const std::optional<collect::GpuDriver::Round>& heard, Seconds now,
@@ -80,9 +132,9 @@ class NodeSource final : public JobSource {
   std::string boot_id_;
   NodeNames names_;
   NodeGpus gpus_;
-  std::optional<Archivist> archivist_;
-  monitor::AgentSettings settings_;
-  std::vector<notify::Channel> channels_;
+  std::optional<StateWriter> state_writer_;
+  cluster::AgentSettings settings_;
+  std::vector<alerts::Channel> channels_;
 
   std::map<std::string, Job> jobs_;  ///< By the name of their group.
   std::set<std::string> candidates_;

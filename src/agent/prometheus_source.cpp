@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/digest.hpp"
-#include "core/error.hpp"
+#include "base/digest.hpp"
+#include "base/error.hpp"
 
 namespace oomcast::agent {
 namespace {
@@ -21,7 +21,7 @@ constexpr int most_absences = 10;
 constexpr std::size_t remembered_incarnations = 8;
 
 /// Only cAdvisor knows a container's image. Without it, the name of a numbered pod stands for its program.
-JobIdentity identity_from(const fleet::Exported& part) {
+JobIdentity identity_from(const cluster::Exported& part) {
   JobIdentity identity = part.identity;
   if (identity.program.empty() && !identity.pod.empty() && !identity.group.empty())
     identity.program = Digest().add(identity.group).text();
@@ -34,26 +34,26 @@ bool Shard::has(const JobIdentity& identity) const {
   return Digest().add(identity.group.empty() ? identity.id : identity.group).value() % count == index;
 }
 
-PrometheusSource::PrometheusSource(Options options, const monitor::Settings& settings)
+PrometheusSource::PrometheusSource(Options options, const run::Settings& settings)
     : options_(std::move(options)),
       interval_(settings.agent.interval.value_or(usual_step)),
       chunks_(options_.clock() - settling_time - std::max(options_.backfill, interval_), interval_) {
   configure(settings);
 }
 
-void PrometheusSource::configure(const monitor::Settings& settings) {
-  endpoint_ = settings.fleet.endpoint(options_.url);
+void PrometheusSource::configure(const run::Settings& settings) {
+  endpoint_ = settings.cluster.endpoint(options_.url);
   limit_ = settings.agent.limit;
   max_jobs_ = settings.agent.max_jobs.value_or(usual_max_cluster_jobs);
   if (settings.agent.interval.value_or(usual_step) != interval_) notice("a new interval takes a restart");
 }
 
-JobSource::Outcome PrometheusSource::round(Roster& roster) {
+JobSource::Outcome PrometheusSource::round(JobTable& job_table) {
   const Moment now = options_.clock() - settling_time;
   Outcome outcome;
   try {
     if (has_caught_up_) chunks_.skip_to(now - std::max<Seconds>(options_.backfill, 1h));
-    if (!chunks_.advance(now, [&](const prometheus::Range& range) { return fetch(range, roster, outcome); }))
+    if (!chunks_.advance(now, [&](const prometheus::Range& range) { return fetch(range, job_table, outcome); }))
       return outcome;
   } catch (const prometheus::QueryError& error) {
     if (!has_fetched_ && error.reason == prometheus::QueryError::Reason::bad_query)
@@ -67,59 +67,59 @@ JobSource::Outcome PrometheusSource::round(Roster& roster) {
   if (std::exchange(is_failing_, false)) notice("Prometheus answers again");
   outcome.has_more = chunks_.next() <= now;
   outcome.is_complete = !outcome.has_more;
-  if (outcome.is_complete) settle(roster);
+  if (outcome.is_complete) settle(job_table);
   return outcome;
 }
 
-std::size_t PrometheusSource::fetch(const prometheus::Range& range, Roster& roster, Outcome& outcome) {
-  const auto all = fleet::fetch_exported({endpoint_, options_.transport, options_.cancel}, range, options_.matchers);
+std::size_t PrometheusSource::fetch(const prometheus::Range& range, JobTable& job_table, Outcome& outcome) {
+  const auto all = cluster::fetch_exported({endpoint_, options_.transport, options_.cancel}, range, options_.matchers);
   has_fetched_ = true;
   std::map<std::string_view, Parts> by_job;
-  for (const fleet::Exported& part : all) {
+  for (const cluster::Exported& part : all) {
     if (!part.samples.empty() && options_.shard.has(part.identity)) by_job[part.identity.id].push_back(&part);
   }
   // What has ended in the past must not take the place of what runs now.
   for (auto job = jobs_.begin(); !has_caught_up_ && job != jobs_.end();) {
     const bool is_over =
         Moment(job->second.latest + most_absences * interval_) < range.first && !by_job.contains(job->first);
-    if (is_over) roster.dismiss(job->first, Moment(job->second.latest));
+    if (is_over) job_table.dismiss(job->first, Moment(job->second.latest));
     job = is_over ? jobs_.erase(job) : std::next(job);
   }
   skipped_ = 0;
   for (const auto& [id, parts] : by_job) {
     if (jobs_.size() >= max_jobs_ && !jobs_.contains(std::string(id))) {
       ++skipped_;
-    } else if (feed(parts, roster)) {
+    } else if (feed(parts, job_table)) {
       outcome.has_news = has_caught_up_;
     }
   }
   return all.size();
 }
 
-bool PrometheusSource::feed(const Parts& parts, Roster& roster) {
+bool PrometheusSource::feed(const Parts& parts, JobTable& job_table) {
   std::map<Seconds, Present> by_time;
-  for (const fleet::Exported* const part : parts) {
+  for (const cluster::Exported* const part : parts) {
     for (const Sample& sample : part->samples) by_time[sample.time].emplace_back(part, &sample);
   }
   const std::string& id = parts.front()->identity.id;
   Job& job = jobs_[id];
-  TrackedJob* tracked = roster.find(id);
+  TrackedJob* tracked = job_table.find(id);
   bool has_news = false;
   for (auto& [time, present] : by_time) {
     if (tracked != nullptr && time <= job.latest) continue;
     const std::string before = job.incarnation;
-    const fleet::Exported* const run = choose_run(present, job);
+    const cluster::Exported* const run = choose_run(present, job);
     std::erase_if(present,
                   [&](const auto& each) { return each.first->series.kind == Kind::host && each.first != run; });
     // The container comes before the GPUs. Without it, only the node shows that a pod has been started anew.
-    const fleet::Exported& first = *present.front().first;
+    const cluster::Exported& first = *present.front().first;
     const bool has_moved = tracked != nullptr && job.incarnation.empty() && run == nullptr &&
                            std::ranges::none_of(present, [&](const auto& each) {
                              return each.first->identity.node == tracked->identity().node;
                            });
     if (tracked == nullptr || has_moved || (!before.empty() && job.incarnation != before)) {
-      roster.dismiss(id, Moment(time));
-      tracked = &roster.admit(identity_from(first), Moment(time));
+      job_table.dismiss(id, Moment(time));
+      tracked = &job_table.admit(identity_from(first), Moment(time));
       job.origin = time;
       job.sampled.clear();
     }
@@ -148,8 +148,8 @@ bool PrometheusSource::take(Seconds time, const Present& present, Job& job, Trac
 }
 
 /// cAdvisor's series carry their own times, so that of a container's last run goes on for five minutes beside the new.
-const fleet::Exported* PrometheusSource::choose_run(const Present& present, Job& job) {
-  const fleet::Exported* chosen = nullptr;
+const cluster::Exported* PrometheusSource::choose_run(const Present& present, Job& job) {
+  const cluster::Exported* chosen = nullptr;
   std::tuple<bool, bool, Seconds, Bytes> best;
   std::vector<std::string> seen = job.incarnations;
   for (const auto& [part, sample] : present) {
@@ -170,12 +170,12 @@ const fleet::Exported* PrometheusSource::choose_run(const Present& present, Job&
 }
 
 /// Jobs speak only now, so that what was over before the agent started raises no alert.
-void PrometheusSource::settle(Roster& roster) {
+void PrometheusSource::settle(JobTable& job_table) {
   for (auto job = jobs_.begin(); job != jobs_.end();) {
     if (is_current(job->first)) {
-      roster.find(job->first)->let_speak(true);
+      job_table.find(job->first)->let_speak(true);
     } else if (++job->second.absences >= most_absences) {
-      roster.dismiss(job->first, options_.clock());
+      job_table.dismiss(job->first, options_.clock());
       job = jobs_.erase(job);
       continue;
     }
@@ -191,8 +191,8 @@ bool PrometheusSource::is_current(const std::string& id) const {
   return job != jobs_.end() && Moment(job->second.latest + (missed_steps + 1) * interval_) > chunks_.next();
 }
 
-void PrometheusSource::report(std::map<Part, std::size_t>& errors, AgentHealth& health) {
-  errors[Part::query] = failures_;
+void PrometheusSource::report(std::map<ErrorSource, std::size_t>& errors, AgentHealth& health) {
+  errors[ErrorSource::query] = failures_;
   health.skipped_jobs = skipped_;
 }
 

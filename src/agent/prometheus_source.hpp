@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "agent/source.hpp"
-#include "fleet/exporters.hpp"
-#include "prometheus/chunks.hpp"
+#include "agent/job_table.hpp"
+#include "cluster/prometheus/client.hpp"
+#include "cluster/prometheus/exporters.hpp"
 
 namespace oomcast::agent {
 
@@ -28,24 +28,24 @@ class PrometheusSource final : public JobSource {
     std::string matchers;
     Seconds backfill = 2h;
     prometheus::Transport transport;
-    net::Cancel cancel = [] { return false; };
+    http::Cancel cancel = [] { return false; };
     std::function<Moment()> clock = std::chrono::system_clock::now;
   };
 
-  PrometheusSource(Options options, const monitor::Settings& settings);
+  PrometheusSource(Options options, const run::Settings& settings);
 
-  void configure(const monitor::Settings& settings) override;
+  void configure(const run::Settings& settings) override;
   [[nodiscard]] Seconds interval() const override { return interval_; }
   [[nodiscard]] Seconds longest_round() const override { return 10min; }
 
   /// Throws `UserError` if the very first query is refused as wrong.
-  Outcome round(Roster& roster) override;
+  Outcome round(JobTable& job_table) override;
   [[nodiscard]] bool is_current(const std::string& id) const override;
-  void report(std::map<Part, std::size_t>& errors, AgentHealth& health) override;
+  void report(std::map<ErrorSource, std::size_t>& errors, AgentHealth& health) override;
 
  private:
-  using Parts = std::vector<const fleet::Exported*>;
-  using Present = std::vector<std::pair<const fleet::Exported*, const Sample*>>;  ///< At one time.
+  using Parts = std::vector<const cluster::Exported*>;
+  using Present = std::vector<std::pair<const cluster::Exported*, const Sample*>>;  ///< At one time.
 
   struct Job {
     Seconds origin{};
@@ -56,12 +56,12 @@ class PrometheusSource final : public JobSource {
     int absences = 0;
   };
 
-  std::size_t fetch(const prometheus::Range& range, Roster& roster, Outcome& outcome);
-  bool feed(const Parts& parts, Roster& roster);
+  std::size_t fetch(const prometheus::Range& range, JobTable& job_table, Outcome& outcome);
+  bool feed(const Parts& parts, JobTable& job_table);
   bool take(Seconds time, const Present& present, Job& job, TrackedJob& tracked) const;
   /// Which of the container's runs that have a sample at one time is the present one. Null if there is none.
-  static const fleet::Exported* choose_run(const Present& present, Job& job);
-  void settle(Roster& roster);
+  static const cluster::Exported* choose_run(const Present& present, Job& job);
+  void settle(JobTable& job_table);
 
   Options options_;
   Seconds interval_;

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "core/digest.hpp"
-#include "core/masker/reports.hpp"
-#include "present/finding_text.hpp"
-#include "present/phrases.hpp"
+#include "base/digest.hpp"
+#include "data/masking.hpp"
+#include "report/words/findings.hpp"
+#include "report/words/phrases.hpp"
 
 namespace oomcast::agent {
 namespace {
@@ -20,8 +20,8 @@ const SiteCatalog& no_sites() {
 
 }  // namespace
 
-TrackedJob::TrackedJob(JobIdentity identity, const forecast::Options& options, Moment origin, const Voice& voice)
-    : identity_(std::move(identity)), voice_(&voice), pipeline_(options) {
+TrackedJob::TrackedJob(JobIdentity identity, const forecast::Options& options, Moment origin, const AgentOutput& output)
+    : identity_(std::move(identity)), output_(&output), pipeline_(options) {
   identity_.started = origin;
 }
 
@@ -32,7 +32,7 @@ void TrackedJob::describe(std::string command, int pid) {
 
 void TrackedJob::succeed(const JobView& earlier) {
   events_ = earlier.events;
-  dossier_.inherit(earlier.signatures);
+  signatures_.inherit(earlier.signatures);
 }
 
 bool TrackedJob::take(const Observation& observation) {
@@ -43,12 +43,12 @@ bool TrackedJob::take(const Observation& observation) {
     ++events_[event.kind];
     if (event.kind == EventKind::oom_kill) last_kill_ = event.time;
     if (!is_speaking_) continue;
-    voice_->log(identity_, present::describe(event, {}), "");
+    output_->log(identity_, report::describe(event, {}), "");
     // If the job dies of it, one message says both.
     if (observation.readings.empty() && event.kind == EventKind::oom_kill) {
       reporter().hold(event);
     } else {
-      voice_->send(reporter().tell(event));
+      output_->send(reporter().tell(event));
     }
   }
   return !raised.empty() || !observation.events.empty();
@@ -62,10 +62,10 @@ void TrackedJob::drop(const std::string& series) {
   pipeline_.forget(series);
 }
 
-void TrackedJob::take(const Evidence& evidence, const std::map<int, Bytes>& by_rank) {
+void TrackedJob::take(const HostEvidence& evidence, const std::map<int, Bytes>& by_rank) {
   if (!diagnoser_) diagnoser_ = std::make_unique<diagnose::Diagnoser>(no_sites(), [](std::span<Frame* const>) {});
   diagnoser_->observe(evidence);
-  dossier_.observe_ranks(evidence.time, by_rank);
+  signatures_.observe_ranks(evidence.time, by_rank);
 }
 
 void TrackedJob::let_speak(bool may_speak) {
@@ -86,8 +86,8 @@ void TrackedJob::repeat_standing() {
 void TrackedJob::tell(const Series& series, const Alert& alert) {
   if (!is_speaking_) return;
   const auto causes = series.kind == Kind::host && alert.level >= Level::warning ? findings() : std::vector<Finding>();
-  voice_->log(identity_, present::describe(series, alert, {}), present::brief_findings(causes));
-  voice_->send(reporter().tell(series, alert, causes, std::nullopt));
+  output_->log(identity_, report::describe(series, alert, {}), report::brief_findings(causes));
+  output_->send(reporter().tell(series, alert, causes, std::nullopt));
 }
 
 JobView TrackedJob::review() {
@@ -95,15 +95,15 @@ JobView TrackedJob::review() {
   view.report.run = run();
   view.report.findings = findings();
   view.is_left_to_run = is_left_to_run_;
-  dossier_.review(latest_, identity_, view.report);
+  signatures_.review(latest_, identity_, view.report);
   if (!is_growing()) diagnoser_.reset();
-  if (!is_left_to_run_) view.signatures = dossier_.confirmed();
+  if (!is_left_to_run_) view.signatures = signatures_.confirmed();
   return view;
 }
 
-void TrackedJob::compare(const fleet::Knowledge& knowledge) {
-  for (const SignedLeak& lead : dossier_.leads())
-    pipeline_.note_company(lead.resource, dossier_.company_of(lead, identity_, knowledge));
+void TrackedJob::compare(const cluster::PeerFacts& knowledge) {
+  for (const LeakRecord& lead : signatures_.leads())
+    pipeline_.note_peers(lead.resource, signatures_.peer_evidence_for(lead, identity_, knowledge));
 }
 
 JobView TrackedJob::conclude() {
@@ -114,14 +114,14 @@ JobView TrackedJob::conclude() {
   view.report.run = ended;
   view.has_ended = true;
   if (!reporter_) return view;
-  if (is_speaking_) voice_->log(identity_, "the job " + present::outcome_of(ended), "");
-  for (notify::News& news : reporter_->conclude(view.report)) voice_->send(std::move(news));
+  if (is_speaking_) output_->log(identity_, "the job " + report::outcome_of(ended), "");
+  for (alerts::AlertUpdate& news : reporter_->conclude(view.report)) output_->send(std::move(news));
   return view;
 }
 
 Run TrackedJob::run() const {
   // The start tells a job from an earlier one of the same name, whose messages had the same numbers.
-  return {.id = fmt::format("{}/{}-{}", voice_->run, identity_.id, unix_seconds(identity_.started)),
+  return {.id = fmt::format("{}/{}-{}", output_->run, identity_.id, unix_seconds(identity_.started)),
           .command = command_,
           .host = identity_.node,
           .pid = pid_,
@@ -130,20 +130,20 @@ Run TrackedJob::run() const {
 }
 
 std::vector<Finding> TrackedJob::findings() const {
-  const auto growth = diagnoser_ ? monitor::growth_of(host_resource, pipeline_.leaks()) : std::nullopt;
+  const auto growth = diagnoser_ ? analyzer::growth_of(host_resource, pipeline_.leaks()) : std::nullopt;
   auto found = growth ? diagnoser_->explain(*growth) : std::vector<Finding>();
   for (Finding& finding : found) mask_finding(finding, masker_);
   return found;
 }
 
-monitor::Reporter& TrackedJob::reporter() {
+alerts::AlertComposer& TrackedJob::reporter() {
   if (reporter_) return *reporter_;
   // Not the command line: the channels are the operator's, and that is the user's.
   const std::string job = identity_.user.empty()
                               ? identity_.id
                               : fmt::format("{} ({} of {})", identity_.id, identity_.process, identity_.user);
-  reporter_ = std::make_unique<monitor::Reporter>(
-      present::Situation{.run = run(), .job = job, .is_by_agent = true, .origin = identity_.started},
+  reporter_ = std::make_unique<alerts::AlertComposer>(
+      alerts::AlertContext{.run = run(), .job = job, .is_by_agent = true, .origin = identity_.started},
       Digest().add(identity_.node).add("/").add(identity_.id).text());
   return *reporter_;
 }

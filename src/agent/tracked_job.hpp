@@ -5,26 +5,26 @@
 #include <optional>
 #include <string>
 
-#include "core/masker/masker.hpp"
-#include "diagnose/diagnoser.hpp"
-#include "fleet/dossier.hpp"
-#include "monitor/pipeline.hpp"
-#include "monitor/reporter.hpp"
+#include "alerts/compose/composer.hpp"
+#include "analyzer/pipeline.hpp"
+#include "base/masker/masker.hpp"
+#include "cluster/peers/leak_signatures.hpp"
+#include "diagnose/host/diagnoser.hpp"
 
 namespace oomcast::agent {
 
 /// Where an agent's jobs have their say.
-struct Voice {
+struct AgentOutput {
   std::function<void(const JobIdentity&, const std::string& line, const std::string& below)> log;
-  std::function<void(notify::News)> send;
+  std::function<void(alerts::AlertUpdate)> send;
   std::string run;  ///< The courier's.
 };
 
 /// One job of many: the pipeline of `run`, without a probe, a hook or a recording. It reads no clock and no file.
 class TrackedJob {
  public:
-  /// `origin` is when the times of its samples begin. `voice` must outlive it.
-  TrackedJob(JobIdentity identity, const forecast::Options& options, Moment origin, const Voice& voice);
+  /// `origin` is when the times of its samples begin. `output` must outlive it.
+  TrackedJob(JobIdentity identity, const forecast::Options& options, Moment origin, const AgentOutput& output);
 
   JobIdentity& identity() { return identity_; }
   [[nodiscard]] const JobIdentity& identity() const { return identity_; }
@@ -37,8 +37,8 @@ class TrackedJob {
 
   /// Carries on the counts and signatures of an earlier job that had the same name.
   void succeed(const JobView& earlier);
-  void restore(const std::vector<SeriesMemento>& mementos) { pipeline_.restore(mementos); }
-  [[nodiscard]] std::vector<SeriesMemento> save() const { return pipeline_.save(); }
+  void restore(const std::vector<SavedSeries>& saved_series) { pipeline_.restore(saved_series); }
+  [[nodiscard]] std::vector<SavedSeries> save() const { return pipeline_.save(); }
 
   /// Returns whether it has led to an alert or an event.
   bool take(const Observation& observation);
@@ -47,8 +47,8 @@ class TrackedJob {
   void drop(const std::string& series);
 
   /// Worth calling only while `is_growing`.
-  void take(const Evidence& evidence, const std::map<int, Bytes>& by_rank);
-  [[nodiscard]] bool is_growing() const { return dossier_.wants_ranks(); }
+  void take(const HostEvidence& evidence, const std::map<int, Bytes>& by_rank);
+  [[nodiscard]] bool is_growing() const { return signatures_.wants_ranks(); }
 
   /// It starts silent. When it may speak again, it tells of the alerts that stand.
   void let_speak(bool may_speak);
@@ -56,8 +56,8 @@ class TrackedJob {
   void repeat_standing();
 
   JobView review();
-  [[nodiscard]] const std::vector<SignedLeak>& leads() const { return dossier_.leads(); }
-  void compare(const fleet::Knowledge& knowledge);
+  [[nodiscard]] const std::vector<LeakRecord>& leads() const { return signatures_.leads(); }
+  void compare(const cluster::PeerFacts& knowledge);
 
   /// Says its last words. Returns what remains of it.
   JobView conclude();
@@ -65,18 +65,18 @@ class TrackedJob {
  private:
   [[nodiscard]] Run run() const;
   [[nodiscard]] std::vector<Finding> findings() const;
-  monitor::Reporter& reporter();
+  alerts::AlertComposer& reporter();
   void tell(const Series& series, const Alert& alert);
 
   JobIdentity identity_;
   std::string command_;
   Masker masker_;
   int pid_ = 0;
-  const Voice* voice_;
-  monitor::Pipeline pipeline_;
-  fleet::Dossier dossier_;
-  std::unique_ptr<diagnose::Diagnoser> diagnoser_;  ///< Only while host memory grows.
-  std::unique_ptr<monitor::Reporter> reporter_;     ///< Only once there has been something to say.
+  const AgentOutput* output_;
+  analyzer::Pipeline pipeline_;
+  cluster::LeakSignatures signatures_;
+  std::unique_ptr<diagnose::Diagnoser> diagnoser_;   ///< Only while host memory grows.
+  std::unique_ptr<alerts::AlertComposer> reporter_;  ///< Only once there has been something to say.
   std::map<EventKind, int> events_;
   Seconds latest_{};
   std::optional<Seconds> last_kill_;

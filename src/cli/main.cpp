@@ -5,11 +5,11 @@
 #include <exception>
 #include <span>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/output.hpp"
 #include "cli/parser.hpp"
-#include "collect/gpu/nvml_helper.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "collect/gpu/gpu_driver.hpp"
 
 namespace oomcast::cli {
 namespace {

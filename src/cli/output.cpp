@@ -5,15 +5,20 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <exception>
 #include <filesystem>
 #include <fstream>
 #include <span>
 #include <system_error>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "present/live_text.hpp"
-#include "store/recording_reader.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/flags.hpp"
+#include "report/html/page.hpp"
+#include "report/html/view_json.hpp"
+#include "report/json/json.hpp"
+#include "report/text/live_text.hpp"
+#include "store/recording/reader.hpp"
 
 namespace oomcast::cli {
 namespace {
@@ -27,7 +32,7 @@ void print(std::string_view text) {
     throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
 }
 
-void remark(std::string_view text) { write_all(STDERR_FILENO, present::notice_line(text)); }
+void remark(std::string_view text) { write_all(STDERR_FILENO, report::notice_line(text)); }
 
 OutputFile::OutputFile(const Arguments& arguments, const Flag& flag, Earlier earlier)
     : flag_(flag.name), path_(arguments.value(flag)) {
@@ -120,6 +125,30 @@ void OutputFile::write(std::string_view content) const {
 void OutputFile::deliver(std::string_view content, std::string_view text) const {
   write(content);
   if (!takes_standard_output()) print(text);
+}
+
+ReportFiles::ReportFiles(const Arguments& arguments, OutputFile::Earlier earlier)
+    : json(arguments, flag::json, earlier), html(arguments, flag::html, earlier) {
+  OutputFile::keep_apart({&json, &html});
+  if (html.is_wanted() || arguments.has(flag::language)) language = language_of(arguments);
+}
+
+void ReportFiles::protect(const std::string& input) const {
+  json.protect(input);
+  html.protect(input);
+}
+
+bool ReportFiles::take_standard_output() const { return json.takes_standard_output() || html.takes_standard_output(); }
+
+void ReportFiles::write(const Report& report, const std::string& name) const {
+  std::exception_ptr failure;
+  try {
+    if (json.is_wanted()) json.write(report::report_json(report));
+  } catch (const std::system_error&) {
+    failure = std::current_exception();
+  }
+  if (html.is_wanted()) html.write(report::offline_html(report::view_json(report, name), language));
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace oomcast::cli

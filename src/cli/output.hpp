@@ -6,8 +6,10 @@
 #include <string>
 #include <string_view>
 
-#include "cli/command.hpp"
-#include "core/descriptor.hpp"
+#include "base/descriptor.hpp"
+#include "base/translator.hpp"
+#include "cli/parser.hpp"
+#include "data/report.hpp"
 
 namespace oomcast::cli {
 
@@ -59,6 +61,22 @@ class OutputFile {
   std::optional<std::string> path_;
   Descriptor existing_;
   bool was_cleared_ = false;
+};
+
+/// Where `--json` and `--html` send a report.
+struct ReportFiles {
+  /// Throws `UserError` if either cannot be written, or both go to one place.
+  explicit ReportFiles(const Arguments& arguments, OutputFile::Earlier earlier = OutputFile::Earlier::keep);
+
+  void protect(const std::string& input) const;
+  [[nodiscard]] bool take_standard_output() const;
+
+  /// Tries both before it throws. `name` is the page's title for a report without a run.
+  void write(const Report& report, const std::string& name = {}) const;
+
+  OutputFile json;
+  OutputFile html;
+  Language language = Language::en;
 };
 
 }  // namespace oomcast::cli

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/output.hpp"
 #include "cli/spelling.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
 
 namespace oomcast::cli {
 namespace {
@@ -101,7 +101,7 @@ void refuse_unknown_flags(const Command& command, std::span<const std::string> o
   }
 }
 
-int run(const Command& command, std::span<const std::string> words) {
+int execute(const Command& command, std::span<const std::string> words) {
   const auto separator = std::ranges::find(words, "--");
   auto arguments = read_flags(command, {words.begin(), separator});
   if (!arguments) {
@@ -130,7 +130,7 @@ int run_action(const Command& group, std::span<const std::string> words) {
   std::string help = fmt::format("{}.\n\nUsage: oomcast {} ACTION [OPTIONS]\n\nActions:\n", group.summary, group.name);
   for (const Command& action : actions) {
     known.push_back(action.name.substr(group.name.size() + 1));
-    if (!words.empty() && words.front() == known.back()) return run(action, words.subspan(1));
+    if (!words.empty() && words.front() == known.back()) return execute(action, words.subspan(1));
     help += fmt::format("  {:<10}{}\n", known.back(), action.summary);
   }
   if (words.empty()) throw usage_error(group, fmt::format("no action given, such as {}", known.front()));
@@ -154,7 +154,7 @@ int dispatch(std::span<const Command> commands, std::span<const std::string> arg
   }
   const auto command = std::ranges::find(commands, first, &Command::name);
   if (command != commands.end())
-    return (command->actions != nullptr ? run_action : run)(*command, arguments.subspan(1));
+    return (command->actions != nullptr ? run_action : execute)(*command, arguments.subspan(1));
 
   if (first.starts_with('-')) {
     throw UserError(fmt::format("{} comes before a command; options go after it, see `oomcast --help`",

@@ -1,11 +1,78 @@
+// Commands as data, so that only the parser's file depends on the parser's library.
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
-
-#include "cli/command.hpp"
+#include <string_view>
+#include <vector>
 
 namespace oomcast::cli {
+
+namespace exit_code {
+inline constexpr int done = 0;
+inline constexpr int failed = 1;
+inline constexpr int bad_input = 2;
+inline constexpr int leak = 3;
+}  // namespace exit_code
+
+struct Flag {
+  std::string_view name;
+  std::string_view value;  ///< What the help calls its value; empty for a switch.
+  std::string_view help;
+  bool may_repeat = false;
+  bool may_be_bare = false;  ///< Without a value, it stands for `-`.
+};
+
+struct Arguments {
+  std::map<std::string_view, std::vector<std::string>> flags;
+  std::vector<std::string> operands;
+
+  [[nodiscard]] bool has(const Flag& flag) const { return flags.contains(flag.name); }
+
+  [[nodiscard]] std::vector<std::string> values(const Flag& flag) const {
+    return has(flag) ? flags.at(flag.name) : std::vector<std::string>();
+  }
+
+  [[nodiscard]] std::optional<std::string> value(const Flag& flag) const {
+    return has(flag) ? std::optional(flags.at(flag.name).back()) : std::nullopt;
+  }
+};
+
+enum class Operands : std::uint8_t { none, optional, one, any, command_line };
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  Operands operands = Operands::none;
+  std::string_view operand_usage;
+  std::vector<Flag> flags;
+  std::string_view examples;
+  int (*run)(const Arguments&) = nullptr;
+  /// For a command that only groups others, whose names begin with its own.
+  std::vector<Command> (*actions)() = nullptr;
+};
+
+// Each is defined in the file of its name.
+Command run_command();
+Command watch_command();
+Command agent_command();
+Command analyze_command();
+Command explain_command();
+Command status_command();
+Command runs_command();
+Command report_command();
+Command compare_command();
+Command top_command();
+Command model_command();
+Command model_train_command();
+Command model_tune_command();
+Command model_eval_command();
+Command alert_command();
+Command config_command();
+Command doctor_command();
 
 /// Runs the command that `arguments` name, or prints help or the version. Throws `UserError` for bad usage.
 int dispatch(std::span<const Command> commands, std::span<const std::string> arguments);

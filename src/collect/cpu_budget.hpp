@@ -1,12 +1,26 @@
+// The kernel's clocks that the standard library lacks.
 #pragma once
 
 #include <algorithm>
+#include <ctime>
 #include <functional>
 #include <utility>
 
-#include "collect/clocks.hpp"
+#include "base/units.hpp"
 
 namespace oomcast::collect {
+
+inline Seconds read_clock(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+inline Seconds thread_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
+inline Seconds process_cpu_time() { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
+
+/// It goes on through a suspend, and means the same to every process.
+inline Seconds time_since_boot() { return read_clock(CLOCK_BOOTTIME); }
 
 /// Holds costly work to a share of one core. The cost of a piece is known only afterwards, so the budget goes into
 /// debt, and nothing more is done until that is paid.

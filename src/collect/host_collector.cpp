@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "collect/host_limit.hpp"
+#include "collect/cgroup/cgroup.hpp"
 
 namespace oomcast::collect {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <optional>
 
-#include "collect/cgroup.hpp"
-#include "collect/memory_shares.hpp"
-#include "collect/oom_detector.hpp"
-#include "collect/process_tree.hpp"
-#include "collect/shared_memory.hpp"
-#include "collect/slurm_siblings.hpp"
-#include "core/evidence.hpp"
+#include "collect/cgroup/cgroup.hpp"
+#include "collect/proc/memory_shares.hpp"
+#include "collect/proc/oom_detector.hpp"
+#include "collect/proc/process_tree.hpp"
+#include "collect/shm/shared_memory.hpp"
+#include "collect/slurm/slurm.hpp"
+#include "data/evidence.hpp"
 
 namespace oomcast::collect {
 
@@ -32,7 +32,7 @@ class HostCollector {
   /// The real bound that the job will meet first, as of the last sample.
   [[nodiscard]] const std::optional<Bound>& bound() const { return bound_; }
   /// The kernel's part of the evidence, as of the last sample.
-  [[nodiscard]] const Evidence& evidence() const { return evidence_; }
+  [[nodiscard]] const HostEvidence& evidence() const { return evidence_; }
   [[nodiscard]] const ProcessTree& tree() const { return tree_; }
   [[nodiscard]] bool oom_killed_lately(Seconds now) const { return oom_.killed_lately(now); }
 
@@ -63,7 +63,7 @@ class HostCollector {
   Bytes scanned_high_;
   Bytes previous_shared_;
 
-  Evidence evidence_;
+  HostEvidence evidence_;
   std::optional<Bound> bound_;
   std::optional<Bytes> real_limit_;
   Seconds next_bound_{};

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstddef>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace oomcast::collect {
 namespace {

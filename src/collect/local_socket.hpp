@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "core/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace oomcast::collect {
 

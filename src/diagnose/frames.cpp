@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace oomcast::diagnose {
 namespace {

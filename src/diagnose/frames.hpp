@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/sites.hpp"
+#include "data/evidence.hpp"
 
 namespace oomcast::diagnose {
 

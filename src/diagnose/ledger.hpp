@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/units.hpp"
+#include "base/units.hpp"
 
 namespace oomcast::diagnose {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "diagnose/knowledge.hpp"
+#include "diagnose/advice_rules.hpp"
 
 namespace oomcast::diagnose {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/forecast.hpp"
-#include "core/hook_report.hpp"
+#include "data/forecast.hpp"
+#include "data/hook_report.hpp"
 #include "diagnose/ledger.hpp"
 
 namespace oomcast::diagnose {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "collect/cgroup.hpp"
-#include "collect/procfs.hpp"
+#include "collect/cgroup/cgroup.hpp"
+#include "collect/proc/procfs.hpp"
 #include "doctor/parse/build_files.hpp"
 #include "doctor/parse/metadata.hpp"
 
@@ -165,7 +165,7 @@ struct Installation {
 };
 
 struct Facts {
-  Seconds patience{};
+  Seconds timeout{};
   collect::Environment variables;  ///< With those that NCCL's own files add.
   std::optional<Python> python;
   std::vector<Framework> frameworks;

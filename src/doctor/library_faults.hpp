@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/check.hpp"
+#include "doctor/check.hpp"
 #include "doctor/facts.hpp"
 
 namespace oomcast::doctor {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/check.hpp"
+#include "doctor/check.hpp"
 #include "doctor/parse/metadata.hpp"
 
 namespace oomcast::doctor {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/text.hpp"
-#include "core/unit_text.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "explain/patterns.hpp"
 
 namespace oomcast::explain {

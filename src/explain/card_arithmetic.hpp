@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/gpu_oom.hpp"
+#include "data/gpu_oom.hpp"
 #include "explain/signatures.hpp"
 
 namespace oomcast::explain {

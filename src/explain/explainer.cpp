@@ -1,9 +1,9 @@
 #include "explain/explainer.hpp"
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "explain/plain_text.hpp"
 #include "explain/verdict.hpp"
-#include "ingest/text/line_reader.hpp"
+#include "logs/text_file.hpp"
 
 namespace oomcast::explain {
 namespace {
@@ -29,9 +29,9 @@ class OwnLines {
 
 }  // namespace
 
-Explanation Explainer::explain(ingest::Input log, bool has_failed, std::optional<GpuOom> event) {
-  ingest::require_text(log);
-  ingest::LineReader lines(std::move(log), longest_line_in_mib);
+Explanation Explainer::explain(logs::Input log, bool has_failed, std::optional<GpuOom> event) {
+  logs::require_text(log);
+  logs::LineReader lines(std::move(log), longest_line_in_mib);
   Trail trail(classifier_, masker_);
   OwnLines own_lines;
   std::string room;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/gpu_oom.hpp"
-#include "core/masker/masker.hpp"
-#include "core/problem.hpp"
+#include "base/masker/masker.hpp"
+#include "data/gpu_oom.hpp"
+#include "data/report.hpp"
 #include "explain/classifier.hpp"
-#include "ingest/text/input.hpp"
+#include "logs/text_file.hpp"
 
 namespace oomcast::explain {
 
@@ -16,7 +16,7 @@ class Explainer {
       : signatures_(std::move(signatures)), classifier_(signatures_), masker_(std::move(masker)) {}
 
   /// Streams the log. `has_failed` is whether the job is known to have. Throws `UserError` if the log is no text.
-  Explanation explain(ingest::Input log, bool has_failed = false, std::optional<GpuOom> event = std::nullopt);
+  Explanation explain(logs::Input log, bool has_failed = false, std::optional<GpuOom> event = std::nullopt);
 
   [[nodiscard]] const Signatures& signatures() const { return signatures_; }
 

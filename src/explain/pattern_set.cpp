@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "explain/pattern_options.hpp"
 
 namespace oomcast::explain {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
-#include "ingest/text/encoding.hpp"
+#include "base/text.hpp"
+#include "logs/text_file.hpp"
 
 namespace oomcast::explain {
 namespace {
@@ -24,7 +24,7 @@ std::size_t length_of_code(std::string_view text) {
 
 std::string_view plain_text(std::string_view line, std::string& room) {
   if (std::ranges::all_of(line, [](char c) { return c >= ' ' && c < '\x7f'; })) return line;
-  const std::string decoded = ingest::as_utf8(line);
+  const std::string decoded = logs::as_utf8(line);
   room.clear();
   for (std::string_view rest = decoded; !rest.empty();) {
     const auto length = static_cast<std::size_t>(std::ranges::find_if(rest, is_control) - rest.begin());

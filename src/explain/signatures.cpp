@@ -6,11 +6,11 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "explain/built_in.hpp"
 #include "explain/patterns.hpp"
-#include "ingest/text/input.hpp"
+#include "logs/text_file.hpp"
 
 namespace oomcast::explain {
 namespace {
@@ -113,7 +113,7 @@ Signature signature_of(const Entry& entry) {
 }
 
 void add_file(Signatures& signatures, const std::filesystem::path& path) {
-  ingest::Input input = ingest::Input::open(path);
+  logs::Input input = logs::Input::open(path);
   const std::string_view text = input.peek(largest_table + 1);
   if (text.size() > largest_table) {
     throw UserError(

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/names.hpp"
+#include "base/names.hpp"
 
 namespace oomcast::explain {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/gpu_oom.hpp"
-#include "core/masker/masker.hpp"
+#include "base/masker/masker.hpp"
+#include "data/gpu_oom.hpp"
 #include "explain/classifier.hpp"
 
 namespace oomcast::explain {

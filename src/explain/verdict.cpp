@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "explain/card_arithmetic.hpp"
 #include "explain/patterns.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/problem.hpp"
+#include "data/report.hpp"
 #include "explain/trail.hpp"
 
 namespace oomcast::explain {

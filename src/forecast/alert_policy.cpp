@@ -11,8 +11,8 @@ std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& f
   const Level level = level_for(sample, forecast);
   if (level < standing_.level) {
     const bool patient =
-        ++unsupported_samples_ < threshold::patience_samples ||
-        now - supported_at_ < std::min(threshold::most_patience, threshold::patience_of_age * supported_age_);
+        ++unsupported_samples_ < threshold::timeout_samples ||
+        now - supported_at_ < std::min(threshold::most_timeout, threshold::timeout_of_age * supported_age_);
     if (patient) return std::nullopt;
   }
   if (level == Level::info && standing_.level == Level::resolved &&
@@ -66,7 +66,7 @@ bool AlertPolicy::job_ends_first(const Sample& sample, const Forecast& forecast)
 }
 
 bool AlertPolicy::outdates_standing(Seconds now, const Forecast& forecast) const {
-  if (forecast.company.says_anything() && !standing_.forecast.company.says_anything()) return true;
+  if (forecast.peer_evidence.says_anything() && !standing_.forecast.peer_evidence.says_anything()) return true;
   const auto& said = standing_.forecast.time_left;
   if (!said || !forecast.time_left || (standing_.level > Level::info && !forecast.convincing)) return false;
   const Seconds elapsed = now - standing_.time;

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/forecast.hpp"
+#include "data/forecast.hpp"
 
 namespace oomcast::forecast {
 

@@ -1,7 +1,7 @@
 #include "forecast/forecaster.hpp"
 
-#include "forecast/model_forecaster.hpp"
-#include "forecast/rule_forecaster.hpp"
+#include "forecast/model/model_forecaster.hpp"
+#include "forecast/rules/rule_forecaster.hpp"
 
 namespace oomcast::forecast {
 

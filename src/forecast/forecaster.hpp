@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "core/forecast.hpp"
-#include "core/series.hpp"
+#include "data/forecast.hpp"
+#include "data/series.hpp"
 #include "forecast/options.hpp"
 
 namespace oomcast::forecast {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/forecast.hpp"
-#include "core/profile.hpp"
+#include "data/forecast.hpp"
+#include "data/profile.hpp"
 #include "forecast/model/model.hpp"
 #include "forecast/thresholds.hpp"
 
@@ -23,7 +23,7 @@ struct Options {
   Profile profile;
   Seconds job_age{};  ///< When the samples' clock began.
   /// For one of many jobs that are watched for weeks: no pattern is drawn for a profile, and old alerts are dropped.
-  bool is_frugal = false;
+  bool is_compact = false;
 };
 
 }  // namespace oomcast::forecast

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/series.hpp"
+#include "data/series.hpp"
 
 namespace oomcast::forecast {
 

@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "core/units.hpp"
+#include "base/units.hpp"
 
 namespace oomcast::forecast::threshold {
 
@@ -174,10 +174,10 @@ inline constexpr Seconds critical_time_left = 15min;
 /// A level is kept until the time left is this multiple of what raised it.
 inline constexpr double level_hysteresis = 1.5;
 /// An alert is withdrawn or lowered when it has lacked support for this share of the growth's age, and as many samples.
-inline constexpr double patience_of_age = 0.2;
-inline constexpr int patience_samples = 3;
+inline constexpr double timeout_of_age = 0.2;
+inline constexpr int timeout_samples = 3;
 /// However old the growth, no longer than this.
-inline constexpr Seconds most_patience = 1h;
+inline constexpr Seconds most_timeout = 1h;
 /// After growth has come to nothing, new growth must last this multiple of it to be worth another `info`.
 inline constexpr double age_over_withdrawn = 1.5;
 /// A standing alert is issued again when the time left is off by this factor from what was last said.

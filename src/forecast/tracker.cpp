@@ -33,8 +33,8 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   }
   resource.used = sample.used;
   resource.limit = sample.limit;
-  if (!options_.is_frugal) profile_.revise(series, sample, resource.forecast);
-  add_company(track);
+  if (!options_.is_compact) profile_.revise(series, sample, resource.forecast);
+  add_peer_evidence(track);
   track.exit.observe(sample, resource.forecast);
 
   const bool may_be_exit = track.exit.exiting() && resource.forecast.verdict != Verdict::leak;
@@ -42,7 +42,7 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   auto alert = track.policy.decide(sample, resource.forecast);
   if (!alert) return std::nullopt;
   for (const Resource* part : parts) alert->suspects.push_back(part->series.name);
-  if (options_.is_frugal && resource.alerts.size() == most_frugal_alerts)
+  if (options_.is_compact && resource.alerts.size() == most_compact_alerts)
     resource.alerts.erase(resource.alerts.begin());
   resource.alerts.push_back(*alert);
   return alert;
@@ -61,37 +61,37 @@ Forecast Tracker::forecast_of(Track& track, const Sample& sample) const {
   return forecast;
 }
 
-void Tracker::add_company(Track& track) const {
+void Tracker::add_peer_evidence(Track& track) const {
   Forecast& forecast = track.resource.forecast;
   if (forecast.verdict != Verdict::leak) {
-    track.company = {};
+    track.peer_evidence = {};
     return;
   }
-  forecast.company = track.company;
-  if (forecast.convincing || track.company.seen_in == 0 || !forecast.time_left ||
+  forecast.peer_evidence = track.peer_evidence;
+  if (forecast.convincing || track.peer_evidence.seen_in == 0 || !forecast.time_left ||
       forecast.lasted < threshold::known_share_of_loading * options_.loading_time)
     return;
   // Anyone who can write to Prometheus can make up a signature, so it may warn, but never have a job stopped.
-  forecast.convincing = forecast.is_tentative = forecast.company.is_decisive = true;
+  forecast.convincing = forecast.is_tentative = forecast.peer_evidence.is_decisive = true;
 }
 
-void Tracker::note_company(const std::string& name, const Company& company) {
-  if (const auto found = tracks_.find(name); found != tracks_.end()) found->second.company = company;
+void Tracker::note_peers(const std::string& name, const PeerEvidence& peer_evidence) {
+  if (const auto found = tracks_.find(name); found != tracks_.end()) found->second.peer_evidence = peer_evidence;
 }
 
-std::vector<SeriesMemento> Tracker::save() const {
-  std::vector<SeriesMemento> mementos;
+std::vector<SavedSeries> Tracker::save() const {
+  std::vector<SavedSeries> saved_series;
   for (const auto& [name, track] : tracks_) {
     if (!track.forecaster) continue;
     const Resource& resource = track.resource;
-    mementos.push_back({resource.series, resource.points, resource.peak, track.forecaster->save()});
-    if (resource.level() != Level::resolved) mementos.back().standing = resource.alerts.back();
+    saved_series.push_back({resource.series, resource.points, resource.peak, track.forecaster->save()});
+    if (resource.level() != Level::resolved) saved_series.back().standing = resource.alerts.back();
   }
-  return mementos;
+  return saved_series;
 }
 
-void Tracker::restore(const std::vector<SeriesMemento>& mementos) {
-  for (const auto& [series, points, peak, state, standing] : mementos) {
+void Tracker::restore(const std::vector<SavedSeries>& saved_series) {
+  for (const auto& [series, points, peak, state, standing] : saved_series) {
     Track& track = track_of(series);
     if (!track.forecaster->restore(state)) continue;
     track.resource.points = points;

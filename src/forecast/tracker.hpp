@@ -7,13 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "core/forecast.hpp"
-#include "core/memento.hpp"
+#include "data/forecast.hpp"
+#include "data/saved_state.hpp"
 #include "forecast/alert_policy.hpp"
 #include "forecast/exit_filter.hpp"
 #include "forecast/forecaster.hpp"
-#include "forecast/profile_judge.hpp"
-#include "forecast/step_rule.hpp"
+#include "forecast/profile/profile_judge.hpp"
+#include "forecast/rules/steps.hpp"
 
 namespace oomcast::forecast {
 
@@ -26,7 +26,7 @@ class Tracker {
   /// Ended series are forgotten, oldest first, beyond this number.
   static constexpr std::size_t most_ended = 64;
 
-  static constexpr std::size_t most_frugal_alerts = 8;
+  static constexpr std::size_t most_compact_alerts = 8;
 
   explicit Tracker(const Options& options) : options_(options), profile_(options) {}
 
@@ -48,13 +48,13 @@ class Tracker {
   [[nodiscard]] std::vector<Resource> live_resources() const;
 
   /// Counts for the series' coming samples, until its growth stops.
-  void note_company(const std::string& name, const Company& company);
+  void note_peers(const std::string& name, const PeerEvidence& peer_evidence);
 
   /// Of the series that go on.
-  [[nodiscard]] std::vector<SeriesMemento> save() const;
+  [[nodiscard]] std::vector<SavedSeries> save() const;
 
   /// Before any sample. A series whose forecaster was of another kind begins afresh.
-  void restore(const std::vector<SeriesMemento>& mementos);
+  void restore(const std::vector<SavedSeries>& saved_series);
 
   /// The series that leak, as of that same sample.
   [[nodiscard]] std::vector<Leak> leaks() const;
@@ -73,12 +73,12 @@ class Tracker {
     StepLog step_log;
     AlertPolicy policy;
     ExitFilter exit;
-    Company company;
+    PeerEvidence peer_evidence;
   };
 
   Track& track_of(const Series& series);
   Forecast forecast_of(Track& track, const Sample& sample) const;
-  void add_company(Track& track) const;
+  void add_peer_evidence(Track& track) const;
   [[nodiscard]] bool has_left(const Track& part) const;
   [[nodiscard]] std::vector<const Resource*> growing_parts(const std::string& whole, Seconds now) const;
 

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace oomcast::store {
 namespace {
@@ -43,6 +45,20 @@ void write_json(const std::filesystem::path& path, const JsonFormat& format, con
   Json whole{{"format", format.name}, {"version", format.version}};
   whole.update(content);
   replace_file(path, whole.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder, std::string_view extension) {
+  std::error_code error;
+  std::vector<std::filesystem::path> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    std::error_code ignored;
+    if (entry.path().extension() == extension && entry.file_size(ignored) != 0) paths.push_back(entry.path());
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    throw UserError(fmt::format("cannot list {}: {}; check OOMCAST_HOME", printable(folder.string()), error.message()));
+  }
+  std::ranges::sort(paths);
+  return paths;
 }
 
 }  // namespace oomcast::store

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <string_view>
+#include <vector>
 
 namespace oomcast::store {
 
@@ -24,5 +25,9 @@ void read_json(const std::filesystem::path& path, const JsonFormat& format,
 
 /// Throws `std::system_error`.
 void write_json(const std::filesystem::path& path, const JsonFormat& format, const Json& content);
+
+/// The files with an extension in one of oomcast's folders, by name. Empty ones are just being made, and are left out.
+/// Throws `UserError` if the folder is there but cannot be read.
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder, std::string_view extension);
 
 }  // namespace oomcast::store

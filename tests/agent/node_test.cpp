@@ -4,9 +4,9 @@
 #include <latch>
 
 #include "agent/node_source.hpp"
-#include "fleet/metrics.hpp"
-#include "monitor/outpost/site.hpp"
-#include "prometheus/exposition.hpp"
+#include "cluster/http/pages.hpp"
+#include "cluster/metrics.hpp"
+#include "cluster/prometheus/exposition.hpp"
 #include "support/fake_machine.hpp"
 
 namespace oomcast::agent {
@@ -28,9 +28,9 @@ class Node : public testing::Test {
 
   void start() {
     source.reset();
-    roster.emplace(forecast::Options(), Voice{.log = [&](const JobIdentity&, const std::string& line,
-                                                         const std::string&) { said += line + "\n"; },
-                                              .send = [](const notify::News&) {}});
+    job_table.emplace(forecast::Options(), AgentOutput{.log = [&](const JobIdentity&, const std::string& line,
+                                                                  const std::string&) { said += line + "\n"; },
+                                                       .send = [](const alerts::AlertUpdate&) {}});
     source.emplace(
         NodeSource::Options{
             .files = machine.files(), .clock = [&] { return now; }, .wall_clock = [&] { return Moment(now); }},
@@ -38,7 +38,7 @@ class Node : public testing::Test {
   }
 
   void restart() {
-    source.value().finish(roster.value());
+    source.value().finish(job_table.value());
     start();
   }
 
@@ -47,8 +47,8 @@ class Node : public testing::Test {
     std::vector<JobView> views;
     for (; count > 0; --count) {
       now += 5s;
-      source.value().round(roster.value());
-      views = roster.value().review(Moment(now), [](const fleet::Questions&) { return fleet::Knowledge(); });
+      source.value().round(job_table.value());
+      views = job_table.value().review(Moment(now), [](const cluster::PeerQuestions&) { return cluster::PeerFacts(); });
     }
     return views;
   }
@@ -59,7 +59,7 @@ class Node : public testing::Test {
     return found;
   }
 
-  std::string metrics() { return prometheus::exposition(fleet::measures_of({.jobs = round()})); }
+  std::string metrics() { return prometheus::exposition(cluster::measures_of({.jobs = round()})); }
 
   void charge(const std::string& group, Bytes anonymous, int kills = 0) const {
     machine.cgroup(group, {{"memory.max", digits(8_GiB)},
@@ -72,10 +72,10 @@ class Node : public testing::Test {
   void become_root(int pid) const { machine.write(collect::proc_path(pid, "status"), "Uid:\t0\nRssAnon:\t1 kB\n"); }
 
   test::FakeMachine machine;
-  monitor::Settings settings{.watch_gpus = false, .fleet = {.node = "n"}, .home = machine.path("home")};
+  run::Settings settings{.watch_gpus = false, .cluster = {.node = "n"}, .home = machine.path("home")};
   Seconds now = 1000s;
   std::string said;
-  std::optional<Roster> roster;
+  std::optional<JobTable> job_table;
   std::optional<NodeSource> source;
 };
 
@@ -309,14 +309,14 @@ TEST_F(Node, BoundsItsJobsAndItsDisk) {
   settings.agent.max_jobs = 3;
   settings.agent.disk = 1_KiB;
   EXPECT_THAT(ids(20), ElementsAre("pid-17-17", "pid-18-18", "pid-19-19"));
-  source.value().finish(roster.value());
+  source.value().finish(job_table.value());
 
-  std::map<Part, std::size_t> errors;
+  std::map<ErrorSource, std::size_t> errors;
   AgentHealth health;
   source.value().report(errors, health);
   EXPECT_EQ(health.skipped_jobs, 7U);
   EXPECT_LE(health.state, 1_KiB);
-  EXPECT_GT(errors[Part::state], 0U);
+  EXPECT_GT(errors[ErrorSource::state], 0U);
 }
 
 TEST_F(Node, AJobWhoseMemoryHangsReadersDoesNotStopTheOthers) {
@@ -349,17 +349,18 @@ TEST(GuardedReader, OneOwnersHungReadsCostOneWaitInARoundAndOthersNothing) {
   release->count_down();
 }
 
-TEST(Site, IsUnhealthyOnceTheBoardIsOldAndHidesCodeFromStrangers) {
+TEST(HttpPages, IsUnhealthyOnceTheBoardIsOldAndHidesCodeFromStrangers) {
   const Frame secret{.function = "private_f", .file = "/private/a.py"};
   Report report{.run = oomcast::Run{.command = "private"},
                 .resources = {{.series = {.labels = {{"limit_source", "/private"}}}}},
                 .events = {{.detail = "private"}},
                 .notices = {"private"},
                 .findings = {{.place = secret, .stacks = {{{secret}}}, .holder = Holder{"private"}}}};
-  monitor::Site site;
+  cluster::HttpPages site;
   site.configure({.own_token = "own"}, Language::en);
-  const monitor::Site::Instant start;
-  site.show(std::make_shared<Board>(Board{.jobs = {{.report = std::move(report)}}, .good_for = 10s}), start);
+  const cluster::HttpPages::Instant start;
+  site.show(std::make_shared<NodeSnapshot>(NodeSnapshot{.jobs = {{.report = std::move(report)}}, .good_for = 10s}),
+            start);
   const auto get = [&](const char* path, bool is_owner, std::chrono::seconds later) {
     return site.page_for({path, {{"host", "127.0.0.1"}}, is_owner ? "own" : ""}, start + later);
   };

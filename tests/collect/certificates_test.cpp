@@ -1,5 +1,4 @@
-#include "collect/certificates.hpp"
-
+#include "collect/proc/machine.hpp"
 #include "support/fake_machine.hpp"
 
 namespace oomcast::collect {

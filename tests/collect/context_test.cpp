@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
-#include "collect/source_lines.hpp"
-#include "collect/surroundings.hpp"
+#include "collect/proc/machine.hpp"
+#include "collect/symbols/symbols.hpp"
 #include "support/fake_machine.hpp"
 
 namespace oomcast::collect {

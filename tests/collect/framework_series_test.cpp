@@ -1,6 +1,6 @@
 #include "collect/gpu/framework_series.hpp"
 
-#include "collect/gpu/gpu_mishaps.hpp"
+#include "collect/gpu/wasted_memory.hpp"
 #include "support/printers.hpp"
 
 namespace oomcast::collect {
@@ -168,7 +168,7 @@ TEST_F(Frameworks, AnOrphanThatKeepsItsMemoryIsFlaggedOnce) {
   const auto process = [](int pid, int parent) {
     return Process{{.key = {.pid = pid}, .name = "python", .parent = parent}};
   };
-  GpuMishaps mishaps;
+  WastedGpuMemory mishaps;
   Observation observation;
   for (int round = 0; round < 100; ++round)
     mishaps.observe(series, {}, {process(7, 1), process(8, 7), process(9, 1)}, 7, observation);

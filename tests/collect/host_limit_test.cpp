@@ -1,7 +1,5 @@
-#include "collect/host_limit.hpp"
-
-#include "collect/slurm.hpp"
-#include "collect/slurm_siblings.hpp"
+#include "collect/cgroup/cgroup.hpp"
+#include "collect/slurm/slurm.hpp"
 #include "support/fake_machine.hpp"
 
 namespace oomcast::test {

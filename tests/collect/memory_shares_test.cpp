@@ -1,8 +1,8 @@
-#include "collect/memory_shares.hpp"
+#include "collect/proc/memory_shares.hpp"
 
 #include <numeric>
 
-#include "collect/process_tree.hpp"
+#include "collect/proc/process_tree.hpp"
 #include "support/fake_machine.hpp"
 
 namespace oomcast::test {

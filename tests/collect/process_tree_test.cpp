@@ -1,4 +1,4 @@
-#include "collect/process_tree.hpp"
+#include "collect/proc/process_tree.hpp"
 
 #include "support/fake_machine.hpp"
 

@@ -1,4 +1,4 @@
-#include "collect/shm_ledger.hpp"
+#include "collect/shm/shm_ledger.hpp"
 
 #include "support/printers.hpp"
 
@@ -11,11 +11,11 @@ using collect::ShmLedger;
 constexpr unsigned user = 7;
 
 /// File 1 is new, and 100 MiB.
-ShmLedger::Evidence new_file(Activity job, const std::vector<Activity>& others = {}) {
+ShmLedger::Survey new_file(Activity job, const std::vector<Activity>& others = {}) {
   return {.files = {{1, {100_MiB, user}}}, .user = user, .job = job, .others = [others] { return others; }};
 }
 
-Bytes charged(const ShmLedger::Evidence& evidence, const collect::ShmFiles& existing = {}) {
+Bytes charged(const ShmLedger::Survey& evidence, const collect::ShmFiles& existing = {}) {
   return ShmLedger(existing).update(evidence).in_dev_shm;
 }
 

@@ -1,10 +1,10 @@
-#include "collect/symbols.hpp"
+#include "collect/symbols/symbols.hpp"
 
 #include <sys/stat.h>
 
 #include <fstream>
 
-#include "collect/memory_map.hpp"
+#include "collect/proc/procfs.hpp"
 #include "support/printers.hpp"
 #include "support/scratch.hpp"
 

@@ -1,13 +1,12 @@
-#include "diagnose/comparer.hpp"
-
-#include "present/comparison_text.hpp"
+#include "diagnose/comparison.hpp"
+#include "report/text/comparison_text.hpp"
 #include "support/runs.hpp"
 
 namespace oomcast::diagnose {
 namespace {
 
 std::string said_of(const test::MadeRun& before, const test::MadeRun& after) {
-  return present::sentence_of(present::answer_for(compare(report_of(before), report_of(after))).verdict);
+  return report::sentence_of(report::answer_for(compare(report_of(before), report_of(after))).verdict);
 }
 
 TEST(Comparing, AJobThatHasOnlyBecomeSlowerIsNotBetter) {
@@ -40,21 +39,21 @@ TEST(Comparing, ABriefRunThatEndsRisingIsNotFreeOfLeaks) {
 
 TEST(Comparing, TheStartOfALongRunIsNotItsFirstSample) {
   Report report = test::report_of({});
-  const auto chronicle = std::make_shared<Chronicle>(Chronicle::Detail{.whole = 16});
+  const auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail{.whole = 16});
   for (int second = 0; second < 3600; ++second) {
-    chronicle->add({{.name = "job"},
-                    {.time = Seconds(second), .used = second < 5 ? 1_MiB : 1_GiB, .step = std::max(0, second - 5)}});
+    curve_store->add({{.name = "job"},
+                      {.time = Seconds(second), .used = second < 5 ? 1_MiB : 1_GiB, .step = std::max(0, second - 5)}});
   }
-  report.chronicle = chronicle;
+  report.curve_store = curve_store;
   EXPECT_EQ(compare(report, report).resources.at(0).before.value().start, 1_GiB);
 }
 
 TEST(Comparing, TheStartIsNotAFigureThatStillLagsBehindTheLoading) {
   Report report = test::report_of({});
-  const auto chronicle = std::make_shared<Chronicle>(Chronicle::Detail());
+  const auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail());
   for (int tenth = 0; tenth < 100; ++tenth)
-    chronicle->add({{.name = "job"}, {.time = tenth * 0.1s, .used = tenth < 4 ? 68_MiB : 91_MiB, .step = tenth}});
-  report.chronicle = chronicle;
+    curve_store->add({{.name = "job"}, {.time = tenth * 0.1s, .used = tenth < 4 ? 68_MiB : 91_MiB, .step = tenth}});
+  report.curve_store = curve_store;
   EXPECT_EQ(compare(report, report).resources.at(0).before.value().start, 91_MiB);
 }
 
@@ -94,13 +93,13 @@ TEST(Comparing, MemoryThatIsFreedAfterLoadingOrThatGrewLittleIsNoDoubt) {
 Change change_to(const std::function<double(double)>& gib_at) {
   Report after = test::report_of({.length = 100min});
   Resource& job = after.resources.at(0);
-  const auto chronicle = std::make_shared<Chronicle>(Chronicle::Detail());
+  const auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail());
   for (int second = 0; second <= 6000; second += 10) {
     job.used = gib_at(second / 60.0) * 1_GiB;
     job.peak = std::max(job.peak, job.used);
-    chronicle->add({job.series, {.time = Seconds(second), .used = job.used}});
+    curve_store->add({job.series, {.time = Seconds(second), .used = job.used}});
   }
-  after.chronicle = chronicle;
+  after.curve_store = curve_store;
   return compare(test::report_of({Verdict::leak, 4}), after).change();
 }
 

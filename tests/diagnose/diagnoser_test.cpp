@@ -1,6 +1,6 @@
-#include "diagnose/diagnoser.hpp"
+#include "diagnose/host/diagnoser.hpp"
 
-#include "present/finding_text.hpp"
+#include "report/words/findings.hpp"
 #include "support/printers.hpp"
 
 namespace oomcast::diagnose {
@@ -46,16 +46,16 @@ class Diagnosis : public ::testing::Test {
     const auto growth = [&](int time) { return Growth{time * 1s, time * 1s, rates.used * 1_MiB / 1s}; };
     for (int time = 0; time <= 600; ++time) {
       const Bytes mib = 1_MiB * std::min(time, rates.level_from);
-      Evidence evidence{.time = time * 1s,
-                        .used = 1_GiB + mib * rates.used,
-                        .shared = mib * rates.shared,
-                        .copied = mib * rates.copied,
-                        .processes = {{7, 0, "python", 1_GiB + mib * (rates.used - rates.shared)}},
-                        .most_threads = static_cast<int>(time * rates.threads),
-                        .heap_added = mib * rates.heap,
-                        .probed_heap_added = mib * rates.heap,
-                        .in_dev_shm = mib * rates.in_dev_shm,
-                        .probed = {7}};
+      HostEvidence evidence{.time = time * 1s,
+                            .used = 1_GiB + mib * rates.used,
+                            .shared = mib * rates.shared,
+                            .copied = mib * rates.copied,
+                            .processes = {{7, 0, "python", 1_GiB + mib * (rates.used - rates.shared)}},
+                            .most_threads = static_cast<int>(time * rates.threads),
+                            .heap_added = mib * rates.heap,
+                            .probed_heap_added = mib * rates.heap,
+                            .in_dev_shm = mib * rates.in_dev_shm,
+                            .probed = {7}};
       for (const auto& [site, course] : courses) evidence.sites[site] = {course.first + mib * course.second, 1, 7};
       if (time >= rates.freed_at) evidence.sites.clear();
       diagnoser.observe(evidence);
@@ -123,7 +123,7 @@ TEST_F(Diagnosis, NamesTheUsersLineAndTheOutermostLibrary) {
             at_line("/home/train.py", 4)},
            10);
   EXPECT_EQ(
-      present::brief_findings(explain({})),
+      report::brief_findings(explain({})),
       "  cause   native leak in pid 7 (python): 100% of the growth, +10 MiB/s\n"
       "          dataset.py:56 __getitem__ > libdecord.so > av_malloc\n"
       "  advice  decord 0.6.0 never frees the audio that an AudioReader decodes. Build decord from source, or read\n"
@@ -143,8 +143,8 @@ TEST_F(Diagnosis, TensorsAreKeptByPythonButKernelsByTheLibrary) {
   add_site({{"/t/libtorch_cpu.so", 1, "dnnl::impl::malloc"}, {"/t/libtorch_python.so", 2}, at_line("a.py", 2)}, 3);
   add_site({{"/t/libsox.so", 1}, {"/t/libtorch_python.so", 3}, at_line("a.py", 3)}, 1);
   EXPECT_THAT(summary({}), ElementsAre("python-retention 60 a.py:1", "native-leak 30 a.py:2", "native-leak 10 a.py:3"));
-  EXPECT_THAT(present::advice_of(explain({}).at(0)), HasSubstr("loss.item()"));
-  EXPECT_THAT(present::advice_of(explain({}).at(1)), HasSubstr("ONEDNN_PRIMITIVE_CACHE_CAPACITY"));
+  EXPECT_THAT(report::advice_of(explain({}).at(0)), HasSubstr("loss.item()"));
+  EXPECT_THAT(report::advice_of(explain({}).at(1)), HasSubstr("ONEDNN_PRIMITIVE_CACHE_CAPACITY"));
 }
 
 TEST_F(Diagnosis, HolesBetweenLeakedBlocksAreTheLeaks) {

@@ -1,4 +1,4 @@
-#include "diagnose/gpu_diagnoser.hpp"
+#include "diagnose/gpu/gpu_diagnoser.hpp"
 
 #include "support/printers.hpp"
 

@@ -1,4 +1,4 @@
-#include "diagnose/gpu_oom_judge.hpp"
+#include "diagnose/gpu/gpu_oom_judge.hpp"
 
 #include "support/printers.hpp"
 

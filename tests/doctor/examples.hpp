@@ -73,7 +73,7 @@ class ExampleNode {
   }
 
   Facts facts{
-      .patience = 2s,
+      .timeout = 2s,
       .python = Python{.command = "/env/bin/python", .version = version_of("3.11.7"), .implementation = "CPython"},
       .driver = {.state = Driver::State::working,
                  .version = version_of("550.54.14"),

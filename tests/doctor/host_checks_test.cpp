@@ -1,4 +1,4 @@
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "doctor/examples.hpp"
 #include "support/draws.hpp"
 

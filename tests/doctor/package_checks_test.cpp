@@ -67,7 +67,7 @@ TEST_F(PackageChecks, FilesThatWereNotReadInTimeAreNotVouchedFor) {
 TEST_F(PackageChecks, AnImportIsTakenToHangOnlyAfterAMinute) {
   python().imports = {{"torch", {Attempt::End::unfinished}}};
   EXPECT_THAT(says("python.imports"), verdict("skipped", "--timeout 60s"));
-  facts.patience = 60s;
+  facts.timeout = 60s;
   EXPECT_THAT(says("python.imports"), verdict("warning", "-v -c 'import torch'"));
 }
 

@@ -115,7 +115,7 @@ def test_a_job_with_a_stale_secret_or_a_frozen_courier_costs_another_job_nothing
     oomcast.configure(QUICK + channel(web.url(), secret="stale", min_level="critical", timeout="5min"))
     frozen = start_leak(oomcast, "--name", "frozen")
     wait_for(lambda: web.attempts)
-    descendant(frozen, "oomcast-courier").suspend()
+    descendant(frozen, "oomcast-sender").suspend()
     read_until(start_leak(oomcast, "--name", "stale"), "cannot alert webhook")
     oomcast.configure(QUICK + channel(web.url(), secret="right", min_level="critical"))
     assert "undelivered" not in oomcast.complete(start_leak(oomcast)).stderr
@@ -156,7 +156,7 @@ def test_what_was_queued_survives_kill_9_and_goes_with_the_next_run(oomcast, dow
 def test_a_courier_that_is_killed_is_replaced(oomcast, down):
     process = start_leak(oomcast)
     wait_for(lambda: waiting_letters(oomcast))
-    descendant(process, "oomcast-courier").kill()
+    descendant(process, "oomcast-sender").kill()
     down.up()
     wait_for(down.posts)
     assert oomcast.complete(process).returncode == 0
@@ -165,7 +165,7 @@ def test_a_courier_that_is_killed_is_replaced(oomcast, down):
 
 def test_a_courier_that_is_stopped_does_not_hold_up_the_exit(oomcast, down):
     process = start_leak(oomcast)
-    descendant(process, "oomcast-courier").suspend()
+    descendant(process, "oomcast-sender").suspend()
     done = oomcast.complete(process)
     assert done.returncode == 0
     assert "the courier did not answer" in done.stderr
@@ -176,7 +176,7 @@ def test_a_machine_that_stands_still_past_the_deadline_does_not_cost_the_courier
     oomcast.configure(QUICK + channel(web.url(), min_level="critical", timeout="5min"))
     process = start_leak(oomcast)
     wait_for(lambda: web.attempts)
-    courier = descendant(process, "oomcast-courier")
+    courier = descendant(process, "oomcast-sender")
     both = psutil.Process(courier.ppid()), courier
     process.stdin.write("exit 0\n")
     process.stdin.flush()

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/files.hpp"
+#include "base/files.hpp"
 #include "support/models.hpp"
 
 namespace oomcast::test {

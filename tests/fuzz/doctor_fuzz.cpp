@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "core/descriptor.hpp"
-#include "core/text.hpp"
+#include "base/descriptor.hpp"
+#include "base/text.hpp"
 #include "doctor/checks/checks.hpp"
 #include "doctor/gather/elf.hpp"
 #include "doctor/gather/machine.hpp"

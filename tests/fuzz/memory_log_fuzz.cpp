@@ -29,10 +29,10 @@ std::string steered(std::string_view format, const std::string& bytes) {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace oomcast;
-  const ingest::LogOptions answers{
-      .limit = 8_GiB, .interval = 1s, .unit = ingest::Unit{1_MiB}, .decimal_mark = ',', .date_order = DateOrder::mdy};
+  const logs::LogOptions answers{
+      .limit = 8_GiB, .interval = 1s, .unit = logs::Unit{1_MiB}, .decimal_mark = ',', .date_order = DateOrder::mdy};
   const std::string log = test::steered(FUZZED_FORMAT, std::string(data, data + size));
-  const std::string flaw = test::flaw_in_reading(log, size % 2 == 0 ? ingest::LogOptions() : answers);
+  const std::string flaw = test::flaw_in_reading(log, size % 2 == 0 ? logs::LogOptions() : answers);
   if (!flaw.empty()) throw std::logic_error(flaw);
   return 0;
 }

@@ -3,14 +3,14 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/text.hpp"
-#include "present/page/overview_json.hpp"
-#include "top/screen.hpp"
+#include "base/text.hpp"
+#include "report/html/overview_json.hpp"
+#include "report/top/screen.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace oomcast;
-  const auto overview = present::parse_overview({std::bit_cast<const char*>(data), size});
+  const auto overview = report::parse_overview({std::bit_cast<const char*>(data), size});
   if (!overview) return 0;
   top::Screen screen;
   screen.show({.jobs = overview->jobs});

@@ -3,23 +3,24 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "fleet/exporters.hpp"
-#include "fleet/inquiry.hpp"
+#include "cluster/peers/peer_query.hpp"
+#include "cluster/prometheus/exporters.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace oomcast;
   const std::string body(std::bit_cast<const char*>(data), size);
-  const prometheus::Client client({}, [&](const net::Post&, const net::Cancel&) { return net::Answer{200, body}; }, {});
+  const prometheus::Client client({}, [&](const http::Post&, const http::Cancel&) { return http::Answer{200, body}; },
+                                  {});
   try {
-    for (const fleet::Exported& exported : fleet::fetch_exported(client, {.step = 1s, .count = 1}, "")) {
+    for (const cluster::Exported& exported : cluster::fetch_exported(client, {.step = 1s, .count = 1}, "")) {
       for (const Sample& sample : exported.samples) {
         if (sample.used < Bytes() || sample.used >= largest_size || sample.limit.value_or(Bytes()) < Bytes())
           std::abort();
       }
     }
     const auto knowledge =
-        fleet::inquire(client, {.programs = {"p"}, .groups = {"g"}, .eldest = Moment()}, Watcher::agent, Moment(1h));
+        cluster::inquire(client, {.programs = {"p"}, .groups = {"g"}, .eldest = Moment()}, Watcher::agent, Moment(1h));
     if (knowledge.seen_in({}, {"job", {.program = "p"}, BytesPerSecond(1)}) < 0) std::abort();
     return 0;
   } catch (const prometheus::QueryError&) {

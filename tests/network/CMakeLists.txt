@@ -1,7 +1,7 @@
 # Programs that use the product's network from outside.
 
 add_executable(network_trial EXCLUDE_FROM_ALL network_trial.cpp)
-target_link_libraries(network_trial PRIVATE oomcast_learn)
+target_link_libraries(network_trial PRIVATE oomcast_training)
 oomcast_lint(network_trial)
 
 # It replaces operator new, and so can be neither part of the unit tests nor sanitized.

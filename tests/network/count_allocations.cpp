@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "forecast/circuit_breaker.hpp"
 #include "forecast/model/model_file.hpp"
+#include "forecast/model/model_forecaster.hpp"
 #include "forecast/model/network.hpp"
 
 namespace {

@@ -3,10 +3,10 @@
 
 #include <iostream>
 
-#include "core/files.hpp"
+#include "base/files.hpp"
 #include "forecast/model/model_file.hpp"
-#include "learn/backward.hpp"
-#include "learn/loss.hpp"
+#include "training/backward.hpp"
+#include "training/loss.hpp"
 
 namespace oomcast::forecast {
 namespace {
@@ -19,7 +19,7 @@ void add_row(TensorFile& file, const std::string& name, std::span<const float> r
   tensor.shape = {tensor.values.size() / row.size(), row.size()};
 }
 
-void add_example(TensorFile& file, const learn::Example& example) {
+void add_example(TensorFile& file, const training::Example& example) {
   const auto& [input, target] = example;
   add_row(file, "windows", input.windows);
   add_row(file, "context", input.context);
@@ -30,20 +30,21 @@ void add_example(TensorFile& file, const learn::Example& example) {
   }
 }
 
-void add_results(TensorFile& file, const Weights& weights, std::span<const learn::Example> examples,
+void add_results(TensorFile& file, const Weights& weights, std::span<const training::Example> examples,
                  const Kernels& kernels) {
   const std::string prefix = std::string(kernels.name) + "/";
   Network network(weights, Network::Purpose::training, kernels);
-  learn::Backward backward(weights, kernels);
+  training::Backward backward(weights, kernels);
   Floats gradient(weights.values.size());
   std::vector<Input> inputs(Network::group_size);
   std::vector<Output> outputs(inputs.size());
   std::vector<Output> slopes(inputs.size());
   for (; !examples.empty(); examples = examples.subspan(inputs.size())) {
-    std::ranges::transform(examples.first(inputs.size()), inputs.begin(), &learn::Example::input);
+    std::ranges::transform(examples.first(inputs.size()), inputs.begin(), &training::Example::input);
     network.run(inputs, outputs);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const double loss = learn::loss_of(outputs[i], examples[i].target, learn::usual_curvature_weight, slopes[i]);
+      const double loss =
+          training::loss_of(outputs[i], examples[i].target, training::usual_curvature_weight, slopes[i]);
       add_row(file, prefix + "outputs", outputs[i]);
       add_row(file, prefix + "losses", std::array{static_cast<float>(loss)});
     }
@@ -58,11 +59,11 @@ void add_results(TensorFile& file, const Weights& weights, std::span<const learn
 TensorFile trial_of(const Weights& weights) {
   // Neighbours come from one trace, so they are taken far apart.
   constexpr std::size_t apart = 100;
-  const auto pool = learn::make_examples(apart * trial_groups * Network::group_size, {}, learn::Random(1));
-  std::vector<learn::Example> examples;
+  const auto pool = training::make_examples(apart * trial_groups * Network::group_size, {}, training::Random(1));
+  std::vector<training::Example> examples;
   for (std::size_t i = 0; i < pool.size(); i += apart) examples.push_back(pool[i]);
   TensorFile file;
-  for (const learn::Example& example : examples) add_example(file, example);
+  for (const training::Example& example : examples) add_example(file, example);
   for (const Kernels* kernels : usable_kernels()) add_results(file, weights, examples, *kernels);
   return file;
 }

@@ -45,7 +45,7 @@ def test_the_wheel(oomcast, wheel, tmp_path, python):
     assert oomcast.complete(oomcast.spawn([commands / "python", "-c", code])).stdout == "True\n"
 
 
-@pytest.mark.parametrize("program", ["bin/oomcast", "lib/oomcast/oomcast-courier", "lib/oomcast/liboomcast_net.so"])
+@pytest.mark.parametrize("program", ["bin/oomcast", "lib/oomcast/oomcast-sender", "lib/oomcast/liboomcast_net.so"])
 def test_the_wheel_takes_only_glibc_from_the_machine_whatever_the_library_path(oomcast, wheel, tmp_path, program):
     commands = install(wheel, tmp_path / "venv")
     for library in (tmp_path / "venv" / "lib" / "oomcast" / "bundled").iterdir():

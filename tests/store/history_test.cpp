@@ -1,9 +1,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "core/files.hpp"
-#include "store/history_file.hpp"
-#include "store/history_shelf.hpp"
+#include "base/files.hpp"
+#include "store/history_store.hpp"
 #include "support/damage.hpp"
 #include "support/models.hpp"
 #include "support/scratch.hpp"
@@ -18,11 +17,11 @@ std::string history_of_version_1() { return read_file(TEST_DATA "/history-versio
 test::Trace remembered_leak() { return test::Trace(8_GiB, 30s).ramp(15_GiB, 2h); }
 
 TEST(History, Version1GoesOnAsIfNothingHadHappened) {
-  const JobMemento memento = decode_history(history_of_version_1()).value();
-  EXPECT_EQ(memento.incarnation, "boot 10 20");
+  const SavedState saved = decode_history(history_of_version_1()).value();
+  EXPECT_EQ(saved.incarnation, "boot 10 20");
   const forecast::Options options{.model = test::built_in_model()};
   forecast::Tracker resumed(options);
-  resumed.restore(memento.series);
+  resumed.restore(saved.series);
   const test::Trace leak = remembered_leak();
   for (Sample sample : std::span(leak.samples()).subspan(200)) {
     sample.limit = 16_GiB;
@@ -31,10 +30,10 @@ TEST(History, Version1GoesOnAsIfNothingHadHappened) {
   const Resource after = resumed.resources().at(0);
   const Resource unbroken = test::replay_with(options, leak, 16_GiB);
   EXPECT_EQ(after.points, unbroken.points);
-  EXPECT_EQ(after.alerts.front().time, memento.series.at(0).standing.value().time);
+  EXPECT_EQ(after.alerts.front().time, saved.series.at(0).standing.value().time);
   EXPECT_EQ(after.level(), unbroken.level());
   EXPECT_NEAR(after.forecast.time_left.value().expected / unbroken.forecast.time_left.value().expected, 1, 0.01);
-  EXPECT_EQ(encode_history(decode_history(encode_history(memento)).value()), encode_history(memento));
+  EXPECT_EQ(encode_history(decode_history(encode_history(saved)).value()), encode_history(saved));
 }
 
 RC_GTEST_PROP(History, DamageIsAlwaysNoticed, ()) {
@@ -43,14 +42,14 @@ RC_GTEST_PROP(History, DamageIsAlwaysNoticed, ()) {
   RC_ASSERT(decode_history(content).has_value() == (content == whole));
 }
 
-TEST(HistoryShelf, BelongsToOneAgentAndDropsWhatNoJobClaims) {
+TEST(HistoryStore, BelongsToOneAgentAndDropsWhatNoJobClaims) {
   const test::Scratch home;
-  std::optional<HistoryShelf> shelf(std::in_place, home.root(), "node");
+  std::optional<HistoryStore> shelf(std::in_place, home.root(), "node");
   for (const char* const job : {"../../a", "b"}) shelf->write(job, {job}, 1_MiB);
-  EXPECT_THROW(HistoryShelf(home.root(), "node"), std::runtime_error);
+  EXPECT_THROW(HistoryStore(home.root(), "node"), std::runtime_error);
   shelf.emplace(home.root(), "node").keep_only({"../../a"});
-  EXPECT_EQ(HistoryShelf::read(shelf->folder(), "../../a").value().incarnation, "../../a");
-  EXPECT_FALSE(HistoryShelf::read(shelf->folder(), "b"));
+  EXPECT_EQ(HistoryStore::read(shelf->folder(), "../../a").value().incarnation, "../../a");
+  EXPECT_FALSE(HistoryStore::read(shelf->folder(), "b"));
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "core/environment.hpp"
-#include "present/json.hpp"
-#include "store/catalog.hpp"
-#include "store/recording_reader.hpp"
-#include "store/recording_writer.hpp"
+#include "base/process.hpp"
+#include "report/json/json.hpp"
+#include "store/recording/reader.hpp"
+#include "store/recording/writer.hpp"
+#include "store/recording_store.hpp"
 #include "support/printers.hpp"
 #include "support/scratch.hpp"
 
@@ -86,7 +86,7 @@ std::vector<Sample> samples_in(const std::filesystem::path& path) {
 
 void expect_full_recording(const std::filesystem::path& path) {
   const Report read = store::read_recording(path);
-  EXPECT_EQ(present::report_json(read), present::report_json(full_report()));
+  EXPECT_EQ(report::report_json(read), report::report_json(full_report()));
   EXPECT_EQ(read.resources.at(2).forecast, full_report().resources.at(2).forecast);
   const auto samples = samples_in(path);
   ASSERT_EQ(samples.size(), 3U);
@@ -110,12 +110,12 @@ TEST_F(Recording, GivesBackItsContextAndItsCurvesPieceByPiece) {
   store::RecordingWriter writer(path);
   const ProcessUsage process{42, 1234, "a b"};
   writer.write(report, std::vector{sample_at(0s, 1_GiB), store::point_of(process, {0s, 1_GiB, 2_GiB})});
-  Chronicle chronicle({});
-  const Seconds until = store::read_curves(path, chronicle, store::before_any_sample);
+  CurveStore curve_store({});
+  const Seconds until = store::read_curves(path, curve_store, store::before_any_sample);
   writer.write(report, std::vector{sample_at(1s, 3_GiB)});
-  EXPECT_EQ(store::read_curves(path, chronicle, until), 1s);
-  EXPECT_EQ(highs_of(chronicle.curve_of("job").value(), 2), (std::vector{1_GiB, 3_GiB}));
-  EXPECT_EQ(chronicle.curves().processes.at({42, 1234}).curve.peak(), 2_GiB);
+  EXPECT_EQ(store::read_curves(path, curve_store, until), 1s);
+  EXPECT_EQ(highs_of(curve_store.curve_of("job").value(), 2), (std::vector{1_GiB, 3_GiB}));
+  EXPECT_EQ(curve_store.curves().processes.at({42, 1234}).curve.peak(), 2_GiB);
   EXPECT_EQ(store::read_recording(path).environment, report.environment);
   EXPECT_EQ(store::read_recording(path).sources, report.sources);
 }
@@ -131,8 +131,8 @@ TEST_F(Recording, GivesBackTheFiguresOfAGpuOom) {
   Report report = full_report();
   report.events.at(1).gpu_oom = {{1_GiB, 2_GiB, 3_GiB, std::nullopt, 5_GiB}, GpuOomCause::other_process, true};
   store::RecordingWriter(path).write(report, {});
-  EXPECT_EQ(present::report_json(store::read_recording(path)), present::report_json(report));
-  EXPECT_THAT(present::report_json(report), ::testing::HasSubstr("other-process"));
+  EXPECT_EQ(report::report_json(store::read_recording(path)), report::report_json(report));
+  EXPECT_THAT(report::report_json(report), ::testing::HasSubstr("other-process"));
 }
 
 TEST_F(Recording, OfVersion1OpensWhole) { expect_full_recording(TEST_DATA "/version-1.oomcast"); }
@@ -226,9 +226,9 @@ TEST_F(Recording, IsRefusedIfForeignNewerOrDamaged) {
   EXPECT_THAT(refusal(), HasSubstr("not an oomcast recording"));
 }
 
-TEST(Catalog, FindsTheLatestOrTheOneThatIsMeant) {
+TEST(RecordingStore, FindsTheLatestOrTheOneThatIsMeant) {
   const Scratch home;
-  const store::Catalog catalog(home.root());
+  const store::RecordingStore catalog(home.root());
   EXPECT_THAT(refusal_of([&] { return catalog.find(std::nullopt); }), HasSubstr("no recordings"));
   for (const char* id : {"20260102-aa", "20260101-bb"}) home.write(fmt::format("runs/{}.oomcast", id), "x");
   EXPECT_EQ(catalog.find(std::nullopt), catalog.path_of("20260102-aa"));

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "notify/outbox.hpp"
+#include "alerts/queue/outbox.hpp"
 
 namespace oomcast::test {
 
@@ -11,11 +11,11 @@ namespace oomcast::test {
 inline constexpr Moment some_day{1'700'000'000s};
 
 /// Delivers all that is due, and returns the stage and level of each.
-inline std::vector<std::string> deliver_all(notify::Outbox& outbox, Moment now) {
+inline std::vector<std::string> deliver_all(alerts::Outbox& outbox, Moment now) {
   std::vector<std::string> sent;
   outbox.tidy(now);
   while (const auto letter = outbox.take("", {}, now)) {
-    const Bulletin& bulletin = letter->bulletin;
+    const alerts::AlertMessage& bulletin = letter->bulletin;
     sent.push_back(std::string(name_of(bulletin.stage)) + " " + std::string(name_of(bulletin.level)));
     outbox.settle(bulletin.id, {}, now);
   }

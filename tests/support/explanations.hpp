@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "explain/explainer.hpp"
 
 namespace oomcast::test {
@@ -15,7 +15,7 @@ inline explain::Explainer& built_in_explainer() {
 }
 
 inline Explanation explanation_of(std::string log, explain::Explainer& explainer = built_in_explainer()) {
-  return explainer.explain(ingest::Input::of("log", std::move(log)));
+  return explainer.explain(logs::Input::of("log", std::move(log)));
 }
 
 /// `kind line`, or `none`.

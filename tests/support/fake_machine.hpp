@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "collect/system_files.hpp"
+#include "collect/proc/system_files.hpp"
 #include "support/printers.hpp"
 #include "support/scratch.hpp"
 

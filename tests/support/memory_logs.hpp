@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ingest/log_reader.hpp"
+#include "logs/log_reader.hpp"
 #include "support/printers.hpp"
 #include "support/scratch.hpp"
 
@@ -21,24 +21,24 @@ struct ReadLog {
   Lines readings;
   Lines notices;
 
-  explicit ReadLog(std::string content, const ingest::LogOptions& options = {}, Bytes unit = 1_MiB) {
+  explicit ReadLog(std::string content, const logs::LogOptions& options = {}, Bytes unit = 1_MiB) {
     const auto take = [&](const Reading& reading, std::optional<double> /*share*/) {
       const Sample& sample = reading.sample;
       readings.push_back(fmt::format("{} {:g} {:.10g}{}", reading.series.name, sample.time.count(), sample.used / unit,
                                      sample.limit ? fmt::format("/{:.10g}", *sample.limit / unit) : ""));
     };
-    notices = ingest::read_log(ingest::Input::of("log", std::move(content)), options, take);
+    notices = logs::read_log(logs::Input::of("log", std::move(content)), options, take);
   }
 };
 
 /// The readings in MiB, and then the notices.
-inline Lines read_all(std::string content, const ingest::LogOptions& options = {}) {
+inline Lines read_all(std::string content, const logs::LogOptions& options = {}) {
   ReadLog log(std::move(content), options);
   log.readings.insert(log.readings.end(), log.notices.begin(), log.notices.end());
   return log.readings;
 }
 
-inline std::string refusal_of_log(const std::string& content, const ingest::LogOptions& options = {}) {
+inline std::string refusal_of_log(const std::string& content, const logs::LogOptions& options = {}) {
   return refusal_of([&] { read_all(content, options); });
 }
 

@@ -5,7 +5,7 @@
 
 #include <ostream>
 
-#include "core/forecast.hpp"
+#include "data/forecast.hpp"
 
 namespace oomcast {
 

@@ -1,7 +1,7 @@
 // Made-up reports with curves.
 #pragma once
 
-#include "core/report.hpp"
+#include "data/report.hpp"
 #include "support/printers.hpp"
 
 namespace oomcast::test {
@@ -20,7 +20,7 @@ struct MadeRun {
 /// Host memory that starts at 1 GiB, under a limit of 64.
 inline Report report_of(const MadeRun& run) {
   const BytesPerSecond rate = run.mib_per_s * 1_MiB / 1s;
-  const auto chronicle = std::make_shared<Chronicle>(Chronicle::Detail());
+  const auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail());
   Resource job{.series = {.name = "job"}, .limit = 64_GiB, .forecast = {run.verdict}};
   for (int index = 0; index <= 100; ++index) {
     const Seconds time = run.length * index / 100;
@@ -30,7 +30,7 @@ inline Report report_of(const MadeRun& run) {
     job.peak = std::max(job.peak, job.used);
     Sample sample{time, job.used, job.limit};
     if (run.steps_per_s > 0) sample.step = std::llround(time.count() * run.steps_per_s);
-    chronicle->add({job.series, sample});
+    curve_store->add({job.series, sample});
   }
   if (run.verdict == Verdict::leak) {
     const Seconds left = (64_GiB - job.used) / rate;
@@ -38,7 +38,7 @@ inline Report report_of(const MadeRun& run) {
   }
   return {.run = Run{.id = run.command, .command = run.command, .host = "node1", .duration = run.length},
           .resources = {job},
-          .chronicle = chronicle};
+          .curve_store = curve_store};
 }
 
 }  // namespace oomcast::test

@@ -4,15 +4,15 @@
 #include <string>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "ingest/log_reader.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "logs/log_reader.hpp"
 
 namespace oomcast::test {
 
 /// Reads anything as a memory log. Returns the promise to the forecasters that was broken, if any. A refusal breaks
 /// none.
-inline std::string flaw_in_reading(std::string content, const ingest::LogOptions& options) {
+inline std::string flaw_in_reading(std::string content, const logs::LogOptions& options) {
   std::string flaw;
   std::map<std::string, Seconds> latest;
   const auto take = [&](const Reading& reading, std::optional<double> /*share*/) {
@@ -25,7 +25,7 @@ inline std::string flaw_in_reading(std::string content, const ingest::LogOptions
     if (printable(series.name) != series.name) flaw = "the name is not printable";
   };
   try {
-    for (const std::string& notice : ingest::read_log(ingest::Input::of("log", std::move(content)), options, take)) {
+    for (const std::string& notice : logs::read_log(logs::Input::of("log", std::move(content)), options, take)) {
       if (printable(notice) != notice) flaw = "a notice is not printable";
     }
     if (latest.empty()) flaw = "nothing was read, and nothing refused";

@@ -73,7 +73,7 @@ class VirtualMachine:
         # Those of busybox know nothing of cgroup namespaces and users.
         for name in ("unshare", "setpriv"):
             self._copy(tool(name), f"/usr/bin/{name}")
-        programs = [*self._root.glob("**/bin/*"), *self._root.rglob("*.so"), *self._root.rglob("oomcast-courier")]
+        programs = [*self._root.glob("**/bin/*"), *self._root.rglob("*.so"), *self._root.rglob("oomcast-sender")]
         for library in libraries_of(programs):
             self._copy(library, library)
 

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <utility>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace oomcast::collect {
 namespace {

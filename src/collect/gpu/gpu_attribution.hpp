@@ -9,10 +9,21 @@
 #include <tuple>
 #include <vector>
 
+#include "base/units.hpp"
 #include "collect/gpu/gpu_driver.hpp"
-#include "collect/procfs.hpp"
+#include "collect/proc/procfs.hpp"
 
 namespace oomcast::collect {
+
+/// A GPU or MIG instance, as the driver last described it.
+struct GpuCard {
+  std::string name;
+  std::string uuid;
+  std::string model;
+  std::optional<Bytes> free;
+  std::map<int, Bytes> held;  ///< By each of the job's processes that the driver lists.
+  std::optional<Bytes> used;  ///< By all processes, the job's or not.
+};
 
 /// `gpu0`, or `gpu0.mig2`.
 std::string name_of_gpu(const GpuState& state);

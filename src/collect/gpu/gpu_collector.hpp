@@ -6,9 +6,8 @@
 #include <vector>
 
 #include "collect/gpu/gpu_attribution.hpp"
-#include "collect/gpu/gpu_card.hpp"
 #include "collect/gpu/gpu_driver.hpp"
-#include "collect/process_tree.hpp"
+#include "collect/proc/process_tree.hpp"
 
 namespace oomcast::collect {
 

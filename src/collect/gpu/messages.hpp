@@ -10,7 +10,7 @@
 #include <variant>
 
 #include "collect/gpu/nvml_abi.hpp"
-#include "core/series.hpp"
+#include "data/series.hpp"
 
 namespace oomcast::collect {
 

@@ -94,7 +94,7 @@ bool HookCollector::read_from(Connection& connection, Seconds now) {
     HookReport report = parse_report(std::string_view(packet_).substr(0, static_cast<std::size_t>(size)), *masker_);
     report.pid = connection.caller.peer.pid;
     report.time = now;
-    if (!report.last_words.empty()) {
+    if (!report.final_output.empty()) {
       keep_last_words(connection, std::move(report));
       continue;
     }
@@ -115,7 +115,7 @@ bool HookCollector::read_from(Connection& connection, Seconds now) {
 void HookCollector::keep_last_words(const Connection& connection, HookReport report) {
   // They come over a connection of their own, from a Python that may be gone before a sample can see it.
   if (!connection.is_member && connection.caller.peer.uid != ::geteuid()) return;
-  last_words_.emplace_front(report.time, std::move(report.last_words));
+  last_words_.emplace_front(report.time, std::move(report.final_output));
   last_words_.resize(std::min(last_words_.size(), most_last_words));
 }
 
@@ -148,7 +148,7 @@ std::vector<HookReport> HookCollector::take(Seconds now, const std::vector<Proce
   return taken;
 }
 
-std::string HookCollector::last_words(Seconds now) const {
+std::string HookCollector::final_output(Seconds now) const {
   std::string log;
   for (const auto& [time, words] : last_words_) log += now - time < longest_death ? words : "";
   return log;

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/masker/masker.hpp"
 #include "collect/local_socket.hpp"
-#include "collect/procfs.hpp"
-#include "core/hook_report.hpp"
-#include "core/masker/masker.hpp"
+#include "collect/proc/procfs.hpp"
+#include "data/hook_report.hpp"
 
 namespace oomcast::collect {
 
@@ -31,7 +31,7 @@ class HookCollector {
   [[nodiscard]] const HookStates& states() const { return states_; }
 
   /// What processes have said lately as they ended, as a log, the latest first.
-  [[nodiscard]] std::string last_words(Seconds now) const;
+  [[nodiscard]] std::string final_output(Seconds now) const;
 
   [[nodiscard]] bool is_idle() const { return connections_.empty(); }
 

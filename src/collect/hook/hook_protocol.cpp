@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace oomcast::collect {
 namespace {
@@ -188,8 +188,8 @@ HookReport parse_report(std::string_view packet, Masker& masker) {
       read_site(fields, frames, *report.snapshot);
     } else if (verb == "summary" && report.memory_summary.size() < longest_summary) {
       report.memory_summary += fields.text() + "\n";
-    } else if (verb == "said" && report.last_words.size() < longest_last_words) {
-      report.last_words += fields.long_text() + '\n';
+    } else if (verb == "said" && report.final_output.size() < longest_last_words) {
+      report.final_output += fields.long_text() + '\n';
     } else if (verb == "notice" && report.notices.size() < most_list_items) {
       report.notices.push_back(fields.text());
     } else if (verb == "census") {

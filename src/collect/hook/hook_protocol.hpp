@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "core/forecast.hpp"
-#include "core/hook_report.hpp"
-#include "core/masker/masker.hpp"
+#include "base/masker/masker.hpp"
+#include "data/forecast.hpp"
+#include "data/hook_report.hpp"
 
 namespace oomcast::collect {
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <unordered_set>
 
-#include "core/names.hpp"
-#include "core/text.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 
 namespace oomcast::collect {
 namespace {
@@ -92,7 +92,7 @@ std::map<std::string, ProcessGroup> ProcessTable::refresh() {
 
 void ProcessTable::look_at(int pid, std::uint64_t inode) {
   Entry& entry = entries_[pid];
-  entry.is_current = entry.looks > 0 && entry.inode == inode && (!entry.counts || glance_at(pid, entry));
+  entry.is_current = entry.looks > 0 && entry.inode == inode && (!entry.counts || job_row_of(pid, entry));
   auto stat = entry.is_current ? std::nullopt : read_stat(files_, pid);
   if (!stat) return;
   if (stat->key != entry.process.stat.key) entry = {};
@@ -105,7 +105,7 @@ void ProcessTable::look_at(int pid, std::uint64_t inode) {
 }
 
 /// Returns false if the process must be read in full.
-bool ProcessTable::glance_at(int pid, Entry& entry) const {
+bool ProcessTable::job_row_of(int pid, Entry& entry) const {
   const bool is_due =
       entry.looks < first_looks || (entry.looks + static_cast<unsigned>(pid)) % looks_between_readings == 0;
   const auto sizes = is_due ? std::nullopt : read_resident(files_, pid);

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "collect/cgroup_hierarchy.hpp"
+#include "collect/cgroup/cgroup.hpp"
 #include "collect/node/placement.hpp"
-#include "collect/procfs.hpp"
+#include "collect/proc/procfs.hpp"
 
 namespace oomcast::collect {
 
@@ -57,7 +57,7 @@ class ProcessTable {
   };
 
   void look_at(int pid, std::uint64_t inode);
-  bool glance_at(int pid, Entry& entry) const;
+  bool job_row_of(int pid, Entry& entry) const;
   void place(Entry& entry);
   void find_root(Entry& entry, const Entry* parent) const;
   [[nodiscard]] std::optional<int> watched_by(const Entry& entry) const;

@@ -1,15 +1,43 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <string>
 #include <vector>
 
-#include "collect/probe/probe_listener.hpp"
+#include "collect/local_socket.hpp"
 #include "collect/probe/probe_tables.hpp"
-#include "collect/procfs.hpp"
-#include "core/evidence.hpp"
+#include "collect/proc/procfs.hpp"
+#include "data/evidence.hpp"
 
 namespace oomcast::collect {
+
+/// The socket over which each probe hands in its tables. Anyone can connect, so it only says who sent what.
+class ProbeListener {
+ public:
+  struct Delivery {
+    int pid = 0;  ///< The kernel's word, not the sender's.
+    ProbeTables tables;
+  };
+
+  explicit ProbeListener(Descriptor socket) : socket_(std::move(socket)) {}
+
+  /// Can be read when `admit` has work.
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+
+  /// Empties the kernel's queue of connections, in which a probe never waits for room.
+  void admit();
+
+  /// What has arrived, in order of connection.
+  std::vector<Delivery> take();
+
+ private:
+  void receive();
+
+  Descriptor socket_;
+  std::deque<Caller> callers_;
+  std::vector<Delivery> deliveries_;
+};
 
 /// Follows the probes of a job's processes, and adds up what they say.
 class ProbeCollector {
@@ -22,7 +50,7 @@ class ProbeCollector {
   void follow(Seconds now, const std::vector<Process>& processes);
 
   /// Fills in `evidence.sites` and `evidence.probed`.
-  void read(SiteCatalog& catalog, Evidence& evidence);
+  void read(SiteCatalog& catalog, HostEvidence& evidence);
 
   /// Whether all that this process allocates is known, as of the last `read`.
   [[nodiscard]] bool covers(ProcessKey key) const;

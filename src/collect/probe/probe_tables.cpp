@@ -10,7 +10,7 @@
 #include <ctime>
 #include <span>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "probe/wire.hpp"
 
 namespace oomcast::collect {

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/descriptor.hpp"
-#include "core/sites.hpp"
+#include "base/descriptor.hpp"
+#include "data/evidence.hpp"
 
 namespace oomcast::wire {
 struct Tables;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/check.hpp"
+#include "doctor/check.hpp"
 #include "doctor/facts.hpp"
 #include "doctor/rules.hpp"
 

@@ -1,7 +1,7 @@
 #include <set>
 
-#include "core/text.hpp"
-#include "core/unit_text.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "doctor/checks/families.hpp"
 
 namespace oomcast::doctor {
@@ -120,7 +120,7 @@ void check_driver(const Case& given, Notes& notes) {
                  "Run nvidia-smi, and look at the rights on /dev/nvidia*.");
       return;
     case Driver::State::silent:
-      notes.warn(fmt::format("the NVIDIA driver gave no answer within {:g} s", given.facts.patience.count()),
+      notes.warn(fmt::format("the NVIDIA driver gave no answer within {:g} s", given.facts.timeout.count()),
                  "Without persistence mode it is slow to start: give --timeout 60s. If nvidia-smi hangs too, look for "
                  "an Xid in dmesg.");
       return;

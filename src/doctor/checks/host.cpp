@@ -1,4 +1,4 @@
-#include "core/unit_text.hpp"
+#include "base/units.hpp"
 #include "doctor/checks/families.hpp"
 
 namespace oomcast::doctor {

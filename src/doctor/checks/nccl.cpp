@@ -1,8 +1,8 @@
 #include <set>
 
-#include "core/command_line.hpp"
-#include "core/text.hpp"
-#include "core/unit_text.hpp"
+#include "base/command_line.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "doctor/checks/families.hpp"
 
 namespace oomcast::doctor {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/check.hpp"
+#include "doctor/check.hpp"
 
 namespace oomcast::doctor {
 

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "core/command_line.hpp"
+#include "base/command_line.hpp"
 #include "doctor/checks/families.hpp"
 
 namespace oomcast::doctor {

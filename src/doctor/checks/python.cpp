@@ -1,4 +1,4 @@
-#include "core/command_line.hpp"
+#include "base/command_line.hpp"
 #include "doctor/checks/families.hpp"
 
 namespace oomcast::doctor {
@@ -7,9 +7,9 @@ namespace {
 /// Even from a cold network disk a framework loads sooner, so an import that takes longer has probably hung.
 constexpr Seconds longest_import = 60s;
 
-void note_unfinished(const Python& python, const std::vector<std::string>& modules, Seconds patience, Notes& notes) {
-  const std::string detail = fmt::format("unfinished after {:g} s: {}", patience.count(), fmt::join(modules, ", "));
-  if (patience < longest_import) {
+void note_unfinished(const Python& python, const std::vector<std::string>& modules, Seconds timeout, Notes& notes) {
+  const std::string detail = fmt::format("unfinished after {:g} s: {}", timeout.count(), fmt::join(modules, ", "));
+  if (timeout < longest_import) {
     notes.add(CheckStatus::skipped, detail, std::string(wait_longer));
   } else {
     notes.warn(detail, "The last line of this shows how far it gets:",
@@ -36,7 +36,7 @@ void check_python(const Case& given, Notes& notes) {
     notes.ok(fmt::format("{} {} at {}, with {} packages", python->implementation, version, python->command,
                          python->packages.size()));
   } else if (python->start.end == Attempt::End::unfinished) {
-    notes.warn(fmt::format("{} did not start within {:g} s", python->command, given.facts.patience.count()),
+    notes.warn(fmt::format("{} did not start within {:g} s", python->command, given.facts.timeout.count()),
                fmt::format("Its file system may be slow, or a .pth file may hang. {}", wait_longer));
   } else if (python->version && *python->version < Version::of({3, 6})) {
     notes.warn(fmt::format("{} is Python {}, which is too old to inspect", python->command, version),
@@ -60,7 +60,7 @@ void check_imports(const Case& given, Notes& notes) {
                "Mend the other errors first, if there are any. This shows where it fails:",
                {fmt::format("{} -X faulthandler -c 'import {}'", shell_quoted(python->command), module)});
   }
-  if (!unfinished.empty()) note_unfinished(*python, unfinished, given.facts.patience, notes);
+  if (!unfinished.empty()) note_unfinished(*python, unfinished, given.facts.timeout, notes);
   if (!succeeded.empty()) notes.ok(fmt::format("imported: {}", fmt::join(succeeded, ", ")));
   if (notes.empty()) notes.skip("no framework is installed");
 }

@@ -7,7 +7,7 @@
 #include <bit>
 #include <optional>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace oomcast::doctor {
 namespace {

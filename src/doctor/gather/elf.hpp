@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 struct Elf;
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collect/system_files.hpp"
+#include "collect/proc/system_files.hpp"
 
 namespace oomcast::doctor {
 

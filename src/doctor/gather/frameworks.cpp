@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/environment.hpp"
-#include "core/text.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
 #include "doctor/gather/folders.hpp"
 #include "doctor/gather/mending.hpp"
 #include "doctor/library_faults.hpp"

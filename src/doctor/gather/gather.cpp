@@ -7,9 +7,9 @@
 
 #include <future>
 
-#include "core/descriptor.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "doctor/gather/frameworks.hpp"
 #include "doctor/gather/gpus.hpp"
 #include "doctor/gather/machine.hpp"
@@ -57,14 +57,14 @@ void inspect_python(const Interpreter& interpreter, const std::shared_future<Dri
 
 Facts gather(const Request& request, const Rules& rules) {
   const Deadline deadline =
-      std::chrono::steady_clock::now() + std::chrono::duration_cast<Deadline::duration>(request.patience);
+      std::chrono::steady_clock::now() + std::chrono::duration_cast<Deadline::duration>(request.timeout);
   const auto command = find_python(request.python);
   const Reaper reaper;
   const std::shared_future<Driver> driver = std::async(std::launch::async, read_driver, deadline);
 
   const collect::SystemFiles files;
   const collect::Environment variables = collect::read_environment(files, ::getpid());
-  Facts facts{.patience = request.patience,
+  Facts facts{.timeout = request.timeout,
               .variables = with_nccl_files(files, variables),
               .network = read_network(files),
               .host = read_host(files, variables),

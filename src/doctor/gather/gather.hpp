@@ -12,7 +12,7 @@ namespace oomcast::doctor {
 struct Request {
   std::optional<std::string> python;
   std::filesystem::path home;
-  Seconds patience = 2500ms;  ///< What is left of 3 s is for ending the children.
+  Seconds timeout = 2500ms;  ///< What is left of 3 s is for ending the children.
 };
 
 /// Looks at the machine and the Python, changing neither. What is not known within the patience is left unknown.

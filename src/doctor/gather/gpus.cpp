@@ -1,8 +1,8 @@
 #include "doctor/gather/gpus.hpp"
 
+#include "base/descriptor.hpp"
+#include "collect/gpu/gpu_driver.hpp"
 #include "collect/gpu/messages.hpp"
-#include "collect/gpu/nvml_helper.hpp"
-#include "core/message.hpp"
 
 namespace oomcast::doctor {
 namespace {

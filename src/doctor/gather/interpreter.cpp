@@ -5,10 +5,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/descriptor.hpp"
-#include "core/environment.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
 #include "doctor/embedded.hpp"
 #include "doctor/parse/loader_output.hpp"
 

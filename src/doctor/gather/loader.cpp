@@ -4,7 +4,7 @@
 
 #include <future>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "doctor/gather/folders.hpp"
 #include "doctor/library_faults.hpp"
 

@@ -7,9 +7,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "collect/host_limit.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "collect/cgroup/cgroup.hpp"
 #include "doctor/gather/folders.hpp"
 
 namespace oomcast::doctor {

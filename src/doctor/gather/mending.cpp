@@ -5,8 +5,8 @@
 
 #include <set>
 
-#include "core/command_line.hpp"
-#include "core/text.hpp"
+#include "base/command_line.hpp"
+#include "base/text.hpp"
 #include "doctor/gather/folders.hpp"
 #include "doctor/library_faults.hpp"
 

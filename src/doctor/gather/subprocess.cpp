@@ -11,10 +11,10 @@
 #include <map>
 #include <thread>
 
-#include "collect/procfs.hpp"
-#include "core/descriptor.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "collect/proc/procfs.hpp"
 
 namespace oomcast::doctor {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "core/spawn.hpp"
+#include "base/process.hpp"
 
 namespace oomcast::doctor {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "doctor/parse/version.hpp"
 
 namespace oomcast::doctor {

@@ -8,8 +8,8 @@
 #include <span>
 #include <tuple>
 
-#include "core/names.hpp"
-#include "core/text.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 
 namespace oomcast::doctor {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/series.hpp"
+#include "data/series.hpp"
 #include "forecast/model/shape.hpp"
 
 namespace oomcast::forecast {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "core/forecast.hpp"
+#include "data/forecast.hpp"
 #include "forecast/model/weights.hpp"
 
 namespace oomcast::forecast {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <span>
 
-#include "core/digest.hpp"
-#include "core/text.hpp"
+#include "base/digest.hpp"
+#include "base/text.hpp"
 #include "forecast/model/kernels.hpp"
 
 namespace oomcast::forecast {

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstddef>
 
-#include "core/units.hpp"
+#include "base/units.hpp"
 
 namespace oomcast::forecast {
 

@@ -1,0 +1,94 @@
+#include "analyzer/incident.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace oomcast::analyzer {
+namespace {
+
+/// A steady leak is confirmed when it has taken twice this share, with three quarters of its time still left.
+constexpr double confirming_share = 0.125;
+/// For a job that is at its limit or over it, since `--limit` is not enforced.
+constexpr double least_share_of_limit = 0.01;
+constexpr std::size_t most_checks = 4096;
+
+/// Two turns of a loop are alike if neither takes more than this many times as long as the other.
+constexpr double like_turns = 2;
+
+}  // namespace
+
+bool Confirmation::check(std::span<const Resource> endangered) {
+  bool is_confirmed = false;
+  for (const Resource& resource : endangered) {
+    if (!resource.limit) continue;
+    auto& [free, largest_loss] = headrooms_[resource.series.name];
+    if (free.size() == most_checks) free.erase(free.begin() + 1);
+    const Bytes now = *resource.limit - resource.used;
+    if (!free.empty()) largest_loss = std::max(largest_loss, free.back() - now);
+    free.push_back(now);
+
+    const Bytes start = free.front() - largest_loss;
+    const Bytes most_free_lately = std::ranges::max(std::span(free).subspan(free.size() / 2));
+    const Bytes needed = std::max(confirming_share * start, least_share_of_limit * *resource.limit);
+    is_confirmed = is_confirmed || (start - most_free_lately >= needed && most_free_lately - now >= needed);
+  }
+  return is_confirmed;
+}
+
+bool Incident::take(const Series& series, const Alert& alert, std::int64_t id) {
+  const bool is_critical = alert.level == Level::critical;
+  if (is_critical) in_danger_.insert(series.name);
+  if (alert.level < Level::warning) in_danger_.erase(series.name);
+  const bool begins = is_critical && !is_open();
+  if (begins) id_ = id;
+  if (is_critical && was_loop_running(alert)) ran_through_growth_ = true;
+  if (in_danger_.empty()) {
+    id_ = 0;
+    growing_.clear();
+    ran_through_growth_ = is_confirmed_ = is_in_long_turn_ = false;
+    confirmation_ = {};
+  }
+  return begins;
+}
+
+void Incident::note_loop(Seconds now) {
+  const Absence absence{std::exchange(loop_seen_at_, now), now};
+  while (!absences_.empty() && absences_.back().end - absences_.back().start <= absence.end - absence.start)
+    absences_.pop_back();
+  absences_.push_back(absence);
+}
+
+void Incident::update(Seconds now, std::span<const Resource> resources) {
+  growing_.clear();
+  std::ranges::copy_if(resources, std::back_inserter(growing_), [&](const Resource& resource) {
+    return resource.forecast.verdict == Verdict::leak && in_danger_.contains(resource.series.name);
+  });
+  if (loop_seen_at_ == now) is_confirmed_ = confirmation_.check(growing_);
+  is_in_long_turn_ =
+      std::ranges::any_of(growing_, [&](const Resource& each) { return spans_two_turns(now, each.forecast); });
+}
+
+std::int64_t Incident::id_for_loop() const {
+  return !growing_.empty() && (ran_through_growth_ || is_confirmed_ || is_in_long_turn_) ? id_ : 0;
+}
+
+/// A loop that asks once in each epoch is away for most of a young leak. The leak is the loop's all the same if it has
+/// run through the present turn and the one before, and these are alike.
+bool Incident::spans_two_turns(Seconds now, const Forecast& forecast) const {
+  if (absences_.empty() || !forecast.convincing) return false;
+  const Seconds last = absences_.back().end - absences_.back().start;
+  const Seconds present = now - loop_seen_at_;
+  return present >= last / like_turns && present <= like_turns * last && forecast.lasted >= present + last / 2 &&
+         last >= forecast.lasted / 4;
+}
+
+/// Not if half of the growth or more fell between two signs of the loop.
+bool Incident::was_loop_running(const Alert& alert) const {
+  const Seconds began = std::max(alert.time - alert.forecast.idle - alert.forecast.lasted, Seconds());
+  const auto covers_half = [&](const Absence& absence) {
+    return absence.end - std::max(absence.start, began) >= (alert.time - began) / 2;
+  };
+  return !covers_half({loop_seen_at_, alert.time}) && std::ranges::none_of(absences_, covers_half);
+}
+
+}  // namespace oomcast::analyzer

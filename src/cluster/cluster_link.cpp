@@ -1,0 +1,104 @@
+#include "cluster/cluster_link.hpp"
+
+#include <fmt/format.h>
+
+#include "base/process.hpp"
+#include "base/worker.hpp"
+#include "cluster/metrics.hpp"
+
+namespace oomcast::cluster {
+namespace {
+
+constexpr Seconds last_push_timeout = 2s;
+/// Other jobs are asked about again after this many samples, within the bounds below.
+constexpr double samples_between_queries = 10;
+constexpr Seconds shortest_query_period = 1s;
+constexpr Seconds longest_query_period = 1min;
+
+}  // namespace
+
+ClusterLink::ClusterLink(const ClusterSettings& settings, const std::filesystem::path& home,
+                         std::optional<http::Listener> listener, Watcher watcher, Seconds interval)
+    : watcher_(watcher),
+      interval_(interval),
+      listener_(std::move(listener)),
+      token_(listener_ ? http::new_token() : ""),
+      requests_(settings.node_name()) {
+  const http::Network& network = http::network();
+  configure(settings);
+  if (!listener_) return;
+  announce(*listener_, home);
+  auto [ours, theirs] = message_pair();
+  stop_server_ = std::move(ours);
+  server_ = thread_without_signals([this, &network, stop = std::move(theirs)] {
+    network.serve(listener_->socket.get(), stop.get(), [this](const http::Request& request) {
+      return site_.page_for(request, HttpPages::Instant::clock::now());
+    });
+  });
+}
+
+// Closing is not enough, since a child that is being started may hold a copy.
+ClusterLink::~ClusterLink() { ::shutdown(stop_server_.get(), SHUT_RDWR); }
+
+void ClusterLink::announce(const http::Listener& listener, const std::filesystem::path& home) {
+  notices_.push_back(fmt::format("serving http://{0}/metrics, and the dashboard at http://{0}/?token={1}",
+                                 listener.address.text(), token_));
+  try {
+    token_file_.emplace(home, listener, token_);
+  } catch (const std::system_error& error) {
+    notices_.push_back(fmt::format("`oomcast top` will show commands only if it is given that URL: {}", error.what()));
+  }
+}
+
+void ClusterLink::configure(const ClusterSettings& settings) {
+  http::Gate gate = settings.gate;
+  gate.own_token = token_;
+  const std::string host = host_name();
+  gate.hosts.insert(gate.hosts.end(), {host, host.substr(0, host.find('.')), settings.node_name()});
+  if (listener_) gate.hosts.push_back(listener_->address.host);
+  site_.configure(std::move(gate), settings.language);
+
+  if (const auto endpoint = settings.endpoint(settings.query_url); std::exchange(queried_, endpoint) != endpoint) {
+    const Seconds period = std::clamp(samples_between_queries * interval_, shortest_query_period, longest_query_period);
+    peer_query_.reset();
+    if (!endpoint.url.empty()) peer_query_.emplace(endpoint, watcher_, period);
+  }
+  if (const auto endpoint = settings.endpoint(settings.write_url); std::exchange(written_, endpoint) != endpoint) {
+    pusher_.reset();
+    if (!endpoint.url.empty()) pusher_.emplace(endpoint, http::network().post);
+  }
+  push_interval_ = settings.push_interval;
+}
+
+void ClusterLink::publish(NodeSnapshot board, bool is_news) {
+  board.errors[ErrorSource::query] += peer_query_ ? peer_query_->failures() : 0;
+  board.errors[ErrorSource::push] += pusher_ ? pusher_->failures() : 0;
+  board_ = std::make_shared<NodeSnapshot>(std::move(board));
+  const auto now = HttpPages::Instant::clock::now();
+  site_.show(board_, now);
+  if (is_news || !pushed_at_ || now - *pushed_at_ >= push_interval_) push();
+}
+
+void ClusterLink::push() {
+  if (!pusher_ || !board_) return;
+  pushed_at_ = HttpPages::Instant::clock::now();
+  pusher_->push(requests_.next(measures_of(*board_), std::chrono::system_clock::now()));
+}
+
+std::vector<std::string> ClusterLink::take_notices() {
+  if (const auto problem = peer_query_ ? peer_query_->take_problem() : std::nullopt)
+    notices_.push_back("cannot ask Prometheus about other jobs, and will keep trying: " + *problem);
+  if (const auto problem = pusher_ ? pusher_->take_problem() : std::nullopt)
+    notices_.push_back("remote write failed: " + *problem);
+  return std::exchange(notices_, {});
+}
+
+void ClusterLink::finish() {
+  if (!pusher_) return;
+  prometheus::Pusher& pusher = *pusher_;
+  push();
+  pusher.push(requests_.next([](const prometheus::TakeMeasure&) {}, std::chrono::system_clock::now()));
+  if (!pusher.flush(last_push_timeout)) notices_.emplace_back("the last metrics were not delivered");
+}
+
+}  // namespace oomcast::cluster

@@ -1,0 +1,157 @@
+#include "cluster/peers/leak_signatures.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+#include "cluster/peers/job_identity.hpp"
+#include "cluster/peers/peer_facts.hpp"
+
+namespace oomcast::cluster {
+namespace {
+
+constexpr double least_points = 8;
+
+}  // namespace
+
+void RankTrends::observe(Seconds time, const std::map<int, Bytes>& by_rank) {
+  std::erase_if(lines_, [&](const auto& entry) { return !by_rank.contains(entry.first); });
+  for (const auto& [rank, size] : by_rank) {
+    Line& line = lines_[rank];
+    const double later = time.count() - line.mean_time;
+    line.mean_time += later / ++line.count;
+    line.mean_size += (size.count() - line.mean_size) / line.count;
+    line.variation += later * (time.count() - line.mean_time);
+    line.covariation += later * (size.count() - line.mean_size);
+  }
+}
+
+std::optional<RankTrends::Odd> RankTrends::odd_one(BytesPerSecond growth) const {
+  std::vector<int> ranks;
+  std::vector<BytesPerSecond> rates;
+  for (const auto& [rank, line] : lines_) {
+    if (line.count < least_points || line.variation <= 0) continue;
+    ranks.push_back(rank);
+    rates.emplace_back(line.covariation / line.variation);
+  }
+  const auto fastest = std::ranges::max_element(rates);
+  if (fastest == rates.end() || *fastest < growth / 2) return std::nullopt;
+  const int rank = *(ranks.begin() + (fastest - rates.begin()));
+  const BytesPerSecond rate = *fastest;
+  rates.erase(fastest);
+  const int steady = count_steady(rate, rates);
+  return steady > 0 ? std::optional(Odd{rank, steady}) : std::nullopt;
+}
+
+namespace {
+
+/// Growth has changed its shape if its rate is off by this factor from what it was at half its age.
+constexpr double changed_rate_factor = 1.5;
+constexpr double age_between_rates = 1.2;
+
+void add_finding(const Finding& finding, const LeakSignatures::BuildIdOf& build_id_of, LeakSignature& signature) {
+  signature.cause = finding.cause;
+  signature.library = finding.library;
+  if (finding.stacks.empty()) return;
+  const std::vector<Frame>& frames = finding.stacks.front().frames;
+  signature.stack = stack_digest(frames);
+  const auto in_library = std::ranges::find_if(
+      frames, [&](const Frame& frame) { return frame.is_native() && base_name(frame.module) == finding.library; });
+  if (in_library != frames.end() && build_id_of) signature.build_id = build_id_of(in_library->module);
+}
+
+}  // namespace
+
+GrowthShape LeakSignatures::Course::follow(Seconds now, BytesPerSecond rate) {
+  const Seconds age = now - began;
+  if (rates.empty() || age > age_between_rates * rates.rbegin()->first) rates[age] = rate;
+  rates.erase(rates.begin(), rates.lower_bound(age / 2));
+  const BytesPerSecond before = rates.empty() ? rate : rates.begin()->second;
+  if (rate > changed_rate_factor * before) return GrowthShape::accelerating;
+  return before > changed_rate_factor * rate ? GrowthShape::slowing : GrowthShape::steady;
+}
+
+void LeakSignatures::inherit(const std::vector<LeakRecord>& leaks) {
+  for (const LeakRecord& leak : leaks) {
+    if (leak.rate <= BytesPerSecond()) continue;
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.leak.resource == leak.resource; });
+    entries_.push_back({leak, true});
+  }
+}
+
+void LeakSignatures::review(Seconds now, const JobIdentity& identity, const Report& report,
+                            const BuildIdOf& build_id_of) {
+  note_kills(report.events);
+  leads_.clear();
+  for (const Resource& resource : report.resources) {
+    const auto& [series, forecast] = std::tie(resource.series, resource.forecast);
+    if (!series.part_of.empty()) continue;
+    if (resource.level() == Level::resolved) take_back(series.name);
+    if (forecast.verdict != Verdict::leak || !forecast.growth) {
+      if (resource.level() == Level::resolved) courses_.erase(series.name);
+      continue;
+    }
+    Course& course = courses_.try_emplace(series.name, Course{now - forecast.lasted}).first->second;
+    LeakRecord lead{series.name,
+                    {.kind = series.kind, .shape = course.follow(now, *forecast.growth), .program = identity.program},
+                    *forecast.growth};
+    const auto finding =
+        std::ranges::find(report.findings, series.kind == Kind::host ? host_resource : series.name, &Finding::resource);
+    if (finding != report.findings.end()) add_finding(*finding, build_id_of, lead.signature);
+    if (resource.level() >= Level::warning && forecast.convincing && !forecast.peer_evidence.is_decisive) confirm(lead);
+    leads_.push_back(std::move(lead));
+  }
+  if (!wants_ranks()) ranks_ = {};
+}
+
+/// Memory falls when a worker is killed, which proves the leak and does not undo it.
+void LeakSignatures::note_kills(const std::vector<Event>& events) {
+  for (; events_seen_ < events.size(); ++events_seen_) {
+    if (!events[events_seen_].is_fatal_oom()) continue;
+    for (Entry& entry : entries_) entry.is_final = entry.is_final || entry.leak.rate > BytesPerSecond();
+  }
+}
+
+void LeakSignatures::confirm(const LeakRecord& lead) {
+  const auto is_of_resource = [&](const Entry& entry) { return entry.leak.resource == lead.resource; };
+  auto same = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    LeakSignature reshaped = entry.leak.signature;
+    reshaped.shape = lead.signature.shape;
+    return is_of_resource(entry) && reshaped == lead.signature;
+  });
+  if (same == entries_.end()) {
+    const bool stands = std::ranges::any_of(entries_, [&](const Entry& entry) {
+      return is_of_resource(entry) && !entry.is_final && entry.leak.rate > BytesPerSecond();
+    });
+    const bool says_less = stands && lead.signature.cause == Cause::unattributed;
+    if (says_less || std::cmp_greater_equal(std::ranges::count_if(entries_, is_of_resource), most_for_resource)) return;
+    same = entries_.insert(same, {lead});
+  }
+  take_back(lead.resource);
+  same->leak.rate = lead.rate;
+}
+
+void LeakSignatures::take_back(const std::string& resource) {
+  for (Entry& entry : entries_) {
+    if (entry.leak.resource == resource && !entry.is_final) entry.leak.rate = {};
+  }
+}
+
+std::vector<LeakRecord> LeakSignatures::confirmed() const {
+  std::vector<LeakRecord> leaks(entries_.size());
+  std::ranges::transform(entries_, leaks.begin(), &Entry::leak);
+  return leaks;
+}
+
+PeerEvidence LeakSignatures::peer_evidence_for(const LeakRecord& lead, const JobIdentity& identity,
+                                               const PeerFacts& knowledge) const {
+  PeerEvidence peer_evidence{.seen_in = knowledge.seen_in(identity, lead),
+                             .steady_peers = knowledge.steady_peers(identity, lead)};
+  if (const auto odd = lead.resource == host_resource ? ranks_.odd_one(lead.rate) : std::nullopt) {
+    peer_evidence.odd_rank = odd->rank;
+    peer_evidence.steady_peers = odd->steady_peers;
+  }
+  return peer_evidence;
+}
+
+}  // namespace oomcast::cluster

@@ -1,0 +1,102 @@
+#include "cluster/peers/peer_facts.hpp"
+
+#include <algorithm>
+
+#include "cluster/peers/job_identity.hpp"
+
+namespace oomcast::cluster {
+namespace {
+
+/// The same code leaks at much the same rate, within what batch sizes and machines make. Loading is far faster.
+constexpr double like_rate_factor = 3;
+/// A leak that speeds up was this much slower when it was young.
+constexpr double young_rate_factor = 30;
+
+/// Of two ranks that differ, either may be the odd one.
+constexpr std::size_t least_peers = 2;
+constexpr double steady_share_of_rate = 0.25;
+constexpr double least_share_steady = 0.75;
+
+bool agree(const std::string& one, const std::string& other) { return !one.empty() && one == other; }
+
+bool is_like(const LeakRecord& lead, const LeakRecord& known) {
+  const LeakSignature& ours = lead.signature;
+  const LeakSignature& theirs = known.signature;
+  if (ours.kind != theirs.kind) return false;
+  const bool have_stacks = !ours.stack.empty() && !theirs.stack.empty();
+  const bool is_same_library =
+      ours.cause == Cause::native_leak && theirs.cause == Cause::native_leak && agree(ours.build_id, theirs.build_id);
+  if (!is_same_library && !(have_stacks ? ours.stack == theirs.stack : agree(ours.program, theirs.program)))
+    return false;
+  const double slowest = theirs.shape == GrowthShape::accelerating ? young_rate_factor : like_rate_factor;
+  return lead.rate <= like_rate_factor * known.rate && known.rate <= slowest * lead.rate;
+}
+
+/// A sidecar is no peer of the container that trains.
+std::string circle_of(const JobIdentity& identity) {
+  return family_of(identity) + "/" + (identity.name_space.empty() ? "" : identity.container);
+}
+
+std::string member_of(const JobIdentity& identity, const std::string& resource) {
+  return identity.node + "/" + identity.id + "/" + resource;
+}
+
+}  // namespace
+
+void PeerQuestions::add(const JobIdentity& identity, const LeakRecord& lead) {
+  const auto want = [](std::set<std::string>& values, const std::string& value) {
+    if (!value.empty()) values.insert(value);
+  };
+  want(programs, lead.signature.program);
+  want(build_ids, lead.signature.build_id);
+  want(stacks, lead.signature.stack);
+  want(groups, identity.group);
+  if (!identity.group.empty()) eldest = std::min(eldest.value_or(identity.started), identity.started);
+}
+
+void PeerFacts::add_leak(const JobIdentity& identity, const LeakRecord& leak, std::optional<Moment> ended) {
+  if (leak.rate > BytesPerSecond()) precedents_.push_back({family_of(identity), leak, ended});
+}
+
+void PeerFacts::add_growth(const JobIdentity& identity, const Series& series, BytesPerSecond rate) {
+  if (is_whole_gpu(series) || series.name == host_resource)
+    peers_[{circle_of(identity), series.kind}][member_of(identity, series.name)] = rate;
+}
+
+void PeerFacts::add(const JobView& job, std::optional<Moment> ended) {
+  for (const LeakRecord& leak : job.signatures) add_leak(job.identity, leak, ended);
+  for (const Resource& resource : job.report.resources) {
+    if (!job.has_ended && resource.forecast.verdict != Verdict::unknown)
+      add_growth(job.identity, resource.series, resource.forecast.growth.value_or(BytesPerSecond()));
+  }
+}
+
+int PeerFacts::seen_in(const JobIdentity& identity, const LeakRecord& lead) const {
+  const std::string own = family_of(identity);
+  std::set<std::string_view> families;
+  for (const auto& [family, leak, ended] : precedents_) {
+    const bool is_earlier = ended && *ended <= identity.started;
+    if ((is_earlier || family != own) && is_like(lead, leak)) families.insert(family);
+  }
+  return static_cast<int>(families.size());
+}
+
+int PeerFacts::steady_peers(const JobIdentity& identity, const LeakRecord& lead) const {
+  const auto family = peers_.find({circle_of(identity), lead.signature.kind});
+  const std::string own = member_of(identity, lead.resource);
+  if (family == peers_.end() || !family->second.contains(own)) return 0;
+  std::vector<BytesPerSecond> others;
+  for (const auto& [member, rate] : family->second) {
+    if (member != own) others.push_back(rate);
+  }
+  return count_steady(lead.rate, others);
+}
+
+int count_steady(BytesPerSecond rate, const std::vector<BytesPerSecond>& others) {
+  const auto steady =
+      std::ranges::count_if(others, [&](BytesPerSecond other) { return other < steady_share_of_rate * rate; });
+  const bool is_most = static_cast<double>(steady) >= least_share_steady * static_cast<double>(others.size());
+  return others.size() >= least_peers && is_most ? static_cast<int>(steady) : 0;
+}
+
+}  // namespace oomcast::cluster

@@ -1,0 +1,50 @@
+#include "collect/proc/oom_detector.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/units.hpp"
+
+namespace oomcast::collect {
+namespace {
+
+/// The count goes up when the victim is chosen, and freeing hundreds of GiB takes it a while.
+constexpr Seconds time_to_die = 15s;
+
+/// The killer goes for large processes. A small one that ends at the same moment is a coincidence.
+constexpr double least_share_of_job = 0.02;
+
+}  // namespace
+
+std::optional<Event> OomDetector::observe(Seconds now, std::optional<double> kills,
+                                          const std::vector<ProcessUsage>& processes) {
+  if (kills && kills_ && *kills > *kills_) {
+    counted_at_ = now;
+    Bytes total;
+    for (const ProcessUsage& process : previous_) total += process.used;
+    candidates_ = previous_;
+    std::erase_if(candidates_, [&](const ProcessUsage& process) { return process.used < least_share_of_job * total; });
+    std::ranges::sort(candidates_, std::greater(), &ProcessUsage::used);
+  }
+  if (kills) kills_ = kills;
+  previous_ = processes;
+  if (!killed_lately(now)) return std::nullopt;
+
+  for (const ProcessUsage& candidate : candidates_) {
+    // Where a whole group is killed, the small ones are gone while the largest is still giving its memory back.
+    const auto process = std::ranges::find(processes, candidate.pid, &ProcessUsage::pid);
+    if (process != processes.end() && process->used > Bytes()) continue;
+    Event event{now, EventKind::oom_kill,
+                fmt::format("the kernel killed {} (pid {}) for lack of memory; it last held {}", candidate.name,
+                            candidate.pid, format_size(candidate.used))};
+    candidates_.clear();
+    return event;
+  }
+  return std::nullopt;
+}
+
+bool OomDetector::killed_lately(Seconds now) const { return counted_at_ && now - *counted_at_ <= time_to_die; }
+
+}  // namespace oomcast::collect

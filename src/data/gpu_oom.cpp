@@ -1,0 +1,78 @@
+#include "data/gpu_oom.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace oomcast {
+namespace {
+
+/// Every card has some small neighbours. They are the cause from this share of it.
+constexpr double large_neighbour_share = 0.3;
+/// Where the size of the card is not known: few have more, and those seldom have this much to spare.
+constexpr Bytes beyond_any_card = 96_GiB;
+
+/// In the order of `GpuOomCause`.
+constexpr auto cause_remarks =
+    name_list("; too little memory was left", "; the job was leaking GPU memory",
+              "; the unused cache is in pieces that are too small", "; other processes hold much of the card",
+              "; the request is larger than the card");
+
+/// How far the pool could have grown if `released` had been free too.
+Bytes room_with(Bytes released, const GpuOomFigures& figures) {
+  const Bytes room = figures.free.value_or(Bytes()) + released;
+  return figures.allowed && figures.reserved ? std::min(room, *figures.allowed - *figures.reserved) : room;
+}
+
+}  // namespace
+
+GpuOomFigures GpuOomFigures::or_else(const GpuOomFigures& fallback) const {
+  GpuOomFigures all = *this;
+  for (const auto figure :
+       {&GpuOomFigures::requested, &GpuOomFigures::allocated, &GpuOomFigures::reserved, &GpuOomFigures::free,
+        &GpuOomFigures::capacity, &GpuOomFigures::allowed, &GpuOomFigures::others}) {
+    if (!(all.*figure)) all.*figure = fallback.*figure;
+  }
+  return all;
+}
+
+GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<Bytes> leaked) {
+  if (figures.requested > figures.capacity.value_or(beyond_any_card)) return GpuOomCause::oversized_request;
+  const Bytes requested = figures.requested.value_or(Bytes());
+  const Bytes others = figures.others.value_or(Bytes());
+  const Bytes cache = figures.unused_cache().value_or(Bytes());
+  const bool would_fit_without_leak =
+      leaked && (!figures.free || *leaked + cache + room_with(Bytes(), figures) >= requested);
+  const GpuOomCause own_fault = would_fit_without_leak ? GpuOomCause::leak : GpuOomCause::full;
+  if (!figures.capacity) return own_fault;
+  const bool is_crowded =
+      others >= large_neighbour_share * *figures.capacity && others > leaked && room_with(others, figures) >= requested;
+  // A leak fills any card in the end, however well its cache is used.
+  const bool is_fragmented = !leaked && figures.requested && cache + room_with(Bytes(), figures) >= requested &&
+                             cache >= large_cache_share * figures.allowed.value_or(*figures.capacity);
+  if (is_crowded && (!is_fragmented || others > cache)) return GpuOomCause::other_process;
+  return is_fragmented ? GpuOomCause::fragmentation : own_fault;
+}
+
+std::string remarks_on(const GpuOom& oom) {
+  return std::string(cause_remarks.at(static_cast<std::size_t>(oom.cause))).append(oom.caught ? caught_remark : "");
+}
+
+std::optional<GpuOom> gpu_oom_remarked_in(std::string_view line) {
+  if (contains(line, caught_remark)) return GpuOom{.caught = true};
+  for (std::size_t i = 0; i < cause_remarks.size(); ++i) {
+    if (contains(line, cause_remarks.at(i))) return GpuOom{.cause = static_cast<GpuOomCause>(i)};
+  }
+  return std::nullopt;
+}
+
+std::string_view problem_kind_of(GpuOomCause cause) {
+  switch (cause) {
+    case GpuOomCause::fragmentation: return "gpu-oom-fragmentation";
+    case GpuOomCause::other_process: return "gpu-oom-other-process";
+    case GpuOomCause::oversized_request: return "gpu-oom-oversized-request";
+    default: return "gpu-oom";
+  }
+}
+
+}  // namespace oomcast

@@ -1,0 +1,76 @@
+#include "data/masking.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/command_line.hpp"
+#include "base/text.hpp"
+
+namespace oomcast {
+namespace {
+
+void mask_each(const Masker& masker, auto&... texts) { ((texts = masker.text(texts)), ...); }
+
+void mask_frame(Frame& frame, const Masker& masker) { mask_each(masker, frame.module, frame.function, frame.file); }
+
+void mask_explanation(Explanation& explanation, const Masker& masker) {
+  for (Problem& problem : explanation.problems) mask_each(masker, problem.evidence);
+  for (Problem& problem : explanation.warnings) mask_each(masker, problem.evidence);
+  if (explanation.unexplained) mask_each(masker, explanation.unexplained->evidence);
+}
+
+/// The first line may be in the middle of a string, so each is read alone, unless its statement plainly goes on.
+void mask_source(std::span<std::string> lines, const Masker& masker) {
+  for (; !lines.empty(); lines = lines.subspan(1)) {
+    const std::string_view first = trim(lines.front());
+    const auto together = first.empty() || !contains("([{\\", first.substr(first.size() - 1)) ? lines.first(1) : lines;
+    const std::string masked = masker.code(fmt::format("{}\n", fmt::join(together, "\n")));
+    std::string_view rest = masked;
+    for (std::string& line : together) {
+      line = rest.substr(0, rest.find('\n'));
+      rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+    }
+  }
+}
+
+}  // namespace
+
+void mask_finding(Finding& finding, const Masker& masker) {
+  mask_each(masker, finding.library, finding.process_name, finding.phase);
+  if (finding.holder) mask_each(masker, finding.holder->path, finding.holder->type);
+  for (auto* const frame : {&finding.place, &finding.allocator, &finding.generator}) {
+    if (*frame) mask_frame(**frame, masker);
+  }
+  for (Advice& advice : finding.advice) {
+    for (std::string& argument : advice.arguments) mask_each(masker, argument);
+  }
+  // The stacks of a finding share most of their frames.
+  std::map<Frame, Frame> masked;
+  for (StackGrowth& stack : finding.stacks) {
+    for (Frame& frame : stack.frames) {
+      const auto [known, is_new] = masked.try_emplace(frame, frame);
+      if (is_new) mask_frame(known->second, masker);
+      frame = known->second;
+    }
+  }
+}
+
+void mask_stored_report(Report& report, const Masker& masker) {
+  Masker informed = masker;
+  if (report.run) {
+    informed.add_command(arguments_in(report.run->command));
+    report.run->command = masked_command(report.run->command, informed);
+  }
+  for (Event& event : report.events) mask_each(informed, event.detail, event.memory_summary);
+  for (ProcessSummary& process : report.processes) mask_each(informed, process.last.name);
+  for (std::string& notice : report.notices) mask_each(informed, notice);
+  for (Finding& finding : report.findings) mask_finding(finding, informed);
+  for (auto& [name, value] : report.environment) mask_each(informed, value);
+  mask_explanation(report.explanation, informed);
+  for (SourceLines& source : report.sources) {
+    mask_each(informed, source.file);
+    mask_source(source.lines, informed);
+  }
+}
+
+}  // namespace oomcast

@@ -1,0 +1,91 @@
+// How well forecasters did on traces whose ending is known. docs/model.md defines the measures.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/names.hpp"
+#include "base/units.hpp"
+#include "data/profile.hpp"
+
+namespace oomcast {
+
+struct Score {
+  std::string name;
+  int leaks = 0;
+  int caught = 0;
+  int healthy = 0;
+  int false_alerts = 0;
+  std::optional<Seconds> lead;       ///< The median, over the leaks that were caught.
+  std::optional<double> time_error;  ///< Likewise, as a share of the time that was really left.
+  std::optional<double> coverage;    ///< How often the interval held the truth.
+
+  [[nodiscard]] std::optional<double> caught_share() const { return share(caught, leaks); }
+  [[nodiscard]] std::optional<double> false_share() const { return share(false_alerts, healthy); }
+
+  [[nodiscard]] std::optional<double> accuracy() const {
+    if (leaks == 0 || healthy == 0) return std::nullopt;
+    return (1.0 * caught / leaks + 1 - 1.0 * false_alerts / healthy) / 2;
+  }
+
+ private:
+  static std::optional<double> share(int part, int whole) {
+    return whole > 0 ? std::optional(1.0 * part / whole) : std::nullopt;
+  }
+};
+
+/// The forecast of the next five minutes' usage, while memory leaks.
+struct PathScore {
+  double error = 0;     ///< The mean, in headrooms.
+  double rise = 0;      ///< The forecast rise over the real one. Under 1, the forecast lags.
+  double coverage = 0;  ///< How often the band held the truth.
+};
+
+struct Evaluation {
+  std::string model;
+  int traces = 0;  ///< Zero if they were generated.
+  std::vector<Score> scores;
+  std::optional<PathScore> paths;
+};
+
+/// A candidate beside the active model, on one set of traces.
+struct ModelComparison {
+  std::string traces;
+  Score active;
+  Score candidate;
+  bool is_no_worse = false;
+};
+
+inline bool wins_all(const std::vector<ModelComparison>& contests) {
+  return std::ranges::all_of(contests, &ModelComparison::is_no_worse);
+}
+
+// What `oomcast model list` shows.
+
+/// `previous` is what a rollback makes active.
+enum class ModelRole : std::uint8_t { active, candidate, previous, unused };
+template <>
+inline constexpr auto names<ModelRole> = name_list("active", "candidate", "previous", "unused");
+
+struct Inventory {
+  struct ModelEntry {
+    std::string id;
+    ModelRole role = ModelRole::unused;
+    std::string file;  ///< Empty for the built-in one.
+    std::string origin;
+    std::string problem;  ///< Why it cannot be used.
+  };
+
+  struct ProfileEntry {
+    Profile profile;
+    std::string file;
+  };
+
+  std::vector<ModelEntry> models;
+  std::vector<ProfileEntry> profiles;
+};
+
+}  // namespace oomcast

@@ -1,0 +1,182 @@
+// Why a job failed, as its own words tell it.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "base/units.hpp"
+#include "data/curve.hpp"
+#include "data/finding.hpp"
+#include "data/forecast.hpp"
+#include "data/series.hpp"
+
+namespace oomcast {
+
+struct Problem {
+  std::string kind;  ///< Empty for a failure that no signature knows.
+  std::string summary;
+  std::optional<std::int64_t> line;
+  std::string evidence;
+  std::optional<Bytes> requested;
+  std::string arithmetic;  ///< What the figures of an out-of-memory message add up to.
+  std::string history;     ///< What the memory did before, if it was watched.
+  std::string advice;
+
+  friend bool operator==(const Problem&, const Problem&) = default;
+};
+
+struct Explanation {
+  std::vector<Problem> problems;  ///< The root cause first.
+  std::vector<Problem> warnings;  ///< What the job got past, in the order of the log.
+  /// A failure that no signature knows, unless the root cause is certain all the same.
+  std::optional<Problem> unexplained;
+
+  [[nodiscard]] bool has_failure() const { return !problems.empty() || unexplained; }
+
+  friend bool operator==(const Explanation&, const Explanation&) = default;
+};
+
+// All that is known of a job or a log: what recordings keep, and what text and JSON are made from.
+
+enum class RunState : std::uint8_t {
+  running,
+  finished,     ///< The job ended while it was watched.
+  detached,     ///< `watch` was stopped, and the job went on.
+  interrupted,  ///< The watcher was killed, so the recording has no end.
+};
+template <>
+inline constexpr auto names<RunState> = name_list("running", "finished", "detached", "interrupted");
+
+/// How a job ended. Only its parent learns the code or the signal.
+struct JobExit {
+  std::optional<int> code;
+  std::optional<int> signal;
+  bool oom_killed = false;
+
+  /// As a shell gives it.
+  [[nodiscard]] int status() const { return signal ? 128 + *signal : code.value_or(0); }
+
+  /// Whoever has pressed Ctrl-C knows.
+  [[nodiscard]] bool has_failed() const { return status() != 0 && status() != 128 + SIGINT; }
+
+  /// Failed without having been asked to stop.
+  [[nodiscard]] bool has_crashed() const {
+    return has_failed() && status() != 128 + SIGTERM && status() != 128 + SIGHUP;
+  }
+};
+
+struct Run {
+  std::string id;
+  std::string command;  ///< With secrets masked.
+  std::string host;
+  int pid = 0;
+  std::chrono::sys_seconds started;
+  Seconds duration{};
+  RunState state = RunState::running;
+  JobExit exit;
+};
+
+struct GaugeSummary {
+  Gauge last;
+  double peak = 0;
+};
+
+struct ProcessSummary {
+  ProcessUsage last;
+  Bytes peak;
+};
+
+/// What a candidate model would have said.
+struct Shadow {
+  struct CandidateAlert {
+    std::string resource;
+    Seconds time{};
+    Level level = Level::info;
+    Forecast forecast;
+  };
+
+  std::string active;  ///< The ids of the two models.
+  std::string candidate;
+  std::vector<CandidateAlert> alerts;  ///< In order of time.
+};
+
+/// The lines around one that a finding names, as they were when it was first named.
+struct SourceLines {
+  std::string file;
+  int line = 0;
+  int first_line = 0;
+  std::vector<std::string> lines;
+  bool is_newer_than_job = false;  ///< So they may not be the lines that ran.
+
+  friend bool operator==(const SourceLines&, const SourceLines&) = default;
+};
+
+struct Report {
+  std::optional<Run> run;  ///< Empty for a replayed log.
+  std::vector<Resource> resources;
+  std::vector<Event> events;
+  std::vector<GaugeSummary> gauges;
+  std::vector<ProcessSummary> processes;  ///< The largest, by peak.
+  std::vector<std::string> notices;
+  std::vector<Finding> findings;  ///< Fastest first. Empty unless memory leaks.
+  std::optional<Shadow> shadow;
+  Explanation explanation;  ///< Empty unless the job has failed.
+  std::vector<SourceLines> sources;
+  Labels environment;                             ///< Of the machine and the job; variables go by their own names.
+  std::shared_ptr<const CurveStore> curve_store;  ///< May be null. That of a live job goes on growing.
+  bool hides_findings = false;                    ///< From a visitor who is not the job's owner.
+
+  /// Empty if there is none.
+  [[nodiscard]] std::optional<Curve> curve_of(const std::string& series) const {
+    return curve_store ? curve_store->curve_of(series) : std::nullopt;
+  }
+
+  /// Null if none were kept.
+  [[nodiscard]] const SourceLines* source_of(const Finding& finding) const {
+    const auto found = std::ranges::find_if(sources, [&](const SourceLines& source) {
+      return finding.place && source.file == finding.place->file && source.line == finding.place->line;
+    });
+    return found != sources.end() ? &*found : nullptr;
+  }
+
+  /// `leak` if any resource leaks, otherwise `stable` if any could be judged.
+  [[nodiscard]] Verdict verdict() const {
+    Verdict worst = Verdict::unknown;
+    for (const Resource& resource : resources) worst = std::max(worst, resource.forecast.verdict);
+    return worst;
+  }
+
+  [[nodiscard]] bool leaks() const { return verdict() == Verdict::leak; }
+};
+
+/// Higher for a resource that is more at risk.
+inline auto urgency_of(const Resource& resource) {
+  const Forecast& forecast = resource.forecast;
+  return std::tuple(resource.series.part_of.empty(), resource.level(), forecast.verdict == Verdict::leak,
+                    forecast.time_left ? -forecast.time_left->expected : Seconds::min(),
+                    resource.limit ? resource.used / *resource.limit : 0);
+}
+
+/// The resource to speak of if there is room for only one. Null if there is none.
+inline const Resource* most_pressing(const std::vector<Resource>& resources) {
+  const auto worst = std::ranges::max_element(resources, {}, urgency_of);
+  return worst != resources.end() ? &*worst : nullptr;
+}
+
+/// What is known of a job's surroundings when watching begins.
+struct StartInfo {
+  std::optional<Bytes> limit;
+  std::string limit_source;
+  std::optional<Bytes> free;  ///< What can be had right now.
+  std::vector<std::string> gpu_models;
+  std::string gpu_problem;  ///< Why there are no GPUs.
+};
+
+}  // namespace oomcast

@@ -1,0 +1,158 @@
+// What is measured: series, their samples, and the lesser figures recorded beside them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/names.hpp"
+#include "base/units.hpp"
+#include "data/advice.hpp"
+#include "data/gpu_oom.hpp"
+
+namespace oomcast {
+
+enum class Kind : std::uint8_t { host, gpu };
+template <>
+inline constexpr auto names<Kind> = name_list("host", "gpu");
+
+enum class Source : std::uint8_t { procfs, nvml, log, pytorch, tensorflow, jax };
+template <>
+inline constexpr auto names<Source> = name_list("procfs", "nvml", "log", "pytorch", "tensorflow", "jax");
+
+constexpr bool is_framework(std::optional<Source> source) { return source >= Source::pytorch; }
+
+using Labels = std::map<std::string, std::string>;
+
+/// A pool of memory, or one process's part of it.
+struct Series {
+  Kind kind = Kind::host;
+  std::string name;     ///< The key: unique within a run, and the same for as long as the series lasts.
+  std::string part_of;  ///< The series that is the sum of this one and its siblings, if any.
+  Labels labels;
+};
+
+/// The endings of the names of a GPU's side series, as in `gpu0.split`.
+inline constexpr std::string_view split_suffix = ".split";      ///< Holes in the cache that the allocator cannot use.
+inline constexpr std::string_view outside_suffix = ".outside";  ///< What the job holds beside its framework's pool.
+
+/// Where a log has several series for the same memory, what tells them apart follows this, as in `gpu0@run 2`.
+inline constexpr char qualifier_mark = '@';
+
+inline bool is_whole_gpu(const Series& series) {
+  return series.kind == Kind::gpu && series.part_of.empty() && !series.name.ends_with(split_suffix) &&
+         !series.name.ends_with(outside_suffix);
+}
+
+/// Whether growth of this series means that the job holds ever more of a GPU, in its framework's pool or beside it.
+inline bool is_gpu_usage(const Series& series) {
+  return series.kind == Kind::gpu && series.part_of.empty() && !series.name.ends_with(split_suffix);
+}
+
+/// `gpu0`, for that series and for its side series.
+inline std::string gpu_name_of(const Series& series) {
+  return is_whole_gpu(series) ? series.name : series.name.substr(0, series.name.rfind('.'));
+}
+
+/// `GPU 0` for `gpu0`.
+inline std::string gpu_title(const std::string& name) { return "GPU " + name.substr(std::string_view("gpu").size()); }
+
+/// How hard a GPU works.
+struct GpuActivity {
+  std::optional<float> utilization_percent;
+  std::optional<float> temperature_c;
+
+  /// Takes the value of a gauge, if it is one of these.
+  void note(std::string_view gauge, double value) {
+    if (gauge == "utilization_percent") utilization_percent = static_cast<float>(value);
+    if (gauge == "temperature_c") temperature_c = static_cast<float>(value);
+  }
+};
+
+struct Sample {
+  Seconds time{};
+  Bytes used;
+  std::optional<Bytes> limit;        ///< How high `used` can go. It moves with what the neighbours take.
+  std::optional<Bytes> peak;         ///< The highest usage since the previous sample, where the source knows it.
+  std::optional<std::int64_t> step;  ///< How many training steps are done.
+  std::string phase;
+  Source source = Source::log;
+  std::optional<std::int64_t> last_step;  ///< At which the job means to end.
+  GpuActivity activity;
+
+  [[nodiscard]] Bytes highest() const { return peak && *peak > used ? *peak : used; }
+};
+
+struct Reading {
+  Series series;
+  Sample sample;
+};
+
+/// A figure that is recorded but not forecast, such as `threads` of `job` or `temperature_c` of `gpu0`.
+struct Gauge {
+  std::string subject;
+  std::string name;
+  double value = 0;
+};
+
+/// One process's part of the job's host memory.
+struct ProcessUsage {
+  int pid = 0;
+  std::uint64_t start_ticks = 0;  ///< Tells apart two processes that had the same pid.
+  std::string name;
+  Bytes used;
+};
+
+enum class EventKind : std::uint8_t {
+  oom_kill,
+  gpu_xid,
+  gpu_ecc,
+  gpu_lost,
+  gpu_unresponsive,
+  gpu_oom,
+  gpu_stray_context,
+  gpu_left_behind,
+  rescue,
+  stopped
+};
+template <>
+inline constexpr auto names<EventKind> =
+    name_list("oom-kill", "gpu-xid", "gpu-ecc", "gpu-lost", "gpu-unresponsive", "gpu-oom", "gpu-stray-context",
+              "gpu-left-behind", "rescue", "stopped");
+
+/// Something that happened, as opposed to something that is forecast.
+struct Event {
+  Seconds time{};
+  EventKind kind = EventKind::oom_kill;
+  std::string detail;
+  std::optional<AdviceId> advice;
+  std::string memory_summary;  ///< The framework's own table, for `gpu_oom`.
+  std::optional<GpuOom> gpu_oom;
+
+  /// oomcast has done this to the job, to save it.
+  [[nodiscard]] bool is_our_doing() const { return kind == EventKind::rescue || kind == EventKind::stopped; }
+
+  /// The job has caught an error and gone on. That is recorded, and is no reason to interrupt anyone.
+  [[nodiscard]] bool was_caught() const { return gpu_oom && gpu_oom->caught; }
+
+  /// A process has died for lack of memory.
+  [[nodiscard]] bool is_fatal_oom() const {
+    return kind == EventKind::oom_kill || (kind == EventKind::gpu_oom && !was_caught());
+  }
+};
+
+/// All that a collector saw at one moment.
+struct Observation {
+  Seconds time{};
+  std::vector<Reading> readings;   ///< Parts come before the series that they belong to.
+  std::vector<std::string> ended;  ///< Series that will get no more samples.
+  std::vector<Gauge> gauges;
+  std::vector<ProcessUsage> processes;
+  std::vector<Event> events;
+  std::vector<std::string> notices;  ///< What the user should know about the measuring itself.
+};
+
+}  // namespace oomcast

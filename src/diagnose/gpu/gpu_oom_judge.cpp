@@ -1,0 +1,138 @@
+#include "diagnose/gpu/gpu_oom_judge.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/units.hpp"
+
+namespace oomcast::diagnose {
+namespace {
+
+/// A process that dies of its error is gone by then, unless it saves a large checkpoint first.
+constexpr Seconds death_timeout = 1min;
+/// One that shows no sign of work is said to have gone on only by then.
+constexpr Seconds cleanup_timeout = 10min;
+
+/// A job may skip a batch that does not fit many times an hour. The gap between such events starts here, and doubles.
+constexpr Seconds first_gap = 1min;
+
+/// Empty if nothing leaks there. An unknown GPU may be any.
+std::optional<Bytes> leaked_on(const std::string& gpu, std::span<const Leak> leaks) {
+  std::optional<Bytes> most;
+  for (const auto& [series, growth] : leaks) {
+    if (is_gpu_usage(series) && (gpu.empty() || gpu_name_of(series) == gpu))
+      most = std::max(most, std::optional(growth.rate * growth.lasted));
+  }
+  return most;
+}
+
+AdviceId advice_on(GpuOomCause cause) {
+  switch (cause) {
+    case GpuOomCause::leak: return AdviceId::gpu_leak;
+    case GpuOomCause::fragmentation: return AdviceId::expandable_segments;
+    case GpuOomCause::other_process: return AdviceId::gpu_neighbour;
+    case GpuOomCause::oversized_request: return AdviceId::gpu_oversized;
+    default: return AdviceId::gpu_full;
+  }
+}
+
+/// `, asking for 2 GiB: 14 GiB allocated, 15 GiB reserved, 600 MiB free`
+std::string figures_text(const GpuOomFigures& figures) {
+  std::string text = figures.requested ? ", asking for " + format_size(*figures.requested) : "";
+  std::string_view separator = ": ";
+  for (const auto& [size, label] : {std::pair{figures.allocated, "allocated"},
+                                    {figures.reserved, "reserved"},
+                                    {figures.allowed, "allowed"},
+                                    {figures.free, "free"}}) {
+    if (size) text += fmt::format("{}{} {}", std::exchange(separator, ", "), format_size(*size), label);
+  }
+  return text;
+}
+
+}  // namespace
+
+void GpuOomJudge::add(Failure failure, const HookStates& states, std::span<const Leak> leaks) {
+  Pending& pending = pending_[failure.pid];
+  // The hook tells of an error once when it is raised, and again if it has ended the process.
+  const bool is_repeat = failure.is_uncaught && pending.count > 0 && !pending.has_gone_on &&
+                         failure.figures.requested == pending.failure.figures.requested;
+  if (is_repeat) failure.time = pending.failure.time;
+  const auto pids = std::views::keys(states);
+  pending = {.failure = failure,
+             .count = pending.count + (is_repeat ? 0 : 1),
+             .leaked = std::max(is_repeat ? pending.leaked : std::nullopt, leaked_on(failure.gpu, leaks)),
+             .contemporaries = {pids.begin(), pids.end()}};
+}
+
+/// The process is at work again, or it has ended and a new one trains in its place.
+bool GpuOomJudge::shows_progress(Seconds now, const HookStates& states, Pending& pending) {
+  const Failure& failure = pending.failure;
+  const auto own = states.find(failure.pid);
+  if (own == states.end()) {
+    return std::ranges::any_of(
+        states, [&](const auto& entry) { return entry.second.step && !pending.contemporaries.contains(entry.first); });
+  }
+  if (own->second.step > failure.step) return true;
+  if (failure.is_uncaught) return false;
+  // A server takes no steps, so its allocations must tell. The first of them may be part of its cleaning up.
+  double allocations = 0;
+  for (const DeviceUsage& device : own->second.devices) allocations += device.allocations.value_or(0);
+  if (now - failure.time < death_timeout) pending.allocations = allocations;
+  return (!failure.step && allocations > pending.allocations) || now - failure.time >= cleanup_timeout;
+}
+
+std::vector<Event> GpuOomJudge::review(Seconds now, const HookStates& states) {
+  std::vector<Event> events;
+  bool has_caught_event = false;
+  for (auto entry = pending_.begin(); entry != pending_.end();) {
+    Pending& pending = entry->second;
+    const Failure& failure = pending.failure;
+    pending.has_gone_on = pending.has_gone_on || shows_progress(now, states, pending);
+    const bool is_alive = states.contains(failure.pid) && !failure.is_uncaught;
+    const bool is_overdue = now - failure.time >= death_timeout;
+    pending.has_lived_on = pending.has_lived_on || (is_overdue && is_alive);
+    const bool has_died = is_overdue && !pending.has_lived_on;
+    const bool is_due = pending.has_gone_on ? now >= next_caught_event_ : has_died;
+    if (is_due) events.push_back(event_of(pending, pending.has_gone_on));
+    has_caught_event = has_caught_event || (is_due && pending.has_gone_on);
+    entry = is_due ? pending_.erase(entry) : std::next(entry);
+  }
+  if (has_caught_event) {
+    gap_ = std::max(first_gap, 2 * gap_);
+    next_caught_event_ = now + gap_;
+  }
+  return events;
+}
+
+std::vector<Event> GpuOomJudge::finish(bool may_be_fatal, std::span<const Leak> leaks) {
+  std::vector<Event> events;
+  for (Pending& pending : pending_ | std::views::values) {
+    // A launch script may hide the status of a process that has died, so the hook's word counts for more.
+    const bool is_fatal = !pending.has_gone_on && (may_be_fatal || pending.failure.is_uncaught);
+    if (is_fatal) pending.leaked = std::max(pending.leaked, leaked_on(pending.failure.gpu, leaks));
+    events.push_back(event_of(pending, !is_fatal));
+  }
+  pending_.clear();
+  std::ranges::stable_sort(events, {}, &Event::time);
+  return events;
+}
+
+Event GpuOomJudge::event_of(const Pending& pending, bool caught) {
+  const Failure& failure = pending.failure;
+  const GpuOom oom{failure.figures, cause_of(failure.figures, pending.leaked), caught};
+  std::string detail = fmt::format("pid {} ran out of GPU memory", failure.pid);
+  if (!failure.gpu.empty()) detail += " on " + gpu_title(failure.gpu);
+  detail += figures_text(failure.figures);
+  if (pending.count > 1) detail += fmt::format("; this is the last of {} such errors", pending.count);
+  detail += remarks_on(oom);
+  return {.time = failure.time,
+          .kind = EventKind::gpu_oom,
+          .detail = std::move(detail),
+          .advice = caught ? std::nullopt : std::optional(advice_on(oom.cause)),
+          .memory_summary = failure.memory_summary,
+          .gpu_oom = oom};
+}
+
+}  // namespace oomcast::diagnose

@@ -1,0 +1,191 @@
+// One JSON object a line: `wandb-events.jsonl`, and home-made logs.
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/text.hpp"
+#include "logs/columns/habits.hpp"
+#include "logs/columns/records.hpp"
+#include "logs/formats/formats.hpp"
+#include "logs/formats/json_events.hpp"
+#include "logs/stamp_clock.hpp"
+#include "logs/text_file.hpp"
+#include "logs/values/amounts.hpp"
+
+namespace oomcast::logs {
+namespace {
+
+constexpr std::size_t bytes_surveyed = 1U << 16U;
+
+bool is_json(std::string_view head) {
+  if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
+  head = trim(head.substr(0, bytes_surveyed));
+  return head.starts_with('{') || (head.starts_with('[') && trim(head.substr(1)).find_first_of("[{") == 0) ||
+         (contains(head, "\n{\"") && contains(head, "\"_timestamp\""));
+}
+
+/// An object's scalars under flat keys, such as `gpu.used`.
+class FlatObject : public JsonEvents {
+ public:
+  using JsonEvents::JsonEvents;
+
+ protected:
+  bool parse(std::string_view text) {
+    const auto attempt = [&](std::string_view json) {
+      on_begin();
+      return nlohmann::json::sax_parse(json, this);
+    };
+    // Python writes these, although JSON has no such numbers.
+    return trim(text).starts_with('{') &&
+           (attempt(text) ||
+            attempt(replaced(replaced(replaced(text, "NaN", "null"), "-Infinity", "null"), "Infinity", "null")));
+  }
+
+  virtual void on_begin() {}
+  virtual void on_value(const std::string& key, std::optional<double> number, const std::string& text) = 0;
+  virtual void on_listed_value(const std::string& /*key*/) {}
+
+  static std::string spelling_of(std::optional<double> number, const std::string& text) {
+    return number ? fmt::format("{}", *number) : text;
+  }
+
+ private:
+  void on_scalar(std::optional<double> number, const std::string& text) final {
+    key_.clear();
+    bool is_listed = false;
+    for (const std::string& part : path()) {
+      is_listed = is_listed || part.empty();
+      if (!key_.empty() && !part.empty()) key_ += '.';
+      key_ += part;
+    }
+    is_listed ? on_listed_value(key_) : on_value(key_, number, text);
+  }
+
+  std::string key_;
+};
+
+/// Learns from the first lines which key is the time, and which tell GPUs or processes apart.
+class Survey final : public FlatObject {
+ public:
+  std::string time_key;
+  std::map<std::string, Role> subject_keys;
+
+  Survey(std::string_view head, Feed& feed) : FlatObject(feed.remarks()), time_key(feed.options().time) {
+    for (const std::string_view line : words(head.substr(head.starts_with("\xef\xbb\xbf") ? 3 : 0), "\r\n"))
+      parse(line);
+    for (const auto& [key, texts] : values_) {
+      const Meaning meaning = meaning_of(key);
+      const std::vector<std::string_view> cells(texts.begin(), texts.end());
+      const bool is_subject = meaning.role == Role::gpu || meaning.role == Role::subject;
+      if (is_subject && count_distinct(cells) > 1 && tells_apart(meaning, cells)) subject_keys[key] = meaning.role;
+      if (meaning.role != Role::time || !feed.options().time.empty()) continue;
+      const auto numbers = numbers_in(cells);
+      const bool is_date = read_stamp(cells.front()) || (!numbers.empty() && numbers.front() > 1e9);
+      if (meaning.is_exact || (time_key.empty() && (is_date || runs_one_way(cells)))) time_key = key;
+    }
+  }
+
+ private:
+  void on_value(const std::string& key, std::optional<double> number, const std::string& text) override {
+    values_[key].push_back(spelling_of(number, text));
+  }
+
+  std::map<std::string, std::vector<std::string>> values_;
+};
+
+class JsonLines final : public FlatObject {
+ public:
+  JsonLines(const Survey& survey, Feed& feed)
+      : FlatObject(feed.remarks()), survey_(&survey), feed_(&feed), records_(feed), clock_(feed) {}
+
+  void take(const Line& line) {
+    line_ = line.number;
+    Remarks& remarks = feed_->remarks();
+    const bool is_read = parse(line.text);
+    const bool is_counted = survey_->time_key.empty() && feed_->options().interval;
+    if (!is_read && !line.is_cut) {
+      remarks.reject_row(line_, "this is not one JSON object a line; `jq -c '.[]'` makes that of an array");
+    } else if (!is_read || !records_.has_usage()) {
+      if (!is_read || lacks_value_) remarks.skip_row(line_);
+    } else if (time_ || is_counted) {
+      if (!time_) {
+        time_ =
+            static_cast<double>(rows_[{subject_.gpu, subject_.qualifier}]++) * feed_->options().interval.value_or(0s);
+      }
+      records_.feed(time_.value_or(0s), line_, subject_);
+    } else if (survey_->time_key.empty()) {
+      throw remarks.error(
+          line_, "no key holds a time; give the time between lines, as in --interval 1s, or name the key with --time");
+    } else {
+      remarks.skip_row(line_);
+    }
+  }
+
+  void finish() { records_.finish(); }
+
+ private:
+  void on_begin() override {
+    records_.discard();
+    time_.reset();
+    subject_ = {};
+    lacks_value_ = false;
+  }
+
+  void on_value(const std::string& key, std::optional<double> number, const std::string& text) override {
+    const auto amount = number || text.empty() ? std::nullopt : read_amount(text);
+    const auto unit = amount ? unit_named(amount->unit) : std::nullopt;
+    const Meaning& meaning = amount && unit ? set_with_unit(key, *amount, *unit) : records_.set(key, number);
+    lacks_value_ = lacks_value_ || (meaning.role == Role::usage && !number && !unit);
+    if (key == survey_->time_key)
+      time_ = number ? from_count(*number, meaning.time_unit.value_or(1s)) : clock_.read(text, line_);
+    if (const auto found = survey_->subject_keys.find(key); found != survey_->subject_keys.end()) {
+      const std::string value = shortened(printable(spelling_of(number, text)), 120);
+      const auto gpu = found->second == Role::gpu ? gpu_number_in(value) : std::nullopt;
+      if (gpu) subject_.gpu = gpu;
+      if (!gpu) subject_.qualifier += (subject_.qualifier.empty() ? "" : ", ") + (number ? key + " " + value : value);
+    }
+  }
+
+  const Meaning& set_with_unit(const std::string& key, const Amount& amount, Unit unit) {
+    const auto stated = meaning_of(key).unit;
+    if (!stated || stated->is_percent() || unit.is_percent())
+      return records_.set(fmt::format("{} [{}]", key, amount.unit), amount.number);
+    return records_.set(key, amount.number * (unit.size / stated->size));
+  }
+
+  void on_listed_value(const std::string& key) override {
+    if (records_.set("a list of " + key, std::nullopt).role == Role::usage) {
+      feed_->remarks().note(
+          fmt::format("{} is within a list, and was left out; give each GPU or process a line", excerpt(key)));
+    }
+  }
+
+  const Survey* survey_;
+  Feed* feed_;
+  Records records_;
+  StampClock clock_;
+  std::optional<Seconds> time_;
+  RowSubject subject_;
+  bool lacks_value_ = false;
+  std::int64_t line_ = 0;
+  std::map<std::pair<std::optional<int>, std::string>, std::int64_t> rows_;  ///< By subject, in a log without times.
+};
+
+void read_json_lines(Input input, Feed& feed) {
+  if (trim(input.peek(1024)).starts_with('['))
+    throw feed.remarks().error("is a JSON array; for one object a line, pipe it in through `jq -c '.[]'`");
+  const Survey survey(input.peek(bytes_surveyed), feed);
+  JsonLines reader(survey, feed);
+  LineReader lines(std::move(input));
+  while (const auto line = lines.next()) {
+    if (!trim(line->text).empty()) reader.take(*line);
+  }
+  reader.finish();
+}
+
+}  // namespace
+
+const Format json_lines{is_json, read_json_lines};
+
+}  // namespace oomcast::logs

@@ -1,0 +1,27 @@
+// The JSON that scripts rely on. Fields are added, never renamed or removed; docs/json.md lists them.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "data/comparison.hpp"
+#include "data/model_scores.hpp"
+#include "data/node_snapshot.hpp"
+#include "data/report.hpp"
+
+namespace oomcast::report {
+
+std::string report_json(const Report& report);
+std::string explanation_json(const Explanation& explanation);
+std::string comparison_json(const Comparison& comparison);
+
+/// For `runs` and `status`.
+std::string reports_json(std::span<const Report> reports);
+
+/// For /api/jobs. Unless `shows_code`, it has no command line, path or stack.
+std::string snapshot_json(const NodeSnapshot& board, bool shows_code);
+
+std::string evaluation_json(const Evaluation& evaluation);
+std::string inventory_json(const Inventory& inventory);
+
+}  // namespace oomcast::report

@@ -1,0 +1,234 @@
+#include "report/words/phrases.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cctype>
+#include <cstring>
+#include <ctime>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "data/outcome.hpp"
+
+namespace oomcast::report {
+namespace {
+
+std::string heading(std::string_view name, Tone tone, const Style& style) {
+  constexpr std::size_t width = 8;
+  std::string upper(name);
+  for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return style.paint(tone, upper) + std::string(width - std::min(width, upper.size()) + 1, ' ');
+}
+
+std::string runs_out(const TimeLeft& left) {
+  if (left.expected < 1s) return "runs out at any moment";
+  return fmt::format("runs out in about {} ({})", format_duration(left.expected), format_range(left.low, left.high));
+}
+
+std::string growing_processes(const Alert& alert) {
+  std::string pids;
+  for (const std::string& name : alert.suspects) pids.append(pids.empty() ? "" : ", ").append(base_name(name));
+  return pids.empty() ? "" : fmt::format(", in pid{} {}", alert.suspects.size() > 1 ? "s" : "", pids);
+}
+
+/// `; +200 MiB per step since step 3, full at step 410`
+std::string in_steps(const Forecast& forecast) {
+  if (!forecast.steps) return {};
+  const StepForecast& steps = *forecast.steps;
+  return fmt::format("; +{} per step since step {}{}", format_size(steps.growth), steps.began,
+                     steps.runs_out ? fmt::format(", full at step {}", *steps.runs_out) : "");
+}
+
+/// The steps, and what other jobs say.
+std::string details_of(const Forecast& forecast) {
+  return in_steps(forecast) +
+         (forecast.peer_evidence.says_anything() ? "; " + company_text(forecast.peer_evidence) : "");
+}
+
+std::string memory_of(const Series& series, Translator translator) {
+  if (series.kind == Kind::host) {
+    if (series.name == "shm") return translator.say("/dev/shm", "共享内存（/dev/shm）");
+    if (series.name == "address-space") return translator.say("address space (ulimit -v)", "地址空间（ulimit -v）");
+    return translator.say("host memory", "主机内存");
+  }
+  const std::string& whole = series.part_of.empty() ? series.name : series.part_of;
+  const std::string gpu = whole.starts_with("gpu") ? "GPU " + whole.substr(3) : whole;
+  const auto before = [&](std::string_view suffix) { return gpu.substr(0, gpu.size() - suffix.size()); };
+  if (gpu.ends_with(split_suffix))
+    return translator.say("{} memory in split blocks", "{} 的碎片显存", before(split_suffix));
+  if (gpu.ends_with(outside_suffix))
+    return translator.say("{} memory outside the framework", "{} 框架之外的显存", before(outside_suffix));
+  if (series.part_of.empty()) return translator.say("{} memory", "{} 显存", gpu);
+  return fmt::format("{} pid {}", gpu, base_name(series.name));
+}
+
+}  // namespace
+
+std::string subject_of(const Series& series, Translator translator) {
+  const std::size_t mark = series.name.find(qualifier_mark);
+  if (mark == std::string::npos) return memory_of(series, translator);
+  return fmt::format("{} ({})", memory_of({series.kind, series.name.substr(0, mark)}, translator),
+                     series.name.substr(mark + 1));
+}
+
+std::string subject_of(const Finding& finding, Translator translator) {
+  return subject_of(Series{finding.resource == host_resource ? Kind::host : Kind::gpu, finding.resource}, translator);
+}
+
+std::string capitalised(std::string text) {
+  if (!text.empty() && is_letter(text.front()))
+    text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
+  return text;
+}
+
+std::string alert_headline(const Series& series, const Alert& alert, Translator translator) {
+  const std::string subject = subject_of(series, translator);
+  const auto& left = alert.forecast.time_left;
+  if (alert.level == Level::resolved) return translator.say("{} has stopped growing", "{}已停止增长", subject);
+  if (!left || alert.job_ends_first)
+    return translator.say("{} grows, but is not about to run out", "{}在增长，但暂时不会耗尽", subject);
+  if (left->expected < 1s) return translator.say("{} runs out at any moment", "{}随时可能耗尽", subject);
+  return translator.say("{} runs out in about {} ({})", "{}约 {}后耗尽（{}）", subject,
+                        translator.duration(left->expected), translator.range(left->low, left->high));
+}
+
+std::string event_headline(const Event& event, Translator translator) {
+  switch (event.kind) {
+    case EventKind::oom_kill:
+      return translator.say("a process was killed for lack of memory", "有进程因内存不足被杀死");
+    case EventKind::gpu_xid: return translator.say("a GPU reported an Xid error", "GPU 报告了 Xid 错误");
+    case EventKind::gpu_ecc:
+      return translator.say("a GPU had an uncorrected ECC error", "GPU 发生了无法纠正的 ECC 错误");
+    case EventKind::gpu_lost: return translator.say("a GPU is lost", "GPU 掉卡");
+    case EventKind::gpu_unresponsive: return translator.say("the GPU driver does not answer", "GPU 驱动没有响应");
+    case EventKind::gpu_oom:
+      if (event.was_caught())
+        return translator.say("the job caught an out-of-memory error", "任务捕获了一次显存不足错误");
+      return translator.say("the job ran out of GPU memory", "任务的显存已耗尽");
+    case EventKind::gpu_stray_context:
+      return translator.say("a process holds memory on a GPU that it does not use", "有进程占用了它并不使用的 GPU");
+    case EventKind::gpu_left_behind:
+      return translator.say("a process that was left behind holds GPU memory", "有残留进程仍占用显存");
+    case EventKind::rescue: return translator.say("asking for a checkpoint: {}", "请求保存检查点：{}", event.detail);
+    case EventKind::stopped:
+      return translator.say("oomcast stopped the training, because memory was about to run out",
+                            "内存即将耗尽，oomcast 已停止训练");
+  }
+  return {};
+}
+
+std::string verdict_text(Verdict verdict, Translator translator) {
+  if (verdict == Verdict::unknown) return translator.say("too few samples", "样本太少");
+  return verdict == Verdict::leak ? translator.say("leak", "泄漏") : translator.say("stable", "稳定");
+}
+
+std::string fill_text(Bytes used, std::optional<Bytes> limit, Translator translator) {
+  if (!limit || *limit <= Bytes()) return format_size(used);
+  const double percent = 100 * (used / *limit);
+  return translator.say("{} of {} ({:.{}f}%)", "{} / {}（{:.{}f}%）", format_size(used), format_size(*limit), percent,
+                        percent < 0.95 ? 1 : 0);
+}
+
+std::string usage_of(Bytes used, std::optional<Bytes> limit) {
+  if (!limit || *limit <= Bytes()) return format_size(used);
+  return fmt::format("{:.0f}% of {}", 100 * (used / *limit), format_size(*limit));
+}
+
+std::string company_text(const PeerEvidence& peer_evidence, Translator translator) {
+  std::string text;
+  if (peer_evidence.seen_in > 0) {
+    text = translator.say("seen in {0} other job{1}", "另有 {0} 个任务出现过同样的泄漏{1:.0}", peer_evidence.seen_in,
+                          peer_evidence.seen_in > 1 ? "s" : "");
+  }
+  if (peer_evidence.steady_peers == 0) return text;
+  if (!text.empty()) text += translator.say("; ", "；");
+  if (peer_evidence.odd_rank) text += translator.say("rank {} ", "rank {} ", *peer_evidence.odd_rank);
+  return text + translator.say("grows unlike {} peers", "在增长，而其余 {} 个没有", peer_evidence.steady_peers);
+}
+
+std::string engine_of(const Forecast& forecast, Translator translator) {
+  if (forecast.engine == Engine::rules) return translator.say("[rules]", "[规则]");
+  if (!forecast.confidence) return translator.say("[model]", "[模型]");
+  return translator.say("[model, {:.0f}% sure]", "[模型，置信度 {:.0f}%]",
+                        std::min(99.0, std::floor(100 * *forecast.confidence)));
+}
+
+std::string clock_text(Seconds time) {
+  const auto seconds = std::llround(std::abs(time.count()));
+  return fmt::format("{}{}:{:02}:{:02}", time < 0s ? "-" : "", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+std::string describe(const Series& series, const Alert& alert, const Style& style) {
+  const std::string start = heading(name_of(alert.level), tone_of(alert.level), style) + subject_of(series);
+  const std::string usage = usage_of(alert.used, alert.limit);
+  const Forecast& forecast = alert.forecast;
+  if (alert.level == Level::resolved || !forecast.growth)
+    return fmt::format("{} has stopped growing, at {}", start, usage);
+
+  const std::string figures = fmt::format("{}, {}{}", usage, format_rate(*forecast.growth), growing_processes(alert));
+  if (alert.level > Level::info && forecast.time_left) {
+    return fmt::format("{} {}, {}{} {}", start, runs_out(*forecast.time_left), figures, details_of(forecast),
+                       engine_of(forecast));
+  }
+  std::string text = fmt::format("{} has grown for {}: {}", start, format_duration(forecast.lasted), figures);
+  if (forecast.time_left)
+    text += fmt::format("; at this rate it is full in {}", format_duration(forecast.time_left->expected));
+  return text + (alert.job_ends_first ? ", after the job is due to end" : "") + details_of(forecast) + " " +
+         engine_of(forecast);
+}
+
+std::string describe(const Event& event, const Style& style) {
+  const bool is_mild = event.is_our_doing() || event.was_caught();
+  return heading(name_of(event.kind), is_mild ? Tone::warning : Tone::bad, style) + event.detail;
+}
+
+std::string cause_heading(const Finding& finding, const Style& style) {
+  return heading("cause", Tone::plain, style) + fmt::format("why {} grows:", subject_of(finding));
+}
+
+std::string describe(const Forecast& forecast, const Style& style) {
+  if (forecast.verdict == Verdict::unknown) return "too few samples to judge";
+  if (forecast.verdict == Verdict::stable || !forecast.growth) return style.paint(Tone::good, "stable");
+  const std::string text = fmt::format("{}, {}", style.paint(Tone::bad, "leak"), format_rate(*forecast.growth));
+  return text + (forecast.time_left ? ", " + runs_out(*forecast.time_left) : "") + details_of(forecast);
+}
+
+std::string describe(const Resource& resource, const Report& report, const Style& style) {
+  const auto rise = unjudged_rise(report, resource);
+  return rise ? fmt::format("stable so far, but rising {}", format_rate(*rise)) : describe(resource.forecast, style);
+}
+
+std::string outcome_of(const Run& run, Translator translator) {
+  if (run.state == RunState::running) return translator.say("is running", "仍在运行");
+  if (run.state == RunState::detached)
+    return translator.say("was still running when watching stopped", "在监视停止时仍在运行");
+  if (run.state == RunState::interrupted)
+    return translator.say("was still running when its watcher was killed", "在监视进程被杀死时仍在运行");
+  if (run.exit.oom_killed) return translator.say("was OOM-killed", "因内存不足被杀死");
+  if (const auto signal = run.exit.signal)
+    return translator.say("was ended by signal {} ({})", "被信号 {}（{}）终止", *signal, ::strsignal(*signal));
+  if (run.exit.code) return translator.say("exited with status {}", "退出，退出码 {}", *run.exit.code);
+  return translator.say("ended", "结束");
+}
+
+std::string ending_of(const Run& run, Translator translator) {
+  const std::string lasted = translator.duration(run.duration);
+  if (run.state == RunState::running) return translator.say("The job has run for {}.", "任务已运行 {}。", lasted);
+  return translator.say("The job {0} after {1}.", "任务运行 {1}后{0}。", outcome_of(run, translator), lasted);
+}
+
+std::string local_time(std::chrono::system_clock::time_point time, const char* pattern) {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm parts{};
+  ::localtime_r(&seconds, &parts);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), pattern, &parts)};
+}
+
+Tone tone_of(Level level) {
+  static constexpr std::array tones{Tone::good, Tone::plain, Tone::warning, Tone::bad};
+  return tones.at(static_cast<std::size_t>(level));
+}
+
+}  // namespace oomcast::report

@@ -1,0 +1,81 @@
+#include "run/job_cluster_link.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "cluster/peers/job_identity.hpp"
+#include "collect/symbols/symbols.hpp"
+
+namespace oomcast::run {
+namespace {
+
+constexpr Seconds shortest_update_period = 250ms;
+constexpr Seconds update_slack = 30s;
+
+}  // namespace
+
+JobClusterLink::JobClusterLink(const Settings& settings, std::optional<http::Listener> listener, const Run& run,
+                               const collect::Environment& environment, const Masker& masker)
+    : cluster_(settings.cluster, settings.home, std::move(listener), Watcher::run, settings.interval),
+      masker_(&masker),
+      interval_(settings.interval),
+      identity_{.id = run.id, .node = settings.cluster.node_name(), .started = std::chrono::system_clock::now()} {
+  if (const auto slurm = environment.find("SLURM_JOB_ID"); slurm != environment.end())
+    identity_.slurm_job = printable(shortened(slurm->second, 20));
+  identity_.group = cluster::group_of(identity_, {});
+}
+
+std::vector<std::string> JobClusterLink::update(Seconds now, Report report, const collect::HostCollector& host,
+                                                analyzer::Pipeline& pipeline) {
+  next_update_ = now + shortest_update_period;
+  identify(host.tree().processes());
+  if (signatures_.wants_ranks()) signatures_.observe_ranks(now, ranks_.of(host.evidence().processes));
+  JobView view = view_of(now, std::move(report));
+
+  cluster::PeerQuestions questions;
+  for (const LeakRecord& lead : signatures_.leads()) questions.add(identity_, lead);
+  cluster::PeerFacts knowledge = cluster_.ask(std::move(questions));
+  knowledge.add(view);
+  for (const LeakRecord& lead : signatures_.leads())
+    pipeline.note_peers(lead.resource, signatures_.peer_evidence_for(lead, identity_, knowledge));
+  publish(std::move(view));
+  return cluster_.take_notices();
+}
+
+std::vector<std::string> JobClusterLink::finish(Seconds now, Report report) {
+  has_news_ = false;
+  publish(view_of(now, std::move(report)));
+  cluster_.finish();
+  return cluster_.take_notices();
+}
+
+void JobClusterLink::identify(const std::vector<collect::Process>& processes) {
+  const auto largest =
+      std::ranges::max_element(processes, {}, [](const collect::Process& each) { return each.counters.anonymous; });
+  if (largest == processes.end()) return;
+  const auto& [stat, counters] = *largest;
+  if (const std::pair image(stat.key, stat.stack_start); std::exchange(identified_, image) == image) return;
+  const collect::SystemFiles files;
+  if (identity_.user.empty()) identity_.user = cluster::user_name(counters.user);
+  cluster::identify_by(stat, cluster::command_behind(files, stat), collect::read_environment(files, stat.key.pid),
+                       *masker_, identity_);
+}
+
+JobView JobClusterLink::view_of(Seconds now, Report report) {
+  signatures_.review(now, identity_, report, [this](const std::string& library) {
+    const auto [known, is_new] = build_ids_.try_emplace(library);
+    if (is_new) known->second = collect::build_id_of(library);
+    return known->second;
+  });
+  JobView view{.identity = identity_, .report = std::move(report), .signatures = signatures_.confirmed()};
+  for (const Event& event : view.report.events) ++view.events[event.kind];
+  return view;
+}
+
+void JobClusterLink::publish(JobView view) {
+  NodeSnapshot board{.node = identity_.node, .watcher = Watcher::run, .good_for = 3 * interval_ + update_slack};
+  board.jobs.push_back(std::move(view));
+  cluster_.publish(std::move(board), std::exchange(has_news_, false));
+}
+
+}  // namespace oomcast::run

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "analyzer/pipeline.hpp"
+#include "cluster/cluster_link.hpp"
+#include "cluster/peers/job_identity.hpp"
+#include "cluster/peers/leak_signatures.hpp"
+#include "collect/host_collector.hpp"
+#include "run/settings.hpp"
+
+namespace oomcast::run {
+
+/// The outpost of `run` and `watch`, which have one job.
+class JobClusterLink {
+ public:
+  /// Throws `std::runtime_error` if the network library cannot be loaded.
+  JobClusterLink(const Settings& settings, std::optional<http::Listener> listener, const Run& run,
+                 const collect::Environment& environment, const Masker& masker);
+
+  /// Has the next update come at once, and be pushed.
+  void note_news() { has_news_ = true; }
+  [[nodiscard]] bool is_due(Seconds now) const { return has_news_ || now >= next_update_; }
+
+  /// Publishes `report`, and tells `pipeline` what other jobs say of its leaks. Returns notices for the user.
+  std::vector<std::string> update(Seconds now, Report report, const collect::HostCollector& host,
+                                  analyzer::Pipeline& pipeline);
+
+  /// Likewise, and waits a moment for the last push.
+  std::vector<std::string> finish(Seconds now, Report report);
+
+ private:
+  void identify(const std::vector<collect::Process>& processes);
+  JobView view_of(Seconds now, Report report);
+  void publish(JobView view);
+
+  cluster::ClusterLink cluster_;
+  const Masker* masker_;
+  Seconds interval_;
+  JobIdentity identity_;
+  std::optional<std::pair<collect::ProcessKey, std::uint64_t>> identified_;
+  cluster::LeakSignatures signatures_;
+  cluster::RankSums ranks_{collect::SystemFiles()};
+  std::map<std::string, std::string> build_ids_;
+  Seconds next_update_{};
+  bool has_news_ = false;
+};
+
+}  // namespace oomcast::run

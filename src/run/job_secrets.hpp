@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "alerts/channel.hpp"
+#include "base/masker/masker.hpp"
+#include "collect/proc/procfs.hpp"
+#include "data/series.hpp"
+
+namespace oomcast::run {
+
+/// Keeps a job's masker up to date with the secrets that its processes were started with.
+class JobSecrets {
+ public:
+  JobSecrets(std::span<const std::string> command, const collect::Environment& environment,
+             std::span<const alerts::Channel> channels);
+
+  [[nodiscard]] Masker& masker() { return masker_; }
+
+  /// With each sample: reads the command and the environment of every new program, since a launch script may have set
+  /// more, and masks the names of processes in `observation`.
+  void observe(const std::vector<collect::Process>& processes, Observation& observation);
+
+ private:
+  void add_new_variables(std::string_view environment);
+
+  Masker masker_;
+  std::unordered_set<std::size_t> variables_;  ///< A hash of each `NAME=value` that the masker has been given.
+  std::vector<std::uint64_t> programs_;  ///< The `stack_start` of each that has been read and still runs, in order.
+};
+
+}  // namespace oomcast::run

@@ -1,0 +1,54 @@
+#include "run/recall.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "store/model_store.hpp"
+#include "store/profile_store.hpp"
+
+namespace oomcast::run {
+
+std::vector<std::string> recall(Settings& settings, const std::optional<std::string>& command) {
+  std::vector<std::string> notices;
+  const auto attempt = [&](std::string_view otherwise, const auto& step) {
+    try {
+      step();
+      return true;
+    } catch (const UserError& error) {
+      notices.push_back(fmt::format("{}: {}", otherwise, error.what()));
+      return false;
+    }
+  };
+  forecast::Options& options = settings.forecast;
+  const store::ModelStore models(settings.home);
+  const bool has_models = options.engine != forecast::EngineChoice::rules && attempt("the rules decide", [&] {
+                            if (!options.model) options.model = models.find("active");
+                          });
+  if (has_models && !options.candidate) {
+    attempt("no model runs in the shadow", [&] {
+      if (models.shelf().roles().candidate) options.candidate = models.find("candidate");
+    });
+  }
+  if (const auto job = settings.name ? settings.name : command; job && settings.use_profiles) {
+    attempt("the job's profile is not used", [&] {
+      options.profile = {*job, store::ProfileStore::read(store::ProfileStore(settings.home).path_of(*job)).runs};
+    });
+  }
+  return notices;
+}
+
+std::optional<std::string> remember(const Settings& settings, const Report& report, const RunPattern& pattern) {
+  const std::string& job = settings.forecast.profile.job;
+  const bool ran_out = std::ranges::any_of(report.events, &Event::is_fatal_oom);
+  if (job.empty() || !report.run || report.run->exit.code != 0 || ran_out || report.leaks()) return std::nullopt;
+  try {
+    store::ProfileStore(settings.home).add(job, pattern);
+    return std::nullopt;
+  } catch (const std::runtime_error& error) {
+    return fmt::format("this run is not added to the job's profile: {}", error.what());
+  }
+}
+
+}  // namespace oomcast::run

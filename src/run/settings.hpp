@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "alerts/channel.hpp"
+#include "cluster/settings.hpp"
+#include "forecast/options.hpp"
+#include "training/tuning.hpp"
+
+namespace oomcast::run {
+
+/// What `--on-critical` asks for: a signal, or else a program.
+struct RescueAction {
+  int signal = 0;
+  std::string name;  ///< Such as `SIGUSR1`, or the program's path.
+};
+
+/// How a job is watched: the config file, with the flags on top.
+struct Settings {
+  Seconds interval = 1s;
+  std::optional<Bytes> limit;
+  forecast::Options forecast;
+  std::optional<std::string> name;  ///< Of the job's profile, in place of its command.
+  bool use_profiles = true;
+  training::Learning learning = training::Learning::off;
+
+  bool use_probe = true;
+  bool use_hook = true;
+  std::optional<RescueAction> on_critical;
+  std::vector<alerts::Channel> channels;
+  Language language = Language::en;  ///< Of channels that name none.
+
+  bool watch_gpus = true;
+  std::optional<Seconds> gpu_interval;
+  Seconds gpu_timeout = 10s;
+
+  std::vector<std::filesystem::path> signature_files;  ///< For explaining a failure.
+
+  cluster::ClusterSettings cluster;
+  cluster::AgentSettings agent;
+
+  bool record = true;
+  bool keep_source = true;  ///< The lines around a finding.
+  std::filesystem::path home;
+
+  /// Unless told, no less than a second: listing a GPU's processes takes the driver's global lock.
+  [[nodiscard]] Seconds gpu_period() const { return gpu_interval.value_or(std::max<Seconds>(interval, 1s)); }
+};
+
+}  // namespace oomcast::run

@@ -1,0 +1,201 @@
+#include "store/recording/reader.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <limits>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "data/masking.hpp"
+#include "store/recording/live_mark.hpp"
+#include "store/recording/report_tables.hpp"
+#include "store/recording/schema.hpp"
+#include "store/recording/timeline.hpp"
+
+namespace oomcast::store {
+namespace {
+
+/// Where a lock cannot tell, a run is taken to be going on for this long after its last write.
+constexpr Seconds heartbeat_timeout = 6 * flush_period;
+
+/// Samples are read in short transactions, since a reader keeps a live watcher from writing.
+constexpr int samples_per_transaction = 20'000;
+
+/// Opens a recording for `use`, and turns whatever goes wrong into an error for the user.
+template <typename Use>
+auto with_recording(const std::filesystem::path& path, const Use& use) {
+  const std::string name = printable(path.string());
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) {
+    throw UserError(
+        fmt::format("cannot open {}: {}; `oomcast runs` lists the recordings", name, describe_errno(errno)));
+  }
+  const LiveMark mark = test_live_mark(file);
+  try {
+    std::optional<Database> database;
+    if (looks_like_recording(path)) database.emplace(path, mark != LiveMark::unsupported);
+    if (!database || database->number("PRAGMA application_id") != application_id) {
+      throw UserError(fmt::format("{} is not an oomcast recording; for a log, use `oomcast analyze`", name));
+    }
+    if (const std::int64_t version = database->number("PRAGMA user_version"); version != format_version) {
+      throw UserError(fmt::format("{} has format version {}, and this oomcast reads version {}; upgrade oomcast", name,
+                                  version, format_version));
+    }
+    return use(*database, mark);
+  } catch (const StoreBusy& error) {
+    throw UserError(fmt::format("cannot read {}: {}; try again", name, error.what()));
+  } catch (const StoreError& error) {
+    throw UserError(fmt::format("cannot read {}: {}; if it is damaged, sqlite3's .recover may save part of it", name,
+                                error.what()));
+  }
+}
+
+bool is_being_watched(const Run& run, LiveMark mark) {
+  if (mark == LiveMark::held) return true;
+  // A network file system may keep its locks on each machine.
+  if (mark == LiveMark::free && run.host == host_name()) return false;
+  return std::chrono::system_clock::now() - (run.started + run.duration) < heartbeat_timeout;
+}
+
+std::map<std::int64_t, Series> series_by_track(Database& database) {
+  std::map<std::int64_t, Series> found;
+  for (const Resource& resource : read_report(database).resources) {
+    const auto id =
+        database.number("SELECT id FROM track WHERE subject = ? AND metric = ?", resource.series.name, series_metric);
+    found[id] = resource.series;
+  }
+  return found;
+}
+
+Sample take_sample(Statement& row, std::int64_t time_ms, const GpuActivity& activity) {
+  return {.time = std::chrono::milliseconds(time_ms),
+          .used = row.take<Bytes>(),
+          .limit = row.take<std::optional<Bytes>>(),
+          .peak = row.take<Bytes>(),
+          .step = row.take<std::optional<std::int64_t>>(),
+          .phase = Masker::of_this_process().text(row.take<std::string>()),
+          .source = row.take<Source>(),
+          .activity = activity};
+}
+
+/// The tracks that are not forecast: gauges, and the memory of processes.
+std::map<std::int64_t, Gauge> gauges_by_track(Database& database) {
+  std::map<std::int64_t, Gauge> found;
+  for (auto row = database.query("SELECT id, subject, metric FROM track WHERE metric != ?", series_metric);
+       row.step();) {
+    const auto id = row.take<std::int64_t>();
+    found[id] = {row.take<std::string>(), row.take<std::string>()};
+  }
+  return found;
+}
+
+/// Calls `take(time_ms, track, row)` for each point after `since_ms`, oldest first. The row goes on as `take_sample`
+/// reads it.
+template <typename Take>
+void walk_points(Database& database, std::int64_t since_ms, const Take& take) {
+  for (std::int64_t tier = database.number("SELECT max(tier) FROM point"); tier >= 0;
+       tier = database.number("SELECT coalesce(max(tier), -1) FROM point WHERE tier < ?", tier)) {
+    std::int64_t time = since_ms;
+    std::int64_t track = std::numeric_limits<std::int64_t>::max();
+    for (int count = samples_per_transaction; count == samples_per_transaction;) {
+      auto row = database.query(
+          "SELECT t_ms, track, low, limit_bytes, high, step, phase, source FROM point"
+          " WHERE tier = ? AND (t_ms, track) > (?, ?) ORDER BY t_ms, track LIMIT ?",
+          tier, time, track, samples_per_transaction);
+      for (count = 0; row.step(); ++count) {
+        time = row.take<std::int64_t>();
+        track = row.take<std::int64_t>();
+        take(time, track, row);
+      }
+    }
+  }
+}
+
+void add_gauge_point(const Gauge& track, Seconds time, Statement& row, CurveStore& curve_store) {
+  CurvePoint stretch{.time = time, .low = row.take<Bytes>()};
+  row.take<std::optional<Bytes>>();
+  stretch.high = row.take<Bytes>();
+  if (track.name != process_metric) {
+    curve_store.add(track, stretch);
+  } else if (auto process = process_named(track.subject)) {
+    process->used = stretch.high;
+    process->name = Masker::of_this_process().text(process->name);
+    curve_store.add(*process, stretch);
+  }
+}
+
+}  // namespace
+
+bool looks_like_recording(const std::filesystem::path& path) {
+  constexpr std::string_view magic = "SQLite format 3";
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;  // Reading would use up a pipe.
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string start(magic.size(), '\0');
+  return ::read(file.get(), start.data(), start.size()) > 0 && start == magic;
+}
+
+Report read_recording(const std::filesystem::path& path) {
+  return with_recording(path, [](Database& database, LiveMark mark) {
+    database.execute("BEGIN");
+    Report report = read_report(database);
+    mask_stored_report(report, Masker::of_this_process());
+    if (report.run && report.run->state == RunState::running && !is_being_watched(*report.run, mark)) {
+      report.run->state = RunState::interrupted;
+    }
+    return report;
+  });
+}
+
+void read_samples(const std::filesystem::path& path, const std::function<void(const Reading&, double)>& take) {
+  with_recording(path, [&](Database& database, LiveMark) {
+    const auto series = series_by_track(database);
+    const auto gauges = gauges_by_track(database);
+    std::map<std::string, GpuActivity> activity;
+    const auto total = static_cast<double>(database.number("SELECT count(*) FROM point"));
+    double done = 0;
+    walk_points(database, -1, [&](std::int64_t time, std::int64_t track, Statement& row) {
+      if (const auto found = series.find(track); found != series.end()) {
+        take({found->second, take_sample(row, time, activity[found->second.name])}, done / total);
+      } else if (const auto gauge = gauges.find(track); gauge != gauges.end()) {
+        activity[gauge->second.subject].note(gauge->second.name, row.take<double>());
+      }
+      ++done;
+    });
+  });
+}
+
+Seconds read_curves(const std::filesystem::path& path, CurveStore& curve_store, Seconds since) {
+  return with_recording(path, [&](Database& database, LiveMark) {
+    const auto series = series_by_track(database);
+    auto gauges = gauges_by_track(database);
+    std::erase_if(gauges, [&](const auto& gauge) {
+      const auto is_its_subject = [&](const auto& entry) { return entry.second.name == gauge.second.subject; };
+      return gauge.second.name != process_metric && std::ranges::none_of(series, is_its_subject);
+    });
+    Seconds latest = since;
+    walk_points(database, std::llround(since / 1ms), [&](std::int64_t time, std::int64_t track, Statement& row) {
+      if (const auto found = series.find(track); found != series.end()) {
+        curve_store.add({found->second, take_sample(row, time, {})});
+        latest = std::max<Seconds>(latest, std::chrono::milliseconds(time));
+      } else if (const auto gauge = gauges.find(track); gauge != gauges.end()) {
+        add_gauge_point(gauge->second, std::chrono::milliseconds(time), row, curve_store);
+      }
+    });
+    return latest;
+  });
+}
+
+Report read_with_curves(const std::filesystem::path& path) {
+  Report report = read_recording(path);
+  const auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail());
+  read_curves(path, *curve_store, before_any_sample);
+  report.curve_store = curve_store;
+  return report;
+}
+
+}  // namespace oomcast::store

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "forecast/model/shape.hpp"
+#include "training/random.hpp"
+#include "training/trace.hpp"
+
+namespace oomcast::training {
+
+/// What then happened, in the units of the network's heads.
+struct Target {
+  bool runs_out = false;
+  float time_left = 0;  ///< These two count only if it runs out.
+  float age = 0;
+  std::array<std::array<float, forecast::path_points>, forecast::scale_count> paths{};
+  std::array<std::size_t, forecast::scale_count> known_points{};  ///< A path ends with its trace.
+};
+
+struct Example {
+  forecast::Input input;
+  Target target;
+};
+
+/// Adds examples from random moments of a trace, more of them where usage has been rising.
+void add_examples(const Trace& trace, Random& random, std::vector<Example>& examples);
+
+/// `count` examples, from generated traces and from variations of `own`, in which healthy and leaking traces are
+/// equally likely.
+std::vector<Example> make_examples(std::size_t count, std::span<const Trace> own, Random random);
+
+}  // namespace oomcast::training

@@ -1,0 +1,71 @@
+#include "training/tuning.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/descriptor.hpp"
+#include "base/digest.hpp"
+#include "base/process.hpp"
+
+namespace oomcast::training {
+namespace {
+
+constexpr std::ptrdiff_t runs_between_tunings = 5;
+constexpr double tuning_rate = 2e-4;
+constexpr int lowest_priority = 19;
+
+void write_setting(const char* path, std::string_view value) {
+  write_all(Descriptor(::open(path, O_WRONLY | O_CLOEXEC)).get(), value);
+}
+
+}  // namespace
+
+void tune_in_background(Learning learning) {
+  if (learning == Learning::off) return;
+  Spawn tuner{.path = "/proc/self/exe",
+              .arguments = {"oomcast", "model", "tune", std::string(when_due_flag)},
+              .is_independent = true};
+  if (learning == Learning::promote) tuner.arguments.emplace_back(promote_flag);
+  // Whoever waits for the end of a pipe that the job was given must not be kept waiting for the tuner.
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    if (const int number = std::stoi(entry.path().filename()); number > STDERR_FILENO)
+      ::fcntl(number, F_SETFD, FD_CLOEXEC);
+  }
+  spawn(std::move(tuner));
+}
+
+bool is_tuning_due(std::span<const std::string> runs, const std::string& tuned_through) {
+  return std::ranges::count_if(runs, [&](const std::filesystem::path& run) {
+           return run.stem().string() > tuned_through;
+         }) >= runs_between_tunings;
+}
+
+void yield_to_jobs() {
+  const sched_param no_priority{};
+  ::sched_setscheduler(0, SCHED_IDLE, &no_priority);
+  ::setpriority(PRIO_PROCESS, 0, lowest_priority);
+  // Between sessions, Linux may heed only the session's niceness. A shell's session is not ours to change.
+  if (::getsid(0) == ::getpid()) write_setting("/proc/self/autogroup", std::to_string(lowest_priority));
+  write_setting("/proc/self/oom_score_adj", "1000");
+}
+
+forecast::Model tune(const forecast::Model& model, std::span<const Trace> traces, std::size_t steps,
+                     const Effort& effort) {
+  // Another seed for each model, so that a line of tunings does not see the same generated traces again and again.
+  const Training training{.seed = Digest().add(model.id).value(),
+                          .steps = steps,
+                          .rate = tuning_rate,
+                          .own_traces = traces,
+                          .calibrates_fully = true};
+  forecast::Model tuned = train(model.weights, training, effort).model;
+  tuned.origin = fmt::format("{} tuned for {} steps on {} traces", model.id, steps, traces.size());
+  return tuned;
+}
+
+}  // namespace oomcast::training

@@ -1,0 +1,36 @@
+// Fine-tuning on finished runs. It is a process of its own, so that it can never hold up a watcher.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "training/trainer.hpp"
+
+namespace oomcast::training {
+
+/// What is done with finished runs: nothing, tune a candidate on them, or also promote it if it is no worse.
+enum class Learning : std::uint8_t { off, shadow, promote };
+
+inline constexpr std::size_t usual_tuning_steps = 1000;
+inline constexpr std::string_view when_due_flag = "--when-due";
+inline constexpr std::string_view promote_flag = "--promote";
+
+/// Starts `oomcast model tune --when-due`, unless learning is off, and does not wait for it.
+void tune_in_background(Learning learning);
+
+/// Whether enough of `runs` are later than the run with the id `tuned_through`.
+bool is_tuning_due(std::span<const std::string> runs, const std::string& tuned_through);
+
+/// From now on, this process gets only the processor time that nobody else wants, and is the first that the kernel
+/// kills when memory is short.
+void yield_to_jobs();
+
+/// Half of what it learns from is generated, so that the model does not forget the jobs that this user has not run yet.
+forecast::Model tune(const forecast::Model& model, std::span<const Trace> traces, std::size_t steps,
+                     const Effort& effort);
+
+}  // namespace oomcast::training
+
+template <>
+inline constexpr auto oomcast::names<oomcast::training::Learning> = name_list("off", "shadow", "promote");

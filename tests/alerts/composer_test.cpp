@@ -1,0 +1,136 @@
+#include "alerts/compose/composer.hpp"
+
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+#include "base/text.hpp"
+#include "report/words/advice.hpp"
+#include "support/bulletins.hpp"
+#include "support/printers.hpp"
+
+namespace oomcast::alerts {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+AlertComposer new_reporter() {
+  return {{.run = {.id = "run", .host = "node7", .pid = 42},
+           .job = "python train.py",
+           .is_recorded = true,
+           .origin = test::some_day},
+          "topic"};
+}
+
+Alert leak_alert(Level level, Seconds left) {
+  return {.level = level,
+          .forecast = {.verdict = Verdict::leak,
+                       .growth = 8_MiB / 1s,
+                       .time_left = TimeLeft{left, 0.8 * left, 1.2 * left},
+                       .steps = StepForecast{120, 3, 16_MiB, 410}},
+          .used = 48_GiB,
+          .limit = 64_GiB};
+}
+
+Finding decord_finding() {
+  return {.cause = Cause::native_leak,
+          .share = 0.9,
+          .place = Frame{.function = "__getitem__", .file = "/src/dataset.py", .line = 56},
+          .library = "libdecord.so",
+          .advice = {{AdviceId::decord_audio}, {AdviceId::extract_frames}}};
+}
+
+std::vector<AlertUpdate::Kind> endings(AlertComposer reporter, JobExit exit, Seconds duration = 10s) {
+  std::vector<AlertUpdate::Kind> kinds;
+  const Run run{.duration = duration, .state = RunState::finished, .exit = exit};
+  for (const AlertUpdate& news : reporter.conclude({.run = run})) kinds.push_back(news.kind);
+  return kinds;
+}
+
+TEST(AlertComposer, AWarningHasAllThatIsNeededToAct) {
+  const AlertMessage bulletin =
+      new_reporter().tell({.name = "job"}, leak_alert(Level::warning, 30min), {decord_finding()}, {}).bulletin;
+  EXPECT_EQ(bulletin.english.headline, "host memory runs out in about 30 min (24-36 min)");
+  EXPECT_THAT(bulletin.english.lines,
+              ElementsAre("Job: python train.py", "Host: node7, pid 42", StartsWith("Time: 2023-11-1"),
+                          "Use: 48 GiB of 64 GiB (75%), +8 MiB/s", StartsWith("Forecast: 55 GiB in 15 min, full at "),
+                          "Steps: +16 MiB per step since step 3; now at step 120, full at step 410",
+                          "Cause: native leak, 90% of the growth", "  at dataset.py:56 __getitem__ > libdecord.so",
+                          "What to do:", StartsWith("1. Save a checkpoint before "), StartsWith("2. decord 0.6.0"),
+                          StartsWith("3. Meanwhile"), "Report: on node7, run: oomcast report run"));
+  EXPECT_EQ(bulletin.chinese.headline, "主机内存约 30 分钟后耗尽（24-36 分钟）");
+  EXPECT_EQ(bulletin.chinese.lines.size(), bulletin.english.lines.size());
+  for (const auto& [name, value] : bulletin.figures) EXPECT_THAT(figure_names, Contains(name));
+}
+
+TEST(AlertComposer, AllAdviceIsInChineseAndKeepsTheNamesOfSettings) {
+  for (std::size_t i = 0; i < names<AdviceId>.size(); ++i) {
+    const Advice advice{static_cast<AdviceId>(i), {"first_argument", "second_argument"}};
+    const std::string english = report::describe(advice);
+    const std::string chinese = report::describe(advice, {Language::zh});
+    EXPECT_THAT(chinese, HasSubstr("。"));
+    for (std::string_view word : words(english, " ,:\n")) {
+      if (word.ends_with('.')) word.remove_suffix(1);
+      if (word.find_first_of("_=(") == std::string_view::npos) continue;
+      EXPECT_THAT(chinese, HasSubstr(std::string(word)));
+    }
+  }
+}
+
+TEST(AlertComposer, TheMostPressingGpuSpeaksForAll) {
+  AlertComposer reporter = new_reporter();
+  reporter.tell({Kind::gpu, "gpu0"}, leak_alert(Level::warning, 40min), {}, {});
+  reporter.tell({Kind::gpu, "gpu1"}, leak_alert(Level::critical, 10min), {}, Event{.detail = "sent SIGUSR1"});
+  const AlertMessage bulletin = reporter.tell({Kind::gpu, "gpu2"}, {.level = Level::resolved}, {}, {}).bulletin;
+  EXPECT_EQ(bulletin.level, Level::critical);
+  EXPECT_EQ(bulletin.resource, "gpu1");
+  EXPECT_THAT(bulletin.english.lines, Contains("Also in danger: GPU 0 memory"));
+  EXPECT_THAT(bulletin.english.lines, Contains(HasSubstr("sent SIGUSR1")));
+}
+
+TEST(AlertComposer, OnlyAFailureForLackOfMemoryIsADeath) {
+  using enum AlertUpdate::Kind;
+  AlertComposer reporter = new_reporter();
+  EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre());
+  EXPECT_THAT(endings(reporter, {.signal = SIGKILL, .oom_killed = true}), ElementsAre(died));
+  reporter.tell({.name = "job"}, leak_alert(Level::warning, 30min), {}, {});
+  EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre(failed));
+  reporter.tell({.name = "job"}, leak_alert(Level::critical, 1min), {}, {});
+  EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre(died));
+  EXPECT_THAT(endings(reporter, {.code = 0}), ElementsAre(ended));
+  EXPECT_THAT(endings(reporter, {.signal = SIGTERM}), ElementsAre(failed));
+  EXPECT_THAT(endings(reporter, {.signal = SIGINT}), ElementsAre(ended));
+}
+
+TEST(AlertComposer, AGpuErrorThatTheJobOutlivesIsAnEvent) {
+  AlertComposer reporter = new_reporter();
+  reporter.hold({.time = 9s, .kind = EventKind::gpu_oom});
+  EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre(AlertUpdate::Kind::died));
+  EXPECT_THAT(endings(reporter, {.code = 0}), ElementsAre(AlertUpdate::Kind::event));
+  EXPECT_THAT(endings(reporter, {.code = 1}, 1h), ElementsAre(AlertUpdate::Kind::event));
+}
+
+std::string topic_of(const std::string& command, const collect::Environment& environment = {},
+                     const std::optional<std::string>& name = {}) {
+  return job_topic(command, name, "/folder", environment);
+}
+
+TEST(JobTopic, RanksShareIt) {
+  EXPECT_EQ(topic_of("train --local_rank=0"), topic_of("train --local_rank 7", {{"RANK", "7"}}));
+  EXPECT_EQ(topic_of("train", {{"RANK", "0"}}), topic_of("train", {{"RANK", "1"}, {"CUDA_VISIBLE_DEVICES", "1"}}));
+  EXPECT_EQ(topic_of("train --gpu 0", {{"RANK", "0"}}, "name"), topic_of("train --gpu 1", {{"RANK", "1"}}, "name"));
+}
+
+TEST(JobTopic, TheJobsOfASweepDoNot) {
+  EXPECT_NE(topic_of("train --rank 0 --lora-rank 8"), topic_of("train --rank 0 --lora-rank 4"));
+  EXPECT_NE(topic_of("train --lr 1", {}, "name"), topic_of("train --lr 2", {}, "name"));
+  EXPECT_NE(topic_of("train", {{"SLURM_PROCID", "0"}}), topic_of("train", {{"SLURM_PROCID", "0"}, {"SEED", "1"}}));
+  EXPECT_NE(topic_of("train", {{"RANK", "0"}}), topic_of("train", {{"RANK", "0"}, {"MASTER_PORT", "1"}}));
+  EXPECT_NE(topic_of("train"), job_topic("train", {}, "/other", {}));
+}
+
+}  // namespace
+}  // namespace oomcast::alerts
