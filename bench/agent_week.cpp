@@ -76,7 +76,7 @@ class Week {
 
     Observation observation{.time = age};
     observation.readings.push_back(
-        {{.name = "job"}, {.time = age, .used = used, .limit = job_limit, .source = Source::procfs}});
+        {{host_memory}, {.time = age, .used = used, .limit = job_limit, .source = Source::procfs}});
     for (int i = 0; i < processes_in_job; ++i)
       observation.processes.push_back({job.first_pid + i, 0, "python", used / processes_in_job});
     if (tracked.is_growing())

@@ -23,19 +23,19 @@ constexpr int seconds_per_write = 600;
 void add_second(int second, std::minstd_rand& random, std::vector<store::Point>& points) {
   const Seconds time(second);
   const auto some = [&] { return 40_GiB + bytes(random()); };
-  const auto add_series = [&](const std::string& name) {
-    points.push_back(store::point_of(
-        Reading{{.name = name}, {.time = time, .used = some(), .limit = 2 * some(), .source = Source::nvml}}));
+  const auto add_series = [&](const SeriesId& name) {
+    points.push_back(
+        store::point_of(Reading{{name}, {.time = time, .used = some(), .limit = 2 * some(), .source = Source::nvml}}));
   };
-  add_series("job");
-  add_series("shm");
-  for (int gpu = 0; gpu < gpus; ++gpu) {
-    add_series(fmt::format("gpu{}", gpu));
-    add_series(fmt::format("gpu{}/100{}", gpu, gpu));
+  add_series(host_memory);
+  add_series({SeriesType::shm});
+  for (unsigned gpu = 0; gpu < gpus; ++gpu) {
+    add_series(SeriesId::of({gpu}));
+    add_series(SeriesId::of({gpu}, 1000 + gpu));
   }
   if (second % 10 != 0) return;
   for (int gauge = 0; gauge < 3 * (gpus + 1); ++gauge)
-    points.push_back(store::point_of(Gauge{"job", std::to_string(gauge), some().count()}, time));
+    points.push_back(store::point_of(Gauge{host_memory, std::to_string(gauge), some().count()}, time));
   for (int worker = 0; worker < workers; ++worker) {
     const Bytes used = some();
     points.push_back(

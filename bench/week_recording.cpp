@@ -29,14 +29,13 @@ class Week {
     const Bytes workers = 24_GiB * (second % epoch) / epoch;
     const Bytes used = 200_GiB + (week_leak * time) + workers + (is_spike ? 40_GiB : Bytes()) + noise();
     if (is_spike) fmt::print("{} {}\n", second, used.rounded());
-    add({.name = "job"}, second, used, 512_GiB);
-    add({.name = "shm"}, second, 3_GiB + noise(), 64_GiB);
-    for (int gpu = 0; gpu < week_gpus; ++gpu) {
-      const std::string name = fmt::format("gpu{}", gpu);
-      add({Kind::gpu, fmt::format("{}/{}", name, 1000 + gpu), name}, second, 60_GiB + noise(), 80_GiB);
-      add({Kind::gpu, name}, second, 60_GiB + noise(), 80_GiB);
-      add({Kind::gpu, name + std::string(split_suffix)}, second, 1_GiB + noise(), 20_GiB);
-      add({Kind::gpu, name + std::string(outside_suffix)}, second, 2_GiB + noise(), 20_GiB);
+    add({host_memory}, second, used, 512_GiB);
+    add({{SeriesType::shm}}, second, 3_GiB + noise(), 64_GiB);
+    for (unsigned gpu = 0; gpu < week_gpus; ++gpu) {
+      add({SeriesId::of({gpu}, 1000 + gpu)}, second, 60_GiB + noise(), 80_GiB);
+      add({SeriesId::of({gpu})}, second, 60_GiB + noise(), 80_GiB);
+      add({{SeriesType::gpu_split, {gpu}}}, second, 1_GiB + noise(), 20_GiB);
+      add({{SeriesType::gpu_outside, {gpu}}}, second, 2_GiB + noise(), 20_GiB);
     }
     if (second % 10 == 0) add_details(time, used, workers);
   }
@@ -58,9 +57,9 @@ class Week {
                         .step = 2 * second,
                         .phase = second % epoch < epoch * 9 / 10 ? "train" : "validation"};
     points_.push_back(store::point_of(Reading{series, sample}));
-    Resource& resource = resources_[series.name];
+    Resource& resource = resources_[series.id];
     resource = {series, resource.points + 1, std::max(resource.peak, used), used, limit, {Verdict::stable}};
-    if (series.name != host_resource) return;
+    if (series.id != host_memory) return;
     const Seconds left = (limit - used) / week_leak;
     resource.forecast = {Verdict::leak, week_leak, TimeLeft{left, 0.8 * left, 1.3 * left}};
   }
@@ -68,7 +67,7 @@ class Week {
   void add_details(Seconds time, Bytes used, Bytes workers) {
     for (const auto& [name, size] :
          {std::pair("private_bytes", used - workers - 3_GiB), {"copied_bytes", workers}, {"shared_bytes", 3_GiB}})
-      points_.push_back(store::point_of(Gauge{"job", name, size.count()}, time));
+      points_.push_back(store::point_of(Gauge{host_memory, name, size.count()}, time));
     for (int index = 0; index < week_processes; ++index) {
       const bool is_rank = index < week_gpus;
       const Bytes size = noise() + (is_rank ? 18_GiB + (week_leak * time / week_gpus) : 1_GiB + (workers / 56));
@@ -76,15 +75,15 @@ class Week {
       points_.push_back(store::point_of(process, {time, size, size}));
       if (!is_rank) continue;
       for (const auto& [name, held] : {std::pair("allocated_bytes", 50_GiB + noise()), {"reserved_bytes", 58_GiB}}) {
-        points_.push_back(
-            store::point_of(Gauge{fmt::format("gpu{}/{}", index, process.pid), name, held.count()}, time));
+        points_.push_back(store::point_of(
+            Gauge{SeriesId::of({static_cast<unsigned>(index)}, process.pid), name, held.count()}, time));
       }
     }
   }
 
   std::minstd_rand random_{week};
   std::vector<store::Point> points_;
-  std::map<std::string, Resource> resources_;
+  std::map<SeriesId, Resource> resources_;
 };
 
 }  // namespace

@@ -52,6 +52,9 @@ oomcast_front_end("${CMAKE_CURRENT_BINARY_DIR}/front_end.html")
 oomcast_embed(oomcast_report report/html/page.cpp OOMCAST_FRONT_END_FILE "${CMAKE_CURRENT_BINARY_DIR}/front_end.html")
 
 oomcast_module(alerts EXCEPT /sender/ USES collect report store LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
+# Kept out of the module's one object file, so that the sender does not link the libraries that reports need.
+file(GLOB composing_sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" alerts/compose/*.cpp)
+oomcast_compile_alone("${composing_sources}")
 
 oomcast_module(cluster
   EXCEPT /plug_in/

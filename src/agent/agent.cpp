@@ -9,7 +9,7 @@
 #include <csignal>
 
 #include "agent/node_source.hpp"
-#include "alerts/notifier.hpp"
+#include "alerts/compose/notifier.hpp"
 #include "alerts/queue/sender_link.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"

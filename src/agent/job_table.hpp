@@ -97,7 +97,7 @@ class JobSource {
   /// Applies `agent.limit`.
   static void cap(Reading& reading, std::optional<Bytes> most) {
     auto& limit = reading.sample.limit;
-    if (!most || reading.series.kind != Kind::host || (limit && limit <= most)) return;
+    if (!most || reading.series.id.kind() != Kind::host || (limit && limit <= most)) return;
     limit = most;
     reading.series.labels["limit_source"] = "--limit";
   }

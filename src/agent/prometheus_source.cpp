@@ -110,7 +110,7 @@ bool PrometheusSource::feed(const Parts& parts, JobTable& job_table) {
     const std::string before = job.incarnation;
     const cluster::Exported* const run = choose_run(present, job);
     std::erase_if(present,
-                  [&](const auto& each) { return each.first->series.kind == Kind::host && each.first != run; });
+                  [&](const auto& each) { return each.first->series.id.kind() == Kind::host && each.first != run; });
     // The container comes before the GPUs. Without it, only the node shows that a pod has been started anew.
     const cluster::Exported& first = *present.front().first;
     const bool has_moved = tracked != nullptr && job.incarnation.empty() && run == nullptr &&
@@ -135,7 +135,7 @@ bool PrometheusSource::take(Seconds time, const Present& present, Job& job, Trac
   Observation observation{.time = time - job.origin};
   for (const auto& [part, sample] : present) {
     // Two scrapers may tell of the same memory.
-    if (std::exchange(job.sampled[part->series.name], time) == time) continue;
+    if (std::exchange(job.sampled[part->series.id], time) == time) continue;
     observation.readings.emplace_back(Reading{part->series, *sample}).sample.time = observation.time;
     cap(observation.readings.back(), limit_);
   }
@@ -153,7 +153,7 @@ const cluster::Exported* PrometheusSource::choose_run(const Present& present, Jo
   std::tuple<bool, bool, Seconds, Bytes> best;
   std::vector<std::string> seen = job.incarnations;
   for (const auto& [part, sample] : present) {
-    if (part->series.kind != Kind::host) continue;
+    if (part->series.id.kind() != Kind::host) continue;
     const bool is_new = std::ranges::count(job.incarnations, part->incarnation) == 0;
     if (is_new) seen.push_back(part->incarnation);
     // Of two that are both new, the later run lasts longer, or at least holds less.

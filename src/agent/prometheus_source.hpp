@@ -51,8 +51,8 @@ class PrometheusSource final : public JobSource {
     Seconds origin{};
     Seconds latest{};
     std::string incarnation;
-    std::vector<std::string> incarnations;   ///< The last few that were seen.
-    std::map<std::string, Seconds> sampled;  ///< When each series last was.
+    std::vector<std::string> incarnations;  ///< The last few that were seen.
+    std::map<SeriesId, Seconds> sampled;    ///< When each series last was.
     int absences = 0;
   };
 

@@ -54,9 +54,9 @@ bool TrackedJob::take(const Observation& observation) {
   return !raised.empty() || !observation.events.empty();
 }
 
-void TrackedJob::drop(const std::string& series) {
+void TrackedJob::drop(const SeriesId& series) {
   for (const Resource& resource : pipeline_.resources()) {
-    if (resource.series.name == series && resource.level() != Level::resolved)
+    if (resource.series.id == series && resource.level() != Level::resolved)
       tell(resource.series, {latest_, Level::resolved, {.verdict = Verdict::stable}, resource.used, resource.limit});
   }
   pipeline_.forget(series);
@@ -85,7 +85,8 @@ void TrackedJob::repeat_standing() {
 
 void TrackedJob::tell(const Series& series, const Alert& alert) {
   if (!is_speaking_) return;
-  const auto causes = series.kind == Kind::host && alert.level >= Level::warning ? findings() : std::vector<Finding>();
+  const auto causes =
+      series.id.kind() == Kind::host && alert.level >= Level::warning ? findings() : std::vector<Finding>();
   output_->log(identity_, report::describe(series, alert, {}), report::brief_findings(causes));
   output_->send(reporter().tell(series, alert, causes, std::nullopt));
 }
@@ -130,7 +131,7 @@ Run TrackedJob::run() const {
 }
 
 std::vector<Finding> TrackedJob::findings() const {
-  const auto growth = diagnoser_ ? analyzer::growth_of(host_resource, pipeline_.leaks()) : std::nullopt;
+  const auto growth = diagnoser_ ? analyzer::growth_of(host_memory, pipeline_.leaks()) : std::nullopt;
   auto found = growth ? diagnoser_->explain(*growth) : std::vector<Finding>();
   for (Finding& finding : found) mask_finding(finding, masker_);
   return found;

@@ -44,7 +44,7 @@ class TrackedJob {
   bool take(const Observation& observation);
 
   /// For memory that is no longer the job's. Its alert is withdrawn.
-  void drop(const std::string& series);
+  void drop(const SeriesId& series);
 
   /// Worth calling only while `is_growing`.
   void take(const HostEvidence& evidence, const std::map<int, Bytes>& by_rank);

@@ -17,7 +17,7 @@ constexpr double outrun_share = 0.5;
 
 }  // namespace
 
-bool CausePolicy::goes_with(const std::string& series, const Alert& alert) {
+bool CausePolicy::goes_with(const SeriesId& series, const Alert& alert) {
   const Level before = std::exchange(levels_[series], alert.level);
   if (alert.level == Level::resolved) told_.reset();
   return alert.level >= Level::warning && alert.level > before;

@@ -15,7 +15,7 @@ namespace oomcast::analyzer {
 class CausePolicy {
  public:
   /// Must see every alert of the series whose cause it tells.
-  bool goes_with(const std::string& series, const Alert& alert);
+  bool goes_with(const SeriesId& series, const Alert& alert);
 
   void note_told(Seconds time, const std::vector<Finding>& findings);
 
@@ -23,7 +23,7 @@ class CausePolicy {
   bool is_news(const Growth& growth, const std::vector<Finding>& findings);
 
  private:
-  std::map<std::string, Level> levels_;
+  std::map<SeriesId, Level> levels_;
   std::optional<Finding> told_;
   Seconds told_at_{};
 };

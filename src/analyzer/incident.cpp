@@ -21,7 +21,7 @@ bool Confirmation::check(std::span<const Resource> endangered) {
   bool is_confirmed = false;
   for (const Resource& resource : endangered) {
     if (!resource.limit) continue;
-    auto& [free, largest_loss] = headrooms_[resource.series.name];
+    auto& [free, largest_loss] = headrooms_[resource.series.id];
     if (free.size() == most_checks) free.erase(free.begin() + 1);
     const Bytes now = *resource.limit - resource.used;
     if (!free.empty()) largest_loss = std::max(largest_loss, free.back() - now);
@@ -37,8 +37,8 @@ bool Confirmation::check(std::span<const Resource> endangered) {
 
 bool Incident::take(const Series& series, const Alert& alert, std::int64_t id) {
   const bool is_critical = alert.level == Level::critical;
-  if (is_critical) in_danger_.insert(series.name);
-  if (alert.level < Level::warning) in_danger_.erase(series.name);
+  if (is_critical) in_danger_.insert(series.id);
+  if (alert.level < Level::warning) in_danger_.erase(series.id);
   const bool begins = is_critical && !is_open();
   if (begins) id_ = id;
   if (is_critical && was_loop_running(alert)) ran_through_growth_ = true;
@@ -61,7 +61,7 @@ void Incident::note_loop(Seconds now) {
 void Incident::update(Seconds now, std::span<const Resource> resources) {
   growing_.clear();
   std::ranges::copy_if(resources, std::back_inserter(growing_), [&](const Resource& resource) {
-    return resource.forecast.verdict == Verdict::leak && in_danger_.contains(resource.series.name);
+    return resource.forecast.verdict == Verdict::leak && in_danger_.contains(resource.series.id);
   });
   if (loop_seen_at_ == now) is_confirmed_ = confirmation_.check(growing_);
   is_in_long_turn_ =

@@ -26,7 +26,7 @@ class Confirmation {
     std::vector<Bytes> free;  ///< At each call. The early ones but the first are dropped when there are many.
     Bytes largest_loss;
   };
-  std::map<std::string, Headroom> headrooms_;
+  std::map<SeriesId, Headroom> headrooms_;
 };
 
 /// An incident begins with a critical alert, and lasts until no series that was critical in it has a warning any more.
@@ -60,7 +60,7 @@ class Incident {
   [[nodiscard]] bool spans_two_turns(Seconds now, const Forecast& forecast) const;
 
   std::int64_t id_ = 0;
-  std::set<std::string> in_danger_;
+  std::set<SeriesId> in_danger_;
   std::vector<Resource> growing_;
 
   // Each of these shows that the growth is the loop's.

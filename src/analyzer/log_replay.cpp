@@ -6,7 +6,7 @@ namespace oomcast::analyzer {
 
 void LogReplay::take(const Reading& reading) {
   const auto& [series, sample] = reading;
-  const auto [place, is_new] = lanes_.try_emplace(series.name);
+  const auto [place, is_new] = lanes_.try_emplace(series.id);
   Lane& lane = place->second;
   if (is_new) lane = {series, sample.time};
   if (++readings_ <= unthinned_readings || is_new) {
@@ -27,7 +27,7 @@ Report LogReplay::finish(std::vector<std::string> notices) {
   }
   pipeline_.take(Observation{.notices = std::move(notices)});
   Report report = pipeline_.report();
-  for (Resource& resource : report.resources) resource.points += lanes_.at(resource.series.name).thinner.merged();
+  for (Resource& resource : report.resources) resource.points += lanes_.at(resource.series.id).thinner.merged();
   return report;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "analyzer/pipeline.hpp"
@@ -28,7 +28,7 @@ class LogReplay {
   };
 
   Pipeline pipeline_;
-  std::unordered_map<std::string, Lane> lanes_;
+  std::map<SeriesId, Lane> lanes_;
   std::int64_t readings_ = 0;
 };
 

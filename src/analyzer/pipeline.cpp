@@ -21,7 +21,7 @@ Pipeline::Pipeline(const forecast::Options& options)
 }
 
 std::vector<Pipeline::Raised> Pipeline::take(const Observation& observation) {
-  for (const std::string& name : observation.ended) end(name);
+  for (const SeriesId& name : observation.ended) end(name);
   for (const Gauge& gauge : observation.gauges) {
     GaugeSummary& summary = gauges_[{gauge.subject, gauge.name}];
     summary = {gauge, std::max(summary.peak, gauge.value)};
@@ -31,7 +31,7 @@ std::vector<Pipeline::Raised> Pipeline::take(const Observation& observation) {
     curve_store_->add(process, {observation.time, process.used, process.used});
   std::vector<Raised> raised;
   for (const Reading& reading : observation.readings) {
-    if (auto alert = take(reading.series.kind == Kind::gpu ? with_activity(reading) : reading))
+    if (auto alert = take(reading.series.id.kind() == Kind::gpu ? with_activity(reading) : reading))
       raised.push_back({reading.series, std::move(*alert)});
   }
   note_processes(observation.processes);
@@ -57,12 +57,12 @@ std::optional<Alert> Pipeline::take(const Reading& reading) {
   curve_store_->add(reading);
   if (shadow_) {
     if (const auto alert = shadow_->tracker.observe(series, sample))
-      shadow_->said.alerts.push_back({series.name, alert->time, alert->level, alert->forecast});
+      shadow_->said.alerts.push_back({series.id, alert->time, alert->level, alert->forecast});
   }
   return tracker_.observe(series, sample);
 }
 
-void Pipeline::end(const std::string& name) {
+void Pipeline::end(const SeriesId& name) {
   if (shadow_) shadow_->tracker.end(name);
   const auto forgotten = tracker_.end(name);
   if (!forgotten) return;
@@ -70,13 +70,13 @@ void Pipeline::end(const std::string& name) {
   std::erase_if(gauges_, [&](const auto& entry) { return entry.first.first == *forgotten; });
 }
 
-void Pipeline::forget(const std::string& name) {
+void Pipeline::forget(const SeriesId& name) {
   tracker_.forget(name);
   curve_store_->forget(name);
 }
 
 Reading Pipeline::with_activity(Reading reading) const {
-  const std::string& name = reading.series.name;
+  const SeriesId& name = reading.series.id;
   for (auto gauge = gauges_.lower_bound({name, ""}); gauge != gauges_.end() && gauge->first.first == name; ++gauge)
     reading.sample.activity.note(gauge->first.second, gauge->second.last.value);
   return reading;
@@ -107,14 +107,14 @@ Report Pipeline::report_with(std::vector<Resource> resources) const {
   return report;
 }
 
-std::optional<Growth> growth_of(std::string_view resource, std::span<const Leak> leaks) {
-  const auto of_series = [&](std::string_view name) {
-    const auto leak = std::ranges::find_if(leaks, [&](const Leak& each) { return each.series.name == name; });
+std::optional<Growth> growth_of(const SeriesId& resource, std::span<const Leak> leaks) {
+  const auto of_series = [&](const SeriesId& name) {
+    const auto leak = std::ranges::find_if(leaks, [&](const Leak& each) { return each.series.id == name; });
     return leak != leaks.end() ? std::optional(leak->growth) : std::nullopt;
   };
-  if (const auto growth = of_series(resource); growth || resource != host_resource) return growth;
-  const auto in_dev_shm = of_series("shm");
-  return in_dev_shm ? in_dev_shm : of_series("address-space");
+  if (const auto growth = of_series(resource); growth || resource != host_memory) return growth;
+  const auto in_dev_shm = of_series({SeriesType::shm});
+  return in_dev_shm ? in_dev_shm : of_series({SeriesType::address_space});
 }
 
 }  // namespace oomcast::analyzer

@@ -36,10 +36,8 @@ class Pipeline {
   [[nodiscard]] Report live_report() const { return report_with(tracker_.live_resources()); }
 
   void expect_end(Seconds job_end) { tracker_.expect_end(job_end); }
-  void forget(const std::string& name);
-  void note_peers(const std::string& name, const PeerEvidence& peer_evidence) {
-    tracker_.note_peers(name, peer_evidence);
-  }
+  void forget(const SeriesId& name);
+  void note_peers(const SeriesId& name, const PeerEvidence& peer_evidence) { tracker_.note_peers(name, peer_evidence); }
   [[nodiscard]] std::vector<SavedSeries> save() const { return tracker_.save(); }
   void restore(const std::vector<SavedSeries>& saved_series) { tracker_.restore(saved_series); }
 
@@ -55,20 +53,20 @@ class Pipeline {
   };
 
   [[nodiscard]] Report report_with(std::vector<Resource> resources) const;
-  void end(const std::string& name);
+  void end(const SeriesId& name);
   [[nodiscard]] Reading with_activity(Reading reading) const;
   void note_processes(const std::vector<ProcessUsage>& processes);
 
   forecast::Tracker tracker_;
   std::shared_ptr<CurveStore> curve_store_;
   std::optional<ShadowTracker> shadow_;
-  std::map<std::pair<std::string, std::string>, GaugeSummary> gauges_;
+  std::map<std::pair<SeriesId, std::string>, GaugeSummary> gauges_;
   std::vector<ProcessSummary> processes_;
   std::vector<Event> events_;
   std::vector<std::string> notices_;
 };
 
 /// The growth that the findings with this `resource` explain, if there is any.
-std::optional<Growth> growth_of(std::string_view resource, std::span<const Leak> leaks);
+std::optional<Growth> growth_of(const SeriesId& resource, std::span<const Leak> leaks);
 
 }  // namespace oomcast::analyzer

@@ -36,11 +36,11 @@ class Scope {
 
 Scope scope_of(const Scope& job, const Series& series) {
   const auto uuid = series.labels.find("uuid");
-  const std::string_view name = series.name;
-  const bool is_gpu = series.kind == Kind::gpu && name.starts_with("gpu");
+  const std::string name = series.id.name();
+  const std::string gpu = series.id.kind() == Kind::gpu ? std::to_string(series.id.gpu.index) : "";
   return job.with({{"resource", name},
-                   {"kind", name_of(series.kind)},
-                   {"gpu", is_gpu ? name.substr(3, name.find('.') - 3) : ""},
+                   {"kind", name_of(series.id.kind())},
+                   {"gpu", gpu},
                    {"uuid", uuid != series.labels.end() ? std::string_view(uuid->second) : ""}});
 }
 
@@ -69,7 +69,7 @@ void add_record(const Scope& scope, const JobView& job) {
       scope.with({{"event", name_of(kind)}}).add({"oomcast_job_events_total", "Other events."}, count);
   }
   for (const auto& [resource, signature, rate] : job.signatures) {
-    scope_of(scope, {signature.kind, resource})
+    scope_of(scope, {resource})
         .with({{"cause", name_of(signature.cause)},
                {"shape", name_of(signature.shape)},
                {"program", signature.program},
@@ -95,7 +95,7 @@ void add_job(const Scope& watcher, const JobView& job, bool is_run) {
   scope.with({{"process", identity.process}, {"alerted_by", is_run || job.is_left_to_run ? "run" : "agent"}})
       .add({"oomcast_job_info", "A job that is being watched."}, 1);
   for (const Resource& resource : job.report.resources) {
-    if (!resource.series.part_of.empty()) continue;
+    if (resource.series.id.is_part()) continue;
     const Scope memory = scope_of(scope, resource.series);
     memory.add({"oomcast_memory_used_bytes", "The memory that cannot be reclaimed."}, resource.used.rounded());
     if (resource.limit) memory.add({"oomcast_memory_limit_bytes", "How high usage can go."}, resource.limit->rounded());

@@ -31,8 +31,8 @@ constexpr Seconds bound_period = 200ms;
 /// Semaphores take a page each. The job is said to use /dev/shm from this much.
 constexpr Bytes notable_dev_shm = 1_MiB;
 
-Reading host_reading(std::string name, Seconds now, Bytes used, std::optional<Bytes> limit, Labels labels = {}) {
-  return {.series = {.kind = Kind::host, .name = std::move(name), .labels = std::move(labels)},
+Reading host_reading(SeriesType type, Seconds now, Bytes used, std::optional<Bytes> limit, Labels labels = {}) {
+  return {.series = {{type}, std::move(labels)},
           .sample = {.time = now, .used = used, .limit = limit, .source = Source::procfs}};
 }
 
@@ -78,7 +78,7 @@ Observation HostCollector::sample(Seconds now) {
               division.uncovered + shared.all - std::exchange(previous_shared_, shared.all));
   const auto limit = limit_for(now, used);
   const std::string source = bound_ && !options_.limit ? bound_->source : "--limit";
-  observation.readings.push_back(host_reading("job", now, used, limit, {{"limit_source", source}}));
+  observation.readings.push_back(host_reading(SeriesType::job, now, used, limit, {{"limit_source", source}}));
   add_side_series(shared, observation);
   evidence_ = {
       .time = now, .used = used, .shared = shared.all, .copied = division.copied, .processes = observation.processes};
@@ -158,22 +158,23 @@ void HostCollector::add_side_series(const SharedMemory::Usage& shared, Observati
   uses_dev_shm_ = uses_dev_shm_ || shared.in_dev_shm >= notable_dev_shm;
   if (uses_dev_shm_ && shared.dev_shm_free) {
     observation.readings.push_back(
-        host_reading("shm", observation.time, shared.in_dev_shm, shared.in_dev_shm + *shared.dev_shm_free));
+        host_reading(SeriesType::shm, observation.time, shared.in_dev_shm, shared.in_dev_shm + *shared.dev_shm_free));
   }
   if (address_space_limit_) {
     Bytes widest;
     for (const Process& process : tree_.processes()) widest = std::max(widest, process.counters.address_space);
-    observation.readings.push_back(host_reading("address-space", observation.time, widest, address_space_limit_));
+    observation.readings.push_back(
+        host_reading(SeriesType::address_space, observation.time, widest, address_space_limit_));
   }
 }
 
 void HostCollector::add_gauges(Observation& observation) const {
   double threads = 0;
   for (const Process& process : tree_.processes()) threads += process.stat.threads;
-  observation.gauges = {{"job", "processes", static_cast<double>(tree_.processes().size())},
-                        {"job", "threads", threads}};
+  observation.gauges = {{host_memory, "processes", static_cast<double>(tree_.processes().size())},
+                        {host_memory, "threads", threads}};
   // Another user's descriptors cannot be listed, and unknown is not zero.
-  if (descriptors_ > 0) observation.gauges.push_back({"job", "descriptors", static_cast<double>(descriptors_)});
+  if (descriptors_ > 0) observation.gauges.push_back({host_memory, "descriptors", static_cast<double>(descriptors_)});
   std::ranges::move(kinds_in(evidence_), std::back_inserter(observation.gauges));
 }
 

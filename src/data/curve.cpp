@@ -130,7 +130,7 @@ void drop_brief_phases(std::vector<PhaseChange>& phases, Seconds shortest) {
 void CurveStore::add(const Reading& reading) {
   const auto& [series, sample] = reading;
   const std::scoped_lock lock(mutex_);
-  curves_.series.try_emplace(series.name, series.part_of.empty() ? detail_.whole : detail_.part)
+  curves_.series.try_emplace(series.id, !series.id.is_part() ? detail_.whole : detail_.part)
       .first->second.add(
           {sample.time, sample.used, sample.highest(), sample.limit.value_or(Bytes()), sample.step.value_or(-1)});
   if (detail_.phases > 0) note_phase(sample.time, sample.phase);
@@ -182,7 +182,7 @@ void CurveStore::note_phase(Seconds time, const std::string& name) {
   for (Seconds shortest = 1ms; phases.size() > wanted; shortest *= 2) drop_brief_phases(phases, shortest);
 }
 
-void CurveStore::forget(const std::string& series) {
+void CurveStore::forget(const SeriesId& series) {
   const std::scoped_lock lock(mutex_);
   curves_.series.erase(series);
   std::erase_if(curves_.kinds, [&](const auto& entry) { return entry.first.first == series; });
@@ -193,7 +193,7 @@ Curves CurveStore::curves() const {
   return curves_;
 }
 
-std::optional<Curve> CurveStore::curve_of(const std::string& series) const {
+std::optional<Curve> CurveStore::curve_of(const SeriesId& series) const {
   const std::scoped_lock lock(mutex_);
   const auto found = curves_.series.find(series);
   return found != curves_.series.end() ? std::optional(found->second) : std::nullopt;

@@ -90,9 +90,9 @@ struct PhaseChange {
 };
 
 struct Curves {
-  std::map<std::string, Curve> series;
+  std::map<SeriesId, Curve> series;
   /// The gauges that divide memory by its kind, by subject and name.
-  std::map<std::pair<std::string, std::string>, Curve> kinds;
+  std::map<std::pair<SeriesId, std::string>, Curve> kinds;
   std::map<std::pair<int, std::uint64_t>, ProcessCurve> processes;  ///< By pid and start.
   std::vector<PhaseChange> phases;
   bool lacks_processes = false;  ///< The job has had more than are kept.
@@ -122,10 +122,10 @@ class CurveStore {
   void add(const Gauge& gauge, const CurvePoint& stretch);
   void add(const ProcessUsage& process, const CurvePoint& stretch);
 
-  void forget(const std::string& series);
+  void forget(const SeriesId& series);
 
   [[nodiscard]] Curves curves() const;
-  [[nodiscard]] std::optional<Curve> curve_of(const std::string& series) const;
+  [[nodiscard]] std::optional<Curve> curve_of(const SeriesId& series) const;
 
  private:
   bool make_room_for(const CurvePoint& newcomer);

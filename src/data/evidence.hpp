@@ -114,9 +114,9 @@ struct HostEvidence {
 inline std::vector<Gauge> kinds_in(const HostEvidence& evidence) {
   const Bytes unshared = at_least_zero(evidence.used - evidence.shared);
   const Bytes copied = std::clamp(evidence.copied, Bytes(), unshared);
-  return {{"job", "private_bytes", (unshared - copied).count()},
-          {"job", "copied_bytes", copied.count()},
-          {"job", "shared_bytes", evidence.shared.count()}};
+  return {{host_memory, "private_bytes", (unshared - copied).count()},
+          {host_memory, "copied_bytes", copied.count()},
+          {host_memory, "shared_bytes", evidence.shared.count()}};
 }
 
 }  // namespace oomcast

@@ -61,9 +61,6 @@ struct Holder {
   double items_per_s = 0;
 };
 
-/// The resource of every finding about host memory, also where it is /dev/shm or the address space that runs out.
-inline constexpr std::string_view host_resource = "job";
-
 struct Finding {
   Cause cause = Cause::unattributed;
   BytesPerSecond growth;
@@ -83,7 +80,7 @@ struct Finding {
   std::vector<Advice> advice;       ///< The remedy, and then any stop-gap.
   std::vector<StackGrowth> stacks;  ///< The fastest growing, which add up to no more than `growth`.
 
-  std::string resource{host_resource};
+  SeriesId resource;
   std::optional<Holder> holder;
   std::string phase;               ///< The part of the job in which the memory is gained and not given back.
   std::optional<Frame> generator;  ///< Where `tf.data.Dataset.from_generator` was called.

@@ -90,8 +90,8 @@ struct Alert {
   Forecast forecast;
   Bytes used;
   std::optional<Bytes> limit;
-  bool job_ends_first = false;        ///< The job's time limit or last step comes before its memory runs out.
-  std::vector<std::string> suspects;  ///< The parts of the series that grow.
+  bool job_ends_first = false;     ///< The job's time limit or last step comes before its memory runs out.
+  std::vector<SeriesId> suspects;  ///< The parts of the series that grow.
 };
 
 /// A series and all that is known of it.
@@ -108,9 +108,7 @@ struct Resource {
 
   /// The host's memory and each GPU's always are. The lesser series are when something is wrong with them.
   [[nodiscard]] bool is_notable() const {
-    const bool is_lesser =
-        series.kind == Kind::host ? series.name == "shm" || series.name == "address-space" : !is_whole_gpu(series);
-    return !is_lesser || forecast.verdict == Verdict::leak;
+    return series.id.type == SeriesType::job || series.id.is_whole_gpu() || forecast.verdict == Verdict::leak;
   }
 };
 

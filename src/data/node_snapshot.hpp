@@ -49,7 +49,7 @@ struct LeakSignature {
 };
 
 struct LeakRecord {
-  std::string resource;
+  SeriesId resource;
   LeakSignature signature;
   BytesPerSecond rate;  ///< Zero once it has turned out to be no leak.
 };

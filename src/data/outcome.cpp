@@ -29,7 +29,7 @@ std::optional<Kind> fatal_kind(const Report& report) {
 
 std::optional<BytesPerSecond> unjudged_rise(const Report& report, const Resource& resource) {
   if (resource.forecast.verdict != Verdict::stable || !resource.alerts.empty()) return std::nullopt;
-  const auto curve = report.curve_of(resource.series.name);
+  const auto curve = report.curve_of(resource.series.id);
   if (!curve) return std::nullopt;
   const Seconds length = curve->last_sample().time - curve->start();
   const auto slope = length < brief_run ? late_slope_of(*curve) : std::nullopt;

@@ -96,7 +96,7 @@ struct ProcessSummary {
 /// What a candidate model would have said.
 struct Shadow {
   struct CandidateAlert {
-    std::string resource;
+    SeriesId resource;
     Seconds time{};
     Level level = Level::info;
     Forecast forecast;
@@ -134,7 +134,7 @@ struct Report {
   bool hides_findings = false;                    ///< From a visitor who is not the job's owner.
 
   /// Empty if there is none.
-  [[nodiscard]] std::optional<Curve> curve_of(const std::string& series) const {
+  [[nodiscard]] std::optional<Curve> curve_of(const SeriesId& series) const {
     return curve_store ? curve_store->curve_of(series) : std::nullopt;
   }
 
@@ -159,7 +159,7 @@ struct Report {
 /// Higher for a resource that is more at risk.
 inline auto urgency_of(const Resource& resource) {
   const Forecast& forecast = resource.forecast;
-  return std::tuple(resource.series.part_of.empty(), resource.level(), forecast.verdict == Verdict::leak,
+  return std::tuple(!resource.series.id.is_part(), resource.level(), forecast.verdict == Verdict::leak,
                     forecast.time_left ? -forecast.time_left->expected : Seconds::min(),
                     resource.limit ? resource.used / *resource.limit : 0);
 }

@@ -12,12 +12,9 @@
 #include "base/units.hpp"
 #include "data/advice.hpp"
 #include "data/gpu_oom.hpp"
+#include "data/series_id.hpp"
 
 namespace oomcast {
-
-enum class Kind : std::uint8_t { host, gpu };
-template <>
-inline constexpr auto names<Kind> = name_list("host", "gpu");
 
 enum class Source : std::uint8_t { procfs, nvml, log, pytorch, tensorflow, jax };
 template <>
@@ -27,38 +24,10 @@ constexpr bool is_framework(std::optional<Source> source) { return source >= Sou
 
 using Labels = std::map<std::string, std::string>;
 
-/// A pool of memory, or one process's part of it.
 struct Series {
-  Kind kind = Kind::host;
-  std::string name;     ///< The key: unique within a run, and the same for as long as the series lasts.
-  std::string part_of;  ///< The series that is the sum of this one and its siblings, if any.
+  SeriesId id;
   Labels labels;
 };
-
-/// The endings of the names of a GPU's side series, as in `gpu0.split`.
-inline constexpr std::string_view split_suffix = ".split";      ///< Holes in the cache that the allocator cannot use.
-inline constexpr std::string_view outside_suffix = ".outside";  ///< What the job holds beside its framework's pool.
-
-/// Where a log has several series for the same memory, what tells them apart follows this, as in `gpu0@run 2`.
-inline constexpr char qualifier_mark = '@';
-
-inline bool is_whole_gpu(const Series& series) {
-  return series.kind == Kind::gpu && series.part_of.empty() && !series.name.ends_with(split_suffix) &&
-         !series.name.ends_with(outside_suffix);
-}
-
-/// Whether growth of this series means that the job holds ever more of a GPU, in its framework's pool or beside it.
-inline bool is_gpu_usage(const Series& series) {
-  return series.kind == Kind::gpu && series.part_of.empty() && !series.name.ends_with(split_suffix);
-}
-
-/// `gpu0`, for that series and for its side series.
-inline std::string gpu_name_of(const Series& series) {
-  return is_whole_gpu(series) ? series.name : series.name.substr(0, series.name.rfind('.'));
-}
-
-/// `GPU 0` for `gpu0`.
-inline std::string gpu_title(const std::string& name) { return "GPU " + name.substr(std::string_view("gpu").size()); }
 
 /// How hard a GPU works.
 struct GpuActivity {
@@ -93,7 +62,7 @@ struct Reading {
 
 /// A figure that is recorded but not forecast, such as `threads` of `job` or `temperature_c` of `gpu0`.
 struct Gauge {
-  std::string subject;
+  SeriesId subject;
   std::string name;
   double value = 0;
 };
@@ -147,8 +116,8 @@ struct Event {
 /// All that a collector saw at one moment.
 struct Observation {
   Seconds time{};
-  std::vector<Reading> readings;   ///< Parts come before the series that they belong to.
-  std::vector<std::string> ended;  ///< Series that will get no more samples.
+  std::vector<Reading> readings;  ///< Parts come before the series that they belong to.
+  std::vector<SeriesId> ended;    ///< Series that will get no more samples.
   std::vector<Gauge> gauges;
   std::vector<ProcessUsage> processes;
   std::vector<Event> events;

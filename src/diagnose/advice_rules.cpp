@@ -107,7 +107,7 @@ bool holds(When condition, const Finding& finding, Circumstances circumstances) 
     case When::without_probe: return !circumstances.is_probed;
     case When::in_dev_shm: return circumstances.dev_shm_grows;
     case When::without_python: return !finding.place;
-    case When::on_gpu: return finding.resource != host_resource;
+    case When::on_gpu: return finding.resource != host_memory;
     case When::with_generator: return finding.generator.has_value();
     case When::in_tensorflow: return finding.framework == Source::tensorflow;
     case When::in_jax: return finding.framework == Source::jax;

@@ -30,7 +30,7 @@ Seconds length_of(const Report& report) { return report.run ? report.run->durati
 
 /// From the first step to the last, so that neither start-up nor shutdown counts.
 std::optional<double> step_rate_of(const Report& report) {
-  const auto curve = report.curve_of(std::string(host_resource));
+  const auto curve = report.curve_of(host_memory);
   if (!curve) return std::nullopt;
   const auto points = curve->points();
   const auto first = std::ranges::find_if(points, [](const CurvePoint& each) { return each.step > 0; });
@@ -52,8 +52,8 @@ Bytes start_of(const Curve& curve) {
   return first != points.end() ? first->low : curve.last_sample().low;
 }
 
-const Resource* resource_named(const std::string& name, const Report& report) {
-  const auto found = std::ranges::find(report.resources, name, [](const Resource& each) { return each.series.name; });
+const Resource* resource_named(const SeriesId& name, const Report& report) {
+  const auto found = std::ranges::find(report.resources, name, [](const Resource& each) { return each.series.id; });
   return found != report.resources.end() ? &*found : nullptr;
 }
 
@@ -84,7 +84,7 @@ std::optional<BytesPerSecond> slope_before_freeing(const Resource& resource, con
   return slope && freed > *slope * half / 2 ? slope : std::nullopt;
 }
 
-std::optional<RunFigures> showing_of(const std::string& name, const ComparedRun& run) {
+std::optional<RunFigures> showing_of(const SeriesId& name, const ComparedRun& run) {
   const Resource* const resource = resource_named(name, run.report);
   if (resource == nullptr) return std::nullopt;
   const Forecast& forecast = resource->forecast;
@@ -129,7 +129,7 @@ Seconds time_of_notice(const Resource& leaked, const Report& report) {
 /// How long the second run must be for the first one's leak to have shown in it: the first run is cut shorter and
 /// shorter, for as long as its second half would still have had half of the leak's slope.
 Seconds time_to_show(const Resource& leaked, const Comparison& runs) {
-  const auto curve = runs.before.report.curve_of(leaked.series.name);
+  const auto curve = runs.before.report.curve_of(leaked.series.id);
   const auto shows_by = [&](Seconds length) {
     return curve && slope_of(*curve, length / 2, length) > leaked.forecast.growth.value_or(BytesPerSecond()) / 2;
   };
@@ -169,11 +169,11 @@ void judge_old_leak(const Resource& leaked, const RunFigures& before, const Comp
 }
 
 ResourceChange change_of(const Series& series, const Comparison& runs) {
-  ResourceChange change{series, showing_of(series.name, runs.before), showing_of(series.name, runs.after)};
+  ResourceChange change{series, showing_of(series.id, runs.before), showing_of(series.id, runs.after)};
   const Verdict before = change.before ? change.before->verdict : Verdict::stable;
   const Verdict after = change.after ? change.after->verdict : Verdict::stable;
   if (change.before && before == Verdict::leak) {
-    judge_old_leak(*resource_named(series.name, runs.before.report), *change.before, runs, change);
+    judge_old_leak(*resource_named(series.id, runs.before.report), *change.before, runs, change);
   } else if (before == Verdict::unknown) {
     doubt(change, Doubt::before_too_short);
   } else if (after == Verdict::unknown) {
@@ -182,7 +182,7 @@ ResourceChange change_of(const Series& series, const Comparison& runs) {
     change.change = Change::new_leak;
   }
   const auto& run = runs.after.report.run;
-  if (change.change <= Change::fixed && fatal_kind(runs.after.report) == series.kind) doubt(change, Doubt::killed);
+  if (change.change <= Change::fixed && fatal_kind(runs.after.report) == series.id.kind()) doubt(change, Doubt::killed);
   if (change.change == Change::fixed && run && run->exit.has_crashed()) doubt(change, Doubt::failed);
   return change;
 }
@@ -195,9 +195,9 @@ Comparison compare(Report before, Report after) {
   for (const ComparedRun* run : {&runs.before, &runs.after}) {
     for (const Resource& resource : run->report.resources) {
       const Series& series = resource.series;
-      const bool is_new = std::ranges::none_of(
-          runs.resources, [&](const ResourceChange& each) { return each.series.name == series.name; });
-      if (is_new && series.part_of.empty() && resource.is_notable()) runs.resources.push_back(change_of(series, runs));
+      const bool is_new =
+          std::ranges::none_of(runs.resources, [&](const ResourceChange& each) { return each.series.id == series.id; });
+      if (is_new && !series.id.is_part() && resource.is_notable()) runs.resources.push_back(change_of(series, runs));
     }
   }
   std::ranges::stable_sort(runs.resources, std::greater(), &ResourceChange::change);

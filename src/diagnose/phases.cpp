@@ -48,7 +48,7 @@ void Phases::name(Finding& finding, const Growth& growth) const {
   if (!window || finding.cause == Cause::gpu_fragmentation) return;
   double most = least_phase_share * finding.growth.count() / finding.processes.value_or(1);
   for (Account i = 0; i < process.phases.size(); ++i) {
-    const double gain = window->slope(window->of(2 * i + (finding.resource == host_resource ? 0 : 1)));
+    const double gain = window->slope(window->of(2 * i + (finding.resource == host_memory ? 0 : 1)));
     if (gain < most) continue;
     most = gain;
     finding.phase = gain <= most_phase_share * growth.rate.count() ? process.phases[i] : "";

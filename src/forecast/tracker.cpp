@@ -27,7 +27,7 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   resource.forecast = forecast_of(track, sample);
 
   // A restless sibling can hide a leak in the sum, while the leaking part shows it plainly.
-  const auto parts = growing_parts(series.name, sample.time);
+  const auto parts = growing_parts(series.id, sample.time);
   for (const Resource* part : parts) {
     if (speaks_for(part->forecast, resource.forecast)) resource.forecast = part->forecast;
   }
@@ -38,10 +38,10 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   track.exit.observe(sample, resource.forecast);
 
   const bool may_be_exit = track.exit.exiting() && resource.forecast.verdict != Verdict::leak;
-  if (!series.part_of.empty() || may_be_exit) return std::nullopt;
+  if (series.id.is_part() || may_be_exit) return std::nullopt;
   auto alert = track.policy.decide(sample, resource.forecast);
   if (!alert) return std::nullopt;
-  for (const Resource* part : parts) alert->suspects.push_back(part->series.name);
+  for (const Resource* part : parts) alert->suspects.push_back(part->series.id);
   if (options_.is_compact && resource.alerts.size() == most_compact_alerts)
     resource.alerts.erase(resource.alerts.begin());
   resource.alerts.push_back(*alert);
@@ -52,7 +52,7 @@ Forecast Tracker::forecast_of(Track& track, const Sample& sample) const {
   // What grew before the first step was the job loading, unless that took very long or has earned a warning.
   const bool is_first_step = sample.step && !std::exchange(track.has_stepped, true);
   if (is_first_step && sample.time < threshold::warm_up && track.resource.level() < Level::warning)
-    track.forecaster = make_forecaster(options_, track.resource.series.kind);
+    track.forecaster = make_forecaster(options_, track.resource.series.id.kind());
   Forecast forecast = track.forecaster->observe(sample);
   if (!sample.step) return forecast;
   if (const auto by_step = track.step_rule.observe(sample); by_step && !forecast.convincing) forecast = *by_step;
@@ -75,7 +75,7 @@ void Tracker::add_peer_evidence(Track& track) const {
   forecast.convincing = forecast.is_tentative = forecast.peer_evidence.is_decisive = true;
 }
 
-void Tracker::note_peers(const std::string& name, const PeerEvidence& peer_evidence) {
+void Tracker::note_peers(const SeriesId& name, const PeerEvidence& peer_evidence) {
   if (const auto found = tracks_.find(name); found != tracks_.end()) found->second.peer_evidence = peer_evidence;
 }
 
@@ -105,26 +105,26 @@ void Tracker::restore(const std::vector<SavedSeries>& saved_series) {
 std::vector<Resource> Tracker::live_resources() const {
   std::vector<Resource> live = resources();
   for (Resource& resource : live) {
-    const Resource& latest = tracks_.at(resource.series.name).resource;
+    const Resource& latest = tracks_.at(resource.series.id).resource;
     resource.used = latest.used;
     resource.limit = latest.limit;
   }
   return live;
 }
 
-std::optional<std::string> Tracker::end(const std::string& name) {
+std::optional<SeriesId> Tracker::end(const SeriesId& name) {
   const auto found = tracks_.find(name);
   if (found == tracks_.end() || !found->second.forecaster) return std::nullopt;
   found->second.forecaster.reset();
   ended_.push_back(name);
   if (ended_.size() <= most_ended) return std::nullopt;
-  std::string forgotten = std::move(ended_.front());
+  SeriesId forgotten = std::move(ended_.front());
   ended_.pop_front();
   tracks_.erase(forgotten);
   return forgotten;
 }
 
-void Tracker::forget(const std::string& name) {
+void Tracker::forget(const SeriesId& name) {
   std::erase(ended_, name);
   tracks_.erase(name);
 }
@@ -163,30 +163,31 @@ std::vector<Leak> Tracker::leaks() const {
 
 /// A process that grew and then left, while the job went on, has given its memory back.
 bool Tracker::has_left(const Track& part) const {
-  const auto whole = tracks_.find(part.resource.series.part_of);
-  return whole != tracks_.end() && whole->second.exit.settled().sample.time > part.latest;
+  const auto whole = tracks_.find(part.resource.series.id.whole());
+  return part.resource.series.id.is_part() && whole != tracks_.end() &&
+         whole->second.exit.settled().sample.time > part.latest;
 }
 
 Tracker::Track& Tracker::track_of(const Series& series) {
-  const auto [place, is_new] = tracks_.try_emplace(series.name);
+  const auto [place, is_new] = tracks_.try_emplace(series.id);
   Track& track = place->second;
   if (is_new) {
     track.order = tracks_seen_++;
     track.policy = AlertPolicy(options_.job_end);
   }
   if (!track.forecaster) {
-    std::erase(ended_, series.name);
-    track.forecaster = make_forecaster(options_, series.kind);
+    std::erase(ended_, series.id);
+    track.forecaster = make_forecaster(options_, series.id.kind());
   }
   if (is_new || track.resource.series.labels != series.labels) track.resource.series = series;
   return track;
 }
 
-std::vector<const Resource*> Tracker::growing_parts(const std::string& whole, Seconds now) const {
+std::vector<const Resource*> Tracker::growing_parts(const SeriesId& whole, Seconds now) const {
   std::vector<const Resource*> parts;
   for (const auto& [name, track] : tracks_) {
     const Resource& resource = track.resource;
-    if (track.latest == now && resource.forecast.verdict == Verdict::leak && resource.series.part_of == whole) {
+    if (track.latest == now && resource.forecast.verdict == Verdict::leak && resource.series.id.is_part_of(whole)) {
       parts.push_back(&resource);
     }
   }

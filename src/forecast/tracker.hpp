@@ -33,10 +33,10 @@ class Tracker {
   std::optional<Alert> observe(const Series& series, const Sample& sample);
 
   /// Notes that a series will get no more samples. Returns the name of the series that is forgotten for it, if any.
-  std::optional<std::string> end(const std::string& name);
+  std::optional<SeriesId> end(const SeriesId& name);
 
   /// As if the series had never been.
-  void forget(const std::string& name);
+  void forget(const SeriesId& name);
 
   /// For when `Options::job_end` is learnt late.
   void expect_end(Seconds job_end);
@@ -48,7 +48,7 @@ class Tracker {
   [[nodiscard]] std::vector<Resource> live_resources() const;
 
   /// Counts for the series' coming samples, until its growth stops.
-  void note_peers(const std::string& name, const PeerEvidence& peer_evidence);
+  void note_peers(const SeriesId& name, const PeerEvidence& peer_evidence);
 
   /// Of the series that go on.
   [[nodiscard]] std::vector<SavedSeries> save() const;
@@ -80,12 +80,12 @@ class Tracker {
   Forecast forecast_of(Track& track, const Sample& sample) const;
   void add_peer_evidence(Track& track) const;
   [[nodiscard]] bool has_left(const Track& part) const;
-  [[nodiscard]] std::vector<const Resource*> growing_parts(const std::string& whole, Seconds now) const;
+  [[nodiscard]] std::vector<const Resource*> growing_parts(const SeriesId& whole, Seconds now) const;
 
   Options options_;
   ProfileJudge profile_;
-  std::map<std::string, Track> tracks_;
-  std::deque<std::string> ended_;
+  std::map<SeriesId, Track> tracks_;
+  std::deque<SeriesId> ended_;
   std::size_t tracks_seen_ = 0;
 };
 

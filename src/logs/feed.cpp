@@ -24,7 +24,7 @@ Feed::Feed(std::shared_ptr<const Origin> origin, const LogOptions& options, cons
     : origin_(std::move(origin)), options_(options), take_(take), remarks_(origin_->name) {}
 
 std::size_t Feed::declare(Series series) {
-  const auto [place, is_new] = by_name_.try_emplace(series.name, entries_.size());
+  const auto [place, is_new] = by_id_.try_emplace(series.id, entries_.size());
   if (is_new) entries_.push_back({std::move(series)});
   if (entries_.size() > most_series) throw too_many_series();
   return place->second;
@@ -75,7 +75,7 @@ bool Feed::is_out_of_order() const {
 Kind Feed::choose_limited_kind() {
   const auto any = [&](Kind kind, auto test) {
     return std::ranges::any_of(
-        held_, [&](const Point& point) { return entries_[point.series].series.kind == kind && test(point); });
+        held_, [&](const Point& point) { return entries_[point.series].series.id.kind() == kind && test(point); });
   };
   const bool has_gpu = any(Kind::gpu, [](const Point&) { return true; });
   const bool has_host = any(Kind::host, [](const Point&) { return true; });
@@ -105,7 +105,7 @@ bool Feed::follows_pause(Seconds stamp) {
 
 void Feed::hand_on(const Point& point) {
   Entry& entry = entries_[point.series];
-  const auto limit = options_.limit && entry.series.kind == limited_kind_ ? options_.limit : point.limit;
+  const auto limit = options_.limit && entry.series.id.kind() == limited_kind_ ? options_.limit : point.limit;
   if (point.is_percent && !limit) {
     entry.lacks_size = true;
     return;
@@ -141,12 +141,12 @@ std::vector<std::string> Feed::finish() {
   if (const auto entry =
           std::ranges::find_if(entries_, [](const Entry& each) { return each.lacks_size && each.run == 0; });
       entry != entries_.end()) {
-    const bool is_gpu = entry->series.kind == Kind::gpu;
+    const bool is_gpu = entry->series.id.kind() == Kind::gpu;
     const std::string advice =
         fmt::format("gives {} memory in percent only; say of what with --limit, as in --limit {}",
                     is_gpu ? "GPU" : "host", is_gpu ? "24GiB" : "64GiB");
     if (series_handed_on_ == 0) throw remarks_.error(advice + remarks_.omissions());
-    remarks_.note(fmt::format("the file also {} --kind {}", advice, name_of(entry->series.kind)));
+    remarks_.note(fmt::format("the file also {} --kind {}", advice, name_of(entry->series.id.kind())));
   }
   if (series_handed_on_ == 0) throw remarks_.no_samples();
   if (run_ > 1) {
@@ -157,15 +157,9 @@ std::vector<std::string> Feed::finish() {
   return remarks_.notices();
 }
 
-std::string qualified(std::string name, std::string_view qualifier) {
-  if (qualifier.empty()) return name;
-  name += name.find(qualifier_mark) == std::string::npos ? std::string{qualifier_mark} : ", ";
-  return name + shortened(printable(qualifier), longest_qualifier);
-}
-
 Series qualified(Series series, std::string_view qualifier) {
-  series.name = qualified(std::move(series.name), qualifier);
-  if (!series.part_of.empty()) series.part_of = qualified(std::move(series.part_of), qualifier);
+  std::string& all = series.id.qualifier;
+  if (!qualifier.empty()) all += (all.empty() ? "" : ", ") + shortened(printable(qualifier), longest_qualifier);
   return series;
 }
 

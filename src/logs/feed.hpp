@@ -71,7 +71,7 @@ class Feed {
   const Take& take_;
   Remarks remarks_;
   std::vector<Entry> entries_;
-  std::map<std::string, std::size_t> by_name_;
+  std::map<SeriesId, std::size_t> by_id_;
   std::size_t series_handed_on_ = 0;
   Stage stage_ = Stage::looking;
   std::deque<Point> held_;
@@ -85,9 +85,6 @@ class Feed {
 };
 
 /// The name of a series that is one of several for the same memory, as in `gpu0@pid 123` or `job@machine, run 2`.
-std::string qualified(std::string name, std::string_view qualifier);
-
-/// The same for a series, and for the one that it is a part of.
 Series qualified(Series series, std::string_view qualifier);
 
 }  // namespace oomcast::logs

@@ -106,7 +106,7 @@ std::string answer_markdown(const Answer& answer, Translator translator) {
 std::string resources_markdown(const Report& report, Translator translator) {
   std::string text;
   for (const Resource& resource : report.resources) {
-    if (!resource.series.part_of.empty()) continue;
+    if (resource.series.id.is_part()) continue;
     text += table_row({plain_words(subject_of(resource.series, translator)),
                        verdict_text(cautious_verdict(report, resource), translator),
                        resource.forecast.growth ? format_rate(*resource.forecast.growth) : "",

@@ -21,8 +21,9 @@ std::string csv_cell(std::string_view text) {
 
 std::string csv_row(const Reading& reading) {
   const auto& [series, sample] = reading;
-  return fmt::format("{:.3f},{},{},{},{},{},{}\n", sample.time.count(), csv_cell(series.name), sample.used.rounded(),
-                     sample.highest().rounded(), sample.limit ? std::to_string(sample.limit->rounded()) : "",
+  return fmt::format("{:.3f},{},{},{},{},{},{}\n", sample.time.count(), csv_cell(series.id.name()),
+                     sample.used.rounded(), sample.highest().rounded(),
+                     sample.limit ? std::to_string(sample.limit->rounded()) : "",
                      sample.step ? std::to_string(*sample.step) : "", csv_cell(sample.phase));
 }
 

@@ -52,7 +52,7 @@ std::vector<std::string> Attribution::observe(const collect::HostCollector& host
     diagnoser_.observe(*evidence);
   traced_ = gpu_diagnoser_.review(now, leaks);
   if (leaks.empty() || now >= next_review_) {
-    diagnoser_.review(now, analyzer::growth_of(host_resource, leaks));
+    diagnoser_.review(now, analyzer::growth_of(host_memory, leaks));
     refresh(leaks);
     const auto youngest = std::ranges::min_element(leaks, {}, [](const Leak& leak) { return leak.growth.lasted; });
     if (youngest != leaks.end()) {
@@ -70,11 +70,11 @@ std::vector<std::string> Attribution::observe(const collect::HostCollector& host
 
 void Attribution::refresh(std::span<const Leak> leaks) {
   findings_ = gpu_diagnoser_.explain(leaks);
-  if (const auto growth = analyzer::growth_of(host_resource, leaks))
+  if (const auto growth = analyzer::growth_of(host_memory, leaks))
     std::ranges::move(diagnoser_.explain(*growth), std::back_inserter(findings_));
   for (Finding& finding : findings_) {
     if (const auto growth = analyzer::growth_of(finding.resource, leaks)) phases_.name(finding, *growth);
-    if (finding.resource != host_resource) finding.advice = diagnose::advice_for(finding, {});
+    if (finding.resource != host_memory) finding.advice = diagnose::advice_for(finding, {});
   }
   name_ranks();
   for (Finding& finding : findings_) mask_finding(finding, *masker_);
@@ -94,7 +94,7 @@ void Attribution::name_ranks() {
   if (!ranks.empty()) ranks_ = std::move(ranks);
 }
 
-std::vector<Finding> Attribution::findings_of(std::string_view resource) const {
+std::vector<Finding> Attribution::findings_of(const SeriesId& resource) const {
   std::vector<Finding> found;
   std::ranges::copy_if(findings_, std::back_inserter(found),
                        [&](const Finding& each) { return each.resource == resource; });

@@ -41,7 +41,7 @@ class Attribution {
   /// The pids that should record where they allocate GPU memory.
   [[nodiscard]] const std::set<int>& traced() const { return traced_; }
 
-  [[nodiscard]] std::vector<Finding> findings_of(std::string_view resource) const;
+  [[nodiscard]] std::vector<Finding> findings_of(const SeriesId& resource) const;
   [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
 
  private:

@@ -47,12 +47,12 @@ diagnose::GpuOomJudge::Failure JobGpus::failure_in(const HookReport& report, Fra
     oom = are_of_one_failure(oom.figures, said) ? oom : FrameworkOom{.framework = oom.framework, .uncaught = ""};
     oom.figures = oom.figures.or_else(said);
   }
-  const std::string gpu = frameworks_.gpu_of(report, oom);
+  const auto gpu = frameworks_.gpu_of(report, oom);
   return {.time = report.time,
           .pid = report.pid,
           .gpu = gpu,
           .step = report.state.step,
-          .figures = oom.figures.or_else({.others = frameworks_.held_by_others(gpu, report.pid)}),
+          .figures = oom.figures.or_else({.others = gpu ? frameworks_.held_by_others(*gpu, report.pid) : std::nullopt}),
           .is_uncaught = oom.uncaught.has_value(),
           .memory_summary = report.memory_summary};
 }

@@ -44,7 +44,7 @@ std::vector<HookReport> JobHooks::take(const std::vector<collect::Process>& proc
   const auto furthest =
       std::ranges::max_element(reports, {}, [](const HookReport& report) { return report.state.step; });
   if (const auto step = furthest != reports.end() ? furthest->state.step : std::nullopt)
-    observation.gauges.push_back({std::string(host_resource), "steps", static_cast<double>(*step)});
+    observation.gauges.push_back({host_memory, "steps", static_cast<double>(*step)});
   return reports;
 }
 

@@ -168,7 +168,7 @@ Explanation JobMonitor::explain_end(const JobExit& exit) {
   if (!has_gpu_oom(explanation)) return explanation;
 
   if (last_gpu_oom_) return examine(last_gpu_oom_).explanation;
-  const bool gpu_leaks = std::ranges::any_of(leaks, is_gpu_usage, &Leak::series);
+  const bool gpu_leaks = std::ranges::any_of(leaks, [](const Leak& leak) { return leak.series.id.is_gpu_usage(); });
   return gpu_leaks ? examine(GpuOom{.cause = GpuOomCause::leak}).explanation : explanation;
 }
 
@@ -257,9 +257,9 @@ void JobMonitor::handle(const Series& series, const Alert& alert) {
     hooks_.answer(pipeline_, incident_.id_for_loop(), attribution_.traced());
     rescue = rescue_.act(series, alert, job_to_rescue());
   }
-  const std::string resource(series.kind == Kind::host ? host_resource : series.name);
+  const SeriesId resource = series.id.explained_by();
   std::vector<Finding> findings;
-  if (analyzer::CausePolicy& teller = cause_tellers_[resource]; teller.goes_with(series.name, alert)) {
+  if (analyzer::CausePolicy& teller = cause_tellers_[resource]; teller.goes_with(series.id, alert)) {
     attribution_.refresh(pipeline_.leaks());
     findings = attribution_.findings_of(resource);
     teller.note_told(alert.time, findings);

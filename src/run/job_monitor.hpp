@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "alerts/notifier.hpp"
+#include "alerts/compose/notifier.hpp"
 #include "analyzer/cause_policy.hpp"
 #include "analyzer/pipeline.hpp"
 #include "collect/host_collector.hpp"
@@ -87,7 +87,7 @@ class JobMonitor {
   JobHooks hooks_;
   analyzer::Pipeline pipeline_;
   Attribution attribution_;
-  std::map<std::string, analyzer::CausePolicy> cause_tellers_;  ///< By the resource of their findings.
+  std::map<SeriesId, analyzer::CausePolicy> cause_tellers_;  ///< By the resource of their findings.
   analyzer::Incident incident_;
   Rescue rescue_;
   Context context_;

@@ -55,9 +55,9 @@ void put_kill_first(Explanation& explanation, const explain::Signatures& signatu
 bool is_gpu_oom(const Problem& problem) { return problem.kind.starts_with(explain::full_card_kind); }
 
 bool is_about(const Problem& problem, const Series& series) {
-  if (problem.kind == "gpu-oom" || problem.kind == "gpu-oom-fragmentation") return is_gpu_usage(series);
-  if (problem.kind == "shm-exhausted") return series.name == "shm";
-  return problem.kind == "host-oom" && series.kind == Kind::host && series.part_of.empty();
+  if (problem.kind == "gpu-oom" || problem.kind == "gpu-oom-fragmentation") return series.id.is_gpu_usage();
+  if (problem.kind == "shm-exhausted") return series.id.type == SeriesType::shm;
+  return problem.kind == "host-oom" && series.id.kind() == Kind::host && !series.id.is_part();
 }
 
 }  // namespace

@@ -63,13 +63,12 @@ class SeriesNames {
     }
     if (!is_new) return place->second;
     Series& series = place->second;
-    if (series.name == "gpu") series.name = "gpu0";
     const JobIdentity& owner = exported.identity;
     std::string qualifier = owner.pod.empty() ? owner.node : owner.pod;
-    if (series.kind == Kind::host && !owner.container.empty()) qualifier += "/" + owner.container;
-    if (const int count = ++uses_[series.name + qualifier]; count > 1)
+    if (series.id.kind() == Kind::host && !owner.container.empty()) qualifier += "/" + owner.container;
+    if (const int count = ++uses_[series.id.name() + qualifier]; count > 1)
       qualifier += fmt::format("{}series {}", qualifier.empty() ? "" : ", ", count);
-    if (!qualifier.empty()) series.name += qualifier_mark + qualifier;
+    series.id.qualifier = qualifier;
     series.labels = queried.labels;
     return series;
   }

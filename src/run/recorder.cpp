@@ -78,7 +78,7 @@ void Recorder::add(const Observation& observation) {
   const Seconds now = observation.time;
   for (const Reading& reading : observation.readings) points_.push_back(store::point_of(reading));
   for (const Gauge& gauge : observation.gauges) {
-    if (is_due(gauge.subject + " " + gauge.name, now)) points_.push_back(store::point_of(gauge, now));
+    if (is_due(gauge.subject.name() + " " + gauge.name, now)) points_.push_back(store::point_of(gauge, now));
   }
   for (const ProcessUsage& process : observation.processes) {
     const CurvePoint sample{now, process.used, process.used};

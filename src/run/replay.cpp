@@ -28,8 +28,8 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
   analyzer::Pipeline pipeline(options.forecast);
   const Kind limited_kind = options.log.kind.value_or(Kind::host);
   store::read_samples(path, [&](Reading reading, double share) {
-    if (options.log.limit && reading.series.kind == limited_kind &&
-        (limited_kind == Kind::gpu || reading.series.name == "job")) {
+    if (options.log.limit && reading.series.id.kind() == limited_kind &&
+        (limited_kind == Kind::gpu || reading.series.id == host_memory)) {
       reading.sample.limit = options.log.limit;
       reading.series.labels.erase("limit_source");
     }

@@ -135,8 +135,8 @@ Json json_of_series(const SavedSeries& saved) {
   const auto& [series, points, peak, numbers, standing] = saved;
   std::vector<std::uint8_t> raw(numbers.size() * sizeof(double));
   if (!raw.empty()) std::memcpy(raw.data(), numbers.data(), raw.size());
-  Json json{{"kind", name_of(series.kind)}, {"name", series.name}, {"part_of", series.part_of},
-            {"labels", series.labels},      {"points", points},    {"peak", peak.count()}};
+  Json json{{"kind", name_of(series.id.kind())}, {"name", series.id.name()}, {"part_of", series.id.whole_name()},
+            {"labels", series.labels},           {"points", points},         {"peak", peak.count()}};
   json["forecaster"] = Json::binary(std::move(raw));
   if (standing) json["standing"] = json_of_standing(*standing);
   return json;
@@ -144,7 +144,7 @@ Json json_of_series(const SavedSeries& saved) {
 
 SavedSeries series_in(const Json& json) {
   const auto& raw = json.at("forecaster").get_binary();
-  SavedSeries saved{{enum_in<Kind>(json.at("kind")), json.at("name"), json.at("part_of"), json.at("labels")},
+  SavedSeries saved{{SeriesId::parse(json.at("name").get<std::string>()).value(), json.at("labels")},
                     json.at("points"),
                     Bytes(json.at("peak").get<double>()),
                     std::vector<double>(raw.size() / sizeof(double))};

@@ -77,7 +77,7 @@ std::vector<Warning> threshold_warnings(const Trace& trace) {
 Detector engine_detector(forecast::EngineChoice engine, const forecast::SharedModel& model) {
   return {std::string(name_of(engine)), [=](const Trace& trace) {
             forecast::Tracker tracker({.engine = engine, .model = model});
-            const Series series{.kind = trace.kind};
+            const Series series{trace.kind == Kind::gpu ? SeriesId::of({}) : host_memory};
             std::vector<Warning> warnings;
             for (const Sample& sample : trace.samples) {
               if (const auto alert = tracker.observe(series, sample); alert && alert->level >= Level::warning)

@@ -74,12 +74,12 @@ bool has_run_out(const Report& report, Kind kind) {
 }
 
 void add_file(const std::filesystem::path& path, const logs::LogOptions& options, Traces& traces) {
-  std::map<std::string, Gathered> by_series;
+  std::map<SeriesId, Gathered> by_series;
   const auto gather = [&](const Reading& reading, std::optional<double> /*share*/) {
     const Series& series = reading.series;
-    if (series.name != "job" && series.kind == Kind::host && reading.sample.source != Source::log) return;
-    if (series.kind == Kind::gpu && !is_whole_gpu(series)) return;
-    by_series.try_emplace(series.name, Gathered{series.kind}).first->second.add(reading.sample);
+    if (series.id != host_memory && series.id.kind() == Kind::host && reading.sample.source != Source::log) return;
+    if (series.id.kind() == Kind::gpu && !series.id.is_whole_gpu()) return;
+    by_series.try_emplace(series.id, Gathered{series.id.kind()}).first->second.add(reading.sample);
   };
   Report report;
   if (store::looks_like_recording(path)) {

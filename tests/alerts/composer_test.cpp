@@ -8,6 +8,7 @@
 #include "report/words/advice.hpp"
 #include "support/bulletins.hpp"
 #include "support/printers.hpp"
+#include "support/series.hpp"
 
 namespace oomcast::alerts {
 namespace {
@@ -52,7 +53,7 @@ std::vector<AlertUpdate::Kind> endings(AlertComposer reporter, JobExit exit, Sec
 
 TEST(AlertComposer, AWarningHasAllThatIsNeededToAct) {
   const AlertMessage bulletin =
-      new_reporter().tell({.name = "job"}, leak_alert(Level::warning, 30min), {decord_finding()}, {}).bulletin;
+      new_reporter().tell({.id = "job"_id}, leak_alert(Level::warning, 30min), {decord_finding()}, {}).bulletin;
   EXPECT_EQ(bulletin.english.headline, "host memory runs out in about 30 min (24-36 min)");
   EXPECT_THAT(bulletin.english.lines,
               ElementsAre("Job: python train.py", "Host: node7, pid 42", StartsWith("Time: 2023-11-1"),
@@ -82,9 +83,9 @@ TEST(AlertComposer, AllAdviceIsInChineseAndKeepsTheNamesOfSettings) {
 
 TEST(AlertComposer, TheMostPressingGpuSpeaksForAll) {
   AlertComposer reporter = new_reporter();
-  reporter.tell({Kind::gpu, "gpu0"}, leak_alert(Level::warning, 40min), {}, {});
-  reporter.tell({Kind::gpu, "gpu1"}, leak_alert(Level::critical, 10min), {}, Event{.detail = "sent SIGUSR1"});
-  const AlertMessage bulletin = reporter.tell({Kind::gpu, "gpu2"}, {.level = Level::resolved}, {}, {}).bulletin;
+  reporter.tell({"gpu0"_id}, leak_alert(Level::warning, 40min), {}, {});
+  reporter.tell({"gpu1"_id}, leak_alert(Level::critical, 10min), {}, Event{.detail = "sent SIGUSR1"});
+  const AlertMessage bulletin = reporter.tell({"gpu2"_id}, {.level = Level::resolved}, {}, {}).bulletin;
   EXPECT_EQ(bulletin.level, Level::critical);
   EXPECT_EQ(bulletin.resource, "gpu1");
   EXPECT_THAT(bulletin.english.lines, Contains("Also in danger: GPU 0 memory"));
@@ -96,9 +97,9 @@ TEST(AlertComposer, OnlyAFailureForLackOfMemoryIsADeath) {
   AlertComposer reporter = new_reporter();
   EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre());
   EXPECT_THAT(endings(reporter, {.signal = SIGKILL, .oom_killed = true}), ElementsAre(died));
-  reporter.tell({.name = "job"}, leak_alert(Level::warning, 30min), {}, {});
+  reporter.tell({.id = "job"_id}, leak_alert(Level::warning, 30min), {}, {});
   EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre(failed));
-  reporter.tell({.name = "job"}, leak_alert(Level::critical, 1min), {}, {});
+  reporter.tell({.id = "job"_id}, leak_alert(Level::critical, 1min), {}, {});
   EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre(died));
   EXPECT_THAT(endings(reporter, {.code = 0}), ElementsAre(ended));
   EXPECT_THAT(endings(reporter, {.signal = SIGTERM}), ElementsAre(failed));

@@ -1,6 +1,7 @@
 #include "analyzer/cause_policy.hpp"
 
 #include "support/printers.hpp"
+#include "support/series.hpp"
 
 namespace oomcast::analyzer {
 namespace {
@@ -12,16 +13,16 @@ Growth aged(Seconds age) { return {.until = age, .lasted = age}; }
 
 TEST(CausePolicy, TellsWithEachRaiseToAWarningOrAbove) {
   CausePolicy teller;
-  EXPECT_FALSE(teller.goes_with("job", {.level = Level::info}));
-  EXPECT_TRUE(teller.goes_with("job", {.level = Level::warning}));
-  EXPECT_FALSE(teller.goes_with("job", {.level = Level::warning}));
-  EXPECT_TRUE(teller.goes_with("job", {.level = Level::critical}));
+  EXPECT_FALSE(teller.goes_with("job"_id, {.level = Level::info}));
+  EXPECT_TRUE(teller.goes_with("job"_id, {.level = Level::warning}));
+  EXPECT_FALSE(teller.goes_with("job"_id, {.level = Level::warning}));
+  EXPECT_TRUE(teller.goes_with("job"_id, {.level = Level::critical}));
 }
 
 TEST(CausePolicy, TellsOldGrowthOnceAndAgainOnlyIfItsCauseHasChanged) {
   CausePolicy teller;
   EXPECT_FALSE(teller.is_news(aged(20min), {holes_found}));
-  teller.goes_with("job", {.level = Level::info});
+  teller.goes_with("job"_id, {.level = Level::info});
   EXPECT_FALSE(teller.is_news(aged(5min), {holes_found}));
   EXPECT_TRUE(teller.is_news(aged(10min), {holes_found}));
   EXPECT_FALSE(teller.is_news(aged(11min), {copies_found}));

@@ -1,5 +1,6 @@
 #include "analyzer/incident.hpp"
 
+#include "support/series.hpp"
 #include "support/trace.hpp"
 
 namespace oomcast::analyzer {
@@ -9,7 +10,9 @@ using test::Trace;
 
 TEST(Incident, LastsUntilEverySeriesInItIsOutOfDanger) {
   Incident incident;
-  const auto opens = [&](const char* name, Level level) { return incident.take({.name = name}, {.level = level}, 7); };
+  const auto opens = [&](const char* name, Level level) {
+    return incident.take(series_called(name), {.level = level}, 7);
+  };
   EXPECT_FALSE(opens("gpu0", Level::warning));
   EXPECT_TRUE(opens("gpu0", Level::critical));
   EXPECT_FALSE(opens("gpu1", Level::critical));
@@ -32,7 +35,7 @@ struct Story {
     std::vector<double> times;
     for (const Sample& sample : trace.samples()) {
       const Verdict verdict = sample.time <= growth_seen_until ? Verdict::leak : Verdict::stable;
-      const Resource job{.series = {.name = "job"},
+      const Resource job{.series = {.id = "job"_id},
                          .used = sample.used,
                          .limit = 16_GiB,
                          .forecast = {.verdict = verdict, .lasted = sample.time - 100s, .convincing = true}};

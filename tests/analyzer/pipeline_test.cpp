@@ -1,6 +1,7 @@
 #include "analyzer/pipeline.hpp"
 
 #include "support/models.hpp"
+#include "support/series.hpp"
 #include "support/trace.hpp"
 
 namespace oomcast::test {
@@ -12,12 +13,12 @@ TEST(Pipeline, GivesTheModelTheActivityOfTheGpuThatItForecasts) {
     const Trace trace = Trace(8_GiB).ramp(9_GiB, 10min);
     for (Sample sample : trace.samples()) {
       sample.limit = 10_GiB;
-      pipeline.take(Observation{.readings = {{{Kind::gpu, "gpu0"}, sample}}, .gauges = gauges});
+      pipeline.take(Observation{.readings = {{{"gpu0"_id}, sample}}, .gauges = gauges});
     }
     return pipeline.resources().at(0).forecast;
   };
-  EXPECT_NE(forecast_with({{"gpu0", "utilization_percent", 90}}), forecast_with({}));
-  EXPECT_EQ(forecast_with({{"gpu1", "utilization_percent", 90}}), forecast_with({}));
+  EXPECT_NE(forecast_with({{"gpu0"_id, "utilization_percent", 90}}), forecast_with({}));
+  EXPECT_EQ(forecast_with({{"gpu1"_id, "utilization_percent", 90}}), forecast_with({}));
 }
 
 }  // namespace

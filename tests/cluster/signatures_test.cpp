@@ -2,6 +2,7 @@
 
 #include "cluster/peers/job_identity.hpp"
 #include "cluster/peers/leak_signatures.hpp"
+#include "support/series.hpp"
 #include "support/trace.hpp"
 
 namespace oomcast::cluster {
@@ -51,7 +52,7 @@ TEST(Naming, GroupJoinsTheRanksOfOneOwner) {
 }
 
 LeakRecord leak_of(LeakSignature signature, Bytes each_second = 1_MiB) {
-  return {"job", std::move(signature), each_second / 1s};
+  return {host_memory, std::move(signature), each_second / 1s};
 }
 
 int seen(const LeakRecord& known, const LeakRecord& lead) {
@@ -96,10 +97,10 @@ TEST(PeerFacts, SidecarsAreNoPeers) {
     return JobIdentity{.id = pod + container, .name_space = "ml", .container = container, .group = "g"};
   };
   const auto leak = leak_of({});
-  knowledge.add_growth(part("0", "main"), {.name = "job"}, leak.rate);
-  for (const char* const sidecar : {"proxy", "logs"}) knowledge.add_growth(part("0", sidecar), {.name = "job"}, {});
+  knowledge.add_growth(part("0", "main"), {.id = "job"_id}, leak.rate);
+  for (const char* const sidecar : {"proxy", "logs"}) knowledge.add_growth(part("0", sidecar), {.id = "job"_id}, {});
   EXPECT_EQ(knowledge.steady_peers(part("0", "main"), leak), 0);
-  for (const char* const pod : {"1", "2"}) knowledge.add_growth(part(pod, "main"), {.name = "job"}, {});
+  for (const char* const pod : {"1", "2"}) knowledge.add_growth(part(pod, "main"), {.id = "job"_id}, {});
   EXPECT_EQ(knowledge.steady_peers(part("0", "main"), leak), 2);
 }
 
@@ -129,9 +130,9 @@ Followed follow(const Trace& trace, int seen_in) {
   LeakSignatures dossier;
   for (Sample sample : trace.samples()) {
     sample.limit = 16_GiB;
-    tracker.observe({.name = "job"}, sample);
+    tracker.observe({.id = "job"_id}, sample);
     dossier.review(sample.time, {.program = "p"}, {.resources = tracker.resources()});
-    tracker.note_peers("job", {seen_in});
+    tracker.note_peers("job"_id, {seen_in});
   }
   return {tracker.resources().front(), dossier.confirmed()};
 }

@@ -2,6 +2,7 @@
 
 #include "collect/gpu/wasted_memory.hpp"
 #include "support/printers.hpp"
+#include "support/series.hpp"
 
 namespace oomcast::collect {
 namespace {
@@ -18,14 +19,14 @@ class Frameworks : public ::testing::Test {
  protected:
   void driver_says(Bytes free, std::map<int, Bytes> held) {
     Observation ignored;
-    series.absorb({{"gpu0", "GPU-aaa"}, {"gpu1", "GPU-bbb", "A1", free, std::move(held)}}, ignored);
+    series.absorb({{{0}, "GPU-aaa"}, {{1}, "GPU-bbb", "A1", free, std::move(held)}}, ignored);
   }
 
   Sample sample_of(const std::string& name, const HookStates& states) {
     Observation observation;
     series.observe(states, observation);
     for (const Reading& reading : observation.readings) {
-      if (reading.series.name == name) return reading.sample;
+      if (reading.series.id.name() == name) return reading.sample;
     }
     throw std::runtime_error("no " + name);
   }
@@ -38,7 +39,7 @@ class Frameworks : public ::testing::Test {
   /// What a round of the driver shows beyond the pool, if it shows that series.
   std::optional<Bytes> outside_when_holding(Bytes held) {
     Observation round;
-    series.absorb({{"gpu1", "GPU-bbb", "A1", 16_GiB - held, {{7, held}}}}, round);
+    series.absorb({{{1}, "GPU-bbb", "A1", 16_GiB - held, {{7, held}}}}, round);
     return round.readings.empty() ? std::nullopt : std::optional(round.readings.front().sample.used);
   }
 
@@ -83,7 +84,7 @@ TEST_F(Frameworks, TheDriverStaysSilentWhileTheProcessShutsDown) {
   HookStates states{{7, on_gpu("1", 1_GiB, 3_GiB, 16_GiB)}};
   sample_of("gpu1", states);
   states[7].is_final = true;
-  Observation observation{.readings = {{{Kind::gpu, "gpu1"}, {.used = 4_GiB}}}};
+  Observation observation{.readings = {{{"gpu1"_id}, {.used = 4_GiB}}}};
   series.observe(states, observation);
   series.absorb({}, observation);
   EXPECT_TRUE(observation.readings.empty());

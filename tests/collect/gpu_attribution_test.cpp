@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "support/printers.hpp"
+#include "support/series.hpp"
 
 namespace oomcast::test {
 namespace {
@@ -35,7 +36,7 @@ std::vector<std::string> readings(const Observation& observation) {
   std::vector<std::string> texts;
   texts.reserve(observation.readings.size());
   for (const auto& [series, sample] : observation.readings) {
-    texts.push_back(fmt::format("{} {}/{}", series.name, sample.used / 1_GiB, sample.limit.value() / 1_GiB));
+    texts.push_back(fmt::format("{} {}/{}", series.id.name(), sample.used / 1_GiB, sample.limit.value() / 1_GiB));
   }
   return texts;
 }
@@ -51,7 +52,7 @@ TEST(GpuAttribution, EndsAProcessThatLeaves) {
   GpuAttribution attribution({});
   observe(attribution, {gpu(0, 1_GiB, {{10, 1_GiB}})});
   const auto seen = observe(attribution, {gpu(0, Bytes())});
-  EXPECT_THAT(seen.ended, ElementsAre("gpu0/10"));
+  EXPECT_THAT(seen.ended, ElementsAre("gpu0/10"_id));
   EXPECT_THAT(readings(seen), ElementsAre("gpu0 0/16"));
 }
 

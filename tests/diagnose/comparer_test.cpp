@@ -1,6 +1,7 @@
 #include "diagnose/comparison.hpp"
 #include "report/text/comparison_text.hpp"
 #include "support/runs.hpp"
+#include "support/series.hpp"
 
 namespace oomcast::diagnose {
 namespace {
@@ -41,7 +42,7 @@ TEST(Comparing, TheStartOfALongRunIsNotItsFirstSample) {
   Report report = test::report_of({});
   const auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail{.whole = 16});
   for (int second = 0; second < 3600; ++second) {
-    curve_store->add({{.name = "job"},
+    curve_store->add({{.id = "job"_id},
                       {.time = Seconds(second), .used = second < 5 ? 1_MiB : 1_GiB, .step = std::max(0, second - 5)}});
   }
   report.curve_store = curve_store;
@@ -52,7 +53,7 @@ TEST(Comparing, TheStartIsNotAFigureThatStillLagsBehindTheLoading) {
   Report report = test::report_of({});
   const auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail());
   for (int tenth = 0; tenth < 100; ++tenth)
-    curve_store->add({{.name = "job"}, {.time = tenth * 0.1s, .used = tenth < 4 ? 68_MiB : 91_MiB, .step = tenth}});
+    curve_store->add({{.id = "job"_id}, {.time = tenth * 0.1s, .used = tenth < 4 ? 68_MiB : 91_MiB, .step = tenth}});
   report.curve_store = curve_store;
   EXPECT_EQ(compare(report, report).resources.at(0).before.value().start, 91_MiB);
 }
@@ -123,7 +124,7 @@ TEST(Comparing, ASecondRunThatWasKilledOrLacksTheResourceIsNoFix) {
   EXPECT_EQ(compare(test::report_of({Verdict::leak, 4}), killed).resources.at(0).doubt, Doubt::killed);
 
   Report on_gpu = test::report_of({Verdict::leak, 4});
-  on_gpu.resources[0].series = {Kind::gpu, "gpu0"};
+  on_gpu.resources[0].series = {"gpu0"_id};
   const Comparison comparison = compare(on_gpu, test::report_of({}));
   EXPECT_EQ(comparison.change(), Change::inconclusive);
   EXPECT_EQ(comparison.resources.at(0).doubt, Doubt::not_watched);

@@ -1,6 +1,7 @@
 #include "diagnose/gpu/gpu_diagnoser.hpp"
 
 #include "support/printers.hpp"
+#include "support/series.hpp"
 
 namespace oomcast::diagnose {
 namespace {
@@ -9,8 +10,7 @@ namespace {
 class GpuDiagnosis : public ::testing::Test {
  protected:
   void SetUp() override {
-    diagnoser.observe(
-        Observation{.readings = {{{Kind::gpu, "gpu0/7", "gpu0"}, {.time = 100s, .source = Source::pytorch}}}});
+    diagnoser.observe(Observation{.readings = {{{"gpu0/7"_id}, {.time = 100s, .source = Source::pytorch}}}});
   }
 
   void snapshot(Seconds time, std::optional<std::int64_t> step, Bytes live) {
@@ -26,8 +26,8 @@ class GpuDiagnosis : public ::testing::Test {
   }
 
   GpuDiagnoser diagnoser;
-  std::array<Leak, 2> leaks{Leak{{Kind::gpu, "gpu0"}, {100s, 100s, 10_MiB / 1s, 10_MiB}},
-                            Leak{{Kind::gpu, "gpu0/7", "gpu0"}, {100s, 100s, 10_MiB / 1s, 10_MiB}}};
+  std::array<Leak, 2> leaks{Leak{{"gpu0"_id}, {100s, 100s, 10_MiB / 1s, 10_MiB}},
+                            Leak{{"gpu0/7"_id}, {100s, 100s, 10_MiB / 1s, 10_MiB}}};
 };
 
 TEST_F(GpuDiagnosis, APauseBetweenSnapshotsTakesNoBlameFromTheLine) {
@@ -43,7 +43,7 @@ TEST_F(GpuDiagnosis, ALineThatKeepsAPartOfEachStepGetsThatPart) {
 }
 
 TEST_F(GpuDiagnosis, TheStepsOfAFasterProcessOnTheCardDoNotCount) {
-  diagnoser.observe(Observation{.readings = {{{Kind::gpu, "gpu0/8", "gpu0"}, {.time = 100s}}}});
+  diagnoser.observe(Observation{.readings = {{{"gpu0/8"_id}, {.time = 100s}}}});
   leaks[0].growth.per_step = 10_MiB / 20;
   snapshot(0s, 10, 100_MiB);
   snapshot(10s, 20, 130_MiB);

@@ -1,6 +1,7 @@
 #include "diagnose/gpu/gpu_oom_judge.hpp"
 
 #include "support/printers.hpp"
+#include "support/series.hpp"
 
 namespace oomcast::diagnose {
 namespace {
@@ -11,7 +12,7 @@ class FailedAllocations : public ::testing::Test {
   void fails(Seconds time, bool is_uncaught = false, std::span<const Leak> leaks = {}) {
     judge.add({.time = time,
                .pid = 7,
-               .gpu = "gpu0",
+               .gpu = GpuId{0},
                .step = states[7].step,
                .figures = {2_GiB, 7_GiB, 15_GiB, 500_MiB, 16_GiB},
                .is_uncaught = is_uncaught},
@@ -26,7 +27,7 @@ class FailedAllocations : public ::testing::Test {
   }
 
   GpuOomCause cause_with_leak_in(const std::string& series) {
-    fails(1s, true, std::vector<Leak>{{{Kind::gpu, series}, {.lasted = 1min, .rate = 100_MiB / 1s}}});
+    fails(1s, true, std::vector<Leak>{{series_called(series), {.lasted = 1min, .rate = 100_MiB / 1s}}});
     return judge.finish(true, {}).at(0).gpu_oom.value().cause;
   }
 

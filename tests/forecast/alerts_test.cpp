@@ -1,3 +1,4 @@
+#include "support/series.hpp"
 #include "support/trace.hpp"
 
 namespace oomcast::test {
@@ -69,15 +70,15 @@ TEST(Tracker, AlertsOnTheSumAndNamesThePartsThatGrow) {
     if (free <= Bytes()) break;
     for (const auto& [name, used] :
          {std::pair("gpu0/1", 2_GiB + leaked), {"gpu0/2", 2_GiB}, {"gpu0/3", 2_GiB + leaked}}) {
-      tracker.observe({Kind::gpu, name, "gpu0"}, {time, used, used + free});
+      tracker.observe(series_called(name), {time, used, used + free});
     }
-    tracker.observe({Kind::gpu, "gpu0"}, {time, 6_GiB + 2 * leaked, 12_GiB});
+    tracker.observe({"gpu0"_id}, {time, 6_GiB + 2 * leaked, 12_GiB});
   }
   const auto resources = tracker.resources();
   EXPECT_THAT(resources[0].alerts, IsEmpty());
   EXPECT_EQ(resources[1].forecast.verdict, Verdict::stable);
   const Alert warning = first_warning(resources[3]).value();
-  EXPECT_THAT(warning.suspects, ElementsAre("gpu0/1", "gpu0/3"));
+  EXPECT_THAT(warning.suspects, ElementsAre("gpu0/1"_id, "gpu0/3"_id));
   EXPECT_NEAR((warning.time + warning.forecast.time_left.value().expected).count(), 3072, 30);
 }
 
@@ -85,8 +86,8 @@ TEST(Tracker, AProcessThatGrewAndLeftIsNoLeakOfTheJobs) {
   forecast::Tracker tracker({});
   for (int second = 0; second < 60; ++second) {
     const Bytes grown = second < 20 ? 100_MiB * second : Bytes();
-    if (second < 20) tracker.observe({Kind::gpu, "gpu0/1", "gpu0"}, {second * 1s, grown, 16_GiB});
-    tracker.observe({Kind::gpu, "gpu0"}, {second * 1s, 2_GiB + grown, 16_GiB});
+    if (second < 20) tracker.observe({"gpu0/1"_id}, {second * 1s, grown, 16_GiB});
+    tracker.observe({"gpu0"_id}, {second * 1s, 2_GiB + grown, 16_GiB});
   }
   for (const Resource& resource : tracker.resources()) EXPECT_EQ(resource.forecast.verdict, Verdict::stable);
 }
@@ -94,11 +95,11 @@ TEST(Tracker, AProcessThatGrewAndLeftIsNoLeakOfTheJobs) {
 TEST(Tracker, ForgetsTheOldestEndedSeries) {
   forecast::Tracker tracker({});
   for (int pid = 0; pid < 1000; ++pid) {
-    tracker.observe({.name = std::to_string(pid)}, {});
-    tracker.end(std::to_string(pid));
+    tracker.observe({SeriesId::of({}, static_cast<int>(pid))}, {});
+    tracker.end(SeriesId::of({}, static_cast<int>(pid)));
   }
   EXPECT_EQ(tracker.resources().size(), forecast::Tracker::most_ended);
-  EXPECT_EQ(tracker.resources().back().series.name, "999");
+  EXPECT_EQ(tracker.resources().back().series.id.pid, 999);
 }
 
 TEST(Forecaster, GoesOnFromItsSavedStateAsIfUninterrupted) {

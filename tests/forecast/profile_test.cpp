@@ -1,4 +1,5 @@
 #include "support/models.hpp"
+#include "support/series.hpp"
 #include "support/trace.hpp"
 
 namespace oomcast::test {
@@ -11,7 +12,7 @@ Trace with_epochs(Trace trace) {
   return trace.plus([](Seconds time) { return 2_GiB * (std::fmod(time / 1min, 10) / 10); });
 }
 
-std::optional<RunPattern> pattern_of(const Trace& trace, const Series& series = {.name = "job"}, Profile known = {}) {
+std::optional<RunPattern> pattern_of(const Trace& trace, const Series& series = {.id = "job"_id}, Profile known = {}) {
   forecast::Tracker tracker({.model = built_in_model(), .profile = std::move(known)});
   replay(tracker, trace, 64_GiB, series);
   return tracker.pattern();
@@ -65,7 +66,7 @@ TEST(Profile, SeesALeakThatStaysBelowAnEarlyPeak) {
 
 TEST(Profile, NeverLearnsFromARunThatLeaks) {
   const Profile known{.runs = {pattern_of(caching_job()).value()}};
-  const auto is_learned = [&](const Trace& trace) { return pattern_of(trace, {.name = "job"}, known).has_value(); };
+  const auto is_learned = [&](const Trace& trace) { return pattern_of(trace, {.id = "job"_id}, known).has_value(); };
   EXPECT_TRUE(is_learned(caching_job()));
   EXPECT_FALSE(is_learned(Trace(10_GiB).ramp(20_GiB, 3h)));
   EXPECT_FALSE(is_learned(Trace(10_GiB).ramp(20_GiB, 3h).step(1_GiB).flat(30min))) << "freed before the end";
@@ -78,7 +79,7 @@ TEST(Profile, NeverLearnsFromARunThatLeaks) {
 
 TEST(Profile, HoldsForAnyGpuOfTheSameModelAndNoOther) {
   const auto gpu = [](const std::string& name, const std::string& model) {
-    return Series{Kind::gpu, name, "", {{"model", model}}};
+    return Series{series_called(name).id, {{"model", model}}};
   };
   const forecast::Options options{.profile = {.runs = {pattern_of(caching_job(), gpu("gpu0", "A100")).value()}}};
   const auto warns_on = [&](const Series& series) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "support/series.hpp"
 #include "support/trace.hpp"
 
 namespace oomcast::test {
@@ -105,7 +106,7 @@ TEST(Leaks, RunOutSoonerWhenNeighboursGrowAlike) {
   const Trace trace = Trace(4_GiB).ramp(5_GiB, 1h);
   for (Sample sample : trace.samples()) {
     sample.limit = 64_GiB - 7 * sample.used;  // Seven other ranks share the node.
-    tracker.observe({.name = "job"}, sample);
+    tracker.observe({.id = "job"_id}, sample);
   }
   EXPECT_NEAR(tracker.resources().front().forecast.time_left.value().expected / 3h, 1, 0.05);
 }
@@ -189,7 +190,7 @@ TEST(Verdict, StandsWhenALogGoesOnAfterItsJobButNotWhenALiveJobDoes) {
     forecast::Tracker tracker({});
     for (Sample sample : trace.samples()) {
       sample.source = source;
-      tracker.observe({.name = "gpu0"}, sample);
+      tracker.observe({.id = "gpu0"_id}, sample);
     }
     EXPECT_EQ(tracker.resources().front().forecast.verdict, verdict);
   }
@@ -197,7 +198,7 @@ TEST(Verdict, StandsWhenALogGoesOnAfterItsJobButNotWhenALiveJobDoes) {
 
 TEST(Verdict, SurvivesSamplesThatShareOneTime) {
   forecast::Tracker tracker({});
-  for (int i = 0; i < 500; ++i) tracker.observe({.name = "job"}, {.used = 1_GiB * i, .limit = 1000_GiB});
+  for (int i = 0; i < 500; ++i) tracker.observe({.id = "job"_id}, {.used = 1_GiB * i, .limit = 1000_GiB});
   EXPECT_THAT(tracker.resources().front().alerts, IsEmpty());
 }
 

@@ -1,3 +1,4 @@
+#include "support/series.hpp"
 #include "support/trace.hpp"
 
 namespace oomcast::test {
@@ -8,12 +9,12 @@ Resource replay_steps(int count, Seconds step_time, const std::function<Bytes(in
                       std::optional<std::int64_t> last_step = std::nullopt) {
   forecast::Tracker tracker({});
   for (int step = 1; step <= count; ++step) {
-    tracker.observe({.name = "job"}, {.time = step * step_time,
-                                      .used = used(step),
-                                      .limit = 80_GiB,
-                                      .step = step,
-                                      .source = Source::procfs,
-                                      .last_step = last_step});
+    tracker.observe({.id = "job"_id}, {.time = step * step_time,
+                                       .used = used(step),
+                                       .limit = 80_GiB,
+                                       .step = step,
+                                       .source = Source::procfs,
+                                       .last_step = last_step});
   }
   return tracker.resources().front();
 }
@@ -44,7 +45,7 @@ TEST(Steps, TheRampBeforeTheFirstIsNotGrowth) {
   const Trace loading = Trace(0_GiB, 1s).ramp(2_GiB, 14s);
   for (Sample sample : loading.samples()) {
     if (sample.time >= 10s) sample.step = std::llround(sample.time / 1s);
-    EXPECT_FALSE(tracker.observe({.name = "job"}, sample));
+    EXPECT_FALSE(tracker.observe({.id = "job"_id}, sample));
   }
 }
 
@@ -53,7 +54,7 @@ TEST(Steps, APeakBeforeTheFirstIsNotTakenForTheHeightOfEach) {
   for (int step = 1; step <= 8; ++step) {
     const Bytes used = leaking_200_mib(step);
     tracker.observe(
-        {.name = "job"},
+        {.id = "job"_id},
         {.time = step * 1s, .used = used, .limit = 80_GiB, .peak = step == 1 ? 50_GiB : used, .step = step});
   }
   EXPECT_EQ(first_warning(tracker.resources().front()).value().forecast.steps.value().runs_out, 359);
@@ -62,7 +63,7 @@ TEST(Steps, APeakBeforeTheFirstIsNotTakenForTheHeightOfEach) {
 TEST(Steps, APauseInThemWithdrawsNothingUntilItIsLong) {
   forecast::Tracker tracker({});
   const auto observe = [&](Seconds time, int step, Bytes used) {
-    tracker.observe({.name = "job"},
+    tracker.observe({.id = "job"_id},
                     {.time = time, .used = used, .limit = 16_GiB, .step = step, .source = Source::procfs});
   };
   for (int step = 1; step <= 8; ++step) observe(step * 1s, step, leaking_200_mib(step));

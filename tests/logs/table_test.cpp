@@ -56,7 +56,8 @@ const std::string own_export =
 std::set<std::string> series_in(const std::string& log) {
   std::set<std::string> all;
   logs::read_log(logs::Input::of("log", log), {}, [&](const Reading& reading, std::optional<double> /*share*/) {
-    const auto& [kind, name, whole, labels] = reading.series;
+    const SeriesId& id = reading.series.id;
+    const auto [kind, name, whole] = std::tuple(id.kind(), id.name(), id.whole_name());
     all.insert(fmt::format("{} {}{}", name_of(kind), name, whole.empty() ? "" : " of " + whole));
   });
   return all;

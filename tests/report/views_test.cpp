@@ -10,6 +10,7 @@
 #include "report/words/phrases.hpp"
 #include "support/damage.hpp"
 #include "support/runs.hpp"
+#include "support/series.hpp"
 
 namespace oomcast::report {
 namespace {
@@ -123,10 +124,9 @@ TEST(Pages, AWeekOfALargeJobIsUnder3MBAndHasItsPeaks) {
   Report report = test::report_of({.command = "{{view}}</script>"});
   for (int gpu = 0; gpu < 8; ++gpu) {
     const std::string name = fmt::format("gpu{}", gpu);
-    for (const std::string_view ending : {std::string_view(), split_suffix, outside_suffix})
-      report.resources.push_back({{Kind::gpu, name + std::string(ending)}});
-    for (int rank = 0; rank < 8; ++rank)
-      report.resources.push_back({{Kind::gpu, fmt::format("{}/{}", name, rank), name}});
+    for (const std::string_view ending : {"", ".split", ".outside"})
+      report.resources.push_back({series_called(name + std::string(ending))});
+    for (int rank = 0; rank < 8; ++rank) report.resources.push_back({series_called(fmt::format("{}/{}", name, rank))});
   }
   const auto size_at = [](int second, int which) {
     return (second == 7400 * (which + 1) ? 900_GiB : 100_GiB) + bytes(second);
@@ -136,7 +136,7 @@ TEST(Pages, AWeekOfALargeJobIsUnder3MBAndHasItsPeaks) {
     for (const Resource& each : report.resources) {
       const Bytes size = size_at(second, 70);
       curve_store->add({each.series, {time, size, 999_GiB, {}, 1000 * second, std::to_string(second)}});
-      curve_store->add(Gauge{each.series.name, "allocated_bytes"}, {time, size, size});
+      curve_store->add(Gauge{each.series.id, "allocated_bytes"}, {time, size, size});
     }
     for (int pid = 0; pid < 64; ++pid) curve_store->add(ProcessUsage{pid}, {time, 1_GiB, size_at(second, pid)});
     report.resources[0].alerts.push_back({time, Level::warning});

@@ -4,6 +4,7 @@
 #include "report/words/phrases.hpp"
 #include "run/launch/hand_off.hpp"
 #include "support/printers.hpp"
+#include "support/series.hpp"
 
 namespace oomcast::report {
 namespace {
@@ -18,17 +19,18 @@ std::string advice_for(const std::vector<std::string>& command) {
 }
 
 TEST(Wording, AnAlertSaysWhenHowFullAndHowFast) {
-  EXPECT_EQ(describe({.name = "job"}, {0s, Level::warning, leak, 50_GiB, 64_GiB}, {}),
+  EXPECT_EQ(describe({.id = "job"_id}, {0s, Level::warning, leak, 50_GiB, 64_GiB}, {}),
             "WARNING  host memory runs out in about 31 min (26-38 min), 78% of 64 GiB, +7.7 MiB/s [rules]");
-  EXPECT_EQ(describe({Kind::gpu, "gpu1"}, {0s, Level::info, leak, 8_GiB, 16_GiB, true, {"gpu1/42"}}, {}),
+  EXPECT_EQ(describe({"gpu1"_id}, {0s, Level::info, leak, 8_GiB, 16_GiB, true, {"gpu1/42"_id}}, {}),
             "INFO     GPU 1 memory has grown for 20 min: 50% of 16 GiB, +7.7 MiB/s, in pid 42; at this rate it is full "
             "in 31 min, "
             "after the job is due to end [rules]");
   Forecast by_model = leak;
   by_model.engine = Engine::model;
   by_model.confidence = 0.978;
-  EXPECT_THAT(describe({.name = "job"}, {0s, Level::warning, by_model}, {}), ::testing::EndsWith(" [model, 97% sure]"));
-  EXPECT_EQ(describe({.name = "shm"}, {0s, Level::resolved, {}, 32_MiB, 64_MiB}, {}),
+  EXPECT_THAT(describe({.id = "job"_id}, {0s, Level::warning, by_model}, {}),
+              ::testing::EndsWith(" [model, 97% sure]"));
+  EXPECT_EQ(describe({.id = "shm"_id}, {0s, Level::resolved, {}, 32_MiB, 64_MiB}, {}),
             "RESOLVED /dev/shm has stopped growing, at 50% of 64 MiB");
 }
 

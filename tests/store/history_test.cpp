@@ -6,6 +6,7 @@
 #include "support/damage.hpp"
 #include "support/models.hpp"
 #include "support/scratch.hpp"
+#include "support/series.hpp"
 #include "support/trace.hpp"
 
 namespace oomcast::store {
@@ -25,7 +26,7 @@ TEST(History, Version1GoesOnAsIfNothingHadHappened) {
   const test::Trace leak = remembered_leak();
   for (Sample sample : std::span(leak.samples()).subspan(200)) {
     sample.limit = 16_GiB;
-    resumed.observe({.name = "job"}, sample);
+    resumed.observe({.id = "job"_id}, sample);
   }
   const Resource after = resumed.resources().at(0);
   const Resource unbroken = test::replay_with(options, leak, 16_GiB);

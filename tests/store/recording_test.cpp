@@ -7,6 +7,7 @@
 #include "store/recording_store.hpp"
 #include "support/printers.hpp"
 #include "support/scratch.hpp"
+#include "support/series.hpp"
 
 namespace oomcast::test {
 namespace {
@@ -30,7 +31,7 @@ Finding full_finding() {
           MappingKind::heap,
           {{AdviceId::native_call, {"libdecord.so"}}, {AdviceId::extract_frames}},
           {{{line, call}, 1_MiB / 1s}, {{line, {"/lib/libdecord.so", 0x99}}, 512_KiB / 1s}},
-          "gpu0",
+          "gpu0"_id,
           Holder{"Scores.rows", "list", 1'200'000, 32'000},
           "validation",
           Frame{"", 0, "main", "/home/train.py", 9},
@@ -45,37 +46,35 @@ Report full_report() {
                       true,          Engine::rules, StepForecast{700, 100, 4_MiB, 1600}};
   Forecast by_model = leak;
   by_model.engine = Engine::model;
-  return {
-      .run = Run{"20260314-093000-000abcde",
-                 "python 训练.py --token=***",
-                 "node1",
-                 42,
-                 std::chrono::sys_seconds(1'773'480'600s),
-                 1h,
-                 RunState::finished,
-                 {.signal = 9, .oom_killed = true}},
-      .resources =
-          {{{Kind::host, "job", "", {{"limit_source", "cgroup /job"}}}, 3600, 9_GiB, 8_GiB, 16_GiB, {Verdict::stable}},
-           {{Kind::gpu, "gpu0/42", "gpu0", {{"pid", "42"}}}, 10, 2_GiB, 2_GiB, std::nullopt, leak},
-           {{Kind::gpu, "gpu0"},
-            10,
-            2_GiB,
-            2_GiB,
-            4_GiB,
-            leak,
-            {{10min, Level::warning, leak, 1_GiB, 4_GiB, true, {"gpu0/42", "gpu0/43"}},
-             {20min, Level::resolved, {Verdict::stable}}}}},
-      .events = {{59min, EventKind::oom_kill, "the kernel killed python"},
-                 {1h, EventKind::gpu_oom, "pid 42 ran out", AdviceId::gpu_full, "| OOMs: 1 |\n"}},
-      .gauges = {{{"job", "threads", 4}, 9}},
-      .processes = {{{42, 1234, "python", 7_GiB}, 8_GiB}},
-      .notices = {"a notice"},
-      .findings = {full_finding(), {.growth = 1_KiB / 1s}},
-      .shadow = Shadow{"built-in", "0123456789ab", {{"gpu0", 9min, Level::warning, by_model}}}};
+  return {.run = Run{"20260314-093000-000abcde",
+                     "python 训练.py --token=***",
+                     "node1",
+                     42,
+                     std::chrono::sys_seconds(1'773'480'600s),
+                     1h,
+                     RunState::finished,
+                     {.signal = 9, .oom_killed = true}},
+          .resources = {{{"job"_id, {{"limit_source", "cgroup /job"}}}, 3600, 9_GiB, 8_GiB, 16_GiB, {Verdict::stable}},
+                        {{"gpu0/42"_id, {{"pid", "42"}}}, 10, 2_GiB, 2_GiB, std::nullopt, leak},
+                        {{"gpu0"_id},
+                         10,
+                         2_GiB,
+                         2_GiB,
+                         4_GiB,
+                         leak,
+                         {{10min, Level::warning, leak, 1_GiB, 4_GiB, true, {"gpu0/42"_id, "gpu0/43"_id}},
+                          {20min, Level::resolved, {Verdict::stable}}}}},
+          .events = {{59min, EventKind::oom_kill, "the kernel killed python"},
+                     {1h, EventKind::gpu_oom, "pid 42 ran out", AdviceId::gpu_full, "| OOMs: 1 |\n"}},
+          .gauges = {{{host_memory, "threads", 4}, 9}},
+          .processes = {{{42, 1234, "python", 7_GiB}, 8_GiB}},
+          .notices = {"a notice"},
+          .findings = {full_finding(), {.growth = 1_KiB / 1s}},
+          .shadow = Shadow{"built-in", "0123456789ab", {{"gpu0"_id, 9min, Level::warning, by_model}}}};
 }
 
 store::Point sample_at(Seconds time, Bytes used) {
-  return store::point_of(Reading{{.name = "job"}, {time, used, 16_GiB, std::nullopt, 7, "train", Source::procfs}});
+  return store::point_of(Reading{{.id = "job"_id}, {time, used, 16_GiB, std::nullopt, 7, "train", Source::procfs}});
 }
 
 std::vector<Sample> samples_in(const std::filesystem::path& path) {
@@ -114,7 +113,7 @@ TEST_F(Recording, GivesBackItsContextAndItsCurvesPieceByPiece) {
   const Seconds until = store::read_curves(path, curve_store, store::before_any_sample);
   writer.write(report, std::vector{sample_at(1s, 3_GiB)});
   EXPECT_EQ(store::read_curves(path, curve_store, until), 1s);
-  EXPECT_EQ(highs_of(curve_store.curve_of("job").value(), 2), (std::vector{1_GiB, 3_GiB}));
+  EXPECT_EQ(highs_of(curve_store.curve_of("job"_id).value(), 2), (std::vector{1_GiB, 3_GiB}));
   EXPECT_EQ(curve_store.curves().processes.at({42, 1234}).curve.peak(), 2_GiB);
   EXPECT_EQ(store::read_recording(path).environment, report.environment);
   EXPECT_EQ(store::read_recording(path).sources, report.sources);
@@ -138,9 +137,9 @@ TEST_F(Recording, GivesBackTheFiguresOfAGpuOom) {
 TEST_F(Recording, OfVersion1OpensWhole) { expect_full_recording(TEST_DATA "/version-1.oomcast"); }
 
 TEST_F(Recording, GivesAGpusSamplesItsLatestActivity) {
-  const auto gpu_at = [](Seconds time) { return store::point_of(Reading{{Kind::gpu, "gpu0"}, {time, 1_GiB}}); };
+  const auto gpu_at = [](Seconds time) { return store::point_of(Reading{{"gpu0"_id}, {time, 1_GiB}}); };
   store::RecordingWriter(path).write(
-      full_report(), std::vector{gpu_at(0s), store::point_of(Gauge{"gpu0", "temperature_c", 70}, 1s), gpu_at(2s),
+      full_report(), std::vector{gpu_at(0s), store::point_of(Gauge{"gpu0"_id, "temperature_c", 70}, 1s), gpu_at(2s),
                                  sample_at(3s, 1_GiB)});
   const auto samples = samples_in(path);
   EXPECT_EQ(samples.at(0).activity.temperature_c, std::nullopt);

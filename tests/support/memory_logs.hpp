@@ -24,7 +24,8 @@ struct ReadLog {
   explicit ReadLog(std::string content, const logs::LogOptions& options = {}, Bytes unit = 1_MiB) {
     const auto take = [&](const Reading& reading, std::optional<double> /*share*/) {
       const Sample& sample = reading.sample;
-      readings.push_back(fmt::format("{} {:g} {:.10g}{}", reading.series.name, sample.time.count(), sample.used / unit,
+      readings.push_back(fmt::format("{} {:g} {:.10g}{}", reading.series.id.name(), sample.time.count(),
+                                     sample.used / unit,
                                      sample.limit ? fmt::format("/{:.10g}", *sample.limit / unit) : ""));
     };
     notices = logs::read_log(logs::Input::of("log", std::move(content)), options, take);

@@ -3,6 +3,7 @@
 
 #include "data/report.hpp"
 #include "support/printers.hpp"
+#include "support/series.hpp"
 
 namespace oomcast::test {
 
@@ -21,7 +22,7 @@ struct MadeRun {
 inline Report report_of(const MadeRun& run) {
   const BytesPerSecond rate = run.mib_per_s * 1_MiB / 1s;
   const auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail());
-  Resource job{.series = {.name = "job"}, .limit = 64_GiB, .forecast = {run.verdict}};
+  Resource job{.series = {.id = "job"_id}, .limit = 64_GiB, .forecast = {run.verdict}};
   for (int index = 0; index <= 100; ++index) {
     const Seconds time = run.length * index / 100;
     const Seconds grown = run.epoch > 0s ? run.epoch * std::floor(time / run.epoch) : time;

@@ -17,12 +17,12 @@ inline std::string flaw_in_reading(std::string content, const logs::LogOptions& 
   std::map<std::string, Seconds> latest;
   const auto take = [&](const Reading& reading, std::optional<double> /*share*/) {
     const auto& [series, sample] = reading;
-    Seconds& before = latest.try_emplace(series.name, sample.time).first->second;
+    Seconds& before = latest.try_emplace(series.id.name(), sample.time).first->second;
     if (!std::isfinite(sample.time.count()) || sample.time < std::exchange(before, sample.time))
       flaw = "time goes back";
     if (!(sample.used >= Bytes() && sample.used <= largest_size)) flaw = "the usage is no size";
     if (sample.limit && !(*sample.limit > Bytes() && *sample.limit <= largest_size)) flaw = "the limit is no size";
-    if (printable(series.name) != series.name) flaw = "the name is not printable";
+    if (printable(series.id.name()) != series.id.name()) flaw = "the name is not printable";
   };
   try {
     for (const std::string& notice : logs::read_log(logs::Input::of("log", std::move(content)), options, take)) {

@@ -8,6 +8,7 @@
 
 #include "forecast/tracker.hpp"
 #include "support/printers.hpp"
+#include "support/series.hpp"
 
 namespace oomcast::test {
 
@@ -71,7 +72,7 @@ class Trace {
 
 /// What becomes of a trace, which ends where it meets the limit.
 inline Resource replay(forecast::Tracker& tracker, const Trace& trace, std::optional<Bytes> limit,
-                       const Series& series = {.name = "job"}) {
+                       const Series& series = {.id = "job"_id}) {
   for (Sample sample : trace.samples()) {
     if (limit && sample.used >= *limit) break;
     sample.limit = limit;

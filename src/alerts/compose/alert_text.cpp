@@ -39,7 +39,7 @@ AlertMessage compose(const AlertContext& situation, Level level, Seconds time,
                         .host = printable(situation.run.host),
                         .run = situation.run.id,
                         .kind = situation.kind};
-  if (!situation.alerts.empty()) bulletin.resource = printable(situation.alerts.front().series.name);
+  if (!situation.alerts.empty()) bulletin.resource = printable(situation.alerts.front().series.id.name());
   for (const Finding& finding : main_findings(situation)) {
     const Frame place = finding.place.value_or(Frame());
     bulletin.suspects.push_back(

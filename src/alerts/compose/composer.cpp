@@ -34,9 +34,9 @@ auto pressure_of(const LastAlert& standing) {
 /// Those of the leading series, or else of the resource that grows fastest.
 std::vector<Finding> findings_for(const AlertContext& situation, std::vector<Finding> findings) {
   const bool is_host = situation.kind == Kind::host;
-  std::erase_if(findings, [&](const Finding& finding) { return (finding.resource == host_resource) != is_host; });
+  std::erase_if(findings, [&](const Finding& finding) { return (finding.resource == host_memory) != is_host; });
   if (findings.empty()) return level_in(situation) == Level::resolved ? findings : situation.findings;
-  const std::string resource = (situation.findings.empty() ? findings : situation.findings).front().resource;
+  const SeriesId resource = (situation.findings.empty() ? findings : situation.findings).front().resource;
   std::erase_if(findings, [&](const Finding& finding) { return finding.resource != resource; });
   return findings.empty() ? situation.findings : findings;
 }
@@ -53,12 +53,12 @@ void AlertComposer::note_start(int pid) {
 
 AlertUpdate AlertComposer::tell(const Series& series, const Alert& alert, std::vector<Finding> findings,
                                 const std::optional<Event>& rescue) {
-  AlertContext& situation = situations_.at(series.kind);
+  AlertContext& situation = situations_.at(series.id.kind());
   auto& alerts = situation.alerts;
-  std::erase_if(alerts, [&](const LastAlert& standing) { return standing.series.name == series.name; });
+  std::erase_if(alerts, [&](const LastAlert& standing) { return standing.series.id == series.id; });
   alerts.push_back({series, alert});
   std::ranges::sort(alerts, std::greater(), pressure_of);
-  if (alerts.front().series.name == series.name) situation.findings = std::move(findings);
+  if (alerts.front().series.id == series.id) situation.findings = std::move(findings);
   if (rescue) situation.rescue = rescue->detail;
   if (level_in(situation) < Level::warning) situation.rescue.clear();
   if (level_in(situation) == Level::resolved) situation.findings.clear();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "alerts/notifier.hpp"
+#include "alerts/compose/notifier.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/flags.hpp"

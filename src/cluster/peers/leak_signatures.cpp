@@ -85,18 +85,18 @@ void LeakSignatures::review(Seconds now, const JobIdentity& identity, const Repo
   leads_.clear();
   for (const Resource& resource : report.resources) {
     const auto& [series, forecast] = std::tie(resource.series, resource.forecast);
-    if (!series.part_of.empty()) continue;
-    if (resource.level() == Level::resolved) take_back(series.name);
+    if (series.id.is_part()) continue;
+    if (resource.level() == Level::resolved) take_back(series.id);
     if (forecast.verdict != Verdict::leak || !forecast.growth) {
-      if (resource.level() == Level::resolved) courses_.erase(series.name);
+      if (resource.level() == Level::resolved) courses_.erase(series.id);
       continue;
     }
-    Course& course = courses_.try_emplace(series.name, Course{now - forecast.lasted}).first->second;
-    LeakRecord lead{series.name,
-                    {.kind = series.kind, .shape = course.follow(now, *forecast.growth), .program = identity.program},
-                    *forecast.growth};
-    const auto finding =
-        std::ranges::find(report.findings, series.kind == Kind::host ? host_resource : series.name, &Finding::resource);
+    Course& course = courses_.try_emplace(series.id, Course{now - forecast.lasted}).first->second;
+    LeakRecord lead{
+        series.id,
+        {.kind = series.id.kind(), .shape = course.follow(now, *forecast.growth), .program = identity.program},
+        *forecast.growth};
+    const auto finding = std::ranges::find(report.findings, series.id.explained_by(), &Finding::resource);
     if (finding != report.findings.end()) add_finding(*finding, build_id_of, lead.signature);
     if (resource.level() >= Level::warning && forecast.convincing && !forecast.peer_evidence.is_decisive) confirm(lead);
     leads_.push_back(std::move(lead));
@@ -131,7 +131,7 @@ void LeakSignatures::confirm(const LeakRecord& lead) {
   same->leak.rate = lead.rate;
 }
 
-void LeakSignatures::take_back(const std::string& resource) {
+void LeakSignatures::take_back(const SeriesId& resource) {
   for (Entry& entry : entries_) {
     if (entry.leak.resource == resource && !entry.is_final) entry.leak.rate = {};
   }
@@ -147,7 +147,7 @@ PeerEvidence LeakSignatures::peer_evidence_for(const LeakRecord& lead, const Job
                                                const PeerFacts& knowledge) const {
   PeerEvidence peer_evidence{.seen_in = knowledge.seen_in(identity, lead),
                              .steady_peers = knowledge.steady_peers(identity, lead)};
-  if (const auto odd = lead.resource == host_resource ? ranks_.odd_one(lead.rate) : std::nullopt) {
+  if (const auto odd = lead.resource == host_memory ? ranks_.odd_one(lead.rate) : std::nullopt) {
     peer_evidence.odd_rank = odd->rank;
     peer_evidence.steady_peers = odd->steady_peers;
   }

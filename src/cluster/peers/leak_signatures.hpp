@@ -57,7 +57,7 @@ class LeakSignatures {
 
   /// Worth calling only while `wants_ranks`.
   void observe_ranks(Seconds now, const std::map<int, Bytes>& by_rank) { ranks_.observe(now, by_rank); }
-  [[nodiscard]] bool wants_ranks() const { return courses_.contains(std::string(host_resource)); }
+  [[nodiscard]] bool wants_ranks() const { return courses_.contains(host_memory); }
 
   [[nodiscard]] const std::vector<LeakRecord>& leads() const { return leads_; }
   [[nodiscard]] std::vector<LeakRecord> confirmed() const;
@@ -82,9 +82,9 @@ class LeakSignatures {
 
   void note_kills(const std::vector<Event>& events);
   void confirm(const LeakRecord& lead);
-  void take_back(const std::string& resource);
+  void take_back(const SeriesId& resource);
 
-  std::map<std::string, Course> courses_;
+  std::map<SeriesId, Course> courses_;
   std::vector<LeakRecord> leads_;
   std::vector<Entry> entries_;
   RankTrends ranks_;

@@ -37,8 +37,8 @@ std::string circle_of(const JobIdentity& identity) {
   return family_of(identity) + "/" + (identity.name_space.empty() ? "" : identity.container);
 }
 
-std::string member_of(const JobIdentity& identity, const std::string& resource) {
-  return identity.node + "/" + identity.id + "/" + resource;
+std::string member_of(const JobIdentity& identity, const SeriesId& resource) {
+  return identity.node + "/" + identity.id + "/" + resource.name();
 }
 
 }  // namespace
@@ -59,8 +59,8 @@ void PeerFacts::add_leak(const JobIdentity& identity, const LeakRecord& leak, st
 }
 
 void PeerFacts::add_growth(const JobIdentity& identity, const Series& series, BytesPerSecond rate) {
-  if (is_whole_gpu(series) || series.name == host_resource)
-    peers_[{circle_of(identity), series.kind}][member_of(identity, series.name)] = rate;
+  if (series.id.is_whole_gpu() || series.id == host_memory)
+    peers_[{circle_of(identity), series.id.kind()}][member_of(identity, series.id)] = rate;
 }
 
 void PeerFacts::add(const JobView& job, std::optional<Moment> ended) {

@@ -12,6 +12,10 @@ namespace {
 constexpr std::string_view signature_life = "7d";
 constexpr int most_precedents = 2000;
 
+SeriesId resource_of(const prometheus::TimeSeries& series) {
+  return SeriesId::parse(series.label("resource")).value_or(host_memory);
+}
+
 JobIdentity publisher_of(const prometheus::TimeSeries& series) {
   return {.id = series.label("job_id"),
           .node = series.label("node"),
@@ -50,8 +54,8 @@ void add_precedent(const prometheus::TimeSeries& series, std::optional<Moment> e
                                 .library = series.label("library"),
                                 .build_id = series.label("build_id"),
                                 .stack = series.label("stack")};
-  knowledge.add_leak(publisher_of(series),
-                     {series.label("resource"), signature, BytesPerSecond(series.points.back().value)}, ended);
+  knowledge.add_leak(publisher_of(series), {resource_of(series), signature, BytesPerSecond(series.points.back().value)},
+                     ended);
 }
 
 }  // namespace
@@ -69,10 +73,7 @@ PeerFacts inquire(const prometheus::Client& client, const PeerQuestions& questio
   if (questions.groups.empty() || watcher == Watcher::prometheus) return knowledge;
   for (const auto& series : client.instant(fmt::format("{}{{watcher=\"{}\",{}}}", growth_metric.name, name_of(watcher),
                                                        prometheus::one_of("group", questions.groups)))) {
-    if (const auto kind = from_name<Kind>(series.label("kind"))) {
-      knowledge.add_growth(publisher_of(series), {*kind, series.label("resource")},
-                           BytesPerSecond(series.points.back().value));
-    }
+    knowledge.add_growth(publisher_of(series), {resource_of(series)}, BytesPerSecond(series.points.back().value));
   }
   return knowledge;
 }

@@ -55,9 +55,8 @@ std::string first_label(const TimeSeries& series, std::initializer_list<const ch
   return {};
 }
 
-std::string gpu_name(const TimeSeries& series) {
-  const std::string instance = series.label("GPU_I_ID");
-  return "gpu" + series.label("gpu") + (instance.empty() ? "" : ".mig" + instance);
+GpuId gpu_of(const prometheus::TimeSeries& series) {
+  return {to_number<unsigned>(series.label("gpu")).value_or(0), to_number<unsigned>(series.label("GPU_I_ID"))};
 }
 
 JobIdentity owner_of(const TimeSeries& series, Kind kind) {
@@ -81,7 +80,7 @@ JobIdentity owner_of(const TimeSeries& series, Kind kind) {
   } else if (!identity.slurm_job.empty()) {
     identity.id = fmt::format("{}/slurm-{}", identity.node, identity.slurm_job);
   } else {
-    identity.id = fmt::format("{}/{}", identity.node, kind == Kind::gpu ? gpu_name(series) : identity.container);
+    identity.id = fmt::format("{}/{}", identity.node, kind == Kind::gpu ? gpu_of(series).name() : identity.container);
   }
   if (const std::string cluster = series.label("cluster"); !cluster.empty()) identity.id.insert(0, cluster + "/");
   identity.group = group_of(identity, {});
@@ -91,7 +90,7 @@ JobIdentity owner_of(const TimeSeries& series, Kind kind) {
 }
 
 std::string key_of(const TimeSeries& series, Kind kind) {
-  return owner_of(series, kind).id + (kind == Kind::gpu ? "/" + gpu_name(series) : "");
+  return owner_of(series, kind).id + (kind == Kind::gpu ? "/" + gpu_of(series).name() : "");
 }
 
 std::string incarnation_of(const TimeSeries& series) { return first_label(series, {"id", "name"}); }
@@ -126,9 +125,10 @@ void ExportedLimits::fetch_for_containers(const prometheus::Client& client, cons
 }
 
 Exported ExportedLimits::read(const TimeSeries& usage, Kind kind, Bytes unit) const {
-  Exported exported{.identity = owner_of(usage, kind), .series = {kind, std::string(host_resource)}};
+  Exported exported{.identity = owner_of(usage, kind)};
   if (kind == Kind::gpu) {
-    exported.series = {kind, gpu_name(usage), "", {{"uuid", usage.label("UUID")}, {"model", usage.label("modelName")}}};
+    exported.series = {SeriesId::of(gpu_of(usage)),
+                       {{"uuid", usage.label("UUID")}, {"model", usage.label("modelName")}}};
   } else {
     exported.incarnation = incarnation_of(usage);
   }

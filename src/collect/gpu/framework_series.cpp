@@ -66,7 +66,7 @@ std::optional<Bytes> plus(std::optional<Bytes> a, std::optional<Bytes> b) {
   return a && b ? std::optional(*a + *b) : std::nullopt;
 }
 
-void add_counters(const std::string& subject, const DeviceUsage& usage, Observation& observation) {
+void add_counters(const SeriesId& subject, const DeviceUsage& usage, Observation& observation) {
   const auto add = [&](const char* name, std::optional<Bytes> size) {
     if (size) observation.gauges.push_back({subject, name, size->count()});
   };
@@ -83,12 +83,10 @@ void add_counters(const std::string& subject, const DeviceUsage& usage, Observat
 
 void FrameworkSeries::absorb(std::vector<GpuCard> cards, Observation& driver) {
   cards_ = std::move(cards);
-  std::erase_if(driver.readings, [&](const Reading& reading) {
-    return gpus_.contains(reading.series.name) || gpus_.contains(reading.series.part_of);
-  });
-  std::erase_if(driver.ended, [&](const std::string& part) { return gpus_.contains(part.substr(0, part.find('/'))); });
+  std::erase_if(driver.readings, [&](const Reading& reading) { return gpus_.contains(reading.series.id.gpu); });
+  std::erase_if(driver.ended, [&](const SeriesId& part) { return gpus_.contains(part.gpu); });
   for (const GpuCard& card : cards_) {
-    const auto found = gpus_.find(card.name);
+    const auto found = gpus_.find(card.id);
     if (found == gpus_.end()) continue;
     Gpu& gpu = found->second;
     for (auto& [pid, pool] : gpu.pools) {
@@ -109,13 +107,13 @@ void FrameworkSeries::absorb(std::vector<GpuCard> cards, Observation& driver) {
 }
 
 void FrameworkSeries::note_report(int pid, Seconds time) {
-  for (auto& [name, gpu] : gpus_) {
+  for (auto& [id, gpu] : gpus_) {
     if (gpu.reserved.contains(pid) && time > gpu.unconfirmed_since) gpu.heard.insert(pid);
   }
 }
 
 void FrameworkSeries::observe(const HookStates& states, Observation& observation) {
-  std::map<std::string, std::vector<Tenant>> tenants;
+  std::map<GpuId, std::vector<Tenant>> tenants;
   for (const auto& [pid, state] : states) {
     for (const DeviceUsage& device : state.devices) {
       auto& here = tenants[gpu_of(pid, state, device)];
@@ -129,59 +127,58 @@ void FrameworkSeries::observe(const HookStates& states, Observation& observation
     observation.ended.insert(observation.ended.end(), entry.second.parts.begin(), entry.second.parts.end());
     return true;
   });
-  for (const auto& [name, here] : tenants) {
+  for (const auto& [id, here] : tenants) {
     // While its processes shut down, a GPU has no figures. The driver's would end the series with a jump.
     if (!std::ranges::all_of(here, [](const Tenant& tenant) { return tenant.state->is_final; }))
-      observe_gpu(name, here, observation);
+      observe_gpu(id, here, observation);
   }
 }
 
 void FrameworkSeries::add_gauges(const HookReport& report, Observation& observation) const {
   for (const DeviceUsage& device : report.state.devices)
-    add_counters(fmt::format("{}/{}", gpu_of(report.pid, report.state, device), report.pid), device, observation);
+    add_counters(SeriesId::of(gpu_of(report.pid, report.state, device), report.pid), device, observation);
 }
 
-std::string FrameworkSeries::gpu_of(int pid, const HookState& state, const DeviceUsage& device) const {
+GpuId FrameworkSeries::gpu_of(int pid, const HookState& state, const DeviceUsage& device) const {
   const auto number = to_number<unsigned>(device.identity);
   if (!number && !device.identity.empty()) {
     // PyTorch leaves out the `GPU-` or `MIG-`.
     const auto card = std::ranges::find_if(
         cards_, [&](const GpuCard& each) { return each.uuid.find(device.identity) != std::string::npos; });
-    if (card != cards_.end()) return card->name;
+    if (card != cards_.end()) return card->id;
   }
   // CUDA need not number the cards as the driver does, but a process on one card leaves no doubt.
   const auto holds = [&](const GpuCard& card) { return card.held.contains(pid); };
   if (state.devices.size() == 1 && std::ranges::count_if(cards_, holds) == 1)
-    return std::ranges::find_if(cards_, holds)->name;
-  const std::string name = fmt::format("gpu{}", number.value_or(device.index));
-  return cards_.empty() || card_named(name) != nullptr ? name : fmt::format("gpu{}", device.index);
+    return std::ranges::find_if(cards_, holds)->id;
+  const GpuId id{number.value_or(device.index)};
+  return cards_.empty() || card_of(id) != nullptr ? id : GpuId{device.index};
 }
 
-std::string FrameworkSeries::gpu_of(const HookReport& report, const FrameworkOom& oom) const {
+std::optional<GpuId> FrameworkSeries::gpu_of(const HookReport& report, const FrameworkOom& oom) const {
   const DeviceUsage* fullest = nullptr;
   for (const DeviceUsage& each : report.state.devices) {
     const bool may_be = each.framework == oom.framework && oom.index.value_or(each.index) == each.index;
     if (may_be && (fullest == nullptr || each.high > fullest->high)) fullest = &each;
   }
-  return fullest != nullptr ? gpu_of(report.pid, report.state, *fullest) : "";
+  return fullest != nullptr ? std::optional(gpu_of(report.pid, report.state, *fullest)) : std::nullopt;
 }
 
-std::optional<Bytes> FrameworkSeries::held_by_others(const std::string& gpu, int pid) const {
-  const GpuCard* const card = card_named(gpu);
+std::optional<Bytes> FrameworkSeries::held_by_others(GpuId gpu, int pid) const {
+  const GpuCard* const card = card_of(gpu);
   if (card == nullptr || !card->used || !card->held.contains(pid)) return std::nullopt;
   return at_least_zero(*card->used - card->held.at(pid));
 }
 
-const GpuCard* FrameworkSeries::card_named(const std::string& name) const {
-  const auto card = std::ranges::find(cards_, name, &GpuCard::name);
+const GpuCard* FrameworkSeries::card_of(GpuId id) const {
+  const auto card = std::ranges::find(cards_, id, &GpuCard::id);
   return card != cards_.end() ? &*card : nullptr;
 }
 
-void FrameworkSeries::observe_gpu(const std::string& name, const std::vector<Tenant>& tenants,
-                                  Observation& observation) {
-  Gpu& gpu = gpus_[name];
+void FrameworkSeries::observe_gpu(GpuId id, const std::vector<Tenant>& tenants, Observation& observation) {
+  Gpu& gpu = gpus_[id];
   const GpuCard unknown;
-  const GpuCard* const known = card_named(name);
+  const GpuCard* const known = card_of(id);
   const GpuCard& card = known != nullptr ? *known : unknown;
   gpu.reserved.clear();
   for (const auto& [pid, state, usage] : tenants) {
@@ -192,10 +189,10 @@ void FrameworkSeries::observe_gpu(const std::string& name, const std::vector<Ten
   std::erase_if(gpu.pools, [&](const auto& entry) { return !gpu.reserved.contains(entry.first); });
   const auto room = room_for_pools(card, gpu);
 
-  Reading whole{{Kind::gpu, name, "", {{"scope", "job"}}}, {.time = observation.time, .peak = Bytes()}};
+  Reading whole{{SeriesId::of(id), {{"scope", "job"}}}, {.time = observation.time, .peak = Bytes()}};
   std::optional<Bytes> all_pools = room;
   std::optional<Bytes> all_caps = Bytes();
-  std::set<std::string> parts;
+  std::set<SeriesId> parts;
   const auto add_part = [&](int pid, Labels labels, Sample sample, std::optional<Bytes> pool,
                             std::optional<Bytes> cap) {
     labels["pid"] = std::to_string(pid);
@@ -205,8 +202,8 @@ void FrameworkSeries::observe_gpu(const std::string& name, const std::vector<Ten
     whole.sample.peak = plus(whole.sample.peak, sample.highest());
     all_pools = plus(all_pools, pool);
     all_caps = plus(all_caps, sample.limit);
-    const std::string& part = *parts.insert(fmt::format("{}/{}", name, pid)).first;
-    observation.readings.push_back({{Kind::gpu, part, name, std::move(labels)}, std::move(sample)});
+    const SeriesId& part = *parts.insert(SeriesId::of(id, pid)).first;
+    observation.readings.push_back({{part, std::move(labels)}, std::move(sample)});
   };
 
   auto others = card.held;
@@ -256,7 +253,7 @@ void FrameworkSeries::add_split(const Reading& whole, Gpu& gpu, Observation& obs
   gpu.shows_split = gpu.shows_split || (all.limit && split >= large_cache_share * (*all.limit + split));
   if (!gpu.shows_split) return;
   observation.readings.push_back(
-      {{Kind::gpu, whole.series.name + std::string(split_suffix)},
+      {{{SeriesType::gpu_split, whole.series.id.gpu}},
        {.time = all.time,
         .used = split,
         .limit = all.limit ? std::optional(split + at_least_zero(*all.limit - all.highest())) : std::nullopt,
@@ -276,7 +273,7 @@ void FrameworkSeries::add_outside(const GpuCard& card, Gpu& gpu, Observation& ob
   gpu.shows_outside = gpu.shows_outside || outside >= *gpu.first_outside + notable_outside_rise;
   if (!gpu.shows_outside) return;
   observation.readings.push_back(
-      {{Kind::gpu, card.name + std::string(outside_suffix)},
+      {{{SeriesType::gpu_outside, card.id}},
        {.time = observation.time, .used = outside, .limit = plus(outside, card.free), .source = Source::nvml}});
 }
 

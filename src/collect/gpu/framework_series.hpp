@@ -59,13 +59,13 @@ class FrameworkSeries {
   void add_gauges(const HookReport& report, Observation& observation) const;
 
   /// The name of the series that `device` belongs to.
-  [[nodiscard]] std::string gpu_of(int pid, const HookState& state, const DeviceUsage& device) const;
+  [[nodiscard]] GpuId gpu_of(int pid, const HookState& state, const DeviceUsage& device) const;
 
   /// The name of the GPU on which a report's allocation has failed, or empty if that cannot be told.
-  [[nodiscard]] std::string gpu_of(const HookReport& report, const FrameworkOom& oom) const;
+  [[nodiscard]] std::optional<GpuId> gpu_of(const HookReport& report, const FrameworkOom& oom) const;
 
   /// What processes other than `pid` held on a GPU at the driver's last round.
-  [[nodiscard]] std::optional<Bytes> held_by_others(const std::string& gpu, int pid) const;
+  [[nodiscard]] std::optional<Bytes> held_by_others(GpuId gpu, int pid) const;
 
   [[nodiscard]] const std::vector<GpuCard>& cards() const { return cards_; }
 
@@ -77,7 +77,7 @@ class FrameworkSeries {
   };
 
   struct Gpu {
-    std::set<std::string> parts;
+    std::set<SeriesId> parts;
     std::map<int, Bytes> reserved;           ///< By pid, where the framework tells.
     std::optional<Bytes> reserved_at_round;  ///< Their sum when the driver last said what is free.
     std::optional<Bytes> most_for_pools;     ///< How large that sum can become.
@@ -91,14 +91,14 @@ class FrameworkSeries {
     bool shows_outside = false;
   };
 
-  [[nodiscard]] const GpuCard* card_named(const std::string& name) const;
-  void observe_gpu(const std::string& name, const std::vector<Tenant>& tenants, Observation& observation);
+  [[nodiscard]] const GpuCard* card_of(GpuId id) const;
+  void observe_gpu(GpuId id, const std::vector<Tenant>& tenants, Observation& observation);
   static std::optional<Bytes> room_for_pools(const GpuCard& card, Gpu& gpu);
   static void add_split(const Reading& whole, Gpu& gpu, Observation& observation);
   static void add_outside(const GpuCard& card, Gpu& gpu, Observation& observation);
 
   std::vector<GpuCard> cards_;
-  std::map<std::string, Gpu> gpus_;
+  std::map<GpuId, Gpu> gpus_;
 };
 
 }  // namespace oomcast::collect

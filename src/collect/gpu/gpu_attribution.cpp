@@ -45,18 +45,16 @@ std::string describe(const GpuFault& fault) {
   return fmt::format("GPU {} is lost: it has fallen off the bus or needs a reset", fault.index);
 }
 
-void add_gauges(const std::string& name, const GpuState& state, Observation& observation) {
-  if (state.used) observation.gauges.push_back({name, "device_used_bytes", state.used->count()});
+void add_gauges(const SeriesId& id, const GpuState& state, Observation& observation) {
+  if (state.used) observation.gauges.push_back({id, "device_used_bytes", state.used->count()});
   if (state.utilization_percent)
-    observation.gauges.push_back({name, "utilization_percent", 1.0 * *state.utilization_percent});
-  if (state.temperature_c) observation.gauges.push_back({name, "temperature_c", 1.0 * *state.temperature_c});
+    observation.gauges.push_back({id, "utilization_percent", 1.0 * *state.utilization_percent});
+  if (state.temperature_c) observation.gauges.push_back({id, "temperature_c", 1.0 * *state.temperature_c});
 }
 
 }  // namespace
 
-std::string name_of_gpu(const GpuState& state) {
-  return state.mig_slot ? fmt::format("gpu{}.mig{}", state.index, *state.mig_slot) : fmt::format("gpu{}", state.index);
-}
+GpuId id_of(const GpuState& state) { return {state.index, state.mig_slot}; }
 
 std::vector<const GpuState*> GpuAttribution::visible(std::span<const GpuState> states) const {
   std::vector<const GpuState*> all;
@@ -94,8 +92,8 @@ void GpuAttribution::observe(const Round& round, Observation& observation) {
 }
 
 void GpuAttribution::observe_gpu(const Round& round, const GpuState& state, bool is_visible, Observation& observation) {
-  const std::string name = name_of_gpu(state);
-  Gpu& gpu = gpus_[name];
+  const SeriesId id = SeriesId::of(id_of(state));
+  Gpu& gpu = gpus_[id.gpu];
   if (!gpu.first_used) gpu.first_used = state.used;
   // A list that fails once says nothing of the job, least of all that it holds nothing.
   if (state.lost || (pids_match_ && !state.lists_processes)) return;
@@ -107,11 +105,11 @@ void GpuAttribution::observe_gpu(const Round& round, const GpuState& state, bool
   };
 
   Bytes used;
-  std::set<std::string> parts;
+  std::set<SeriesId> parts;
   for (const GpuProcess& process : state.processes()) {
     if (!process.used || !round.job_pids.contains(process.pid)) continue;
-    const std::string part = fmt::format("{}/{}", name, process.pid);
-    add_reading({Kind::gpu, part, name, {{"pid", std::to_string(process.pid)}}}, *process.used);
+    const SeriesId part = SeriesId::of(id.gpu, process.pid);
+    add_reading({part, {{"pid", std::to_string(process.pid)}}}, *process.used);
     parts.insert(part);
     used += *process.used;
   }
@@ -123,7 +121,7 @@ void GpuAttribution::observe_gpu(const Round& round, const GpuState& state, bool
     observation.notices.push_back(
         fmt::format("the driver does not say which processes on {} are this job's (usual in a "
                     "container), so all that is used there counts, a neighbour's too",
-                    name));
+                    id.name()));
   }
   if (whole_device || !gpu.parts.empty()) {
     cards_in_use_.insert(state.index);
@@ -134,8 +132,8 @@ void GpuAttribution::observe_gpu(const Round& round, const GpuState& state, bool
   const Labels labels{{"uuid", printable(state.uuid.view())},
                       {"model", printable(state.model.view())},
                       {"scope", whole_device ? "device" : "job"}};
-  add_reading({Kind::gpu, name, "", labels}, whole_device ? state.used.value_or(Bytes()) : used);
-  add_gauges(name, state, observation);
+  add_reading({id, labels}, whole_device ? state.used.value_or(Bytes()) : used);
+  add_gauges(id, state, observation);
 }
 
 bool GpuAttribution::needs_fallback(const Round& round, const GpuState& state, Gpu& gpu) const {
@@ -156,7 +154,7 @@ bool GpuAttribution::needs_fallback(const Round& round, const GpuState& state, G
 void GpuAttribution::report_faults(const Round& round, Observation& observation) {
   std::vector<GpuFault> faults(round.faults.begin(), round.faults.end());
   for (const GpuState& state : round.states) {
-    if (!std::exchange(gpus_[name_of_gpu(state)].lost, state.lost) && state.lost)
+    if (!std::exchange(gpus_[id_of(state)].lost, state.lost) && state.lost)
       faults.push_back({state.index, EventKind::gpu_lost});
   }
   // Until the job has picked its GPUs, any that it may pick is its concern.

@@ -17,7 +17,7 @@ namespace oomcast::collect {
 
 /// A GPU or MIG instance, as the driver last described it.
 struct GpuCard {
-  std::string name;
+  GpuId id;
   std::string uuid;
   std::string model;
   std::optional<Bytes> free;
@@ -25,8 +25,7 @@ struct GpuCard {
   std::optional<Bytes> used;  ///< By all processes, the job's or not.
 };
 
-/// `gpu0`, or `gpu0.mig2`.
-std::string name_of_gpu(const GpuState& state);
+GpuId id_of(const GpuState& state);
 
 /// Turns what NVML says of the GPUs into the job's series and events. It does no I/O.
 ///
@@ -59,7 +58,7 @@ class GpuAttribution {
  private:
   struct Gpu {
     std::optional<Bytes> first_used;
-    std::set<std::string> parts;
+    std::set<SeriesId> parts;
     int unmatched_rounds = 0;
     bool in_use = false;
     bool whole_device = false;
@@ -71,7 +70,7 @@ class GpuAttribution {
   void report_faults(const Round& round, Observation& observation);
 
   Options options_;
-  std::map<std::string, Gpu> gpus_;
+  std::map<GpuId, Gpu> gpus_;
   std::set<unsigned> cards_in_use_;
   std::set<unsigned> cards_visible_;
   std::map<std::tuple<unsigned, EventKind, std::uint64_t>, Seconds> reported_;

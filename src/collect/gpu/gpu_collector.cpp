@@ -17,7 +17,7 @@ GpuAttribution::Options attribution_options(const SystemFiles& files, const GpuC
 std::vector<GpuCard> cards_of(const GpuAttribution::Round& round) {
   std::vector<GpuCard> cards;
   for (const GpuState& state : round.states) {
-    GpuCard& card = cards.emplace_back(GpuCard{.name = name_of_gpu(state),
+    GpuCard& card = cards.emplace_back(GpuCard{.id = id_of(state),
                                                .uuid = printable(state.uuid.view()),
                                                .model = printable(state.model.view()),
                                                .free = state.unified ? round.host_available() : state.free,

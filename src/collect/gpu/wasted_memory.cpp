@@ -17,7 +17,7 @@ constexpr Bytes least_real_use = 1_MiB;
 
 std::string holding(const ProcessStat& stat, const GpuCard& card) {
   return fmt::format("pid {} ({}) holds {} on {}", stat.key.pid, stat.name, format_size(card.held.at(stat.key.pid)),
-                     gpu_title(card.name));
+                     card.id.title());
 }
 
 std::optional<Event> stray_context(const ProcessStat& stat, const GpuCard& card, const HookState& state,
@@ -26,12 +26,12 @@ std::optional<Event> stray_context(const ProcessStat& stat, const GpuCard& card,
   std::optional<Event> event;
   for (const DeviceUsage& device : state.devices) {
     if (device.peak.value_or(device.high) < least_real_use) continue;
-    const std::string home = series.gpu_of(pid, state, device);
-    if (home == card.name) return std::nullopt;
-    const auto listed = std::ranges::find(series.cards(), home, &GpuCard::name);
+    const GpuId home = series.gpu_of(pid, state, device);
+    if (home == card.id) return std::nullopt;
+    const auto listed = std::ranges::find(series.cards(), home, &GpuCard::id);
     if (listed == series.cards().end() || !listed->held.contains(pid)) continue;
     event = {.kind = EventKind::gpu_stray_context,
-             .detail = fmt::format("{} and has no tensor there; it works on {}", holding(stat, card), gpu_title(home)),
+             .detail = fmt::format("{} and has no tensor there; it works on {}", holding(stat, card), home.title()),
              .advice = device.framework == Source::pytorch ? AdviceId::stray_context : AdviceId::memory_growth};
   }
   return event;
@@ -52,10 +52,10 @@ void WastedGpuMemory::observe(const FrameworkSeries& series, const HookStates& s
   std::map<Key, int> rounds;
   const auto suspect = [&](std::optional<Event> event, const GpuCard& card, int pid) {
     if (!event) return;
-    const Key key{event->kind, card.name, pid};
+    const Key key{event->kind, card.id, pid};
     rounds[key] = rounds_[key] + 1;
     // Eight ranks that make the same mistake are one message.
-    if (rounds[key] < rounds_to_be_sure || !told_.emplace(event->kind, card.name).second) return;
+    if (rounds[key] < rounds_to_be_sure || !told_.emplace(event->kind, card.id).second) return;
     event->time = observation.time;
     observation.events.push_back(std::move(*event));
   };

@@ -24,10 +24,10 @@ class WastedGpuMemory {
                                          const std::vector<Process>& survivors);
 
  private:
-  using Key = std::tuple<EventKind, std::string, int>;
+  using Key = std::tuple<EventKind, GpuId, int>;
 
   std::map<Key, int> rounds_;
-  std::set<std::pair<EventKind, std::string>> told_;
+  std::set<std::pair<EventKind, GpuId>> told_;
 };
 
 }  // namespace oomcast::collect

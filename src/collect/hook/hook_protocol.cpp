@@ -214,8 +214,8 @@ std::string format_status(const Resource* worst, std::int64_t incident) {
   const Forecast& forecast = worst->forecast;
   if (worst->level() != Level::resolved) add("level", name_of(worst->level()));
   add("verdict", name_of(forecast.verdict));
-  add("kind", name_of(worst->series.kind));
-  add("resource", worst->series.name);
+  add("kind", name_of(worst->series.id.kind()));
+  add("resource", worst->series.id.name());
   add("used_bytes", worst->used.count());
   add("limit_bytes", field_of(worst->limit));
   add("growth_bytes_per_s", field_of(forecast.growth));

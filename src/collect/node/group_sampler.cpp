@@ -93,7 +93,7 @@ Observation GroupSampler::sample(Seconds now, const ProcessGroup& group, const E
   const auto limit = bound ? std::optional(used + bound->headroom) : std::nullopt;
   if (samples_since_nearly_full_) ++*samples_since_nearly_full_;
   if (limit && used >= nearly_full * *limit) samples_since_nearly_full_ = 0;
-  observation.readings.push_back({{Kind::host, "job", "", {{"limit_source", bound ? bound->source : ""}}},
+  observation.readings.push_back({{host_memory, {{"limit_source", bound ? bound->source : ""}}},
                                   {.time = now, .used = used, .limit = limit, .source = Source::procfs}});
 
   if (const auto& counting = whole_ && group.cgroup && group.cgroup->is_v2 ? whole_ : cgroup) kills_.include(*counting);

@@ -21,10 +21,6 @@ constexpr std::size_t fewest_piled_tenants = 4;
 /// A process that has left a GPU is remembered for as long as a job's exit can take.
 constexpr Seconds tenant_memory = 3min;
 
-std::optional<int> pid_of(const Series& series) {
-  return series.part_of.empty() ? std::nullopt : to_number<int>(base_name(series.name));
-}
-
 Bytes total_of(const GpuSnapshot& snapshot) {
   Bytes total;
   for (const auto& [stack, live] : snapshot) total += live;
@@ -35,10 +31,10 @@ Bytes total_of(const GpuSnapshot& snapshot) {
 
 void GpuDiagnoser::observe(const Observation& observation) {
   for (const auto& [series, sample] : observation.readings) {
-    const auto pid = pid_of(series);
+    const auto pid = series.id.pid;
     if (!pid) continue;
     Tenant& tenant = tenants_[*pid];
-    tenant.last_seen[series.part_of] = sample.time;
+    tenant.last_seen[series.id.gpu] = sample.time;
     if (is_framework(sample.source)) tenant.framework = sample.source;
   }
   for (const ProcessUsage& process : observation.processes) {
@@ -103,9 +99,9 @@ GpuDiagnoser::Rises GpuDiagnoser::compare(const std::deque<Snapshot>& snapshots)
 std::set<int> GpuDiagnoser::review(Seconds now, std::span<const Leak> leaks) {
   std::map<int, Growth> suspects;
   for (const Leak& leak : leaks) {
-    if (is_whole_gpu(leak.series)) {
+    if (leak.series.id.is_whole_gpu()) {
       for (const auto& [pid, own] : culprits(leak, leaks)) suspects[pid] = leak.growth;
-    } else if (const auto pid = leak.series.name.ends_with(split_suffix) ? explain_split(leak).pid : std::nullopt) {
+    } else if (const auto pid = leak.series.id.type == SeriesType::gpu_split ? explain_split(leak).pid : std::nullopt) {
       suspects[*pid] = leak.growth;
     }
   }
@@ -122,17 +118,17 @@ std::set<int> GpuDiagnoser::review(Seconds now, std::span<const Leak> leaks) {
 std::vector<Finding> GpuDiagnoser::explain(std::span<const Leak> leaks) const {
   std::vector<Finding> findings;
   for (const Leak& leak : leaks) {
-    if (leak.series.kind != Kind::gpu || !leak.series.part_of.empty()) continue;
+    if (leak.series.id.kind() != Kind::gpu || leak.series.id.is_part()) continue;
     // A leak leaves holes between the tensors that it keeps, and the cure is to free those.
     const auto leaks_on_its_gpu = [&](const Leak& other) {
-      return is_gpu_usage(other.series) && gpu_name_of(other.series) == gpu_name_of(leak.series);
+      return other.series.id.is_gpu_usage() && other.series.id.gpu == leak.series.id.gpu;
     };
-    if (leak.series.name.ends_with(split_suffix) && std::ranges::any_of(leaks, leaks_on_its_gpu)) continue;
+    if (leak.series.id.type == SeriesType::gpu_split && std::ranges::any_of(leaks, leaks_on_its_gpu)) continue;
     std::vector<Finding> own{{.growth = leak.growth.rate}};
-    if (leak.series.name.ends_with(split_suffix)) own = {explain_split(leak)};
-    if (is_whole_gpu(leak.series)) own = explain_gpu(leak, leaks);
+    if (leak.series.id.type == SeriesType::gpu_split) own = {explain_split(leak)};
+    if (leak.series.id.is_whole_gpu()) own = explain_gpu(leak, leaks);
     for (Finding& finding : own) {
-      finding.resource = leak.series.name;
+      finding.resource = leak.series.id;
       finding.share = std::min(1.0, finding.growth / leak.growth.rate);
       findings.push_back(std::move(finding));
     }
@@ -140,7 +136,7 @@ std::vector<Finding> GpuDiagnoser::explain(std::span<const Leak> leaks) const {
   return findings;
 }
 
-std::vector<int> GpuDiagnoser::tenants_of(const std::string& gpu, const Growth& growth) const {
+std::vector<int> GpuDiagnoser::tenants_of(GpuId gpu, const Growth& growth) const {
   std::vector<int> pids;
   for (const auto& [pid, tenant] : tenants_) {
     const auto seen = tenant.last_seen.find(gpu);
@@ -152,10 +148,10 @@ std::vector<int> GpuDiagnoser::tenants_of(const std::string& gpu, const Growth& 
 std::map<int, Growth> GpuDiagnoser::culprits(const Leak& whole, std::span<const Leak> leaks) const {
   std::map<int, Growth> growths;
   for (const Leak& part : leaks) {
-    const auto pid = part.series.part_of == whole.series.name ? pid_of(part.series) : std::nullopt;
+    const auto pid = part.series.id.is_part_of(whole.series.id) ? part.series.id.pid : std::nullopt;
     if (pid && tenants_.contains(*pid)) growths[*pid] = part.growth;
   }
-  if (const auto pids = tenants_of(whole.series.name, whole.growth); pids.size() == 1)
+  if (const auto pids = tenants_of(whole.series.id.gpu, whole.growth); pids.size() == 1)
     return {{pids.front(), whole.growth}};
   return growths;
 }
@@ -175,7 +171,7 @@ std::vector<Finding> GpuDiagnoser::explain_gpu(const Leak& whole, std::span<cons
   std::vector<Finding> findings;
   for (const auto& [pid, growth] : culprits(whole, leaks)) add_lines(pid, growth, findings);
   if (!findings.empty()) return findings;
-  const auto pids = tenants_of(whole.series.name, whole.growth);
+  const auto pids = tenants_of(whole.series.id.gpu, whole.growth);
   if (pids.size() < fewest_piled_tenants) return {{.growth = whole.growth.rate}};
   Finding pileup = finding_in(pids.back(), Cause::process_pileup, whole.growth.rate);
   pileup.processes = static_cast<int>(pids.size());
@@ -183,7 +179,7 @@ std::vector<Finding> GpuDiagnoser::explain_gpu(const Leak& whole, std::span<cons
 }
 
 Finding GpuDiagnoser::explain_split(const Leak& leak) const {
-  const auto pids = tenants_of(gpu_name_of(leak.series), leak.growth);
+  const auto pids = tenants_of(leak.series.id.gpu, leak.growth);
   const auto most = std::ranges::max_element(pids, {}, [&](int pid) { return tenants_.at(pid).split; });
   if (most == pids.end()) return {.cause = Cause::gpu_fragmentation, .growth = leak.growth.rate};
   return finding_in(*most, Cause::gpu_fragmentation, leak.growth.rate);

@@ -43,7 +43,7 @@ class GpuDiagnoser {
   struct Tenant {
     std::string name;
     std::optional<Source> framework;
-    std::map<std::string, Seconds> last_seen;  ///< On each GPU.
+    std::map<GpuId, Seconds> last_seen;  ///< On each GPU.
     Bytes split;
     std::string memory_summary;
     BurstClock clock;
@@ -53,7 +53,7 @@ class GpuDiagnoser {
 
   /// The processes that a GPU's growth is due to, with that of each.
   [[nodiscard]] std::map<int, Growth> culprits(const Leak& whole, std::span<const Leak> leaks) const;
-  [[nodiscard]] std::vector<int> tenants_of(const std::string& gpu, const Growth& growth) const;
+  [[nodiscard]] std::vector<int> tenants_of(GpuId gpu, const Growth& growth) const;
   [[nodiscard]] Finding finding_in(int pid, Cause cause, BytesPerSecond rate) const;
   [[nodiscard]] std::vector<Finding> explain_gpu(const Leak& whole, std::span<const Leak> leaks) const;
   [[nodiscard]] Finding explain_split(const Leak& leak) const;

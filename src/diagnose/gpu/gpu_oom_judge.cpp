@@ -19,10 +19,10 @@ constexpr Seconds cleanup_timeout = 10min;
 constexpr Seconds first_gap = 1min;
 
 /// Empty if nothing leaks there. An unknown GPU may be any.
-std::optional<Bytes> leaked_on(const std::string& gpu, std::span<const Leak> leaks) {
+std::optional<Bytes> leaked_on(std::optional<GpuId> gpu, std::span<const Leak> leaks) {
   std::optional<Bytes> most;
   for (const auto& [series, growth] : leaks) {
-    if (is_gpu_usage(series) && (gpu.empty() || gpu_name_of(series) == gpu))
+    if (series.id.is_gpu_usage() && (!gpu || series.id.gpu == gpu))
       most = std::max(most, std::optional(growth.rate * growth.lasted));
   }
   return most;
@@ -123,7 +123,7 @@ Event GpuOomJudge::event_of(const Pending& pending, bool caught) {
   const Failure& failure = pending.failure;
   const GpuOom oom{failure.figures, cause_of(failure.figures, pending.leaked), caught};
   std::string detail = fmt::format("pid {} ran out of GPU memory", failure.pid);
-  if (!failure.gpu.empty()) detail += " on " + gpu_title(failure.gpu);
+  if (failure.gpu) detail += " on " + failure.gpu->title();
   detail += figures_text(failure.figures);
   if (pending.count > 1) detail += fmt::format("; this is the last of {} such errors", pending.count);
   detail += remarks_on(oom);

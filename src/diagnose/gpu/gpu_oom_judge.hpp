@@ -19,7 +19,7 @@ class GpuOomJudge {
   struct Failure {
     Seconds time{};
     int pid = 0;
-    std::string gpu;  ///< The name of its series, or empty if that is not known.
+    std::optional<GpuId> gpu;
     std::optional<std::int64_t> step;
     GpuOomFigures figures;
     bool is_uncaught = false;  ///< The error has ended the process's main thread.

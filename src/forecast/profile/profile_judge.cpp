@@ -108,7 +108,8 @@ std::optional<MemoryPattern> Sketch::pattern() const {
 namespace {
 
 /// A scheduler gives a job other GPUs each time, so their numbers mean nothing.
-std::string profile_key(std::string name) {
+std::string profile_key(const SeriesId& series) {
+  std::string name = series.name();
   std::erase_if(name, [](char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; });
   return name;
 }
@@ -138,8 +139,8 @@ void widen(MemoryPattern& pattern, const MemoryPattern& other) {
 
 void ProfileJudge::revise(const Series& series, const Sample& sample, Forecast& forecast) {
   const bool grows = forecast.verdict == Verdict::leak;
-  if (!series.part_of.empty()) {
-    const auto whole = watched_.find(series.part_of);
+  if (series.id.is_part()) {
+    const auto whole = watched_.find(series.id.whole());
     if (grows && whole != watched_.end() && whole->second.is_usual) forecast = {.verdict = Verdict::stable};
     return;
   }
@@ -147,9 +148,9 @@ void ProfileJudge::revise(const Series& series, const Sample& sample, Forecast& 
     gpu_model_ = model->second;
 
   const Seconds age = job_age_ + sample.time;
-  auto& [sketch, is_usual] = watched_[series.name];
+  auto& [sketch, is_usual] = watched_[series.id];
   sketch.add(age, sample, forecast);
-  const auto usual = runs_.empty() ? std::nullopt : usual_at(profile_key(series.name), age);
+  const auto usual = runs_.empty() ? std::nullopt : usual_at(profile_key(series.id), age);
   if (!usual) {
     is_usual = false;
     return;

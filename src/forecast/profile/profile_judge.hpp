@@ -75,7 +75,7 @@ class ProfileJudge {
   Seconds job_age_;
   Seconds loading_time_;
   std::optional<std::string> gpu_model_;  ///< Until the job uses a GPU, the runs on any count.
-  std::map<std::string, Watched> watched_;
+  std::map<SeriesId, Watched> watched_;
 };
 
 }  // namespace oomcast::forecast

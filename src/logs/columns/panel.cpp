@@ -229,13 +229,13 @@ std::vector<std::string> Panel::notices() const {
 Series Panel::series_of(const Gauge& gauge, const RowSubject& subject) const {
   if (subject.named && is_used_bytes(columns_[gauge.used])) return qualified(*subject.named, gauge.qualifier);
   const auto& [column_name, meaning] = columns_[gauge.used];
-  Series series{.kind = meaning.kind.value_or(Kind::host), .name = "job", .labels = subject.labels};
-  if (series.kind == Kind::gpu) series.name = fmt::format("gpu{}", meaning.gpu.value_or(subject.gpu.value_or(0)));
-  if (series.kind == Kind::host) series.labels.erase("model");
+  Series series{.labels = subject.labels};
+  if (meaning.kind == Kind::gpu)
+    series.id = SeriesId::of({static_cast<unsigned>(meaning.gpu.value_or(subject.gpu.value_or(0)))});
+  if (series.id.kind() == Kind::host) series.labels.erase("model");
   const bool has_groups = std::ranges::any_of(
       gauges_, [&, group = meaning.group](const Gauge& other) { return columns_[other.used].meaning.group != group; });
-  series.name =
-      qualified(qualified(qualified(series.name, has_groups ? meaning.group : ""), subject.qualifier), gauge.qualifier);
+  series = qualified(qualified(qualified(series, has_groups ? meaning.group : ""), subject.qualifier), gauge.qualifier);
   if (!meaning.is_exact) series.labels["column"] = shortened(printable(column_name), 120);
   return series;
 }

@@ -21,7 +21,6 @@ bool is_mprof(std::string_view head) {
 }
 
 void read_mprof(Input input, Feed& feed) {
-  const Series job{.kind = Kind::host, .name = "job"};
   std::map<std::string, std::size_t, std::less<>> series;  // By the child's number; empty for the job.
   bool opens_run = false;
   LineReader lines(std::move(input));
@@ -41,8 +40,8 @@ void read_mprof(Input input, Feed& feed) {
     }
     auto known = series.find(child);
     if (known == series.end()) {
-      const std::string name = qualified(job.name, child.empty() ? "" : fmt::format("child {}", child));
-      known = series.emplace(child, feed.declare({.kind = job.kind, .name = name})).first;
+      const Series job = qualified({}, child.empty() ? "" : fmt::format("child {}", child));
+      known = series.emplace(child, feed.declare(job)).first;
     }
     feed.remarks().count_row();
     feed.add({.series = known->second,

@@ -104,9 +104,8 @@ class SmiTables {
     }
     const auto [place, is_new] = series_.try_emplace({gpu, slice});
     if (is_new) {
-      place->second = feed_->declare({.kind = Kind::gpu,
-                                      .name = qualified(fmt::format("gpu{}", gpu), slice),
-                                      .labels = {{"model", shortened(printable(model_), 120)}}});
+      place->second = feed_->declare(qualified(
+          {SeriesId::of({static_cast<unsigned>(gpu)}), {{"model", shortened(printable(model_), 120)}}}, slice));
     }
     feed_->remarks().count_row();
     feed_->add({place->second, *time_, used->count(), parse_size(next_word(sizes, "/")), activity, line});

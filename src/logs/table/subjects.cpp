@@ -11,26 +11,10 @@
 namespace oomcast::logs {
 namespace {
 
-/// Takes `word` and a number off the front of `text`, if both are there.
-bool take_numbered(std::string_view& text, std::string_view word) {
-  if (!text.starts_with(word)) return false;
-  const std::size_t end = std::min(text.find_first_not_of("0123456789", word.size()), text.size());
-  const std::string_view digits = text.substr(word.size(), end - word.size());
-  if (digits.empty() || (digits.size() > 1 && digits.starts_with('0'))) return false;
-  text.remove_prefix(end);
-  return true;
-}
-
 /// The series that oomcast itself calls so, if any.
 std::optional<Series> series_named(std::string_view name) {
-  if (name == "job" || name == "shm" || name == "address-space") return Series{Kind::host, std::string(name)};
-  std::string_view rest = name;
-  if (!take_numbered(rest, "gpu")) return std::nullopt;
-  take_numbered(rest, ".mig");
-  if (rest.empty() || rest == split_suffix || rest == outside_suffix) return Series{Kind::gpu, std::string(name)};
-  const std::string_view whole = name.substr(0, name.size() - rest.size());
-  if (!take_numbered(rest, "/") || !rest.empty()) return std::nullopt;
-  return Series{Kind::gpu, std::string(name), std::string(whole)};
+  const auto id = SeriesId::parse(name);
+  return id && id->qualifier.empty() ? std::optional(Series{*id}) : std::nullopt;
 }
 
 }  // namespace

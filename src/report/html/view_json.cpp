@@ -56,7 +56,7 @@ std::size_t points_for_parts(std::size_t count) { return points_of_parts / std::
 Json kinds_json(const Curves& curves) {
   Json kinds = Json::array();
   for (const auto& [key, curve] : curves.kinds) {
-    kinds.push_back({{"of", key.first},
+    kinds.push_back({{"of", key.first.name()},
                      {"name", key.second},
                      {"curve", outline_json(curve, points_for_parts(curves.kinds.size()))}});
   }
@@ -144,7 +144,7 @@ Json findings_json(const Report& report) {
       for (const Frame& frame : frames) numbers.push_back(table.number_of(frame));
       stacks.push_back({{"frames", numbers}, {"growth", plain(growth)}});
     }
-    findings.push_back({{"resource", finding.resource},
+    findings.push_back({{"resource", finding.resource.name()},
                         {"growth", plain(finding.growth)},
                         {"words", in_both([&](Translator translator) { return words_of(finding, translator); })},
                         {"source", source_json(report.source_of(finding))},
@@ -173,21 +173,21 @@ Json forecast_json(const Forecast& forecast, Verdict verdict) {
 }
 
 Json resources_json(const Report& report, const Curves& curves) {
-  const auto is_part = [](const Resource& resource) { return !resource.series.part_of.empty(); };
+  const auto is_part = [](const Resource& resource) { return resource.series.id.is_part(); };
   const auto parts = static_cast<std::size_t>(std::ranges::count_if(report.resources, is_part));
   const Resource* const lead = resource_in_question(report);
   Json resources = Json::array();
   for (const Resource& resource : report.resources) {
     const Series& series = resource.series;
-    const auto curve = curves.series.find(series.name);
+    const auto curve = curves.series.find(series.id);
     if (curve == curves.series.end()) continue;
-    const auto label = series.labels.find(series.kind == Kind::gpu ? "model" : "limit_source");
+    const auto label = series.labels.find(series.id.kind() == Kind::gpu ? "model" : "limit_source");
     const Json json{
-        {"name", series.name},
-        {"part_of", series.part_of},
+        {"name", series.id.name()},
+        {"part_of", series.id.whole_name()},
         {"subject", in_both([&](Translator translator) { return capitalised(subject_of(series, translator)); })},
         {"label", label != series.labels.end() ? label->second : ""},
-        {"gpu", series.kind == Kind::gpu},
+        {"gpu", series.id.kind() == Kind::gpu},
         {"notable", resource.is_notable()},
         {"critical", resource.level() == Level::critical},
         {"ran_out", &resource == lead && fatal_kind(report)},
@@ -290,10 +290,10 @@ std::string view_json(const Comparison& comparison) {
   Json resources = Json::array();
   for (const ResourceChange& change : comparison.resources) {
     const auto curve_in = [&](const ComparedRun& run) {
-      const auto curve = run.report.curve_of(change.series.name);
+      const auto curve = run.report.curve_of(change.series.id);
       return curve ? page::outline_json(*curve, page::points_for_parts(comparison.resources.size())) : Json();
     };
-    resources.push_back({{"name", change.series.name},
+    resources.push_back({{"name", change.series.id.name()},
                          {"subject", page::in_both([&](Translator translator) {
                             return capitalised(subject_of(change.series, translator));
                           })},

@@ -30,6 +30,7 @@ struct Converter {
     return array;
   }
 
+  static Json from(const SeriesId& series) { return series.name(); }
   static Json from(int number) { return number; }
   static Json from(std::int64_t number) { return number; }
   static Json from(double number) { return to_thousandths(number); }
@@ -62,15 +63,15 @@ struct Converter {
                 {"limit_bytes", from(alert.limit)}};
     add_forecast(alert.forecast, object);
     object["job_ends_first"] = alert.job_ends_first;
-    object["suspects"] = alert.suspects;
+    object["suspects"] = from(alert.suspects);
     return object;
   }
 
   static Json from(const Resource& resource) {
     const Series& series = resource.series;
-    Json object{{"kind", name_of(series.kind)},
-                {"name", series.name},
-                {"part_of", text_or_null(series.part_of)},
+    Json object{{"kind", name_of(series.id.kind())},
+                {"name", series.id.name()},
+                {"part_of", text_or_null(series.id.whole_name())},
                 {"labels", series.labels},
                 {"points", resource.points},
                 {"peak_bytes", from(resource.peak)},
@@ -117,7 +118,7 @@ struct Converter {
             {"symbol", finding.allocator ? Json(symbol_of(*finding.allocator)) : Json()},
             {"holder", finding.holder ? Json(holder_text(*finding.holder)) : Json()},
             {"container", from(finding.holder)},
-            {"resource", finding.resource},
+            {"resource", from(finding.resource)},
             {"framework", finding.framework ? Json(name_of(*finding.framework)) : Json()},
             {"phase", text_or_null(finding.phase)},
             {"generator", from(finding.generator)},
@@ -150,7 +151,7 @@ struct Converter {
   }
 
   static Json from(const GaugeSummary& gauge) {
-    return {{"resource", gauge.last.subject},
+    return {{"resource", from(gauge.last.subject)},
             {"name", gauge.last.name},
             {"last", std::llround(gauge.last.value)},
             {"peak", std::llround(gauge.peak)}};
@@ -177,7 +178,7 @@ struct Converter {
   }
 
   static Json from(const Shadow::CandidateAlert& said) {
-    Json object{{"resource", said.resource}, {"t_s", said.time.count()}, {"level", name_of(said.level)}};
+    Json object{{"resource", from(said.resource)}, {"t_s", said.time.count()}, {"level", name_of(said.level)}};
     add_forecast(said.forecast, object);
     return object;
   }
@@ -266,9 +267,12 @@ struct Converter {
   }
 
   static Json from(const ResourceChange& change) {
-    return {{"kind", name_of(change.series.kind)}, {"name", change.series.name},
-            {"verdict", name_of(change.change)},   {"doubt", change.doubt ? Json(name_of(*change.doubt)) : Json()},
-            {"remaining", from(change.remaining)}, {"before", from(change.before)},
+    return {{"kind", name_of(change.series.id.kind())},
+            {"name", change.series.id.name()},
+            {"verdict", name_of(change.change)},
+            {"doubt", change.doubt ? Json(name_of(*change.doubt)) : Json()},
+            {"remaining", from(change.remaining)},
+            {"before", from(change.before)},
             {"after", from(change.after)}};
   }
 

@@ -22,8 +22,8 @@ constexpr double notable_shortfall = 0.9;
 
 /// The line of such a part would only repeat that of the whole.
 bool is_only_part(const Resource& resource, const Report& report) {
-  const auto is_sibling = [&](const Resource& each) { return each.series.part_of == resource.series.part_of; };
-  return !resource.series.part_of.empty() && std::ranges::count_if(report.resources, is_sibling) == 1;
+  const auto is_sibling = [&](const Resource& each) { return each.series.id.is_part_of(resource.series.id.whole()); };
+  return resource.series.id.is_part() && std::ranges::count_if(report.resources, is_sibling) == 1;
 }
 
 }  // namespace

@@ -99,13 +99,13 @@ std::string shadow_text(const Report& report) {
   std::string text =
       fmt::format("\nThe candidate model {} ran in the shadow of {}:\n", shadow.candidate, shadow.active);
   for (const Resource& resource : report.resources) {
-    if (!resource.series.part_of.empty()) continue;
+    if (resource.series.id.is_part()) continue;
     std::vector<Shadow::CandidateAlert> by_active;
     by_active.reserve(resource.alerts.size());
     for (const Alert& alert : resource.alerts) by_active.push_back({{}, alert.time, alert.level, alert.forecast});
     auto by_candidate = shadow.alerts;
     std::erase_if(by_candidate,
-                  [&](const Shadow::CandidateAlert& said) { return said.resource != resource.series.name; });
+                  [&](const Shadow::CandidateAlert& said) { return said.resource != resource.series.id; });
     text += fmt::format("  {}\n    active:    {}\n    candidate: {}\n", subject_of(resource.series),
                         warnings_text(by_active), warnings_text(by_candidate));
   }

@@ -39,7 +39,7 @@ std::string gauges_text(const Series& series, const Report& report, std::string_
     // These are for the chart of memory by kind.
     if (gauge.last.name == "private_bytes" || gauge.last.name == "copied_bytes" || gauge.last.name == "shared_bytes")
       continue;
-    if (gauge.last.subject == series.name) gauges += (gauges.empty() ? "" : ", ") + gauge_text(gauge);
+    if (gauge.last.subject == series.id) gauges += (gauges.empty() ? "" : ", ") + gauge_text(gauge);
   }
   return gauges.empty() ? "" : fmt::format("{}at most: {}\n", indent, gauges);
 }
@@ -60,7 +60,7 @@ std::string resource_text(const Resource& resource, const Report& report, const 
   text += gauges_text(series, report, "  ");
   if (&resource == resource_in_question(report)) text += chart_lines(report, resource, style.has_unicode());
   for (const Resource& part : report.resources) {
-    if (part.series.part_of != series.name) continue;
+    if (!part.series.id.is_part_of(series.id)) continue;
     text += fmt::format("  {}: peak {}; {}\n", subject_of(part.series), format_size(part.peak),
                         describe(part.forecast, style)) +
             gauges_text(part.series, report, "    ");
@@ -115,7 +115,7 @@ std::string report_text(const Report& report, const Style& style) {
                     run->pid, local_time(run->started, "%F %T"), outcome_of(*run), format_duration(run->duration));
   }
   for (const Resource& resource : report.resources) {
-    if (resource.series.part_of.empty()) text += resource_text(resource, report, style);
+    if (!resource.series.id.is_part()) text += resource_text(resource, report, style);
   }
   if (report.resources.empty()) text += "No sample was taken.\n";
   text += full_findings(report.findings);

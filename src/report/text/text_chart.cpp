@@ -64,7 +64,7 @@ std::string chart_lines(const Report& report, const Resource& resource, bool has
   constexpr std::size_t fewest_stretches = 8;
   constexpr std::size_t columns = 56;
   constexpr int height = 4;
-  const auto curve = report.curve_of(resource.series.name);
+  const auto curve = report.curve_of(resource.series.id);
   if (!curve || curve->points().size() < fewest_stretches) return {};
   std::string text;
   for (const std::string& row : chart_rows(highs_of(*curve, columns), curve->last_sample().time - curve->start(),

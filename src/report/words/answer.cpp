@@ -220,8 +220,8 @@ std::string sentence_of(const Reply& reply, Translator translator) {
 const Resource* resource_in_question(const Report& report) {
   const auto kind = fatal_kind(report);
   const auto rank = [&](const Resource& resource) {
-    const bool is_in_question = resource.series.part_of.empty() && resource.is_notable();
-    return std::tuple(is_in_question, resource.series.kind == kind, resource.forecast.verdict == Verdict::leak,
+    const bool is_in_question = !resource.series.id.is_part() && resource.is_notable();
+    return std::tuple(is_in_question, resource.series.id.kind() == kind, resource.forecast.verdict == Verdict::leak,
                       unjudged_rise(report, resource).has_value(), urgency_of(resource));
   };
   const auto worst = std::ranges::max_element(report.resources, {}, rank);
@@ -231,9 +231,7 @@ const Resource* resource_in_question(const Report& report) {
 const Finding* main_finding(const Report& report, const Resource& resource) {
   const Series& series = resource.series;
   const auto found = std::ranges::find_if(report.findings, [&](const Finding& finding) {
-    if (series.kind == Kind::host) return finding.resource == host_resource;
-    const auto gpu_of = [](const std::string& name) { return name.substr(0, name.find_first_of("./")); };
-    return gpu_of(finding.resource) == gpu_of(series.name);
+    return finding.resource.kind() == series.id.kind() && finding.resource.gpu.index == series.id.gpu.index;
   });
   return found != report.findings.end() ? &*found : nullptr;
 }

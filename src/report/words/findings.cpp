@@ -44,7 +44,7 @@ std::string whereabouts(const Finding& finding) {
 
 std::string headline(const Finding& finding) {
   return fmt::format("{}{}: {:.0f}% of the growth{}, {}{}", cause_phrase(finding.cause), whereabouts(finding),
-                     100 * finding.share, finding.resource == host_resource ? "" : " of " + subject_of(finding),
+                     100 * finding.share, finding.resource == host_memory ? "" : " of " + subject_of(finding),
                      format_rate(finding.growth), finding.phase.empty() ? "" : ", during " + finding.phase);
 }
 

@@ -56,8 +56,8 @@ JobRow job_row_of(const JobView& job) {
   const Resource* const resource = resource_in_question(report);
   if (resource == nullptr) return glance;
   if (glance.verdict == Verdict::stable && unjudged_rise(report, *resource)) glance.verdict = Verdict::unknown;
-  glance.resource = resource->series.name == host_resource ? "host" : resource->series.name;
-  if (const auto curve = report.curve_of(resource->series.name)) {
+  glance.resource = resource->series.id == host_memory ? "host" : resource->series.id.name();
+  if (const auto curve = report.curve_of(resource->series.id)) {
     glance.history = highs_of(*curve, history_parts);
     glance.span = curve->last_sample().time - curve->start();
   }

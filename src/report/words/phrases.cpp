@@ -28,7 +28,8 @@ std::string runs_out(const TimeLeft& left) {
 
 std::string growing_processes(const Alert& alert) {
   std::string pids;
-  for (const std::string& name : alert.suspects) pids.append(pids.empty() ? "" : ", ").append(base_name(name));
+  for (const SeriesId& part : alert.suspects)
+    pids.append(pids.empty() ? "" : ", ").append(std::to_string(part.pid.value_or(0)));
   return pids.empty() ? "" : fmt::format(", in pid{} {}", alert.suspects.size() > 1 ? "s" : "", pids);
 }
 
@@ -46,34 +47,28 @@ std::string details_of(const Forecast& forecast) {
          (forecast.peer_evidence.says_anything() ? "; " + company_text(forecast.peer_evidence) : "");
 }
 
-std::string memory_of(const Series& series, Translator translator) {
-  if (series.kind == Kind::host) {
-    if (series.name == "shm") return translator.say("/dev/shm", "共享内存（/dev/shm）");
-    if (series.name == "address-space") return translator.say("address space (ulimit -v)", "地址空间（ulimit -v）");
-    return translator.say("host memory", "主机内存");
+std::string memory_of(const SeriesId& series, Translator translator) {
+  const std::string gpu = series.gpu.title();
+  switch (series.type) {
+    case SeriesType::job: return translator.say("host memory", "主机内存");
+    case SeriesType::shm: return translator.say("/dev/shm", "共享内存（/dev/shm）");
+    case SeriesType::address_space: return translator.say("address space (ulimit -v)", "地址空间（ulimit -v）");
+    case SeriesType::gpu_split: return translator.say("{} memory in split blocks", "{} 的碎片显存", gpu);
+    case SeriesType::gpu_outside: return translator.say("{} memory outside the framework", "{} 框架之外的显存", gpu);
+    case SeriesType::gpu: break;
   }
-  const std::string& whole = series.part_of.empty() ? series.name : series.part_of;
-  const std::string gpu = whole.starts_with("gpu") ? "GPU " + whole.substr(3) : whole;
-  const auto before = [&](std::string_view suffix) { return gpu.substr(0, gpu.size() - suffix.size()); };
-  if (gpu.ends_with(split_suffix))
-    return translator.say("{} memory in split blocks", "{} 的碎片显存", before(split_suffix));
-  if (gpu.ends_with(outside_suffix))
-    return translator.say("{} memory outside the framework", "{} 框架之外的显存", before(outside_suffix));
-  if (series.part_of.empty()) return translator.say("{} memory", "{} 显存", gpu);
-  return fmt::format("{} pid {}", gpu, base_name(series.name));
+  return series.pid ? fmt::format("{} pid {}", gpu, *series.pid) : translator.say("{} memory", "{} 显存", gpu);
 }
 
 }  // namespace
 
 std::string subject_of(const Series& series, Translator translator) {
-  const std::size_t mark = series.name.find(qualifier_mark);
-  if (mark == std::string::npos) return memory_of(series, translator);
-  return fmt::format("{} ({})", memory_of({series.kind, series.name.substr(0, mark)}, translator),
-                     series.name.substr(mark + 1));
+  const std::string memory = memory_of(series.id, translator);
+  return series.id.qualifier.empty() ? memory : fmt::format("{} ({})", memory, series.id.qualifier);
 }
 
 std::string subject_of(const Finding& finding, Translator translator) {
-  return subject_of(Series{finding.resource == host_resource ? Kind::host : Kind::gpu, finding.resource}, translator);
+  return subject_of(Series{finding.resource}, translator);
 }
 
 std::string capitalised(std::string text) {

@@ -19,7 +19,7 @@ TimelineEntry happening_of(const Series& series, const Alert& alert, Translator 
                                     fill_text(alert.used, alert.limit, translator));
   if (const auto& growth = alert.forecast.growth; growth && alert.level != Level::resolved)
     text += translator.say(", {}", "，{}", format_rate(*growth));
-  return {alert.time, tone_of(alert.level), series.name, level_text(alert.level, translator), capitalised(text)};
+  return {alert.time, tone_of(alert.level), series.id.name(), level_text(alert.level, translator), capitalised(text)};
 }
 
 TimelineEntry happening_of(const Event& event, Translator translator) {

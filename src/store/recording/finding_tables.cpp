@@ -132,7 +132,7 @@ std::vector<Finding> read_findings(Database& database) {
                         .mapping = row.take<std::optional<MappingKind>>(),
                         .advice = read_advice(database, position),
                         .stacks = read_stacks(database, position, frames),
-                        .resource = row.take<std::string>(),
+                        .resource = row.take<SeriesId>(),
                         .holder = read_holder(database, position),
                         .phase = row.take<std::string>(),
                         .generator = frames.take(row),

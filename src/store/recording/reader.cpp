@@ -65,7 +65,7 @@ std::map<std::int64_t, Series> series_by_track(Database& database) {
   std::map<std::int64_t, Series> found;
   for (const Resource& resource : read_report(database).resources) {
     const auto id =
-        database.number("SELECT id FROM track WHERE subject = ? AND metric = ?", resource.series.name, series_metric);
+        database.number("SELECT id FROM track WHERE subject = ? AND metric = ?", resource.series.id, series_metric);
     found[id] = resource.series;
   }
   return found;
@@ -83,8 +83,13 @@ Sample take_sample(Statement& row, std::int64_t time_ms, const GpuActivity& acti
 }
 
 /// The tracks that are not forecast: gauges, and the memory of processes.
-std::map<std::int64_t, Gauge> gauges_by_track(Database& database) {
-  std::map<std::int64_t, Gauge> found;
+struct Track {
+  std::string subject;
+  std::string name;
+};
+
+std::map<std::int64_t, Track> gauges_by_track(Database& database) {
+  std::map<std::int64_t, Track> found;
   for (auto row = database.query("SELECT id, subject, metric FROM track WHERE metric != ?", series_metric);
        row.step();) {
     const auto id = row.take<std::int64_t>();
@@ -115,12 +120,12 @@ void walk_points(Database& database, std::int64_t since_ms, const Take& take) {
   }
 }
 
-void add_gauge_point(const Gauge& track, Seconds time, Statement& row, CurveStore& curve_store) {
+void add_gauge_point(const Track& track, Seconds time, Statement& row, CurveStore& curve_store) {
   CurvePoint stretch{.time = time, .low = row.take<Bytes>()};
   row.take<std::optional<Bytes>>();
   stretch.high = row.take<Bytes>();
   if (track.name != process_metric) {
-    curve_store.add(track, stretch);
+    curve_store.add(Gauge{stored_series(track.subject), track.name}, stretch);
   } else if (auto process = process_named(track.subject)) {
     process->used = stretch.high;
     process->name = Masker::of_this_process().text(process->name);
@@ -160,7 +165,7 @@ void read_samples(const std::filesystem::path& path, const std::function<void(co
     double done = 0;
     walk_points(database, -1, [&](std::int64_t time, std::int64_t track, Statement& row) {
       if (const auto found = series.find(track); found != series.end()) {
-        take({found->second, take_sample(row, time, activity[found->second.name])}, done / total);
+        take({found->second, take_sample(row, time, activity[found->second.id.name()])}, done / total);
       } else if (const auto gauge = gauges.find(track); gauge != gauges.end()) {
         activity[gauge->second.subject].note(gauge->second.name, row.take<double>());
       }
@@ -174,7 +179,7 @@ Seconds read_curves(const std::filesystem::path& path, CurveStore& curve_store, 
     const auto series = series_by_track(database);
     auto gauges = gauges_by_track(database);
     std::erase_if(gauges, [&](const auto& gauge) {
-      const auto is_its_subject = [&](const auto& entry) { return entry.second.name == gauge.second.subject; };
+      const auto is_its_subject = [&](const auto& entry) { return entry.second.id.name() == gauge.second.subject; };
       return gauge.second.name != process_metric && std::ranges::none_of(series, is_its_subject);
     });
     Seconds latest = since;

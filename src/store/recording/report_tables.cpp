@@ -45,20 +45,20 @@ Forecast take_forecast(Statement& row) {
 
 void write_alerts(Database& database, const Resource& resource) {
   if (resource.alerts.empty()) return;
-  const std::string& name = resource.series.name;
+  const SeriesId& name = resource.series.id;
   const auto stored =
       static_cast<std::size_t>(database.number("SELECT max(position) + 1 FROM alert WHERE resource = ?", name));
   for (std::size_t i = stored; i < resource.alerts.size(); ++i) {
     const Alert& alert = resource.alerts[i];
     std::string suspects;
-    for (const std::string& suspect : alert.suspects) suspects += (suspects.empty() ? "" : " ") + suspect;
+    for (const SeriesId& suspect : alert.suspects) suspects += (suspects.empty() ? "" : " ") + suspect.name();
     auto insert = database.query("INSERT INTO alert VALUES (?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?, ?,?,?,?)", name, i,
                                  alert.time, alert.level, alert.used, alert.limit, alert.job_ends_first, suspects);
     bind_forecast(insert, alert.forecast).step();
   }
 }
 
-std::vector<Alert> read_alerts(Database& database, const std::string& resource) {
+std::vector<Alert> read_alerts(Database& database, const SeriesId& resource) {
   std::vector<Alert> alerts;
   for (auto row = database.query("SELECT * FROM alert WHERE resource = ? ORDER BY position", resource); row.step();) {
     row.take<std::string>();
@@ -69,7 +69,7 @@ std::vector<Alert> read_alerts(Database& database, const std::string& resource) 
                                              .limit = row.take<std::optional<Bytes>>(),
                                              .job_ends_first = row.take<bool>()});
     const auto suspects = row.take<std::string>();
-    for (const std::string_view suspect : words(suspects)) alert.suspects.emplace_back(suspect);
+    for (const std::string_view suspect : words(suspects)) alert.suspects.push_back(stored_series(suspect));
     alert.forecast = take_forecast(row);
   }
   return alerts;
@@ -80,10 +80,10 @@ void write_resources(Database& database, const std::vector<Resource>& resources)
   auto label = database.query("INSERT INTO label VALUES (?,?,?)");
   for (const Resource& resource : resources) {
     const Series& series = resource.series;
-    insert.with(series.name, series.kind, series.part_of, resource.points, resource.peak, resource.used,
+    insert.with(series.id, series.id.kind(), series.id.whole_name(), resource.points, resource.peak, resource.used,
                 resource.limit);
     bind_forecast(insert, resource.forecast).step();
-    for (const auto& [name, value] : series.labels) label.with(series.name, name, value).step();
+    for (const auto& [name, value] : series.labels) label.with(series.id, name, value).step();
     write_alerts(database, resource);
   }
   write_company(database, resources);
@@ -92,15 +92,16 @@ void write_resources(Database& database, const std::vector<Resource>& resources)
 std::vector<Resource> read_resources(Database& database) {
   std::vector<Resource> resources;
   for (auto row = database.query("SELECT * FROM resource ORDER BY rowid"); row.step();) {
-    const auto name = row.take<std::string>();
-    Resource& resource = resources.emplace_back(
-        Resource{.series = {.kind = row.take<Kind>(), .name = name, .part_of = row.take<std::string>()},
-                 .points = row.take<std::int64_t>(),
-                 .peak = row.take<Bytes>(),
-                 .used = row.take<Bytes>(),
-                 .limit = row.take<std::optional<Bytes>>(),
-                 .forecast = take_forecast(row),
-                 .alerts = read_alerts(database, name)});
+    const auto name = row.take<SeriesId>();
+    row.take<Kind>();
+    row.take<std::string>();
+    Resource& resource = resources.emplace_back(Resource{.series = {name},
+                                                         .points = row.take<std::int64_t>(),
+                                                         .peak = row.take<Bytes>(),
+                                                         .used = row.take<Bytes>(),
+                                                         .limit = row.take<std::optional<Bytes>>(),
+                                                         .forecast = take_forecast(row),
+                                                         .alerts = read_alerts(database, name)});
     for (auto label = database.query("SELECT name, value FROM label WHERE resource = ?", name); label.step();) {
       const auto key = label.take<std::string>();
       resource.series.labels[key] = label.take<std::string>();
@@ -128,7 +129,7 @@ std::optional<Shadow> read_shadow(Database& database) {
   Shadow shadow{.active = ids.take<std::string>(), .candidate = ids.take<std::string>()};
   for (auto row = database.query("SELECT * FROM shadow_alert ORDER BY position"); row.step();) {
     row.take<std::int64_t>();
-    shadow.alerts.push_back({row.take<std::string>(), row.take<Seconds>(), row.take<Level>(), take_forecast(row)});
+    shadow.alerts.push_back({row.take<SeriesId>(), row.take<Seconds>(), row.take<Level>(), take_forecast(row)});
   }
   return shadow;
 }
@@ -184,8 +185,7 @@ Report read_report(Database& database) {
                 .shadow = read_shadow(database),
                 .explanation = read_explanation(database)};
   for (auto row = database.query("SELECT * FROM gauge ORDER BY rowid"); row.step();) {
-    report.gauges.push_back(
-        {{row.take<std::string>(), row.take<std::string>(), row.take<double>()}, row.take<double>()});
+    report.gauges.push_back({{row.take<SeriesId>(), row.take<std::string>(), row.take<double>()}, row.take<double>()});
   }
   for (auto row = database.query("SELECT * FROM process ORDER BY rowid"); row.step();) {
     report.processes.push_back(
@@ -204,7 +204,7 @@ void write_company(Database& database, const std::vector<Resource>& resources) {
     const auto insert = [&](std::optional<std::size_t> alert, const PeerEvidence& peer_evidence) {
       if (!peer_evidence.says_anything()) return;
       database.execute(std::string(company_schema));
-      database.change("INSERT INTO company VALUES (?,?,?,?,?)", resource.series.name, alert, peer_evidence.seen_in,
+      database.change("INSERT INTO company VALUES (?,?,?,?,?)", resource.series.id, alert, peer_evidence.seen_in,
                       peer_evidence.steady_peers, peer_evidence.odd_rank);
     };
     insert(std::nullopt, resource.forecast.peer_evidence);
@@ -216,7 +216,7 @@ void read_company(Database& database, std::vector<Resource>& resources) {
   if (!database.has_table("company")) return;
   for (auto row = database.query("SELECT * FROM company"); row.step();) {
     const auto resource =
-        std::ranges::find(resources, row.take<std::string>(), [](const Resource& each) { return each.series.name; });
+        std::ranges::find(resources, row.take<SeriesId>(), [](const Resource& each) { return each.series.id; });
     const auto alert = row.take<std::optional<std::size_t>>();
     if (resource == resources.end() || alert >= resource->alerts.size()) continue;
     Forecast& forecast = alert ? resource->alerts[*alert].forecast : resource->forecast;

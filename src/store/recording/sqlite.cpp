@@ -19,6 +19,12 @@ void check(sqlite3* database, int status) {
 
 }  // namespace
 
+SeriesId stored_series(std::string_view name) {
+  const auto id = SeriesId::parse(name);
+  if (!id) throw StoreError("it holds a series that this version does not know");
+  return *id;
+}
+
 Statement::Statement(sqlite3* database, std::string_view sql) : statement_(nullptr, sqlite3_finalize) {
   sqlite3_stmt* prepared = nullptr;
   check(database, sqlite3_prepare_v2(database, sql.data(), static_cast<int>(sql.size()), &prepared, nullptr));

@@ -12,6 +12,7 @@
 
 #include "base/names.hpp"
 #include "base/units.hpp"
+#include "data/series_id.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -29,6 +30,9 @@ class StoreBusy : public StoreError {
  public:
   using StoreError::StoreError;
 };
+
+/// Throws `StoreError` if `name` is not that of a series.
+SeriesId stored_series(std::string_view name);
 
 class Statement {
  public:
@@ -55,6 +59,8 @@ class Statement {
       const auto value = from_name<Value>(take_text());
       if (!value) throw StoreError("it holds a name that this version does not know");
       return *value;
+    } else if constexpr (std::is_same_v<Value, SeriesId>) {
+      return stored_series(take_text());
     } else if constexpr (std::is_same_v<Value, std::string>) {
       return take_text();
     } else if constexpr (std::is_integral_v<Value>) {
@@ -77,6 +83,8 @@ class Statement {
       }
     } else if constexpr (std::is_enum_v<Value>) {
       bind_text(name_of(value));
+    } else if constexpr (std::is_same_v<Value, SeriesId>) {
+      bind_text(value.name());
     } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
       bind_text(value);
     } else if constexpr (std::is_integral_v<Value>) {

@@ -25,7 +25,7 @@ constexpr Seconds track_silence = 1min;
 
 Point point_of(const Reading& reading) {
   const Sample& sample = reading.sample;
-  return {.subject = reading.series.name,
+  return {.subject = reading.series.id.name(),
           .metric = std::string(series_metric),
           .time = sample.time,
           .low = std::round(sample.used.count()),
@@ -36,7 +36,9 @@ Point point_of(const Reading& reading) {
           .source = sample.source};
 }
 
-Point point_of(const Gauge& gauge, Seconds time) { return {gauge.subject, gauge.name, time, gauge.value, gauge.value}; }
+Point point_of(const Gauge& gauge, Seconds time) {
+  return {gauge.subject.name(), gauge.name, time, gauge.value, gauge.value};
+}
 
 Point point_of(const ProcessUsage& process, const CurvePoint& stretch) {
   return {fmt::format("{} {} {}", process.pid, process.start_ticks, process.name), std::string(process_metric),

@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 
 #include "support/printers.hpp"
+#include "support/series.hpp"
 
 namespace oomcast {
 namespace {
@@ -39,7 +40,7 @@ TEST(Chronicles, KeepTheLargestProcessesAndTheLongestPhases) {
     curve_store.add(ProcessUsage{1, 1, "main"}, one_sample(time, 8_GiB));
     curve_store.add(ProcessUsage{2 + second, 1, "worker"}, one_sample(time, 1_GiB));
     const char* const brief = second % 2 == 0 ? "forward" : "backward";
-    curve_store.add({{.name = "job"}, {.time = time, .phase = second / 500 == 2 ? "validation" : brief}});
+    curve_store.add({{.id = "job"_id}, {.time = time, .phase = second / 500 == 2 ? "validation" : brief}});
   }
   const Curves curves = curve_store.curves();
   EXPECT_EQ(curves.processes.size(), CurveStore::most_processes);

@@ -1,4 +1,4 @@
-#include "alerts/notifier.hpp"
+#include "alerts/compose/notifier.hpp"
 
 #include <fmt/format.h>
 

@@ -1,0 +1,56 @@
+#include "data/series_id.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+
+namespace oomcast {
+namespace {
+
+/// For each `SeriesType`: what follows the GPU's name, or the whole name of a host series.
+constexpr std::array<std::string_view, 6> type_names{"", ".outside", ".split", "address-space", "job", "shm"};
+
+/// Takes `prefix` and the number after it off the front of `text`, if both are there.
+std::optional<unsigned> take_numbered(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return std::nullopt;
+  const std::size_t end = std::min(text.find_first_not_of("0123456789", prefix.size()), text.size());
+  const auto number = to_number<unsigned>(text.substr(prefix.size(), end - prefix.size()));
+  if (number) text.remove_prefix(end);
+  return number;
+}
+
+}  // namespace
+
+std::string GpuId::name() const {
+  return mig_slot ? fmt::format("gpu{}.mig{}", index, *mig_slot) : fmt::format("gpu{}", index);
+}
+
+std::string GpuId::title() const { return replaced(name(), "gpu", "GPU "); }
+
+std::string SeriesId::name() const {
+  std::string text = kind() == Kind::gpu ? gpu.name() : "";
+  text += type_names.at(static_cast<std::size_t>(type));
+  if (pid) text += fmt::format("/{}", *pid);
+  return qualifier.empty() ? text : text + '@' + qualifier;
+}
+
+std::optional<SeriesId> SeriesId::parse(std::string_view name) {
+  SeriesId id;
+  std::string_view rest = name.substr(0, name.find('@'));
+  if (rest.size() < name.size()) id.qualifier = name.substr(rest.size() + 1);
+  if (const auto index = take_numbered(rest, "gpu")) {
+    id.gpu = {*index, take_numbered(rest, ".mig")};
+    if (const auto pid = rest.starts_with('/') ? take_numbered(rest, "/") : std::nullopt)
+      id.pid = static_cast<int>(*pid);
+  }
+  const auto* const type = std::ranges::find(type_names, rest);
+  if (type == type_names.end()) return std::nullopt;
+  id.type = static_cast<SeriesType>(type - type_names.begin());
+  const bool is_valid = id.name() == name && (!id.is_part() || id.type == SeriesType::gpu);
+  return is_valid ? std::optional(id) : std::nullopt;
+}
+
+}  // namespace oomcast
