@@ -1,4 +1,5 @@
-// The one place where secrets are taken out of text. It is applied where text enters oomcast, and before any cut.
+// The one place where secrets are removed from text. Apply it where text enters oomcast, and before shortening the
+// text, because half a secret is not recognised.
 #pragma once
 
 #include <map>
@@ -9,17 +10,17 @@
 
 namespace oomcast {
 
-/// Puts `***` in place of what its name, its place or its shape marks as a secret, and of the values that it has been
-/// given. Masking a second time changes nothing.
+/// Replaces secrets with `***`. A secret is recognised by its name, its position or its shape, or because its value was
+/// added to the masker. Masking a text twice gives the same result as masking it once.
 class Masker {
  public:
-  /// Knows the secrets in this process's environment.
+  /// A masker that knows the secrets in this process's environment.
   static const Masker& of_this_process();
 
-  /// `value` is masked wherever it turns up.
+  /// Masks `value` wherever it appears.
   void add_secret(std::string_view value);
 
-  /// These add the values that are secrets, and are distinct enough to be looked for in other text.
+  /// These functions add only the values that are secrets and are distinctive enough to search for in other text.
   void add_variable(std::string_view name, std::string_view value);
   void add_entry(std::string_view entry);  ///< `NAME=value`, as an environment holds it.
   void add_environment(const std::map<std::string, std::string, std::less<>>& environment);
@@ -28,7 +29,7 @@ class Masker {
   /// For messages, log lines, names and shell commands.
   [[nodiscard]] std::string text(std::string_view text) const;
 
-  /// For source code, where `token = next(tokens)` holds no secret. The result has as many lines.
+  /// For source code, where `token = next(tokens)` contains no secret. The result has the same number of lines.
   [[nodiscard]] std::string code(std::string_view code) const;
 
   [[nodiscard]] std::vector<std::string> arguments(std::span<const std::string> arguments) const;

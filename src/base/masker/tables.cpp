@@ -44,11 +44,11 @@ constexpr auto secret_words = [] {
   });
 }();
 
-/// These have no other meaning, so they count after any word, even with no break between them.
+/// These words have no other meaning, so they count after any word, even without a separator.
 constexpr auto password_words = name_list("password", "passwd", "passphrase", "passcode", "secret");
 constexpr auto credential_words = name_list("credential", "authorization", "cookie", "webhook", "bearer", "jwt");
 
-/// Before one of those words, these make it a credential.
+/// In front of one of `secret_words`, these words make the name a credential.
 constexpr auto credential_qualifiers = name_list(
     "access", "account", "admin", "anthropic", "api", "app", "auth", "aws", "azure", "basic", "bot", "clearml",
     "client", "comet", "consumer", "database", "db", "decryption", "deepseek", "discord", "gemini", "my", "postgres",
@@ -57,7 +57,7 @@ constexpr auto credential_qualifiers = name_list(
     "priv", "private", "proxy", "redis", "refresh", "root", "s3", "secret", "security", "service", "session", "signing",
     "slack", "smtp", "ssh", "storage", "subscription", "swanlab", "wandb");
 
-/// And these make it a term of machine learning or of programming.
+/// In front of one of `secret_words`, these words make the name a term of machine learning or programming.
 constexpr auto harmless_qualifiers =
     name_list("answer", "audio", "backward", "best", "blank", "bos", "cache", "caption", "class", "cls", "column",
               "content", "dict", "end", "eod", "eos", "eot", "feature", "field", "first", "foreign", "forward", "group",
@@ -67,11 +67,11 @@ constexpr auto harmless_qualifiers =
               "public", "query", "response", "reward", "rng", "score", "second", "sep", "single", "sort", "special",
               "split", "start", "state", "stop", "target", "text", "think", "two", "unk", "video", "vision");
 
-/// At the end of a name, these leave its meaning as it is.
+/// At the end of a name, these words do not change its meaning.
 constexpr auto neutral_endings = name_list("b64", "base64", "dev", "header", "hex", "json", "list", "prod", "raw",
                                            "read", "str", "string", "url", "val", "value", "write");
 
-/// And these say that the value only describes a secret, or that the name is a file's.
+/// At the end of a name, these words mean that the value only describes a secret, or that the name is a file name.
 constexpr auto describing_endings = name_list(
     "commit", "count", "dim", "dir", "env", "error", "field", "file", "format", "hash", "len", "length", "method",
     "mode", "name", "path", "py", "revision", "sh", "size", "stdin", "timeout", "txt", "type", "var", "yaml", "yml");
@@ -82,26 +82,26 @@ constexpr auto switch_beginnings = name_list("add", "allow", "ask", "disable", "
 
 constexpr auto switch_values = name_list("true", "false", "none", "null", "nil", "yes", "no", "on", "off", "0", "1");
 
-/// What `--key` and `--pooling-token` are given in machine learning.
+/// Usual values of options such as `--key` and `--pooling-token` in machine learning.
 constexpr auto common_values =
     name_list("cls", "id", "image", "label", "last", "length", "loss", "mean", "query", "text");
 
-/// With a number after it, each is still a word, as `hunter2` is not.
+/// These stay plain words when a number follows them, unlike `hunter2`.
 constexpr auto numbered_words = name_list("bfloat", "block", "complex", "conv", "epoch", "float", "head", "hidden",
                                           "layer", "level", "linear", "llama", "resnet", "stage", "step");
 
 constexpr auto filler_words = name_list("a", "an", "and", "argument", "expected", "flag", "for", "if", "in", "instead",
                                         "is", "must", "not", "option", "optional", "or", "str", "the", "to", "was");
 
-/// `:AA` follows the number of a Telegram bot.
+/// The prefixes of well-known tokens. `:AA` follows the number of a Telegram bot.
 constexpr auto token_prefixes =
     name_list("rk_live_", "sk-ant-", "sk-proj-", "ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-",
               "xoxb-", "xoxp-", "xoxa-", "xoxs-", "xapp-", "AKIA", "AKID", "LTAI", "AIza", "nvapi-", "wandb_v1_",
               "pypi-AgE", "dckr_pat_", "GOCSPX-", "eyJ", "ya29.", ":AA");
 /// Ordinary names begin with these too, so the rest must look random.
-constexpr auto doubtful_prefixes =
+constexpr auto ambiguous_prefixes =
     name_list("hf_", "sk-", "sk_", "api_org_", "gsk_", "r8_", "xai-", "npm_", "dapi", "pplx-", "ASIA", "hvs.", "SG.");
-/// Of either list, those whose tokens have dots in them.
+/// The prefixes, from either list, of tokens that contain dots.
 constexpr auto dotted_prefixes = name_list("eyJ", "ya29.", "SG.");
 constexpr std::size_t shortest_token_tail = 12;
 
@@ -139,21 +139,24 @@ constexpr auto login_options =
 
 /// No hyperparameter is this long.
 constexpr std::size_t longest_harmless_value = 512;
+/// A longer name is not examined, which keeps the search linear.
 constexpr std::size_t longest_name = 128;
+/// Numbers and words up to these lengths are common in hyperparameters and identifiers.
 constexpr std::size_t longest_small_number = 6;
 constexpr std::size_t longest_count = 13;
 constexpr std::size_t longest_plain_word = 20;
+/// From these lengths on, a string is unlikely to be an ordinary word, or to appear in other text by chance.
 constexpr std::size_t shortest_random = 16;
 constexpr std::size_t shortest_nearly_random = 8;
 constexpr std::size_t shortest_distinct_words = 12;
-/// A shorter value of a variable would be met by chance.
+/// A shorter value of a variable would appear in other text by chance.
 constexpr std::size_t shortest_variable = 6;
 
 bool is_among(const auto& table, std::string_view word) { return std::ranges::find(table, word) != table.end(); }
 
-constexpr bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
+constexpr bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 
-constexpr bool is_small_letter(char c) { return c >= 'a' && c <= 'z'; }
+constexpr bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
 
 /// Whether `test` holds for any run of letters and digits in `text`.
 bool has_run(std::string_view text, const auto& test) {
@@ -167,7 +170,7 @@ bool has_run(std::string_view text, const auto& test) {
 
 bool is_plain_word(std::string_view run) {
   const auto digits = static_cast<std::size_t>(std::ranges::count_if(run, is_digit));
-  const auto capitals = static_cast<std::size_t>(std::ranges::count_if(run, is_capital));
+  const auto capitals = static_cast<std::size_t>(std::ranges::count_if(run, is_upper));
   // A count, perhaps with a unit, as in `300B`.
   if (std::ranges::all_of(run.substr(0, run.size() - 1), is_digit)) return run.size() <= longest_count;
   const std::string_view stem = run.substr(0, run.find_last_not_of("0123456789") + 1);
@@ -178,18 +181,18 @@ bool is_plain_word(std::string_view run) {
 
 bool is_random_run(std::string_view run) { return run.size() >= shortest_random && !is_plain_word(run); }
 
-/// Such as a UUID, whose short groups would each pass for a word.
+/// Recognises values such as a UUID, whose short groups would each pass for a word.
 bool is_grouped_hex(std::string_view value) {
   return value.size() >= shortest_random &&
          value.find_first_not_of("0123456789abcdefABCDEF-") == std::string_view::npos;
 }
 
-/// In lower case, and without the number in `KEY2` or `KEY_2`.
+/// The words of a name in lower case, without the number in `KEY2` or `KEY_2`.
 std::vector<std::string> words_of_name(std::string_view name) {
   std::string spaced;
   for (std::size_t at = 0; at < name.size(); ++at) {
-    const bool begins_word = at > 0 && is_capital(name[at]) &&
-                             (!is_capital(name[at - 1]) || (at + 1 < name.size() && is_small_letter(name[at + 1])));
+    const bool begins_word =
+        at > 0 && is_upper(name[at]) && (!is_upper(name[at - 1]) || (at + 1 < name.size() && is_lower(name[at + 1])));
     if (begins_word) spaced += ' ';
     spaced += is_alphanumeric(name[at]) ? name[at] : ' ';
   }
@@ -201,7 +204,7 @@ std::vector<std::string> words_of_name(std::string_view name) {
   return found;
 }
 
-/// Of `word` as the last of a name, after `before`.
+/// The sensitivity of a name that ends in `word`, where `before` is the previous word.
 Sensitivity sensitivity_of_word(std::string_view before, std::string_view word) {
   const bool is_plural = word.ends_with('s') && !word.ends_with("ss") && word != "sas";
   if (is_plural) word.remove_suffix(1);
@@ -221,7 +224,7 @@ Sensitivity sensitivity_of_word(std::string_view before, std::string_view word) 
   return Sensitivity::none;
 }
 
-/// A qualifier may also come last, as in `token_hf`, or be all of an option, as in `--wandb`.
+/// A qualifier may also come last, as in `token_hf`, or be the whole option, as in `--wandb`.
 Sensitivity sensitivity_of_last_qualifier(std::string_view name, const std::vector<std::string>& parts) {
   if (parts.size() > 2 || !is_among(credential_qualifiers, parts.back())) return Sensitivity::none;
   if (parts.size() == 2) return sensitivity_of_word(parts.back(), parts.front());
@@ -235,7 +238,7 @@ bool is_placeholder(std::string_view value) {
     return rest.empty() || rest.front() == '.' || rest.front() == ':' || static_cast<unsigned char>(rest.front()) > 127;
   }
   if (value.starts_with("$(") || value == "%s" || (value.ends_with(' ') && is_scheme_word(trim(value)))) return true;
-  if (value.starts_with('$') && std::ranges::all_of(value.substr(1), [](char c) { return is_capital(c) || c == '_'; }))
+  if (value.starts_with('$') && std::ranges::all_of(value.substr(1), [](char c) { return is_upper(c) || c == '_'; }))
     return true;
   for (const std::string_view lead : {"Bearer ", "$"}) value.remove_prefix(value.starts_with(lead) ? lead.size() : 0);
   return value.starts_with('{') && value.ends_with('}') && !contains(value, "\":") && !contains(value, "':") &&
@@ -261,13 +264,13 @@ std::size_t key_line_length(std::string_view text) {
   text = text.substr(0, key_line_lengths.back() + 1);
   const std::string_view line(text.begin(), std::ranges::find_if_not(text, is_base64));
   const bool is_key = std::ranges::count(key_line_lengths, line.size()) > 0 && has_run(line, is_random_run) &&
-                      std::ranges::count_if(line, is_capital) > 8 && std::ranges::count_if(line, is_small_letter) > 8;
+                      std::ranges::count_if(line, is_upper) > 8 && std::ranges::count_if(line, is_lower) > 8;
   return is_key ? line.size() : 0;
 }
 
 }  // namespace
 
-NameSense sense_of(std::string_view name) {
+NameMeaning meaning_of(std::string_view name) {
   if (name.size() > longest_name || name.ends_with(".json")) return {};
   const std::vector<std::string> parts = words_of_name(name);
   if (parts.empty() || is_among(describing_endings, parts.back())) return {};
@@ -275,28 +278,28 @@ NameSense sense_of(std::string_view name) {
     return sensitivity_of_word(i > 0 ? std::string_view(parts[i - 1]) : "", parts[i]);
   };
   const std::string& last = parts.back();
-  NameSense sense{.sensitivity = at(parts.size() - 1),
-                  .is_plural = (last.ends_with('s') && !last.ends_with("ss")) || name.ends_with("list"),
-                  .is_header = last == "authorization" || last == "cookie",
-                  .is_compound = parts.size() > 1 || std::ranges::none_of(name, is_small_letter)};
-  if (sense.sensitivity == Sensitivity::none) sense.sensitivity = sensitivity_of_last_qualifier(name, parts);
-  // Within a name the word says less: `API_KEY_2B` is a secret, and `token_budget` is not.
-  for (std::size_t i = 0; i + 1 < parts.size() && sense.sensitivity < Sensitivity::ambiguous; ++i) {
+  NameMeaning meaning{.sensitivity = at(parts.size() - 1),
+                      .is_plural = (last.ends_with('s') && !last.ends_with("ss")) || name.ends_with("list"),
+                      .is_header = last == "authorization" || last == "cookie",
+                      .is_compound = parts.size() > 1 || std::ranges::none_of(name, is_lower)};
+  if (meaning.sensitivity == Sensitivity::none) meaning.sensitivity = sensitivity_of_last_qualifier(name, parts);
+  // In the middle of a name the word counts for less: `API_KEY_2B` is a secret, but `token_budget` is not.
+  for (std::size_t i = 0; i + 1 < parts.size() && meaning.sensitivity < Sensitivity::ambiguous; ++i) {
     if (at(i) == Sensitivity::none) continue;
     const bool is_strong = sensitivity_of_word("sort", parts[i]) != Sensitivity::none ||
                            (i > 0 && is_among(credential_qualifiers, parts[i - 1]));
-    sense.sensitivity = is_strong ? Sensitivity::ambiguous : Sensitivity::unlikely;
+    meaning.sensitivity = is_strong ? Sensitivity::ambiguous : Sensitivity::unlikely;
   }
   if (is_among(switch_beginnings, parts.front()))
-    sense.sensitivity = std::min(sense.sensitivity, Sensitivity::ambiguous);
-  return sense;
+    meaning.sensitivity = std::min(meaning.sensitivity, Sensitivity::ambiguous);
+  return meaning;
 }
 
 bool is_secret_value(std::string_view value, Sensitivity sensitivity) {
   if (sensitivity == Sensitivity::none) return false;
   if (value.size() > longest_harmless_value) return sensitivity > Sensitivity::unlikely || is_random(value);
-  const bool is_signs = value.size() <= mask.size() && std::ranges::none_of(value, is_alphanumeric);
-  if (is_signs || is_placeholder(value) || is_among(switch_values, lowercase(value))) return false;
+  const bool is_punctuation = value.size() <= mask.size() && std::ranges::none_of(value, is_alphanumeric);
+  if (is_punctuation || is_placeholder(value) || is_among(switch_values, lowercase(value))) return false;
   if (sensitivity == Sensitivity::password) return true;
   const bool is_small_number =
       to_number<double>(value) && (value.size() < longest_small_number || contains(value, "."));
@@ -307,7 +310,7 @@ bool is_secret_value(std::string_view value, Sensitivity sensitivity) {
 }
 
 bool is_secret_variable(std::string_view name, std::string_view value) {
-  const Sensitivity sensitivity = sense_of(name).sensitivity;
+  const Sensitivity sensitivity = meaning_of(name).sensitivity;
   if (sensitivity == Sensitivity::password && !(is_path(value) && is_plain_words(value)))
     return value.size() > mask.size() && is_secret_value(value, sensitivity);
   if (sensitivity == Sensitivity::none || is_path(value)) return false;
@@ -343,15 +346,15 @@ bool is_scheme_word(std::string_view word) { return is_among(name_list("basic", 
 std::size_t token_length(std::string_view text) {
   const auto begins_text = [&](std::string_view prefix) { return text.starts_with(prefix); };
   const auto* prefix = std::ranges::find_if(token_prefixes, begins_text);
-  const bool is_sure = prefix != token_prefixes.end();
-  if (!is_sure) prefix = std::ranges::find_if(doubtful_prefixes, begins_text);
-  if (!is_sure && prefix == doubtful_prefixes.end()) return key_line_length(text);
+  const bool is_certain = prefix != token_prefixes.end();
+  if (!is_certain) prefix = std::ranges::find_if(ambiguous_prefixes, begins_text);
+  if (!is_certain && prefix == ambiguous_prefixes.end()) return key_line_length(text);
   const bool has_dots = is_among(dotted_prefixes, *prefix);
   const auto belongs = [&](char c) { return is_alphanumeric(c) || c == '_' || c == '-' || (c == '.' && has_dots); };
-  // What needs checking is bounded, so that a line full of prefixes costs no more than another.
+  // Only a bounded part is checked, so that a line full of prefixes costs no more than any other line.
   const std::string_view front = text.substr(prefix->size(), longest_name);
   const std::string_view tail(front.begin(), std::ranges::find_if_not(front, belongs));
-  if (tail.size() < shortest_token_tail || (!is_sure && !has_run(tail, is_random_run))) return key_line_length(text);
+  if (tail.size() < shortest_token_tail || (!is_certain && !has_run(tail, is_random_run))) return key_line_length(text);
   return static_cast<std::size_t>(std::find_if_not(tail.end(), text.end(), belongs) - text.begin());
 }
 
