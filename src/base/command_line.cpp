@@ -16,7 +16,7 @@ std::string quoted_for_display(const std::string& word) {
   return is_plain ? word : single_quoted(word);
 }
 
-/// The arguments of what `display_command` wrote, with their quotes still on.
+/// Splits a line from `display_command` into its arguments, and keeps their quotes.
 std::vector<std::string_view> arguments_of(std::string_view command) {
   std::vector<std::string_view> arguments;
   std::size_t start = 0;
@@ -35,7 +35,7 @@ std::vector<std::string_view> arguments_of(std::string_view command) {
   return arguments;
 }
 
-/// `b` for `/a/b`, and `--out=b` for `--out=/a/b`. What is quoted may be code, and a list has more than one path.
+/// Turns `/a/b` into `b`, and `--out=/a/b` into `--out=b`. Quoted text and lists of paths are left alone.
 std::string without_folder(std::string_view argument) {
   const std::size_t start = argument.find('/');
   const bool is_path = start != std::string_view::npos && (start == 0 || argument[start - 1] == '=');
@@ -47,7 +47,7 @@ std::string without_folder(std::string_view argument) {
 }  // namespace
 
 std::string shell_quoted(const std::string& word) {
-  // zsh refuses a pattern that matches no file, and takes `=name` for the path of a program.
+  // zsh rejects a pattern that matches no file, and expands `=name` to the path of a program.
   return word.find('*') != std::string::npos || word.starts_with('=') ? single_quoted(word) : quoted_for_display(word);
 }
 

@@ -9,23 +9,24 @@
 
 namespace oomcast {
 
-/// A command as one printable line that a shell would read back, with its secrets masked.
+/// Formats a command as one printable line in shell syntax, with its secrets masked.
 std::string display_command(std::span<const std::string> arguments, const Masker& masker = Masker::of_this_process());
 
-/// The arguments in such a line.
+/// Splits a line from `display_command` back into its arguments.
 std::vector<std::string> arguments_in(std::string_view command);
 
-/// Such a line from a stored file, masked again.
+/// Masks a line from `display_command` again. A stored line may come from a version that knew fewer secrets.
 std::string masked_command(const std::string& command, const Masker& masker);
 
-/// `python train.py` for `/opt/conda/bin/python /home/me/train.py`: absolute paths lose their folders, up to the first
-/// Python file or else the first argument. The script's own arguments keep theirs, which often tell two jobs apart.
+/// Turns `/opt/conda/bin/python /home/me/train.py` into `python train.py`. Folders are removed from absolute paths up
+/// to the first Python file, or else up to the first argument. The script's own arguments keep their folders, because
+/// those often distinguish two jobs.
 std::string without_folders(std::string_view command);
 
-/// A command that is too long loses those folders first, and then its end.
+/// Shortens a command that is too long, first with `without_folders` and then by cutting its end.
 std::string shortened_command(std::string_view command, std::size_t most_bytes);
 
-/// `word` as a shell would read it back.
+/// Quotes `word` for a shell, if it needs quotes.
 std::string shell_quoted(const std::string& word);
 
 }  // namespace oomcast

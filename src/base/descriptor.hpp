@@ -15,7 +15,7 @@
 
 namespace oomcast {
 
-/// Owns a file descriptor. A negative number is no descriptor, so the result of `open` can be handed in unchecked.
+/// Owns a file descriptor. A negative number means none, so the result of `open` can be passed in unchecked.
 class Descriptor {
  public:
   Descriptor() = default;
@@ -46,7 +46,7 @@ std::pair<Descriptor, Descriptor> message_pair();
 /// Returns false, with `errno` set, if not all of `data` could be written.
 bool write_all(int descriptor, std::string_view data);
 
-// Plain structs as messages between oomcast's own processes, which all run the same executable.
+// Messages between oomcast's own processes are plain structs. That is safe because they all run the same executable.
 
 /// Returns false if the other end is gone.
 template <typename Message>

@@ -7,7 +7,8 @@
 
 namespace oomcast {
 
-/// FNV-1a. It names things and shows damage, but is no defence against forgery. Stored names depend on it.
+/// An FNV-1a hash, for naming things and detecting damage. It is not secure. Stored names depend on it, so it must not
+/// change.
 class Digest {
  public:
   Digest& add(std::span<const std::byte> bytes) {
@@ -17,7 +18,7 @@ class Digest {
 
   Digest& add(std::string_view text) { return add(std::as_bytes(std::span(text))); }
 
-  /// The high bits are the well-mixed ones, so they are folded into the low.
+  /// The high bits are mixed best, so they are folded into the low bits.
   [[nodiscard]] std::uint64_t value() const { return value_ ^ (value_ >> 32U); }
 
   /// Twelve hexadecimal digits.

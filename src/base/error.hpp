@@ -13,7 +13,7 @@ class UserError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The system's words for an `errno` value.
+/// The system's message for an `errno` value.
 inline std::string describe_errno(int code) { return std::generic_category().message(code); }
 
 }  // namespace oomcast

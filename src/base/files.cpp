@@ -51,4 +51,13 @@ std::filesystem::path installed_file(const std::filesystem::path& name) {
   return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib" / name;
 }
 
+bool create_private_folders(const std::filesystem::path& folder) {
+  std::filesystem::path partial;
+  for (const auto& part : folder) {
+    partial /= part;
+    if (::access(partial.c_str(), F_OK) != 0 && ::mkdir(partial.c_str(), S_IRWXU) != 0 && errno != EEXIST) return false;
+  }
+  return true;
+}
+
 }  // namespace oomcast

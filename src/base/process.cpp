@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
-#include <thread>
 
 #include "base/text.hpp"
 
@@ -55,7 +54,7 @@ void release_inherited_descriptors() {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
     const int number = to_number<int>(entry.path().filename().string()).value_or(STDERR_FILENO);
-    // Our own all close on exec, and so none that came through an exec does.
+    // oomcast's own descriptors are all close-on-exec, and an inherited descriptor never is.
     if (number == STDERR_FILENO || ::fcntl(number, F_GETFD) != 0) continue;
     if (number < STDERR_FILENO) {
       ::dup2(null.get(), number);

@@ -16,12 +16,12 @@ namespace oomcast {
 /// A program to start beside oomcast.
 struct Spawn {
   std::string path;
-  std::vector<std::string> arguments;                   ///< The first is its name.
-  std::optional<std::vector<std::string>> environment;  ///< `NAME=value` entries in place of ours.
+  std::vector<std::string> arguments;                   ///< The first is the program's name.
+  std::optional<std::vector<std::string>> environment;  ///< `NAME=value` entries to use instead of oomcast's.
   int input = -1;                                       ///< Negative for /dev/null.
-  int output = -1;                                      ///< For standard output and error. Likewise.
-  /// In a session of its own, with no signal blocked. Otherwise it has only a process group of its own. Either way it
-  /// is spared the Ctrl-C and Ctrl-Z that are meant for oomcast.
+  int output = -1;                                      ///< For standard output and error. Negative for /dev/null.
+  /// If true, the program gets its own session, with no signal blocked. Otherwise it gets only its own process group.
+  /// In both cases it does not receive the Ctrl-C and Ctrl-Z that are meant for oomcast.
   bool is_independent = false;
 };
 
@@ -45,15 +45,15 @@ struct Child {
   int pid = 0;  ///< 0 if it could not be started, or is known to have ended.
   Descriptor socket;
 
-  /// Runs `body` in the child, which has let go of the job's descriptors, and then ends it.
+  /// Forks. The child closes the job's descriptors, runs `body` and exits.
   static Child start(const std::function<void(Descriptor&)>& body);
 
-  /// Ends the child. It is waited for only if it has closed its socket, since it may be stuck in the kernel.
+  /// Kills the child. This waits only if the child has closed its socket, because it may be stuck in the kernel.
   void stop();
 };
 
-/// Closes all the descriptors that oomcast inherited, but for standard error. While we held a copy of a pipe, the job
-/// could not signal its end by closing it.
+/// Closes every descriptor that oomcast inherited, except standard error. If oomcast kept a copy of a pipe, the job
+/// could not signal its end by closing that pipe.
 void release_inherited_descriptors();
 
 }  // namespace oomcast

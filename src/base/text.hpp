@@ -35,7 +35,7 @@ std::string lowercase(std::string_view text);
 /// What follows the last slash.
 inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-/// Takes the next non-empty piece between any of `separators` off the front of `text`. Empty at the end.
+/// Removes the next non-empty piece between `separators` from `text`, and returns it. Empty if no piece is left.
 std::string_view next_word(std::string_view& text, std::string_view separators = whitespace);
 
 /// All the non-empty pieces between any of `separators`.
@@ -44,24 +44,24 @@ std::vector<std::string_view> words(std::string_view text, std::string_view sepa
 /// Replaces control characters and broken UTF-8 with `?`, so that outside text is safe in a terminal and in JSON.
 std::string printable(std::string_view text);
 
-/// `text` with every `from` swapped for `to`.
+/// `text` with every `from` replaced by `to`.
 std::string replaced(std::string_view text, std::string_view from, std::string_view to);
 
-/// As much of the front of UTF-8 `text` as fits in `most_bytes`.
+/// The longest prefix of UTF-8 `text` that fits in `most_bytes` and splits no character.
 std::string_view whole_characters(std::string_view text, std::size_t most_bytes);
 
-/// The same, ending in `...` if something is cut.
+/// Like `whole_characters`, but the result ends in `...` if anything was cut.
 std::string shortened(std::string_view text, std::size_t most_bytes);
 
-/// To and from the spelling that a part of a URL has.
+/// Percent-encoding for one component of a URL. Both functions stop at a NUL byte in `text`.
 std::string percent_encoded(std::string_view text);
 std::string percent_decoded(std::string_view text);
 
-/// `text` masked, made printable and cut to a length that suits an error message, in quotes. A URL is cut after its
-/// scheme, since a webhook's URL is its secret.
+/// `text` in quotes for an error message: masked, printable and shortened. A URL is cut after its scheme, because a
+/// webhook's URL is a secret.
 std::string excerpt(std::string_view text);
 
-/// The finite number that all of `text` spells.
+/// Parses all of `text` as a finite number.
 template <typename Number>
 std::optional<Number> to_number(std::string_view text) {
   Number value{};

@@ -14,8 +14,7 @@ namespace {
 /// Splits `1.5 GB` into its number, which must not be negative, and its unit.
 std::optional<std::pair<double, std::string_view>> number_and_unit(std::string_view text) {
   text = trim(text);
-  std::size_t digits = text.size();
-  while (digits > 0 && text[digits - 1] != '.' && (text[digits - 1] < '0' || text[digits - 1] > '9')) --digits;
+  const std::size_t digits = text.find_last_of("0123456789.") + 1;
   const auto number = to_number<double>(text.substr(0, digits));
   if (!number || *number < 0) return std::nullopt;
   return std::pair(*number, trim(text.substr(digits)));
@@ -82,7 +81,7 @@ std::string format_duration(Seconds duration) {
 }
 
 std::string format_range(Seconds low, Seconds high) {
-  // Growth that may as well be none has no latest end.
+  // If the growth may be almost zero, the range has no useful upper end.
   if (high > 1000 * 24h) return format_duration(low) + "+";
   const auto [number, unit] = duration_parts(low);
   if (unit == duration_parts(high).second) return fmt::format("{}-{}", number, format_duration(high));

@@ -20,7 +20,7 @@ using Moment = std::chrono::time_point<std::chrono::system_clock, Seconds>;
 
 inline std::int64_t unix_seconds(Moment time) { return static_cast<std::int64_t>(time.time_since_epoch() / 1s); }
 
-/// An amount of some unit. A double counts bytes exactly up to 8 PiB, and lets fits use the same type.
+/// An amount of some unit. A double counts bytes exactly up to 8 PiB, and lets curve fitting use the same type.
 template <typename Unit>
 class Quantity {
  public:
@@ -55,7 +55,7 @@ constexpr Bytes operator""_KiB(unsigned long long count) { return Bytes(static_c
 constexpr Bytes operator""_MiB(unsigned long long count) { return 1024_KiB * static_cast<double>(count); }
 constexpr Bytes operator""_GiB(unsigned long long count) { return 1024_MiB * static_cast<double>(count); }
 
-/// The largest size that input may state. Anything above it is a mistake, and would not be counted exactly.
+/// The largest size that input may give. A larger one must be a mistake, and could not be counted exactly.
 inline constexpr Bytes largest_size = 8'388'608_GiB;
 
 template <typename Integer>
@@ -78,10 +78,10 @@ std::optional<Seconds> parse_duration(std::string_view text);
 
 std::string format_size(Bytes size);
 
-/// Per second, minute or hour: whichever first gives a mebibyte.
+/// Uses the shortest of a second, a minute and an hour in which the growth is at least 1 MiB.
 std::string format_rate(BytesPerSecond rate);
 
-/// Rounded to what a forecast can tell: `45 s`, `31 min`, `2.5 h`, `3.1 days`.
+/// Rounded to the precision of a forecast: `45 s`, `31 min`, `2.5 h`, `3.1 days`.
 std::string format_duration(Seconds duration);
 
 /// `26-38 min`, or both ends with their own units where those differ.

@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 
+#include <rapidcheck.h>
+
 #include "base/command_line.hpp"
 #include "base/units.hpp"
 #include "support/printers.hpp"
@@ -19,7 +21,7 @@ TEST(Sizes, ReadsBinaryAndDecimalUnits) {
   EXPECT_EQ(parse_size("12", 1_MiB), 12_MiB);
 }
 
-TEST(Sizes, RefusesWhatIsNoSize) {
+TEST(Sizes, RefusesInvalidText) {
   for (const char* text : {"", "GiB", "-1", "2 gigs", "1,5G", "nan", "inf", "1e30", "0x10", "2GiB 3"}) {
     EXPECT_EQ(parse_size(text), std::nullopt) << text;
   }
@@ -44,10 +46,16 @@ TEST(Durations, AreReadAndWritten) {
   EXPECT_EQ(format_range(80s, 3min), "80 s to 3 min");
 }
 
-TEST(Printable, KeepsTextAndDisarmsTheRest) {
+TEST(Printable, KeepsTextAndReplacesControlsAndInvalidBytes) {
   EXPECT_EQ(printable("训练 é.py"), "训练 é.py");
   EXPECT_EQ(printable("a\033[2Jb\n"), "a?[2Jb?");
   EXPECT_EQ(printable("\xc2\x9b \xff \xe4\xb8 \xed\xa0\x80"), "?? ? ?? ???");
+}
+
+TEST(PercentEncoding, EscapesAllButUnreservedCharacters) {
+  EXPECT_EQ(percent_encoded("a-._~ +/\né"), "a-._~%20%2B%2F%0A%C3%A9");
+  EXPECT_EQ(percent_encoded({}), "");
+  EXPECT_EQ(percent_decoded("a%20+%2f%0D%0A%%41%4"), "a +/\r\n%A%4");
 }
 
 TEST(CommandLine, IsMaskedBeforeItIsQuoted) {
@@ -89,6 +97,22 @@ TEST(CommandLine, LeavesOtherArgumentsAlone) {
       "hf_datasets_preprocessing.py", "--max-tokens=512", "--tokenizer", "bert", "--use-auth", "--fast"};
   EXPECT_EQ(shown(command), "hf_datasets_preprocessing.py --max-tokens=512 --tokenizer bert --use-auth --fast");
   EXPECT_EQ(shown({"echo", "it's", ""}), R"(echo 'it'\''s' '')");
+}
+
+TEST(Properties, PrintableTextIsAFixedPointOfTheSameLength) {
+  EXPECT_TRUE(rc::check([](const std::string& text) {
+    const std::string safe = printable(text);
+    return safe.size() == text.size() && printable(safe) == safe;
+  }));
+}
+
+TEST(Properties, TheValueOfASecretOptionNeverShows) {
+  EXPECT_TRUE(rc::check([](std::vector<std::string> command, const std::string& rest, bool joined) {
+    const std::string secret = "hunter2" + rest + "hunter2";
+    command.emplace_back(joined ? "--password=" + secret : "--password");
+    if (!joined) command.push_back(secret);
+    return display_command(command).find("hunter2") == std::string::npos;
+  }));
 }
 
 }  // namespace
