@@ -1,4 +1,5 @@
-#include "explain/built_in.hpp"
+// Compiles the files in `tables` into the program.
+#include "explain/signatures.hpp"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 #define OOMCAST_EMBED_TABLE(name)                                                                                     \

@@ -13,9 +13,9 @@
 namespace oomcast::explain {
 namespace {
 
-/// What a process holds beside its framework's pool: the CUDA context, libraries and NCCL's buffers.
+/// What a process usually holds outside its framework's pool: the CUDA context, libraries and NCCL's buffers.
 constexpr Bytes usual_overhead = 1_GiB;
-/// JSON has sizes as 64-bit integers.
+/// Sizes are written to JSON as 64-bit integers, so they must stay below 2^63.
 constexpr double largest_request = 9e18;
 
 /// Frameworks write MB and GB for powers of 1024.
@@ -28,7 +28,7 @@ std::optional<Bytes> size_in(std::string_view text) {
   return Bytes(std::min(std::round(*number * std::pow(1024, power)), largest_request));
 }
 
-/// All that the first rule finds that finds any.
+/// All the sizes found by the first rule for `figure` that finds any.
 std::vector<Bytes> sizes_of(Figure figure, std::string_view message, std::span<const FigureRule> rules) {
   std::vector<Bytes> sizes;
   for (const FigureRule& rule : rules) {
@@ -56,7 +56,7 @@ std::optional<Bytes> size_of_tensor(std::string_view message) {
   return Bytes(std::min(size, largest_request));
 }
 
-struct Card {
+struct CardMemory {
   std::optional<Bytes> capacity;
   std::optional<Bytes> free;
   std::optional<Bytes> allocated;    ///< In live tensors.
@@ -65,7 +65,7 @@ struct Card {
   std::optional<Bytes> others;
   std::optional<Bytes> allowed;
 
-  Card(std::string_view message, std::span<const FigureRule> rules) {
+  CardMemory(std::string_view message, std::span<const FigureRule> rules) {
     const auto read = [&](Figure figure) {
       const auto sizes = sizes_of(figure, message, rules);
       return sizes.empty() ? std::nullopt : std::optional(sizes.front());
@@ -78,20 +78,21 @@ struct Card {
     allowed = read(Figure::allowed);
     if (const auto used = read(Figure::used); used && free && !capacity) capacity = *used + *free;
     if (const auto reserved = read(Figure::reserved); reserved && allocated && !unallocated)
-      unallocated = std::max(*reserved - *allocated, Bytes());
+      unallocated = at_least_zero(*reserved - *allocated);
     const auto offered = read(Figure::offered);
-    if (capacity && offered) others = std::max(*capacity - *offered - usual_overhead, Bytes());
+    if (capacity && offered) others = at_least_zero(*capacity - *offered - usual_overhead);
     if (!capacity) capacity = offered;
     if (!allocated && !free && !others) others = read(Figure::taken);
     if (!allocated || !capacity || !free) return;
     const Bytes pool = *allocated + unallocated.value_or(Bytes());
-    // In a container, the process is listed under its pid on the host, like a neighbour. It is the least that fits.
+    // In a container, this process is listed under its host pid, like any other process. It is taken to be the smallest
+    // listed process that can hold the pool. The 2% margin allows for the message's rounding.
     auto listed = sizes_of(Figure::process, message, rules);
     const bool is_unlisted = *capacity - *free - std::accumulate(listed.begin(), listed.end(), Bytes()) >= pool;
     std::erase_if(listed, [&](Bytes size) { return size < 0.98 * pool; });
-    if (own > capacity) own.reset();  // On Windows, PyTorch gives nonsense.
+    if (own > capacity) own.reset();  // On Windows, PyTorch reports an impossible size.
     if (!own && !listed.empty() && !is_unlisted) own = std::ranges::min(listed);
-    others = std::max(*capacity - *free - own.value_or(pool + usual_overhead), Bytes());
+    others = at_least_zero(*capacity - *free - own.value_or(pool + usual_overhead));
   }
 
   [[nodiscard]] GpuOomFigures figures(std::optional<Bytes> requested) const {
@@ -100,7 +101,7 @@ struct Card {
   }
 
   /// `22 GiB in tensors, 190 MiB cached, ...`
-  [[nodiscard]] std::string account() const {
+  [[nodiscard]] std::string breakdown() const {
     const auto beside =
         own && allocated ? std::optional(*own - *allocated - unallocated.value_or(Bytes())) : std::nullopt;
     std::string text;
@@ -109,8 +110,8 @@ struct Card {
     };
     add(allocated, "in tensors", Bytes());
     add(unallocated, "cached but unused", Bytes());
-    add(beside, "of this process outside the framework", 2 * usual_overhead);
-    add(others, own ? "in other processes" : "or so in other processes or outside the framework", 256_MiB);
+    add(beside, "in this process but outside the framework", 2 * usual_overhead);
+    add(others, own ? "in other processes" : "(estimated) in other processes or outside the framework", 256_MiB);
     add(free, "free", Bytes());
     return text;
   }
@@ -124,22 +125,22 @@ std::optional<Bytes> size_requested(std::string_view message, std::span<const Fi
 }
 
 GpuOomFigures figures_in(std::string_view message, std::span<const FigureRule> rules) {
-  return Card(message, rules).figures(size_requested(message, rules));
+  return CardMemory(message, rules).figures(size_requested(message, rules));
 }
 
-Reckoning reckon(std::string_view message, std::span<const FigureRule> rules) {
-  const Card card(message, rules);
-  Reckoning reckoning{.requested = size_requested(message, rules)};
-  reckoning.kind = problem_kind_of(cause_of(card.figures(reckoning.requested), std::nullopt));
-  std::string& text = reckoning.arithmetic;
-  if (reckoning.requested) text = format_size(*reckoning.requested) + " was asked for";
+OomArithmetic oom_arithmetic(std::string_view message, std::span<const FigureRule> rules) {
+  const CardMemory card(message, rules);
+  OomArithmetic sums{.requested = size_requested(message, rules)};
+  sums.kind = problem_kind_of(cause_of(card.figures(sums.requested), std::nullopt));
+  std::string& text = sums.arithmetic;
+  if (sums.requested) text = format_size(*sums.requested) + " was requested";
   if (card.capacity)
-    text += fmt::format("{} {} to be had in all", text.empty() ? "There was" : ", with", format_size(*card.capacity));
-  if (card.allowed && card.allowed < card.capacity) text += fmt::format(" and {} allowed", format_size(*card.allowed));
-  if (const std::string account = card.account(); !account.empty())
-    text += (text.empty() ? "There was " : ": ") + account;
+    text += fmt::format("{} capacity is {}", text.empty() ? "The" : ", and the", format_size(*card.capacity));
+  if (card.allowed && card.allowed < card.capacity) text += fmt::format(" ({} allowed)", format_size(*card.allowed));
+  if (const std::string breakdown = card.breakdown(); !breakdown.empty())
+    text += (text.empty() ? "There was " : ": ") + breakdown;
   if (!text.empty()) text += '.';
-  return reckoning;
+  return sums;
 }
 
 }  // namespace oomcast::explain

@@ -1,4 +1,4 @@
-// The sums behind a GPU's out-of-memory message.
+// Reads the sizes in a GPU's out-of-memory message, and works out why the allocation failed.
 #pragma once
 
 #include <optional>
@@ -11,20 +11,20 @@
 
 namespace oomcast::explain {
 
-/// The kind whose messages are put through this.
+/// The kind of problem whose messages are read for sizes.
 inline constexpr std::string_view full_card_kind = "gpu-oom";
 
-struct Reckoning {
+struct OomArithmetic {
   std::string_view kind = full_card_kind;  ///< Or `gpu-oom-fragmentation`, `-other-process` or `-oversized-request`.
   std::optional<Bytes> requested;
   std::string arithmetic;  ///< A sentence, or empty if the message has too few sizes.
 };
 
-Reckoning reckon(std::string_view message, std::span<const FigureRule> rules);
+OomArithmetic oom_arithmetic(std::string_view message, std::span<const FigureRule> rules);
 
 GpuOomFigures figures_in(std::string_view message, std::span<const FigureRule> rules);
 
-/// The size that was asked for, in a message about any memory.
+/// The size that was requested, in a message about host or GPU memory.
 std::optional<Bytes> size_requested(std::string_view message, std::span<const FigureRule> rules);
 
 }  // namespace oomcast::explain

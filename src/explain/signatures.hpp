@@ -1,4 +1,4 @@
-// The table of what logs say when jobs fail. docs/explain.md describes its files.
+// Signatures are patterns of error messages, each with its kind and advice. docs/explain.md describes the files.
 #pragma once
 
 #include <cstdint>
@@ -6,19 +6,20 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/names.hpp"
 
 namespace oomcast::explain {
 
-/// How much a line says about the cause, from least to most.
+/// How strongly a line points to the root cause, from least to most. `fallout` is often the result of another error.
 enum class Weight : std::uint8_t { warning, fallout, sign, cause };
 
-/// What shows that the job has got past it.
+/// What must happen before an error counts as one that the job recovered from.
 enum class Lasts : std::uint8_t { until_progress, until_success, always };
 
-/// Lines that name no problem, but tell how the job is doing.
+/// Lines that report no error, but show how the job is doing. tables/markers.toml describes each.
 enum class Marker : std::uint8_t { progress, bar, recovery, success, failure, exception, hedge, card };
 
 /// The sizes in an out-of-memory message.
@@ -26,15 +27,15 @@ enum class Figure : std::uint8_t {
   requested,
   capacity,
   free,
-  used,
-  taken,
-  offered,
-  own,
-  process,
-  allocated,
-  reserved,
-  unallocated,
-  allowed
+  used,         ///< By all processes together.
+  taken,        ///< In use before the job's first step.
+  offered,      ///< What TensorFlow found free and may use.
+  own,          ///< Held by the process that failed.
+  process,      ///< Held by one of the processes that the message lists.
+  allocated,    ///< In live tensors.
+  reserved,     ///< The framework's pool: tensors and cache.
+  unallocated,  ///< The cache alone.
+  allowed       ///< The limit that the job has set for the pool.
 };
 
 }  // namespace oomcast::explain
@@ -55,27 +56,27 @@ inline constexpr auto names<explain::Figure> =
 
 namespace oomcast::explain {
 
-/// The kind of a line that only looks frightening.
+/// The kind of a line that looks like an error, but that healthy jobs print too.
 inline constexpr std::string_view harmless_kind = "none";
 
-/// What is said of a kind of problem. A signature may add to it.
-struct Wording {
+/// The text shown for a kind of problem. A signature may override it.
+struct ProblemText {
   std::string summary;
   std::string advice;
-  std::vector<std::string> follows;  ///< Kinds that, if they are in the log too, are the root of this one.
+  std::vector<std::string> follows;  ///< Kinds that are the root cause of this one, if they are in the log too.
 };
 
-/// Patterns are in RE2's syntax, and empty where there is none.
+/// Patterns are in RE2's syntax. A pattern that is not given is empty.
 struct Signature {
   std::string kind;
   std::string match;
-  std::string unless;      ///< On the same line.
-  std::string after;       ///< Must be on this line or shortly before, as in the frames of its traceback.
-  std::string unless_log;  ///< Anywhere.
-  std::string ended_by;    ///< On a later line.
+  std::string unless;      ///< Must not match the same line.
+  std::string after;       ///< Must match this line or a recent one, such as a frame of its traceback.
+  std::string unless_log;  ///< Must not match any line of the log.
+  std::string ended_by;    ///< A later line that matches this shows that the problem is over.
   Weight weight = Weight::cause;
   Lasts lasts = Lasts::until_progress;
-  Wording wording;
+  ProblemText text;
 };
 
 struct MarkerRule {
@@ -86,20 +87,23 @@ struct MarkerRule {
 
 struct FigureRule {
   Figure figure = Figure::requested;
-  std::string match;  ///< Its group `size` is the size.
+  std::string match;  ///< Captures the size in a group named `size`.
 };
 
 struct Signatures {
-  std::vector<Signature> rows;  ///< Of those that match a line, the first counts.
-  std::map<std::string, Wording, std::less<>> kinds;
+  std::vector<Signature> rows;  ///< If several match a line, the first one is used.
+  std::map<std::string, ProblemText, std::less<>> kinds;
   std::vector<MarkerRule> markers;
   std::vector<FigureRule> figures;
 
-  /// Adds a table below those that are here. Throws `UserError` with the line of the first mistake.
+  /// Appends the entries of a table. Throws `UserError` with the line of the first mistake.
   void add(std::string_view toml, const std::string& file);
 };
 
-/// The tables in `files`, and below them oomcast's own. Throws `UserError`.
+/// Loads the tables in `files`, followed by the built-in tables. Throws `UserError`.
 Signatures load_signatures(const std::vector<std::filesystem::path>& files);
+
+/// The name and the text of each file in `tables`, in the order in which their rows are tried.
+std::vector<std::pair<std::string_view, std::string_view>> built_in_tables();
 
 }  // namespace oomcast::explain

@@ -37,7 +37,7 @@ def add_table(oomcast, text):
     (folder / "own.toml").write_text(text)
 
 
-def test_the_root_cause_comes_first_with_its_line_and_sums(oomcast):
+def test_the_root_cause_comes_first_with_its_line_and_sizes(oomcast):
     (oomcast.folder / "job.log.gz").write_bytes(gzip.compress(LOG.encode("utf-16")))
     root, fallout = oomcast.json("explain", "job.log.gz")["problems"]
     assert (root["kind"], root["line"], root["requested_bytes"]) == ("gpu-oom-fragmentation", 3, 2 << 30)
@@ -68,7 +68,7 @@ def test_bad_input_is_refused(oomcast, arguments, words):
     assert (done.returncode, words in done.stderr) == (2, True), done.stderr
 
 
-def test_a_users_table_serves_explain_and_run(oomcast):
+def test_a_users_table_is_used_by_explain_and_run(oomcast):
     add_table(oomcast, OWN_TABLE)
     assert "Renew it." in oomcast("explain", "-", feed="licence expired\n").stdout
     assert "Renew it." in failed(oomcast, python("raise OSError('licence expired')"))[1]
@@ -82,7 +82,7 @@ def test_a_broken_table_does_not_stop_a_job(oomcast):
     assert report["problems"][0]["kind"] == "host-oom"
 
 
-def test_the_hook_brings_a_jobs_exception_and_the_recording_keeps_it(oomcast):
+def test_the_hook_sends_a_jobs_exception_and_the_recording_keeps_it(oomcast):
     report, said = failed(oomcast, python(f"raise RuntimeError({FRAGMENTED!r})"))
     (problem,) = report["problems"]
     assert (problem["kind"], problem["line"]) == ("gpu-oom-fragmentation", None)
@@ -91,13 +91,13 @@ def test_the_hook_brings_a_jobs_exception_and_the_recording_keeps_it(oomcast):
     assert "Root cause: " in oomcast("report").stdout
 
 
-def test_the_hook_brings_its_warnings_too(oomcast):
+def test_the_hook_sends_its_warnings_too(oomcast):
     report, _ = failed(oomcast, python("import warnings; warnings.warn('Your input ran out of data'); {}['loss']"))
     assert report["problems"][0]["kind"] == "input-exhausted"
     assert report["unexplained"]["evidence"] == "KeyError: loss"
 
 
-def test_the_hook_can_tell_of_descriptors_that_ran_out(oomcast):
+def test_the_hook_reports_even_when_descriptors_have_run_out(oomcast):
     code = "import os, resource; resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))\nwhile True: os.dup(1)"
     assert failed(oomcast, python(code))[0]["problems"][0]["kind"] == "too-many-open-files"
 
@@ -125,14 +125,14 @@ def test_the_file_that_standard_error_goes_to_is_read_from_where_the_job_began(o
     assert log.read_bytes().split(b"\n")[problem["line"] - 1] == b"open: Too many open files"
 
 
-def test_a_failure_after_a_leak_is_told_as_one(oomcast):
+def test_a_failure_after_a_leak_is_reported_as_a_leak(oomcast):
     report, said = failed(oomcast, python(LEAK_THEN_REFUSAL), "--limit", "200MiB", "--interval", "50ms")
     assert report["problems"][0]["kind"] == "host-oom"
     assert "so a smaller batch or more memory only delays it" in report["problems"][0]["history"]
     assert "history A leak: host memory had been growing" in said
 
 
-def test_a_failure_without_a_leak_is_not(oomcast):
+def test_a_failure_without_a_leak_is_not_reported_as_one(oomcast):
     report, _ = failed(oomcast, python("import time; time.sleep(0.3); bytearray(1 << 60)"), "--interval", "50ms")
     assert report["problems"][0]["history"].startswith("No leak was seen")
 

@@ -11,10 +11,9 @@ std::string torch_message(double requested, double free, std::string_view holder
                           double unallocated) {
   return fmt::format(
       "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate {:.2f} GiB. GPU 0 has a total capacity of 24.00 "
-      "GiB of "
-      "which {:.2f} GiB is free. {} Of the allocated memory {:.2f} GiB is allocated by PyTorch, and {:.2f} GiB is "
-      "reserved "
-      "by PyTorch but unallocated.\n",
+      "GiB of which {:.2f} GiB is free. {} Of the allocated memory {:.2f} GiB is allocated by PyTorch, and {:.2f} GiB "
+      "is "
+      "reserved by PyTorch but unallocated.\n",
       requested, free, holders, allocated, unallocated);
 }
 
@@ -25,7 +24,7 @@ std::string old_torch_message(double allocated, double reserved) {
       allocated, reserved);
 }
 
-TEST(CardArithmetic, TellsTheFourWaysToRunOut) {
+TEST(CardArithmetic, DistinguishesTheFourCauses) {
   const std::string_view alone = "Including non-PyTorch memory, this process has 23.50 GiB memory in use.";
   EXPECT_EQ(root_of(torch_message(1, 0.5, alone, 22.5, 0.5)), "gpu-oom 1");
   EXPECT_EQ(root_of(torch_message(1, 0.5, alone, 15, 8)), "gpu-oom-fragmentation 1");
@@ -34,11 +33,11 @@ TEST(CardArithmetic, TellsTheFourWaysToRunOut) {
             "gpu-oom-other-process 1");
 }
 
-TEST(CardArithmetic, DoesNotBlameTheScrapsOfAFullCard) {
+TEST(CardArithmetic, DoesNotBlameTheSmallCacheOfAFullCard) {
   EXPECT_EQ(root_of(torch_message(0.02, 0.01, "", 23, 0.3)), "gpu-oom 1");
 }
 
-TEST(CardArithmetic, BlamesFragmentationOnlyForALargeCacheThatWithTheFreeMemoryWouldDo) {
+TEST(CardArithmetic, BlamesFragmentationOnlyIfALargeCachePlusFreeMemoryWouldFitTheRequest) {
   EXPECT_EQ(root_of(torch_message(7, 2, "", 15.5, 6)), "gpu-oom-fragmentation 1");
   EXPECT_EQ(root_of(torch_message(9, 2, "", 15.5, 6)), "gpu-oom 1");
   EXPECT_EQ(root_of(torch_message(1, 0.5, "", 20, 3)), "gpu-oom 1");
@@ -49,7 +48,7 @@ TEST(CardArithmetic, CountsOnlyWhatAMemoryFractionAllows) {
   EXPECT_EQ(root_of(torch_message(2, 11.5, "12.00 GiB allowed;", 9, 3)), "gpu-oom-fragmentation 1");
 }
 
-TEST(CardArithmetic, KnowsOfALeakFromOomcastsOwnLines) {
+TEST(CardArithmetic, LearnsAboutALeakFromOomcastsOwnLines) {
   const std::string log = torch_message(1, 0.5, "", 15, 8) +
                           "oomcast 09:00:00 GPU-OOM  pid 7 ran out of GPU memory; the job was leaking GPU memory\n";
   EXPECT_EQ(root_of(log), "gpu-oom 1");
@@ -67,7 +66,7 @@ TEST(CardArithmetic, TakesOomcastsLinesOnlyForTheAttemptThatTheyEnd) {
   }
 }
 
-TEST(CardArithmetic, GoesByTheErrorThatWasRaisedAndNotByOneThatWasPrinted) {
+TEST(CardArithmetic, PrefersARaisedErrorToAPrintedOne) {
   const std::string printed = replaced(torch_message(30, 20, "", 3, 0.5), "torch.OutOfMemoryError: ", "");
   EXPECT_EQ(root_of(printed + torch_message(1, 0.5, "", 22.5, 0.5)), "gpu-oom 2");
 }
@@ -79,13 +78,13 @@ TEST(CardArithmetic, FindsTheProcessItselfAmongThoseListed) {
             "gpu-oom-other-process 1");
 }
 
-TEST(CardArithmetic, WorksOutWhatOlderMessagesLeaveUnsaid) {
+TEST(CardArithmetic, DerivesTheSizesThatOlderMessagesOmit) {
   EXPECT_EQ(root_of(old_torch_message(22, 22.5)), "gpu-oom 1");
   EXPECT_EQ(root_of(old_torch_message(14, 22.5)), "gpu-oom-fragmentation 1");
   EXPECT_EQ(root_of(old_torch_message(2, 2.5)), "gpu-oom-other-process 1");
 }
 
-TEST(CardArithmetic, ShowsItsSums) {
+TEST(CardArithmetic, ShowsTheBreakdown) {
   const Problem problem =
       explanation_of(torch_message(1, 0.5, "this process has 4.00 GiB memory in use.", 3, 0.5)).problems.at(0);
   EXPECT_EQ(problem.requested, 1_GiB);

@@ -1,4 +1,4 @@
-// Which of a log's troubles is the cause.
+// Which of the errors in a log is the root cause.
 
 #include <rapidcheck.h>
 
@@ -14,7 +14,7 @@ const std::string oom_line = "RuntimeError: CUDA out of memory. Tried to allocat
 const std::string shape_line = "RuntimeError: mat1 and mat2 shapes cannot be multiplied (1x2 and 3x4)\n";
 const std::string timeout_line = "[E ProcessGroupNCCL.cpp:9] Watchdog caught collective operation timeout\n";
 
-TEST(RootCause, ComesBeforeItsFalloutWhereverItStands) {
+TEST(RootCause, ComesBeforeItsEffectsWhereverItIsInTheLog) {
   EXPECT_EQ(root_of(oom_line + timeout_line), "gpu-oom 1");
   EXPECT_EQ(root_of(timeout_line + "failed (exitcode: -9) local_rank: 3\n"), "host-oom 2");
   EXPECT_EQ(root_of("NVRM: Xid (PCI:0000:01:00): 79, pid=1\n" + repeated(step_line, 500) + timeout_line),
@@ -22,7 +22,7 @@ TEST(RootCause, ComesBeforeItsFalloutWhereverItStands) {
   EXPECT_EQ(root_of(timeout_line), "nccl-failure 1");
 }
 
-TEST(RootCause, IsNotAnErrorThatTheJobGotPast) {
+TEST(RootCause, IsNotAnErrorThatTheJobRecoveredFrom) {
   EXPECT_EQ(root_of(oom_line + step_line + shape_line), "shape-mismatch 3");
   EXPECT_EQ(root_of(oom_line + "retrying with batch 8\n" + oom_line), "gpu-oom 3");
   EXPECT_EQ(root_of("WARNING: " + oom_line + shape_line), "shape-mismatch 2");
@@ -88,7 +88,14 @@ TEST(RootCause, IsFoundInAFoldedOrVeryLongLine) {
   EXPECT_THAT(problem.evidence, ::testing::EndsWith("2.00 GiB"));
 }
 
-TEST(RootCause, IsTheSameHoweverTheLogIsDressed) {
+TEST(RootCause, IsFoundAmongBytesThatAreNotUtf8) {
+  const Problem problem = explanation_of(step_line + "caf\xe9\n\xff " + oom_line).problems.at(0);
+  EXPECT_EQ(problem.line, 3);
+  EXPECT_THAT(problem.evidence, ::testing::HasSubstr(" RuntimeError: CUDA out of memory"));
+  EXPECT_EQ(printable(problem.evidence), problem.evidence);
+}
+
+TEST(RootCause, IsTheSameWithAnyPrefixColourOrCompression) {
   EXPECT_TRUE(rc::check([] {
     const auto before = *rc::gen::inRange<std::size_t>(0, 50);
     const auto prefix = *rc::gen::element<std::string>("", "[rank3]: ", "2025-03-30T10:00:00Z ", "\x1b[1;31m",
@@ -100,9 +107,9 @@ TEST(RootCause, IsTheSameHoweverTheLogIsDressed) {
   }));
 }
 
-TEST(RootCause, OfADamagedLogIsSoundOrRefused) {
+TEST(RootCause, OfADamagedLogIsValidOrRefused) {
   EXPECT_TRUE(rc::check(
-      [] { RC_ASSERT(flaw_in_explaining(damaged(step_line + oom_line + timeout_line + shape_line)).empty()); }));
+      [] { RC_ASSERT(invalid_output_for(damaged(step_line + oom_line + timeout_line + shape_line)).empty()); }));
 }
 
 }  // namespace

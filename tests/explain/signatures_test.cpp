@@ -59,10 +59,10 @@ TEST(Signatures, OfOomcastNameOnlyKindsThatExist) {
   const explain::Signatures& table = built_in_explainer().signatures();
   for (const explain::Signature& row : table.rows) {
     EXPECT_TRUE(row.kind == explain::harmless_kind || table.kinds.contains(row.kind)) << row.kind;
-    for (const std::string& kind : row.wording.follows) EXPECT_TRUE(table.kinds.contains(kind)) << kind;
+    for (const std::string& kind : row.text.follows) EXPECT_TRUE(table.kinds.contains(kind)) << kind;
   }
-  for (const auto& [name, wording] : table.kinds) {
-    for (const std::string& kind : wording.follows) EXPECT_TRUE(table.kinds.contains(kind)) << kind;
+  for (const auto& [name, text] : table.kinds) {
+    for (const std::string& kind : text.follows) EXPECT_TRUE(table.kinds.contains(kind)) << kind;
   }
 }
 

@@ -5,7 +5,7 @@
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const std::string flaw = oomcast::test::flaw_in_explaining(std::string(data, data + size));
+  const std::string flaw = oomcast::test::invalid_output_for(std::string(data, data + size));
   if (!flaw.empty()) throw std::logic_error(flaw);
   return 0;
 }

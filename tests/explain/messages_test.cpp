@@ -1,4 +1,4 @@
-// One line from each family of messages, and those that are easily taken for each other.
+// One line from each family of messages, and the messages that are easy to confuse.
 
 #include <gmock/gmock.h>
 
@@ -7,7 +7,7 @@
 namespace oomcast::test {
 namespace {
 
-TEST(Wordings, HaveTheirKind) {
+TEST(ErrorMessages, HaveTheirKind) {
   const std::vector<std::pair<std::string, std::string>> lines{
       {"gpu-oom", "RuntimeError: CUDA error: out of memory"},
       {"gpu-oom", "XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 4096 bytes."},
@@ -18,7 +18,7 @@ TEST(Wordings, HaveTheirKind) {
       {"host-oom", "slurmstepd: error: Detected 1 oom_kill event in StepId=5.batch."},
       {"host-oom", "ResourceExhaustedError: OOM when allocating tensor with shape[9] on CPU:0 by allocator cpu"},
       {"host-oom", "run.sh: line 3:  71 Killed                  python fit.py"},
-      {"host-oom", "\xd2\xd1\xc9\xb1\xcb\xc0"},
+      {"host-oom", "已杀死"},
       {"shm-exhausted", "RuntimeError: DataLoader worker (pid 7) is killed by signal: Bus error."},
       {"too-many-open-files", "RuntimeError: unable to open shared memory object </torch_1>: Too many open files (24)"},
       {"input-exhausted", "StopIteration"},
@@ -43,7 +43,7 @@ TEST(Wordings, HaveTheirKind) {
   for (const auto& [kind, line] : lines) EXPECT_EQ(root_of("start\n" + line + "\n"), kind + " 2") << line;
 }
 
-TEST(Wordings, ThatOnlyLookFrighteningAreNone) {
+TEST(ErrorMessages, ThatHealthyJobsPrintAreIgnored) {
   for (const char* const line :
        {"n1:1:1 [0] NCCL INFO NET/Plugin : libnccl-net.so: cannot open shared object file",
         "    raise RuntimeError('CUDA out of memory')", "Tip: if you get CUDA out of memory, lower --batch",
@@ -54,7 +54,7 @@ TEST(Wordings, ThatOnlyLookFrighteningAreNone) {
     EXPECT_EQ(root_of(std::string(line) + "\n"), "none") << line;
 }
 
-TEST(Wordings, MayDependOnTheirTraceback) {
+TEST(ErrorMessages, MayDependOnTheirTraceback) {
   const std::string error = "EOFError: Ran out of input\n";
   EXPECT_EQ(root_of("  File \"/env/torch/serialization.py\", line 9, in load\n" + error), "checkpoint-load 2");
   EXPECT_EQ(root_of("  File \"/env/tensorboardX/event_file_writer.py\", line 9, in run\n" + error),
@@ -62,7 +62,7 @@ TEST(Wordings, MayDependOnTheirTraceback) {
   EXPECT_EQ(root_of(error), "none");
 }
 
-TEST(Wordings, OfAMovedImportSayWhereItWent) {
+TEST(ErrorMessages, OfAMovedImportSayWhereItWent) {
   EXPECT_THAT(explanation_of("ModuleNotFoundError: No module named 'keras.engine'\n").problems.at(0).advice,
               ::testing::HasSubstr("tf-keras"));
 }
