@@ -1,4 +1,6 @@
-#include "doctor/embedded.hpp"
+// Compiles the rules and the inspector into the program, so that `doctor` works even if the installation is damaged.
+#include "doctor/gather/interpreter.hpp"
+#include "doctor/rules.hpp"
 
 asm(".pushsection .rodata\n"
     "oomcast_rules: .incbin \"" OOMCAST_RULES_FILE

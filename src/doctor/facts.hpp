@@ -1,4 +1,4 @@
-// All that the checks know. `gather` fills it in; a test declares it.
+// Everything that the checks know about the environment. `gather` fills it in, and tests declare it directly.
 #pragma once
 
 #include <cstdint>
@@ -9,12 +9,11 @@
 
 #include "collect/cgroup/cgroup.hpp"
 #include "collect/proc/procfs.hpp"
-#include "doctor/parse/build_files.hpp"
-#include "doctor/parse/metadata.hpp"
+#include "doctor/packaging.hpp"
 
 namespace oomcast::doctor {
 
-/// How something that was tried in a child process went.
+/// The result of something that was tried in a child process.
 struct Attempt {
   enum class End : std::uint8_t { succeeded, failed, unfinished };
 
@@ -23,24 +22,23 @@ struct Attempt {
 };
 
 struct Package : Metadata {
-  std::string build_tag;  ///< `cu124` or `cpu`, for torch and torchvision.
-  std::optional<Version>
-      rival;  ///< Another that the same folder claims to hold, as when conda and pip have both installed it.
+  std::string build_tag;             ///< `cu124` or `cpu`, for torch and torchvision.
+  std::optional<Version> duplicate;  ///< A second version in the same folder, as when both conda and pip installed it.
   std::vector<GeneratedCode> generated_code;
-  std::optional<std::string> numpy_1_extension;  ///< A file of its own that NumPy 2 refuses.
+  std::optional<std::string> numpy_1_extension;  ///< One of its extension modules that NumPy 2 rejects.
 };
 
 struct Python {
-  std::string command;  ///< As it is started.
+  std::string command;  ///< The path by which it is started.
   Attempt start;
-  bool is_python = true;  ///< False for some other program.
+  bool is_python = true;  ///< False if the command is some other program.
   std::optional<Version> version;
   std::string implementation;
   bool is_free_threaded = false;
   std::map<std::string, Package> packages;
-  bool has_unread_files = false;  ///< The time ran out, so the packages' own code may not have been looked at.
+  bool has_unread_files = false;  ///< Time ran out before the files of every package were read.
   std::vector<std::pair<std::string, Attempt>> imports;
-  std::optional<Attempt> with_probe;  ///< Of starting it with the probe preloaded.
+  std::optional<Attempt> with_probe;  ///< The result of starting it with the probe preloaded.
 
   [[nodiscard]] const Package* package(const std::string& name) const {
     const auto found = packages.find(name);
@@ -51,40 +49,40 @@ struct Python {
 /// A shared library that a framework asks the loader for.
 struct Library {
   std::string soname;
-  std::optional<std::string> path;  ///< What the loader picks, with links followed.
-  std::string found_by;             ///< The variable that led to it, if one did.
+  std::optional<std::string> path;  ///< The file that the loader picks, with links resolved.
+  std::string found_by;             ///< The environment variable that led the loader to it, if any.
   std::optional<Version> version;
-  std::optional<std::string> relative;  ///< If it is not found: another major version of it that is installed.
+  std::optional<std::string> other_major;  ///< If it is missing, an installed file of another major version.
   std::optional<Version> built_for_cuda;
-  std::optional<std::string> lacks;   ///< A symbol that is wanted of it.
-  std::optional<std::string> broken;  ///< Why it cannot be loaded.
-  bool is_late = false;               ///< It did not give its version in time.
+  std::optional<std::string> missing_symbol;  ///< A symbol that it should provide but does not.
+  std::optional<std::string> load_error;      ///< Why it cannot be loaded.
+  bool timed_out = false;                     ///< It did not report its version in time.
 };
 
 struct Linkage {
   std::vector<Library> libraries;
-  std::optional<std::string> refusal;  ///< Why the loader gave up before it had listed them.
+  std::optional<std::string> error;  ///< Why the loader stopped before it had listed the libraries.
 };
 
-/// A change to the environment that the loader has been seen to obey.
-struct Mend {
+/// Shell commands that make the loader pick compatible libraries. They have been tested on the loader.
+struct LibraryFix {
   std::vector<std::string> commands;
-  std::vector<std::string> sonames;  ///< Those that it puts right.
-  bool is_late = false;              ///< The time ran out, so there may be one for the others too.
+  std::vector<std::string> sonames;  ///< The libraries that the commands fix.
+  bool timed_out = false;            ///< The search was cut short, so the other libraries may be fixable too.
 };
 
 struct Framework {
   std::string name;
   std::optional<Version> version;
-  bool is_known_build = true;      ///< Its record of the build could be read.
+  bool is_known_build = true;      ///< Its build information could be read.
   bool is_for_other_gpus = false;  ///< ROCm or XPU.
-  std::optional<Version> cuda;     ///< This and the next two are what it was built against.
+  std::optional<Version> cuda;     ///< The versions of CUDA, cuDNN and NCCL that it was built against.
   std::optional<Version> cudnn;
   std::optional<Version> nccl;
   std::vector<std::string> gpu_code;
-  bool opens_libraries_late = false;  ///< It goes on without a library that is missing, on the CPU.
-  std::optional<Linkage> linkage;     ///< Empty if the loader gave no answer.
-  Mend mend;
+  bool opens_libraries_late = false;  ///< If a library is missing, it still imports, and runs on the CPU.
+  std::optional<Linkage> linkage;     ///< Empty if the loader listed nothing in time.
+  LibraryFix fix;
 
   [[nodiscard]] std::string title() const { return version ? name + " " + version->text : name; }
 };
@@ -109,10 +107,10 @@ struct Gpu {
 };
 
 struct Driver {
-  enum class State : std::uint8_t { absent, working, mismatched, refusing, silent };
+  enum class State : std::uint8_t { absent, working, mismatched, failing, unresponsive };
 
   State state = State::absent;
-  int refusal = 0;  ///< NVML's code.
+  int nvml_error = 0;  ///< Set if the state is `failing`.
   std::optional<Version> version;
   std::vector<Gpu> gpus;
 };
@@ -134,7 +132,7 @@ struct Network {
   std::vector<InfinibandPort> ports;
 };
 
-/// Empty where there is no limit.
+/// A value is empty if there is no limit.
 struct ResourceLimit {
   std::optional<std::uint64_t> soft;
   std::optional<std::uint64_t> hard;
@@ -166,7 +164,7 @@ struct Installation {
 
 struct Facts {
   Seconds timeout{};
-  collect::Environment variables;  ///< With those that NCCL's own files add.
+  collect::Environment variables;  ///< Includes the settings in NCCL's configuration files.
   std::optional<Python> python;
   std::vector<Framework> frameworks;
   Driver driver;

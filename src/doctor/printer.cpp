@@ -1,6 +1,7 @@
 #include "doctor/printer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -17,22 +18,14 @@ constexpr std::size_t check_detail_width = 88;
 
 std::string next_check_line() { return "\n" + std::string(check_status_width + check_id_width, ' '); }
 
+/// Wraps `text` in the detail column. The column is widened for a long path, so that the path can be copied whole.
 std::string check_paragraph(std::string_view text) {
-  std::string lines;
-  std::size_t column = 0;
-  for (const std::string_view word : words(text, " ")) {
-    if (column > 0) {
-      const bool is_full = column + word.size() >= check_detail_width;
-      lines += is_full ? next_check_line() : " ";
-      column = is_full ? 0 : column + 1;
-    }
-    lines += word;
-    column += word.size();
-  }
-  return lines;
+  std::size_t width = check_detail_width;
+  for (const std::string_view word : words(text)) width = std::max(width, word.size());
+  return fmt::format("{}", fmt::join(wrapped(text, static_cast<int>(width)), next_check_line()));
 }
 
-std::string tally_of(std::span<const Check> checks, CheckStatus status) {
+std::string count_text(std::span<const Check> checks, CheckStatus status) {
   const auto count = std::ranges::count(checks, status, &Check::status);
   return fmt::format("{} {}{}", count, name_of(status), count == 1 ? "" : "s");
 }
@@ -50,8 +43,8 @@ std::string checks_text(std::span<const Check> checks, const Style& style) {
     for (const std::string& command : check.commands) text += next_check_line() + "   " + command;
     text += '\n';
   }
-  text += fmt::format("\n{}, {}", tally_of(checks, CheckStatus::error), tally_of(checks, CheckStatus::warning));
-  // Advice on a check that is skipped says how to have it made.
+  text += fmt::format("\n{}, {}", count_text(checks, CheckStatus::error), count_text(checks, CheckStatus::warning));
+  // A skipped check has advice only if it could not be completed. The advice says how to complete it.
   for (const Check& check : checks) {
     if (check.status == CheckStatus::skipped && !check.advice.empty())
       text += fmt::format("; {} was left unfinished", check.id);

@@ -5,12 +5,10 @@
 
 #include <stdexcept>
 
-#include "doctor/embedded.hpp"
-
 namespace oomcast::doctor {
 namespace {
 
-/// One table of the file, whose values must all be there and well formed.
+/// One table of rules.toml. Reading a value that is missing or malformed throws.
 class RuleRow {
  public:
   explicit RuleRow(const toml::table& table) : table_(&table) {}

@@ -1,28 +1,32 @@
-// rules.toml as values.
+// The contents of rules.toml: which versions of drivers, libraries and packages work together.
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "doctor/check.hpp"
-#include "doctor/parse/metadata.hpp"
+#include "base/names.hpp"
+#include "doctor/packaging.hpp"
 
 namespace oomcast::doctor {
 
+/// From the least serious to the most serious.
+enum class CheckStatus : std::uint8_t { ok, skipped, warning, error };
+
 struct CudaRule {
   VersionRange versions;
-  Version least_driver;
-  Version least_capability;
+  Version minimum_driver;
+  Version minimum_capability;
   std::vector<std::string> libraries;
 };
 
 struct CudnnRule {
   VersionRange versions;
-  Version least_capability;
+  Version minimum_capability;
 };
 
 struct TensorFlowRule {
@@ -51,7 +55,7 @@ struct SlowSetting {
   std::string effect;
 };
 
-/// From a version's first two numbers to another version.
+/// Maps the first two numbers of a version to another version.
 using VersionTable = std::map<Version, Version>;
 
 struct Rules {
@@ -75,6 +79,8 @@ struct Rules {
 /// Throws `std::runtime_error`, naming the line, if a row is malformed.
 Rules parse_rules(std::string_view text);
 
+/// The text of rules.toml, which is compiled into the program.
+std::string_view rules_file();
 const Rules& built_in_rules();
 
 /// The first row that covers the release of `version`, or null.
@@ -88,3 +94,6 @@ const Rule* rule_for(const std::vector<Rule>& rows, const Version& version) {
 std::optional<Version> look_up(const VersionTable& table, const Version& version);
 
 }  // namespace oomcast::doctor
+
+template <>
+inline constexpr auto oomcast::names<oomcast::doctor::CheckStatus> = name_list("ok", "skipped", "warning", "error");

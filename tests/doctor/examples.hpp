@@ -62,7 +62,7 @@ class ExampleNode {
   [[nodiscard]] std::vector<Check> checks() const { return run_checks(facts, built_in_rules()); }
 
   /// `status: detail -> advice`, and a line for each command.
-  [[nodiscard]] std::string says(std::string_view id) const {
+  [[nodiscard]] std::string result_of(std::string_view id) const {
     for (const Check& check : checks()) {
       if (check.id != id) continue;
       std::string text = fmt::format("{}: {} -> {}", name_of(check.status), check.detail, check.advice);
@@ -86,8 +86,8 @@ class ExampleNode {
       .installation = {.has_probe = true, .has_hook = true, .home = "/state", .can_write_home = true}};
 };
 
-/// Matches what `ExampleNode::says`.
-inline auto verdict(const std::string& status, const std::string& part = "") {
+/// Matches the text that `ExampleNode::result_of` returns.
+inline auto has_status(const std::string& status, const std::string& part = "") {
   return testing::AllOf(testing::StartsWith(status + ":"), testing::HasSubstr(part));
 }
 

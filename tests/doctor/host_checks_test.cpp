@@ -9,38 +9,38 @@ class HostChecks : public testing::Test, public ExampleNode {};
 
 TEST_F(HostChecks, SharedMemoryMayBeSmallFullOrMissing) {
   facts.host.dev_shm = {64_MiB, 64_MiB};
-  EXPECT_THAT(says("host.shm"), verdict("warning", "--shm-size"));
+  EXPECT_THAT(result_of("host.shm"), has_status("warning", "--shm-size"));
   facts.host.dev_shm = {8_GiB, 10_MiB};
-  EXPECT_THAT(says("host.shm"), verdict("warning", "dead jobs"));
+  EXPECT_THAT(result_of("host.shm"), has_status("warning", "dead jobs"));
   facts.host.dev_shm = Volume();
-  EXPECT_THAT(says("host.shm"), verdict("ok", "no limit"));
+  EXPECT_THAT(result_of("host.shm"), has_status("ok", "no limit"));
   facts.host.dev_shm.reset();
-  EXPECT_THAT(says("host.shm"), verdict("warning", "missing"));
+  EXPECT_THAT(result_of("host.shm"), has_status("warning", "missing"));
 }
 
 TEST_F(HostChecks, LittleHeadroomAndALimitOnTheAddressSpaceAreWarnings) {
   facts.host.memory.value().headroom = 1_GiB;
-  EXPECT_THAT(says("host.memory"), verdict("warning", "set by the cgroup"));
+  EXPECT_THAT(result_of("host.memory"), has_status("warning", "set by the cgroup"));
   facts.host.address_space.soft = 1U << 31U;
-  EXPECT_THAT(says("host.memory"), verdict("warning", "\nulimit -v unlimited"));
+  EXPECT_THAT(result_of("host.memory"), has_status("warning", "\nulimit -v unlimited"));
 }
 
 TEST_F(HostChecks, DescriptorsAreRaisedOnlyAsFarAsTheHardLimit) {
   facts.host.descriptors = {1024, 8192};
-  EXPECT_THAT(says("host.descriptors"), verdict("warning", "\nulimit -Sn 8192"));
+  EXPECT_THAT(result_of("host.descriptors"), has_status("warning", "\nulimit -Sn 8192"));
   facts.host.descriptors = {1024, 1024};
-  EXPECT_THAT(says("host.descriptors"), verdict("warning", "hard limit"));
+  EXPECT_THAT(result_of("host.descriptors"), has_status("warning", "hard limit"));
 }
 
-TEST_F(HostChecks, WhatOomcastCannotSeeIsSaid) {
+TEST_F(HostChecks, WhatOomcastCannotSeeIsReported) {
   facts.host.has_cgroup = false;
   facts.host.in_pid_namespace = true;
   facts.installation.can_write_home = false;
   python().is_free_threaded = true;
-  EXPECT_THAT(says("oomcast.host"), verdict("warning", "--limit"));
-  EXPECT_THAT(says("oomcast.gpu"), verdict("warning", "--pid=host"));
-  EXPECT_THAT(says("oomcast.recordings"), verdict("warning", "OOMCAST_HOME"));
-  EXPECT_THAT(says("oomcast.python"), verdict("warning", "no line of Python"));
+  EXPECT_THAT(result_of("oomcast.host"), has_status("warning", "--limit"));
+  EXPECT_THAT(result_of("oomcast.gpu"), has_status("warning", "--pid=host"));
+  EXPECT_THAT(result_of("oomcast.recordings"), has_status("warning", "OOMCAST_HOME"));
+  EXPECT_THAT(result_of("oomcast.python"), has_status("warning", "no line of Python"));
 }
 
 TEST_F(HostChecks, WhateverTheVariablesHoldEachCheckIsSafeToPrint) {

@@ -1,10 +1,10 @@
+#include "doctor/gather/loader.hpp"
+
 #include <elf.h>
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "doctor/gather/elf.hpp"
 #include "doctor/gather/folders.hpp"
-#include "doctor/parse/loader_output.hpp"
 #include "support/draws.hpp"
 #include "support/scratch.hpp"
 
@@ -30,7 +30,7 @@ TEST(LoaderOutput, ListsEachLibraryOnceWithItsPath) {
   }));
 }
 
-TEST(LoaderOutput, NamesWhatIsUnresolvedAndWhoOwesIt) {
+TEST(LoaderOutput, NamesUnresolvedSymbolsAndTheirLibraries) {
   using testing::FieldsAre;
   const LoaderOutput output = parse_loader_output(
       "undefined symbol: ncclCommSplit\t(/env/libtorch_cuda.so)\n"
@@ -42,8 +42,8 @@ TEST(LoaderOutput, NamesWhatIsUnresolvedAndWhoOwesIt) {
                                    FieldsAre("pow", ""), FieldsAre("GLIBCXX_3.4.30", "libstdc++.so.6")));
 }
 
-TEST(LoaderOutput, KeepsTheReasonOfARefusal) {
-  EXPECT_EQ(parse_loader_output("python: error while loading shared libraries: /a.so: file too short\n").refusal,
+TEST(LoaderOutput, KeepsTheReasonForAFailure) {
+  EXPECT_EQ(parse_loader_output("python: error while loading shared libraries: /a.so: file too short\n").error,
             "/a.so: file too short");
 }
 
@@ -53,7 +53,7 @@ TEST(ElfFiles, AProgramHasItsConstantsAndItsMachine) {
   EXPECT_NE(program.constants().find("a constant of this very test"), std::string_view::npos);
 }
 
-TEST(ElfFiles, WhatIsMissingOrNoElfFileHasNothingInIt) {
+TEST(ElfFiles, AMissingOrNonElfFileReadsAsEmpty) {
   const test::Scratch scratch;
   scratch.write("script.so", "INPUT(-lm)\n");
   for (const auto& path : {scratch.path("script.so"), scratch.path("none"), scratch.root()}) {
@@ -64,7 +64,7 @@ TEST(ElfFiles, WhatIsMissingOrNoElfFileHasNothingInIt) {
   }
 }
 
-TEST(ElfFiles, AMadeUpLibraryIsOneForItsMachine) {
+TEST(ElfFiles, AStubLibraryIsValidForItsMachine) {
   const test::Scratch scratch;
   EXPECT_TRUE(rc::check([&](const std::vector<std::string>& needed, std::uint16_t machine) {
     scratch.write("made.so", library_that_needs(needed, {test::any_word()}, machine));

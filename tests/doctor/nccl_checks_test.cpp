@@ -1,5 +1,5 @@
 #include "doctor/examples.hpp"
-#include "doctor/gather/machine.hpp"
+#include "doctor/gather/gather.hpp"
 #include "support/draws.hpp"
 #include "support/fake_machine.hpp"
 
@@ -10,16 +10,16 @@ class NcclChecks : public testing::Test, public ExampleNode {
  protected:
   std::string with_interfaces(const std::string& list) {
     facts.variables["NCCL_SOCKET_IFNAME"] = list;
-    return says("nccl.interfaces");
+    return result_of("nccl.interfaces");
   }
 };
 
 TEST_F(NcclChecks, AListHoldsPrefixesWholeNamesOrExclusions) {
-  EXPECT_THAT(says("nccl.interfaces"), verdict("ok", "selects eth0 ->"));
-  EXPECT_THAT(with_interfaces("ens,eth"), verdict("ok", "selects eth0 ->"));
-  EXPECT_THAT(with_interfaces("^lo,eth"), verdict("ok", "selects docker0 ->"));
-  EXPECT_THAT(with_interfaces("=eth"), verdict("error", "\nexport NCCL_SOCKET_IFNAME='=eth0'"));
-  EXPECT_THAT(with_interfaces("eth1"), verdict("error", "that are up (lo, docker0, eth0)"));
+  EXPECT_THAT(result_of("nccl.interfaces"), has_status("ok", "selects eth0 ->"));
+  EXPECT_THAT(with_interfaces("ens,eth"), has_status("ok", "selects eth0 ->"));
+  EXPECT_THAT(with_interfaces("^lo,eth"), has_status("ok", "selects docker0 ->"));
+  EXPECT_THAT(with_interfaces("=eth"), has_status("error", "\nexport NCCL_SOCKET_IFNAME='=eth0'"));
+  EXPECT_THAT(with_interfaces("eth1"), has_status("error", "that are up (lo, docker0, eth0)"));
 }
 
 TEST_F(NcclChecks, EachInterfaceIsSelectedByAListOrByItsOpposite) {
@@ -31,45 +31,45 @@ TEST_F(NcclChecks, EachInterfaceIsSelectedByAListOrByItsOpposite) {
 }
 
 TEST_F(NcclChecks, ALocalInterfaceServesOneNodeOnly) {
-  EXPECT_THAT(with_interfaces("lo"), verdict("ok"));
+  EXPECT_THAT(with_interfaces("lo"), has_status("ok"));
   facts.variables["SLURM_NNODES"] = "2";
-  EXPECT_THAT(with_interfaces("lo"), verdict("error", "several nodes"));
-  EXPECT_THAT(with_interfaces("^lo"), verdict("warning", "docker0"));
+  EXPECT_THAT(with_interfaces("lo"), has_status("error", "several nodes"));
+  EXPECT_THAT(with_interfaces("^lo"), has_status("warning", "docker0"));
   facts.variables = {{"WORLD_SIZE", "16"}, {"LOCAL_WORLD_SIZE", "8"}};
-  EXPECT_THAT(with_interfaces("lo"), verdict("error", "several nodes"));
+  EXPECT_THAT(with_interfaces("lo"), has_status("error", "several nodes"));
 }
 
 TEST_F(NcclChecks, GlooTakesNoPrefix) {
   facts.variables["GLOO_SOCKET_IFNAME"] = "eth";
-  EXPECT_THAT(says("nccl.interfaces"), verdict("error", "\nexport GLOO_SOCKET_IFNAME=eth0"));
+  EXPECT_THAT(result_of("nccl.interfaces"), has_status("error", "\nexport GLOO_SOCKET_IFNAME=eth0"));
 }
 
 TEST_F(NcclChecks, InfinibandMustBeChosenAllowedAndAbleToLockMemory) {
   facts.network.ports = {{"mlx5_0", 1, true}, {"mlx5_1", 1, false}};
-  EXPECT_THAT(says("nccl.infiniband"), verdict("ok", "mlx5_0:1"));
+  EXPECT_THAT(result_of("nccl.infiniband"), has_status("ok", "mlx5_0:1"));
   facts.host.locked_memory.soft = 65536;
-  EXPECT_THAT(says("nccl.infiniband"), verdict("warning", "\nulimit -l unlimited"));
+  EXPECT_THAT(result_of("nccl.infiniband"), has_status("warning", "\nulimit -l unlimited"));
   facts.variables["NCCL_IB_HCA"] = "mlx5_1,mlx5_0:2";
-  EXPECT_THAT(says("nccl.infiniband"), verdict("warning", "\nexport NCCL_IB_HCA='=mlx5_0:1'"));
+  EXPECT_THAT(result_of("nccl.infiniband"), has_status("warning", "\nexport NCCL_IB_HCA='=mlx5_0:1'"));
   facts.variables["NCCL_IB_DISABLE"] = "1";
-  EXPECT_THAT(says("nccl.infiniband"), verdict("warning", "leaves mlx5_0:1 unused"));
+  EXPECT_THAT(result_of("nccl.infiniband"), has_status("warning", "leaves mlx5_0:1 unused"));
 }
 
 TEST_F(NcclChecks, SlowSettingsCountOnlyWithSeveralGpus) {
   facts.variables = {{"NCCL_P2P_DISABLE", "0"}, {"NCCL_DEBUG", "INFO"}};
-  EXPECT_THAT(says("nccl.scaling"), verdict("ok", "DistributedDataParallel"));
+  EXPECT_THAT(result_of("nccl.scaling"), has_status("ok", "DistributedDataParallel"));
   facts.variables = {{"NCCL_P2P_DISABLE", "1"}, {"NCCL_DEBUG", "trace"}};
-  EXPECT_THAT(says("nccl.scaling"), verdict("warning", "\nunset NCCL_P2P_DISABLE\nunset NCCL_DEBUG"));
+  EXPECT_THAT(result_of("nccl.scaling"), has_status("warning", "\nunset NCCL_P2P_DISABLE\nunset NCCL_DEBUG"));
   facts.variables["CUDA_VISIBLE_DEVICES"] = "0";
-  EXPECT_THAT(says("nccl.scaling"), verdict("skipped"));
+  EXPECT_THAT(result_of("nccl.scaling"), has_status("skipped"));
 }
 
-TEST_F(NcclChecks, NodesShouldTalkOverTheFastestLink) {
+TEST_F(NcclChecks, NodesShouldUseTheFastestLink) {
   facts.variables = {{"NNODES", "2"}, {"NCCL_SOCKET_IFNAME", "eno"}};
   facts.network.interfaces.push_back({"eno1", true, 1000});
-  EXPECT_THAT(says("nccl.scaling"), verdict("warning", "eno1 at 1 Gb/s, though eth0 is faster"));
+  EXPECT_THAT(result_of("nccl.scaling"), has_status("warning", "eno1 at 1 Gb/s, though eth0 is faster"));
   facts.network.interfaces = {{"eno1", true, 1000}};
-  EXPECT_THAT(says("nccl.scaling"), verdict("warning", "no_sync()"));
+  EXPECT_THAT(result_of("nccl.scaling"), has_status("warning", "no_sync()"));
 }
 
 TEST(NcclFiles, TheEnvironmentBeatsTheUsersFileWhichBeatsTheSystems) {

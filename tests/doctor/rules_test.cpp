@@ -15,7 +15,7 @@ TEST(VersionRules, AnyRowReadsBack) {
     const Rules rules = parse_rules(fmt::format(
         "probe_pythons = '>=3'\n[[cuda]]\nversions = '=={}.*'\ndriver = '{}'\ncapability = '5.0'\n", major, driver));
     const CudaRule* row = rule_for(rules.cuda, Version::of({major, test::any_below(9)}));
-    return row != nullptr && row->least_driver == Version::of({driver}) &&
+    return row != nullptr && row->minimum_driver == Version::of({driver}) &&
            rule_for(rules.cuda, Version::of({major + 1})) == nullptr;
   }));
 }
@@ -27,7 +27,7 @@ TEST(VersionRules, AMalformedRowIsNamedByItsLine) {
   }
 }
 
-TEST(VersionRules, EveryToolkitHasAFloorAndNeedsNoOlderADriverThanTheLast) {
+TEST(VersionRules, EveryToolkitHasARuleAndANewerDriverThanThePreviousOne) {
   Version last = Version::of({0});
   for (const auto& [toolkit, driver] : built_in_rules().toolkit_driver) {
     EXPECT_NE(rule_for(built_in_rules().cuda, toolkit), nullptr) << toolkit.text;
@@ -49,10 +49,11 @@ TEST(VersionRules, EveryConflictIsFoundAndItsRemedyEndsIt) {
     ExampleNode node;
     node.install(rule.package.name, within(rule.package.range));
     node.install(rule.with.name, within(rule.with.range));
-    EXPECT_THAT(node.says("package." + rule.with.name), verdict(std::string(name_of(rule.status)), rule.effect));
+    EXPECT_THAT(node.result_of("package." + rule.with.name),
+                has_status(std::string(name_of(rule.status)), rule.effect));
     const Requirement remedy = parse_requirement(rule.install).value();
     node.install(remedy.name, within(remedy.range));
-    EXPECT_THAT(node.says("package." + rule.with.name), verdict("ok"));
+    EXPECT_THAT(node.result_of("package." + rule.with.name), has_status("ok"));
   }
 }
 

@@ -61,7 +61,7 @@ def test_the_python_on_the_path_is_the_default(oomcast, environment):
 
 
 @pytest.mark.parametrize(("path", "message"), [("./none", "there is no program"), ("/bin/true", "is not a Python")])
-def test_what_is_no_python_is_bad_usage(oomcast, path, message):
+def test_a_path_that_is_not_a_python_is_bad_usage(oomcast, path, message):
     done = oomcast("doctor", "--python", path, "--timeout", "50s")
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
@@ -77,11 +77,11 @@ def test_a_python_that_cannot_start_is_an_error(oomcast, environment):
     [
         ("import ctypes; ctypes.string_at(0)", "SIGSEGV"),
         ("import os; os.write(2, b'no AVX here'); os.abort()", 'SIGABRT, an abort, after "no AVX here"'),
-        ("import os; os._exit(0)", "exited without an answer"),
+        ("import os; os._exit(0)", "exited without a result"),
         ("print('x' * 5_000_000); raise OSError('\\x1b[2J\\udcff')", "OSError: ?[2J?"),
     ],
 )
-def test_an_import_that_crashes_costs_no_other_check(oomcast, environment, code, reason):
+def test_an_import_that_crashes_does_not_affect_other_checks(oomcast, environment, code, reason):
     environment.write("torch/__init__.py", code)
     environment.declare("decord", "0.6.0")
     checks = examine(oomcast, environment.python)

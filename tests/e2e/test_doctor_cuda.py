@@ -14,7 +14,7 @@ def environment(tmp_path):
 
 @pytest.fixture
 def driver(oomcast, build_dir, tmp_path):
-    """Two GPUs, under a driver that suits the fake frameworks."""
+    """Two GPUs, under a driver that supports the fake frameworks."""
     gpus = [card(number, capability=[8, 0], utilization=0) for number in range(2)]
     scenario = fake_gpu.install(oomcast, build_dir, gpus, version="560.28.03")
     oomcast.env["LD_LIBRARY_PATH"] += f":{fake_cuda.library(tmp_path / 'driver' / 'libcuda.so.1').parent}"
@@ -31,7 +31,7 @@ def loaded_cudnn(oomcast, environment, module, after):
     return oomcast.shell("\n".join([*after, job])).stdout.strip()
 
 
-def test_a_sound_installation_has_each_library_named(oomcast, environment, driver):
+def test_a_healthy_installation_has_each_library_named(oomcast, environment, driver):
     cudnn = fake_cuda.install_torch(environment)
     checks = examine(oomcast, environment.python)
     assert {checks[name]["status"] for name in checks if name.startswith(("gpu.", "cuda.", "library."))} == {"ok"}
@@ -43,7 +43,7 @@ def test_a_sound_installation_has_each_library_named(oomcast, environment, drive
 
 
 @pytest.mark.parametrize("module", ["torch", "tensorflow"])
-def test_the_export_line_mends_a_shadowed_cudnn(oomcast, environment, driver, tmp_path, module):
+def test_the_export_line_fixes_a_shadowed_cudnn(oomcast, environment, driver, tmp_path, module):
     getattr(fake_cuda, f"install_{module}")(environment)
     old = fake_cuda.cudnn(tmp_path / "old", 90100)
     assert loaded_cudnn(oomcast, environment, module, shadowed_by(old)) == "90100"
@@ -51,22 +51,22 @@ def test_the_export_line_mends_a_shadowed_cudnn(oomcast, environment, driver, tm
     assert errors(checks) == {"library.cudnn"}
     assert f"9.1.0 at {old}, through LD_LIBRARY_PATH) is older" in checks["library.cudnn"]["detail"]
 
-    mended = shadowed_by(old) + checks["library.cudnn"]["commands"]
-    assert loaded_cudnn(oomcast, environment, module, mended) == "90300"
-    assert errors(examine(oomcast, environment.python, after=mended)) == set()
+    fixed = shadowed_by(old) + checks["library.cudnn"]["commands"]
+    assert loaded_cudnn(oomcast, environment, module, fixed) == "90300"
+    assert errors(examine(oomcast, environment.python, after=fixed)) == set()
 
 
 @pytest.mark.parametrize(
     "build", [{"tag": "RPATH"}, {"preload": "_preload_cuda_deps()"}, {"preload": "_preload_cuda_deps(required=False)"}]
 )
-def test_an_old_cudnn_on_the_path_that_is_never_picked_is_no_fault(oomcast, environment, tmp_path, build):
+def test_an_old_cudnn_on_the_path_that_is_never_picked_is_not_a_fault(oomcast, environment, tmp_path, build):
     cudnn = fake_cuda.install_torch(environment, **build)
     shadow = shadowed_by(fake_cuda.cudnn(tmp_path / "old", 90100))
     assert loaded_cudnn(oomcast, environment, "torch", shadow) == "90300"
     assert says(examine(oomcast, environment.python, after=shadow)["library.cudnn"], "ok", str(cudnn))
 
 
-def test_what_an_rpath_picks_is_mended_by_preloading(oomcast, environment, tmp_path):
+def test_what_an_rpath_picks_is_fixed_by_preloading(oomcast, environment, tmp_path):
     fake_cuda.cudnn(fake_cuda.install_torch(environment, tag="RPATH").parent, 90100)
     good = fake_cuda.cudnn(tmp_path / "cuda" / "lib64")
     toolkit = [f"export CUDA_HOME={tmp_path}/cuda"]
@@ -84,7 +84,7 @@ def test_an_nccl_that_lacks_a_symbol_is_the_cause_of_the_failed_import(oomcast, 
     assert loaded_cudnn(oomcast, environment, "torch", shadow + checks["library.nccl"]["commands"]) == "90300"
 
 
-def test_a_missing_library_is_mended_only_if_there_is_one(oomcast, environment, tmp_path):
+def test_a_missing_library_is_fixed_only_if_there_is_one(oomcast, environment, tmp_path):
     # No machine has a cuDNN 77 of its own.
     fake_cuda.install_torch(environment, cudnn_number=770000).unlink()
     toolkit = [f"export CUDA_HOME={tmp_path}/cuda"]
@@ -106,7 +106,7 @@ def test_a_library_that_crashes_or_is_cut_short_is_named(oomcast, environment):
     assert says(examine(oomcast, environment.python)["library.others"], "error", "libcudnn.so.9: file too short")
 
 
-def test_the_drivers_answers_reach_the_checks(oomcast, environment, driver):
+def test_the_drivers_readings_reach_the_checks(oomcast, environment, driver):
     fake_cuda.install_torch(environment)
     with driver.edit() as content:
         content["version"] = "470.42.01"
@@ -115,7 +115,7 @@ def test_the_drivers_answers_reach_the_checks(oomcast, environment, driver):
     checks = examine(oomcast, environment.python, after=["export CUDA_VISIBLE_DEVICES=1,0,2 NCCL_P2P_DISABLE=1"])
     assert says(checks["cuda.driver"], "error", "470.42.01 is too old for CUDA 12.4")
     assert says(checks["cuda.architecture"], "error", "(compute capability 12.0), only sm_70 sm_80 sm_90")
-    assert says(checks["gpu.visible"], "warning", "2 is no GPU here")
+    assert says(checks["gpu.visible"], "warning", "2 is not a GPU here")
     assert says(checks["gpu.contexts"], "warning", "pid 4242424 holds 3 GiB on GPU 0, which is idle")
     assert checks["nccl.scaling"]["commands"] == ["unset NCCL_P2P_DISABLE"]
 
@@ -126,7 +126,7 @@ def test_the_drivers_answers_reach_the_checks(oomcast, environment, driver):
         ({"init_status": 18}, "50s", "error", "differ in version"),
         ({"init_status": 4}, "50s", "error", "NVML error 4"),
         ({"init_status": 9}, "50s", "skipped", "no NVIDIA driver"),
-        ({"hang": "nvmlInit_v2"}, "300ms", "warning", "no answer"),
+        ({"hang": "nvmlInit_v2"}, "300ms", "warning", "did not respond"),
     ],
 )
 def test_a_driver_in_trouble(oomcast, environment, driver, trouble, timeout, status, text):

@@ -9,9 +9,8 @@
 #include "base/descriptor.hpp"
 #include "base/text.hpp"
 #include "doctor/checks/checks.hpp"
-#include "doctor/gather/elf.hpp"
-#include "doctor/gather/machine.hpp"
-#include "doctor/parse/loader_output.hpp"
+#include "doctor/gather/gather.hpp"
+#include "doctor/gather/loader.hpp"
 
 namespace oomcast::doctor {
 namespace {
@@ -61,7 +60,7 @@ void fuzz_elf(std::string_view bytes, const std::string& path) {
   static_cast<void>(file.search_path());
 }
 
-/// The checks read CUDA's and NCCL's lists themselves, and reckon with whatever versions were parsed.
+/// The checks read CUDA's and NCCL's lists themselves, and compute with whatever versions were parsed.
 void fuzz_checks(std::string_view text, const std::string& path, const std::optional<Metadata>& metadata) {
   const std::string_view line = text.substr(0, text.find('\n'));
   const auto version = Version::parse(line);

@@ -1,19 +1,21 @@
+// Checks of the network settings for training on several GPUs or nodes.
 #include <set>
 
 #include "base/command_line.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "doctor/checks/families.hpp"
+#include "doctor/checks/notes.hpp"
 
 namespace oomcast::doctor {
 namespace {
 
-/// Between nodes, gradients of any size take longer than the step on a link below this.
+/// On a link slower than this, exchanging gradients between nodes takes longer than the step itself.
 constexpr double slow_link_megabits = 10'000;
 /// NCCL registers tens of MiB with the adapter for each peer.
-constexpr Bytes least_locked_memory = 1_GiB;
+constexpr Bytes minimum_locked_memory = 1_GiB;
 
-/// NCCL's lists: prefixes, or after `=` whole names, each with an optional `:port`. A leading `^` turns the list round.
+/// Whether one of NCCL's lists selects `name`. A list holds prefixes, or whole names if it starts with `=`. Each entry
+/// may end in `:port`. A leading `^` inverts the selection.
 bool nccl_selects(std::string_view list, std::string_view name, std::optional<int> port = std::nullopt) {
   const bool excludes = list.starts_with('^');
   list.remove_prefix(excludes ? 1 : 0);
@@ -40,13 +42,13 @@ std::string names_of(const std::vector<Interface>& interfaces) {
   return text.empty() ? "none" : text;
 }
 
-/// Those that lead nowhere but to this machine and its containers.
+/// Interfaces that reach only this machine and its containers.
 constexpr std::string_view local_interfaces = "lo,docker,virbr,br-,veth,cni";
 
-std::optional<Interface> fastest_outward(const Network& network) {
-  const auto outward = interfaces_in(network, fmt::format("^{}", local_interfaces));
-  if (outward.empty()) return std::nullopt;
-  return std::ranges::max(outward, {}, &Interface::megabits_per_second);
+std::optional<Interface> fastest_external(const Network& network) {
+  const auto external = interfaces_in(network, fmt::format("^{}", local_interfaces));
+  if (external.empty()) return std::nullopt;
+  return std::ranges::max(external, {}, &Interface::megabits_per_second);
 }
 
 std::string setting_of(const Facts& facts, std::string_view name) { return facts.variable(name).value_or(""); }
@@ -69,7 +71,7 @@ bool spans_nodes(const Facts& facts) {
 }
 
 Notes::Commands choose_interface(const Network& network, std::string_view variable, std::string_view sign) {
-  const auto best = fastest_outward(network);
+  const auto best = fastest_external(network);
   if (!best) return {fmt::format("unset {}", variable)};
   return {fmt::format("export {}={}", variable, shell_quoted(std::string(sign) + best->name))};
 }
@@ -81,24 +83,23 @@ bool uses_infiniband(const Facts& facts) {
 
 void note_link_speed(const Facts& facts, Notes& notes) {
   const auto chosen = nccl_interfaces(facts);
-  const auto best = fastest_outward(facts.network);
+  const auto best = fastest_external(facts.network);
   if (!spans_nodes(facts) || uses_infiniband(facts) || chosen.empty() || !best) return;
   const Interface used = std::ranges::max(chosen, {}, &Interface::megabits_per_second);
   if (!used.megabits_per_second) return;
   const std::string link =
-      fmt::format("the nodes talk over {} at {:g} Gb/s", used.name, *used.megabits_per_second / 1000);
+      fmt::format("the nodes communicate over {} at {:g} Gb/s", used.name, *used.megabits_per_second / 1000);
   if (best->megabits_per_second > used.megabits_per_second) {
     notes.warn(fmt::format("{}, though {} is faster", link, best->name),
-               "If it reaches the other nodes, use it:", choose_interface(facts.network, "NCCL_SOCKET_IFNAME", "="));
+               "If the faster interface reaches the other nodes, use it:",
+               choose_interface(facts.network, "NCCL_SOCKET_IFNAME", "="));
   } else if (*used.megabits_per_second < slow_link_megabits) {
-    notes.warn(link, "Exchange gradients less often, by accumulating them under no_sync(), or keep to one node.");
+    notes.warn(link, "Exchange gradients less often by accumulating them under no_sync(), or use a single node.");
   }
 }
 
-}  // namespace
-
-void check_interfaces(const Case& given, Notes& notes) {
-  const Facts& facts = given.facts;
+void check_interfaces(const CheckInput& input, Notes& notes) {
+  const Facts& facts = input.facts;
   if (facts.network.interfaces.empty()) {
     notes.skip("the network interfaces cannot be listed");
     return;
@@ -108,20 +109,20 @@ void check_interfaces(const Case& given, Notes& notes) {
   const auto chosen = nccl_interfaces(facts);
   const auto is_local = [](const Interface& each) { return nccl_selects(local_interfaces, each.name); };
   const std::string subject = list.empty() ? "with NCCL_SOCKET_IFNAME unset, NCCL" : "NCCL_SOCKET_IFNAME=" + list;
-  const std::string advice = "Name an interface by which the other nodes can be reached, such as:";
+  const std::string advice = "Choose an interface that reaches the other nodes, for example:";
   if (chosen.empty() && !list.empty()) {
     notes.fail(fmt::format("{} matches none of the interfaces that are up ({})", subject, usable), advice,
                choose_interface(facts.network, "NCCL_SOCKET_IFNAME", "="));
   } else if (spans_nodes(facts) && std::ranges::any_of(chosen, is_local)) {
-    notes.add(
-        std::ranges::all_of(chosen, is_local) ? CheckStatus::error : CheckStatus::warning,
-        fmt::format("{} selects {}: the job has several nodes, and stalls on an interface that does not leave this one",
-                    subject, names_of(chosen)),
-        advice, choose_interface(facts.network, "NCCL_SOCKET_IFNAME", "="));
+    notes.add(std::ranges::all_of(chosen, is_local) ? CheckStatus::error : CheckStatus::warning,
+              fmt::format(
+                  "{} selects {}: the job has several nodes, and will hang on an interface that reaches only this node",
+                  subject, names_of(chosen)),
+              advice, choose_interface(facts.network, "NCCL_SOCKET_IFNAME", "="));
   } else {
     notes.ok(fmt::format("{} selects {}", subject, names_of(chosen)));
   }
-  // Gloo takes whole names only.
+  // Gloo accepts only whole names, not prefixes.
   const std::string gloo = setting_of(facts, "GLOO_SOCKET_IFNAME");
   for (const std::string_view name : words(gloo, ",")) {
     if (!interfaces_in(facts.network, fmt::format("={}", name)).empty()) continue;
@@ -131,8 +132,8 @@ void check_interfaces(const Case& given, Notes& notes) {
   }
 }
 
-void check_infiniband(const Case& given, Notes& notes) {
-  const Facts& facts = given.facts;
+void check_infiniband(const CheckInput& input, Notes& notes) {
+  const Facts& facts = input.facts;
   const std::string list = setting_of(facts, "NCCL_IB_HCA");
   std::vector<std::string> active;
   std::vector<std::string> chosen;
@@ -148,43 +149,51 @@ void check_infiniband(const Case& given, Notes& notes) {
     notes.warn(fmt::format("NCCL_IB_DISABLE=1 leaves {} unused", fmt::join(active, ", ")),
                "Between nodes, sockets are several times slower.", {"export NCCL_IB_DISABLE=0"});
   } else if (chosen.empty()) {
-    notes.warn(
-        fmt::format("NCCL_IB_HCA={} matches no active port, so NCCL falls back to sockets", list),
-        active.empty() ? "Give the container the host's /dev/infiniband, or unset it." : "Name the active ports:",
-        {active.empty() ? "unset NCCL_IB_HCA"
-                        : "export NCCL_IB_HCA=" + shell_quoted(fmt::format("={}", fmt::join(active, ",")))});
-  } else if (const auto locked = facts.host.locked_memory.soft; locked && bytes(*locked) < least_locked_memory) {
+    notes.warn(fmt::format("NCCL_IB_HCA={} matches no active port, so NCCL falls back to sockets", list),
+               active.empty() ? "Give the container the host's /dev/infiniband, or unset the variable:"
+                              : "Name the active ports:",
+               {active.empty() ? "unset NCCL_IB_HCA"
+                               : "export NCCL_IB_HCA=" + shell_quoted(fmt::format("={}", fmt::join(active, ",")))});
+  } else if (const auto locked = facts.host.locked_memory.soft; locked && bytes(*locked) < minimum_locked_memory) {
     notes.warn(fmt::format("only {} of memory may be locked, and InfiniBand needs more", format_size(bytes(*locked))),
-               "Give a container --ulimit memlock=-1. Elsewhere:", {"ulimit -l unlimited"});
+               "Start a container with --ulimit memlock=-1. Outside a container, run:", {"ulimit -l unlimited"});
   } else {
     notes.ok(fmt::format("NCCL can use {}", fmt::join(chosen, ", ")));
   }
 }
 
-void check_scaling(const Case& given, Notes& notes) {
-  const auto gpus = visible_gpus(given.facts, notes);
-  if (gpus.size() < 2 && !spans_nodes(given.facts)) {
-    if (!gpus.empty()) notes.skip("there is one GPU, on one node");
+void check_scaling(const CheckInput& input, Notes& notes) {
+  const auto gpus = visible_gpus(input.facts, notes);
+  if (gpus.size() < 2 && !spans_nodes(input.facts)) {
+    if (!gpus.empty()) notes.skip("there is only one GPU and one node");
     return;
   }
-  for (const SlowSetting& setting : given.rules.slow_settings) {
-    const std::string value = setting_of(given.facts, setting.name);
+  for (const SlowSetting& setting : input.rules.slow_settings) {
+    const std::string value = setting_of(input.facts, setting.name);
     if (value.empty() || lowercase(setting.value.value_or(value)) != lowercase(value)) continue;
     notes.warn(fmt::format("with {}={}, {}", setting.name, value, setting.effect),
-               "Keep such a setting only while it works round a fault. It may also be in an nccl.conf.",
+               "Keep such a setting only if it works around a fault. It may also be set in an nccl.conf file.",
                {"unset " + setting.name});
   }
   std::set<std::string> models;
   for (const Gpu* gpu : gpus) models.insert(gpu->model);
   if (models.size() > 1) {
-    notes.warn(fmt::format("the GPUs differ ({}), and every step waits for the slowest", fmt::join(models, ", ")),
-               "Keep to one model, with CUDA_VISIBLE_DEVICES.");
+    notes.warn(fmt::format("the GPUs are different models ({}), and every step waits for the slowest",
+                           fmt::join(models, ", ")),
+               "Select GPUs of one model with CUDA_VISIBLE_DEVICES.");
   }
-  note_link_speed(given.facts, notes);
-  notes.ok("no setting is known to slow a job on several GPUs",
-           "If it scales badly all the same: use DistributedDataParallel and not DataParallel, raise the batch of each "
-           "GPU, give each enough loader workers, and see in nvidia-smi topo -m and under NCCL_DEBUG=INFO which links "
+  note_link_speed(input.facts, notes);
+  notes.ok("found no setting that is known to slow a job on several GPUs",
+           "If the job still scales badly: use DistributedDataParallel instead of DataParallel, raise the batch size "
+           "per GPU, and give each GPU enough loader workers. nvidia-smi topo -m and NCCL_DEBUG=INFO show which links "
            "are used.");
+}
+
+}  // namespace
+
+std::vector<CheckRow> nccl_checks() {
+  return {
+      {"nccl.interfaces", check_interfaces}, {"nccl.infiniband", check_infiniband}, {"nccl.scaling", check_scaling}};
 }
 
 }  // namespace oomcast::doctor

@@ -1,4 +1,4 @@
-// Reading where anything may be missing.
+// Helpers for reading files and folders that may be missing.
 #pragma once
 
 #include <algorithm>
@@ -16,12 +16,12 @@ inline bool is_file(const std::filesystem::path& path) {
   return std::filesystem::is_regular_file(path, ignored);
 }
 
-/// Empty for anything but a readable file. A pipe in its place would block for ever.
+/// Empty unless `path` is a readable regular file. Reading a pipe could block forever.
 inline std::string text_of_file(const std::filesystem::path& path) {
   return is_file(path) ? collect::SystemFiles().read(path.native()).value_or("") : "";
 }
 
-/// With links followed, where they lead anywhere.
+/// `path` with links resolved, or unchanged if a link is broken.
 inline std::filesystem::path real_path(const std::filesystem::path& path) {
   std::error_code error;
   const std::filesystem::path real = std::filesystem::canonical(path, error);

@@ -1,3 +1,4 @@
+// Collects the facts that the checks judge. All of `doctor`'s I/O is in this folder.
 #pragma once
 
 #include <filesystem>
@@ -12,11 +13,17 @@ namespace oomcast::doctor {
 struct Request {
   std::optional<std::string> python;
   std::filesystem::path home;
-  Seconds timeout = 2500ms;  ///< What is left of 3 s is for ending the children.
+  Seconds timeout = 2500ms;  ///< Leaves time to kill the children and finish within 3 s.
 };
 
-/// Looks at the machine and the Python, changing neither. What is not known within the patience is left unknown.
-/// Throws `UserError` if the Python that is named is not there, or is none.
+/// Inspects the machine and the Python without changing either. Whatever is not known by the timeout stays unknown.
+/// Throws `UserError` if the named Python does not exist or is another program.
 Facts gather(const Request& request, const Rules& rules);
+
+/// The network interfaces and the InfiniBand ports.
+Network read_network(const collect::SystemFiles& files);
+
+/// `variables`, plus the settings in the user's and the system's nccl.conf that they do not override.
+collect::Environment with_nccl_files(const collect::SystemFiles& files, collect::Environment variables);
 
 }  // namespace oomcast::doctor

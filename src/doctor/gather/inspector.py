@@ -1,6 +1,6 @@
 """Runs in the Python that `oomcast doctor` inspects, as `python -B -c SOURCE TASK ARGUMENT...`.
 
-It is part of the oomcast program, not of the package, and keeps to what Python 3.6 has. Its answer is the last line of
+It is part of the oomcast program, not of the package, and must run on Python 3.6. Its result is the last line of
 its output that starts with MARK.
 """
 
@@ -26,7 +26,7 @@ MARK = "oomcast-doctor: "
 
 
 def end_with_oomcast() -> None:
-    """Standard input is a socket that closes when oomcast ends, however it ends. A hung import would not notice."""
+    """Kills even a hung import when oomcast exits. A child waits for standard input, a socket, to close."""
     if not stat.S_ISSOCK(os.fstat(0).st_mode):
         return
     if os.fork() == 0:
@@ -90,8 +90,8 @@ def try_import(module: str) -> object:
     return {}
 
 
-def ask_library(path: str, *functions: str) -> object:
-    """The number that each function gives, as its result or through its argument. None of them starts CUDA."""
+def query_library(path: str, *functions: str) -> object:
+    """Calls each version function, which returns its number or writes it to its argument. None of them starts CUDA."""
     try:
         import ctypes
     except ImportError:
@@ -107,21 +107,21 @@ def ask_library(path: str, *functions: str) -> object:
 
 
 def main() -> None:
-    answers = os.dup(1)
+    output = os.dup(1)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     end_with_oomcast()
     task, *arguments = sys.argv[1:]
     try:
         if task == "describe":
-            answer = describe(*arguments)
+            result = describe(*arguments)
         elif task == "import":
-            answer = try_import(*arguments)
+            result = try_import(*arguments)
         else:
-            answer = ask_library(*arguments)
+            result = query_library(*arguments)
     except BaseException as error:
-        answer = {"error": f"{type(error).__name__}: {error}"[:4000]}
+        result = {"error": f"{type(error).__name__}: {error}"[:4000]}
     # A file name that is not UTF-8 would make JSON that cannot be read.
-    os.write(answers, f"\n{MARK}{json.dumps(answer, ensure_ascii=False)}\n".encode(errors="replace"))
+    os.write(output, f"\n{MARK}{json.dumps(result, ensure_ascii=False)}\n".encode(errors="replace"))
     # Handlers and threads that an import has left could hang, crash or write.
     os._exit(0)
 
