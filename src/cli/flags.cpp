@@ -7,17 +7,16 @@
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "base/url.hpp"
 #include "cli/config/config_file.hpp"
+#include "cli/config/values.hpp"
 #include "cli/output.hpp"
-#include "cli/values.hpp"
 #include "logs/columns/meaning.hpp"
-#include "logs/table/rounds.hpp"
+#include "logs/text_file.hpp"
 
 namespace oomcast::cli {
 namespace {
 
-/// oomcast's folder under an XDG base directory. By that standard, a relative setting is to be ignored.
+/// oomcast's folder under an XDG base directory. By that standard, a relative path must be ignored.
 std::filesystem::path xdg_folder(const char* variable, const char* below_home) {
   if (const auto base = environment_variable(variable); base && base->starts_with('/'))
     return std::filesystem::path(*base) / "oomcast";
@@ -26,12 +25,70 @@ std::filesystem::path xdg_folder(const char* variable, const char* below_home) {
   return std::filesystem::path(home.value_or("/")) / below_home / "oomcast";
 }
 
-run::Settings settings_of(const Arguments& arguments, const std::optional<Alerting>& alerting,
-                          bool needs_tokens = false) {
+run::Settings settings_of(const Arguments& arguments, const ConfigNeeds& needs) {
   const auto path = config_path(arguments);
-  run::Settings settings = path ? read_config(*path, alerting, needs_tokens) : run::Settings();
+  run::Settings settings = path ? read_config(*path, needs) : run::Settings();
   settings.home = home_folder();
   return settings;
+}
+
+std::optional<char> decimal_mark_named(std::string_view name) {
+  if (name == "point" || name == "comma") return name == "point" ? '.' : ',';
+  return std::nullopt;
+}
+
+std::optional<std::size_t> gpu_count_in(std::string_view text) {
+  const auto count = to_number<std::size_t>(text);
+  return count >= 1U && count <= logs::most_unlabelled_gpus ? count : std::nullopt;
+}
+
+/// The flag's value as `read` parses it, if the flag is given.
+auto read_flag(const Arguments& arguments, const Flag& flag, auto read, std::string_view choices) {
+  const auto text = arguments.value(flag);
+  const auto value = text ? read(*text) : std::nullopt;
+  if (text && !value) throw UserError(fmt::format("{}: {} is not known; give {}", flag.name, excerpt(*text), choices));
+  return value;
+}
+
+void apply_cluster_flags(const Arguments& arguments, cluster::ClusterSettings& settings) {
+  if (const auto text = arguments.value(cluster_flag::listen))
+    settings.listen = read_address(cluster_flag::listen.name, *text);
+  if (const auto text = arguments.value(cluster_flag::prometheus))
+    settings.query_url = read_server_url(cluster_flag::prometheus.name, *text);
+  if (const auto text = arguments.value(cluster_flag::remote_write))
+    settings.write_url = read_server_url(cluster_flag::remote_write.name, *text);
+  if (const auto text = arguments.value(cluster_flag::node)) {
+    if (trim(*text).empty() || printable(*text) != *text || text->size() > 253)
+      throw UserError(fmt::format("--node: {} is not a name; write for example gpu-07", excerpt(*text)));
+    settings.node = *text;
+  }
+}
+
+/// `slack+https://...` names the service, for a URL from which it cannot be guessed.
+alerts::Channel channel_at(const std::string& url) {
+  const std::size_t plus = url.find('+');
+  if (const auto service = plus == std::string::npos ? std::nullopt : from_name<alerts::Service>(url.substr(0, plus)))
+    return {.service = *service, .url = url.substr(plus + 1)};
+  return {.service = alerts::guess_service(url), .url = url};
+}
+
+/// Adds a channel for each of `urls`, or else for each URL in OOMCAST_NOTIFY. A URL that is in the config keeps the
+/// config's settings.
+void add_notify_urls(std::vector<std::string> urls, run::Settings& settings) {
+  const std::string place = urls.empty() ? "OOMCAST_NOTIFY" : "--notify";
+  if (const auto listed = urls.empty() ? environment_variable("OOMCAST_NOTIFY") : std::nullopt) {
+    for (const std::string_view url : words(*listed)) urls.emplace_back(url);
+  }
+  const std::string secret(trim(environment_variable("OOMCAST_NOTIFY_SECRET").value_or("")));
+  if (!secret.empty() && urls.size() > 1)
+    throw UserError("OOMCAST_NOTIFY_SECRET is for one URL; put the others in the config, as [[channel]]");
+  for (const std::string& url : urls) {
+    alerts::Channel channel = channel_at(url);
+    channel.secret = secret;
+    channel.language = settings.language;
+    complete(channel, secret.empty() ? place : place + " with OOMCAST_NOTIFY_SECRET");
+    add_channel(settings.channels, std::move(channel), place);
+  }
 }
 
 }  // namespace
@@ -41,7 +98,7 @@ std::filesystem::path default_config_path() { return xdg_folder("XDG_CONFIG_HOME
 std::optional<std::filesystem::path> config_path(const Arguments& arguments) {
   if (const auto named = arguments.value(flag::config)) {
     if (named->find("://") == std::string::npos) return *named;
-    throw UserError("--config: " + excerpt(*named) + " is no file; a channel's URL goes after --notify");
+    throw UserError("--config: " + excerpt(*named) + " is not a file; a channel's URL goes after --notify");
   }
   std::error_code ignored;
   auto path = default_config_path();
@@ -60,18 +117,18 @@ std::vector<std::filesystem::path> signature_files() {
 }
 
 run::Settings configured_settings(const Arguments& arguments) {
-  return settings_of(arguments, std::nullopt, arguments.has(fleet_flag::prometheus));
+  return settings_of(arguments, {.tokens = arguments.has(cluster_flag::prometheus)});
 }
 
 run::Settings viewing_settings(const Arguments& arguments) {
-  return settings_of(arguments, std::nullopt, !arguments.operands.empty());
+  return settings_of(arguments, {.tokens = !arguments.operands.empty()});
 }
 
 run::Settings alerting_settings(const Arguments& arguments) {
-  Alerting alerting;
-  if (const auto text = arguments.value(flag::language)) alerting.language = read_language(flag::language.name, *text);
-  run::Settings settings = settings_of(arguments, alerting);
-  settings.language = alerting.language.value_or(settings.language);
+  ConfigNeeds needs{.tokens = true, .channels = true};
+  if (const auto text = arguments.value(flag::language)) needs.language = read_language(flag::language.name, *text);
+  run::Settings settings = settings_of(arguments, needs);
+  settings.language = needs.language.value_or(settings.language);
   add_notify_urls(arguments.values(flag::notify), settings);
   return settings;
 }
@@ -86,7 +143,7 @@ run::Settings live_settings(const Arguments& arguments) {
   if (const auto text = arguments.value(flag::name)) settings.name = read_job_name(flag::name.name, *text);
   if (const auto text = arguments.value(flag::on_critical))
     settings.on_critical = read_action(flag::on_critical.name, *text);
-  apply_fleet_flags(arguments, settings.cluster);
+  apply_cluster_flags(arguments, settings.cluster);
   settings.cluster.language = settings.language;
   return settings;
 }
@@ -108,28 +165,6 @@ std::filesystem::path home_folder() {
   return named ? std::filesystem::path(*named) : xdg_folder("XDG_STATE_HOME", ".local/state");
 }
 
-namespace {
-
-std::optional<char> decimal_mark_named(std::string_view name) {
-  if (name == "point" || name == "comma") return name == "point" ? '.' : ',';
-  return std::nullopt;
-}
-
-std::optional<std::size_t> gpu_count_in(std::string_view text) {
-  const auto count = to_number<std::size_t>(text);
-  return count >= 1U && count <= logs::Rounds::most_gpus ? count : std::nullopt;
-}
-
-/// The flag's value as `read` has it, if the flag is given.
-auto read_flag(const Arguments& arguments, const Flag& flag, auto read, std::string_view choices) {
-  const auto text = arguments.value(flag);
-  const auto value = text ? read(*text) : std::nullopt;
-  if (text && !value) throw UserError(fmt::format("{}: {} is not known; give {}", flag.name, excerpt(*text), choices));
-  return value;
-}
-
-}  // namespace
-
 logs::LogOptions log_options(const Arguments& arguments) {
   const auto unit_as_written = [](std::string_view name) { return logs::unit_named(name, true); };
   logs::LogOptions options{
@@ -144,68 +179,11 @@ logs::LogOptions log_options(const Arguments& arguments) {
   if (const auto text = arguments.value(log_flag::limit)) options.limit = read_limit(log_flag::limit.name, *text);
   if (const auto text = arguments.value(log_flag::interval))
     options.interval = read_duration(log_flag::interval.name, *text, 1ms, 24h);
+  if (const auto text = arguments.value(log_flag::encoding)) {
+    logs::require_known_encoding(*text);
+    options.encoding = *text;
+  }
   return options;
-}
-
-void apply_fleet_flags(const Arguments& arguments, cluster::ClusterSettings& settings) {
-  if (const auto text = arguments.value(fleet_flag::listen))
-    settings.listen = read_address(fleet_flag::listen.name, *text);
-  if (const auto text = arguments.value(fleet_flag::prometheus))
-    settings.query_url = read_server_url(fleet_flag::prometheus.name, *text);
-  if (const auto text = arguments.value(fleet_flag::remote_write))
-    settings.write_url = read_server_url(fleet_flag::remote_write.name, *text);
-  if (const auto text = arguments.value(fleet_flag::node)) {
-    if (trim(*text).empty() || printable(*text) != *text || text->size() > 253)
-      throw UserError(fmt::format("--node: {} is not a name; write for example gpu-07", excerpt(*text)));
-    settings.node = *text;
-  }
-}
-
-http::Address read_address(std::string_view place, std::string_view text) {
-  const auto address = http::Address::parse(text);
-  if (!address) {
-    throw UserError(fmt::format("{}: {} is not an address; write for example 9763, 0.0.0.0:9763 or [::]:9763", place,
-                                excerpt(text)));
-  }
-  return *address;
-}
-
-std::string read_server_url(std::string_view place, std::string_view text) {
-  const auto url = Url::parse(text);
-  if (!url || (url->scheme != "http" && url->scheme != "https")) {
-    throw UserError(
-        fmt::format("{}: that is not an http or https URL; write for example http://localhost:9090", place));
-  }
-  return url->text();
-}
-
-namespace {
-
-/// `slack+https://...` names the service, for a URL that does not give it away.
-alerts::Channel channel_at(const std::string& url) {
-  const std::size_t plus = url.find('+');
-  if (const auto service = plus == std::string::npos ? std::nullopt : from_name<alerts::Service>(url.substr(0, plus)))
-    return {.service = *service, .url = url.substr(plus + 1)};
-  return {.service = alerts::guess_service(url), .url = url};
-}
-
-}  // namespace
-
-void add_notify_urls(std::vector<std::string> urls, run::Settings& settings) {
-  const std::string place = urls.empty() ? "OOMCAST_NOTIFY" : "--notify";
-  if (const auto listed = urls.empty() ? environment_variable("OOMCAST_NOTIFY") : std::nullopt) {
-    for (const std::string_view url : words(*listed)) urls.emplace_back(url);
-  }
-  const std::string secret(trim(environment_variable("OOMCAST_NOTIFY_SECRET").value_or("")));
-  if (!secret.empty() && urls.size() > 1)
-    throw UserError("OOMCAST_NOTIFY_SECRET is for one URL; put the others in the config, as [[channel]]");
-  for (const std::string& url : urls) {
-    alerts::Channel channel = channel_at(url);
-    channel.secret = secret;
-    channel.language = settings.language;
-    complete(channel, secret.empty() ? place : place + " with OOMCAST_NOTIFY_SECRET");
-    add_channel(settings.channels, std::move(channel), place);
-  }
 }
 
 }  // namespace oomcast::cli

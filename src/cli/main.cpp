@@ -1,6 +1,5 @@
 #include <fcntl.h>
 
-#include <array>
 #include <cstdlib>
 #include <exception>
 #include <span>
@@ -14,26 +13,37 @@
 namespace oomcast::cli {
 namespace {
 
-/// If we were started with a standard stream closed, the next file opened would take its number. The stand-ins close
-/// on exec, so the job finds things as we did.
+/// If oomcast is started with a standard stream closed, the next file that it opens would take that number. These
+/// placeholders close on exec, so the job finds the same streams closed.
 void reserve_standard_streams() {
   for (int number = STDIN_FILENO; number <= STDERR_FILENO; ++number) {
     if (::fcntl(number, F_GETFD) < 0) ::open("/dev/null", O_RDWR | O_CLOEXEC);
   }
 }
 
+Command program() {
+  return {.name = "oomcast",
+          .summary = "oomcast warns before a training job runs out of GPU or host memory.",
+          .examples =
+              "  oomcast run -- python train.py\n"
+              "  oomcast run --help    # the options of one command\n"
+              "  oomcast watch 12345\n"
+              "  oomcast analyze gpu.csv\n"
+              "  oomcast report\n",
+          .subcommands = {run_command(), watch_command(), agent_command(), analyze_command(), explain_command(),
+                          doctor_command(), status_command(), top_command(), runs_command(), report_command(),
+                          compare_command(), model_command(), alert_command(), config_command()}};
+}
+
 int run(const std::vector<std::string>& arguments) {
   reserve_standard_streams();
   if (arguments.size() == 2 && arguments[0] == collect::nvml_helper_command) {
     collect::serve_nvml(Seconds(to_number<double>(arguments[1]).value_or(1)));
-    // It is killed once it has answered. The child of an exit handler, as of LeakSanitizer's, would be orphaned and
-    // pass for one of the job's.
+    // The helper is killed once it has answered. A child process that an exit handler starts, as LeakSanitizer's does,
+    // would then be orphaned and be mistaken for one of the job's.
     std::_Exit(exit_code::done);
   }
-  const std::array commands{run_command(),     watch_command(),  agent_command(), analyze_command(), explain_command(),
-                            doctor_command(),  status_command(), top_command(),   runs_command(),    report_command(),
-                            compare_command(), model_command(),  alert_command(), config_command()};
-  return dispatch(commands, arguments);
+  return run_command_line(program(), arguments);
 }
 
 }  // namespace

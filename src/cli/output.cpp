@@ -40,7 +40,7 @@ OutputFile::OutputFile(const Arguments& arguments, const Flag& flag, Earlier ear
   if (store::looks_like_recording(*path_)) {
     throw UserError(fmt::format("{} would overwrite a recording, {}; choose another path", flag_, printable(*path_)));
   }
-  // What exists is held open: it may be a pipe, or a name such as /dev/fd/3 that means nothing later.
+  // An existing file is kept open. It may be a pipe, or have a name such as /dev/fd/3 that means nothing later.
   existing_ = Descriptor(::open(path_->c_str(), O_WRONLY | O_CLOEXEC));
   if (existing_ && earlier == Earlier::discard) discard_earlier();
   if (existing_) return;
@@ -67,11 +67,10 @@ void OutputFile::protect(const std::string& input) const {
 
 void OutputFile::keep_apart(std::initializer_list<const OutputFile*> files) {
   const auto place_of = [](const OutputFile& file) {
-    std::error_code stays_empty;
+    std::error_code ignored;
     const std::string path = file.takes_standard_output() ? "/proc/self/fd/1" : file.path_.value_or("");
-    return path.empty()
-               ? ""
-               : std::filesystem::weakly_canonical(std::filesystem::absolute(path, stays_empty), stays_empty).string();
+    return path.empty() ? ""
+                        : std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored).string();
   };
   for (const auto* later = files.begin(); later != files.end(); ++later) {
     for (const OutputFile* const earlier : std::span(files.begin(), later)) {
@@ -87,11 +86,11 @@ void OutputFile::keep_apart(std::initializer_list<const OutputFile*> files) {
 
 void OutputFile::discard_earlier() {
   const std::string path = path_.value_or("");
-  std::error_code is_no_file;
-  if (!std::filesystem::is_regular_file(path, is_no_file) || takes_standard_output() || is_same_as("/proc/self/fd/2"))
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored) || takes_standard_output() || is_same_as("/proc/self/fd/2"))
     return;
-  // In `run --json train.sh config.yaml`, the user has forgotten the file's name, and must not lose the script for
-  // that.
+  // Only a report is cleared. In `run --json train.sh config.yaml` the user has forgotten the report's name, and must
+  // not lose the script.
   const int first = std::ifstream(path).get();
   if (first == '{' || first == '<' || path.ends_with(".json") || path.ends_with(".html"))
     was_cleared_ = ::ftruncate(existing_.get(), 0) == 0;
@@ -112,8 +111,8 @@ void OutputFile::write(std::string_view content) const {
   // A job may have cleared or removed its output folder.
   struct stat status{};
   const bool still_there = ::fstat(existing_.get(), &status) == 0 && status.st_nlink > 0;
-  std::error_code shows_below;
-  if (!still_there) std::filesystem::create_directories(std::filesystem::path(*path_).parent_path(), shows_below);
+  std::error_code ignored;
+  if (!still_there) std::filesystem::create_directories(std::filesystem::path(*path_).parent_path(), ignored);
   const Descriptor created(still_there ? -1
                                        : ::open(path_->c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, usual_mode));
   const int file = still_there ? existing_.get() : created.get();

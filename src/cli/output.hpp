@@ -19,8 +19,8 @@ void print(std::string_view text);
 /// Writes a line that is not the result to standard error.
 void remark(std::string_view text);
 
-/// Where a flag such as `--json` sends a result. It is tried at once, so that a bad path is refused before hours of
-/// work, but by default a file that is there is left whole until there is a result to replace it with.
+/// The file to which a flag such as `--json` sends a result. The path is checked at once, so that a bad one is refused
+/// before hours of work. By default an existing file is left unchanged until there is a result to replace it.
 class OutputFile {
  public:
   /// A job's exit status does not tell a script whether its report was written, so an earlier one is discarded. The
@@ -45,13 +45,13 @@ class OutputFile {
   /// Does nothing if the flag was not given.
   void write(std::string_view content) const;
 
-  /// Whether nothing else may be printed.
+  /// Whether the output goes to standard output, under any name. Nothing else may then be printed.
   [[nodiscard]] bool takes_standard_output() const { return is_standard_output() || is_same_as("/proc/self/fd/1"); }
 
   /// Writes `content`, and prints `text` unless standard output is taken.
   void deliver(std::string_view content, std::string_view text) const;
 
-  /// Throws `UserError` if two of them would write to the same place.
+  /// Throws `UserError` if two of `files` would write to the same place.
   static void keep_apart(std::initializer_list<const OutputFile*> files);
 
  private:
@@ -71,7 +71,7 @@ struct ReportFiles {
   void protect(const std::string& input) const;
   [[nodiscard]] bool take_standard_output() const;
 
-  /// Tries both before it throws. `name` is the page's title for a report without a run.
+  /// Tries to write both files before it throws. `name` is the page's title for a report without a run.
   void write(const Report& report, const std::string& name = {}) const;
 
   OutputFile json;

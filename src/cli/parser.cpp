@@ -4,165 +4,198 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <ranges>
+#include <numeric>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/output.hpp"
-#include "cli/spelling.hpp"
 
 namespace oomcast::cli {
 namespace {
 
-std::string main_help(std::span<const Command> commands) {
-  std::string text =
-      "oomcast warns before a training job runs out of GPU or host memory.\n\nUsage: oomcast COMMAND "
-      "[OPTIONS]\n\nCommands:\n";
-  for (const Command& command : commands) text += fmt::format("  {:<9}{}\n", command.name, command.summary);
-  return text + R"(
-Options:
-  -h, --help   Show this, or a command's options: oomcast run --help
-  --version    Show the version
+/// With more edits than this, almost any short name would be suggested.
+constexpr std::size_t most_typos = 2;
 
-Examples:
-  oomcast run -- python train.py
-  oomcast watch 12345
-  oomcast analyze gpu.csv
-  oomcast report
-)";
-}
-
-std::string usage_of(const Command& command) {
-  return std::string(trim(fmt::format("oomcast {} [OPTIONS] {}", command.name, command.operand_usage)));
-}
-
-std::string help_of(const Command& command) {
-  std::string text = fmt::format("{}.\n\nUsage: {}\n\nOptions:\n", command.summary, usage_of(command));
-  for (const Flag& flag : command.flags)
-    text += fmt::format("  {:<22}{}\n", fmt::format("{} {}", flag.name, flag.value), flag.help);
-  return text + fmt::format("  {:<22}Show this\n\nExamples:\n{}", "-h, --help", command.examples);
-}
-
-UserError usage_error(const Command& command, std::string_view cause) {
-  return UserError(fmt::format("{0}: {1}; see `oomcast {0} --help`", command.name, cause));
-}
-
-/// The words for CLI11, which takes them last first. A flag that is left bare gets its value.
-std::vector<std::string> words_to_parse(const Command& command, std::span<const std::string> words) {
-  std::vector<std::string> reversed;
-  for (const std::string& word : words | std::views::reverse) {
-    const auto flag = std::ranges::find(command.flags, word, &Flag::name);
-    const bool has_value = !reversed.empty() && (reversed.back() == "-" || !reversed.back().starts_with('-'));
-    if (flag != command.flags.end() && flag->may_be_bare && !has_value) reversed.emplace_back("-");
-    reversed.push_back(word);
-  }
-  return reversed;
-}
-
-/// Reads the flags, and leaves the other words as operands. Empty if help was asked for.
-std::optional<Arguments> read_flags(const Command& command, std::span<const std::string> words) {
-  CLI::App parser;
-  parser.allow_extras();
-  parser.prefix_command(command.operands == Operands::command_line);
-  for (const Flag& flag : command.flags) {
-    const std::string name(flag.name);
-    if (flag.value.empty()) {
-      parser.add_flag(name)->disable_flag_override();
-    } else {
-      parser.add_option(name)
-          ->type_name(std::string(flag.value))
-          ->multi_option_policy(flag.may_repeat ? CLI::MultiOptionPolicy::TakeAll : CLI::MultiOptionPolicy::Throw);
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
     }
   }
-  try {
-    parser.parse(words_to_parse(command, words));
-  } catch (const CLI::CallForHelp&) {
-    return std::nullopt;
-  } catch (const CLI::ParseError& error) {
-    throw usage_error(command, printable(error.what()));
-  }
-  Arguments arguments{.operands = parser.remaining()};
-  for (const Flag& flag : command.flags) {
-    const auto& values = parser.get_option(std::string(flag.name))->results();
-    if (!values.empty()) arguments.flags[flag.name] = values;
-  }
-  return arguments;
+  return row.back();
 }
 
-void refuse_unknown_flags(const Command& command, std::span<const std::string> operands) {
-  // After the first word of a job's command, the flags are the job's.
-  if (command.operands == Operands::command_line) operands = operands.first(std::min<std::size_t>(operands.size(), 1));
-  for (const std::string& word : operands) {
-    if (word.size() < 2 || !word.starts_with('-')) continue;
-    std::vector<std::string_view> known(command.flags.size());
-    std::ranges::transform(command.flags, known.begin(), &Flag::name);
-    const std::string name = word.substr(0, word.find('='));
-    throw usage_error(command, fmt::format("unknown option {}{}", excerpt(name), suggestion(name, known)));
+/// The suggestion among the names of some flags or commands.
+template <typename Named>
+std::string suggestion_among(std::string_view word, const std::vector<Named>& known) {
+  std::vector<std::string_view> names(known.size());
+  std::ranges::transform(known, names.begin(), &Named::name);
+  return suggestion(word, names);
+}
+
+std::string usage_of(const Command& command, std::string_view path) {
+  if (!command.subcommands.empty()) return fmt::format("{} {} [OPTIONS]", path, contains(path, " ") ? "ACTION" : "COMMAND");
+  return std::string(trim(fmt::format("{} [OPTIONS] {}", path, command.operand_usage)));
+}
+
+/// CLI11's help, with the operands in the usage line. CLI11 is not told of them, since it would take the flags in a
+/// job's command for oomcast's.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  explicit HelpFormatter(const Command& command) : command_(&command) { column_width(26); }
+
+  std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
+    return fmt::format("\nUsage: {}\n", usage_of(*command_, name));
+  }
+
+ private:
+  const Command* command_;
+};
+
+void add_flag(CLI::App& app, const Flag& flag) {
+  const std::string name(flag.name);
+  if (flag.value.empty()) {
+    app.add_flag(name)->description(std::string(flag.help))->disable_flag_override();
+    return;
+  }
+  CLI::Option* const option = app.add_option(name)->description(std::string(flag.help));
+  option->type_name(std::string(flag.value))->option_text(std::string(flag.value));
+  if (flag.may_repeat) option->take_all();
+  if (flag.may_be_bare) option->expected(0, 1)->default_str("-");
+}
+
+/// Declares `command` to CLI11. A subcommand is declared in full only once it is named, to keep start-up short.
+void declare(CLI::App& app, const Command& command) {
+  app.formatter(std::make_shared<HelpFormatter>(command));
+  // CLI11's own error for an unknown word would quote all the other words, which may hold secrets.
+  app.allow_extras();
+  // The first unknown word ends the flags: it is a wrong subcommand, or it begins the job's own command.
+  app.prefix_command(!command.subcommands.empty() || command.operands == Operands::command_line);
+  app.require_subcommand(0, 1);
+  for (const Flag& flag : command.flags) add_flag(app, flag);
+  for (const Command& each : command.subcommands) {
+    CLI::App* const sub = app.add_subcommand(std::string(each.name), std::string(each.summary));
+    sub->group(app.get_parent() == nullptr ? "Commands" : "Actions");
+    sub->preparse_callback([sub, &each](std::size_t /*words_left*/) { declare(*sub, each); });
   }
 }
 
-int execute(const Command& command, std::span<const std::string> words) {
-  const auto separator = std::ranges::find(words, "--");
-  auto arguments = read_flags(command, {words.begin(), separator});
-  if (!arguments) {
-    print(help_of(command));
-    return exit_code::done;
-  }
-  auto& operands = arguments->operands;
-  refuse_unknown_flags(command, operands);
-  // A `--` within the job's own command belongs to the job.
-  const bool keep_separator =
-      separator == words.end() || (command.operands == Operands::command_line && !operands.empty());
-  operands.insert(operands.end(), keep_separator ? separator : separator + 1, words.end());
+/// The program, or one of the commands that the command line names.
+struct NamedCommand {
+  const CLI::App* app;
+  const Command* command;
+  std::string path;  ///< Such as `oomcast model train`.
 
-  const bool needs_one = command.operands == Operands::one || command.operands == Operands::command_line;
-  if (needs_one && operands.empty()) throw usage_error(command, "something is missing: " + usage_of(command));
+  [[nodiscard]] UserError usage_error(std::string_view cause) const {
+    const std::string place = app->get_parent() == nullptr ? "" : path.substr(path.find(' ') + 1) + ": ";
+    return UserError(fmt::format("{}{}; see `{} --help`", place, cause, path));
+  }
+};
+
+/// The program, and then each command that CLI11 has found.
+std::vector<NamedCommand> named_commands(const CLI::App& app, const Command& program) {
+  std::vector<NamedCommand> named{{&app, &program, std::string(program.name)}};
+  while (!named.back().app->get_subcommands().empty()) {
+    const NamedCommand parent = named.back();
+    const CLI::App* const sub = parent.app->get_subcommands().front();
+    const auto command = std::ranges::find(parent.command->subcommands, sub->get_name(), &Command::name);
+    named.push_back({sub, &*command, parent.path + " " + sub->get_name()});
+  }
+  return named;
+}
+
+bool is_option(std::string_view word) { return word.size() > 1 && word.starts_with('-'); }
+
+/// The value of `--name=value` may be a secret.
+std::string_view without_value(std::string_view option) { return option.substr(0, option.find('=')); }
+
+/// Throws `UserError` unless the word after `group` is one of its subcommands.
+void require_subcommand(const NamedCommand& group) {
+  const std::vector<Command>& known = group.command->subcommands;
+  const bool is_program = group.app->get_parent() == nullptr;
+  const std::string_view noun = is_program ? "command" : "action";
+  if (const auto words = group.app->remaining(); !words.empty()) {
+    const std::string& word = words.front();
+    if (!is_option(word))
+      throw group.usage_error(fmt::format("unknown {} {}{}", noun, excerpt(word), suggestion_among(word, known)));
+    throw group.usage_error(
+        fmt::format("{} comes before the {}; options go after it", excerpt(without_value(word)), noun));
+  }
+  if (!group.app->get_subcommands().empty()) return;
+  throw group.usage_error(is_program ? "no command given; try `oomcast run -- python train.py`"
+                                     : fmt::format("no action given, such as {}", known.front().name));
+}
+
+/// `tail` is the first `--` of the command line and the words after it.
+std::vector<std::string> operands_of(const NamedCommand& named, std::span<const std::string> tail) {
+  const Command& command = *named.command;
+  std::vector<std::string> operands = named.app->remaining();
+  const bool is_job = command.operands == Operands::command_line;
+  // After the first word of a job's command, the flags and any `--` belong to the job.
+  for (const std::string& word : std::span(operands).first(is_job && !operands.empty() ? 1 : operands.size())) {
+    if (!is_option(word)) continue;
+    const std::string_view name = without_value(word);
+    throw named.usage_error(fmt::format("unknown option {}{}", excerpt(name), suggestion_among(name, command.flags)));
+  }
+  if (!tail.empty() && (!is_job || operands.empty())) tail = tail.subspan(1);
+  operands.insert(operands.end(), tail.begin(), tail.end());
+
+  if (operands.empty() && (is_job || command.operands == Operands::one))
+    throw named.usage_error("an argument is missing: " + usage_of(command, named.path));
   const std::size_t most = command.operands == Operands::none ? 0 : 1;
-  if (command.operands < Operands::any && operands.size() > most) {
-    throw usage_error(command, fmt::format("unexpected {}", excerpt(operands[most])));
-  }
-  return command.run(*arguments);
-}
-
-int run_action(const Command& group, std::span<const std::string> words) {
-  const auto actions = group.actions();
-  std::vector<std::string_view> known;
-  std::string help = fmt::format("{}.\n\nUsage: oomcast {} ACTION [OPTIONS]\n\nActions:\n", group.summary, group.name);
-  for (const Command& action : actions) {
-    known.push_back(action.name.substr(group.name.size() + 1));
-    if (!words.empty() && words.front() == known.back()) return execute(action, words.subspan(1));
-    help += fmt::format("  {:<10}{}\n", known.back(), action.summary);
-  }
-  if (words.empty()) throw usage_error(group, fmt::format("no action given, such as {}", known.front()));
-  if (words.front() != "--help" && words.front() != "-h") {
-    throw usage_error(group,
-                      fmt::format("unknown action {}{}", excerpt(words.front()), suggestion(words.front(), known)));
-  }
-  print(fmt::format("{}\nExamples:\n{}", help, group.examples));
-  return exit_code::done;
+  if (command.operands < Operands::any && operands.size() > most)
+    throw named.usage_error("unexpected " + excerpt(operands[most]));
+  return operands;
 }
 
 }  // namespace
 
-int dispatch(std::span<const Command> commands, std::span<const std::string> arguments) {
-  if (arguments.empty())
-    throw UserError("no command given; try `oomcast run -- python train.py`, or see `oomcast --help`");
-  const std::string& first = arguments.front();
-  if (first == "--version" || first == "--help" || first == "-h" || first == "help") {
-    print(first == "--version" ? "oomcast " OOMCAST_VERSION "\n" : main_help(commands));
-    return exit_code::done;
-  }
-  const auto command = std::ranges::find(commands, first, &Command::name);
-  if (command != commands.end())
-    return (command->actions != nullptr ? run_action : execute)(*command, arguments.subspan(1));
+int run_command_line(const Command& program, std::span<const std::string> words) {
+  CLI::App app(std::string(program.summary), std::string(program.name));
+  app.set_help_flag("-h,--help", "Show this help");
+  app.set_version_flag("--version", "oomcast " OOMCAST_VERSION)->description("Show the version");
+  declare(app, program);
 
-  if (first.starts_with('-')) {
-    throw UserError(fmt::format("{} comes before a command; options go after it, see `oomcast --help`",
-                                excerpt(first.substr(0, first.find('=')))));
+  // CLI11 would pass the words after `--` back to the parent command. It takes the other words last first.
+  const auto separator = std::ranges::find(words, "--");
+  std::vector<std::string> reversed(std::make_reverse_iterator(separator), words.rend());
+  if (!reversed.empty() && reversed.back() == "help") reversed.back() = "--help";
+  try {
+    app.parse(reversed);
+  } catch (const CLI::CallForHelp&) {
+    // The examples are not CLI11's footer, whose lines some versions break and join.
+    const std::string_view examples = named_commands(app, program).back().command->examples;
+    print(fmt::format("{}\n\nExamples:\n{}", trim(app.help()), examples));
+    return exit_code::done;
+  } catch (const CLI::CallForVersion& version) {
+    print(fmt::format("{}\n", version.what()));
+    return exit_code::done;
+  } catch (const CLI::ParseError& error) {
+    throw named_commands(app, program).back().usage_error(printable(error.what()));
   }
-  std::vector<std::string_view> known(commands.size());
-  std::ranges::transform(commands, known.begin(), &Command::name);
-  throw UserError(fmt::format("unknown command {}{}; see `oomcast --help`", excerpt(first), suggestion(first, known)));
+
+  const auto named = named_commands(app, program);
+  for (const NamedCommand& each : named) {
+    if (!each.command->subcommands.empty()) require_subcommand(each);
+  }
+  const NamedCommand& chosen = named.back();
+  Arguments arguments{.operands = operands_of(chosen, {separator, words.end()})};
+  for (const Flag& flag : chosen.command->flags) {
+    const auto& values = chosen.app->get_option(std::string(flag.name))->results();
+    if (!values.empty()) arguments.flags[flag.name] = values;
+  }
+  return chosen.command->run(arguments);
+}
+
+std::string suggestion(std::string_view word, std::span<const std::string_view> known) {
+  const auto nearest =
+      std::ranges::min_element(known, {}, [&](std::string_view name) { return edit_distance(word, name); });
+  if (nearest == known.end() || edit_distance(word, *nearest) > most_typos) return {};
+  return fmt::format(" (did you mean {}?)", *nearest);
 }
 
 }  // namespace oomcast::cli

@@ -1,4 +1,4 @@
-// Commands as data, so that only the parser's file depends on the parser's library.
+// Commands and their flags as plain data. Only parser.cpp includes CLI11, which is slow to compile.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,7 @@ struct Flag {
   std::string_view value;  ///< What the help calls its value; empty for a switch.
   std::string_view help;
   bool may_repeat = false;
-  bool may_be_bare = false;  ///< Without a value, it stands for `-`.
+  bool may_be_bare = false;  ///< The value may be left out, and is then `-`.
 };
 
 struct Arguments {
@@ -41,6 +41,7 @@ struct Arguments {
   }
 };
 
+/// How many words that are not flags a command takes. A `command_line` is a job's command, with its own flags.
 enum class Operands : std::uint8_t { none, optional, one, any, command_line };
 
 struct Command {
@@ -51,11 +52,10 @@ struct Command {
   std::vector<Flag> flags;
   std::string_view examples;
   int (*run)(const Arguments&) = nullptr;
-  /// For a command that only groups others, whose names begin with its own.
-  std::vector<Command> (*actions)() = nullptr;
+  std::vector<Command> subcommands;  ///< If there are any, the command has no flags and no `run` of its own.
 };
 
-// Each is defined in the file of its name.
+// These are defined in commands/, and listed in main.cpp.
 Command run_command();
 Command watch_command();
 Command agent_command();
@@ -67,14 +67,14 @@ Command report_command();
 Command compare_command();
 Command top_command();
 Command model_command();
-Command model_train_command();
-Command model_tune_command();
-Command model_eval_command();
 Command alert_command();
 Command config_command();
 Command doctor_command();
 
-/// Runs the command that `arguments` name, or prints help or the version. Throws `UserError` for bad usage.
-int dispatch(std::span<const Command> commands, std::span<const std::string> arguments);
+/// Runs the subcommand of `program` that `words` name, or prints help or the version. Throws `UserError` for bad usage.
+int run_command_line(const Command& program, std::span<const std::string> words);
+
+/// ` (did you mean NAME?)` if `word` is a typo or two away from one of `known`. Otherwise an empty string.
+std::string suggestion(std::string_view word, std::span<const std::string_view> known);
 
 }  // namespace oomcast::cli

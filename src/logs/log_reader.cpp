@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -14,11 +13,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// nvidia-smi's tables may stand far apart in a job's output.
-constexpr std::size_t head_size = 4U << 20U;
-
-/// The first that recognises a file reads it. What none does is taken for a table.
-constexpr std::array formats{&wandb_file, &smi_tables, &prometheus_json, &json_lines, &mprof};
+/// Enough to hold two of nvidia-smi's tables, which may be far apart in a job's output.
+constexpr std::size_t text_head_size = 4U << 20U;
+constexpr std::size_t binary_head_size = 64;
 
 std::optional<fs::path> log_of_run(const fs::path& folder) {
   std::error_code error;
@@ -43,9 +40,18 @@ fs::path log_in(const fs::path& folder) {
   if (logs.size() == 1) return logs.front();
   const std::string name = printable(folder.string());
   if (logs.empty())
-    throw UserError(fmt::format("{} is a folder, and not that of a Weights & Biases run; name a log file in it", name));
+    throw UserError(fmt::format("{} is a folder without a Weights & Biases run; name a log file in it", name));
   throw UserError(fmt::format("{} holds {} runs; name one, such as {}", name, logs.size(),
                               printable(std::ranges::max(logs).string())));
+}
+
+const Format& format_of(Input& input, const LogOptions& options) {
+  for (const Format* const format : binary_formats) {
+    if (format->recognises(input.peek(binary_head_size))) return *format;
+  }
+  require_text(input, options.encoding);
+  const std::string_view head = input.peek(text_head_size);
+  return **std::ranges::find_if(text_formats, [&](const Format* each) { return each->recognises(head); });
 }
 
 }  // namespace
@@ -55,13 +61,18 @@ Input open_log(const fs::path& path) {
   return Input::open(path != "-" && fs::is_directory(path, error) ? log_in(path) : path);
 }
 
-std::vector<std::string> read_log(Input input, const LogOptions& options, const Take& take) {
-  Feed feed(input.origin(), options, take);
-  const std::string_view head = input.peek(head_size);
-  const auto* const format = std::ranges::find_if(formats, [&](const Format* each) { return each->recognises(head); });
-  if (format == formats.end() || *format != &wandb_file) require_text(input);
-  (format != formats.end() ? (*format)->read : read_table)(std::move(input), feed);
-  return feed.finish();
+std::vector<std::string> read_log(Input input, const LogOptions& options, const ReadingHandler& handler) {
+  const auto status = input.status();
+  const Format& format = format_of(input, options);
+  SampleSink sink(status, options, handler);
+  try {
+    format.read(std::move(input), sink);
+    return sink.finish();
+  } catch (const UserError& error) {
+    // The wrong encoding can cause almost any error.
+    if (!status->encoding_problem) throw;
+    throw UserError(fmt::format("{}. Note that {}", error.what(), *status->encoding_problem));
+  }
 }
 
 }  // namespace oomcast::logs

@@ -1,4 +1,4 @@
-// Someone's memory log, as readings.
+// Reads the memory logs of other tools.
 #pragma once
 
 #include <filesystem>
@@ -12,14 +12,15 @@
 
 namespace oomcast::logs {
 
-/// Is handed each reading, those of a series in order of time, and the share of the log that is read, if known.
-using Take = std::function<void(const Reading&, std::optional<double> share)>;
+/// Receives each reading, and the share of the log that has been read, if known. The readings of one series come in
+/// order of time.
+using ReadingHandler = std::function<void(const Reading&, std::optional<double> share)>;
 
-/// The log at `path`, or that of the Weights & Biases run whose folder it is.
+/// Opens the log at `path`. For the folder of a Weights & Biases run, it opens that run's log.
 Input open_log(const std::filesystem::path& path);
 
-/// Tells the format from the content, and streams it. Returns what was skipped or assumed. Throws `UserError` rather
-/// than guess.
-std::vector<std::string> read_log(Input input, const LogOptions& options, const Take& take);
+/// Recognises the format from the content, and streams the log. Returns notices about what was skipped or assumed.
+/// Throws `UserError` where it would have to guess.
+std::vector<std::string> read_log(Input input, const LogOptions& options, const ReadingHandler& handler);
 
 }  // namespace oomcast::logs

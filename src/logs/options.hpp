@@ -17,6 +17,9 @@ inline constexpr auto names<DateOrder> = name_list("dmy", "mdy");
 
 namespace oomcast::logs {
 
+/// The most GPUs that a table can hold if its rows do not say which GPU they are about. Few machines have more.
+inline constexpr std::size_t most_unlabelled_gpus = 16;
+
 /// The unit of a column.
 struct Unit {
   Bytes size;  ///< Zero for percent.
@@ -24,18 +27,19 @@ struct Unit {
   [[nodiscard]] bool is_percent() const { return size == Bytes(); }
 };
 
-/// What a file may not say about itself.
+/// What the user says about a log, where the log does not say it.
 struct LogOptions {
   std::optional<Kind> kind;         ///< What a column measures if its name does not say, and what `limit` is for.
-  std::optional<Bytes> limit;       ///< In place of the file's own, and what a percentage is of.
+  std::optional<Bytes> limit;       ///< Replaces the file's own limit. A percentage is a share of this.
   std::optional<Seconds> interval;  ///< The sampling period, for a file without times.
   std::string columns;              ///< The header, for a file without one.
-  std::vector<std::string> usage;   ///< The columns to read, in place of those whose names speak of memory.
-  std::string time;                 ///< The column of times, likewise.
-  std::optional<Unit> unit;         ///< Of columns that state none, or only MB or the like.
+  std::vector<std::string> usage;   ///< The columns to read as usage. If empty, their names decide.
+  std::string time;                 ///< The column to read as the time. If empty, names and values decide.
+  std::optional<Unit> unit;         ///< For columns that state no unit, or an ambiguous one such as MB.
   std::optional<char> decimal_mark;
   std::optional<DateOrder> date_order;
-  std::optional<std::size_t> gpus;  ///< How many take turns, in a table whose rows do not say which they are about.
+  std::optional<std::size_t> gpus;  ///< The number of GPUs, for a table whose rows do not say which they are about.
+  std::string encoding = "UTF-8";   ///< For a file without a byte-order mark.
 };
 
 }  // namespace oomcast::logs

@@ -10,8 +10,8 @@ namespace oomcast::logs {
 namespace {
 
 constexpr std::size_t most_notices = 32;
-/// A file is given up after so many bad rows, and not read to its end.
-constexpr std::int64_t timeout_rows = 10'000;
+/// After this many bad rows a file is judged at once, so that a large wrong file is not read to its end.
+constexpr std::int64_t many_bad_rows = 10'000;
 /// A few rows of totals or of error messages are normal. One in five means that the file is misunderstood.
 constexpr std::int64_t few_rows = 3;
 constexpr std::int64_t good_rows_per_rejected = 4;
@@ -25,7 +25,7 @@ void Remarks::note(std::string notice) {
 
 void Remarks::skip_row(std::int64_t line) {
   if (skipped_.rows++ == 0) skipped_.first_line = line;
-  if (good_rows_ == 0 && skipped_.rows >= timeout_rows) throw no_samples();
+  if (good_rows_ == 0 && skipped_.rows >= many_bad_rows) throw no_samples();
 }
 
 void Remarks::reject_row(std::int64_t line, std::string_view why) {
@@ -33,7 +33,7 @@ void Remarks::reject_row(std::int64_t line, std::string_view why) {
     rejected_.first_line = line;
     first_rejection_ = why;
   }
-  if (rejected_.rows >= timeout_rows) require_mostly_readable();
+  if (rejected_.rows >= many_bad_rows) require_mostly_readable();
 }
 
 UserError Remarks::error(std::string_view what) const { return UserError(fmt::format("{} {}", file_, what)); }

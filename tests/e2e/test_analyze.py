@@ -1,4 +1,5 @@
 import datetime
+import gzip
 import json
 import os
 import signal
@@ -53,6 +54,26 @@ def test_an_nvidia_smi_log_with_one_leaking_gpu(oomcast):
     assert "WARNING  GPU 1 memory runs out in about" in done.stdout
 
 
+def test_a_cut_gzip_of_two_members_is_read_from_a_pipe(oomcast, leak):
+    text = leak.read_bytes()
+    reader, writer = os.pipe()
+    with open(reader, "rb"):
+        os.write(writer, gzip.compress(text[:999]) + gzip.compress(text[999:])[:-4])
+        os.close(writer)
+        report = oomcast.json("analyze", f"/proc/{os.getpid()}/fd/{reader}")
+    assert resource(report, "job")["points"] == 700
+    assert "gzip ends early" in report["notices"][0]
+
+
+def test_a_legacy_encoding_needs_the_flag(oomcast, leak):
+    leak.write_bytes("时间(秒),显存(MiB)\n0,5\n10,6\n".encode("gbk"))
+    for command in (["analyze"], ["model", "eval"]):
+        done = oomcast(*command, leak)
+        assert (done.returncode, "--encoding" in done.stderr) == (2, True)
+    assert resource(oomcast.json("analyze", leak, "--encoding", "gbk"), "gpu0")["points"] == 2
+    assert "found no usable trace" in oomcast("model", "eval", leak, "--encoding", "gbk").stderr
+
+
 def test_without_a_limit_it_asks_for_one(oomcast, leak):
     report = oomcast.json("analyze", leak)
     assert (resource(report, "job")["limit_bytes"], resource(report, "job")["eta_s"]) == (None, None)
@@ -68,7 +89,7 @@ def test_no_file_is_lost_to_json(oomcast, leak):
 def test_a_long_replay_shows_its_progress_on_a_terminal(oomcast, leak):
     leak.write_text(plain_series(300_000))
     terminal = Terminal(oomcast)
-    # Held back for a moment, the replay is long on a machine of any speed.
+    # Stopping the replay for a moment makes it long on a machine of any speed.
     terminal.type(f"oomcast analyze {leak.name} & echo $! >pid; sleep 0.1; kill -STOP $!; echo held $?\n")
     terminal.expect("held 0")
     time.sleep(0.6)

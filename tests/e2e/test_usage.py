@@ -1,4 +1,4 @@
-"""Help, and what is said of bad flags, configs and files."""
+"""Help, and the errors for bad flags, configs and files."""
 
 import re
 
@@ -42,6 +42,11 @@ def test_help_has_examples(oomcast, command):
         ("analyze none.csv", "cannot open none.csv: No such file"),
         ("analyze .", "is a folder"),
         ("analyze x --kind disk", "use gpu or host"),
+        ("analyze x --encoding klingon", "does not know the encoding 'klingon'; give --encoding a name"),
+        ("explain x --encodng gbk", "did you mean --encoding?"),
+        ("--json runs", "options go after it"),
+        ("runs status", "unexpected 'status'"),
+        ("model run", "unknown action 'run'"),
         ("report", "there are no recordings"),
         ("model", "no action given"),
         ("model trian", "did you mean train?"),
@@ -65,6 +70,29 @@ def test_bad_usage_exits_2_and_runs_nothing(oomcast, arguments, message):
     assert done.stderr.startswith("oomcast: ")
     assert message in done.stderr
     assert not (oomcast.folder / "ran").exists()
+
+
+def test_help_is_for_the_last_command_named(oomcast):
+    for arguments in ("model train -h", "help model train"):
+        assert "Usage: oomcast model train [OPTIONS] [LOG" in oomcast(*arguments.split()).stdout
+
+
+@pytest.mark.parametrize("arguments", ["--notfy={} run", "run --notfy={} true", "runs {}", "{}", "run --no-hook={} true"])
+def test_an_error_does_not_quote_a_secret(oomcast, arguments):
+    done = oomcast(*arguments.format("https://chat.invalid/hooks/T0PSECRET").split())
+    assert (done.returncode, "T0PSECRET" in done.stderr) == (2, False)
+
+
+def test_explain_names_the_encoding_flag_but_is_not_stopped_by_a_stray_byte(oomcast):
+    log = oomcast.folder / "job.log"
+    log.write_bytes(b"epoch \0 1\ncaf\xe9\nRuntimeError: CUDA error: out of memory\n")
+    done = oomcast("explain", log)
+    assert (done.returncode, "out of memory" in done.stdout) == (0, True)
+    assert "line 2 is not valid UTF-8; if the file has another encoding, name it with --encoding" in done.stderr
+    for encoding in ("gbk", "utf-16le"):
+        log.write_bytes("epoch 1\n已杀死\n".encode(encoding))
+        assert "--encoding" in oomcast("explain", log).stderr
+        assert "host-oom" in oomcast("explain", log, "--encoding", encoding, "--json", "-").stdout
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-// Whatever is written in a format is read back, however it is saved. Whatever is done to it, it is read or refused.
+// A log in any format is read back, however it is saved. A damaged log gives valid readings or is refused.
 
 #include <rapidcheck.h>
 
@@ -66,7 +66,7 @@ TEST_P(EveryFormat, IsReadBackHoweverItIsSaved) {
   }));
 }
 
-TEST_P(EveryFormat, GivesSoundReadingsOrARefusalWhenDamaged) {
+TEST_P(EveryFormat, GivesValidReadingsOrARefusalWhenDamaged) {
   EXPECT_TRUE(rc::check([] { RC_ASSERT(flaw_in_reading(damaged(any_log_in(GetParam()).content), {}).empty()); }));
 }
 

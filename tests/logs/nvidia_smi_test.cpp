@@ -39,14 +39,14 @@ TEST(SmiQuery, PrefersWhatIsFreeToTheTotal) {
       ElementsAre("gpu0 0 10/95"));
 }
 
-TEST(SmiQuery, TellsGpusWithoutAnIndexByTheirRhythm) {
+TEST(SmiQuery, SeparatesGpusWithoutAnIndexByTheirTimestamps) {
   EXPECT_THAT(read_all("timestamp, memory.used [MiB]\n2025/03/30 10:00:00.000, 1 MiB\n2025/03/30 10:00:00.002, 50 MiB\n"
                        "2025/03/30 10:00:05.000, 2 MiB\n2025/03/30 10:00:05.003, 50 MiB\n"),
               ElementsAre("gpu0 0 1", "gpu1 0.002 50", "gpu0 5 2", "gpu1 5.003 50", HasSubstr("read as 2 GPUs")));
 }
 
-/// Rounds of a GPU that holds 100 MiB and one that holds 5, a second apart.
-Lines rounds_without_index(int count, int hour = 10) {
+/// Pairs of rows a second apart, for a GPU that holds 100 MiB and one that holds 5.
+Lines pairs_without_index(int count, int hour = 10) {
   Lines rows;
   for (int i = 0; i < 2 * count; ++i)
     rows.push_back(fmt::format("2025/03/30 {}:00:{:02}.0{}0, {} MiB\n", hour, i / 2, i % 2, i % 2 == 0 ? 100 : 5));
@@ -62,18 +62,18 @@ std::set<std::string> sizes_by_series(const Lines& rows, const logs::LogOptions&
 }
 
 TEST(SmiQuery, KeepsGpusWithoutAnIndexApartWhenARowIsLateCutOrMissing) {
-  Lines rows = rounds_without_index(30);
+  Lines rows = pairs_without_index(30);
   rows[21] = "2025/03/30 10:00:10.300, 5 MiB\n";
   rows[30] = "2025/03/30 10:0\n";
   rows.erase(rows.begin() + 41);
   rows.erase(rows.begin());
   EXPECT_THAT(sizes_by_series(rows), ElementsAre("gpu0 100", "gpu1 5"));
-  EXPECT_THAT(sizes_by_series(rounds_without_index(30), {.gpus = 1}), ElementsAre("gpu0 100", "gpu0 5"));
+  EXPECT_THAT(sizes_by_series(pairs_without_index(30), {.gpus = 1}), ElementsAre("gpu0 100", "gpu0 5"));
 }
 
 TEST(SmiQuery, BeginsARunWhereTheHeaderComesAgainAfterAPause) {
   const auto run = [](int hour) {
-    return fmt::format("timestamp, memory.used [MiB]\n{}", fmt::join(rounds_without_index(20, hour), ""));
+    return fmt::format("timestamp, memory.used [MiB]\n{}", fmt::join(pairs_without_index(20, hour), ""));
   };
   EXPECT_EQ(ReadLog(run(10) + run(14)).readings.back(), "gpu1@run 2 19.01 5");
 }
@@ -101,7 +101,7 @@ TEST(SmiQuery, GivesEachProcessASeries) {
               ElementsAre("gpu0@pid 41 0 10", "gpu0@pid 42 0 20"));
 }
 
-TEST(SmiQuery, CountsOnThroughTheEndOfSummerTime) {
+TEST(SmiQuery, KeepsCountingThroughTheEndOfSummerTime) {
   std::string log = "timestamp, memory.used [MiB]\n";
   for (const char* const time : {"59:00", "59:10", "59:20", "59:30", "59:40", "59:50", "00:00"})
     log += fmt::format("2025/10/26 02:{}, 1\n", time);

@@ -30,6 +30,11 @@ TEST(WandbFile, GivesWhatACutOrDamagedFileHolds) {
   EXPECT_THAT(read_all(file), ElementsAre("gpu1 0 1/10", "job 15 300/1000", HasSubstr("1 damaged block")));
 }
 
+TEST(WandbFile, IsNotDecodedAsText) {
+  EXPECT_THAT(read_all(run_of_two_samples().file(), {.encoding = "GBK"}),
+              ElementsAre("gpu1 0 1/10", "job 15 300/1000"));
+}
+
 TEST(WandbFile, IsRefusedWithoutUsage) {
   EXPECT_THAT(refusal_of_log(WandbWriter().other(10).file()), HasSubstr("no system metrics"));
   EXPECT_THAT(refusal_of_log(WandbWriter().stats(some_day, {{"gpu.0.memory", "77"}}).file()), HasSubstr("bandwidth"));
@@ -62,7 +67,7 @@ TEST(JsonLines, ReadNestedKeysAndDates) {
   EXPECT_THAT(refusal_of_log(repeated(R"({"a":)", 40)), HasSubstr("nested more than 32 deep"));
 }
 
-TEST(JsonLines, TellGpusApartAndCountWhatHasNoValue) {
+TEST(JsonLines, SeparateGpusAndCountWhatHasNoValue) {
   const std::string round = R"({{"t": {0}, "gpu_id": 0, "gpu_mem": "5 MiB"}}
 {{"t": {0}, "gpu_id": 1, "gpu_mem": {1}}}
 )";
@@ -78,7 +83,7 @@ TEST(JsonLines, TakeAValuesOwnUnit) {
               ElementsAre("job 0 1", "job 1 2048"));
 }
 
-TEST(JsonLines, ThatKeepBringingKeysAreRefused) {
+TEST(JsonLines, AreRefusedIfNewKeysKeepComing) {
   std::string log;
   for (int i = 0; i < 200; ++i) log += fmt::format("{{\"t\": {0}, \"rss_{0}_mib\": 1}}\n", i);
   EXPECT_THAT(refusal_of_log(log), HasSubstr("more than 128 records that bring new keys"));
@@ -93,7 +98,7 @@ TEST(PrometheusJson, GivesEachSeriesOfARangeQuery) {
   EXPECT_THAT(ReadLog(answer.substr(0, answer.find("NaN"))).notices, ElementsAre(HasSubstr("cut or damaged")));
 }
 
-TEST(PrometheusJson, SaysWhyItHasNothing) {
+TEST(PrometheusJson, ExplainsWhyItHasNoSamples) {
   EXPECT_THAT(refusal_of_log(R"({"status": "error", "errorType": "bad_data", "error": "parse error"})"),
               HasSubstr("'parse error'"));
   EXPECT_THAT(refusal_of_log(R"({"data": {"resultType": "matrix", "result": []}})"), HasSubstr("query_range"));

@@ -84,7 +84,7 @@ TEST(OwnExports, MayHaveOneSampleOfEachSeries) {
   EXPECT_THAT(series_in("t_s,resource,used_bytes\n0,job,1\n0,gpu0,2\n"), ElementsAre("gpu gpu0", "host job"));
 }
 
-TEST(OwnExports, AreNotSeenInOtherTablesWithAResource) {
+TEST(OwnExports, AreNotConfusedWithOtherTablesThatHaveAResource) {
   for (const std::string_view name : {"gpupod3", "gpu2.cluster.local", "gpu1/train", "gpu01", "shard-7"})
     EXPECT_THAT(series_in(fmt::format("t_s,resource,used_bytes\n0,{0},1\n1,{0},2\n", name)), ElementsAre("host job"));
   EXPECT_THAT(series_in("t_s,resource,rss_mib\n0,a,1\n1,a,2\n2,b,3\n3,b,4\n"), ElementsAre("host job"));
@@ -126,9 +126,9 @@ TEST(Table, AsksForWhatItCannotKnowAndTakesTheAnswer) {
   }
 }
 
-TEST(Table, SaysWhatItHasAssumed) {
+TEST(Table, NotesWhatItHasAssumed) {
   EXPECT_THAT(read_all("time,memory_mb\n0,1\n5,2\n"),
-              ElementsAre("job 0 1", "job 5 2", HasSubstr("read as seconds"), HasSubstr("taken for host memory"),
+              ElementsAre("job 0 1", "job 5 2", HasSubstr("read as seconds"), HasSubstr("read as host memory"),
                           HasSubstr("powers of 1024")));
   EXPECT_THAT(read_all("time,rss_mib\n02/01/2025 23:59:59,1\n02/02/2025 00:00:01,2\n"),
               ElementsAre("job 0 1", "job 2 2", HasSubstr("read as mdy")));
@@ -138,7 +138,7 @@ TEST(Table, ReadsEveryMemoryOfAHomeMadeLog) {
   EXPECT_THAT(read_all("date,time,loss,cpuPercent,RSS (GiB),swap_mib,gpu1_mem_used_mib,gpu1_mem_total_mib\n"
                        "2025-03-30,23:59:58,2.5,180,1,7,300,1000\n2025-03-31,00:00:03,2.4,175,2,7,400,1000\n"),
               ElementsAre("job 0 1024", "gpu1 0 300/1000", "job 5 2048", "gpu1 5 400/1000"));
-  EXPECT_THAT(read_all("\xca\xb1\xbc\xe4,\xcf\xd4\xb4\xe6(MiB)\n10:00:00,5\n10:00:09,6\n"),
+  EXPECT_THAT(read_all("\xca\xb1\xbc\xe4,\xcf\xd4\xb4\xe6(MiB)\n10:00:00,5\n10:00:09,6\n", {.encoding = "GBK"}),
               ElementsAre("gpu0 0 5", "gpu0 9 6"));
 }
 
@@ -157,7 +157,7 @@ TEST(Table, TakesTheHostsLimitFromWhatIsAvailableAndNotFromWhatIsFree) {
   EXPECT_EQ(ReadLog(sums).readings.back(), "job@total_ram_mib 9 90");
 }
 
-TEST(Table, TellsProcessesApart) {
+TEST(Table, SeparatesProcesses) {
   EXPECT_EQ(ReadLog("t_s,name,rss_mib\n0,a,1\n0,b,5\n1,a,2\n1,b,5\n").readings.back(), "job@b 1 5");
   EXPECT_EQ(ReadLog("t_s,gpu_id,mem_mib\n0,0,1\n1,0,1\n2,0,1\n3,0,1\n3,1,5\n").readings.back(), "gpu1 3 5");
   EXPECT_THAT(read_all("t_s,pid,rss_mib\n0,7,1\n0,8,5\n1,7,2\n1,8,5\n"),

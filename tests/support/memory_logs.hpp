@@ -43,7 +43,7 @@ inline std::string refusal_of_log(const std::string& content, const logs::LogOpt
   return refusal_of([&] { read_all(content, options); });
 }
 
-/// Of ASCII.
+/// ASCII `text` as UTF-16, with a byte-order mark.
 inline std::string utf16(std::string_view text, bool is_big_endian = false) {
   std::string wide = is_big_endian ? "\xfe\xff" : "\xff\xfe";
   for (const char c : text) wide += is_big_endian ? std::string{'\0', c} : std::string{c, '\0'};

@@ -10,8 +10,8 @@
 
 namespace oomcast::test {
 
-/// Reads anything as a memory log. Returns the promise to the forecasters that was broken, if any. A refusal breaks
-/// none.
+/// Reads any bytes as a memory log. Returns which of the reader's guarantees was broken, or an empty string. Refusing
+/// the log breaks no guarantee.
 inline std::string flaw_in_reading(std::string content, const logs::LogOptions& options) {
   std::string flaw;
   std::map<std::string, Seconds> latest;
@@ -20,8 +20,9 @@ inline std::string flaw_in_reading(std::string content, const logs::LogOptions& 
     Seconds& before = latest.try_emplace(series.id.name(), sample.time).first->second;
     if (!std::isfinite(sample.time.count()) || sample.time < std::exchange(before, sample.time))
       flaw = "time goes back";
-    if (!(sample.used >= Bytes() && sample.used <= largest_size)) flaw = "the usage is no size";
-    if (sample.limit && !(*sample.limit > Bytes() && *sample.limit <= largest_size)) flaw = "the limit is no size";
+    if (!(sample.used >= Bytes() && sample.used <= largest_size)) flaw = "the usage is not a valid size";
+    if (sample.limit && !(*sample.limit > Bytes() && *sample.limit <= largest_size))
+      flaw = "the limit is not a valid size";
     if (printable(series.id.name()) != series.id.name()) flaw = "the name is not printable";
   };
   try {

@@ -21,7 +21,7 @@ class WandbWriter {
 
   WandbWriter& exit(std::uint64_t code) { return record(field(18, "\x08" + varint(code))); }
 
-  /// Something that is not system figures, such as the job's output.
+  /// A record that is not system metrics, such as the job's output.
   WandbWriter& other(std::size_t size) { return record(field(13, std::string(size, 'x'))); }
 
   WandbWriter& record(std::string_view message) {

@@ -13,34 +13,34 @@
 namespace oomcast::cli {
 namespace {
 
-int make_round(const Arguments& arguments,
-               alerts::DeliveryReport (*errand)(const std::vector<alerts::Channel>&, const std::filesystem::path&),
-               std::string (*describe)(const alerts::DeliveryStatus&)) {
+int send_and_report(const Arguments& arguments,
+                    alerts::DeliveryReport (*send)(const std::vector<alerts::Channel>&, const std::filesystem::path&),
+                    std::string (*describe)(const alerts::DeliveryStatus&)) {
   const run::Settings settings = alerting_settings(arguments);
   if (settings.channels.empty()) {
     throw UserError(fmt::format("there is no channel; give --notify URL, or add a [[channel]] to {}",
                                 printable(config_path(arguments).value_or(default_config_path()).string())));
   }
   const OutputFile json(arguments, flag::json);
-  const alerts::DeliveryReport round = errand(settings.channels, settings.home);
-  for (const std::string& notice : round.notices) remark(notice);
+  const alerts::DeliveryReport delivery = send(settings.channels, settings.home);
+  for (const std::string& notice : delivery.notices) remark(notice);
   std::string text;
-  for (const alerts::DeliveryStatus& remainder : round.remainders)
-    text += fmt::format("{}: {}\n", remainder.channel, describe(remainder));
-  json.deliver(alerts::channels_json(round.remainders), text);
-  const bool is_well =
-      round.notices.empty() && std::ranges::all_of(round.remainders, &alerts::DeliveryStatus::is_clear);
-  return is_well ? exit_code::done : exit_code::failed;
+  for (const alerts::DeliveryStatus& status : delivery.remainders)
+    text += fmt::format("{}: {}\n", status.channel, describe(status));
+  json.deliver(alerts::channels_json(delivery.remainders), text);
+  const bool is_success =
+      delivery.notices.empty() && std::ranges::all_of(delivery.remainders, &alerts::DeliveryStatus::is_clear);
+  return is_success ? exit_code::done : exit_code::failed;
 }
 
 int test_alerts(const Arguments& arguments) {
-  return make_round(arguments, alerts::test_channels, [](const alerts::DeliveryStatus& left) {
+  return send_and_report(arguments, alerts::test_channels, [](const alerts::DeliveryStatus& left) {
     return left.is_clear() ? std::string("ok") : "FAILED: " + left.problem;
   });
 }
 
 int flush_alerts(const Arguments& arguments) {
-  return make_round(arguments, alerts::flush_outboxes, [](const alerts::DeliveryStatus& left) {
+  return send_and_report(arguments, alerts::flush_outboxes, [](const alerts::DeliveryStatus& left) {
     if (left.is_clear()) return fmt::format("{} delivered, none left", left.delivered);
     return fmt::format("{} delivered, {} left: {}", left.delivered, left.undelivered, left.problem);
   });
@@ -48,14 +48,14 @@ int flush_alerts(const Arguments& arguments) {
 
 std::vector<Command> alert_actions() {
   const std::vector flags{flag::notify, flag::language, flag::json, flag::config};
-  return {{.name = "alert test",
+  return {{.name = "test",
            .summary = "Send a test message to every channel, and say which failed and why",
            .flags = flags,
            .examples = "  oomcast alert test\n"
                        "  oomcast alert test --notify \"$WEBHOOK_URL\"\n",
            .run = test_alerts},
-          {.name = "alert flush",
-           .summary = "Deliver what earlier runs have left in the outbox",
+          {.name = "flush",
+           .summary = "Deliver the alerts that earlier runs have left in the outbox",
            .flags = flags,
            .examples = "  oomcast alert flush\n",
            .run = flush_alerts}};
@@ -65,11 +65,11 @@ std::vector<Command> alert_actions() {
 
 Command alert_command() {
   return {.name = "alert",
-          .summary = "Try the alert channels, or deliver what waits for them",
+          .summary = "Test the alert channels, or deliver the alerts that are queued",
           .examples =
               "  oomcast alert test\n"
               "  oomcast alert flush\n",
-          .actions = alert_actions};
+          .subcommands = alert_actions()};
 }
 
 }  // namespace oomcast::cli

@@ -1,8 +1,8 @@
 #include "base/text.hpp"
+#include "cli/config/values.hpp"
 #include "cli/flags.hpp"
 #include "cli/output.hpp"
 #include "cli/parser.hpp"
-#include "cli/values.hpp"
 #include "report/text/console.hpp"
 #include "report/text/report_text.hpp"
 #include "run/query_replay.hpp"
@@ -15,11 +15,11 @@ namespace {
 
 constexpr Flag profile_name{flag::name.name, flag::name.value, "Use the profile of the job with this name or command"};
 constexpr Flag shadow{"--shadow", "MODEL", "Compare with this model (default: the candidate, if any)"};
-constexpr Flag queried{fleet_flag::prometheus.name, fleet_flag::prometheus.value,
-                       "In place of FILE: ask this Prometheus"};
-constexpr Flag expression{"--query", "PROMQL", "With that: the series of memory usage"};
+constexpr Flag queried{cluster_flag::prometheus.name, cluster_flag::prometheus.value,
+                       "Query this Prometheus instead of reading FILE"};
+constexpr Flag expression{"--query", "PROMQL", "With --prometheus: the series of memory usage"};
 constexpr Flag since{"--since", "TIME",
-                     "With that: how far back to begin (default 6h), a sample each --interval (30s)"};
+                     "With --prometheus: how far back to begin (default 6h), in steps of --interval (30s)"};
 
 run::ReplayOptions options_from(const Arguments& arguments) {
   run::Settings settings = configured_settings(arguments);
@@ -102,6 +102,7 @@ Command analyze_command() {
                     log_flag::gpus,
                     log_flag::decimal,
                     log_flag::date_order,
+                    log_flag::encoding,
                     queried,
                     expression,
                     since,

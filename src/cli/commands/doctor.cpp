@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "cli/config/values.hpp"
 #include "cli/flags.hpp"
 #include "cli/output.hpp"
 #include "cli/parser.hpp"
-#include "cli/values.hpp"
 #include "doctor/checks/checks.hpp"
 #include "doctor/gather/gather.hpp"
 #include "doctor/printer.hpp"

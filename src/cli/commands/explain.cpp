@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "cli/flags.hpp"
 #include "cli/output.hpp"
 #include "cli/parser.hpp"
@@ -18,7 +20,12 @@ int explain_log(const Arguments& arguments) {
   for (const std::string& table : arguments.values(signatures_flag)) tables.emplace_back(table);
   std::ranges::move(signature_files(), std::back_inserter(tables));
   for (const auto& table : tables) json.protect(table);
-  const Explanation explanation = explain::Explainer(explain::load_signatures(tables)).explain(logs::Input::open(log));
+  const std::string encoding = log_options(arguments).encoding;
+  logs::Input input = logs::Input::open(log);
+  logs::require_text(input, encoding);
+  const auto status = input.status();
+  const Explanation explanation = explain::Explainer(explain::load_signatures(tables)).explain(std::move(input));
+  if (status->encoding_problem) remark(fmt::format("{} {}", status->name, *status->encoding_problem));
   json.deliver(report::explanation_json(explanation), explain::explanation_text(explanation, Style::of(STDOUT_FILENO)));
   return exit_code::done;
 }
@@ -30,7 +37,7 @@ Command explain_command() {
           .summary = "Name the root cause in a dead job's log",
           .operands = Operands::one,
           .operand_usage = "LOG",
-          .flags = {signatures_flag, flag::json},
+          .flags = {signatures_flag, log_flag::encoding, flag::json},
           .examples =
               "  oomcast explain slurm-4242.out\n"
               "  kubectl logs trainer-0 --previous | oomcast explain -\n"

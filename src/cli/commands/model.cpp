@@ -1,5 +1,3 @@
-#include "cli/commands/model.hpp"
-
 #include <fmt/format.h>
 
 #include <limits>
@@ -7,24 +5,92 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "cli/config/values.hpp"
 #include "cli/flags.hpp"
 #include "cli/output.hpp"
 #include "cli/parser.hpp"
-#include "cli/values.hpp"
 #include "forecast/model/kernels.hpp"
 #include "forecast/model/model_file.hpp"
 #include "report/json/json.hpp"
+#include "report/text/console.hpp"
 #include "report/text/model_text.hpp"
+#include "store/model_store.hpp"
 #include "store/profile_store.hpp"
 #include "training/evaluation.hpp"
 #include "training/hindsight.hpp"
+#include "training/parallel.hpp"
+#include "training/trace_files.hpp"
 #include "training/trainer.hpp"
 #include "training/tuning.hpp"
 
 namespace oomcast::cli {
 namespace {
 
-constexpr Flag force{"--force", "", "Promote it without comparing"};
+constexpr Flag force{"--force", "", "Promote the model without comparing it"};
+constexpr Flag seed_flag{"--seed", "N", "The seed of all random numbers (default 1)"};
+
+/// Shows a progress bar for long work.
+class WorkProgress {
+ public:
+  explicit WorkProgress(std::string label, std::size_t threads = training::usable_processors())
+      : bar_(STDERR_FILENO, std::move(label)), threads_(threads) {}
+
+  [[nodiscard]] training::Effort effort() {
+    return {threads_, [this](double share) { bar_.update(share); }};
+  }
+
+ private:
+  report::ProgressBar bar_;
+  std::size_t threads_;
+};
+
+std::uint64_t seed_of(const Arguments& arguments) {
+  return read_count(seed_flag.name, arguments.value(seed_flag).value_or("1"), 0,
+                    std::numeric_limits<std::uint32_t>::max());
+}
+
+std::size_t steps_of(const Arguments& arguments, const Flag& flag, std::size_t usual) {
+  constexpr std::size_t most_steps = 10'000'000;
+  const auto text = arguments.value(flag);
+  return text ? read_count(flag.name, *text, 1, most_steps) : usual;
+}
+
+/// The traces in the files that the operands name. Throws `UserError` if there are operands but no traces, or if
+/// `output` is one of those files.
+training::Traces named_traces(const Arguments& arguments, const OutputFile* output = nullptr) {
+  auto traces = training::read_traces(arguments.operands, log_options(arguments), remark);
+  if (output != nullptr) {
+    for (const auto& file : traces.files) output->protect(file);
+  }
+  if (!arguments.operands.empty() && traces.for_training.empty() && traces.held_back.empty()) {
+    throw UserError(fmt::format("found no usable trace; name logs or recordings of {} or more, or folders of them",
+                                format_duration(training::shortest_trace)));
+  }
+  return traces;
+}
+
+/// Compares `candidate` with the active model, and prints the result.
+std::vector<ModelComparison> compare_with_active(const store::ModelStore& models,
+                                                 const forecast::SharedModel& candidate,
+                                                 std::span<const training::Trace> held_back, std::size_t threads) {
+  forecast::SharedModel active;
+  try {
+    active = models.find("active");
+  } catch (const UserError& error) {
+    remark(fmt::format("the rules stand in for the active model: {}", error.what()));
+  }
+  auto comparisons =
+      training::compare_models(active, candidate, held_back, WorkProgress("comparing", threads).effort());
+  print(report::comparisons_text(comparisons));
+  if (comparisons.size() == 1) print("No held-back run is long enough to judge by.\n");
+  return comparisons;
+}
+
+void promote_and_print(const store::ModelStore& models, const forecast::Model& model) {
+  models.promote(model);
+  print(fmt::format("Model {} is active for jobs that start from now on. `oomcast model rollback` undoes this.\n",
+                    model.id));
+}
 
 int list_models(const Arguments& arguments) {
   const OutputFile json(arguments, flag::json);
@@ -48,7 +114,7 @@ bool is_no_worse(const store::ModelStore& models, const forecast::SharedModel& m
   auto runs = training::learnable_runs(home_folder(), remark);
   std::erase_if(runs, std::not_fn(training::is_held_back));
   return wins_all(
-      show_contests(models, model, training::read_runs(runs, remark).held_back, training::usable_processors()));
+      compare_with_active(models, model, training::read_runs(runs, remark).held_back, training::usable_processors()));
 }
 
 int promote_model(const Arguments& arguments) {
@@ -58,7 +124,7 @@ int promote_model(const Arguments& arguments) {
     throw UserError(
         fmt::format("model {} is worse than the active one, and is not promoted; --force overrules this", model->id));
   }
-  promote_and_say(models, *model);
+  promote_and_print(models, *model);
   return exit_code::done;
 }
 
@@ -66,44 +132,6 @@ int roll_back(const Arguments& /*arguments*/) {
   print(fmt::format("Model {} is active again.\n", store::ModelStore(home_folder()).roll_back()));
   return exit_code::done;
 }
-
-std::vector<Command> model_actions() {
-  return {{.name = "model list",
-           .summary = "List the models and the job profiles",
-           .flags = {flag::json, flag::config},
-           .examples = "  oomcast model list\n",
-           .run = list_models},
-          model_eval_command(),
-          model_train_command(),
-          model_tune_command(),
-          {.name = "model promote",
-           .summary = "Make the candidate, or another model, active if it is no worse",
-           .operands = Operands::optional,
-           .operand_usage = "[MODEL]",
-           .flags = {force, flag::config},
-           .examples = "  oomcast model promote\n"
-                       "  oomcast model promote cluster.safetensors\n",
-           .run = promote_model},
-          {.name = "model rollback",
-           .summary = "Go back to the model that was active before the last promotion",
-           .flags = {flag::config},
-           .examples = "  oomcast model rollback\n",
-           .run = roll_back}};
-}
-
-}  // namespace
-
-Command model_command() {
-  return {.name = "model",
-          .summary = "Score, train and choose the learned forecaster",
-          .examples =
-              "  oomcast model eval logs/\n"
-              "  oomcast model tune && oomcast model promote\n"
-              "  oomcast model train --help\n",
-          .actions = model_actions};
-}
-
-namespace {
 
 constexpr Flag case_count{"--cases", "N", "How many traces to generate, if none is named (default 1000)"};
 constexpr std::size_t most_cases = 1'000'000;
@@ -116,7 +144,7 @@ int evaluate_model(const Arguments& arguments) {
   const auto traces = named_traces(arguments, &json).all();
 
   const auto cases = traces.empty() ? training::generated_cases(count, seed) : training::cases_from(traces, seed);
-  Evaluation evaluation = training::evaluate(model, cases, ShownWork("scoring").effort());
+  Evaluation evaluation = training::evaluate(model, cases, WorkProgress("scoring").effort());
   if (const Score& score = evaluation.scores.front(); score.leaks + score.healthy == 0)
     throw UserError("the traces are too short to score by; a leak needs 40 min, and a false alert 100 min");
   evaluation.traces = static_cast<int>(traces.size());
@@ -124,28 +152,11 @@ int evaluate_model(const Arguments& arguments) {
   return exit_code::done;
 }
 
-}  // namespace
-
-Command model_eval_command() {
-  return {.name = "model eval",
-          .summary = "Score a model beside the rules, a 90% threshold and predict_linear",
-          .operands = Operands::any,
-          .operand_usage = "[LOG, RECORDING or FOLDER]...",
-          .flags = {flag::model, flag::kind, flag::seed, case_count, flag::json, flag::config},
-          .examples =
-              "  oomcast model eval                # on generated traces\n"
-              "  oomcast model eval logs/          # on yours, as they are and with leaks added\n"
-              "  oomcast model eval --model candidate ~/.local/state/oomcast/runs\n",
-          .run = evaluate_model};
-}
-
-namespace {
-
 constexpr Flag model_output{"--output", "FILE", "Write the model there, instead of making it the candidate"};
 constexpr Flag training_steps{"--steps", "N", "Batches of 192 examples to learn from (default 60000)"};
 constexpr Flag hidden_width{"--hidden", "N", "Width of the ConvLSTMs (default 16)"};
 constexpr Flag dense_width{"--dense", "N", "Width of the dense layers (default 128)"};
-constexpr Flag curvature{"--curvature", "WEIGHT", "Of the error in second differences (default 0.3)"};
+constexpr Flag curvature{"--curvature", "WEIGHT", "The weight of the error in second differences (default 0.3)"};
 constexpr float most_curvature = 100;
 
 std::size_t width_of(const Arguments& arguments, const Flag& flag, std::size_t usual) {
@@ -174,16 +185,16 @@ int train_model(const Arguments& arguments) {
   training::Training training{.seed = seed_of(arguments),
                               .steps = steps_of(arguments, training_steps, training::Training().steps),
                               .curvature_weight = curvature_of(arguments)};
-  // A folder that cannot take the result is better found before the work.
+  // Find out before the long work whether the result can be saved.
   if (!arguments.has(model_output)) models.shelf().set_roles(models.shelf().roles());
   auto named = named_traces(arguments, &output);
-  // A candidate may come to be judged by the held-back runs.
+  // The held-back runs may be used later to judge the candidate, so it must not learn from them.
   if (!arguments.has(model_output) && !named.for_training.empty()) named.held_back.clear();
   const auto traces = std::move(named).all();
   training.own_traces = traces;
 
   auto [model, loss] =
-      training::train(training::random_weights(widths, training.seed), training, ShownWork("training").effort());
+      training::train(training::random_weights(widths, training.seed), training, WorkProgress("training").effort());
   model.origin = fmt::format("trained for {} steps from seed {} on generated traces{}", training.steps, training.seed,
                              traces.empty() ? "" : fmt::format(" and {} others", traces.size()));
   std::string text =
@@ -196,23 +207,6 @@ int train_model(const Arguments& arguments) {
   output.deliver(forecast::encode_model(model), text);
   return exit_code::done;
 }
-
-}  // namespace
-
-Command model_train_command() {
-  return {.name = "model train",
-          .summary = "Train a new model on generated traces, and on any that you name",
-          .operands = Operands::any,
-          .operand_usage = "[LOG, RECORDING or FOLDER]...",
-          .flags = {model_output, flag::kind, training_steps, flag::seed, hidden_width, dense_width, curvature,
-                    flag::config},
-          .examples =
-              "  oomcast model train logs/\n"
-              "  oomcast model train --output default.safetensors    # makes the built-in model\n",
-          .run = train_model};
-}
-
-namespace {
 
 constexpr Flag then_promote{training::promote_flag, "", "Promote the result if it is no worse, on held-back runs too"};
 constexpr Flag when_due{training::when_due_flag, "", "Use one processor, and only after five new runs"};
@@ -240,92 +234,85 @@ int tune_model(const Arguments& arguments) {
                                 format_duration(training::shortest_trace)));
   }
   const auto active = models.find("active");
-  const auto candidate =
-      models.make_candidate(training::tune(*active, traces.for_training, steps, ShownWork("tuning", threads).effort()));
+  const auto candidate = models.make_candidate(
+      training::tune(*active, traces.for_training, steps, WorkProgress("tuning", threads).effort()));
   if (auto roles = models.shelf().roles(); !runs.empty()) {
     roles.tuned_through = std::filesystem::path(runs.back()).stem();
     models.shelf().set_roles(roles);
   }
   print(fmt::format("Model {} is the candidate: {}.\n", candidate->id, candidate->origin));
 
-  const auto contests = show_contests(models, candidate, traces.held_back, threads);
-  // `promote` will not have these logs to judge by.
-  if (auto roles = models.shelf().roles(); !wins_all(contests)) {
+  const auto comparisons = compare_with_active(models, candidate, traces.held_back, threads);
+  // Remember a loss, since `promote` will not have these logs to compare on.
+  if (auto roles = models.shelf().roles(); !wins_all(comparisons)) {
     roles.worse = candidate->id;
     models.shelf().set_roles(roles);
   }
-  if (arguments.has(then_promote) && contests.size() > 1 && wins_all(contests)) {
-    promote_and_say(models, *candidate);
+  if (arguments.has(then_promote) && comparisons.size() > 1 && wins_all(comparisons)) {
+    promote_and_print(models, *candidate);
   } else {
     print("It runs in the shadow of the active model, and alerts no one.\n");
   }
   return exit_code::done;
 }
 
+std::vector<Command> model_actions() {
+  return {{.name = "list",
+           .summary = "List the models and the job profiles",
+           .flags = {flag::json, flag::config},
+           .examples = "  oomcast model list\n",
+           .run = list_models},
+          {.name = "eval",
+           .summary = "Score a model beside the rules, a 90% threshold and predict_linear",
+           .operands = Operands::any,
+           .operand_usage = "[LOG, RECORDING or FOLDER]...",
+           .flags = {flag::model, flag::kind, log_flag::encoding, seed_flag, case_count, flag::json, flag::config},
+           .examples = "  oomcast model eval                # on generated traces\n"
+                       "  oomcast model eval logs/          # on yours, as they are and with leaks added\n"
+                       "  oomcast model eval --model candidate ~/.local/state/oomcast/runs\n",
+           .run = evaluate_model},
+          {.name = "train",
+           .summary = "Train a new model on generated traces, and on any that you name",
+           .operands = Operands::any,
+           .operand_usage = "[LOG, RECORDING or FOLDER]...",
+           .flags = {model_output, flag::kind, log_flag::encoding, training_steps, seed_flag, hidden_width, dense_width,
+                     curvature, flag::config},
+           .examples = "  oomcast model train logs/\n"
+                       "  oomcast model train --output default.safetensors    # makes the built-in model\n",
+           .run = train_model},
+          {.name = "tune",
+           .summary = "Fine-tune the active model on your finished runs, at the lowest priority",
+           .operands = Operands::any,
+           .operand_usage = "[LOG, RECORDING or FOLDER]...",
+           .flags = {then_promote, when_due, flag::kind, log_flag::encoding, tuning_steps, flag::config},
+           .examples = "  oomcast model tune               # on the recorded runs\n"
+                       "  oomcast model tune --promote logs/\n",
+           .run = tune_model},
+          {.name = "promote",
+           .summary = "Make the candidate, or another model, active if it is no worse",
+           .operands = Operands::optional,
+           .operand_usage = "[MODEL]",
+           .flags = {force, flag::config},
+           .examples = "  oomcast model promote\n"
+                       "  oomcast model promote cluster.safetensors\n",
+           .run = promote_model},
+          {.name = "rollback",
+           .summary = "Go back to the model that was active before the last promotion",
+           .flags = {flag::config},
+           .examples = "  oomcast model rollback\n",
+           .run = roll_back}};
+}
+
 }  // namespace
 
-Command model_tune_command() {
-  return {.name = "model tune",
-          .summary = "Fine-tune the active model on your finished runs, at the lowest priority",
-          .operands = Operands::any,
-          .operand_usage = "[LOG, RECORDING or FOLDER]...",
-          .flags = {then_promote, when_due, flag::kind, tuning_steps, flag::config},
+Command model_command() {
+  return {.name = "model",
+          .summary = "Score, train and choose the learned forecaster",
           .examples =
-              "  oomcast model tune               # on the recorded runs\n"
-              "  oomcast model tune --promote logs/\n",
-          .run = tune_model};
-}
-
-ShownWork::ShownWork(std::string label, std::size_t threads)
-    : bar_(STDERR_FILENO, std::move(label)), threads_(threads) {}
-
-training::Effort ShownWork::effort() {
-  return {threads_, [this](double share) { bar_.update(share); }};
-}
-
-std::uint64_t seed_of(const Arguments& arguments) {
-  return read_count(flag::seed.name, arguments.value(flag::seed).value_or("1"), 0,
-                    std::numeric_limits<std::uint32_t>::max());
-}
-
-std::size_t steps_of(const Arguments& arguments, const Flag& flag, std::size_t usual) {
-  constexpr std::size_t most_steps = 10'000'000;
-  const auto text = arguments.value(flag);
-  return text ? read_count(flag.name, *text, 1, most_steps) : usual;
-}
-
-training::Traces named_traces(const Arguments& arguments, const OutputFile* output) {
-  logs::LogOptions options;
-  if (const auto text = arguments.value(flag::kind)) options.kind = read_kind(flag::kind.name, *text);
-  auto traces = training::read_traces(arguments.operands, options, remark);
-  if (output != nullptr) {
-    for (const auto& file : traces.files) output->protect(file);
-  }
-  if (!arguments.operands.empty() && traces.for_training.empty() && traces.held_back.empty()) {
-    throw UserError(fmt::format("found no usable trace; name logs or recordings of {} or more, or folders of them",
-                                format_duration(training::shortest_trace)));
-  }
-  return traces;
-}
-
-std::vector<ModelComparison> show_contests(const store::ModelStore& models, const forecast::SharedModel& candidate,
-                                           std::span<const training::Trace> held_back, std::size_t threads) {
-  forecast::SharedModel active;
-  try {
-    active = models.find("active");
-  } catch (const UserError& error) {
-    remark(fmt::format("the rules stand in for the active model: {}", error.what()));
-  }
-  auto contests = training::compare_models(active, candidate, held_back, ShownWork("comparing", threads).effort());
-  print(report::comparisons_text(contests));
-  if (contests.size() == 1) print("No held-back run is long enough to judge by.\n");
-  return contests;
-}
-
-void promote_and_say(const store::ModelStore& models, const forecast::Model& model) {
-  models.promote(model);
-  print(fmt::format("Model {} is active for jobs that start from now on. `oomcast model rollback` undoes this.\n",
-                    model.id));
+              "  oomcast model eval logs/\n"
+              "  oomcast model tune && oomcast model promote\n"
+              "  oomcast model train --help\n",
+          .subcommands = model_actions()};
 }
 
 }  // namespace oomcast::cli

@@ -28,14 +28,14 @@ constexpr Flag markdown_flag{.name = "--markdown",
                              .may_be_bare = true};
 constexpr Flag csv_flag{.name = "--csv", .value = "[PATH]", .help = "Print or write every sample", .may_be_bare = true};
 
-/// With a date, and with nothing that marks a file.
+/// A run's id begins with a date, and has no dot or slash as a file's name would.
 bool begins_as_id(std::string_view word) {
   constexpr std::size_t date_digits = 8;
   return word.size() >= date_digits && word.find_first_not_of("0123456789") >= date_digits &&
          word.find_first_of("./") == std::string_view::npos;
 }
 
-/// In `report --csv 20260314-0930`, the user surely means the run, and not a file of that name.
+/// In `report --csv 20260314-0930`, the user means the run, and not a file of that name.
 Arguments with_run_as_operand(Arguments arguments, const store::RecordingStore& catalog) {
   for (const Flag& flag : {markdown_flag, csv_flag}) {
     const std::string word = arguments.value(flag).value_or("-");
@@ -79,27 +79,6 @@ int report(const Arguments& given) {
   return verdict_status(arguments, recorded.verdict());
 }
 
-}  // namespace
-
-Command report_command() {
-  return {.name = "report",
-          .summary = "Report on a recorded run; by default the last",
-          .operands = Operands::optional,
-          .operand_usage = "[RUN]",
-          .flags = {flag::html, markdown_flag, csv_flag, flag::json, folded_flag, flag::language, flag::fail_on_leak,
-                    flag::config},
-          .examples =
-              "  oomcast report\n"
-              "  oomcast report 20260314-0930    # any part of an id that fits one run, or a file\n"
-              "  oomcast report --html report.html\n"
-              "  oomcast report --markdown > issue.md\n"
-              "  oomcast report --json - | jq '.resources[0].verdict'\n"
-              "  oomcast report --folded - | flamegraph.pl > growth.svg\n",
-          .run = report};
-}
-
-namespace {
-
 constexpr Flag fail_if_second_leaks{flag::fail_on_leak.name, "", "Exit 3 if the second run leaks"};
 
 std::pair<std::filesystem::path, std::filesystem::path> runs_to_compare(const std::vector<std::string>& names) {
@@ -126,6 +105,23 @@ int compare(const Arguments& arguments) {
 }
 
 }  // namespace
+
+Command report_command() {
+  return {.name = "report",
+          .summary = "Report on a recorded run; by default the last",
+          .operands = Operands::optional,
+          .operand_usage = "[RUN]",
+          .flags = {flag::html, markdown_flag, csv_flag, flag::json, folded_flag, flag::language, flag::fail_on_leak,
+                    flag::config},
+          .examples =
+              "  oomcast report\n"
+              "  oomcast report 20260314-0930    # any part of an id that fits one run, or a file\n"
+              "  oomcast report --html report.html\n"
+              "  oomcast report --markdown > issue.md\n"
+              "  oomcast report --json - | jq '.resources[0].verdict'\n"
+              "  oomcast report --folded - | flamegraph.pl > growth.svg\n",
+          .run = report};
+}
 
 Command compare_command() {
   return {.name = "compare",

@@ -32,29 +32,6 @@ int run(const Arguments& arguments) {
   return result.verdict ? verdict_status(arguments, *result.verdict) : exit_code::failed;
 }
 
-}  // namespace
-
-Command run_command() {
-  return {.name = "run",
-          .summary = "Start a job and watch its whole process tree",
-          .operands = Operands::command_line,
-          .operand_usage = "-- COMMAND...",
-          .flags = {flag::limit, flag::interval, flag::engine, flag::name, json_file, flag::html, flag::notify,
-                    flag::language, flag::on_critical, no_probe, no_hook, fleet_flag::listen, fleet_flag::remote_write,
-                    fleet_flag::prometheus, fleet_flag::node, flag::fail_on_leak, flag::config},
-          .examples =
-              "  oomcast run -- python train.py\n"
-              "  oomcast run --limit 64GiB -- torchrun --nproc-per-node 8 train.py\n"
-              "  oomcast run --on-critical signal:USR1 -- python train.py\n"
-              "  oomcast run --notify \"$WEBHOOK_URL\" -- python train.py\n"
-              "  oomcast run --html report.html --listen 8080 -- python train.py\n"
-              "  srun oomcast run -- python train.py\n"
-              "  oomcast run --fail-on-leak --json report.json -- python train.py --steps 500\n",
-          .run = run};
-}
-
-namespace {
-
 constexpr Flag hook_socket{"--hook-socket", "NAME", "Where the job's Python reports; oomcast.start() passes this"};
 
 int watch(const Arguments& arguments) {
@@ -72,14 +49,34 @@ int watch(const Arguments& arguments) {
 
 }  // namespace
 
+Command run_command() {
+  return {
+      .name = "run",
+      .summary = "Start a job and watch its whole process tree",
+      .operands = Operands::command_line,
+      .operand_usage = "-- COMMAND...",
+      .flags = {flag::limit, flag::interval, flag::engine, flag::name, json_file, flag::html, flag::notify,
+                flag::language, flag::on_critical, no_probe, no_hook, cluster_flag::listen, cluster_flag::remote_write,
+                cluster_flag::prometheus, cluster_flag::node, flag::fail_on_leak, flag::config},
+      .examples =
+          "  oomcast run -- python train.py\n"
+          "  oomcast run --limit 64GiB -- torchrun --nproc-per-node 8 train.py\n"
+          "  oomcast run --on-critical signal:USR1 -- python train.py\n"
+          "  oomcast run --notify \"$WEBHOOK_URL\" -- python train.py\n"
+          "  oomcast run --html report.html --listen 8080 -- python train.py\n"
+          "  srun oomcast run -- python train.py\n"
+          "  oomcast run --fail-on-leak --json report.json -- python train.py --steps 500\n",
+      .run = run};
+}
+
 Command watch_command() {
   return {.name = "watch",
           .summary = "Watch a job that is already running, until it ends or you press Ctrl-C",
           .operands = Operands::one,
           .operand_usage = "PID",
           .flags = {flag::limit, flag::interval, flag::engine, flag::name, flag::json, flag::html, flag::notify,
-                    flag::language, flag::on_critical, fleet_flag::listen, fleet_flag::remote_write,
-                    fleet_flag::prometheus, fleet_flag::node, flag::fail_on_leak, flag::config, hook_socket},
+                    flag::language, flag::on_critical, cluster_flag::listen, cluster_flag::remote_write,
+                    cluster_flag::prometheus, cluster_flag::node, flag::fail_on_leak, flag::config, hook_socket},
           .examples =
               "  oomcast watch 12345\n"
               "  oomcast watch --limit 32GiB \"$(pgrep -of train.py)\"\n",

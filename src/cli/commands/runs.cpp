@@ -1,5 +1,3 @@
-#include "cli/commands/runs.hpp"
-
 #include "base/error.hpp"
 #include "cli/flags.hpp"
 #include "cli/output.hpp"
@@ -10,7 +8,9 @@
 #include "store/recording_store.hpp"
 
 namespace oomcast::cli {
+namespace {
 
+/// A recording that cannot be read is left out, with a notice.
 std::vector<Report> recorded_runs(const std::vector<std::filesystem::path>& paths) {
   std::vector<Report> reports;
   for (const auto& path : paths) {
@@ -24,14 +24,23 @@ std::vector<Report> recorded_runs(const std::vector<std::filesystem::path>& path
   return reports;
 }
 
-namespace {
-
 int runs(const Arguments& arguments) {
   const OutputFile json(arguments, flag::json);
   const auto reports = recorded_runs(store::RecordingStore(home_folder()).list());
   if (reports.empty()) remark("there are no recordings yet; make one with: oomcast run -- python train.py");
   json.deliver(report::reports_json(reports),
                reports.empty() ? "" : report::runs_text(reports, Style::of(STDOUT_FILENO)));
+  return exit_code::done;
+}
+
+int status(const Arguments& arguments) {
+  const OutputFile json(arguments, flag::json);
+  auto reports = recorded_runs(store::RecordingStore(home_folder()).list_recent());
+  std::erase_if(reports, [](const Report& report) { return !report.run || report.run->state != RunState::running; });
+  if (reports.empty()) remark("no job is being watched now");
+  std::string text;
+  for (const Report& report : reports) text += report::status_line(report, Style::of(STDOUT_FILENO));
+  json.deliver(report::reports_json(reports), text);
   return exit_code::done;
 }
 
@@ -46,21 +55,6 @@ Command runs_command() {
               "  oomcast runs --json - | jq -r '.runs[] | select(.verdict == \"leak\") | .run.id'\n",
           .run = runs};
 }
-
-namespace {
-
-int status(const Arguments& arguments) {
-  const OutputFile json(arguments, flag::json);
-  auto reports = recorded_runs(store::RecordingStore(home_folder()).list_recent());
-  std::erase_if(reports, [](const Report& report) { return !report.run || report.run->state != RunState::running; });
-  if (reports.empty()) remark("no job is being watched now");
-  std::string text;
-  for (const Report& report : reports) text += report::status_line(report, Style::of(STDOUT_FILENO));
-  json.deliver(report::reports_json(reports), text);
-  return exit_code::done;
-}
-
-}  // namespace
 
 Command status_command() {
   return {.name = "status",

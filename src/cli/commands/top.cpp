@@ -58,7 +58,7 @@ top::Server server_named(const std::string& name, const run::Settings& settings)
   return server_at(is_bare_host ? *on_agents_port : read_address("top", name), settings);
 }
 
-/// Sets the locale, by which ncurses writes and measures characters.
+/// Sets the locale, which ncurses uses to write and measure characters.
 bool use_unicode(const Style& style) {
   if (!style.has_unicode()) return false;
   // SSH passes on a locale that this machine may not have.
@@ -74,7 +74,7 @@ int show_top(const Arguments& arguments) {
   top::Sources sources(
       is_local ? std::optional(settings.home) : std::nullopt,
       is_local ? server_at(settings.agent.listen, settings) : server_named(arguments.operands.front(), settings));
-  top::Snapshot first = sources.look([] { return false; });
+  top::Snapshot first = sources.poll([] { return false; });
   if (!is_local && first.jobs.empty() && !first.problem.empty()) throw std::runtime_error("top: " + first.problem);
 
   const auto style = Style::of(STDOUT_FILENO);

@@ -1,51 +1,223 @@
+// Every key of the config file is a row in one of the three tables here.
+
 #include "cli/config/config_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <toml++/toml.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
-#include "cli/config/config_channels.hpp"
-#include "cli/config/config_value.hpp"
-#include "cli/flags.hpp"
-#include "cli/values.hpp"
+#include "cli/config/values.hpp"
+#include "cli/parser.hpp"
 
 namespace oomcast::cli {
 namespace {
 
+namespace fs = std::filesystem;
 using run::Settings;
 
 constexpr std::size_t largest_config = 1U << 16U;
+constexpr std::size_t longest_secret = 4096;
+constexpr std::size_t longest_label = 60;
 
-using TopKey = Key<Settings>;
+/// The value of one key. Each function throws `UserError` if the value is not what it asks for. These errors never
+/// quote the value, since a secret may have been put under the wrong key.
+struct ConfigValue {
+  const toml::node* node;
+  std::string place;
+  fs::path folder;  ///< The config's folder, which relative paths start from.
 
-constexpr std::array top_keys{
-    TopKey{"interval", [](const Value& v, Settings& s) { s.interval = read_sampling_interval(v.place, v.text()); }},
-    TopKey{"limit", [](const Value& v, Settings& s) { s.limit = read_limit(v.place, v.text()); }},
-    TopKey{"engine", [](const Value& v, Settings& s) { s.forecast.engine = read_engine(v.place, v.text()); }},
-    TopKey{"loading_time",
-           [](const Value& v, Settings& s) { s.forecast.loading_time = read_duration(v.place, v.text(), 0s, 1h); }},
-    TopKey{"on_critical", [](const Value& v, Settings& s) { s.on_critical = read_action(v.place, v.text()); }},
-    TopKey{"learning", [](const Value& v, Settings& s) { s.learning = read_learning(v.place, v.text()); }},
-    TopKey{"language", [](const Value& v, Settings& s) { s.language = read_language(v.place, v.text()); }},
-    TopKey{"channel", [](const Value&, Settings&) {}},  // Read after all the others.
-    TopKey{"profiles.enabled", [](const Value& v, Settings& s) { s.use_profiles = v.boolean(); }},
-    TopKey{"hook.enabled", [](const Value& v, Settings& s) { s.use_hook = v.boolean(); }},
-    TopKey{"probe.enabled", [](const Value& v, Settings& s) { s.use_probe = v.boolean(); }},
-    TopKey{"gpu.enabled", [](const Value& v, Settings& s) { s.watch_gpus = v.boolean(); }},
-    TopKey{"gpu.interval",
-           [](const Value& v, Settings& s) { s.gpu_interval = read_duration(v.place, v.text(), 50ms, 10min); }},
-    TopKey{"gpu.timeout",
-           [](const Value& v, Settings& s) { s.gpu_timeout = read_duration(v.place, v.text(), 200ms, 10min); }},
-    TopKey{"recording.enabled", [](const Value& v, Settings& s) { s.record = v.boolean(); }},
-    TopKey{"recording.source", [](const Value& v, Settings& s) { s.keep_source = v.boolean(); }},
+  [[nodiscard]] UserError error(std::string_view problem) const {
+    return UserError(fmt::format("{}: {}", place, problem));
+  }
+
+  [[nodiscard]] std::string string() const {
+    if (const auto content = node->value<std::string>()) return *content;
+    throw error("wrong type of value; write a string in quotes");
+  }
+
+  /// Sizes and durations may be numbers as well as strings.
+  [[nodiscard]] std::string text() const {
+    const auto number = node->is_number() ? node->value<double>() : std::nullopt;
+    return number ? fmt::format("{}", *number) : string();
+  }
+
+  [[nodiscard]] bool boolean() const {
+    if (const auto truth = node->value_exact<bool>()) return *truth;
+    throw error("wrong type of value; write true or false, without quotes");
+  }
+
+  /// An array, or one string with commas.
+  [[nodiscard]] std::vector<std::string> strings() const {
+    const toml::array* const list = node->as_array();
+    if (list == nullptr) {
+      const std::string all = string();
+      const auto found = words(all, ", ");
+      return {found.begin(), found.end()};
+    }
+    std::vector<std::string> items;
+    for (const toml::node& item : *list) items.push_back(ConfigValue{&item, place}.string());
+    return items;
+  }
+
+  /// One of the enumerators, from the one numbered `first`.
+  template <typename Enum>
+  [[nodiscard]] Enum choice(std::size_t first = 0) const {
+    const auto named = from_name<Enum>(lowercase(string()));
+    if (named && static_cast<std::size_t>(*named) >= first) return *named;
+    throw error(fmt::format("use one of {}", fmt::join(std::span(names<Enum>).subspan(first), ", ")));
+  }
+
+  /// A short text that is safe to show.
+  [[nodiscard]] std::string label() const {
+    std::string content = string();
+    if (content.size() > longest_label || printable(content) != content || contains(content, "://"))
+      throw error(fmt::format("write a word or two, in at most {} bytes", longest_label));
+    return content;
+  }
+
+  [[nodiscard]] fs::path path() const {
+    const std::string content = string();
+    const auto home = environment_variable("HOME");
+    return home && content.starts_with("~/") ? fs::path(*home) / content.substr(2) : folder / content;
+  }
+
+  /// The content of the environment variable that the value names.
+  [[nodiscard]] std::string from_variable() const {
+    if (const auto content = environment_variable(string().c_str())) return *content;
+    throw error("that environment variable is empty or not set; export it where oomcast runs");
+  }
+
+  /// The content of the file that the value names.
+  [[nodiscard]] std::string from_file() const {
+    try {
+      return replaced(read_file(path(), longest_secret), "\xef\xbb\xbf", "");
+    } catch (const std::system_error& failure) {
+      throw error(fmt::format("cannot read that file: {}; check the path", failure.code().message()));
+    }
+  }
+
+  /// The absolute path of the readable file that the value names.
+  [[nodiscard]] std::string certificates() const {
+    std::error_code ignored;
+    const auto file = fs::absolute(path(), ignored);
+    if (!fs::is_regular_file(file, ignored) || ::access(file.c_str(), R_OK) != 0)
+      throw error("cannot read that file; name a file of PEM certificates");
+    return file;
+  }
+
+  /// Sets a secret, which three keys can give.
+  void set_once(std::string& field, std::string_view content) const {
+    if (!field.empty()) throw error("give only one of the key itself, its _env and its _file");
+    field = trim(content);
+    if (field.empty()) throw error("it is empty");
+    if (field.size() > longest_secret) throw error("it is over 4 KiB long");
+  }
+
+  void set_token(std::string& token, std::string_view content) const {
+    set_once(token, content);
+    if (printable(token) != token) throw error("a token is one line of text");
+  }
 };
 
-std::string read_text(const std::filesystem::path& path, const std::string& name) {
+template <typename Target>
+struct ConfigKey {
+  std::string_view name;
+  void (*apply)(const ConfigValue&, Target&);
+  bool fetches_token = false;  ///< The key is skipped unless the command needs the tokens.
+};
+
+constexpr auto general_keys = std::to_array<ConfigKey<Settings>>({
+    {"interval", [](const ConfigValue& v, Settings& s) { s.interval = read_sampling_interval(v.place, v.text()); }},
+    {"limit", [](const ConfigValue& v, Settings& s) { s.limit = read_limit(v.place, v.text()); }},
+    {"engine", [](const ConfigValue& v, Settings& s) { s.forecast.engine = read_engine(v.place, v.text()); }},
+    {"loading_time",
+     [](const ConfigValue& v, Settings& s) { s.forecast.loading_time = read_duration(v.place, v.text(), 0s, 1h); }},
+    {"on_critical", [](const ConfigValue& v, Settings& s) { s.on_critical = read_action(v.place, v.text()); }},
+    {"learning", [](const ConfigValue& v, Settings& s) { s.learning = read_learning(v.place, v.text()); }},
+    {"language", [](const ConfigValue& v, Settings& s) { s.language = read_language(v.place, v.text()); }},
+    {"channel", [](const ConfigValue&, Settings&) {}},  // Read after all the others.
+    {"profiles.enabled", [](const ConfigValue& v, Settings& s) { s.use_profiles = v.boolean(); }},
+    {"hook.enabled", [](const ConfigValue& v, Settings& s) { s.use_hook = v.boolean(); }},
+    {"probe.enabled", [](const ConfigValue& v, Settings& s) { s.use_probe = v.boolean(); }},
+    {"gpu.enabled", [](const ConfigValue& v, Settings& s) { s.watch_gpus = v.boolean(); }},
+    {"gpu.interval",
+     [](const ConfigValue& v, Settings& s) { s.gpu_interval = read_duration(v.place, v.text(), 50ms, 10min); }},
+    {"gpu.timeout",
+     [](const ConfigValue& v, Settings& s) { s.gpu_timeout = read_duration(v.place, v.text(), 200ms, 10min); }},
+    {"recording.enabled", [](const ConfigValue& v, Settings& s) { s.record = v.boolean(); }},
+    {"recording.source", [](const ConfigValue& v, Settings& s) { s.keep_source = v.boolean(); }},
+});
+
+Bytes read_disk(const ConfigValue& value) {
+  return parse_size(value.text()) == Bytes() ? Bytes() : read_limit(value.place, value.text());
+}
+
+constexpr auto cluster_sections = name_list("agent", "server", "prometheus");
+
+constexpr auto cluster_keys = std::to_array<ConfigKey<Settings>>({
+    {"agent.listen", [](const ConfigValue& v, Settings& s) { s.agent.listen = read_address(v.place, v.text()); }},
+    {"agent.interval",
+     [](const ConfigValue& v, Settings& s) { s.agent.interval = read_sampling_interval(v.place, v.text()); }},
+    {"agent.min_size", [](const ConfigValue& v, Settings& s) { s.agent.min_size = read_limit(v.place, v.text()); }},
+    {"agent.limit", [](const ConfigValue& v, Settings& s) { s.agent.limit = read_limit(v.place, v.text()); }},
+    {"agent.max_jobs",
+     [](const ConfigValue& v, Settings& s) { s.agent.max_jobs = read_count(v.place, v.text(), 1, 1'000'000); }},
+    {"agent.disk", [](const ConfigValue& v, Settings& s) { s.agent.disk = read_disk(v); }},
+    {"server.hosts", [](const ConfigValue& v, Settings& s) { s.cluster.gate.hosts = v.strings(); }},
+    {"server.token", [](const ConfigValue& v, Settings& s) { v.set_token(s.cluster.gate.token, v.string()); }},
+    {"server.token_env",
+     [](const ConfigValue& v, Settings& s) { v.set_token(s.cluster.gate.token, v.from_variable()); }, true},
+    {"server.token_file", [](const ConfigValue& v, Settings& s) { v.set_token(s.cluster.gate.token, v.from_file()); },
+     true},
+    {"prometheus.url",
+     [](const ConfigValue& v, Settings& s) { s.cluster.query_url = read_server_url(v.place, v.string()); }},
+    {"prometheus.remote_write",
+     [](const ConfigValue& v, Settings& s) { s.cluster.write_url = read_server_url(v.place, v.string()); }},
+    {"prometheus.token", [](const ConfigValue& v, Settings& s) { v.set_token(s.cluster.token, v.string()); }},
+    {"prometheus.token_env", [](const ConfigValue& v, Settings& s) { v.set_token(s.cluster.token, v.from_variable()); },
+     true},
+    {"prometheus.token_file", [](const ConfigValue& v, Settings& s) { v.set_token(s.cluster.token, v.from_file()); },
+     true},
+    {"prometheus.ca_file", [](const ConfigValue& v, Settings& s) { s.cluster.ca_file = v.certificates(); }},
+    {"prometheus.push_interval",
+     [](const ConfigValue& v,
+        Settings& s) { s.cluster.push_interval = read_duration(v.place, v.text(), 100ms, 4min); }},
+});
+
+constexpr auto channel_keys = std::to_array<ConfigKey<alerts::Channel>>({
+    {"type", [](const ConfigValue& v, alerts::Channel& c) { c.service = v.choice<alerts::Service>(); }},
+    {"url", [](const ConfigValue& v, alerts::Channel& c) { v.set_once(c.url, v.string()); }},
+    {"url_env", [](const ConfigValue& v, alerts::Channel& c) { v.set_once(c.url, v.from_variable()); }},
+    {"url_file", [](const ConfigValue& v, alerts::Channel& c) { v.set_once(c.url, v.from_file()); }},
+    {"secret", [](const ConfigValue& v, alerts::Channel& c) { v.set_once(c.secret, v.string()); }},
+    {"secret_env", [](const ConfigValue& v, alerts::Channel& c) { v.set_once(c.secret, v.from_variable()); }},
+    {"secret_file", [](const ConfigValue& v, alerts::Channel& c) { v.set_once(c.secret, v.from_file()); }},
+    {"min_level", [](const ConfigValue& v, alerts::Channel& c) { c.min_level = v.choice<Level>(1); }},
+    {"name", [](const ConfigValue& v, alerts::Channel& c) { c.name = v.label(); }},
+    {"language", [](const ConfigValue& v, alerts::Channel& c) { c.language = v.choice<Language>(); }},
+    {"keyword", [](const ConfigValue& v, alerts::Channel& c) { c.keyword = v.label(); }},
+    {"ca_file", [](const ConfigValue& v, alerts::Channel& c) { c.ca_file = v.certificates(); }},
+    {"timeout",
+     [](const ConfigValue& v, alerts::Channel& c) { c.timeout = read_duration(v.place, v.text(), 100ms, 5min); }},
+    {"settle_time",
+     [](const ConfigValue& v, alerts::Channel& c) { c.settle_time = read_duration(v.place, v.text(), 0s, 1h); }},
+    {"resend_interval",
+     [](const ConfigValue& v, alerts::Channel& c) { c.resend_interval = read_duration(v.place, v.text(), 1s, 1h); }},
+    {"to", [](const ConfigValue& v, alerts::Channel& c) { c.to = v.strings(); }},
+    {"from", [](const ConfigValue& v, alerts::Channel& c) { c.from = v.string(); }},
+    {"username", [](const ConfigValue& v, alerts::Channel& c) { c.username = v.string(); }},
+    {"starttls", [](const ConfigValue& v, alerts::Channel& c) { c.starttls = v.boolean(); }},
+});
+
+std::string read_text(const fs::path& path, const std::string& name) {
   std::string text;
   try {
     text = read_file(path, largest_config);
@@ -59,7 +231,7 @@ std::string read_text(const std::filesystem::path& path, const std::string& name
   return text;
 }
 
-/// The parser's own words may quote a piece of the line.
+/// The parser's own message may quote a piece of the line.
 bool may_hold_secret(std::string_view text, std::size_t line) {
   for (; line > 1 && text.find('\n') != std::string_view::npos; --line) text.remove_prefix(text.find('\n') + 1);
   text = text.substr(0, text.find('\n'));
@@ -73,107 +245,86 @@ toml::table parse_toml(const std::string& text, const std::string& file) {
     const std::size_t line = error.source().begin.line;
     if (may_hold_secret(text, line))
       throw UserError(fmt::format("{} line {}: not valid TOML; give each key once, its value in quotes", file, line));
-    throw UserError(fmt::format("{} line {}: {}; mend the TOML there (sizes and durations go in quotes)", file, line,
+    throw UserError(fmt::format("{} line {}: {}; fix the TOML there (sizes and durations go in quotes)", file, line,
                                 printable(error.description())));
   }
 }
 
 bool is_section(const std::string& name) {
-  return std::ranges::any_of(top_keys, [&](const TopKey& key) { return key.name.starts_with(name + "."); });
+  return std::ranges::any_of(general_keys, [&](const auto& key) { return key.name.starts_with(name + "."); });
 }
 
-}  // namespace
+class ConfigReader {
+ public:
+  ConfigReader(const fs::path& path, const ConfigNeeds& needs)
+      : path_(path), file_(printable(path.string())), needs_(needs) {}
 
-Settings read_config(const std::filesystem::path& path, const std::optional<Alerting>& alerting, bool needs_tokens) {
-  const std::string file = printable(path.string());
-  const toml::table table = parse_toml(read_text(path, file), file);
-  Settings settings;
-  for (const auto& [key, node] : table) {
-    const std::string name(key.str());
-    if (node.is_table() && std::ranges::count(fleet_sections, name) > 0) {
-      read_fleet_section(name, *node.as_table(), path, alerting || needs_tokens, settings);
-    } else if (const auto* section = is_section(name) ? node.as_table() : nullptr) {
-      for (const auto& [inner, value] : *section)
-        apply_key(top_keys, name + "." + std::string(inner.str()), value, file, settings);
-    } else {
-      apply_key(top_keys, name, node, file, settings);
+  [[nodiscard]] Settings read() const {
+    const toml::table table = parse_toml(read_text(path_, file_), file_);
+    Settings settings;
+    for (const auto& [key, node] : table) {
+      const std::string name(key.str());
+      if (node.is_table() && std::ranges::count(cluster_sections, name) > 0) {
+        apply_table(cluster_keys, name + ".", node, settings);
+      } else if (node.is_table() && is_section(name)) {
+        apply_table(general_keys, name + ".", node, settings);
+      } else {
+        apply(general_keys, name, node, settings);
+      }
     }
+    if (const toml::node* const channels = table.get("channel"); channels != nullptr && needs_.channels)
+      settings.channels = read_channels(*channels, needs_.language.value_or(settings.language));
+    return settings;
   }
-  if (const toml::node* const channels = table.get("channel"); channels != nullptr && alerting)
-    settings.channels = read_channels(*channels, path, alerting->language.value_or(settings.language));
-  return settings;
-}
 
-namespace {
-
-struct FleetDraft {
-  cluster::ClusterSettings* cluster;
-  cluster::AgentSettings* agent;
-  std::filesystem::path folder;
-  bool needs_secrets;
-};
-
-void set_token(std::string& token, const Value& value, const std::string& content) {
-  value.set_once(token, content);
-  if (printable(token) != token) throw value.error("a token is one line of text");
-}
-
-Bytes read_disk(const Value& value) {
-  return parse_size(value.text()) == Bytes() ? Bytes() : read_limit(value.place, value.text());
-}
-
-template <std::string& (*Token)(FleetDraft&)>
-struct TokenKeys {
-  static void given(const Value& v, FleetDraft& d) { set_token(Token(d), v, v.string()); }
-  static void in_variable(const Value& v, FleetDraft& d) {
-    if (d.needs_secrets) set_token(Token(d), v, v.from_variable());
+ private:
+  /// `config.toml line 7`
+  [[nodiscard]] std::string line_of(const toml::node& node) const {
+    return fmt::format("{} line {}", file_, node.source().begin.line);
   }
-  static void in_file(const Value& v, FleetDraft& d) {
-    if (d.needs_secrets) set_token(Token(d), v, v.from_file(d.folder));
+
+  template <typename Target, std::size_t Count>
+  void apply(const std::array<ConfigKey<Target>, Count>& keys, const std::string& name, const toml::node& node,
+             Target& target) const {
+    const auto* const key = std::ranges::find(keys, name, &ConfigKey<Target>::name);
+    if (key == keys.end()) {
+      std::array<std::string_view, Count> known;
+      std::ranges::transform(keys, known.begin(), &ConfigKey<Target>::name);
+      throw UserError(fmt::format("{}: unknown key {}{}; the keys are {}", line_of(node), excerpt(name),
+                                  suggestion(name, known), fmt::join(known, ", ")));
+    }
+    if (!key->fetches_token || needs_.tokens)
+      key->apply({&node, line_of(node) + ", " + name, path_.parent_path()}, target);
   }
-};
 
-std::string& server_token(FleetDraft& draft) { return draft.cluster->gate.token; }
-std::string& prometheus_token(FleetDraft& draft) { return draft.cluster->token; }
+  void apply_table(const auto& keys, const std::string& prefix, const toml::node& table, auto& target) const {
+    for (const auto& [key, node] : *table.as_table()) apply(keys, prefix + std::string(key.str()), node, target);
+  }
 
-using FleetKey = Key<FleetDraft>;
+  [[nodiscard]] std::vector<alerts::Channel> read_channels(const toml::node& tables, Language language) const {
+    if (!tables.is_array_of_tables())
+      throw UserError(fmt::format("{}: begin each channel with [[channel]], in two brackets", line_of(tables)));
+    std::vector<alerts::Channel> channels;
+    for (const toml::node& table : *tables.as_array()) {
+      alerts::Channel channel{.language = language};
+      apply_table(channel_keys, "", table, channel);
+      const std::string place = line_of(table) + ", channel";
+      if (channel.url.empty()) throw UserError(place + ": no url, url_env or url_file");
+      if (!table.as_table()->contains("type")) channel.service = alerts::guess_service(channel.url);
+      complete(channel, place);
+      if (!add_channel(channels, std::move(channel), place))
+        throw UserError(place + ": an earlier channel has the same destination; keep one of them");
+    }
+    return channels;
+  }
 
-constexpr std::array fleet_keys{
-    FleetKey{"agent.listen", [](const Value& v, FleetDraft& d) { d.agent->listen = read_address(v.place, v.text()); }},
-    FleetKey{"agent.interval",
-             [](const Value& v, FleetDraft& d) { d.agent->interval = read_sampling_interval(v.place, v.text()); }},
-    FleetKey{"agent.min_size",
-             [](const Value& v, FleetDraft& d) { d.agent->min_size = read_limit(v.place, v.text()); }},
-    FleetKey{"agent.limit", [](const Value& v, FleetDraft& d) { d.agent->limit = read_limit(v.place, v.text()); }},
-    FleetKey{"agent.max_jobs",
-             [](const Value& v, FleetDraft& d) { d.agent->max_jobs = read_count(v.place, v.text(), 1, 1'000'000); }},
-    FleetKey{"agent.disk", [](const Value& v, FleetDraft& d) { d.agent->disk = read_disk(v); }},
-    FleetKey{"server.hosts", [](const Value& v, FleetDraft& d) { d.cluster->gate.hosts = v.strings(); }},
-    FleetKey{"server.token", TokenKeys<server_token>::given},
-    FleetKey{"server.token_env", TokenKeys<server_token>::in_variable},
-    FleetKey{"server.token_file", TokenKeys<server_token>::in_file},
-    FleetKey{"prometheus.url",
-             [](const Value& v, FleetDraft& d) { d.cluster->query_url = read_server_url(v.place, v.string()); }},
-    FleetKey{"prometheus.remote_write",
-             [](const Value& v, FleetDraft& d) { d.cluster->write_url = read_server_url(v.place, v.string()); }},
-    FleetKey{"prometheus.token", TokenKeys<prometheus_token>::given},
-    FleetKey{"prometheus.token_env", TokenKeys<prometheus_token>::in_variable},
-    FleetKey{"prometheus.token_file", TokenKeys<prometheus_token>::in_file},
-    FleetKey{"prometheus.ca_file",
-             [](const Value& v, FleetDraft& d) { d.cluster->ca_file = v.certificates(d.folder); }},
-    FleetKey{"prometheus.push_interval",
-             [](const Value& v, FleetDraft& d) {
-               d.cluster->push_interval = read_duration(v.place, v.text(), 100ms, 4min);
-             }},
+  fs::path path_;
+  std::string file_;  ///< The path as messages show it.
+  ConfigNeeds needs_;
 };
 
 }  // namespace
 
-void read_fleet_section(const std::string& name, const toml::table& section, const std::filesystem::path& path,
-                        bool needs_secrets, run::Settings& settings) {
-  FleetDraft draft{&settings.cluster, &settings.agent, path.parent_path(), needs_secrets};
-  for (const auto& [key, node] : section)
-    apply_key(fleet_keys, name + "." + std::string(key.str()), node, printable(path.string()), draft);
-}
+Settings read_config(const fs::path& path, const ConfigNeeds& needs) { return ConfigReader(path, needs).read(); }
 
 }  // namespace oomcast::cli

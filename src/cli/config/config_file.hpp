@@ -3,26 +3,19 @@
 #include <filesystem>
 #include <optional>
 
-#include "cli/config/config_value.hpp"
 #include "run/settings.hpp"
 
 namespace oomcast::cli {
 
-/// Asks for the channels too. Only commands that send need them, and their secrets.
-struct Alerting {
-  std::optional<Language> language;  ///< In place of the file's own, for channels that name none.
+/// The parts of the config that a command needs. A secret in a variable or a file must be there only if it is needed.
+struct ConfigNeeds {
+  bool tokens = false;               ///< Those of oomcast's own server and of Prometheus.
+  bool channels = false;             ///< With their secrets.
+  std::optional<Language> language;  ///< Replaces the file's own, also in the channels that name none.
 };
 
-/// The defaults with the file's keys on top. Throws `UserError` for a file that cannot be read, is not TOML, or has an
-/// unknown key or a bad value. `needs_tokens` asks for the secrets of the server and of Prometheus without the
-/// channels.
-run::Settings read_config(const std::filesystem::path& path, const std::optional<Alerting>& alerting,
-                          bool needs_tokens = false);
-
-inline constexpr auto fleet_sections = name_list("agent", "server", "prometheus");
-
-/// Reads one of those. Without `needs_secrets`, the variables and files that hold tokens are left alone.
-void read_fleet_section(const std::string& name, const toml::table& section, const std::filesystem::path& path,
-                        bool needs_secrets, run::Settings& settings);
+/// The default settings, with the file's keys applied. Throws `UserError` if the file cannot be read, is not TOML, or
+/// has an unknown key or a bad value.
+run::Settings read_config(const std::filesystem::path& path, const ConfigNeeds& needs);
 
 }  // namespace oomcast::cli

@@ -1,31 +1,30 @@
-// One JSON object a line: `wandb-events.jsonl`, and home-made logs.
+// One JSON object on each line: `wandb-events.jsonl`, and home-made logs.
 
 #include <fmt/format.h>
 
 #include <map>
 
 #include "base/text.hpp"
-#include "logs/columns/habits.hpp"
-#include "logs/columns/records.hpp"
+#include "logs/columns/meaning.hpp"
+#include "logs/columns/plan.hpp"
 #include "logs/formats/formats.hpp"
 #include "logs/formats/json_events.hpp"
-#include "logs/stamp_clock.hpp"
-#include "logs/text_file.hpp"
 #include "logs/values/amounts.hpp"
+#include "logs/values/timestamps.hpp"
 
 namespace oomcast::logs {
 namespace {
 
-constexpr std::size_t bytes_surveyed = 1U << 16U;
+/// How much of the file is used to recognise it and to find its keys: some hundreds of lines.
+constexpr std::size_t json_head_size = 1U << 16U;
 
 bool is_json(std::string_view head) {
-  if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
-  head = trim(head.substr(0, bytes_surveyed));
+  head = trim(head.substr(0, json_head_size));
   return head.starts_with('{') || (head.starts_with('[') && trim(head.substr(1)).find_first_of("[{") == 0) ||
          (contains(head, "\n{\"") && contains(head, "\"_timestamp\""));
 }
 
-/// An object's scalars under flat keys, such as `gpu.used`.
+/// Reports the scalars of an object under flat keys, such as `gpu.used`.
 class FlatObject : public JsonEvents {
  public:
   using JsonEvents::JsonEvents;
@@ -65,24 +64,25 @@ class FlatObject : public JsonEvents {
   std::string key_;
 };
 
-/// Learns from the first lines which key is the time, and which tell GPUs or processes apart.
-class Survey final : public FlatObject {
+/// Learns from the first lines which key is the time, and which keys name the GPU or the process.
+class KeyRoles final : public FlatObject {
  public:
   std::string time_key;
   std::map<std::string, Role> subject_keys;
 
-  Survey(std::string_view head, Feed& feed) : FlatObject(feed.remarks()), time_key(feed.options().time) {
-    for (const std::string_view line : words(head.substr(head.starts_with("\xef\xbb\xbf") ? 3 : 0), "\r\n"))
-      parse(line);
+  KeyRoles(std::string_view head, SampleSink& sink) : FlatObject(sink.remarks()), time_key(sink.options().time) {
+    for (const std::string_view line : words(head, "\r\n")) parse(line);
     for (const auto& [key, texts] : values_) {
       const Meaning meaning = meaning_of(key);
       const std::vector<std::string_view> cells(texts.begin(), texts.end());
       const bool is_subject = meaning.role == Role::gpu || meaning.role == Role::subject;
-      if (is_subject && count_distinct(cells) > 1 && tells_apart(meaning, cells)) subject_keys[key] = meaning.role;
-      if (meaning.role != Role::time || !feed.options().time.empty()) continue;
+      if (is_subject) require_readable_subjects(key, cells, sink);
+      if (is_subject && count_distinct(cells) > 1 && identifies_subjects(meaning, cells))
+        subject_keys[key] = meaning.role;
+      if (meaning.role != Role::time || !sink.options().time.empty()) continue;
       const auto numbers = numbers_in(cells);
-      const bool is_date = read_stamp(cells.front()) || (!numbers.empty() && numbers.front() > 1e9);
-      if (meaning.is_exact || (time_key.empty() && (is_date || runs_one_way(cells)))) time_key = key;
+      const bool is_date = parse_timestamp(cells.front()) || (!numbers.empty() && numbers.front() > earliest_unix_time);
+      if (meaning.is_exact || (time_key.empty() && (is_date || is_mostly_monotonic(cells)))) time_key = key;
     }
   }
 
@@ -96,25 +96,29 @@ class Survey final : public FlatObject {
 
 class JsonLines final : public FlatObject {
  public:
-  JsonLines(const Survey& survey, Feed& feed)
-      : FlatObject(feed.remarks()), survey_(&survey), feed_(&feed), records_(feed), clock_(feed) {}
+  JsonLines(const KeyRoles& roles, SampleSink& sink)
+      : FlatObject(sink.remarks()),
+        roles_(&roles),
+        sink_(&sink),
+        records_(sink),
+        clock_(sink.options().date_order, sink.remarks()) {}
 
   void take(const Line& line) {
     line_ = line.number;
-    Remarks& remarks = feed_->remarks();
+    Remarks& remarks = sink_->remarks();
     const bool is_read = parse(line.text);
-    const bool is_counted = survey_->time_key.empty() && feed_->options().interval;
+    const bool is_counted = roles_->time_key.empty() && sink_->options().interval;
     if (!is_read && !line.is_cut) {
-      remarks.reject_row(line_, "this is not one JSON object a line; `jq -c '.[]'` makes that of an array");
+      remarks.reject_row(line_, "this line is not one whole JSON object; to convert an array, use `jq -c '.[]'`");
     } else if (!is_read || !records_.has_usage()) {
       if (!is_read || lacks_value_) remarks.skip_row(line_);
     } else if (time_ || is_counted) {
       if (!time_) {
         time_ =
-            static_cast<double>(rows_[{subject_.gpu, subject_.qualifier}]++) * feed_->options().interval.value_or(0s);
+            static_cast<double>(rows_[{subject_.gpu, subject_.qualifier}]++) * sink_->options().interval.value_or(0s);
       }
-      records_.feed(time_.value_or(0s), line_, subject_);
-    } else if (survey_->time_key.empty()) {
+      records_.end_record(time_.value_or(0s), line_, subject_);
+    } else if (roles_->time_key.empty()) {
       throw remarks.error(
           line_, "no key holds a time; give the time between lines, as in --interval 1s, or name the key with --time");
     } else {
@@ -137,13 +141,13 @@ class JsonLines final : public FlatObject {
     const auto unit = amount ? unit_named(amount->unit) : std::nullopt;
     const Meaning& meaning = amount && unit ? set_with_unit(key, *amount, *unit) : records_.set(key, number);
     lacks_value_ = lacks_value_ || (meaning.role == Role::usage && !number && !unit);
-    if (key == survey_->time_key)
+    if (key == roles_->time_key)
       time_ = number ? from_count(*number, meaning.time_unit.value_or(1s)) : clock_.read(text, line_);
-    if (const auto found = survey_->subject_keys.find(key); found != survey_->subject_keys.end()) {
-      const std::string value = shortened(printable(spelling_of(number, text)), 120);
+    if (const auto found = roles_->subject_keys.find(key); found != roles_->subject_keys.end()) {
+      const std::string value = as_label(spelling_of(number, text));
       const auto gpu = found->second == Role::gpu ? gpu_number_in(value) : std::nullopt;
       if (gpu) subject_.gpu = gpu;
-      if (!gpu) subject_.qualifier += (subject_.qualifier.empty() ? "" : ", ") + (number ? key + " " + value : value);
+      if (!gpu) add_qualifier(subject_.qualifier, number ? key + " " + value : value);
     }
   }
 
@@ -156,15 +160,15 @@ class JsonLines final : public FlatObject {
 
   void on_listed_value(const std::string& key) override {
     if (records_.set("a list of " + key, std::nullopt).role == Role::usage) {
-      feed_->remarks().note(
-          fmt::format("{} is within a list, and was left out; give each GPU or process a line", excerpt(key)));
+      sink_->remarks().note(
+          fmt::format("{} is within a list, and was left out; write one line for each GPU or process", excerpt(key)));
     }
   }
 
-  const Survey* survey_;
-  Feed* feed_;
-  Records records_;
-  StampClock clock_;
+  const KeyRoles* roles_;
+  SampleSink* sink_;
+  RecordReader records_;
+  TimestampReader clock_;
   std::optional<Seconds> time_;
   RowSubject subject_;
   bool lacks_value_ = false;
@@ -172,11 +176,11 @@ class JsonLines final : public FlatObject {
   std::map<std::pair<std::optional<int>, std::string>, std::int64_t> rows_;  ///< By subject, in a log without times.
 };
 
-void read_json_lines(Input input, Feed& feed) {
+void read_json_lines(Input input, SampleSink& sink) {
   if (trim(input.peek(1024)).starts_with('['))
-    throw feed.remarks().error("is a JSON array; for one object a line, pipe it in through `jq -c '.[]'`");
-  const Survey survey(input.peek(bytes_surveyed), feed);
-  JsonLines reader(survey, feed);
+    throw sink.remarks().error("is a JSON array; to get one object on each line, pipe it in through `jq -c '.[]'`");
+  const KeyRoles roles(input.peek(json_head_size), sink);
+  JsonLines reader(roles, sink);
   LineReader lines(std::move(input));
   while (const auto line = lines.next()) {
     if (!trim(line->text).empty()) reader.take(*line);

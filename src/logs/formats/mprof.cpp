@@ -6,12 +6,12 @@
 
 #include "base/text.hpp"
 #include "logs/formats/formats.hpp"
-#include "logs/text_file.hpp"
 
 namespace oomcast::logs {
 namespace {
 
 bool is_mprof(std::string_view head) {
+  // A few lines of something else, such as a title, may come first.
   for (int i = 0; i < 8; ++i) {
     std::string_view line = next_word(head, "\r\n");
     const std::string_view tag = next_word(line);
@@ -20,7 +20,7 @@ bool is_mprof(std::string_view head) {
   return false;
 }
 
-void read_mprof(Input input, Feed& feed) {
+void read_mprof(Input input, SampleSink& sink) {
   std::map<std::string, std::size_t, std::less<>> series;  // By the child's number; empty for the job.
   bool opens_run = false;
   LineReader lines(std::move(input));
@@ -35,16 +35,16 @@ void read_mprof(Input input, Feed& feed) {
     const auto seconds = to_number<double>(stamp);
     // mprof writes -1 for a process that it cannot read.
     if ((tag != "MEM" && tag != "CHLD") || !(mebibytes >= 0.0) || !seconds || (line->is_cut && !contains(stamp, "."))) {
-      feed.remarks().skip_row(line->number);
+      sink.remarks().skip_row(line->number);
       continue;
     }
     auto known = series.find(child);
     if (known == series.end()) {
       const Series job = qualified({}, child.empty() ? "" : fmt::format("child {}", child));
-      known = series.emplace(child, feed.declare(job)).first;
+      known = series.emplace(child, sink.declare(job)).first;
     }
-    feed.remarks().count_row();
-    feed.add({.series = known->second,
+    sink.remarks().count_row();
+    sink.add({.series = known->second,
               .stamp = Seconds(*seconds),
               .used = (mebibytes.value_or(0) * 1_MiB).count(),
               .line = line->number,

@@ -1,4 +1,4 @@
-// The answer to Prometheus's /api/v1/query_range, whole or just its `result`.
+// The response of Prometheus's /api/v1/query_range, whole or just its `result`.
 
 #include <fmt/format.h>
 
@@ -6,10 +6,9 @@
 #include <iterator>
 
 #include "base/text.hpp"
-#include "logs/columns/panel.hpp"
+#include "logs/columns/plan.hpp"
 #include "logs/formats/formats.hpp"
 #include "logs/formats/json_events.hpp"
-#include "logs/text_file.hpp"
 
 namespace oomcast::logs {
 namespace {
@@ -55,18 +54,18 @@ class Characters {
 
 class RangeResult final : public JsonEvents {
  public:
-  explicit RangeResult(Feed& feed) : JsonEvents(feed.remarks()), feed_(&feed) {}
+  explicit RangeResult(SampleSink& sink) : JsonEvents(sink.remarks()), sink_(&sink) {}
 
   void read(Input input) {
     const bool is_whole = nlohmann::json::sax_parse(Characters(input, token_size_), Characters(), this);
-    if (feed_->has_points()) {
-      if (!is_whole) feed_->remarks().note("the JSON is cut or damaged; what comes before that was read");
+    if (sink_->has_samples()) {
+      if (!is_whole) sink_->remarks().note("the JSON is cut or damaged; what comes before that was read");
       return;
     }
-    if (!complaint_.empty()) throw feed_->remarks().error(complaint_);
-    throw feed_->remarks().error(is_whole
-                                     ? "has no series of samples; ask /api/v1/query_range, with a query that matches"
-                                     : "is cut or damaged JSON; save the answer again");
+    if (!problem_.empty()) throw sink_->remarks().error(problem_);
+    throw sink_->remarks().error(is_whole
+                                     ? "has no series of samples; use /api/v1/query_range, with a query that matches"
+                                     : "is cut or damaged JSON; save the response again");
   }
 
  private:
@@ -88,12 +87,12 @@ class RangeResult final : public JsonEvents {
         time_ = number;
       }
       if (has_metric_) release();
-      if (waiting_.size() > Feed::most_sorted_points)
-        throw feed_->remarks().error("has too many values before their metric; keep the keys in Prometheus's order");
+      if (waiting_.size() > SampleSink::most_sorted_samples)
+        throw sink_->remarks().error("has too many values before their metric; keep the keys in Prometheus's order");
     } else if (is_under("metric", 1) && labels_.size() < most_labels) {
-      labels_[shortened(path().back(), 120)] = shortened(printable(text), 120);
+      labels_[shortened(path().back(), 120)] = as_label(text);
     } else if (path().size() == 1 && path().front() == "error") {
-      complaint_ = fmt::format("is Prometheus's error {}; mend the query", excerpt(text));
+      problem_ = fmt::format("is Prometheus's error {}; fix the query", excerpt(text));
     }
   }
 
@@ -112,15 +111,15 @@ class RangeResult final : public JsonEvents {
   }
 
   void begin_series() {
-    if (++series_count_ > 8 * Feed::most_series) throw feed_->too_many_series();
+    if (++series_count_ > 8 * SampleSink::most_series) throw sink_->too_many_series();
     const std::string name = labels_.contains("__name__") ? labels_["__name__"] : "value";
-    panel_.emplace(std::vector<Column>{{name, meaning_of(name)}}, feed_->options());
-    if (panel_->is_empty()) {
-      if (complaint_.empty()) complaint_ = panel_->complaint();
-      feed_->remarks().note(fmt::format("{} is not known as memory usage, and was left out", excerpt(name)));
+    plan_.emplace(std::vector<Column>{{name, meaning_of(name)}}, sink_->options());
+    if (plan_->is_empty()) {
+      if (problem_.empty()) problem_ = plan_->why_empty();
+      sink_->remarks().note(fmt::format("{} is not known as memory usage, and was left out", excerpt(name)));
     }
-    for (std::string& notice : panel_->notices()) feed_->remarks().note(std::move(notice));
-    dials_ = {subject()};
+    plan_->add_notices(sink_->remarks());
+    series_ = {subject()};
   }
 
   RowSubject subject() {
@@ -133,40 +132,40 @@ class RangeResult final : public JsonEvents {
         about.qualifier += (about.qualifier.empty() ? "" : "/") + label->second;
     }
     const int count = ++seen_[{about.gpu, about.qualifier}];
-    if (count > 1) about.qualifier += fmt::format("{}series {}", about.qualifier.empty() ? "" : ", ", count);
+    if (count > 1) add_qualifier(about.qualifier, fmt::format("series {}", count));
     return about;
   }
 
   void release() {
     for (const auto& [time, value] : waiting_) {
-      if (!panel_ || panel_->is_empty()) break;
-      const Unit unit = panel_->columns().front().meaning.unit.value_or(Unit());
-      values_.assign(1, value && !unit.is_percent() ? *value * unit.size.count() : value);
-      if (panel_->feed_row(values_, dials_, {.stamp = Seconds(time), .line = 1}, *feed_)) {
-        feed_->remarks().count_row();
+      if (!plan_ || plan_->is_empty()) break;
+      values_.assign(1, value);
+      plan_->convert_to_bytes(values_);
+      if (plan_->add_row(values_, series_, {.stamp = Seconds(time), .line = 1}, *sink_)) {
+        sink_->remarks().count_row();
       } else {
-        feed_->remarks().skip_row(1);
+        sink_->remarks().skip_row(1);
       }
     }
     waiting_.clear();
   }
 
-  Feed* feed_;
+  SampleSink* sink_;
   std::size_t token_size_ = 0;
   Labels labels_;
   bool has_metric_ = false;
   std::size_t series_depth_ = 0;
   std::size_t series_count_ = 0;
-  std::optional<Panel> panel_;
-  Panel::Dials dials_;
+  std::optional<ColumnPlan> plan_;
+  SubjectSeries series_;
   Values values_;
-  std::optional<double> time_;  ///< Of the pair that is being read.
-  std::vector<Pair> waiting_;
+  std::optional<double> time_;  ///< The time of the pair that is being read.
+  std::vector<Pair> waiting_;   ///< Values that came before their metric's labels.
   std::map<std::pair<std::optional<int>, std::string>, int> seen_;
-  std::string complaint_;
+  std::string problem_;
 };
 
-void read_prometheus_json(Input input, Feed& feed) { RangeResult(feed).read(std::move(input)); }
+void read_prometheus_json(Input input, SampleSink& sink) { RangeResult(sink).read(std::move(input)); }
 
 }  // namespace
 

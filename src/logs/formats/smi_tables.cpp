@@ -8,9 +8,8 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "logs/formats/formats.hpp"
-#include "logs/stamp_clock.hpp"
-#include "logs/table/cells.hpp"
-#include "logs/text_file.hpp"
+#include "logs/table/rows.hpp"
+#include "logs/values/timestamps.hpp"
 
 namespace oomcast::logs {
 namespace {
@@ -19,7 +18,7 @@ bool is_smi_tables(std::string_view head) {
   constexpr std::string_view mark = "Memory-Usage";
   const std::size_t first = head.find(mark);
   if (first == std::string_view::npos || !contains(head, "MiB /") || contains(head, "memory.used [")) return false;
-  // One table with much below it is only the title of another log.
+  // A single table with many lines below it is the title of a log in another format.
   constexpr std::ptrdiff_t most_lines_below = 8;
   return contains(head.substr(first + mark.size()), mark) ||
          std::ranges::count(head.substr(std::max(first, head.rfind('|') + 1)), '\n') <= most_lines_below;
@@ -27,7 +26,7 @@ bool is_smi_tables(std::string_view head) {
 
 class SmiTables {
  public:
-  explicit SmiTables(Feed& feed) : feed_(&feed), clock_(feed) {}
+  explicit SmiTables(SampleSink& sink) : sink_(&sink), clock_(sink.options().date_order, sink.remarks()) {}
 
   void take(const Line& line) {
     // A launcher may put its own prefix before each line.
@@ -63,12 +62,12 @@ class SmiTables {
   }
 
   void begin_table(std::int64_t line) {
-    const auto interval = feed_->options().interval;
+    const auto interval = sink_->options().interval;
     if (tables_++ == 0) {
       has_dates_ = next_time_.has_value();
-      if (has_dates_ && interval) feed_->remarks().note("--interval was not used: the file has times of its own");
+      if (has_dates_ && interval) sink_->remarks().note("--interval was not used: the file has times of its own");
       if (!has_dates_ && !interval) {
-        throw feed_->remarks().error(
+        throw sink_->remarks().error(
             line, "the table has no date above it; give the time between tables, as in --interval 1s");
       }
     }
@@ -88,44 +87,44 @@ class SmiTables {
       gpu_ = *number;
       model_ = trim(first.substr(0, first.find_last_of(' ')));
     } else if (number && part_ == Part::slices) {
-      add_point(*number, fmt::format("MIG {}", cells_[0].substr(cells_[0].find_last_of(' ') + 1)), {}, line);
+      add_sample(*number, fmt::format("MIG {}", cells_[0].substr(cells_[0].find_last_of(' ') + 1)), {}, line);
     } else if (const auto gpu = std::exchange(gpu_, std::nullopt)) {
       std::string_view busy = cells_.size() > 2 ? cells_[2] : "";
-      add_point(*gpu, "", {to_number<float>(next_word(busy, " %")), to_number<float>(next_word(first, " C"))}, line);
+      add_sample(*gpu, "", {to_number<float>(next_word(busy, " %")), to_number<float>(next_word(first, " C"))}, line);
     }
   }
 
-  void add_point(int gpu, const std::string& slice, GpuActivity activity, std::int64_t line) {
+  void add_sample(int gpu, const std::string& slice, GpuActivity activity, std::int64_t line) {
     std::string_view sizes = cells_[1];
     const auto used = parse_size(next_word(sizes, "/"));
     if (!used || !time_ || cells_.size() < 3) {
-      feed_->remarks().skip_row(line);
+      sink_->remarks().skip_row(line);
       return;
     }
     const auto [place, is_new] = series_.try_emplace({gpu, slice});
     if (is_new) {
-      place->second = feed_->declare(qualified(
-          {SeriesId::of({static_cast<unsigned>(gpu)}), {{"model", shortened(printable(model_), 120)}}}, slice));
+      place->second =
+          sink_->declare(qualified({SeriesId::of({static_cast<unsigned>(gpu)}), {{"model", as_label(model_)}}}, slice));
     }
-    feed_->remarks().count_row();
-    feed_->add({place->second, *time_, used->count(), parse_size(next_word(sizes, "/")), activity, line});
+    sink_->remarks().count_row();
+    sink_->add({place->second, *time_, used->count(), parse_size(next_word(sizes, "/")), activity, line});
   }
 
-  Feed* feed_;
-  StampClock clock_;
+  SampleSink* sink_;
+  TimestampReader clock_;
   Cells cells_;
   Part part_ = Part::other;
   std::int64_t tables_ = 0;
   bool has_dates_ = false;
   std::optional<Seconds> next_time_;
   std::optional<Seconds> time_;
-  std::optional<int> gpu_;  ///< Whose first row was the last line.
+  std::optional<int> gpu_;  ///< The GPU whose first row was the previous line.
   std::string model_;
   std::map<std::pair<int, std::string>, std::size_t> series_;
 };
 
-void read_smi_tables(Input input, Feed& feed) {
-  SmiTables tables(feed);
+void read_smi_tables(Input input, SampleSink& sink) {
+  SmiTables tables(sink);
   LineReader lines(std::move(input));
   while (const auto line = lines.next()) tables.take(*line);
 }

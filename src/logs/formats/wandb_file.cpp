@@ -6,17 +6,17 @@
 #include <bit>
 
 #include "base/text.hpp"
-#include "logs/columns/records.hpp"
+#include "logs/columns/plan.hpp"
 #include "logs/formats/formats.hpp"
-#include "logs/formats/protobuf.hpp"
 
 namespace oomcast::logs {
 namespace {
 
 constexpr std::size_t block_size = 32768;
-/// Of the file, and also of a chunk: CRC-32 of its type and data, the data's length in two bytes, and the type.
+/// The size of the file's header, and also of a chunk's: a CRC-32 of the type and data, a length of two bytes, and the
+/// type.
 constexpr std::size_t header_size = 7;
-/// Records of system figures are a few KiB. Larger ones hold tables or media.
+/// Records of system metrics are a few KiB. Larger ones hold tables or media.
 constexpr std::size_t largest_record = 1U << 20U;
 
 enum class Chunk : std::uint8_t { padding, whole, first, middle, last };
@@ -29,6 +29,47 @@ constexpr std::uint64_t stats_item = 3;
 constexpr std::uint64_t item_key = 1;
 constexpr std::uint64_t item_json = 16;
 }  // namespace field
+
+/// Walks the fields of a protobuf message. protozero does the same, but conda-forge, which builds the wheel, lacks it.
+class ProtobufFields {
+ public:
+  struct Field {
+    std::uint64_t number = 0;
+    std::uint64_t integer = 0;
+    std::string_view bytes;
+  };
+
+  explicit ProtobufFields(std::string_view message) : rest_(message) {}
+
+  /// Empty at the end, and at anything malformed.
+  std::optional<Field> next() {
+    const auto tag = take_varint();
+    if (!tag) return std::nullopt;
+    const std::uint64_t type = *tag & 7U;
+    std::optional<std::uint64_t> value;
+    if (type == 0 || type == 2) value = take_varint();
+    if (type == 1 || type == 5) value = type == 1 ? 8 : 4;
+    if (!value || (type != 0 && *value > rest_.size())) return std::nullopt;
+    if (type == 0) return Field{.number = *tag >> 3U, .integer = *value};
+    const std::string_view bytes = rest_.substr(0, *value);
+    rest_.remove_prefix(bytes.size());
+    return Field{.number = *tag >> 3U, .bytes = bytes};
+  }
+
+ private:
+  std::optional<std::uint64_t> take_varint() {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
+      const auto byte = static_cast<unsigned char>(rest_.front());
+      rest_.remove_prefix(1);
+      value |= std::uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) return value;
+    }
+    return std::nullopt;
+  }
+
+  std::string_view rest_;
+};
 
 bool is_wandb_file(std::string_view head) { return head.starts_with(":W&B\xe1\xbe"); }
 
@@ -48,7 +89,7 @@ ProtobufFields::Field field_of(std::string_view message, std::uint64_t number) {
 
 class WandbFile {
  public:
-  explicit WandbFile(Feed& feed) : feed_(&feed), records_(feed) {}
+  explicit WandbFile(SampleSink& sink) : sink_(&sink), records_(sink) {}
 
   void read(Input input) {
     for (std::size_t start = header_size; input.peek(block_size).size() > start; start = 0) {
@@ -56,13 +97,13 @@ class WandbFile {
       take_block(block.substr(start), block.size() < block_size);
       input.drop(block.size());
     }
-    if (is_cut_ || is_joining_) feed_->remarks().note("the file ends within a record, as it does when a run is killed");
+    if (is_cut_ || is_joining_) sink_->remarks().note("the file ends within a record, as it does when a run is killed");
     if (damaged_blocks_ > 0) {
-      feed_->remarks().note(fmt::format("skipped the rest of {} damaged block{} of 32 KiB", damaged_blocks_,
+      sink_->remarks().note(fmt::format("skipped the rest of {} damaged block{} of 32 KiB", damaged_blocks_,
                                         damaged_blocks_ == 1 ? "" : "s"));
     }
     if (stats_ == 0) {
-      throw feed_->remarks().error(
+      throw sink_->remarks().error(
           "has no system metrics; the run was shorter than their period, or they were turned off");
     }
     records_.finish();
@@ -101,7 +142,7 @@ class WandbFile {
     if (const std::string_view stats = field_of(record_, field::stats).bytes; !stats.empty()) take_stats(stats);
     if (const auto code = static_cast<std::int32_t>(field_of(field_of(record_, field::exit).bytes, 1).integer);
         code != 0)
-      feed_->remarks().note(fmt::format("the run exited with status {}", code));
+      sink_->remarks().note(fmt::format("the run exited with status {}", code));
   }
 
   void take_stats(std::string_view stats) {
@@ -115,25 +156,25 @@ class WandbFile {
     const std::string_view time = field_of(stats, field::stats_time).bytes;
     if (time.empty()) {
       records_.discard();
-      feed_->remarks().skip_row(stats_);
+      sink_->remarks().skip_row(stats_);
     } else {
-      records_.feed(Seconds(static_cast<double>(field_of(time, 1).integer) +
-                            1e-9 * static_cast<double>(field_of(time, 2).integer)),
-                    stats_);
+      records_.end_record(Seconds(static_cast<double>(field_of(time, 1).integer) +
+                                  1e-9 * static_cast<double>(field_of(time, 2).integer)),
+                          stats_);
     }
   }
 
-  Feed* feed_;
-  Records records_;
+  SampleSink* sink_;
+  RecordReader records_;
   std::string record_;
   std::string key_;
   bool is_joining_ = false;
   bool is_cut_ = false;
   std::int64_t damaged_blocks_ = 0;
-  std::int64_t stats_ = 0;  ///< Records of system figures, which stand in for lines in what the user is told.
+  std::int64_t stats_ = 0;  ///< Counts records of system metrics. Messages use this as the line number.
 };
 
-void read_wandb_file(Input input, Feed& feed) { WandbFile(feed).read(std::move(input)); }
+void read_wandb_file(Input input, SampleSink& sink) { WandbFile(sink).read(std::move(input)); }
 
 }  // namespace
 

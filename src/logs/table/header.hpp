@@ -1,11 +1,11 @@
-// Finding the header of a table among its title, comments and rows.
+// Finds the header of a table among its title, comments and rows.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "logs/columns/panel.hpp"
+#include "logs/columns/plan.hpp"
 #include "logs/table/rows.hpp"
 
 namespace oomcast::logs {
@@ -14,21 +14,32 @@ struct Header {
   char delimiter = ',';
   std::vector<Column> columns;
 
-  /// Splits a row. Returns false if it has not a cell for each column.
+  /// Splits a row. Returns false if the row does not have one cell for each column.
   bool split(std::string_view row, Cells& cells) const;
 };
 
-/// The header that the next line is, if it names memory and the rows after it bear it out. `delimiter` is that of the
-/// rows before it. Takes nothing off `rows`.
-std::optional<Header> header_ahead(Rows& rows, char delimiter);
+/// Reads the next line as a new header, if it names memory and the rows after it fit it. `delimiter` is the one that
+/// the earlier rows used. Drops no row.
+std::optional<Header> header_ahead(RowReader& rows, char delimiter);
 
 struct FirstHeader {
   Header header;
-  std::size_t lines = 0;  ///< Of the title and the header itself. None if the header is `columns`.
+  std::size_t lines = 0;  ///< The lines of the title and the header. 0 if the user gave the header.
 };
 
-/// Finds the header below any title, unless `columns` gives it. Takes nothing off `rows`. Throws `UserError` if there
-/// is none.
-FirstHeader first_header(Rows& rows, std::string_view columns, const Remarks& remarks);
+/// Finds the header below any title, unless `columns` gives it. Drops no row. Throws `UserError` if there
+/// is no header.
+FirstHeader first_header(RowReader& rows, std::string_view columns, const Remarks& remarks);
+
+/// The first rows under a header, which show what its columns hold.
+struct FirstRows {
+  std::vector<std::vector<std::string>> rows;
+  std::vector<bool> follows_break;  ///< By row: whether the line before it was not a row, such as a header.
+
+  FirstRows(const Header& header, RowReader& source);
+
+  /// The cells of a column that have a value.
+  [[nodiscard]] std::vector<std::string_view> cells_of(std::size_t column) const;
+};
 
 }  // namespace oomcast::logs

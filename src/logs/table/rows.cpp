@@ -1,13 +1,41 @@
 #include "logs/table/rows.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
 
 namespace oomcast::logs {
 namespace {
 
+using namespace std::string_view_literals;
+
+std::string_view bare_cell(std::string_view cell) {
+  constexpr std::string_view no_break_space = "\xc2\xa0";
+  cell = trim(cell);
+  if (cell.size() >= 2 && cell.front() == cell.back() && (cell.front() == '"' || cell.front() == '\''))
+    cell = trim(cell.substr(1, cell.size() - 2));
+  while (cell.starts_with(no_break_space)) cell.remove_prefix(no_break_space.size());
+  while (cell.ends_with(no_break_space)) cell.remove_suffix(no_break_space.size());
+  return cell;
+}
+
+/// The offset after the quoted part that opens `text`, or 0 if there is none. A quote elsewhere, as in `3.5"`, is an
+/// ordinary character.
+std::size_t end_of_quotes(std::string_view text) {
+  std::size_t at = 0;
+  while (at < text.size() && text[at] == ' ') ++at;
+  std::size_t end = 0;
+  while (at < text.size() && text[at] == '"') {
+    at = text.find('"', at + 1);
+    if (at == std::string_view::npos) return at;
+    end = ++at;
+  }
+  return end;
+}
+
 constexpr std::size_t most_bytes_ahead = 8U << 20U;
+/// A quote that stays open for more lines than this is a stray one.
 constexpr std::size_t most_lines_of_row = 16;
 
 bool has_open_quote(std::string_view text) {
@@ -16,14 +44,39 @@ bool has_open_quote(std::string_view text) {
 
 }  // namespace
 
-const Row* Rows::ahead(std::size_t count) {
+bool split_cells(std::string_view line, char delimiter, Cells& cells) {
+  cells.clear();
+  const bool is_lined_up = delimiter == any_blanks || delimiter == wide_blanks;
+  while (true) {
+    if (is_lined_up) line = trim(line);
+    const std::size_t unquoted = end_of_quotes(line);
+    std::size_t end = 0;
+    if (delimiter == any_blanks) {
+      end = line.find_first_of(" \t", unquoted);
+    } else {
+      end = delimiter == wide_blanks ? line.find("  ", unquoted) : line.find(delimiter, unquoted);
+    }
+    cells.push_back(bare_cell(line.substr(0, end)));
+    if (end == std::string_view::npos) return unquoted != std::string_view::npos;
+    line.remove_prefix(end + 1);
+  }
+}
+
+bool is_missing(std::string_view cell) {
+  static constexpr std::array spellings{""sv,   "-"sv,   "--"sv,   "?"sv,    "n/a"sv,       "#n/a"sv,
+                                        "na"sv, "nan"sv, "null"sv, "none"sv, "undefined"sv, "<na>"sv};
+  return (cell.starts_with('[') && std::ranges::none_of(cell, is_digit)) ||
+         std::ranges::find(spellings, lowercase(cell)) != spellings.end();
+}
+
+const Row* RowReader::ahead(std::size_t count) {
   while (ahead_.size() <= count) {
     if (bytes_ahead_ > most_bytes_ahead || !read_row()) return nullptr;
   }
   return &ahead_[count];
 }
 
-void Rows::drop(std::size_t count) {
+void RowReader::drop(std::size_t count) {
   for (; count > 0 && !ahead_.empty(); --count) {
     bytes_ahead_ -= ahead_.front().text.size();
     spare_ = std::move(ahead_.front().text);
@@ -31,7 +84,7 @@ void Rows::drop(std::size_t count) {
   }
 }
 
-bool Rows::read_row() {
+bool RowReader::read_row() {
   Row row{.text = std::move(spare_)};
   do {
     if (!put_back_.empty()) {
@@ -39,7 +92,7 @@ bool Rows::read_row() {
       put_back_.pop_front();
     } else if (const auto line = lines_.next()) {
       row = {std::move(row.text.assign(line->text)), line->number, line->is_cut};
-      // PowerShell's >> adds UTF-16 to any file, and a file that was rotated begins with a hole.
+      // PowerShell's >> adds UTF-16 to any file, and a file that was rotated begins with NULs.
       if (row.text.find('\0') != std::string::npos) std::erase(row.text, '\0');
     } else {
       return false;
@@ -53,14 +106,15 @@ bool Rows::read_row() {
 }
 
 /// A spreadsheet that expects semicolons takes each line of commas for one cell, and may save it in quotes.
-void Rows::unquote_whole(std::string& text) {
+void RowReader::unquote_whole(std::string& text) {
   if (!text.starts_with('"') || text.find('"', 1) != text.size() - 1 || text.find(',') == std::string::npos) return;
   are_quoted_whole_ = are_quoted_whole_ || std::ranges::any_of(text, is_letter);
   if (are_quoted_whole_ && text.size() > 3) text = text.substr(1, text.size() - 2);
 }
 
-/// A row that was cut, or has an inch mark, also has a quote too many. It stays one line if no other line closes it.
-void Rows::join_quoted(Row& row) {
+/// Joins the lines of a quoted cell. A row that was cut, or that has an inch mark, also has an odd number of quotes, so
+/// the row stays one line if no other line closes the quote.
+void RowReader::join_quoted(Row& row) {
   for (std::size_t i = 0; i < most_lines_of_row; ++i) {
     if (i == put_back_.size()) {
       const auto line = lines_.next();

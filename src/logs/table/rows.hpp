@@ -1,13 +1,27 @@
+// Splits a table into rows and cells.
 #pragma once
 
 #include <cstdint>
 #include <deque>
 #include <string>
+#include <string_view>
+#include <vector>
 
-#include "logs/table/cells.hpp"
 #include "logs/text_file.hpp"
 
 namespace oomcast::logs {
+
+using Cells = std::vector<std::string_view>;
+
+/// Delimiters for text that is lined up in columns.
+inline constexpr char any_blanks = ' ';
+inline constexpr char wide_blanks = '\v';  ///< Two or more spaces, so that a cell may have several words.
+
+/// Splits `line` into trimmed, unquoted cells. Returns false if it ends within a quoted cell.
+bool split_cells(std::string_view line, char delimiter, Cells& cells);
+
+/// Whether a cell says that there is no value: empty, `[N/A]`, `[Not Supported]`, `nan` and the like.
+bool is_missing(std::string_view cell);
 
 struct Row {
   std::string text;
@@ -15,12 +29,12 @@ struct Row {
   bool is_cut = false;
 };
 
-/// The lines of a table that are not blank, with a view of those to come. A quoted cell may span lines.
-class Rows {
+/// Reads the rows of a table, skipping blank ones, with lookahead. A quoted cell may span lines.
+class RowReader {
  public:
-  explicit Rows(Input input) : name_(input.name()), lines_(std::move(input)) {}
+  explicit RowReader(Input input) : name_(input.name()), lines_(std::move(input)) {}
 
-  /// The row that many after the next. Null past the end, or past what is worth holding in memory.
+  /// The next row for 0, the one after it for 1, and so on. Null past the end of the file or of the lookahead.
   const Row* ahead(std::size_t count);
 
   void drop(std::size_t count);

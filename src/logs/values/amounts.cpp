@@ -12,14 +12,14 @@ bool is_unit(std::string_view text) {
   return std::ranges::all_of(text, [](char c) { return is_letter(c) || c == '%'; });
 }
 
-/// Whether the only separator of `digits`, at `mark`, may as well group thousands.
-bool is_doubtful(std::string_view digits, std::size_t mark) {
+/// Whether the only separator of `digits`, at `mark`, could be either a decimal mark or a thousands separator.
+bool is_ambiguous(std::string_view digits, std::size_t mark) {
   const std::size_t first = digits.starts_with('-') ? 1 : 0;
   return digits.size() - mark == 4 && mark > first && mark - first <= 3 && digits[first] != '0' &&
          is_digit(digits[mark + 2]);
 }
 
-/// `whole` without the separators between its thousands, if they stand where they should.
+/// `whole` without the separators between its thousands, or empty if a separator is misplaced.
 std::optional<std::string> ungrouped(std::string_view whole) {
   const auto groups = words(whole, ".,' _");
   std::string digits;
@@ -35,8 +35,7 @@ std::optional<std::string> ungrouped(std::string_view whole) {
 
 std::optional<Amount> read_local_number(std::string_view written, char decimal_mark) {
   std::string text(written.substr(written.starts_with('+') ? 1 : 0));
-  for (const std::string_view space : {"\u00a0", "\u202f", "\u2009", "\u2019", "\xa0"})
-    text = replaced(text, space, " ");
+  for (const std::string_view space : {"\u00a0", "\u202f", "\u2009", "\u2019"}) text = replaced(text, space, " ");
   text = trim(text);
   Amount amount;
   std::size_t mark = text.find_last_of(".,");
@@ -44,8 +43,8 @@ std::optional<Amount> read_local_number(std::string_view written, char decimal_m
     const char last = text[mark];
     if (text.find(last) != mark) {
       amount.shown_mark = last == '.' ? ',' : '.';
-    } else if (text.find_first_of(".,' _") == mark && is_doubtful(text, mark)) {
-      amount.doubtful_mark = last;
+    } else if (text.find_first_of(".,' _") == mark && is_ambiguous(text, mark)) {
+      amount.ambiguous_mark = last;
     } else {
       amount.shown_mark = last;
     }
@@ -59,8 +58,8 @@ std::optional<Amount> read_local_number(std::string_view written, char decimal_m
   return amount;
 }
 
-/// Nearly every cell is some digits, perhaps with a point and a unit, and this reads those in a third of the time. Up
-/// to 15 digits and their power of ten are exact, so the quotient is rounded as it should be.
+/// Nearly every cell is some digits, perhaps with a point and a unit, and this reads those in a third of the time. A
+/// double holds 15 digits and their power of ten exactly, so the quotient is correctly rounded.
 std::optional<Amount> read_simple_amount(std::string_view cell) {
   constexpr std::size_t most_digits = 15;
   std::int64_t number = 0;
@@ -87,10 +86,10 @@ std::optional<Amount> read_amount(std::string_view cell, char decimal_mark) {
   if (digits.empty()) return std::nullopt;
 
   const std::size_t point = digits.find('.');
-  const bool is_in_doubt = point != std::string_view::npos && is_doubtful(digits, point);
-  if (const auto number = is_in_doubt && decimal_mark != '.' ? std::nullopt : to_number<double>(digits)) {
+  const bool is_point_ambiguous = point != std::string_view::npos && is_ambiguous(digits, point);
+  if (const auto number = is_point_ambiguous && decimal_mark != '.' ? std::nullopt : to_number<double>(digits)) {
     Amount amount{*number, unit};
-    if (point != std::string_view::npos) (is_in_doubt ? amount.doubtful_mark : amount.shown_mark) = '.';
+    if (point != std::string_view::npos) (is_point_ambiguous ? amount.ambiguous_mark : amount.shown_mark) = '.';
     return amount;
   }
   auto amount = read_local_number(digits, decimal_mark);

@@ -1,4 +1,5 @@
-// Values that flags and the config file share. `place` names the flag, or the file and line, for the `UserError`.
+// Parses the values of flags and of config keys. Each function throws `UserError` for a bad value, and `place` names
+// the flag, or the file and line, in that error.
 #pragma once
 
 #include <string>
@@ -17,9 +18,13 @@ Language read_language(std::string_view place, std::string_view text);
 std::string read_job_name(std::string_view place, std::string_view text);
 std::size_t read_count(std::string_view place, std::string_view text, std::size_t least, std::size_t most);
 Kind read_kind(std::string_view place, std::string_view text);
+http::Address read_address(std::string_view place, std::string_view text);
 
-/// Reads `signal:NAME` or `exec:PROGRAM`. A program that cannot be run is refused now, not hours later when it is
-/// needed. `place` names the flag, or the file and line, for the `UserError`.
+/// The error never quotes the URL, which may hold a password.
+std::string read_server_url(std::string_view place, std::string_view text);
+
+/// Reads `signal:NAME` or `exec:PROGRAM`. A program that cannot be run is refused at once, and not hours later when it
+/// is needed.
 run::RescueAction read_action(std::string_view place, std::string_view text);
 
 }  // namespace oomcast::cli

@@ -1,4 +1,4 @@
-#include "cli/values.hpp"
+#include "cli/config/values.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -13,6 +13,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "base/url.hpp"
 
 namespace oomcast::cli {
 
@@ -49,13 +50,13 @@ forecast::EngineChoice read_engine(std::string_view place, std::string_view text
 training::Learning read_learning(std::string_view place, std::string_view text) {
   const auto learning = from_name<training::Learning>(text);
   if (!learning)
-    throw UserError(fmt::format("{}: {} is no way of learning; use off, shadow or promote", place, excerpt(text)));
+    throw UserError(fmt::format("{}: {} is not a learning mode; use off, shadow or promote", place, excerpt(text)));
   return *learning;
 }
 
 Language read_language(std::string_view place, std::string_view text) {
   const auto language = from_name<Language>(lowercase(text));
-  if (!language) throw UserError(fmt::format("{}: {} is not a language here; use en or zh", place, excerpt(text)));
+  if (!language) throw UserError(fmt::format("{}: {} is not a supported language; use en or zh", place, excerpt(text)));
   return *language;
 }
 
@@ -85,7 +86,7 @@ struct NamedSignal {
   int number;
 };
 
-/// Those that programs save on. Runtimes and debuggers catch the others for purposes of their own.
+/// The signals on which programs save a checkpoint. Runtimes and debuggers catch the others for their own purposes.
 constexpr std::array rescue_signals{NamedSignal{"SIGUSR1", SIGUSR1}, NamedSignal{"SIGUSR2", SIGUSR2},
                                     NamedSignal{"SIGTERM", SIGTERM}, NamedSignal{"SIGINT", SIGINT},
                                     NamedSignal{"SIGHUP", SIGHUP},   NamedSignal{"SIGQUIT", SIGQUIT},
@@ -116,6 +117,24 @@ run::RescueAction read_program(std::string_view place, std::string_view text) {
 }
 
 }  // namespace
+
+http::Address read_address(std::string_view place, std::string_view text) {
+  const auto address = http::Address::parse(text);
+  if (!address) {
+    throw UserError(fmt::format("{}: {} is not an address; write for example 9763, 0.0.0.0:9763 or [::]:9763", place,
+                                excerpt(text)));
+  }
+  return *address;
+}
+
+std::string read_server_url(std::string_view place, std::string_view text) {
+  const auto url = Url::parse(text);
+  if (!url || (url->scheme != "http" && url->scheme != "https")) {
+    throw UserError(
+        fmt::format("{}: that is not an http or https URL; write for example http://localhost:9090", place));
+  }
+  return url->text();
+}
 
 run::RescueAction read_action(std::string_view place, std::string_view text) {
   const std::string_view argument = text.substr(text.find(':') + 1);
