@@ -64,12 +64,17 @@ bool is_ascii(std::string_view text) {
   return (bits & 0x8080'8080'8080'8080U) == 0;
 }
 
+/// The number of characters in UTF-8 `text`, not counting NUL.
+std::ptrdiff_t count_characters(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char c) { return c != 0 && (c & 0xc0U) != 0x80; });
+}
+
 /// Terminals use some control characters, and a log that was rotated or lost a write has runs of NUL. Any other control
 /// character is rare in text: more than one in twenty means binary data.
 bool has_many_control_characters(std::string_view head) {
   const auto count =
       std::ranges::count_if(head, [](char c) { return c > 0 && c < ' ' && (c < '\a' || c > '\r') && c != '\x1b'; });
-  return count > 4 && count * 20 > std::ssize(head) - std::ranges::count(head, '\0');
+  return count > 4 && count * 20 > count_characters(head);
 }
 
 /// UTF-16 and UTF-32 pass for valid UTF-8 with a NUL beside most characters. A file whose first line is plain ASCII is
@@ -78,7 +83,7 @@ bool has_nul_between_characters(std::string_view head) {
   const std::string_view first_line = head.substr(0, std::min(head.find('\n'), head.size()) + 2);
   if (is_ascii(first_line) && !contains(first_line, "\0"sv)) return false;
   const auto pieces = std::ssize(words(head, "\0"sv));
-  return pieces > 4 && pieces * 2 > std::ssize(head) - std::ranges::count(head, '\0');
+  return pieces > 4 && pieces * 2 > count_characters(head);
 }
 
 }  // namespace

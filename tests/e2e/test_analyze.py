@@ -57,7 +57,7 @@ def test_an_nvidia_smi_log_with_one_leaking_gpu(oomcast):
 def test_a_cut_gzip_of_two_members_is_read_from_a_pipe(oomcast, leak):
     text = leak.read_bytes()
     reader, writer = os.pipe()
-    with open(reader, "rb"):
+    with os.fdopen(reader, "rb"):
         os.write(writer, gzip.compress(text[:999]) + gzip.compress(text[999:])[:-4])
         os.close(writer)
         report = oomcast.json("analyze", f"/proc/{os.getpid()}/fd/{reader}")

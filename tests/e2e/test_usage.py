@@ -77,7 +77,9 @@ def test_help_is_for_the_last_command_named(oomcast):
         assert "Usage: oomcast model train [OPTIONS] [LOG" in oomcast(*arguments.split()).stdout
 
 
-@pytest.mark.parametrize("arguments", ["--notfy={} run", "run --notfy={} true", "runs {}", "{}", "run --no-hook={} true"])
+@pytest.mark.parametrize(
+    "arguments", ["--notfy={} run", "run --notfy={} true", "runs {}", "{}", "run --no-hook={} true"]
+)
 def test_an_error_does_not_quote_a_secret(oomcast, arguments):
     done = oomcast(*arguments.format("https://chat.invalid/hooks/T0PSECRET").split())
     assert (done.returncode, "T0PSECRET" in done.stderr) == (2, False)

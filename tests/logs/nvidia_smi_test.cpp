@@ -32,6 +32,11 @@ TEST(SmiQuery, GivesUtilisationAndTemperatureWhereTheyAreKnown) {
   EXPECT_THAT(seen, ElementsAre(87, -1, -1, 64));
 }
 
+TEST(SmiQuery, SkipsARowWhoseIndexIsMissingOrDamaged) {
+  EXPECT_THAT(read_all("t_s, index, memory.used\n0, 0, 5\n0, 1, 90\n1, 0, 5\n1, [N/A], 90\n2, #REF!, 90\n"),
+              ElementsAre("gpu0 0 5", "gpu1 0 90", "gpu0 1 5", HasSubstr("skipped 2 rows")));
+}
+
 TEST(SmiQuery, PrefersWhatIsFreeToTheTotal) {
   EXPECT_THAT(
       read_all(

@@ -78,6 +78,17 @@ TEST(JsonLines, SeparateGpusAndCountWhatHasNoValue) {
               ElementsAre("job 0 1", HasSubstr("skipped 1 row")));
 }
 
+TEST(JsonLines, SkipARecordWhoseGpuIsNull) {
+  EXPECT_THAT(read_all(R"({"t": 0, "gpu_id": 0, "vram_mib": 5}
+{"t": 1, "gpu_id": null, "vram_mib": 90}
+)"),
+              ElementsAre("gpu0 0 5", HasSubstr("skipped 1 row")));
+}
+
+TEST(JsonLines, MayFollowAComment) {
+  EXPECT_THAT(ReadLog("// exported today\n{\"t\": 0, \"rss_mib\": 1}\n").readings, ElementsAre("job 0 1"));
+}
+
 TEST(JsonLines, TakeAValuesOwnUnit) {
   EXPECT_THAT(read_all("{\"t\": 0, \"rss_mib\": 1}\n{\"t\": 1, \"rss_mib\": \"2 GiB\"}\n"),
               ElementsAre("job 0 1", "job 1 2048"));

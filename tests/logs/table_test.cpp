@@ -148,6 +148,15 @@ TEST(Table, KeepsTheUnitsThatItsHeaderStates) {
   EXPECT_THAT(ReadLog("t_s,memory.used\n0,2\n", {.unit = logs::Unit{1_GiB}}).readings, ElementsAre("gpu0 0 2048"));
 }
 
+TEST(Table, ReadsAUnitThatEndsInASeparateLetter) {
+  for (const std::string name : {"RSS (Mi B)", "rss_m", "rss_mib_b"})
+    EXPECT_THAT(ReadLog("t_s," + name + "\n0,2\n").readings, ElementsAre("job 0 2")) << name;
+}
+
+TEST(Table, ReadsFullWidthDigits) {
+  EXPECT_THAT(read_all("t_s,pid,rss_mib\n0,７,１９\n1,7,20\n"), ElementsAre("job 0 19", "job 1 20"));
+}
+
 TEST(Table, TakesTheHostsLimitFromWhatIsAvailableAndNotFromWhatIsFree) {
   EXPECT_THAT(read_all("t_s,ram_used_mib,ram_free_mib,ram_available_mib,ram_total_mib\n0,10,1,80,100\n"),
               ElementsAre("job 0 10/90"));

@@ -49,8 +49,8 @@ TEST(Encodings, AreAskedForAndNeverGuessed) {
 }
 
 TEST(Encodings, AllowAStrayByteWhereItDoesNotMatter) {
-  for (const char* const log :
-       {"t_s,rss_mib,temp \xb0,note\n0,5,61,caf\xe9 au lait\n", "{\"t\": 0, \"rss_mib\": 5, \"note\": \"caf\xe9\"}\n"})
+  for (const char* const log : {"t_s,rss_mib,temp \xb0,r\xe9sultat,note\n0,5,61,7,caf\xe9 au lait\n",
+                                "{\"t\": 0, \"rss_mib\": 5, \"note\": \"caf\xe9\"}\n"})
     EXPECT_THAT(read_all(log), ElementsAre("job 0 5", HasSubstr("line 1 is not valid UTF-8"))) << log;
 }
 
@@ -99,6 +99,7 @@ TEST(BinaryFiles, AreNamedForWhatTheyAre) {
   EXPECT_THAT(refusal_of_log("PK\x03\x04 and so on"), HasSubstr("save it as CSV"));
   EXPECT_THAT(refusal_of_log("\x28\xb5\x2f\xfd and so on"), HasSubstr("zstdcat"));
   EXPECT_THAT(refusal_of_log(repeated("\x01\x02 ab", 50)), HasSubstr("is not text"));
+  EXPECT_THAT(refusal_of_log(repeated("\x01 text \xff\xff\xff\xff\xff", 50)), HasSubstr("is not text"));
 }
 
 }  // namespace

@@ -296,8 +296,14 @@ Role role_of(const NameWords& words, const Meaning& meaning) {
 Meaning guessed_meaning(std::string_view name, std::string_view in_brackets) {
   const NameWords words(name, vocabulary());
   Meaning meaning{.time_unit = time_unit_in(words), .gpu = words.number_after("gpu cuda device")};
-  for (const std::string& word : words.all()) {
-    if (word.size() > 1 || (&word == &words.all().back() && words.all().size() > 1)) meaning.set_unit(word);
+  const std::vector<std::string>& all = words.all();
+  for (const std::string& word : all) {
+    if (word.size() > 1) meaning.set_unit(word);
+  }
+  if (all.size() > 1 && all.back().size() == 1) {
+    // A last letter may be the end of a unit that was split, as in `Mi B`, or a unit of its own, as in `rss_m`.
+    meaning.set_unit(all[all.size() - 2] + all.back());
+    if (!meaning.unit) meaning.set_unit(all.back());
   }
   meaning.set_unit(in_brackets);
   if (words.any_of(list::host)) meaning.kind = Kind::host;
@@ -345,7 +351,7 @@ Meaning meaning_of(std::string_view name) {
   // Grafana's legend may be a whole series, `METRIC{LABELS}`.
   const auto [bare, in_brackets] = name_and_brackets(metric.substr(0, metric.find('{')));
   auto meaning = known_meaning(lowercase(bare));
-  if (meaning) meaning->set_unit(in_brackets);
+  if (meaning) meaning->set_unit(replaced(in_brackets, " ", ""));
   if (!meaning) meaning = guessed_meaning(metric.substr(0, metric.find('{')), in_brackets);
   if (dash != std::string_view::npos) meaning->group = name.substr(0, dash);
   return *meaning;

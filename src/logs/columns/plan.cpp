@@ -47,9 +47,10 @@ bool is_used_bytes(const Column& column) {
 
 void require_readable_name(const Column& column, SampleSink& sink) {
   const Role role = column.meaning.role;
-  if (!sink.is_garbled(column.name) || role == Role::unrelated || role == Role::utilization ||
-      role == Role::temperature)
-    return;
+  if (role == Role::unrelated || role == Role::utilization || role == Role::temperature) return;
+  // A single lost byte is an accent or a stray byte, and cannot have been a word.
+  const auto beyond_ascii = std::ranges::count_if(column.name, [](unsigned char c) { return c >= 0x80; });
+  if (!sink.is_garbled(column.name) || beyond_ascii == std::ssize(replacement_character)) return;
   throw sink.remarks().error(fmt::format("has a name that cannot be read, {}", excerpt(column.name)));
 }
 
@@ -292,6 +293,8 @@ bool ColumnPlan::add_row(const Values& values, SubjectSeries& subject, RawSample
   for (std::size_t i = 0; i < usage_columns_.size(); ++i) {
     const UsageColumn& usage = usage_columns_[i];
     SeriesState& state = subject.series[i];
+    const Meaning& meaning = columns_[usage.used].meaning;
+    if (subject.subject.is_gpu_unknown && meaning.kind == Kind::gpu && !meaning.gpu) continue;
     if (!read_usage(usage, values, state, pattern)) continue;
     pattern.activity = {activity_in(usage.utilization), activity_in(usage.temperature)};
     if (!state.number) state.number = sink.declare(series_of(usage, subject.subject));
@@ -351,7 +354,7 @@ bool RecordReader::has_usage() {
   });
 }
 
-bool RecordReader::end_record(Seconds stamp, std::int64_t line, const RowSubject& subject) {
+void RecordReader::end_record(Seconds stamp, std::int64_t line, const RowSubject& subject) {
   const ColumnPlan& current = plan();
   current.convert_to_bytes(values_);
   const auto [place, is_new] = subjects_.try_emplace({subject.gpu, subject.qualifier});
@@ -359,10 +362,11 @@ bool RecordReader::end_record(Seconds stamp, std::int64_t line, const RowSubject
   if (is_new) place->second.subject = subject;
   if (is_new && subject.gpu && !current.has_gpu())
     place->second.subject.qualifier += fmt::format("gpu {}", *subject.gpu);
+  place->second.subject.is_gpu_unknown = subject.is_gpu_unknown;
   const bool has_sample = current.add_row(values_, place->second, {.stamp = stamp, .line = line}, *sink_);
   if (has_sample) sink_->remarks().count_row();
+  if (!has_sample && subject.is_gpu_unknown) sink_->remarks().skip_row(line);
   discard();
-  return has_sample;
 }
 
 void RecordReader::discard() { std::ranges::fill(values_, std::nullopt); }

@@ -27,6 +27,7 @@ struct RowSubject {
   std::string qualifier;
   Labels labels;
   std::optional<Series> named;  ///< The series of `used_bytes`, in oomcast's own export.
+  bool is_gpu_unknown = false;  ///< Other rows name their GPU, but this row's name for it is missing or damaged.
 };
 
 struct SeriesState {
@@ -119,8 +120,8 @@ class RecordReader {
   /// Adds a value to the record that is being read. Returns what the key means.
   const Meaning& set(const std::string& key, std::optional<double> number);
 
-  /// Ends the record, and returns whether it had a sample.
-  bool end_record(Seconds stamp, std::int64_t line, const RowSubject& subject = {});
+  /// Ends the record, and adds its samples to the sink.
+  void end_record(Seconds stamp, std::int64_t line, const RowSubject& subject = {});
   void discard();
 
   /// Whether the record has a value that is memory usage.

@@ -20,6 +20,11 @@ constexpr std::size_t json_head_size = 1U << 16U;
 
 bool is_json(std::string_view head) {
   head = trim(head.substr(0, json_head_size));
+  // A comment, or the fence of a Markdown code block, may come first.
+  while (head.starts_with("//") || head.starts_with("```")) {
+    next_word(head, "\r\n");
+    head = trim(head);
+  }
   return head.starts_with('{') || (head.starts_with('[') && trim(head.substr(1)).find_first_of("[{") == 0) ||
          (contains(head, "\n{\"") && contains(head, "\"_timestamp\""));
 }
@@ -147,6 +152,7 @@ class JsonLines final : public FlatObject {
       const std::string value = as_label(spelling_of(number, text));
       const auto gpu = found->second == Role::gpu ? gpu_number_in(value) : std::nullopt;
       if (gpu) subject_.gpu = gpu;
+      if (found->second == Role::gpu && value.empty()) subject_.is_gpu_unknown = true;
       if (!gpu) add_qualifier(subject_.qualifier, number ? key + " " + value : value);
     }
   }

@@ -38,6 +38,15 @@ constexpr std::size_t most_bytes_ahead = 8U << 20U;
 /// A quote that stays open for more lines than this is a stray one.
 constexpr std::size_t most_lines_of_row = 16;
 
+/// Chinese and Japanese keyboards can type the digits U+FF10 to U+FF19.
+void narrow_digits(std::string& text) {
+  constexpr std::string_view lead = "\xef\xbc";
+  for (std::size_t at = text.find(lead); at != std::string::npos; at = text.find(lead, at + 1)) {
+    const auto last = static_cast<unsigned char>(text[at + lead.size()]);
+    if (last >= 0x90 && last <= 0x99) text.replace(at, lead.size() + 1, 1, static_cast<char>('0' + (last - 0x90)));
+  }
+}
+
 bool has_open_quote(std::string_view text) {
   return text.find('"') != std::string_view::npos && std::ranges::count(text, '"') % 2 == 1;
 }
@@ -100,6 +109,7 @@ bool RowReader::read_row() {
   } while (row.text.find_first_not_of(" \t,;|\"\x1a") == std::string::npos);
   if (has_open_quote(row.text)) join_quoted(row);
   unquote_whole(row.text);
+  narrow_digits(row.text);
   bytes_ahead_ += row.text.size();
   ahead_.push_back(std::move(row));
   return true;

@@ -106,7 +106,10 @@ void SubjectFinder::consider(std::size_t index, Column column, const FirstRows& 
   if (cells.empty() || !identifies_subjects(meaning, cells)) return;
   require_readable_subjects(column.name, cells, *sink_);
   if (meaning.role == Role::gpu && has_gpu) {
-    if (!gpu_column_ || gpu_number_in(cells.front())) gpu_column_ = index;
+    const auto numbered = std::ranges::count_if(cells, [](auto cell) { return gpu_number_in(cell).has_value(); });
+    const bool has_numbers = 2 * numbered > std::ssize(cells);
+    if (!gpu_column_ || has_numbers) gpu_column_ = index;
+    are_gpus_numbered_ = are_gpus_numbered_ || has_numbers;
   } else {
     const bool needs_mention = count_distinct(cells) > 1 || (meaning.is_exact && has_gpu);
     keys_.push_back({index, lowercase(column.name), needs_mention ? "" : std::string(cells.front())});
@@ -166,15 +169,20 @@ SubjectFinder::Subject& SubjectFinder::of(const Cells& cells, std::optional<Seco
   return subjects_.emplace(key_, describe(cells, index)).first->second;
 }
 
+/// For a GPU whose cell holds no number.
+void SubjectFinder::name_gpu(RowSubject& subject, const std::string& id) {
+  subject.is_gpu_unknown = are_gpus_numbered_ || is_missing(id);
+  if (subject.is_gpu_unknown) return;
+  subject.labels["id"] = id;
+  subject.gpu = gpu_numbers_.try_emplace(id, static_cast<int>(gpu_numbers_.size())).first->second;
+}
+
 SubjectFinder::Subject SubjectFinder::describe(const Cells& cells, std::size_t index) {
   const auto text_in = [&](std::size_t column) { return as_label(cells[column]); };
   Subject subject;
   RowSubject& about = subject.series.subject;
   about.gpu = gpu_column_ ? gpu_number_in(cells[*gpu_column_]) : static_cast<int>(index);
-  if (gpu_column_ && !about.gpu) {
-    about.labels["id"] = text_in(*gpu_column_);
-    about.gpu = gpu_numbers_.try_emplace(about.labels["id"], static_cast<int>(gpu_numbers_.size())).first->second;
-  }
+  if (gpu_column_ && !about.gpu) name_gpu(about, text_in(*gpu_column_));
   if (model_column_ && !cells[*model_column_].empty()) about.labels["model"] = text_in(*model_column_);
   const auto is_usual = [&](const KeyColumn& key) {
     return key.column == names_column_ || cells[key.column] == key.usual;

@@ -73,11 +73,13 @@ class SubjectFinder {
   void consider(std::size_t index, Column column, const FirstRows& first_rows, bool has_gpu);
   void find_own_names(const ColumnPlan& plan, const FirstRows& first_rows);
   void find_groups(const FirstRows& first_rows, const std::vector<Seconds>& times, bool has_gpu);
+  void name_gpu(RowSubject& subject, const std::string& id);
   Subject describe(const Cells& cells, std::size_t index);
 
   SampleSink* sink_;
   std::optional<std::size_t> names_column_;  ///< In oomcast's own export, the column that names each row's series.
   std::optional<std::size_t> gpu_column_;
+  bool are_gpus_numbered_ = false;  ///< Most cells of `gpu_column_` hold a number, and not a UUID or the like.
   std::optional<std::size_t> model_column_;
   std::vector<KeyColumn> keys_;
   RowGroups groups_;
