@@ -22,6 +22,10 @@ void reserve_standard_streams() {
 }
 
 Command program() {
+  static const std::vector<Command> commands{run_command(),     watch_command(),  agent_command(),   analyze_command(),
+                                             explain_command(), doctor_command(), status_command(),  top_command(),
+                                             runs_command(),    report_command(), compare_command(), model_command(),
+                                             alert_command(),   config_command()};
   return {.name = "oomcast",
           .summary = "oomcast warns before a training job runs out of GPU or host memory.",
           .examples =
@@ -30,9 +34,7 @@ Command program() {
               "  oomcast watch 12345\n"
               "  oomcast analyze gpu.csv\n"
               "  oomcast report\n",
-          .subcommands = {run_command(), watch_command(), agent_command(), analyze_command(), explain_command(),
-                          doctor_command(), status_command(), top_command(), runs_command(), report_command(),
-                          compare_command(), model_command(), alert_command(), config_command()}};
+          .subcommands = commands};
 }
 
 int run(const std::vector<std::string>& arguments) {

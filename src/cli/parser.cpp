@@ -30,15 +30,15 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 /// The suggestion among the names of some flags or commands.
-template <typename Named>
-std::string suggestion_among(std::string_view word, const std::vector<Named>& known) {
+std::string suggestion_among(std::string_view word, const auto& known) {
   std::vector<std::string_view> names(known.size());
-  std::ranges::transform(known, names.begin(), &Named::name);
+  std::ranges::transform(known, names.begin(), [](const auto& each) { return each.name; });
   return suggestion(word, names);
 }
 
 std::string usage_of(const Command& command, std::string_view path) {
-  if (!command.subcommands.empty()) return fmt::format("{} {} [OPTIONS]", path, contains(path, " ") ? "ACTION" : "COMMAND");
+  if (!command.subcommands.empty())
+    return fmt::format("{} {} [OPTIONS]", path, contains(path, " ") ? "ACTION" : "COMMAND");
   return std::string(trim(fmt::format("{} [OPTIONS] {}", path, command.operand_usage)));
 }
 
@@ -115,7 +115,7 @@ std::string_view without_value(std::string_view option) { return option.substr(0
 
 /// Throws `UserError` unless the word after `group` is one of its subcommands.
 void require_subcommand(const NamedCommand& group) {
-  const std::vector<Command>& known = group.command->subcommands;
+  const std::span<const Command> known = group.command->subcommands;
   const bool is_program = group.app->get_parent() == nullptr;
   const std::string_view noun = is_program ? "command" : "action";
   if (const auto words = group.app->remaining(); !words.empty()) {

@@ -52,7 +52,7 @@ struct Command {
   std::vector<Flag> flags;
   std::string_view examples;
   int (*run)(const Arguments&) = nullptr;
-  std::vector<Command> subcommands;  ///< If there are any, the command has no flags and no `run` of its own.
+  std::span<const Command> subcommands;  ///< If there are any, the command has no flags and no `run` of its own.
 };
 
 // These are defined in commands/, and listed in main.cpp.

@@ -101,7 +101,8 @@ std::string Sources::fetch(const Server& server, const http::Cancel& cancel) {
     request.headers.push_back("Authorization: Bearer " + token);
   const http::Answer answer = http::network().post(request, cancel);
   if (answer.status == 0) return answer.is_too_long ? "its answer is too long" : printable(answer.problem);
-  if (answer.status == 403) return "it does not go by this name; use its address, or add the name to its server.hosts";
+  if (answer.status == 403)
+    return "it does not accept this host name; use its address, or add the name to its server.hosts";
   auto overview = answer.status == 200 ? report::parse_overview(answer.body) : std::nullopt;
   if (!overview) return fmt::format("it does not answer as oomcast does (HTTP {})", answer.status);
   overview_ = std::move(overview);
@@ -121,7 +122,7 @@ void Sources::add_served(const Server& server, const http::Cancel& cancel, Snaps
     snapshot.problem = fmt::format("Connection to {} lost; its figures are {} old: {}", server.name,
                                    format_duration(std::chrono::steady_clock::now() - fetched_at_), problem);
   } else if (overview_->is_stale) {
-    snapshot.problem = server.name + " has taken no sample lately; its figures are old";
+    snapshot.problem = server.name + " has taken no recent sample; its figures are old";
   }
   snapshot.left_out = overview_->total - std::min(overview_->total, overview_->jobs.size());
   // The agent also sees a job under `oomcast run`, but the job's own recording has more detail.

@@ -154,7 +154,7 @@ TEST(Table, ReadsAUnitThatEndsInASeparateLetter) {
 }
 
 TEST(Table, ReadsFullWidthDigits) {
-  EXPECT_THAT(read_all("t_s,pid,rss_mib\n0,７,１９\n1,7,20\n"), ElementsAre("job 0 19", "job 1 20"));
+  EXPECT_THAT(read_all("t_s,pid,rss_mib\n0,７,１９．０\n1,7,20\n"), ElementsAre("job 0 19", "job 1 20"));
 }
 
 TEST(Table, TakesTheHostsLimitFromWhatIsAvailableAndNotFromWhatIsFree) {

@@ -64,12 +64,13 @@ std::vector<Command> alert_actions() {
 }  // namespace
 
 Command alert_command() {
+  static const std::vector<Command> actions = alert_actions();
   return {.name = "alert",
           .summary = "Test the alert channels, or deliver the alerts that are queued",
           .examples =
               "  oomcast alert test\n"
               "  oomcast alert flush\n",
-          .subcommands = alert_actions()};
+          .subcommands = actions};
 }
 
 }  // namespace oomcast::cli

@@ -77,12 +77,12 @@ std::vector<ModelComparison> compare_with_active(const store::ModelStore& models
   try {
     active = models.find("active");
   } catch (const UserError& error) {
-    remark(fmt::format("the rules stand in for the active model: {}", error.what()));
+    remark(fmt::format("comparing with the rules, since the active model cannot be used: {}", error.what()));
   }
   auto comparisons =
       training::compare_models(active, candidate, held_back, WorkProgress("comparing", threads).effort());
   print(report::comparisons_text(comparisons));
-  if (comparisons.size() == 1) print("No held-back run is long enough to judge by.\n");
+  if (comparisons.size() == 1) print("No held-back run is long enough for a comparison.\n");
   return comparisons;
 }
 
@@ -121,8 +121,8 @@ int promote_model(const Arguments& arguments) {
   const store::ModelStore models(home_folder());
   const auto model = models.find(arguments.operands.empty() ? "candidate" : arguments.operands.front());
   if (!arguments.has(force) && !is_no_worse(models, model)) {
-    throw UserError(
-        fmt::format("model {} is worse than the active one, and is not promoted; --force overrules this", model->id));
+    throw UserError(fmt::format(
+        "model {} is worse than the active one, and is not promoted; pass --force to promote it anyway", model->id));
   }
   promote_and_print(models, *model);
   return exit_code::done;
@@ -201,7 +201,7 @@ int train_model(const Arguments& arguments) {
       fmt::format("{} weights were {}; the loss is {:.3f}.\n", model.weights.values.size(), model.origin, loss);
   if (!arguments.has(model_output)) {
     text += fmt::format(
-        "Model {} is the candidate. It runs in the shadow of the active one until `oomcast model promote`.\n",
+        "Model {} is the candidate. It runs in shadow mode, beside the active one, until `oomcast model promote`.\n",
         models.make_candidate(model)->id);
   }
   output.deliver(forecast::encode_model(model), text);
@@ -251,7 +251,7 @@ int tune_model(const Arguments& arguments) {
   if (arguments.has(then_promote) && comparisons.size() > 1 && wins_all(comparisons)) {
     promote_and_print(models, *candidate);
   } else {
-    print("It runs in the shadow of the active model, and alerts no one.\n");
+    print("It runs in shadow mode, beside the active model, and raises no alerts.\n");
   }
   return exit_code::done;
 }
@@ -306,13 +306,14 @@ std::vector<Command> model_actions() {
 }  // namespace
 
 Command model_command() {
+  static const std::vector<Command> actions = model_actions();
   return {.name = "model",
           .summary = "Score, train and choose the learned forecaster",
           .examples =
               "  oomcast model eval logs/\n"
               "  oomcast model tune && oomcast model promote\n"
               "  oomcast model train --help\n",
-          .subcommands = model_actions()};
+          .subcommands = actions};
 }
 
 }  // namespace oomcast::cli

@@ -38,12 +38,13 @@ constexpr std::size_t most_bytes_ahead = 8U << 20U;
 /// A quote that stays open for more lines than this is a stray one.
 constexpr std::size_t most_lines_of_row = 16;
 
-/// Chinese and Japanese keyboards can type the digits U+FF10 to U+FF19.
+/// Chinese and Japanese keyboards can type full-width digits, U+FF10 to U+FF19, and the point U+FF0E.
 void narrow_digits(std::string& text) {
   constexpr std::string_view lead = "\xef\xbc";
   for (std::size_t at = text.find(lead); at != std::string::npos; at = text.find(lead, at + 1)) {
     const auto last = static_cast<unsigned char>(text[at + lead.size()]);
-    if (last >= 0x90 && last <= 0x99) text.replace(at, lead.size() + 1, 1, static_cast<char>('0' + (last - 0x90)));
+    const auto narrow = static_cast<char>(last - 0x90 + '0');
+    if (is_digit(narrow) || narrow == '.') text.replace(at, lead.size() + 1, 1, narrow);
   }
 }
 

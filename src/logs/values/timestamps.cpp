@@ -201,12 +201,13 @@ std::optional<Timestamp> TimestampParser::parse_with_time(std::string_view text,
     after_ = rest;
   }
   if (!date_part_) return std::nullopt;
-  const auto& [day, elapsed, is_afternoon] = *date_part_;
+  const DatePart& part = *date_part_;
+  const Timestamp& day = part.date;
   int hour = value_of(hours);
-  if (is_afternoon) hour = hour % 12 + (*is_afternoon ? 12 : 0);
+  if (part.is_afternoon) hour = hour % 12 + (*part.is_afternoon ? 12 : 0);
   // `12:30` alone may be hours and minutes, or minutes and seconds.
-  if (day.has_date() ? hour >= 24 : seconds.empty() && !is_afternoon) return std::nullopt;
-  return Timestamp{day.day_first, day.month_first, elapsed + hour * 1h + within_hour, seconds.empty()};
+  if (day.has_date() ? hour >= 24 : seconds.empty() && !part.is_afternoon) return std::nullopt;
+  return Timestamp{day.day_first, day.month_first, part.elapsed + hour * 1h + within_hour, seconds.empty()};
 }
 
 std::optional<TimestampParser::DatePart> TimestampParser::parse_date(std::string_view before, std::string_view after,
