@@ -8,8 +8,8 @@
 
 #include "base/files.hpp"
 #include "forecast/model/features.hpp"
+#include "forecast/model/model.hpp"
 #include "forecast/model/model_file.hpp"
-#include "forecast/model/network.hpp"
 
 namespace oomcast::forecast {
 namespace {

@@ -9,13 +9,13 @@ namespace oomcast::forecast {
 std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& forecast) {
   const Seconds now = sample.time;
   const Level level = level_for(sample, forecast);
-  if (level < standing_.level) {
-    const bool patient =
+  if (level < current_.level) {
+    const bool must_wait =
         ++unsupported_samples_ < threshold::timeout_samples ||
         now - supported_at_ < std::min(threshold::most_timeout, threshold::timeout_of_age * supported_age_);
-    if (patient) return std::nullopt;
+    if (must_wait) return std::nullopt;
   }
-  if (level == Level::info && standing_.level == Level::resolved &&
+  if (level == Level::info && current_.level == Level::resolved &&
       forecast.lasted < threshold::age_over_withdrawn * withdrawn_age_) {
     return std::nullopt;
   }
@@ -23,21 +23,21 @@ std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& f
   supported_at_ = now;
   supported_age_ = forecast.lasted;
   unsupported_samples_ = 0;
-  if (level == standing_.level && !outdates_standing(now, forecast)) return std::nullopt;
+  if (level == current_.level && !is_outdated(now, forecast)) return std::nullopt;
 
-  standing_ = {.time = now,
-               .level = level,
-               .forecast = forecast,
-               .used = sample.used,
-               .limit = sample.limit,
-               .job_ends_first = job_ends_first(sample, forecast)};
-  return standing_;
+  current_ = {.time = now,
+              .level = level,
+              .forecast = forecast,
+              .used = sample.used,
+              .limit = sample.limit,
+              .job_ends_first = job_ends_first(sample, forecast)};
+  return current_;
 }
 
-void AlertPolicy::resume(const Alert& standing) {
-  standing_ = standing;
-  supported_at_ = standing.time;
-  supported_age_ = standing.forecast.lasted;
+void AlertPolicy::resume(const Alert& alert) {
+  current_ = alert;
+  supported_at_ = alert.time;
+  supported_age_ = alert.forecast.lasted;
 }
 
 Level AlertPolicy::level_for(const Sample& sample, const Forecast& forecast) const {
@@ -46,10 +46,10 @@ Level AlertPolicy::level_for(const Sample& sample, const Forecast& forecast) con
 
   const auto reaches = [&](Level level, Seconds within) {
     const Seconds left = forecast.time_left->expected;
-    return standing_.level >= level ? left <= threshold::level_hysteresis * within
-                                    : forecast.convincing && left <= within;
+    return current_.level >= level ? left <= threshold::level_hysteresis * within
+                                   : forecast.convincing && left <= within;
   };
-  const bool may_be_critical = !forecast.is_tentative || standing_.level == Level::critical;
+  const bool may_be_critical = !forecast.is_tentative || current_.level == Level::critical;
   if (may_be_critical && reaches(Level::critical, threshold::critical_time_left)) return Level::critical;
   return reaches(Level::warning, threshold::warning_time_left) ? Level::warning : Level::info;
 }
@@ -57,7 +57,7 @@ Level AlertPolicy::level_for(const Sample& sample, const Forecast& forecast) con
 bool AlertPolicy::job_ends_first(const Sample& sample, const Forecast& forecast) const {
   if (!forecast.time_left) return false;
   const TimeLeft& left = *forecast.time_left;
-  // A job that is still here after its end has had it put off.
+  // If the job still runs after its planned end, that end has been postponed.
   if (job_end_ && sample.time < *job_end_ && sample.time + left.low > *job_end_) return true;
   const auto& steps = forecast.steps;
   if (!steps || !steps->runs_out || !sample.last_step || steps->now > *sample.last_step) return false;
@@ -65,22 +65,43 @@ bool AlertPolicy::job_ends_first(const Sample& sample, const Forecast& forecast)
          threshold::step_margin * (*sample.last_step - steps->now) + threshold::spare_steps;
 }
 
-bool AlertPolicy::outdates_standing(Seconds now, const Forecast& forecast) const {
-  if (forecast.peer_evidence.says_anything() && !standing_.forecast.peer_evidence.says_anything()) return true;
-  const auto& said = standing_.forecast.time_left;
-  if (!said || !forecast.time_left || (standing_.level > Level::info && !forecast.convincing)) return false;
-  const Seconds elapsed = now - standing_.time;
+bool AlertPolicy::is_outdated(Seconds now, const Forecast& forecast) const {
+  if (forecast.peer_evidence.says_anything() && !current_.forecast.peer_evidence.says_anything()) return true;
+  const auto& announced = current_.forecast.time_left;
+  if (!announced || !forecast.time_left || (current_.level > Level::info && !forecast.convincing)) return false;
+  const Seconds elapsed = now - current_.time;
   const Seconds left = forecast.time_left->expected;
-  // A job may stall at its limit, as JAX does while it waits for memory. It then still runs out at any moment.
-  const Seconds promised = std::max(said->expected - elapsed, Seconds());
+  // A job may stall at its limit, as JAX does while it waits for memory. It can then still fail at any moment.
+  const Seconds announced_left = std::max(announced->expected - elapsed, Seconds());
 
-  // Nobody acts on an `info` alert, so it is repeated only as often as the growth doubles its age.
-  const Seconds quiet = standing_.level == Level::info
-                            ? standing_.forecast.lasted
-                            : threshold::quiet_share * std::max({left, said->expected, standing_.forecast.lasted});
+  // Nobody acts on an `info` alert, so it is repeated only when the growth's age has doubled.
+  const Seconds quiet = current_.level == Level::info
+                            ? current_.forecast.lasted
+                            : threshold::quiet_share * std::max({left, announced->expected, current_.forecast.lasted});
   const Seconds least_change = std::min(threshold::least_change, forecast.lasted / 2);
-  return elapsed >= quiet && left > 0s && std::chrono::abs(left - promised) >= least_change &&
-         (left > threshold::material_change * promised || promised > threshold::material_change * left);
+  return elapsed >= quiet && left > 0s && std::chrono::abs(left - announced_left) >= least_change &&
+         (left > threshold::material_change * announced_left || announced_left > threshold::material_change * left);
+}
+
+void ExitFilter::observe(const Sample& sample, const Forecast& forecast) {
+  const Seconds start = start_ ? *start_ : start_.emplace(sample.time);
+  if (!exiting_ && !has_ended_ && sample.used < (1 - threshold::exit_fall) * latest_.sample.used) {
+    before_fall_ = latest_;
+    samples_since_fall_ = 0;
+    exiting_ = true;
+  }
+  if (exiting_ || has_ended_) {
+    const Sample& before = before_fall_.sample;
+    const Seconds least = before_fall_.forecast.convincing ? threshold::least_exit_time : Seconds();
+    const Seconds longest =
+        std::clamp(threshold::exit_share_of_run * (sample.time - start), least, threshold::exit_time);
+    const bool in_time =
+        exiting_ && (++samples_since_fall_ <= threshold::exit_samples || sample.time - before.time <= longest);
+    exiting_ = in_time && sample.used < before.used;
+    // A live series ends with its job, but a log may continue long after the job.
+    has_ended_ = sample.source == Source::log && sample.used <= threshold::idle_share * before.used;
+  }
+  latest_ = {sample, forecast};
 }
 
 }  // namespace oomcast::forecast

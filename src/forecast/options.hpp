@@ -10,19 +10,19 @@
 
 namespace oomcast::forecast {
 
-/// `automatic` is the model behind its circuit breaker, and `model` is the model without it.
+/// `automatic` is the model with its circuit breaker, and `model` is the model without the breaker.
 enum class EngineChoice : std::uint8_t { automatic, rules, model };
 
-/// What the user, the job's scheduler and its earlier runs can say about how a job is to be forecast.
+/// How to forecast one job. The values come from the user, the job's scheduler and its earlier runs.
 struct Options {
   EngineChoice engine = EngineChoice::automatic;
   Seconds loading_time = threshold::loading_time;
   std::optional<Seconds> job_end;  ///< When a scheduler will end the job, on the samples' clock.
-  SharedModel model;               ///< Without one, the rules decide.
-  SharedModel candidate;           ///< Runs in the shadow of `model`.
+  SharedModel model;               ///< If null, the rules decide.
+  SharedModel candidate;           ///< Runs beside `model`, and raises no alerts.
   Profile profile;
-  Seconds job_age{};  ///< When the samples' clock began.
-  /// For one of many jobs that are watched for weeks: no pattern is drawn for a profile, and old alerts are dropped.
+  Seconds job_age{};  ///< The job's age when the samples' clock began.
+  /// Saves memory when many jobs are watched for weeks: no profile is built, and old alerts are dropped.
   bool is_compact = false;
 };
 

@@ -7,12 +7,12 @@
 namespace oomcast::forecast {
 namespace {
 
-/// The range is left by a move of this share of the headroom, so a leak gets hundreds of forecasts on its way up.
+/// A move by this share of the headroom leaves the range, so a leak gets hundreds of forecasts on its way up.
 constexpr double share_of_headroom = 1.0 / 500;
 /// A merged sample spans this share of the series' age at most.
 constexpr double share_of_age = 1.0 / 500;
 constexpr Seconds longest_merge = 30min;
-/// An old spike must not hide what grows below it for ever.
+/// The range is reset after this long, so that an old spike does not hide growth below it for ever.
 constexpr Seconds life_of_range = 12h;
 
 }  // namespace

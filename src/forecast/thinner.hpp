@@ -7,22 +7,22 @@
 
 namespace oomcast::forecast {
 
-/// Merges the samples of a long series for as long as they stay within the range that it has kept to lately, since
-/// forecasting a sample costs ten times as much as reading it. One that comes nearer to the limit is passed on at once.
-/// A merged sample has the lowest usage and the highest peak, as in a recording.
+/// Merges the samples of a long series while they stay within its recent range, since forecasting a sample costs ten
+/// times as much as reading it. A sample that comes nearer to the limit is passed on at once. A merged sample has the
+/// lowest usage and the highest peak, as in a recording.
 class Thinner {
  public:
-  /// `age` is that of the series. Returns what is to be forecast now, if anything.
+  /// `age` is the age of the series. Returns the sample to forecast now, if there is one.
   std::optional<Sample> take(const Sample& sample, Seconds age);
 
-  /// What is still held back at the end.
+  /// Returns the sample that is still held back at the end of the series.
   std::optional<Sample> flush();
 
-  /// How many samples have gone into others.
+  /// How many samples have been merged into others.
   [[nodiscard]] std::int64_t merged() const { return merged_; }
 
  private:
-  /// Of the usage less the limit, so that a limit that falls counts as growth.
+  /// The range of usage minus limit, so that a falling limit counts as growth.
   struct Range {
     Bytes low;
     Bytes high;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "forecast/model/model_forecaster.hpp"
+
 namespace oomcast::forecast {
 namespace {
 
@@ -10,13 +12,20 @@ std::pair<bool, bool> strength(const Forecast& forecast) {
   return {forecast.verdict == Verdict::leak, forecast.convincing};
 }
 
-bool speaks_for(const Forecast& part, const Forecast& whole) {
+/// Whether the forecast of one process should replace that of its GPU.
+bool overrides(const Forecast& part, const Forecast& whole) {
   if (strength(part) != strength(whole)) return strength(part) > strength(whole);
   return part.time_left && whole.time_left &&
          part.time_left->expected < threshold::part_runs_out_first * whole.time_left->expected;
 }
 
 }  // namespace
+
+std::unique_ptr<Forecaster> make_forecaster(const Options& options, Kind kind) {
+  if (options.engine == EngineChoice::rules || !options.model)
+    return std::make_unique<RuleForecaster>(options.loading_time);
+  return std::make_unique<ModelForecaster>(options, kind);
+}
 
 std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample) {
   Track& track = track_of(series);
@@ -26,10 +35,10 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   resource.peak = std::max(resource.peak, sample.highest());
   resource.forecast = forecast_of(track, sample);
 
-  // A restless sibling can hide a leak in the sum, while the leaking part shows it plainly.
+  // A process whose usage varies can hide another one's leak in the sum, while the leaking part shows it clearly.
   const auto parts = growing_parts(series.id, sample.time);
   for (const Resource* part : parts) {
-    if (speaks_for(part->forecast, resource.forecast)) resource.forecast = part->forecast;
+    if (overrides(part->forecast, resource.forecast)) resource.forecast = part->forecast;
   }
   resource.used = sample.used;
   resource.limit = sample.limit;
@@ -49,7 +58,7 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
 }
 
 Forecast Tracker::forecast_of(Track& track, const Sample& sample) const {
-  // What grew before the first step was the job loading, unless that took very long or has earned a warning.
+  // Growth before the first step was the job loading, unless it took very long or has already raised a warning.
   const bool is_first_step = sample.step && !std::exchange(track.has_stepped, true);
   if (is_first_step && sample.time < threshold::warm_up && track.resource.level() < Level::warning)
     track.forecaster = make_forecaster(options_, track.resource.series.id.kind());
@@ -71,7 +80,7 @@ void Tracker::add_peer_evidence(Track& track) const {
   if (forecast.convincing || track.peer_evidence.seen_in == 0 || !forecast.time_left ||
       forecast.lasted < threshold::known_share_of_loading * options_.loading_time)
     return;
-  // Anyone who can write to Prometheus can make up a signature, so it may warn, but never have a job stopped.
+  // Anyone who can write to Prometheus can forge a leak signature. So a signature may warn, but never stop a job.
   forecast.convincing = forecast.is_tentative = forecast.peer_evidence.is_decisive = true;
 }
 
@@ -161,7 +170,7 @@ std::vector<Leak> Tracker::leaks() const {
   return leaks;
 }
 
-/// A process that grew and then left, while the job went on, has given its memory back.
+/// A process that grew and then exited, while the job continued, has freed its memory.
 bool Tracker::has_left(const Track& part) const {
   const auto whole = tracks_.find(part.resource.series.id.whole());
   return part.resource.series.id.is_part() && whole != tracks_.end() &&

@@ -4,23 +4,25 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "data/forecast.hpp"
 #include "data/saved_state.hpp"
 #include "forecast/alert_policy.hpp"
-#include "forecast/exit_filter.hpp"
 #include "forecast/forecaster.hpp"
-#include "forecast/profile/profile_judge.hpp"
+#include "forecast/options.hpp"
+#include "forecast/profile_matcher.hpp"
 #include "forecast/rules/steps.hpp"
 
 namespace oomcast::forecast {
 
-/// Follows all the series of one job: each has its own forecaster and its own thread of alerts.
+/// Makes the forecaster that `options` select.
+std::unique_ptr<Forecaster> make_forecaster(const Options& options, Kind kind);
+
+/// Follows all the series of one job. Each series has its own forecaster and its own alerts.
 ///
-/// A series that is part of another (one process on a GPU) is forecast but does not alert. The whole does, since it is
-/// the sum that runs out, and names the parts that grow.
+/// A series that is part of another, such as one process on a GPU, is forecast but raises no alert. The sum is what
+/// runs out, so the whole series raises the alert, which names the parts that grow.
 class Tracker {
  public:
   /// Ended series are forgotten, oldest first, beyond this number.
@@ -32,34 +34,34 @@ class Tracker {
 
   std::optional<Alert> observe(const Series& series, const Sample& sample);
 
-  /// Notes that a series will get no more samples. Returns the name of the series that is forgotten for it, if any.
+  /// Notes that a series will get no more samples. Returns the series that is forgotten to make room, if any.
   std::optional<SeriesId> end(const SeriesId& name);
 
-  /// As if the series had never been.
+  /// Removes a series with its alerts.
   void forget(const SeriesId& name);
 
-  /// For when `Options::job_end` is learnt late.
+  /// Sets `Options::job_end`, if it becomes known late.
   void expect_end(Seconds job_end);
 
   /// Each series in order of appearance, as of the last sample before the job began to exit.
   [[nodiscard]] std::vector<Resource> resources() const;
 
-  /// The same, but with the usage and limit of the very last sample.
+  /// Like `resources`, but with the usage and limit of the very last sample.
   [[nodiscard]] std::vector<Resource> live_resources() const;
 
-  /// Counts for the series' coming samples, until its growth stops.
+  /// The evidence applies to the series' next samples, until its growth stops.
   void note_peers(const SeriesId& name, const PeerEvidence& peer_evidence);
 
-  /// Of the series that go on.
+  /// The state of each series that has not ended.
   [[nodiscard]] std::vector<SavedSeries> save() const;
 
-  /// Before any sample. A series whose forecaster was of another kind begins afresh.
+  /// Call this before the first sample. A series that was saved by another kind of forecaster starts afresh.
   void restore(const std::vector<SavedSeries>& saved_series);
 
-  /// The series that leak, as of that same sample.
+  /// The series that leak, as of the last sample before the job began to exit.
   [[nodiscard]] std::vector<Leak> leaks() const;
 
-  /// What this run adds to its job's profile. Empty unless it has shown that it does not leak.
+  /// What this run adds to its job's profile. Empty unless the run has shown that it does not leak.
   [[nodiscard]] std::optional<RunPattern> pattern() const { return profile_.pattern(); }
 
  private:
@@ -83,7 +85,7 @@ class Tracker {
   [[nodiscard]] std::vector<const Resource*> growing_parts(const SeriesId& whole, Seconds now) const;
 
   Options options_;
-  ProfileJudge profile_;
+  ProfileMatcher profile_;
   std::map<SeriesId, Track> tracks_;
   std::deque<SeriesId> ended_;
   std::size_t tracks_seen_ = 0;

@@ -16,17 +16,17 @@ std::size_t usable_processors() {
 
 void in_parallel(std::size_t count, const Effort& effort, const std::function<void(std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;
-  const auto take_work = [&](bool tells_progress) {
+  const auto take_work = [&](bool reports_progress) {
     for (std::size_t number = next++; number < count; number = next++) {
       work(number);
-      if (tells_progress) effort.progress(static_cast<double>(number + 1) / static_cast<double>(count));
+      if (reports_progress) effort.progress(static_cast<double>(number + 1) / static_cast<double>(count));
     }
   };
-  std::vector<std::future<void>> helpers;
+  std::vector<std::future<void>> workers;
   for (std::size_t i = 1; i < std::min(count, effort.threads); ++i)
-    helpers.push_back(std::async(std::launch::async, take_work, false));
+    workers.push_back(std::async(std::launch::async, take_work, false));
   take_work(effort.progress != nullptr);
-  for (auto& helper : helpers) helper.get();
+  for (auto& worker : workers) worker.get();
 }
 
 }  // namespace oomcast::training

@@ -5,18 +5,18 @@
 
 namespace oomcast::training {
 
-/// How long work is done.
+/// How to run a long computation.
 struct Effort {
   std::size_t threads = 1;
-  std::function<void(double)>
-      progress;  ///< Is told the share that is done, always on the caller's thread. May be empty.
+  /// Gets the share that is done, always on the caller's thread. May be empty.
+  std::function<void(double)> progress;
 };
 
 /// How many processors this process may use.
 std::size_t usable_processors();
 
-/// Calls `work` for each number below `count`, on threads of which the caller's is one. An exception in any of them is
-/// thrown here.
+/// Calls `work` for each number below `count`, on several threads that include the caller's. An exception in any thread
+/// is rethrown here.
 void in_parallel(std::size_t count, const Effort& effort, const std::function<void(std::size_t)>& work);
 
 }  // namespace oomcast::training

@@ -6,13 +6,13 @@
 
 namespace oomcast::training {
 
-/// SplitMix64, with distributions of its own: the standard library's differ between its versions, and a seed must give
-/// the same model everywhere. For the same reason, never draw twice within one expression.
+/// SplitMix64 with its own distributions, because a seed must give the same model everywhere and the standard library's
+/// distributions differ between versions. For the same reason, never draw twice within one expression.
 class Random {
  public:
   explicit Random(std::uint64_t seed) : state_(seed) {}
 
-  /// A generator that has nothing to do with this one, or with those for other numbers.
+  /// A new generator that is independent of this one, and of the branches with other numbers.
   [[nodiscard]] Random branch(std::uint64_t number) const {
     return Random(Random(Random(state_).next() ^ number).next());
   }
@@ -26,7 +26,7 @@ class Random {
 
   std::size_t below(std::size_t count) { return next() % count; }
 
-  /// Above 0 and below 1.
+  /// Uniform, above 0 and below 1.
   double share() { return (static_cast<double>(next() >> 12U) + 0.5) * 0x1p-52; }
 
   bool chance(double probability) { return share() < probability; }
@@ -36,9 +36,9 @@ class Random {
     return low + (high - low) * share();
   }
 
-  /// Even in the logarithm: each doubling is as likely as the next.
+  /// Each doubling is as likely as the next.
   template <typename Value>
-  Value spread(Value low, Value high) {
+  Value log_uniform(Value low, Value high) {
     return low * std::pow(high / low, share());
   }
 

@@ -13,7 +13,7 @@
 #include "data/outcome.hpp"
 #include "store/recording/reader.hpp"
 #include "store/recording_store.hpp"
-#include "training/hindsight.hpp"
+#include "training/trace.hpp"
 
 namespace oomcast::training {
 namespace {
@@ -22,10 +22,10 @@ constexpr std::uint64_t files_per_held_back = 4;
 constexpr std::size_t most_learnable_runs = 100;
 /// A series with more samples is thinned, as if it had been sampled more slowly. This many take 2 MB.
 constexpr std::size_t most_trace_samples = 16'000;
-/// When all traces together have more, the longer ones are thinned further, but not below the second figure.
+/// If all traces together have more samples, the longer ones are thinned further, but not below the second number.
 constexpr std::size_t most_samples_in_all = 600'000;
 constexpr std::size_t least_thinned_samples = 500;
-/// Learning takes memory in proportion to a trace's time, however few its samples.
+/// Training needs memory in proportion to a trace's duration, however few samples it has.
 constexpr Seconds longest_trace = 100 * 24h;
 
 /// Keeps every other sample, and the last.
@@ -91,8 +91,8 @@ void add_file(const std::filesystem::path& path, const logs::LogOptions& options
   }
   for (const auto& [name, series] : by_series) {
     if (series.samples.back().time - series.samples.front().time > longest_trace) {
-      throw UserError(fmt::format("{} spans over {}; check its times for a jump, or cut it", printable(path.string()),
-                                  format_duration(longest_trace)));
+      throw UserError(fmt::format("{} spans more than {}; check its timestamps for a jump, or shorten it",
+                                  printable(path.string()), format_duration(longest_trace)));
     }
   }
   traces.files.push_back(path);
@@ -135,7 +135,7 @@ std::vector<Trace> Traces::all() && {
 }
 
 bool is_held_back(const std::filesystem::path& file) {
-  // A recording is named by its run. Logs often share one name, each in the folder of its run.
+  // A recording's name is unique. Logs often have the same name in different folders, so their size counts too.
   std::error_code ignored;
   const auto size = store::looks_like_recording(file) ? 0 : std::filesystem::file_size(file, ignored);
   return Digest().add(fmt::format("{} {}", size, file.stem().string())).value() % files_per_held_back == 0;

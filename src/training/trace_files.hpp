@@ -11,12 +11,12 @@
 
 namespace oomcast::training {
 
-/// Labelled traces, in two lots. Which lot a file goes to follows from the file alone, so that no tuning ever learns
-/// from a run that a later one is judged by.
+/// Labelled traces, in two sets. The set depends only on the file, so that no model is ever judged on a run that an
+/// earlier tuning learned from.
 struct Traces {
   std::vector<Trace> for_training;
-  std::vector<Trace> held_back;              ///< Of about one file in four.
-  std::vector<std::filesystem::path> files;  ///< All that were read.
+  std::vector<Trace> held_back;              ///< The traces of about one file in four.
+  std::vector<std::filesystem::path> files;  ///< All the files that were read.
 
   [[nodiscard]] std::vector<Trace> all() &&;
 };
@@ -25,11 +25,11 @@ bool is_held_back(const std::filesystem::path& file);
 
 using Complain = std::function<void(const std::string&)>;
 
-/// Reads logs, recordings of runs that are over, and folders of them. A file that is named and cannot be read throws
-/// `UserError`; one that is found in a folder is skipped with a complaint.
+/// Reads logs, recordings of finished runs, and folders of them. Throws `UserError` if a named file cannot be read. An
+/// unreadable file in a folder is skipped with a warning.
 Traces read_traces(std::span<const std::string> paths, const logs::LogOptions& options, const Complain& complain);
 
-/// Reads recordings, and skips with a complaint those that are damaged.
+/// Reads recordings. A damaged one is skipped with a warning.
 Traces read_runs(std::span<const std::string> runs, const Complain& complain);
 
 /// The latest recordings under `home` that are long enough to learn from, oldest first.

@@ -31,7 +31,7 @@ void tune_in_background(Learning learning) {
               .arguments = {"oomcast", "model", "tune", std::string(when_due_flag)},
               .is_independent = true};
   if (learning == Learning::promote) tuner.arguments.emplace_back(promote_flag);
-  // Whoever waits for the end of a pipe that the job was given must not be kept waiting for the tuner.
+  // The tuner must not inherit the job's pipes, or their readers would have to wait for it.
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
     if (const int number = std::stoi(entry.path().filename()); number > STDERR_FILENO)
@@ -50,14 +50,14 @@ void yield_to_jobs() {
   const sched_param no_priority{};
   ::sched_setscheduler(0, SCHED_IDLE, &no_priority);
   ::setpriority(PRIO_PROCESS, 0, lowest_priority);
-  // Between sessions, Linux may heed only the session's niceness. A shell's session is not ours to change.
+  // With autogroups, Linux shares processor time by session. The session of the user's shell must not be changed.
   if (::getsid(0) == ::getpid()) write_setting("/proc/self/autogroup", std::to_string(lowest_priority));
   write_setting("/proc/self/oom_score_adj", "1000");
 }
 
 forecast::Model tune(const forecast::Model& model, std::span<const Trace> traces, std::size_t steps,
                      const Effort& effort) {
-  // Another seed for each model, so that a line of tunings does not see the same generated traces again and again.
+  // Each model gets its own seed, so that successive tunings do not see the same generated traces.
   const Training training{.seed = Digest().add(model.id).value(),
                           .steps = steps,
                           .rate = tuning_rate,

@@ -1,4 +1,4 @@
-// Fine-tuning on finished runs. It is a process of its own, so that it can never hold up a watcher.
+// Fine-tuning on finished runs. It runs in its own process, so that it can never delay a watcher.
 #pragma once
 
 #include <span>
@@ -22,11 +22,11 @@ void tune_in_background(Learning learning);
 /// Whether enough of `runs` are later than the run with the id `tuned_through`.
 bool is_tuning_due(std::span<const std::string> runs, const std::string& tuned_through);
 
-/// From now on, this process gets only the processor time that nobody else wants, and is the first that the kernel
-/// kills when memory is short.
+/// Gives this process only idle processor time, and makes it the kernel's first choice for an OOM kill.
 void yield_to_jobs();
 
-/// Half of what it learns from is generated, so that the model does not forget the jobs that this user has not run yet.
+/// Half of the training data is generated, so that the model does not forget kinds of jobs that this user has not run
+/// yet.
 forecast::Model tune(const forecast::Model& model, std::span<const Trace> traces, std::size_t steps,
                      const Effort& effort);
 

@@ -47,7 +47,7 @@ TEST(AlertPolicy, DoesNotFlapAtAThreshold) {
   EXPECT_THAT(raised, ElementsAre(Level::critical));
 }
 
-TEST(AlertPolicy, OutlastsAMomentWithoutEvidence) {
+TEST(AlertPolicy, KeepsAnAlertThroughAShortLackOfEvidence) {
   forecast::AlertPolicy policy;
   ASSERT_TRUE(policy.decide({.time = 0s}, leak(40min)));
   for (int i = 1; i < 10; ++i) EXPECT_FALSE(policy.decide({.time = i * 1min}, {.verdict = Verdict::stable}));
@@ -82,7 +82,7 @@ TEST(Tracker, AlertsOnTheSumAndNamesThePartsThatGrow) {
   EXPECT_NEAR((warning.time + warning.forecast.time_left.value().expected).count(), 3072, 30);
 }
 
-TEST(Tracker, AProcessThatGrewAndLeftIsNoLeakOfTheJobs) {
+TEST(Tracker, AProcessThatGrewAndExitedIsNotALeak) {
   forecast::Tracker tracker({});
   for (int second = 0; second < 60; ++second) {
     const Bytes grown = second < 20 ? 100_MiB * second : Bytes();
@@ -102,7 +102,7 @@ TEST(Tracker, ForgetsTheOldestEndedSeries) {
   EXPECT_EQ(tracker.resources().back().series.id.pid, 999);
 }
 
-TEST(Forecaster, GoesOnFromItsSavedStateAsIfUninterrupted) {
+TEST(Forecaster, ContinuesFromItsSavedStateAsIfUninterrupted) {
   const auto whole = forecast::make_forecaster({}, Kind::host);
   auto resumed = forecast::make_forecaster({}, Kind::host);
   const Trace trace = Trace(10_GiB).flat(1h).ramp(16_GiB, 2h).noise(100_MiB, 5);

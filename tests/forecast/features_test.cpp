@@ -32,7 +32,7 @@ TEST(Features, AreUsageItsDifferenceAndItsRollingMeanAndDeviationInHeadrooms) {
   EXPECT_NEAR(channel_at(input, 49, 3), 30 * std::numbers::sqrt2 * step, 1e-3);
 }
 
-TEST(Features, TellAnIdleGpuFromOneThatSaysNothing) {
+TEST(Features, DistinguishAnIdleGpuFromUnknownActivity) {
   const Trace trace = Trace(4_GiB).flat(10min);
   for (const std::size_t channel : {14U, 15U}) {
     EXPECT_EQ(channel_at(input_for(trace).value(), 59, channel), 0);

@@ -36,7 +36,7 @@ TEST(ModelFile, ThatIsCutOrHasAnyNumberChangedIsRefused) {
     ++changed[place];
     EXPECT_EQ(fault_in(changed), "its numbers do not match its checksum");
   }
-  EXPECT_EQ(fault_in(whole + "\n"), "it goes on after its last tensor");
+  EXPECT_EQ(fault_in(whole + "\n"), "it has extra bytes after its last tensor");
 }
 
 TEST(ModelFile, ThatIsWellFormedButUnfitSaysWhy) {

@@ -30,12 +30,12 @@ TEST(Model, WarnsOfASteadyLeakHalfAnHourAheadAndNamesItself) {
   const Resource resource = replay_with({.model = built_in_model()}, trace, 64_GiB);
   const Alert warning = first_warning(resource).value();
   const Seconds lead = trace.time_of(64_GiB) - warning.time;
-  const TimeLeft said = warning.forecast.time_left.value();
+  const TimeLeft predicted = warning.forecast.time_left.value();
   EXPECT_EQ(warning.forecast.engine, Engine::model);
   EXPECT_GE(warning.forecast.confidence, 0.85);
   EXPECT_GT(lead, 30min);
-  EXPECT_NEAR(said.expected / lead, 1, 0.1);
-  EXPECT_TRUE(said.low < lead && lead < said.high);
+  EXPECT_NEAR(predicted.expected / lead, 1, 0.1);
+  EXPECT_TRUE(predicted.low < lead && lead < predicted.high);
   EXPECT_THAT(levels(resource), ::testing::ElementsAre(Level::info, Level::warning, Level::critical));
 }
 
@@ -63,7 +63,7 @@ TEST(Model, IsNotAskedWhileTheJobMayBeLoading) {
   EXPECT_EQ(share_by_model(forecasts, 20min, 1h), 1);
 }
 
-TEST(Model, ThatIsSureOfTimeHoldsTheRulesBackButNotToTheEnd) {
+TEST(Model, ThatSeesNoLeakDelaysTheRulesUntilFiveMinutesAreLeft) {
   const Trace trace = Trace(20_GiB).ramp(65_GiB, 2h);
   const Seconds end = trace.time_of(64_GiB);
   EXPECT_GT(end - first_warning(replay(trace, 64_GiB)).value().time, 30min);
@@ -82,7 +82,7 @@ TEST(Model, DoesNotDelayTheWarningOfAFastLeak) {
   }
 }
 
-TEST(Model, ThatSuspectsALeakDoesNotHoldTheRulesBack) {
+TEST(Model, ThatFindsALeakLikelyDoesNotDelayTheRules) {
   const auto unsure = altered_model([](forecast::Model& model) {
     model.calibration.odds_scale = 1e-3F;
     model.calibration.odds_shift = 1;
@@ -93,7 +93,7 @@ TEST(Model, ThatSuspectsALeakDoesNotHoldTheRulesBack) {
 
 TEST(CircuitBreaker, TripsWhenForecastsMissAndRecoversWhenTheyHit) {
   // It is always sure of a leak, and always forecasts that usage stays where it is.
-  const auto stubborn = altered_model([](forecast::Model& model) {
+  const auto always_flat = altered_model([](forecast::Model& model) {
     const forecast::Layer& last = model.weights.layout.dense.back();
     std::fill_n(&model.weights.values[last.offset], last.end() - last.offset, 0.0F);
     model.calibration.odds_shift = 100;
@@ -101,22 +101,23 @@ TEST(CircuitBreaker, TripsWhenForecastsMissAndRecoversWhenTheyHit) {
   Trace trace = Trace(40_GiB).flat(29min);
   for (int jump = 0; jump < 6; ++jump) trace.step(jump % 2 == 0 ? 48_GiB : 40_GiB).flat(2min);
   trace.flat(1h);
-  const auto forecasts = forecasts_of(trace, {.model = stubborn});
+  const auto forecasts = forecasts_of(trace, {.model = always_flat});
   EXPECT_EQ(share_by_model(forecasts, 5min, 32min), 1);
   EXPECT_EQ(share_by_model(forecasts, 36min, 42min), 0);
   EXPECT_EQ(share_by_model(forecasts, 55min, 100min), 1);
-  EXPECT_EQ(share_by_model(forecasts_of(trace, {.engine = EngineChoice::model, .model = stubborn}), 36min, 42min), 1);
+  EXPECT_EQ(share_by_model(forecasts_of(trace, {.engine = EngineChoice::model, .model = always_flat}), 36min, 42min),
+            1);
 }
 
 TEST(CircuitBreaker, LeavesInputUnlikeTheTrainingDataToTheRules) {
-  const auto sheltered =
+  const auto narrow_range =
       altered_model([](forecast::Model& model) { model.calibration.highest = model.calibration.lowest; });
   const Trace trace = Trace(20_GiB).ramp(63_GiB, 2h).noise(200_MiB, 3);
-  EXPECT_EQ(forecasts_of(trace, {.model = sheltered}), forecasts_of(trace, {.engine = EngineChoice::rules}));
+  EXPECT_EQ(forecasts_of(trace, {.model = narrow_range}), forecasts_of(trace, {.engine = EngineChoice::rules}));
   EXPECT_GT(share_by_model(forecasts_of(trace, {.model = built_in_model()}), 1h, 2h), 0.9);
 }
 
-TEST(ModelForecaster, GoesOnFromItsSavedStateAndRefusesADamagedOne) {
+TEST(ModelForecaster, ContinuesFromItsSavedStateAndRefusesADamagedOne) {
   const forecast::Options options{.model = built_in_model()};
   const auto whole = forecast::make_forecaster(options, Kind::host);
   auto resumed = forecast::make_forecaster(options, Kind::host);

@@ -18,7 +18,7 @@ std::optional<RunPattern> pattern_of(const Trace& trace, const Series& series = 
   return tracker.pattern();
 }
 
-forecast::Options knowing(const Trace& trace) {
+forecast::Options with_profile_of(const Trace& trace) {
   return {.model = built_in_model(), .profile = {.runs = {pattern_of(trace).value()}}};
 }
 
@@ -35,17 +35,18 @@ TEST(Profile, HoldsTheWarmUpPlateauPeakAndPeriod) {
 TEST(Profile, RemovesTheFalseAlertOfAKnownWarmUp) {
   EXPECT_TRUE(first_warning(replay_with({.model = built_in_model()}, caching_job(), 64_GiB)));
   for (const double pace : {0.5, 1.0, 1.4})
-    EXPECT_THAT(replay_with(knowing(caching_job()), caching_job(pace), 64_GiB).alerts, ::testing::IsEmpty()) << pace;
+    EXPECT_THAT(replay_with(with_profile_of(caching_job()), caching_job(pace), 64_GiB).alerts, ::testing::IsEmpty())
+        << pace;
 }
 
-TEST(Profile, DoesNotExcuseAWarmUpThatNoLongerFits) {
-  const Alert warning = first_warning(replay_with(knowing(caching_job()), caching_job(), 48_GiB)).value();
+TEST(Profile, DoesNotHideAWarmUpThatExceedsALowerLimit) {
+  const Alert warning = first_warning(replay_with(with_profile_of(caching_job()), caching_job(), 48_GiB)).value();
   EXPECT_GT(caching_job().time_of(48_GiB) - warning.time, 14min);
 }
 
-TEST(Profile, DoesNotExcuseALeakInAJobThatIsAlwaysNearlyFull) {
+TEST(Profile, DoesNotHideALeakInAJobThatIsAlwaysNearlyFull) {
   const Trace leaking = Trace(63_GiB).flat(1h).ramp(64_GiB, 2h);
-  const Alert warning = first_warning(replay_with(knowing(Trace(63_GiB).flat(3h)), leaking, 64_GiB)).value();
+  const Alert warning = first_warning(replay_with(with_profile_of(Trace(63_GiB).flat(3h)), leaking, 64_GiB)).value();
   EXPECT_GT(3h - warning.time, 30min);
 }
 
@@ -53,14 +54,14 @@ TEST(Profile, SpeedsUpTheAlertOfADeparture) {
   const Trace healthy = Trace(10_GiB).ramp(30_GiB, 5min).flat(3h).noise(100_MiB, 2);
   const Trace leaking = Trace(10_GiB).ramp(30_GiB, 5min).flat(1h).ramp(65_GiB, 1h).noise(100_MiB, 3);
   const Alert unaided = first_warning(replay_with({.model = built_in_model()}, leaking, 64_GiB)).value();
-  const Alert aided = first_warning(replay_with(knowing(healthy), leaking, 64_GiB)).value();
+  const Alert aided = first_warning(replay_with(with_profile_of(healthy), leaking, 64_GiB)).value();
   EXPECT_GT(aided.time, 65min);
   EXPECT_GT(unaided.time - aided.time, 10min);
 }
 
 TEST(Profile, SeesALeakThatStaysBelowAnEarlyPeak) {
   const auto start = [] { return Trace(60_GiB).flat(2min).step(20_GiB).flat(5h); };
-  const Resource resource = replay_with(knowing(start()), start().ramp(50_GiB, 1h), 64_GiB);
+  const Resource resource = replay_with(with_profile_of(start()), start().ramp(50_GiB, 1h), 64_GiB);
   EXPECT_TRUE(first_warning(resource));
 }
 
@@ -91,7 +92,7 @@ TEST(Profile, HoldsForAnyGpuOfTheSameModelAndNoOther) {
 }
 
 TEST(Profile, CountsTheAgeOfAJobThatWasAlreadyRunning) {
-  forecast::Options options = knowing(caching_job());
+  forecast::Options options = with_profile_of(caching_job());
   const Trace from_minute_20 = Trace(33_GiB).ramp(56_GiB, 20min).flat(1h);
   EXPECT_TRUE(first_warning(replay_with(options, from_minute_20, 64_GiB)));
   options.job_age = 20min;

@@ -1,4 +1,4 @@
-// What the rules must see and what must not fool them, each as a trace.
+// The leaks that the rules must find, and the healthy patterns that must not mislead them.
 
 #include <cmath>
 

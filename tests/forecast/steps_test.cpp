@@ -74,7 +74,7 @@ TEST(Steps, APauseInThemWithdrawsNothingUntilItIsLong) {
   EXPECT_EQ(tracker.resources().front().level(), Level::resolved);
 }
 
-TEST(Steps, AClimbThatTheCollectorUndoesIsWarnedAboutOnlyOnce) {
+TEST(Steps, ARiseThatTheGarbageCollectorFreesIsWarnedAboutOnlyOnce) {
   const Resource job = replay_steps(200, 100ms, [](int step) { return leaking_200_mib(step % 15); });
   EXPECT_THAT(levels(job), ::testing::ElementsAre(Level::warning, Level::resolved));
 }
@@ -86,7 +86,7 @@ TEST(Steps, AQueueThatFillsStopsNoJobButALeakThatGoesOnDoes) {
               ::testing::ElementsAre(Level::warning, Level::critical));
 }
 
-TEST(Steps, ALeakThatTheJobOutlastsIsOnlyMentioned) {
+TEST(Steps, ALeakThatWouldRunOutAfterTheLastStepIsOnlyInfo) {
   EXPECT_THAT(levels(replay_steps(50, 1s, leaking_200_mib, 100)), ::testing::ElementsAre(Level::info));
   EXPECT_TRUE(first_warning(replay_steps(50, 1s, leaking_200_mib, 350)));
 }

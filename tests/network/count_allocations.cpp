@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "forecast/model/model.hpp"
 #include "forecast/model/model_file.hpp"
 #include "forecast/model/model_forecaster.hpp"
-#include "forecast/model/network.hpp"
 
 namespace {
 
@@ -41,10 +41,11 @@ int main() {
   Input input;
   Output output;
   CircuitBreaker breaker;
-  const auto yardstick = make_input(grid, Kind::gpu, input);
+  const auto normalization = make_input(grid, Kind::gpu, input);
   network.run({&input, 1}, {&output, 1});
-  breaker.observe(grid.age(), yardstick.value_or(Yardstick()), output);
-  const double confidence = breaker.trust(input, model.calibration) * outlook_of(output, model.calibration).probability;
+  breaker.observe(grid.age(), normalization.value_or(Normalization()), output);
+  const double confidence =
+      breaker.trust(input, model.calibration) * prediction_of(output, model.calibration).probability;
 
   const std::size_t made = allocations() - before;
   std::printf("%zu allocations before, and %zu in a forecast with confidence %.2f\n", before, made, confidence);

@@ -6,7 +6,6 @@
 #include "base/files.hpp"
 #include "forecast/model/model_file.hpp"
 #include "training/backward.hpp"
-#include "training/loss.hpp"
 
 namespace oomcast::forecast {
 namespace {
@@ -38,17 +37,17 @@ void add_results(TensorFile& file, const Weights& weights, std::span<const train
   Floats gradient(weights.values.size());
   std::vector<Input> inputs(Network::group_size);
   std::vector<Output> outputs(inputs.size());
-  std::vector<Output> slopes(inputs.size());
+  std::vector<Output> deltas(inputs.size());
   for (; !examples.empty(); examples = examples.subspan(inputs.size())) {
     std::ranges::transform(examples.first(inputs.size()), inputs.begin(), &training::Example::input);
     network.run(inputs, outputs);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const double loss =
-          training::loss_of(outputs[i], examples[i].target, training::usual_curvature_weight, slopes[i]);
+          training::loss_of(outputs[i], examples[i].target, training::usual_curvature_weight, deltas[i]);
       add_row(file, prefix + "outputs", outputs[i]);
       add_row(file, prefix + "losses", std::array{static_cast<float>(loss)});
     }
-    backward.add(network, slopes, gradient);
+    backward.add(network, deltas, gradient);
   }
   for (const auto& [name, layer] : weights.layout.named()) {
     add_row(file, prefix + name + ".weight", std::span(gradient).subspan(layer.offset, layer.inputs * layer.outputs));

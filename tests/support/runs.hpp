@@ -12,9 +12,9 @@ struct MadeRun {
   double mib_per_s = 0;
   double steps_per_s = 0;
   Seconds length = 1h;
-  Seconds began{};  ///< When the growth did.
-  Seconds epoch{};  ///< If given, memory grows only at the end of each.
-  Seconds freed{};  ///< If given, when the job gives back all that it has grown by.
+  Seconds began{};  ///< When the growth began.
+  Seconds epoch{};  ///< If given, memory grows only at the end of each epoch.
+  Seconds freed{};  ///< If given, when the job frees all of its growth.
   std::string command = "python train.py";
 };
 

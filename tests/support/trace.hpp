@@ -43,7 +43,7 @@ class Trace {
     return *this;
   }
 
-  /// Adds `extra(time)` to all that is there so far.
+  /// Adds `extra(time)` to all the samples so far.
   Trace& plus(const std::function<Bytes(Seconds)>& extra) {
     for (Sample& sample : samples_) sample.used += extra(sample.time);
     return *this;
@@ -70,7 +70,7 @@ class Trace {
   std::vector<Sample> samples_;
 };
 
-/// What becomes of a trace, which ends where it meets the limit.
+/// Replays a trace until it reaches the limit, and returns the result.
 inline Resource replay(forecast::Tracker& tracker, const Trace& trace, std::optional<Bytes> limit,
                        const Series& series = {.id = "job"_id}) {
   for (Sample sample : trace.samples()) {
@@ -86,7 +86,7 @@ inline Resource replay_with(const forecast::Options& options, const Trace& trace
   return replay(tracker, trace, limit);
 }
 
-/// With the rules alone.
+/// Replays with the rules alone.
 inline Resource replay(const Trace& trace, std::optional<Bytes> limit, std::optional<Seconds> job_end = std::nullopt) {
   return replay_with({.job_end = job_end}, trace, limit);
 }

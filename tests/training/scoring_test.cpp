@@ -1,7 +1,6 @@
-#include "training/scoring.hpp"
-
 #include "support/trace.hpp"
-#include "training/hindsight.hpp"
+#include "training/evaluation.hpp"
+#include "training/trace.hpp"
 
 namespace oomcast::test {
 namespace {
@@ -14,7 +13,7 @@ std::optional<training::Trace> labelled(const Trace& trace, bool ran_out = false
   return training::with_hindsight(Kind::host, samples, ran_out);
 }
 
-TEST(Hindsight, CallsGrowthThatStoppedHealthy) {
+TEST(Labelling, CallsGrowthThatStoppedHealthy) {
   for (const Trace& trace :
        {Trace(10_GiB).ramp(60_GiB, 1h).flat(1h).noise(100_MiB, 1),
         Trace(10_GiB).flat(1h).step(40_GiB).flat(20min).noise(100_MiB, 2), Trace(10_GiB).ramp(10_GiB + 500_MiB, 5h)}) {
@@ -24,7 +23,7 @@ TEST(Hindsight, CallsGrowthThatStoppedHealthy) {
   }
 }
 
-TEST(Hindsight, FindsWhereAFatalLeakBegan) {
+TEST(Labelling, FindsWhereAFatalLeakBegan) {
   const auto slow = labelled(Trace(10_GiB).flat(2h).ramp(64_GiB, 2h).noise(100_MiB, 3), true).value();
   EXPECT_NEAR(slow.onset.value() / 1min, 120, 20);
   EXPECT_EQ(slow.samples.back().limit, 64_GiB);
@@ -32,14 +31,14 @@ TEST(Hindsight, FindsWhereAFatalLeakBegan) {
   EXPECT_NEAR(fast.onset.value() / 1min, 1200, 15);
 }
 
-TEST(Hindsight, PutsTheLimitWhereALeakThatWasStoppedGotTo) {
+TEST(Labelling, SetsTheLimitOfAStoppedLeakToItsPeak) {
   const auto stopped = labelled(Trace(10_GiB).ramp(30_GiB, 3h).step(1_GiB).flat(20s)).value();
   EXPECT_EQ(stopped.onset, 0s);
   EXPECT_NEAR(stopped.end() / 1min, 180, 1);
   EXPECT_EQ(stopped.samples.front().limit, stopped.samples.back().used);
 }
 
-TEST(Hindsight, LeavesOutWhatTheEndingDoesNotSettle) {
+TEST(Labelling, LeavesOutWhatTheEndingDoesNotSettle) {
   EXPECT_FALSE(labelled(Trace(10_GiB).ramp(20_GiB, 10min)));
   EXPECT_FALSE(labelled(Trace(10_GiB).flat(2h), true));
   const auto cut = labelled(Trace(10_GiB).flat(4h).ramp(30_GiB, 50min)).value();
@@ -49,26 +48,26 @@ TEST(Hindsight, LeavesOutWhatTheEndingDoesNotSettle) {
 
 TEST(Scoring, CountsAWarningOnlyIfItIsInTimeAndNearTheTruth) {
   const training::Trace leak{.samples = {{.time = 3h}}, .onset = 1h};
-  const auto catches = [&](Seconds time, Seconds said) {
-    return outcome_of(leak, std::array{Warning{time, TimeLeft{said, said, said}}}).is_right;
+  const auto catches = [&](Seconds time, Seconds predicted) {
+    return result_of(leak, std::array{Warning{time, TimeLeft{predicted, predicted, predicted}}}).is_correct;
   };
   EXPECT_TRUE(catches(150min, 40min));
   EXPECT_FALSE(catches(170min, 10min));
   EXPECT_FALSE(catches(59min, 2h));
   EXPECT_FALSE(catches(2h, 19min));
   const training::Trace healthy{.samples = {{.time = 3h}}};
-  EXPECT_FALSE(outcome_of(healthy, std::array{Warning{119min}}).is_right);
-  EXPECT_TRUE(outcome_of(healthy, std::array{Warning{121min}}).is_right);
+  EXPECT_FALSE(result_of(healthy, std::array{Warning{119min}}).is_correct);
+  EXPECT_TRUE(result_of(healthy, std::array{Warning{121min}}).is_correct);
 }
 
-TEST(Scoring, SumsOutcomesUp) {
-  const std::vector<training::Outcome> outcomes{{true, true, 20min, TimeLeft{22min, 15min, 30min}},
-                                                {true, true, 30min, TimeLeft{36min, 31min, 40min}},
-                                                {true, true, 50min, TimeLeft{25min, 20min, 60min}},
-                                                {true, false},
-                                                {false, true},
-                                                {false, false}};
-  const Score score = training::score_of("some", outcomes);
+TEST(Scoring, SumsResultsUp) {
+  const std::vector<training::CaseResult> results{{true, true, 20min, TimeLeft{22min, 15min, 30min}},
+                                                  {true, true, 30min, TimeLeft{36min, 31min, 40min}},
+                                                  {true, true, 50min, TimeLeft{25min, 20min, 60min}},
+                                                  {true, false},
+                                                  {false, true},
+                                                  {false, false}};
+  const Score score = training::score_of("some", results);
   EXPECT_DOUBLE_EQ(score.accuracy().value(), (0.75 + 0.5) / 2);
   EXPECT_EQ(score.lead, 30min);
   EXPECT_NEAR(score.time_error.value(), 0.2, 1e-9);

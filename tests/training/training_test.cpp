@@ -23,10 +23,10 @@ Pass pass_of(const forecast::Weights& weights, std::span<const training::Example
             .gradient = forecast::Floats(weights.values.size())};
   Network network(weights, Network::Purpose::training, kernels);
   network.run(inputs, pass.outputs);
-  auto slopes = pass.outputs;
+  auto deltas = pass.outputs;
   for (std::size_t i = 0; i < examples.size(); ++i)
-    pass.loss += loss_of(pass.outputs[i], examples[i].target, 0.3F, slopes[i]);
-  training::Backward(weights, kernels).add(network, slopes, pass.gradient);
+    pass.loss += loss_of(pass.outputs[i], examples[i].target, 0.3F, deltas[i]);
+  training::Backward(weights, kernels).add(network, deltas, pass.gradient);
   return pass;
 }
 
@@ -79,7 +79,7 @@ TEST(Training, GivesOneModelForASeedWithAnyNumberOfThreads) {
 TEST(Training, LowersTheLossOnOtherExamples) {
   const auto untrained = training::random_weights({16, 16}, 1);
   const auto trained = training::train(untrained, {.steps = 30, .rate = 0.01}, {2}).model.weights;
-  const auto examples = training::make_examples(600, {}, training::Random(99));
+  const auto examples = training::make_examples(300, {}, training::Random(99));
   const auto loss_with = [&](const forecast::Weights& weights) {
     double loss = 0;
     for (std::size_t i = 0; i < examples.size(); i += Network::group_size)

@@ -1,6 +1,6 @@
 #include "forecast/model/model_file.hpp"
 
-// The assembler takes the file in as it is. As a C++ array it would take seconds to compile.
+// The assembler includes the file as it is. As a C++ array, it would take seconds to compile.
 asm(".pushsection .rodata\n"
     "oomcast_model_begin: .incbin \"" OOMCAST_MODEL_FILE
     "\"\n"

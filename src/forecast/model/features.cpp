@@ -3,22 +3,42 @@
 #include <algorithm>
 #include <cmath>
 
-#include "forecast/model/kernels.hpp"
+#include "base/statistics.hpp"
 
 namespace oomcast::forecast {
 namespace {
+
+/// Samples up to three minutes apart are joined by a line. Across a longer gap that would invent a perfect ramp.
+constexpr std::size_t longest_bridge = 18;
+constexpr double most_cells = 1e15;
+
+constexpr std::array cell_fields{&Cell::low,     &Cell::mean,        &Cell::high,       &Cell::limit,
+                                 &Cell::samples, &Cell::utilization, &Cell::temperature};
+
+float masked_percent(std::optional<float> value) { return value ? 1 + std::clamp(*value / 100, 0.0F, 1.0F) : 0; }
+
+Cell cell_of(const Sample& sample) {
+  const auto narrow = [](Bytes size) { return static_cast<float>(size.count()); };
+  return {.low = narrow(sample.used),
+          .mean = narrow(sample.used),
+          .high = narrow(sample.highest()),
+          .limit = narrow(sample.limit.value_or(Bytes())),
+          .samples = 1,
+          .utilization = masked_percent(sample.activity.utilization_percent),
+          .temperature = masked_percent(sample.activity.temperature_c)};
+}
 
 /// Before three minutes, a window shows only the job loading.
 constexpr std::size_t fewest_cells = 18;
 /// The recent peak is that of the last 20 minutes.
 constexpr std::size_t peak_cells = 120;
-/// Headroom counts as at least this share of the limit, so that a full card does not magnify its noise without end.
+/// The headroom is at least this share of the limit, so that the noise of a full card is not magnified without bound.
 constexpr float least_headroom = 0.002F;
 constexpr std::size_t rolling_points = 5;
-/// Older series all look alike.
+/// Greater ages make no difference to the model.
 constexpr Seconds oldest_age = 12h;
 
-// All inputs go through a signed logarithm, which is linear up to about 1. These factors say what counts as small.
+// All inputs go through a signed logarithm, which is linear up to about 1. These factors set what counts as small.
 
 /// For sizes, as shares of the headroom.
 constexpr float size_gain = 30;
@@ -30,14 +50,12 @@ constexpr double path_gain = 10;
 constexpr std::array<std::pair<std::size_t, std::size_t>, 8> lookbacks{
     {{0, 12}, {0, 30}, {0, 59}, {1, 18}, {1, 32}, {1, 59}, {2, 24}, {2, 59}}};
 
-using Column = std::array<float, window_points>;
-
 /// A series at one scale. Sizes are in headrooms above the present usage.
 struct ScaleView {
   std::size_t first = 0;  ///< The points before it are older than the series.
   float points_per_hour = 0;
   std::array<Cell, window_points> points;
-  Column floor{};  ///< The lowest usage from each point on: what has never been given back.
+  std::array<float, window_points> floor{};  ///< The lowest usage from each point on: memory that was never freed.
 };
 
 Cell merged(std::span<const Cell> cells) {
@@ -45,7 +63,7 @@ Cell merged(std::span<const Cell> cells) {
   for (const Cell& cell : cells) {
     sum.low = std::min(sum.low, cell.low);
     sum.high = std::max(sum.high, cell.high);
-    sum.mean += cell.mean - cells.front().mean;  // Summing differences keeps a float's few digits.
+    sum.mean += cell.mean - cells.front().mean;  // Summing differences preserves a float's precision.
     sum.samples += cell.samples > 0 ? 1 : 0;
     sum.utilization += cell.utilization;
   }
@@ -73,7 +91,7 @@ ScaleView view_of(std::span<const Cell> cells, std::size_t width, float headroom
   return view;
 }
 
-/// In headrooms an hour, from point `i` until now.
+/// The floor's rate from point `i` until now, in headrooms an hour.
 float floor_rate(const ScaleView& view, std::size_t i) {
   const std::size_t distance = std::max<std::size_t>(window_points - 1 - i, 1);
   return (view.floor.back() - view.floor.at(i)) * view.points_per_hour / static_cast<float>(distance);
@@ -126,33 +144,89 @@ void write_channels(const ScaleView& view, std::span<float> window) {
 /// rise is spread.
 std::array<float, 3> growth_since(const ScaleView& view, std::size_t first) {
   const float middle = static_cast<float>(first + window_points - 1) / 2;
-  float moment = 0;
-  float leverage = 0;
+  auto line = LineFit<float>::centred();
   float squares = 0;
   for (std::size_t i = first; i < window_points; ++i) {
-    const float place = static_cast<float>(i) - middle;
+    line.add(static_cast<float>(i) - middle, view.points.at(i).mean);
     const float gain = i > first ? view.floor.at(i) - view.floor.at(i - 1) : 0;
-    moment += place * view.points.at(i).mean;
-    leverage += place * place;
     squares += gain * gain;
   }
+  // `slope` and `spread_of` round differently, so with them training would not reproduce the built-in model.
   const float rise = view.floor.back() - view.floor.at(first);
-  return {rate_gain * floor_rate(view, first), leverage > 0 ? rate_gain * view.points_per_hour * moment / leverage : 0,
+  const float variation = line.x_variation();
+  return {rate_gain * floor_rate(view, first),
+          variation > 0 ? rate_gain * view.points_per_hour * line.covariation() / variation : 0,
           squares > 0 ? rise * rise / squares : 0};
 }
 
 }  // namespace
 
-float Yardstick::encode(Bytes used) const {
+bool Grid::add(const Sample& sample) {
+  if (count_ == 0) origin_ = sample.time;
+  // Rounding puts a cell's edges between the ticks of a sampler whose period is a multiple of `cell_time`.
+  const auto place = static_cast<std::size_t>(std::clamp((sample.time - origin_) / cell_time + 0.5, 0.0, most_cells));
+  Cell cell = cell_of(sample);
+  if (place < count_) {
+    const Cell& before = cells_.back();
+    cell.samples += before.samples;
+    cell.low = std::min(cell.low, before.low);
+    cell.mean = before.mean + (cell.mean - before.mean) / cell.samples;
+    cell.high = std::max(cell.high, before.high);
+    cells_.back() = cell;
+    return false;
+  }
+  if (place > count_) fill(place - count_, cell);
+  // Old cells are dropped a few minutes' worth at a time, so that the rest are seldom moved.
+  if (cells_.size() >= kept_ && cells_.size() - kept_ >= window_points)
+    cells_.erase(cells_.begin(), cells_.end() - static_cast<std::ptrdiff_t>(kept_));
+  cells_.push_back(cell);
+  count_ = place + 1;
+  return true;
+}
+
+void Grid::fill(std::size_t missing, const Cell& next) {
+  Cell cell = cells_.back();
+  const float gain = missing <= longest_bridge ? (next.mean - cell.mean) / static_cast<float>(missing + 1) : 0;
+  const float from = cell.mean;
+  cell.samples = 0;
+  for (std::size_t i = 1; i <= std::min(missing, kept_); ++i) {
+    cell.low = cell.mean = cell.high = from + gain * static_cast<float>(i);
+    cells_.push_back(cell);
+  }
+}
+
+std::vector<double> Grid::save() const {
+  std::vector<double> state{origin_.count(), static_cast<double>(count_)};
+  for (const Cell& cell : cells_) {
+    for (const auto field : cell_fields) state.push_back(cell.*field);
+  }
+  return state;
+}
+
+std::optional<Grid> Grid::restore(std::span<const double> state) {
+  if (state.size() % cell_fields.size() != 2 || state[1] < 0 || state[1] > most_cells) return std::nullopt;
+  Grid grid;
+  grid.origin_ = Seconds(state[0]);
+  grid.count_ = static_cast<std::size_t>(state[1]);
+  grid.cells_.resize(state.size() / cell_fields.size());
+  if (grid.cells_.size() > grid.count_ || grid.cells_.size() < std::min(grid.count_, reach)) return std::nullopt;
+  auto number = state.begin() + 2;
+  for (Cell& cell : grid.cells_) {
+    for (const auto field : cell_fields) cell.*field = static_cast<float>(*number++);
+  }
+  return grid;
+}
+
+float Normalization::encode(Bytes used) const {
   const double size = path_gain * ((used - level) / headroom);
   return static_cast<float>(std::copysign(std::log1p(std::abs(size)), size));
 }
 
-Bytes Yardstick::decode(float value) const {
+Bytes Normalization::decode(float value) const {
   return level + headroom * (std::copysign(std::expm1(std::abs(value)), value) / path_gain);
 }
 
-std::optional<Yardstick> make_input(const Grid& grid, Kind kind, Input& input) {
+std::optional<Normalization> make_input(const Grid& grid, Kind kind, Input& input) {
   const auto cells = grid.cells();
   if (cells.size() < fewest_cells) return std::nullopt;
   const Cell& now = cells.back();
@@ -180,7 +254,7 @@ std::optional<Yardstick> make_input(const Grid& grid, Kind kind, Input& input) {
   }
   fastest_kernels().compress(input.windows.data(), input.windows.size());
   fastest_kernels().compress(input.context.data(), input.context.size());
-  return Yardstick{Bytes(now.mean), Bytes(headroom)};
+  return Normalization{Bytes(now.mean), Bytes(headroom)};
 }
 
 }  // namespace oomcast::forecast

@@ -1,7 +1,7 @@
 // The kernels, for vectors of any width.
 //
-// Everything here is a member of one template, and calls nothing from the standard library. The linker keeps one copy
-// of an inline function, and so could give the AVX-512 copy of a shared one to a processor that lacks it.
+// Everything here is a member of one template, and calls nothing from the standard library. The linker keeps only one
+// copy of a shared inline function, and might choose the AVX-512 copy, which other processors cannot run.
 #pragma once
 
 #include "forecast/model/kernels.hpp"
@@ -70,7 +70,7 @@ class KernelLoops {
 
   /// e^x is 2^n · e^r, with r small enough for six terms of the series to give seven digits.
   static Floats exp(Floats x) {
-    // Beyond this a gate is shut or open, and its gradient would become a subnormal number, which is very slow.
+    // Beyond this a gate is saturated, and its gradient would become a subnormal number, which is very slow.
     constexpr float reach = 20;
     x = x > reach ? reach : x;
     x = x < -reach ? -reach : x;

@@ -35,7 +35,7 @@ struct Product {
 struct LstmStep {
   std::size_t positions = 0;
   std::size_t width = 0;
-  float* gates = nullptr;  ///< Their sums going in, and their values coming out.
+  float* gates = nullptr;  ///< Their weighted sums on entry, and their values on return.
   const float* memory_before = nullptr;
   float* memory = nullptr;
   float* hidden = nullptr;
@@ -50,8 +50,8 @@ struct LstmStepBack {
   const float* memory_before = nullptr;
   const float* memory = nullptr;
   const float* hidden_gradient = nullptr;
-  float* memory_gradient = nullptr;  ///< Of `memory` going in, and of `memory_before` coming out.
-  float* gate_gradient = nullptr;    ///< Of the sums.
+  float* memory_gradient = nullptr;  ///< The gradient of `memory` on entry, and of `memory_before` on return.
+  float* gate_gradient = nullptr;    ///< The gradient of the weighted sums.
 };
 
 struct Kernels {
@@ -63,7 +63,7 @@ struct Kernels {
   void (*compress)(float* values, std::size_t count);
 };
 
-/// Those that this processor can run, fastest first.
+/// The kernels that this processor can run, fastest first.
 std::span<const Kernels* const> usable_kernels();
 
 inline const Kernels& fastest_kernels() { return *usable_kernels().front(); }

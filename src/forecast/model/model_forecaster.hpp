@@ -5,19 +5,18 @@
 #include <span>
 
 #include "forecast/model/features.hpp"
-#include "forecast/model/grid.hpp"
 #include "forecast/model/model.hpp"
-#include "forecast/model/network.hpp"
+#include "forecast/options.hpp"
 #include "forecast/rules/rule_forecaster.hpp"
 
 namespace oomcast::forecast {
 
-/// Says how far the model can be trusted on one series: less when its forecasts have missed, and less when its input is
-/// unlike all that it was trained on.
+/// Measures how far the model can be trusted on one series. Trust falls when its predictions have missed, and when its
+/// input is unlike the training data.
 class CircuitBreaker {
  public:
-  /// Checks an earlier forecast that has come due, and takes on the present one if none is waiting.
-  void observe(Seconds now, const Yardstick& present, const Output& output);
+  /// Checks the earlier prediction if it is due, and then keeps the present one for the next check.
+  void observe(Seconds now, const Normalization& present, const Output& output);
 
   /// From 0 to 1.
   [[nodiscard]] double trust(const Input& input, const Calibration& calibration) const;
@@ -33,8 +32,8 @@ class CircuitBreaker {
   Bytes highest_;
 };
 
-/// Asks the model whether memory runs out within two hours, and when. The rules run beside it: they decide where the
-/// model is not confident, and see the growth that is further off.
+/// Uses the model to predict whether memory runs out within two hours, and when. The rules run beside it: they decide
+/// when the model is not confident, and they find growth that reaches the limit later.
 class ModelForecaster final : public Forecaster {
  public:
   /// `options` must have a model.
@@ -45,17 +44,17 @@ class ModelForecaster final : public Forecaster {
   [[nodiscard]] bool restore(std::span<const double> state) override;
 
  private:
-  /// The model's last answer.
-  struct Opinion {
+  /// The result of the model's last run.
+  struct ModelResult {
     Seconds time{};
-    Outlook outlook;
+    Prediction prediction;
     double trust = 0;
     Bytes headroom;
-    Seconds suspicion{};  ///< For how long a leak has been more likely than not.
+    Seconds likely_for{};  ///< For how long a leak has been more likely than not.
   };
 
-  [[nodiscard]] std::optional<Opinion> ask(Seconds now);
-  [[nodiscard]] Forecast combine(const Opinion& opinion, const Forecast& by_rules, Seconds now) const;
+  [[nodiscard]] std::optional<ModelResult> run_model(Seconds now);
+  [[nodiscard]] Forecast combine(const ModelResult& result, const Forecast& by_rules, Seconds now) const;
 
   SharedModel model_;
   Kind kind_;
@@ -64,7 +63,7 @@ class ModelForecaster final : public Forecaster {
   RuleForecaster rules_;
   Grid grid_;
   CircuitBreaker breaker_;
-  std::optional<Opinion> opinion_;
+  std::optional<ModelResult> result_;
   bool was_convincing_ = false;
 };
 

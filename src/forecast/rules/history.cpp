@@ -1,7 +1,11 @@
 #include "forecast/rules/history.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+
+#include "base/statistics.hpp"
+#include "forecast/thresholds.hpp"
 
 namespace oomcast::forecast {
 namespace {
@@ -9,6 +13,13 @@ namespace {
 constexpr double state_version = 1;
 constexpr std::size_t numbers_per_bucket = 6;
 constexpr double most_samples = 1e15;
+
+/// A rise and the fall that follows it.
+struct Swing {
+  Bytes fall;
+  Bytes tooth;  ///< The part of the fall that undid a gradual rise.
+  Seconds rise_time{};
+};
 
 }  // namespace
 
@@ -58,6 +69,36 @@ std::optional<History> History::restore(std::span<const double> state) {
     }
   }
   return state.empty() ? std::optional(std::move(history)) : std::nullopt;
+}
+
+Fluctuation fluctuation_of(std::span<const Bucket> buckets) {
+  std::array<Swing, History::depth / 2> found;
+  std::size_t count = 0;
+  const auto gain = [&](std::size_t i) { return buckets[i].mean - buckets[i - 1].mean; };
+
+  for (std::size_t i = 1; i < buckets.size();) {
+    const Seconds begun = buckets[i - 1].start;
+    Bytes rise;
+    Bytes largest;
+    Bytes second_largest;
+    for (; i < buckets.size() && gain(i) >= Bytes(); ++i) {
+      rise += gain(i);
+      second_largest = std::max(second_largest, std::min(largest, gain(i)));
+      largest = std::max(largest, gain(i));
+    }
+    const Seconds rise_time = buckets[i - 1].end - begun;
+    Bytes fall;
+    for (; i < buckets.size() && gain(i) < Bytes(); ++i) fall -= gain(i);
+    if (fall == Bytes()) break;
+    // A step can span two buckets, so the two largest gains do not count as gradual.
+    found.at(count++) = {fall, std::min(fall, rise - largest - second_largest), rise_time};
+  }
+  if (count == 0) return {};
+  const auto swings = std::span(found).first(count);
+  const Swing usual = quantile_of(swings, threshold::sawtooth_quantile, &Swing::tooth);
+  return {.tooth = usual.tooth,
+          .tooth_time = usual.rise_time,
+          .noise = count >= threshold::frequent_falls ? median_of(swings, &Swing::fall).fall : Bytes()};
 }
 
 }  // namespace oomcast::forecast

@@ -1,3 +1,4 @@
+// The history of one series, as the rules see it.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +21,7 @@ struct Bucket {
   Bytes high;
   Bytes limit;  ///< At the last sample; zero if unknown.
 
-  /// Takes in the envelope of the bucket that follows. `mean` is left to the caller, who knows the weights.
+  /// Extends the envelope by the next bucket. The caller updates `mean`, since only it knows the weights.
   void extend(const Bucket& later) {
     end = later.end;
     low = std::min(low, later.low);
@@ -44,7 +45,7 @@ class History {
   [[nodiscard]] std::size_t scales() const { return scales_.size(); }
   [[nodiscard]] std::uint64_t samples() const { return samples_; }
 
-  /// From the first sample to the last. There must be one.
+  /// The time from the first sample to the last. There must be a sample.
   [[nodiscard]] Seconds age() const { return scales_.front().back().end - scales_.back().front().start; }
 
   /// Oldest first.
@@ -57,5 +58,17 @@ class History {
   std::vector<std::vector<Bucket>> scales_;
   std::uint64_t samples_ = 0;
 };
+
+/// How a series normally rises and falls at one time scale. Growth has to exceed this.
+struct Fluctuation {
+  /// The usual gradual rise that is then freed, as at the end of an epoch, and how long it takes.
+  Bytes tooth;
+  Seconds tooth_time{};
+
+  /// The median of the falls, if they are frequent.
+  Bytes noise;
+};
+
+Fluctuation fluctuation_of(std::span<const Bucket> buckets);
 
 }  // namespace oomcast::forecast
