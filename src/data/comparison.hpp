@@ -1,4 +1,4 @@
-// Two runs side by side, and whether the second is cured.
+// Two runs side by side, and whether the second one has fixed a leak.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace oomcast {
 
-/// From the best news to the worst.
+/// Ordered from best to worst.
 enum class Change : std::uint8_t { no_leak, fixed, inconclusive, improved, not_fixed, worse, new_leak };
 template <>
 inline constexpr auto names<Change> =
@@ -21,14 +21,14 @@ template <>
 inline constexpr auto names<Doubt> =
     name_list("before-too-short", "after-too-short", "still-grows", "freed", "not-watched", "killed", "failed");
 
-/// How one resource fared in one run.
+/// The figures of one resource in one run.
 struct RunFigures {
   Verdict verdict = Verdict::unknown;
-  Bytes start;  ///< Once the job has started up.
+  Bytes start;  ///< The usage after start-up.
   Bytes peak;
   std::optional<BytesPerSecond> growth;  ///< Without a leak, the slope of the run's second half. It may be negative.
   std::optional<Bytes> growth_per_step;
-  bool was_freed = false;  ///< Memory fell late in the run, so `growth` is from before that.
+  bool was_freed = false;  ///< Memory was freed late in the run, so `growth` is from before that.
 };
 
 struct ResourceChange {
@@ -37,9 +37,9 @@ struct ResourceChange {
   std::optional<RunFigures> after;
   Change change = Change::no_leak;
   std::optional<Doubt> doubt;
-  std::optional<double> remaining;  ///< The growth after as a share of the leak before.
-  bool is_by_steps = false;         ///< That share compares growth per step, and not per hour.
-  std::optional<Seconds> needed;    ///< How long the second run must be to tell.
+  std::optional<double> remaining;  ///< The second run's growth as a share of the first run's leak.
+  bool is_by_steps = false;         ///< `remaining` compares growth per step, and not per hour.
+  std::optional<Seconds> needed;    ///< How long the second run must be to give an answer.
 };
 
 struct ComparedRun {
@@ -50,7 +50,7 @@ struct ComparedRun {
 struct Comparison {
   ComparedRun before;
   ComparedRun after;
-  std::vector<ResourceChange> resources;  ///< The worst news first.
+  std::vector<ResourceChange> resources;  ///< The worst change comes first.
 
   [[nodiscard]] Change change() const { return resources.empty() ? Change::inconclusive : resources.front().change; }
 };

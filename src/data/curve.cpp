@@ -4,20 +4,36 @@
 #include <array>
 #include <cmath>
 #include <string_view>
+#include <tuple>
+
+#include "base/statistics.hpp"
 
 namespace oomcast {
 namespace {
 
 constexpr Seconds narrowest_slot = 1ms;
 
-/// A slope goes by the lowest value of each of this many blocks.
-constexpr std::size_t slope_blocks = 12;
+/// A slope is computed from the lowest value in each of this many parts.
+constexpr std::size_t slope_parts = 12;
 constexpr std::size_t fewest_troughs = 4;
 
-/// Which of `count` equal parts between two times `time` is in.
-std::size_t part_at(Seconds time, Seconds from, Seconds until, std::size_t count) {
-  const double share = until > from ? std::clamp((time - from) / (until - from), 0.0, 1.0) : 0;
-  return std::min(count - 1, static_cast<std::size_t>(share * static_cast<double>(count)));
+constexpr std::array<std::string_view, 5> gauges_of_kinds{"private_bytes", "copied_bytes", "shared_bytes",
+                                                          "allocated_bytes", "reserved_bytes"};
+
+/// A new process must be this much larger than the one that it replaces, so that similar workers do not keep replacing
+/// each other.
+constexpr double least_lead = 1.5;
+/// A process that has had no sample for this long, or for longer than it had lived, counts as ended.
+constexpr Seconds process_timeout = 30s;
+
+/// Merges each phase that is shorter than `shortest` into the phase before it.
+void drop_brief_phases(std::vector<PhaseChange>& phases, Seconds shortest) {
+  std::vector<PhaseChange> kept;
+  for (auto phase = phases.begin(); phase != phases.end(); ++phase) {
+    const bool is_brief = !kept.empty() && phase + 1 != phases.end() && (phase + 1)->time - phase->time < shortest;
+    if (!is_brief && (kept.empty() || kept.back().name != phase->name)) kept.push_back(std::move(*phase));
+  }
+  phases = std::move(kept);
 }
 
 }  // namespace
@@ -39,7 +55,7 @@ void Curve::add(const CurvePoint& sample) {
     points_.back().absorb(sample);
     return;
   }
-  // Left to itself, the vector would double for the one stretch that makes it too full.
+  // Otherwise the vector would double its memory for the one point that exceeds the capacity.
   if (points_.size() == points_.capacity()) points_.reserve(std::min((2 * points_.size()) + 1, capacity_ + 1));
   points_.push_back(sample);
   fit();
@@ -72,60 +88,40 @@ void Curve::fit() {
   }
 }
 
+std::vector<CurvePart> Curve::parts(Seconds from, Seconds until, std::size_t count) const {
+  const auto total = static_cast<double>(count);
+  std::vector<CurvePart> found;
+  for (const CurvePoint& point : points_) {
+    if (point.time < from || point.time > until) continue;
+    const double share = until > from ? (point.time - from) / (until - from) : 0;
+    const std::size_t index = std::min(count - 1, static_cast<std::size_t>(share * total));
+    if (found.empty() || found.back().index != index)
+      found.push_back({index, from + (until - from) * (static_cast<double>(index + 1) / total), point.low, point.time});
+    CurvePart& part = found.back();
+    if (point.low < part.low) std::tie(part.low, part.time_of_low) = std::tie(point.low, point.time);
+    part.high = std::max(part.high, point.high);
+  }
+  return found;
+}
+
 std::vector<Bytes> highs_of(const Curve& curve, std::size_t count) {
   if (curve.points().empty() || count == 0) return {};
-  std::vector<std::optional<Bytes>> parts(count);
-  for (const CurvePoint& stretch : curve.points()) {
-    auto& part = parts[part_at(stretch.time, curve.start(), curve.last_sample().time, count)];
-    part = std::max(part.value_or(Bytes()), stretch.high);
-  }
-  std::vector<Bytes> highs;
-  highs.reserve(count);
-  for (const auto& part : parts)
-    highs.push_back(part.value_or(highs.empty() ? curve.points().front().low : highs.back()));
+  std::vector<Bytes> highs(count, curve.points().front().low);
+  for (const CurvePart& part : curve.parts(curve.start(), curve.last_sample().time, count))
+    std::ranges::fill(std::span(highs).subspan(part.index), part.high);
   return highs;
 }
 
 std::optional<BytesPerSecond> slope_of(const Curve& curve, Seconds from, Seconds until) {
-  std::vector<const CurvePoint*> troughs(slope_blocks);
-  for (const CurvePoint& stretch : curve.points()) {
-    if (stretch.time < from || stretch.time > until) continue;
-    const CurvePoint*& trough = troughs[part_at(stretch.time, from, until, slope_blocks)];
-    if (trough == nullptr || stretch.low < trough->low) trough = &stretch;
+  std::vector<double> times;
+  std::vector<double> troughs;
+  for (const CurvePart& part : curve.parts(from, until, slope_parts)) {
+    times.push_back(part.time_of_low.count());
+    troughs.push_back(part.low.count());
   }
-  std::erase(troughs, nullptr);
   if (troughs.size() < fewest_troughs) return std::nullopt;
-  std::vector<BytesPerSecond> slopes;
-  for (auto later = troughs.begin(); later != troughs.end(); ++later) {
-    for (const CurvePoint* earlier : std::span(troughs.begin(), later))
-      slopes.push_back(((*later)->low - earlier->low) / ((*later)->time - earlier->time));
-  }
-  const auto median = slopes.begin() + (std::ssize(slopes) / 2);
-  std::ranges::nth_element(slopes, median);
-  return *median;
+  return BytesPerSecond(median_slope(times, troughs));
 }
-
-namespace {
-
-constexpr std::array<std::string_view, 5> gauges_of_kinds{"private_bytes", "copied_bytes", "shared_bytes",
-                                                          "allocated_bytes", "reserved_bytes"};
-
-/// So that workers of much the same size do not keep displacing each other.
-constexpr double least_lead = 1.5;
-/// A process that has had no sample for this long, or for longer than it had lived, counts as ended.
-constexpr Seconds process_silence = 30s;
-
-/// Each phase that is shorter than `shortest` goes to the one before it.
-void drop_brief_phases(std::vector<PhaseChange>& phases, Seconds shortest) {
-  std::vector<PhaseChange> kept;
-  for (auto phase = phases.begin(); phase != phases.end(); ++phase) {
-    const bool is_brief = !kept.empty() && phase + 1 != phases.end() && (phase + 1)->time - phase->time < shortest;
-    if (!is_brief && (kept.empty() || kept.back().name != phase->name)) kept.push_back(std::move(*phase));
-  }
-  phases = std::move(kept);
-}
-
-}  // namespace
 
 void CurveStore::add(const Reading& reading) {
   const auto& [series, sample] = reading;
@@ -136,39 +132,39 @@ void CurveStore::add(const Reading& reading) {
   if (detail_.phases > 0) note_phase(sample.time, sample.phase);
 }
 
-void CurveStore::add(const Gauge& gauge, const CurvePoint& stretch) {
+void CurveStore::add(const Gauge& gauge, const CurvePoint& point) {
   if (std::ranges::count(gauges_of_kinds, gauge.name) == 0) return;
   const std::scoped_lock lock(mutex_);
-  curves_.kinds.try_emplace({gauge.subject, gauge.name}, detail_.part).first->second.add(stretch);
+  curves_.kinds.try_emplace({gauge.subject, gauge.name}, detail_.part).first->second.add(point);
 }
 
-void CurveStore::add(const ProcessUsage& process, const CurvePoint& stretch) {
+void CurveStore::add(const ProcessUsage& process, const CurvePoint& point) {
   const std::scoped_lock lock(mutex_);
   auto& processes = curves_.processes;
   const std::pair key(process.pid, process.start_ticks);
   auto found = processes.find(key);
   if (found == processes.end()) {
-    if (!make_room_for(stretch)) return;
+    if (!make_room_for(point)) return;
     found = processes.emplace(key, ProcessCurve{.curve = Curve(detail_.process)}).first;
   }
   found->second.last = process;
-  found->second.curve.add(stretch);
+  found->second.curve.add(point);
 }
 
-bool CurveStore::make_room_for(const CurvePoint& newcomer) {
+bool CurveStore::make_room_for(const CurvePoint& first_point) {
   auto& processes = curves_.processes;
   if (processes.size() < most_processes) return true;
   curves_.lacks_processes = true;
-  // One that has ended keeps its place only against newcomers of less than two thirds of its peak.
-  const auto claim = [&](const auto& entry) {
+  // A process that has ended is replaced by any new process with more than two thirds of its peak.
+  const auto priority = [&](const auto& entry) {
     const Curve& curve = entry.second.curve;
     const Seconds seen = curve.last_sample().time;
-    const bool has_ended = newcomer.time - seen > std::min(process_silence, seen - curve.start());
+    const bool has_ended = first_point.time - seen > std::min(process_timeout, seen - curve.start());
     return curve.peak() * (has_ended ? 1 / least_lead : least_lead);
   };
-  const auto weakest = std::ranges::min_element(processes, {}, claim);
-  if (claim(*weakest) >= newcomer.high) return false;
-  processes.erase(weakest);
+  const auto lowest = std::ranges::min_element(processes, {}, priority);
+  if (priority(*lowest) >= first_point.high) return false;
+  processes.erase(lowest);
   return true;
 }
 
@@ -177,7 +173,7 @@ void CurveStore::note_phase(Seconds time, const std::string& name) {
   if (phases.empty() ? name.empty() : phases.back().name == name || time <= phases.back().time) return;
   phases.push_back({time, name});
   if (phases.size() <= detail_.phases) return;
-  // A quarter goes at once, so that this is seldom done.
+  // A quarter of the phases is dropped at once, so that this is seldom needed.
   const std::size_t wanted = std::max<std::size_t>(detail_.phases * 3 / 4, 2);
   for (Seconds shortest = 1ms; phases.size() > wanted; shortest *= 2) drop_brief_phases(phases, shortest);
 }

@@ -1,4 +1,4 @@
-// A figure over time, in bounded memory, for drawing.
+// Usage over time, in bounded memory, for charts.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +18,7 @@ namespace oomcast {
 
 /// Neighbouring samples, reduced to their envelope.
 struct CurvePoint {
-  Seconds time{};  ///< Of the highest sample, and of the latest of those.
+  Seconds time{};  ///< The time of the highest sample. Of equal ones, the latest counts.
   Bytes low;
   Bytes high;
   Bytes limit;             ///< At the last sample; zero if unknown.
@@ -27,9 +27,18 @@ struct CurvePoint {
   void absorb(const CurvePoint& later);
 };
 
-/// Keeps each sample until it is full. From then on, time is cut into slots of one width, which doubles whenever they
-/// are too many, and each slot keeps its lowest and its highest value. So no sample is above the curve, and every
-/// `high` is a real sample at its real time.
+/// One of several equal periods of a curve.
+struct CurvePart {
+  std::size_t index = 0;
+  Seconds end{};
+  Bytes low;
+  Seconds time_of_low{};
+  Bytes high;
+};
+
+/// Keeps every sample until it is full. After that, time is cut into slots of equal width, and each slot keeps its
+/// lowest and its highest value. The width doubles whenever there are too many slots. So no sample is above the curve,
+/// and every `high` is a real sample at its real time.
 class Curve {
  public:
   explicit Curve(std::size_t capacity) : capacity_(std::max<std::size_t>(capacity, least_capacity)) {}
@@ -37,13 +46,16 @@ class Curve {
   /// A sample that is older than the last is merged into the last.
   void add(const CurvePoint& sample);
 
-  /// The same curve in no more than so many stretches.
+  /// The same curve with at most `capacity` points.
   [[nodiscard]] Curve thinned(std::size_t capacity) const;
 
   /// Oldest first.
   [[nodiscard]] std::span<const CurvePoint> points() const { return points_; }
 
-  /// These three are for a curve that has had a sample.
+  /// Cuts the time from `from` to `until` into `count` equal parts, and returns the parts that contain a point.
+  [[nodiscard]] std::vector<CurvePart> parts(Seconds from, Seconds until, std::size_t count) const;
+
+  /// The functions below need at least one sample.
   [[nodiscard]] const CurvePoint& last_sample() const { return last_; }
   [[nodiscard]] Seconds start() const { return start_; }
   [[nodiscard]] Bytes peak() const { return peak_; }
@@ -58,32 +70,30 @@ class Curve {
   std::vector<CurvePoint> points_;
   CurvePoint last_;
   Seconds start_{};
-  Seconds width_{};  ///< Zero until it has been full.
+  Seconds width_{};  ///< Zero until the curve has been full.
   Bytes peak_;
 };
 
-/// The highest value in each of `count` equal parts of the curve's time. A part without a stretch repeats the one
-/// before it. Empty if the curve is.
+/// The highest value in each of `count` equal parts of the curve's time. A part without a point repeats the part before
+/// it. An empty curve gives an empty result.
 std::vector<Bytes> highs_of(const Curve& curve, std::size_t count);
 
-/// The slope of the troughs between two times, as the median over pairs of them, so that spikes and a single step count
-/// for little. Empty if there are too few stretches.
+/// The median slope of the troughs between two times, on which spikes and a single step have little effect. Empty if
+/// there are too few points.
 std::optional<BytesPerSecond> slope_of(const Curve& curve, Seconds from, Seconds until);
 
-/// That of the curve's second half, which leaves out the start-up.
+/// The slope of the curve's second half, which leaves out the start-up.
 inline std::optional<BytesPerSecond> late_slope_of(const Curve& curve) {
   const Seconds end = curve.last_sample().time;
   return slope_of(curve, (curve.start() + end) / 2, end);
 }
-
-// The curves of one job: what charts are drawn from.
 
 struct ProcessCurve {
   ProcessUsage last;
   Curve curve;
 };
 
-/// A phase lasts until the next begins. The time in no phase has an empty name.
+/// A phase lasts until the next one begins. Time outside any phase has an empty name.
 struct PhaseChange {
   Seconds time{};
   std::string name;
@@ -95,13 +105,14 @@ struct Curves {
   std::map<std::pair<SeriesId, std::string>, Curve> kinds;
   std::map<std::pair<int, std::uint64_t>, ProcessCurve> processes;  ///< By pid and start.
   std::vector<PhaseChange> phases;
-  bool lacks_processes = false;  ///< The job has had more than are kept.
+  bool lacks_processes = false;  ///< The job has had more processes than are kept.
 };
 
-/// Gathers curves in bounded memory. Any thread may call it, and none holds it for longer than a copy takes.
+/// Collects the curves of one job in bounded memory. Any thread may call it, and its lock is held only as long as a
+/// copy takes.
 class CurveStore {
  public:
-  /// In stretches for each curve, and in changes of phase.
+  /// The number of points kept for each kind of curve, and the number of phase changes.
   struct Detail {
     std::size_t whole = 4096;
     std::size_t part = 512;  ///< One process on a GPU, or one kind of memory.
@@ -112,15 +123,15 @@ class CurveStore {
   /// For an agent, which may have thousands of jobs.
   static constexpr Detail compact{.whole = 128, .part = 32, .process = 16, .phases = 0};
 
-  /// Beyond this many, a newcomer takes the place of one that has ended or has stayed far smaller.
+  /// Beyond this many processes, a new one replaces one that has ended or has stayed much smaller.
   static constexpr std::size_t most_processes = 64;
 
   explicit CurveStore(const Detail& detail) : detail_(detail) {}
 
   void add(const Reading& reading);
-  /// These two take a stretch, since a recording gives one.
-  void add(const Gauge& gauge, const CurvePoint& stretch);
-  void add(const ProcessUsage& process, const CurvePoint& stretch);
+  /// Gauges and processes take a point, and not a single sample, because a recording stores merged points.
+  void add(const Gauge& gauge, const CurvePoint& point);
+  void add(const ProcessUsage& process, const CurvePoint& point);
 
   void forget(const SeriesId& series);
 
@@ -128,7 +139,7 @@ class CurveStore {
   [[nodiscard]] std::optional<Curve> curve_of(const SeriesId& series) const;
 
  private:
-  bool make_room_for(const CurvePoint& newcomer);
+  bool make_room_for(const CurvePoint& first_point);
   void note_phase(Seconds time, const std::string& name);
 
   Detail detail_;

@@ -20,8 +20,8 @@ struct Score {
   int healthy = 0;
   int false_alerts = 0;
   std::optional<Seconds> lead;       ///< The median, over the leaks that were caught.
-  std::optional<double> time_error;  ///< Likewise, as a share of the time that was really left.
-  std::optional<double> coverage;    ///< How often the interval held the truth.
+  std::optional<double> time_error;  ///< The median error, as a share of the time that was really left.
+  std::optional<double> coverage;    ///< How often the interval contained the true time left.
 
   [[nodiscard]] std::optional<double> caught_share() const { return share(caught, leaks); }
   [[nodiscard]] std::optional<double> false_share() const { return share(false_alerts, healthy); }
@@ -37,21 +37,21 @@ struct Score {
   }
 };
 
-/// The forecast of the next five minutes' usage, while memory leaks.
+/// The quality of the predicted usage over the next five minutes, while memory leaks.
 struct PathScore {
-  double error = 0;     ///< The mean, in headrooms.
-  double rise = 0;      ///< The forecast rise over the real one. Under 1, the forecast lags.
-  double coverage = 0;  ///< How often the band held the truth.
+  double error = 0;     ///< The mean error, in headrooms.
+  double rise = 0;      ///< The predicted rise divided by the real one. Below 1, the prediction lags.
+  double coverage = 0;  ///< How often the predicted band contained the real usage.
 };
 
 struct Evaluation {
   std::string model;
-  int traces = 0;  ///< Zero if they were generated.
+  int traces = 0;  ///< Zero if the traces were generated.
   std::vector<Score> scores;
   std::optional<PathScore> paths;
 };
 
-/// A candidate beside the active model, on one set of traces.
+/// A candidate compared with the active model, on one set of traces.
 struct ModelComparison {
   std::string traces;
   Score active;
@@ -59,8 +59,8 @@ struct ModelComparison {
   bool is_no_worse = false;
 };
 
-inline bool wins_all(const std::vector<ModelComparison>& contests) {
-  return std::ranges::all_of(contests, &ModelComparison::is_no_worse);
+inline bool wins_all(const std::vector<ModelComparison>& comparisons) {
+  return std::ranges::all_of(comparisons, &ModelComparison::is_no_worse);
 }
 
 // What `oomcast model list` shows.
@@ -76,7 +76,7 @@ struct Inventory {
     ModelRole role = ModelRole::unused;
     std::string file;  ///< Empty for the built-in one.
     std::string origin;
-    std::string problem;  ///< Why it cannot be used.
+    std::string problem;  ///< Why the model cannot be used, if it cannot.
   };
 
   struct ProfileEntry {

@@ -12,13 +12,12 @@ namespace oomcast {
 
 /// One kind of memory in one healthy run.
 struct MemoryPattern {
-  Seconds warm_up{};  ///< Until usage first came near its peak.
-  Bytes plateau;      ///< The typical usage after that.
+  Seconds warm_up{};  ///< The time until usage first came near its peak.
+  Bytes plateau;      ///< The median usage after the warm-up.
   Bytes peak;
   std::optional<Seconds> period;
 
-  /// The lowest and highest usage in stretches of the job's age. The first ends at 1 s, and each is a tenth longer than
-  /// the one before.
+  /// The lowest and highest usage in each bin of the job's age. Bin n ends at 1.1ⁿ seconds.
   std::vector<Bytes> lows;
   std::vector<Bytes> highs;
 
@@ -26,14 +25,14 @@ struct MemoryPattern {
 };
 
 struct RunPattern {
-  std::string gpu_model;                        ///< Empty if it used no GPU.
+  std::string gpu_model;                        ///< Empty if the run used no GPU.
   std::map<std::string, MemoryPattern> memory;  ///< By the series' name, without a GPU's number.
 
   friend bool operator==(const RunPattern&, const RunPattern&) = default;
 };
 
 struct Profile {
-  std::string job;               ///< Its name, or its command.
+  std::string job;               ///< The job's name, or else its command.
   std::vector<RunPattern> runs;  ///< Oldest first.
 
   friend bool operator==(const Profile&, const Profile&) = default;

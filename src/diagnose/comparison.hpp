@@ -4,7 +4,7 @@
 
 namespace oomcast::diagnose {
 
-/// Both reports need their runs and their chronicles.
+/// Compares two runs of a job, to tell whether a leak is fixed. Both reports need their `run` and their curves.
 Comparison compare(Report before, Report after);
 
 }  // namespace oomcast::diagnose

@@ -1,4 +1,4 @@
-// Whose code a frame is.
+// Finds the frames of a stack that matter to the user.
 #pragma once
 
 #include <optional>
@@ -9,20 +9,20 @@
 
 namespace oomcast::diagnose {
 
-/// What a site's stack says, before any symbol is known.
-struct Location {
+/// What a site's stack shows without any symbol lookup.
+struct SiteLocation {
   std::optional<FrameId> place;  ///< The innermost frame in the user's own code.
-  std::string library;           ///< The outermost native library that is not plumbing, without its folder.
-  std::string allocator;         ///< The innermost one, which asked for the memory.
-  bool by_interpreter = false;   ///< Python itself asked for the memory.
+  std::string library;           ///< The outermost native library that is not a runtime, without its folder.
+  std::string allocator;         ///< The innermost such library, which requested the memory.
+  bool by_interpreter = false;   ///< The Python interpreter itself requested the memory.
 };
 
-Location locate(const Site& site, const SiteCatalog& catalog);
+SiteLocation locate(const Site& site, const SiteCatalog& catalog);
 
-/// The innermost frame in the user's own code, of a Python stack that is not empty and has its outermost frame first.
-const Frame& own_frame(const std::vector<Frame>& stack);
+/// The innermost frame in the user's own code. `stack` must not be empty, and has its outermost frame first.
+const Frame& user_frame(const std::vector<Frame>& stack);
 
-/// The site's frames that are not plumbing, outermost first.
-std::vector<Frame> telling_frames(const Site& site, const SiteCatalog& catalog);
+/// The site's frames, outermost first, without the native frames of runtimes and of the interpreter.
+std::vector<Frame> relevant_frames(const Site& site, const SiteCatalog& catalog);
 
 }  // namespace oomcast::diagnose

@@ -33,7 +33,7 @@ TEST(Curves, TheSlopeIsThatOfTheTroughs) {
   EXPECT_FALSE(slope_of(curve, 0s, 40s));
 }
 
-TEST(Chronicles, KeepTheLargestProcessesAndTheLongestPhases) {
+TEST(CurveStore, KeepTheLargestProcessesAndTheLongestPhases) {
   CurveStore curve_store({.phases = 16});
   for (int second = 0; second < 2000; ++second) {
     const Seconds time(second);
@@ -50,7 +50,7 @@ TEST(Chronicles, KeepTheLargestProcessesAndTheLongestPhases) {
   EXPECT_EQ(std::ranges::find(curves.phases, "validation", &PhaseChange::name)->time, 1000s);
 }
 
-TEST(Chronicles, KeepTheLivingWorkersOfShortEpochsAndSayThatOthersAreGone) {
+TEST(CurveStore, KeepTheLivingWorkersOfShortEpochsAndSayThatOthersAreGone) {
   CurveStore curve_store({});
   for (int tick = 0; tick < 100; ++tick) {
     for (int worker = 0; worker < 4; ++worker)

@@ -38,7 +38,7 @@ class Diagnosis : public ::testing::Test {
       stacks.at(frame.is_native() ? 0 : 1).push_back(catalog.frames.id_of(frame).value());
     const Site site{origin, by_new_thread, catalog.stacks.id_of(stacks[0]).value(),
                     catalog.stacks.id_of(stacks[1]).value()};
-    courses[catalog.sites.id_of(site).value()] = {start, rate};
+    lines_by_site[catalog.sites.id_of(site).value()] = {start, rate};
   }
 
   std::vector<Finding> explain(Rates rates) {
@@ -56,7 +56,7 @@ class Diagnosis : public ::testing::Test {
                             .probed_heap_added = mib * rates.heap,
                             .in_dev_shm = mib * rates.in_dev_shm,
                             .probed = {7}};
-      for (const auto& [site, course] : courses) evidence.sites[site] = {course.first + mib * course.second, 1, 7};
+      for (const auto& [site, line] : lines_by_site) evidence.sites[site] = {line.first + mib * line.second, 1, 7};
       if (time >= rates.freed_at) evidence.sites.clear();
       diagnoser.observe(evidence);
       if (time % 10 == 9) diagnoser.review(time * 1s, growth(time));
@@ -76,11 +76,11 @@ class Diagnosis : public ::testing::Test {
   }
 
   SiteCatalog catalog;
-  std::map<SiteId, std::pair<Bytes, double>> courses;
+  std::map<SiteId, std::pair<Bytes, double>> lines_by_site;
   int seconds_of_objects = 0;
 };
 
-TEST_F(Diagnosis, RanksByGrowthNotSizeAndOwnsUpToTheRest) {
+TEST_F(Diagnosis, RanksByGrowthNotSizeAndReportsTheUnexplainedRest) {
   add_site({interpreter, at_line("a.py", 1)}, 0, Origin::heap, 50_GiB);
   add_site({interpreter, at_line("a.py", 2)}, 2);
   add_site({{"/lib/libcodec.so", 1}, at_line("a.py", 3)}, 2.5);
@@ -147,7 +147,7 @@ TEST_F(Diagnosis, TensorsAreKeptByPythonButKernelsByTheLibrary) {
   EXPECT_THAT(report::advice_of(explain({}).at(1)), HasSubstr("ONEDNN_PRIMITIVE_CACHE_CAPACITY"));
 }
 
-TEST_F(Diagnosis, HolesBetweenLeakedBlocksAreTheLeaks) {
+TEST_F(Diagnosis, HolesBetweenLeakedBlocksCountAsPartOfTheLeak) {
   add_site({interpreter, at_line("a.py", 1)}, 4);
   EXPECT_THAT(summary({.heap = 10}), ElementsAre("python-retention 100 a.py:1"));
 }
@@ -177,7 +177,7 @@ TEST_F(Diagnosis, ThreadsThatPileUpAreNotBlamedForAnOldThreadsLeak) {
   EXPECT_THAT(summary({.threads = 1}), ElementsAre("python-retention 70 a.py:2", "thread-pileup 30 a.py:1"));
 }
 
-TEST_F(Diagnosis, ArenasGoToTheLineWhoseObjectsStayAndAreSampledInSpells) {
+TEST_F(Diagnosis, ArenasGoToTheLineWhoseObjectsStayAndAreSampledInBursts) {
   add_site({interpreter, at_line("churn.py", 1)}, 10, Origin::arena);
   add_site({interpreter, at_line("churn.py", 1)}, 8, Origin::recyclable_object);
   add_site({interpreter, at_line("a.py", 2)}, 2, Origin::object);

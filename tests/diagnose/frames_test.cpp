@@ -18,8 +18,8 @@ std::string blamed_file(const std::vector<std::string>& files) {
     innermost_first.insert(innermost_first.begin(), catalog.frames.id_of(frames.back()).value());
   }
   const Site site{Origin::heap, false, catalog.stacks.id_of({}).value(), catalog.stacks.id_of(innermost_first).value()};
-  EXPECT_EQ(catalog.frames[locate(site, catalog).place.value()].file, own_frame(frames).file);
-  return own_frame(frames).file;
+  EXPECT_EQ(catalog.frames[locate(site, catalog).place.value()].file, user_frame(frames).file);
+  return user_frame(frames).file;
 }
 
 TEST(Frames, GeneratedCodeAndOomcastGiveWayToTheUserAndToAPackage) {

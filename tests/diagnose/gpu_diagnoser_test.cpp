@@ -18,7 +18,7 @@ class GpuDiagnosis : public ::testing::Test {
     diagnoser.observe(HookReport{.pid = 7, .time = time, .state = {.step = step}, .snapshot = blocks});
   }
 
-  /// Of the growth, that which is given to the line.
+  /// The share of the growth that is attributed to the line.
   [[nodiscard]] double share() const {
     const auto findings = diagnoser.explain(leaks);
     const auto found = std::ranges::find_if(findings, [](const Finding& each) { return !each.stacks.empty(); });

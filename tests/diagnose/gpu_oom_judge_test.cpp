@@ -49,7 +49,7 @@ TEST_F(FailedAllocations, OfAServerAreCaughtIfItLivesOn) {
   EXPECT_EQ(outcomes(judge.review(11min, states)), "c");
 }
 
-TEST_F(FailedAllocations, OrIfItStillAllocatesAMinuteLater) {
+TEST_F(FailedAllocations, OfAServerAreCaughtIfItStillAllocatesAMinuteLater) {
   states[7].step.reset();
   fails(10s);
   states[7].devices = {{.allocations = 5}};
@@ -105,7 +105,7 @@ TEST_F(FailedAllocations, ThatEndOneRankAreFatalAlthoughTheOthersHang) {
             "the unused cache is in pieces that are too small");
 }
 
-TEST_F(FailedAllocations, AtTheEndGoByHowTheJobEnded) {
+TEST_F(FailedAllocations, AtTheEndDependOnHowTheJobEnded) {
   fails(10s);
   EXPECT_EQ(outcomes(judge.finish(false, {})), "c");
   fails(10s);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <set>
 #include <span>
@@ -16,7 +15,7 @@ namespace oomcast::diagnose {
 /// Explains GPU leaks, from which series grow and from PyTorch's snapshots of its live blocks. It does no I/O.
 class GpuDiagnoser {
  public:
-  /// Must see the readings and the processes of every sample.
+  /// Must get the readings and the processes of every sample.
   void observe(const Observation& observation);
   void observe(const HookReport& report);
 
@@ -33,34 +32,34 @@ class GpuDiagnoser {
     GpuSnapshot live;
   };
 
-  /// What a spell's snapshots show.
-  struct Rises {
+  /// What the snapshots of one burst show.
+  struct StackRates {
     std::vector<StackGrowth> stacks;
-    std::optional<Seconds> step_time;  ///< Between those snapshots, pauses included. Empty if no step was taken.
+    std::optional<Seconds> step_time;  ///< The time per step, pauses included. Empty if no step was taken.
   };
 
-  /// A process that is on a GPU, or lately was.
-  struct Tenant {
+  /// A process that is on a GPU, or recently was.
+  struct TrackedProcess {
     std::string name;
     std::optional<Source> framework;
     std::map<GpuId, Seconds> last_seen;  ///< On each GPU.
     Bytes split;
     std::string memory_summary;
     BurstClock clock;
-    std::deque<Snapshot> snapshots;
-    Rises growing;  ///< Of the latest spell with enough snapshots.
+    std::vector<Snapshot> snapshots;
+    StackRates growing;  ///< From the latest burst that had enough snapshots.
   };
 
-  /// The processes that a GPU's growth is due to, with that of each.
-  [[nodiscard]] std::map<int, Growth> culprits(const Leak& whole, std::span<const Leak> leaks) const;
-  [[nodiscard]] std::vector<int> tenants_of(GpuId gpu, const Growth& growth) const;
+  /// The processes that cause a GPU's growth, each with its own growth.
+  [[nodiscard]] std::map<int, Growth> growing_processes(const Leak& whole, std::span<const Leak> leaks) const;
+  [[nodiscard]] std::vector<int> pids_on(GpuId gpu, const Growth& growth) const;
   [[nodiscard]] Finding finding_in(int pid, Cause cause, BytesPerSecond rate) const;
   [[nodiscard]] std::vector<Finding> explain_gpu(const Leak& whole, std::span<const Leak> leaks) const;
   [[nodiscard]] Finding explain_split(const Leak& leak) const;
   void add_lines(int pid, const Growth& leak, std::vector<Finding>& findings) const;
-  static Rises compare(const std::deque<Snapshot>& snapshots);
+  static StackRates compare(const std::vector<Snapshot>& snapshots);
 
-  std::map<int, Tenant> tenants_;
+  std::map<int, TrackedProcess> processes_;
 };
 
 }  // namespace oomcast::diagnose

@@ -10,15 +10,15 @@
 namespace oomcast::diagnose {
 namespace {
 
-/// A process that dies of its error is gone by then, unless it saves a large checkpoint first.
+/// A process that dies of its error has exited after this long, unless it saves a large checkpoint first.
 constexpr Seconds death_timeout = 1min;
-/// One that shows no sign of work is said to have gone on only by then.
+/// A process that shows no sign of work counts as having continued only after this long.
 constexpr Seconds cleanup_timeout = 10min;
 
-/// A job may skip a batch that does not fit many times an hour. The gap between such events starts here, and doubles.
+/// A job may skip an oversized batch many times an hour. The gap between such events starts at this, and doubles.
 constexpr Seconds first_gap = 1min;
 
-/// Empty if nothing leaks there. An unknown GPU may be any.
+/// How much has leaked on a GPU, or on any GPU if `gpu` is empty. Empty if nothing leaks there.
 std::optional<Bytes> leaked_on(std::optional<GpuId> gpu, std::span<const Leak> leaks) {
   std::optional<Bytes> most;
   for (const auto& [series, growth] : leaks) {
@@ -54,29 +54,29 @@ std::string figures_text(const GpuOomFigures& figures) {
 }  // namespace
 
 void GpuOomJudge::add(Failure failure, const HookStates& states, std::span<const Leak> leaks) {
-  Pending& pending = pending_[failure.pid];
-  // The hook tells of an error once when it is raised, and again if it has ended the process.
-  const bool is_repeat = failure.is_uncaught && pending.count > 0 && !pending.has_gone_on &&
+  PendingFailure& pending = pending_[failure.pid];
+  // The hook reports an error when it is raised, and again if it ends the process.
+  const bool is_repeat = failure.is_uncaught && pending.count > 0 && !pending.has_continued &&
                          failure.figures.requested == pending.failure.figures.requested;
   if (is_repeat) failure.time = pending.failure.time;
   const auto pids = std::views::keys(states);
   pending = {.failure = failure,
              .count = pending.count + (is_repeat ? 0 : 1),
              .leaked = std::max(is_repeat ? pending.leaked : std::nullopt, leaked_on(failure.gpu, leaks)),
-             .contemporaries = {pids.begin(), pids.end()}};
+             .pids_at_failure = {pids.begin(), pids.end()}};
 }
 
-/// The process is at work again, or it has ended and a new one trains in its place.
-bool GpuOomJudge::shows_progress(Seconds now, const HookStates& states, Pending& pending) {
+/// Whether the process is working again, or has ended and a new process trains in its place.
+bool GpuOomJudge::shows_progress(Seconds now, const HookStates& states, PendingFailure& pending) {
   const Failure& failure = pending.failure;
   const auto own = states.find(failure.pid);
   if (own == states.end()) {
     return std::ranges::any_of(
-        states, [&](const auto& entry) { return entry.second.step && !pending.contemporaries.contains(entry.first); });
+        states, [&](const auto& entry) { return entry.second.step && !pending.pids_at_failure.contains(entry.first); });
   }
   if (own->second.step > failure.step) return true;
   if (failure.is_uncaught) return false;
-  // A server takes no steps, so its allocations must tell. The first of them may be part of its cleaning up.
+  // A server takes no steps, so new allocations are its sign of work. The first ones may be part of its cleanup.
   double allocations = 0;
   for (const DeviceUsage& device : own->second.devices) allocations += device.allocations.value_or(0);
   if (now - failure.time < death_timeout) pending.allocations = allocations;
@@ -87,16 +87,16 @@ std::vector<Event> GpuOomJudge::review(Seconds now, const HookStates& states) {
   std::vector<Event> events;
   bool has_caught_event = false;
   for (auto entry = pending_.begin(); entry != pending_.end();) {
-    Pending& pending = entry->second;
+    PendingFailure& pending = entry->second;
     const Failure& failure = pending.failure;
-    pending.has_gone_on = pending.has_gone_on || shows_progress(now, states, pending);
+    pending.has_continued = pending.has_continued || shows_progress(now, states, pending);
     const bool is_alive = states.contains(failure.pid) && !failure.is_uncaught;
     const bool is_overdue = now - failure.time >= death_timeout;
-    pending.has_lived_on = pending.has_lived_on || (is_overdue && is_alive);
-    const bool has_died = is_overdue && !pending.has_lived_on;
-    const bool is_due = pending.has_gone_on ? now >= next_caught_event_ : has_died;
-    if (is_due) events.push_back(event_of(pending, pending.has_gone_on));
-    has_caught_event = has_caught_event || (is_due && pending.has_gone_on);
+    pending.has_survived = pending.has_survived || (is_overdue && is_alive);
+    const bool has_died = is_overdue && !pending.has_survived;
+    const bool is_due = pending.has_continued ? now >= next_caught_event_ : has_died;
+    if (is_due) events.push_back(event_of(pending, pending.has_continued));
+    has_caught_event = has_caught_event || (is_due && pending.has_continued);
     entry = is_due ? pending_.erase(entry) : std::next(entry);
   }
   if (has_caught_event) {
@@ -108,9 +108,9 @@ std::vector<Event> GpuOomJudge::review(Seconds now, const HookStates& states) {
 
 std::vector<Event> GpuOomJudge::finish(bool may_be_fatal, std::span<const Leak> leaks) {
   std::vector<Event> events;
-  for (Pending& pending : pending_ | std::views::values) {
-    // A launch script may hide the status of a process that has died, so the hook's word counts for more.
-    const bool is_fatal = !pending.has_gone_on && (may_be_fatal || pending.failure.is_uncaught);
+  for (PendingFailure& pending : pending_ | std::views::values) {
+    // A launch script may hide the exit status of a process that died, so the hook's report takes precedence.
+    const bool is_fatal = !pending.has_continued && (may_be_fatal || pending.failure.is_uncaught);
     if (is_fatal) pending.leaked = std::max(pending.leaked, leaked_on(pending.failure.gpu, leaks));
     events.push_back(event_of(pending, !is_fatal));
   }
@@ -119,7 +119,7 @@ std::vector<Event> GpuOomJudge::finish(bool may_be_fatal, std::span<const Leak> 
   return events;
 }
 
-Event GpuOomJudge::event_of(const Pending& pending, bool caught) {
+Event GpuOomJudge::event_of(const PendingFailure& pending, bool caught) {
   const Failure& failure = pending.failure;
   const GpuOom oom{failure.figures, cause_of(failure.figures, pending.leaked), caught};
   std::string detail = fmt::format("pid {} ran out of GPU memory", failure.pid);

@@ -12,8 +12,8 @@
 
 namespace oomcast::diagnose {
 
-/// Makes events of failed allocations. Batch-size finders and cuDNN fail on purpose, so each failure waits here until
-/// it is known whether the job goes on. It does no I/O.
+/// Turns failed GPU allocations into events. Batch-size finders and cuDNN fail on purpose, so each failure is held
+/// until it is known whether the job continues. It does no I/O.
 class GpuOomJudge {
  public:
   struct Failure {
@@ -28,28 +28,28 @@ class GpuOomJudge {
 
   void add(Failure failure, const HookStates& states, std::span<const Leak> leaks);
 
-  /// With each sample. Returns the events whose outcome is known by now.
+  /// Call this with each sample. Returns the events whose outcome has become known.
   std::vector<Event> review(Seconds now, const HookStates& states);
 
-  /// Returns the rest. `may_be_fatal` says that the job has failed, and not for some other reason.
+  /// Returns the remaining events. `may_be_fatal` means that the job has failed, and no other cause is known.
   std::vector<Event> finish(bool may_be_fatal, std::span<const Leak> leaks);
 
  private:
-  /// A process's latest failure, which stands for those since its last event.
-  struct Pending {
+  /// A process's latest failure, which represents all its failures since its last event.
+  struct PendingFailure {
     Failure failure;
     int count = 0;
     std::optional<Bytes> leaked;
-    bool has_gone_on = false;
-    bool has_lived_on = false;     ///< If it ends after that without raising the error, the job's end must tell why.
-    double allocations = 0;        ///< The process's count, when it should have finished cleaning up.
-    std::set<int> contemporaries;  ///< The processes that there were at the time.
+    bool has_continued = false;
+    bool has_survived = false;  ///< The process outlived the timeout, so only the job's exit can show a fatal failure.
+    double allocations = 0;     ///< The process's allocation count after its cleanup.
+    std::set<int> pids_at_failure;
   };
 
-  static bool shows_progress(Seconds now, const HookStates& states, Pending& pending);
-  static Event event_of(const Pending& pending, bool caught);
+  static bool shows_progress(Seconds now, const HookStates& states, PendingFailure& pending);
+  static Event event_of(const PendingFailure& pending, bool caught);
 
-  std::map<int, Pending> pending_;
+  std::map<int, PendingFailure> pending_;
   Seconds next_caught_event_{};
   Seconds gap_{};
 };

@@ -8,29 +8,29 @@
 #include <vector>
 
 #include "data/evidence.hpp"
-#include "diagnose/host/object_bursts.hpp"
-#include "diagnose/host/suspects.hpp"
-#include "diagnose/ledger.hpp"
+#include "diagnose/burst_clock.hpp"
+#include "diagnose/host/contributors.hpp"
+#include "diagnose/metric_history.hpp"
 
 namespace oomcast::diagnose {
 
-/// Evidence in, ranked findings out. It reads no clock and no file.
+/// Explains the growth of host memory from the evidence of each sample. It reads no clock and no file.
 class Diagnoser {
  public:
   /// Fills in the symbols of native frames.
   using NameFrames = std::function<void(std::span<Frame* const>)>;
 
-  /// `catalog` is the one that the evidence's sites are numbered in, and must outlive this.
+  /// `catalog` numbers the sites in the evidence, and must outlive this object.
   Diagnoser(const SiteCatalog& catalog, NameFrames name_frames)
       : catalog_(&catalog), name_frames_(std::move(name_frames)) {}
 
   void observe(const HostEvidence& evidence);
 
-  /// Decides whether small Python objects should be sampled, given the growth that there is now.
+  /// Decides whether small Python objects should be sampled, given the present growth.
   void review(Seconds now, const std::optional<Growth>& growth);
-  [[nodiscard]] bool wants_objects() const { return spells_.is_on(); }
+  [[nodiscard]] bool wants_objects() const { return burst_clock_.is_on(); }
 
-  /// Fastest first. Empty if there are too few samples.
+  /// The findings, fastest first. Empty if there are too few samples.
   [[nodiscard]] std::vector<Finding> explain(const Growth& seen) const;
 
  private:
@@ -40,15 +40,24 @@ class Diagnoser {
     bool is_probed = false;
   };
 
-  void remember_processes(const HostEvidence& evidence);
-  void add_stacks(Suspect suspect, Finding& finding) const;
-  void add_outside_view(const Window& window, Finding& finding) const;
+  /// The small Python objects that were sampled in one burst.
+  struct ObjectBurst {
+    Seconds last{};
+    MetricHistory history;
+  };
+
+  /// The longest burst that reaches into `growth`.
+  [[nodiscard]] std::optional<Window> objects_during(const Growth& growth) const;
+  void add_stacks(Contributor contributor, Finding& finding) const;
+  void add_process_details(const Window& window, Finding& finding) const;
   void name_process(int pid, Finding& finding) const;
 
   const SiteCatalog* catalog_;
   NameFrames name_frames_;
-  Ledger ledger_;
-  ObjectBursts spells_;
+  MetricHistory history_;
+  BurstClock burst_clock_;
+  ObjectBurst previous_burst_;
+  ObjectBurst latest_burst_;
   std::map<SiteId, SiteUsage> at_highest_;
   std::map<int, KnownProcess> processes_;
   bool is_probed_ = false;

@@ -1,4 +1,5 @@
 #include "diagnose/comparison.hpp"
+
 #include "report/text/comparison_text.hpp"
 #include "support/runs.hpp"
 #include "support/series.hpp"
@@ -6,35 +7,35 @@
 namespace oomcast::diagnose {
 namespace {
 
-std::string said_of(const test::MadeRun& before, const test::MadeRun& after) {
+std::string verdict_sentence(const test::MadeRun& before, const test::MadeRun& after) {
   return report::sentence_of(report::answer_for(compare(report_of(before), report_of(after))).verdict);
 }
 
 TEST(Comparing, AJobThatHasOnlyBecomeSlowerIsNotBetter) {
-  EXPECT_EQ(said_of({Verdict::leak, 4, 2}, {Verdict::leak, 1, 0.5}),
+  EXPECT_EQ(verdict_sentence({Verdict::leak, 4, 2}, {Verdict::leak, 1, 0.5}),
             "Not fixed. Host memory grows by +2 MiB per step, against +2 MiB per step before.");
-  EXPECT_EQ(said_of({Verdict::leak, 4}, {Verdict::leak, 1}),
+  EXPECT_EQ(verdict_sentence({Verdict::leak, 4}, {Verdict::leak, 1}),
             "Better, but it still leaks. Host memory grows by +3.5 GiB per hour, which is 75% less than before.");
 }
 
 TEST(Comparing, ARunThatEndsBeforeTheLeakWouldBeginProvesNothing) {
   const test::MadeRun late{.verdict = Verdict::leak, .mib_per_s = 4, .began = 20min};
-  EXPECT_EQ(said_of(late, {.length = 15min}),
+  EXPECT_EQ(verdict_sentence(late, {.length = 15min}),
             "Cannot tell. The second run ended before the leak would have shown. Run it for 28 min or more.");
-  EXPECT_THAT(said_of(late, {.length = 45min}), ::testing::StartsWith("Fixed."));
+  EXPECT_THAT(verdict_sentence(late, {.length = 45min}), ::testing::StartsWith("Fixed."));
 }
 
 TEST(Comparing, ARunThatEndsWithinAnEpochProvesNothingOfALeakForEachEpoch) {
   const test::MadeRun stairs{.verdict = Verdict::leak, .mib_per_s = 4, .epoch = 10min};
-  EXPECT_THAT(said_of(stairs, {.length = 9min}), ::testing::HasSubstr("before the leak would have shown"));
-  EXPECT_THAT(said_of(stairs, {}), ::testing::StartsWith("Fixed."));
-  EXPECT_THAT(said_of({Verdict::leak, 4}, {.length = 9min}), ::testing::StartsWith("Fixed."));
+  EXPECT_THAT(verdict_sentence(stairs, {.length = 9min}), ::testing::HasSubstr("before the leak would have shown"));
+  EXPECT_THAT(verdict_sentence(stairs, {}), ::testing::StartsWith("Fixed."));
+  EXPECT_THAT(verdict_sentence({Verdict::leak, 4}, {.length = 9min}), ::testing::StartsWith("Fixed."));
 }
 
 TEST(Comparing, ABriefRunThatEndsRisingIsNotFreeOfLeaks) {
   const test::MadeRun brief{.mib_per_s = 100, .length = 10s};
-  EXPECT_EQ(said_of(brief, brief), "Cannot tell. The first run is too short to judge.");
-  EXPECT_EQ(said_of(brief, {Verdict::leak, 4}),
+  EXPECT_EQ(verdict_sentence(brief, brief), "Cannot tell. The first run is too short to judge.");
+  EXPECT_EQ(verdict_sentence(brief, {Verdict::leak, 4}),
             "Cannot tell. Host memory leaks now, but the first run is too short to judge.");
 }
 
@@ -71,8 +72,8 @@ TEST(Comparing, ASecondRunThatFailedIsNoFix) {
 }
 
 TEST(Comparing, GrowthThatIsNotYetCalledALeakIsNoFix) {
-  EXPECT_THAT(said_of({Verdict::leak, 4}, {Verdict::stable, 3}), ::testing::HasSubstr("still grew"));
-  EXPECT_THAT(said_of({Verdict::leak, 4}, {Verdict::stable, 0.1}), ::testing::StartsWith("Fixed."));
+  EXPECT_THAT(verdict_sentence({Verdict::leak, 4}, {Verdict::stable, 3}), ::testing::HasSubstr("still grew"));
+  EXPECT_THAT(verdict_sentence({Verdict::leak, 4}, {Verdict::stable, 0.1}), ::testing::StartsWith("Fixed."));
 }
 
 TEST(Comparing, ALeakThatIsFreedLateInTheRunIsNoFix) {
@@ -81,13 +82,14 @@ TEST(Comparing, ALeakThatIsFreedLateInTheRunIsNoFix) {
         compare(test::report_of({Verdict::leak, 4}), test::report_of({.mib_per_s = 4, .freed = freed}));
     EXPECT_EQ(runs.change(), Change::inconclusive) << freed.count();
   }
-  EXPECT_EQ(said_of({Verdict::leak, 4}, {.mib_per_s = 4, .freed = 40min}),
+  EXPECT_EQ(verdict_sentence({Verdict::leak, 4}, {.mib_per_s = 4, .freed = 40min}),
             "Cannot tell. Host memory still grew by +14.1 GiB per hour in the second run, until the job freed it.");
 }
 
-TEST(Comparing, MemoryThatIsFreedAfterLoadingOrThatGrewLittleIsNoDoubt) {
-  EXPECT_THAT(said_of({Verdict::leak, 4}, {.mib_per_s = 4, .freed = 10min}), ::testing::StartsWith("Fixed."));
-  EXPECT_THAT(said_of({Verdict::leak, 4}, {.mib_per_s = 0.2, .freed = 40min}), ::testing::StartsWith("Fixed."));
+TEST(Comparing, MemoryThatIsFreedAfterLoadingOrThatGrewLittleStillCountsAsFixed) {
+  EXPECT_THAT(verdict_sentence({Verdict::leak, 4}, {.mib_per_s = 4, .freed = 10min}), ::testing::StartsWith("Fixed."));
+  EXPECT_THAT(verdict_sentence({Verdict::leak, 4}, {.mib_per_s = 0.2, .freed = 40min}),
+              ::testing::StartsWith("Fixed."));
 }
 
 /// What a run of 100 minutes shows of a leak of 4 MiB a second, given its use in GiB at each minute.
