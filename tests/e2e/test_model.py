@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import job, python, warnings
+from harness import job, warnings
 from logs import write_healthy_logs, write_leak, write_log
 
 LIMIT = ("--limit", "64GiB")
@@ -63,7 +63,7 @@ def test_rollback_keeps_a_working_model_if_the_one_before_is_gone(oomcast):
     [
         (["model", "eval", ".", "--json", "leak.csv"], "would overwrite the input"),
         (["model", "train", ".", "--output", "leak.csv"], "would overwrite the input"),
-        (["model", "train", "jump.csv"], "jump.csv spans over"),
+        (["model", "train", "jump.csv"], "jump.csv spans more than"),
         (["model", "tune", "--when-due", "."], "goes by the recorded runs"),
         (["analyze", "leak.csv", "--engine", "rules", "--model", "built-in"], "--model has no effect"),
     ],
@@ -91,7 +91,7 @@ def test_without_usable_weights_the_rules_decide_and_say_why(oomcast, leak, dama
     (notice,) = report["notices"]
     assert notice.startswith("the rules decide: ")
     assert path.name in notice
-    assert notice in oomcast.watched(python("pass"))[1]
+    assert notice in oomcast.watched(["true"])[1]
     if damage != "roles":
         assert path.name in roles(oomcast)["active"]["problem"]
         assert oomcast("model", "rollback").returncode == 0
