@@ -20,7 +20,7 @@ using forecast::EngineChoice, forecast::SharedModel;
 /// A leak must leave time for a warning 15 minutes ahead.
 constexpr Seconds shortest_scored_leak = 30min;
 constexpr Seconds shortest_added_leak = 40min;
-/// A warning counts as false only if the trace goes on for an hour.
+/// A warning counts as false only if the trace continues for an hour.
 constexpr Seconds shortest_healthy_case = 100min;
 constexpr std::size_t cases_per_trace = 3;
 /// Keeps the cases of a seed apart from the examples that it trains on.

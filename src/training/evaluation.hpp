@@ -10,8 +10,8 @@
 #include "data/model_scores.hpp"
 #include "forecast/model/model.hpp"
 #include "forecast/options.hpp"
+#include "training/generator.hpp"
 #include "training/parallel.hpp"
-#include "training/random.hpp"
 #include "training/trace.hpp"
 
 namespace oomcast::training {

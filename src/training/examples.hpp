@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "forecast/model/model.hpp"
-#include "training/random.hpp"
+#include "training/generator.hpp"
 #include "training/trace.hpp"
 
 namespace oomcast::training {
