@@ -1,6 +1,7 @@
 // network_trial MODEL: runs some examples forwards and backwards with each set of kernels, and prints all that went in
 // and came out as a safetensors file, for another implementation to check.
 
+#include <algorithm>
 #include <iostream>
 
 #include "base/files.hpp"
