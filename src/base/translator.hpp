@@ -14,7 +14,7 @@ enum class Language : std::uint8_t { en, zh };
 template <>
 inline constexpr auto names<Language> = name_list("en", "zh");
 
-/// Picks the words of one language. Both stand side by side in the code, so that neither is forgotten in a change.
+/// Picks the text for one language. Both texts are side by side in the code, so that a change to one reaches the other.
 struct Translator {
   Language language = Language::en;
 
@@ -24,7 +24,7 @@ struct Translator {
     return fmt::format(language == Language::zh ? chinese : english, std::forward<Arguments>(arguments)...);
   }
 
-  /// Like `format_duration` and `format_range`.
+  /// Like `format_duration` and `format_range`, with the units in this language.
   [[nodiscard]] std::string duration(Seconds time) const;
   [[nodiscard]] std::string range(Seconds low, Seconds high) const;
 };
