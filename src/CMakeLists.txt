@@ -4,6 +4,22 @@ set(lint_unit input)
 oomcast_module(base LIBRARIES fmt::fmt PkgConfig::uriparser PkgConfig::utf8proc Threads::Threads)
 
 oomcast_module(data USES base LIBRARIES fmt::fmt)
+# AdviceId is generated from the ids in the table of advice, so that a new piece of advice is one row of the table.
+file(STRINGS diagnose/advice.toml advice_names REGEX "^id = " ENCODING UTF-8)
+list(TRANSFORM advice_names REPLACE "^id = " "")
+list(JOIN advice_names ", " advice_names)
+string(REPLACE "\"" "" advice_enumerators "${advice_names}")
+string(REPLACE "-" "_" advice_enumerators "${advice_enumerators}")
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/include/data/generated/advice_id.hpp" @ONLY CONTENT [[
+#pragma once
+#include <cstdint>
+#include "base/names.hpp"
+namespace oomcast {
+enum class AdviceId : std::uint8_t { @advice_enumerators@ };
+template <>
+inline constexpr auto names<AdviceId> = name_list(@advice_names@);
+}  // namespace oomcast
+]])
 
 oomcast_module(collect
   USES data
@@ -24,6 +40,7 @@ oomcast_compile_alone(forecast/model/kernels_avx512.cpp -O2 -ffp-contract=fast -
 oomcast_embed(oomcast_forecast forecast/model/built_in.cpp OOMCAST_MODEL_FILE forecast/model/default.safetensors)
 
 oomcast_module(diagnose USES data LIBRARIES fmt::fmt tomlplusplus::tomlplusplus)
+oomcast_embed(oomcast_diagnose diagnose/advice_rules.cpp OOMCAST_ADVICE_FILE diagnose/advice.toml)
 
 oomcast_module(explain
   USES logs

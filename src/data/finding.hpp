@@ -1,4 +1,4 @@
-// Why memory grows.
+// A finding is one cause of memory growth, with the evidence for it.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,7 @@
 
 namespace oomcast {
 
+/// diagnose/advice.toml has the words and the advice for each cause.
 enum class Cause : std::uint8_t {
   native_leak,
   python_retention,
@@ -35,7 +36,7 @@ enum class MappingKind : std::uint8_t { heap, anonymous, shared };
 template <>
 inline constexpr auto names<MappingKind> = name_list("heap", "anonymous", "shared");
 
-/// One call on a stack. What is not known is empty.
+/// One call on a stack. Unknown fields are empty or zero.
 struct Frame {
   std::string module;        ///< The path of a native frame's library or program. Empty for a Python frame.
   std::uint32_t offset = 0;  ///< The return address, as an address in `module`.
@@ -64,29 +65,30 @@ struct Holder {
 struct Finding {
   Cause cause = Cause::unattributed;
   BytesPerSecond growth;
-  double share = 0;  ///< Of the growth of its resource, from 0 to 1.
+  double share = 0;  ///< Its share of the growth of `resource`, from 0 to 1.
 
   std::optional<Frame> place;      ///< The innermost frame in the user's own code.
-  std::string library;             ///< The outermost native library below it, without its folder.
+  std::string library;             ///< The outermost native library that `place` calls, without its folder.
   std::optional<Frame> allocator;  ///< The innermost native frame that is not the runtime's.
 
-  /// The process with the most of it, and how many have some or have piled up.
+  /// The process with the most growth, and how many processes are affected. For a pile-up, they are a new process and
+  /// the number of all processes.
   std::optional<int> pid;
   std::string process_name;
   std::optional<int> processes;
   std::optional<int> threads;
   std::optional<MappingKind> mapping;
 
-  std::vector<Advice> advice;       ///< The remedy, and then any stop-gap.
-  std::vector<StackGrowth> stacks;  ///< The fastest growing, which add up to no more than `growth`.
+  std::vector<Advice> advice;       ///< The fix, and then a workaround if there is one.
+  std::vector<StackGrowth> stacks;  ///< The fastest growing stacks. Their sum is at most `growth`.
 
   SeriesId resource;
   std::optional<Holder> holder;
-  std::string phase;               ///< The part of the job in which the memory is gained and not given back.
+  std::string phase;               ///< The phase of the job in which the memory is allocated and not freed.
   std::optional<Frame> generator;  ///< Where `tf.data.Dataset.from_generator` was called.
   std::optional<Source> framework;
-  std::string memory_summary;  ///< The framework's own table.
-  std::optional<int> rank;     ///< That of `pid`, in a distributed job.
+  std::string memory_summary;  ///< The framework's own table of its memory.
+  std::optional<int> rank;     ///< The rank of `pid`, in a distributed job.
 };
 
 }  // namespace oomcast

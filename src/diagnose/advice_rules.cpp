@@ -1,127 +1,116 @@
 #include "diagnose/advice_rules.hpp"
 
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
 #include <algorithm>
 #include <array>
-#include <span>
+#include <map>
+#include <stdexcept>
+
+#include "base/text.hpp"
+
+asm(".pushsection .rodata\n"
+    "oomcast_advice: .incbin \"" OOMCAST_ADVICE_FILE
+    "\"\n.byte 0\n"
+    ".popsection\n");
+
+// NOLINTNEXTLINE(modernize-avoid-c-arrays)
+extern "C" __attribute__((visibility("hidden"))) const char oomcast_advice[];
 
 namespace oomcast::diagnose {
 namespace {
 
-using namespace std::string_view_literals;
+/// The start of the file names of PyTorch, NumPy, Pillow, Arrow, pandas and TensorFlow's eager tensors.
+constexpr std::array object_libraries =
+    name_list("libc10", "libtorch", "_multiarray_umath", "_imaging", "libarrow", "hashtable", "_pywrap_tfe");
 
-/// By the start of the file's name: PyTorch, NumPy, Pillow, Arrow, pandas, TensorFlow's eager tensors.
-constexpr std::array object_libraries{"libc10"sv,   "libtorch"sv,  "_multiarray_umath"sv, "_imaging"sv,
-                                      "libarrow"sv, "hashtable"sv, "_pywrap_tfe"sv};
+/// Whether one frame of the fastest stack has `path` in its library's or file's path, and `function` in its name.
+bool has_frame(const Finding& finding, std::string_view path, std::string_view function) {
+  if (path.empty() && function.empty()) return true;
+  return !finding.stacks.empty() && std::ranges::any_of(finding.stacks.front().frames, [&](const Frame& frame) {
+    return contains(frame.is_native() ? frame.module : frame.file, path) && contains(frame.function, function);
+  });
+}
 
-/// Parts of the names of one frame. An empty part fits any.
-struct Clue {
-  std::string_view path;  ///< Of the library or the Python file.
-  std::string_view function;
-};
+using AdviceCondition = bool (*)(const Finding&, Circumstances);
 
-constexpr Clue input_pipeline{"tensorflow/python/data/ops"};
-
-struct CauseRule {
-  Clue clue;
-  Cause cause;
-};
-
-constexpr std::array cause_rules{
-    CauseRule{{"", "dnnl::impl::"}, Cause::native_leak},
-    CauseRule{{"", "tensorflow::Tensor::Tensor"}, Cause::python_retention},
-};
-
-enum class When : std::uint8_t {
-  always,
-  without_probe,
-  without_python,
-  in_dev_shm,
-  on_gpu,
-  with_generator,
-  in_tensorflow,
-  in_jax
-};
+/// The meaning of `if` in the table. Empty for an unknown name.
+std::optional<AdviceCondition> condition_named(std::string_view name) {
+  static const std::map<std::string_view, AdviceCondition> conditions{
+      {"", [](const Finding&, Circumstances) { return true; }},
+      {"without-probe", [](const Finding&, Circumstances job) { return !job.is_probed; }},
+      {"in-dev-shm", [](const Finding&, Circumstances job) { return job.dev_shm_grows; }},
+      {"without-python", [](const Finding& finding, Circumstances) { return !finding.place; }},
+      {"on-gpu", [](const Finding& finding, Circumstances) { return finding.resource != host_memory; }},
+      {"with-generator", [](const Finding& finding, Circumstances) { return finding.generator.has_value(); }},
+      {"in-tensorflow", [](const Finding& finding, Circumstances) { return finding.framework == Source::tensorflow; }},
+      {"in-jax", [](const Finding& finding, Circumstances) { return finding.framework == Source::jax; }},
+  };
+  const auto found = conditions.find(name);
+  return found != conditions.end() ? std::optional(found->second) : std::nullopt;
+}
 
 struct AdviceRule {
-  Cause cause;
-  Clue clue;
   AdviceId advice;
-  When when = When::always;
+  Cause cause;
+  std::string path;
+  std::string function;
+  AdviceCondition condition;
 };
 
-/// In each table, the first row that fits applies.
-constexpr std::array remedies{
-    AdviceRule{Cause::native_leak, {"libdecord", "Audio"}, AdviceId::decord_audio},
-    AdviceRule{Cause::native_leak, {"decord/audio_reader.py"}, AdviceId::decord_audio},
-    AdviceRule{Cause::native_leak, {"libdecord"}, AdviceId::decord_video},
-    AdviceRule{Cause::native_leak, {"libavutil"}, AdviceId::ffmpeg_frames},
-    AdviceRule{Cause::native_leak, {"", "dnnl::impl::"}, AdviceId::onednn_cache},
-    AdviceRule{Cause::native_leak, {}, AdviceId::native_thread, When::without_python},
-    AdviceRule{Cause::native_leak, {}, AdviceId::native_call},
-    AdviceRule{Cause::python_retention, input_pipeline, AdviceId::kept_batches},
-    AdviceRule{Cause::python_retention, {"libtorch"}, AdviceId::autograd_graph},
-    AdviceRule{Cause::python_retention, {"_multiarray_umath"}, AdviceId::kept_arrays},
-    AdviceRule{Cause::python_retention, {"multiprocessing/connection.py", "recv"}, AdviceId::kept_results},
-    AdviceRule{Cause::python_retention, {}, AdviceId::kept_objects},
-    AdviceRule{Cause::copy_on_write, {}, AdviceId::forked_lists},
-    AdviceRule{Cause::fragmentation, {}, AdviceId::glibc_heap},
-    AdviceRule{Cause::shared_memory, {"libcuda"}, AdviceId::pinned_memory},
-    AdviceRule{Cause::shared_memory, {"libtorch"}, AdviceId::shared_tensors, When::in_dev_shm},
-    AdviceRule{Cause::shared_memory, {}, AdviceId::shared_files, When::in_dev_shm},
-    AdviceRule{Cause::shared_memory, {}, AdviceId::shared_mappings},
-    AdviceRule{Cause::process_pileup, {}, AdviceId::gpu_workers, When::on_gpu},
-    AdviceRule{Cause::process_pileup, {}, AdviceId::unclosed_workers},
-    AdviceRule{Cause::thread_pileup, {}, AdviceId::unjoined_threads},
-    AdviceRule{Cause::gpu_retention, {}, AdviceId::kept_batches, When::with_generator},
-    AdviceRule{Cause::gpu_retention, {}, AdviceId::kept_tensorflow_tensors, When::in_tensorflow},
-    AdviceRule{Cause::gpu_retention, {}, AdviceId::kept_jax_arrays, When::in_jax},
-    AdviceRule{Cause::gpu_retention, {}, AdviceId::kept_gpu_tensors},
-    AdviceRule{Cause::gpu_fragmentation, {}, AdviceId::expandable_segments},
-    AdviceRule{Cause::unattributed, {}, AdviceId::gpu_unseen, When::on_gpu},
-    AdviceRule{Cause::unattributed, {}, AdviceId::use_the_probe, When::without_probe},
-    AdviceRule{Cause::unattributed, {}, AdviceId::hidden_allocator},
-};
-
-constexpr std::array stop_gaps{
-    AdviceRule{Cause::native_leak, {"torch/utils/data", "_worker_loop"}, AdviceId::recycle_data_workers},
-    AdviceRule{Cause::native_leak, {"multiprocessing/process.py", "_bootstrap"}, AdviceId::recycle_pool_workers},
-    AdviceRule{Cause::native_leak, {"libdecord"}, AdviceId::extract_frames},
-    AdviceRule{Cause::native_leak, {"libav"}, AdviceId::extract_frames},
-    AdviceRule{Cause::native_leak, {}, AdviceId::call_in_subprocess},
-    AdviceRule{Cause::copy_on_write, {}, AdviceId::recycle_data_workers},
-    AdviceRule{Cause::gpu_retention, {}, AdviceId::preprocess_on_cpu, When::with_generator},
-    AdviceRule{Cause::gpu_retention, {"torch/utils/data"}, AdviceId::preprocess_on_cpu},
-};
-
-bool shows(const Finding& finding, Clue clue) {
-  if (clue.path.empty() && clue.function.empty()) return true;
-  return !finding.stacks.empty() && std::ranges::any_of(finding.stacks.front().frames, [&](const Frame& frame) {
-    return (frame.is_native() ? frame.module : frame.file).find(clue.path) != std::string::npos &&
-           frame.function.find(clue.function) != std::string::npos;
-  });
+/// The unit tests read the whole table, so a mistake in it never reaches a user.
+template <typename Value>
+Value required_in_table(std::optional<Value> value, std::string_view what) {
+  if (!value) throw std::logic_error(fmt::format("advice.toml: {} is missing or unknown", what));
+  return *std::move(value);
 }
 
-bool holds(When condition, const Finding& finding, Circumstances circumstances) {
-  switch (condition) {
-    case When::always: return true;
-    case When::without_probe: return !circumstances.is_probed;
-    case When::in_dev_shm: return circumstances.dev_shm_grows;
-    case When::without_python: return !finding.place;
-    case When::on_gpu: return finding.resource != host_memory;
-    case When::with_generator: return finding.generator.has_value();
-    case When::in_tensorflow: return finding.framework == Source::tensorflow;
-    case When::in_jax: return finding.framework == Source::jax;
+class AdviceTable {
+ public:
+  static const AdviceTable& get() {
+    static const AdviceTable table;
+    return table;
   }
-  return false;
-}
 
-std::optional<AdviceId> look_up(std::span<const AdviceRule> rules, const Finding& finding,
-                                Circumstances circumstances) {
-  const auto found = std::ranges::find_if(rules, [&](const AdviceRule& rule) {
-    return rule.cause == finding.cause && holds(rule.when, finding, circumstances) && shows(finding, rule.clue);
-  });
-  return found != rules.end() ? std::optional(found->advice) : std::nullopt;
-}
+  [[nodiscard]] std::string text_of(Cause cause, Language language) const {
+    const auto text = file_["causes"][name_of(cause)][name_of(language)];
+    return required_in_table(text.value<std::string>(), name_of(cause));
+  }
+
+  [[nodiscard]] std::string text_of(AdviceId id, Language language) const {
+    return required_in_table(row_of(id)[name_of(language)].value<std::string>(), name_of(id));
+  }
+
+  [[nodiscard]] const std::vector<AdviceRule>& fixes() const { return fixes_; }
+  [[nodiscard]] const std::vector<AdviceRule>& workarounds() const { return workarounds_; }
+
+ private:
+  /// The enumerators of `AdviceId` are generated in the order of the rows, from the lines that start with `id = `.
+  [[nodiscard]] toml::node_view<const toml::node> row_of(AdviceId id) const {
+    const auto row = file_["advice"][static_cast<std::size_t>(id)];
+    return required_in_table(row["id"].value_or(std::string()) == name_of(id) ? std::optional(row) : std::nullopt,
+                             name_of(id));
+  }
+
+  [[nodiscard]] std::vector<AdviceRule> read_rules(std::string_view key) const {
+    std::vector<AdviceRule> rules;
+    for (std::size_t row = 0; row < names<AdviceId>.size(); ++row) {
+      const auto id = static_cast<AdviceId>(row);
+      const auto matches = row_of(id)[key];
+      for (std::size_t i = 0; matches[i]; ++i) {
+        const auto text = [&](std::string_view name) { return matches[i][name].value_or(std::string()); };
+        rules.push_back({id, required_in_table(from_name<Cause>(text("cause")), text("cause")), text("path"),
+                         text("function"), required_in_table(condition_named(text("if")), text("if"))});
+      }
+    }
+    return rules;
+  }
+
+  toml::table file_ = toml::parse(std::string_view(&oomcast_advice[0]));
+  std::vector<AdviceRule> fixes_ = read_rules("fixes");
+  std::vector<AdviceRule> workarounds_ = read_rules("works_around");
+};
 
 }  // namespace
 
@@ -129,21 +118,42 @@ bool serves_python_objects(std::string_view library) {
   return std::ranges::any_of(object_libraries, [&](std::string_view start) { return library.starts_with(start); });
 }
 
-bool runs_in_input_pipeline(const Finding& finding) { return shows(finding, input_pipeline); }
+bool runs_in_input_pipeline(const Finding& finding) { return has_frame(finding, "tensorflow/python/data/ops", ""); }
 
 void refine_cause(Finding& finding) {
   if (finding.cause != Cause::native_leak && finding.cause != Cause::python_retention) return;
-  const auto* const rule =
-      std::ranges::find_if(cause_rules, [&](const CauseRule& each) { return shows(finding, each.clue); });
-  if (rule != cause_rules.end()) finding.cause = rule->cause;
+  if (has_frame(finding, "", "dnnl::impl::")) {
+    finding.cause = Cause::native_leak;
+  } else if (has_frame(finding, "", "tensorflow::Tensor::Tensor")) {
+    finding.cause = Cause::python_retention;
+  }
 }
 
 std::vector<Advice> advice_for(const Finding& finding, Circumstances circumstances) {
+  const auto matches = [&](const AdviceRule& rule) {
+    return rule.cause == finding.cause && rule.condition(finding, circumstances) &&
+           has_frame(finding, rule.path, rule.function);
+  };
+  const AdviceTable& table = AdviceTable::get();
   std::vector<Advice> advice;
-  for (const auto id : {look_up(remedies, finding, circumstances), look_up(stop_gaps, finding, circumstances)}) {
-    if (id) advice.push_back({*id, {finding.library}});
+  for (const auto* const rules : {&table.fixes(), &table.workarounds()}) {
+    if (const auto rule = std::ranges::find_if(*rules, matches); rule != rules->end())
+      advice.push_back({rule->advice, {finding.library}});
   }
   return advice;
+}
+
+std::string describe(const Advice& advice, Translator translator) {
+  const auto argument = [&](std::size_t i) {
+    const bool is_given = i < advice.arguments.size() && !advice.arguments[i].empty();
+    return is_given ? advice.arguments[i] : translator.say("Native code", "原生代码");
+  };
+  const std::string text = AdviceTable::get().text_of(advice.id, translator.language);
+  return fmt::format(fmt::runtime(text), argument(0), argument(1));
+}
+
+std::string cause_phrase(Cause cause, Translator translator) {
+  return AdviceTable::get().text_of(cause, translator.language);
 }
 
 }  // namespace oomcast::diagnose
