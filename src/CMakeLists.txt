@@ -65,6 +65,9 @@ oomcast_module(training USES logs store LIBRARIES fmt::fmt Threads::Threads)
 oomcast_compile_alone(training/adam.cpp -O3 -fno-math-errno)
 
 oomcast_module(report USES diagnose explain LIBRARIES fmt::fmt nlohmann_json::nlohmann_json PkgConfig::ncurses)
+# The scripts in web/script. Each comes after those that it imports.
+set(front_end_scripts dom preferences format timespan chart sections marks timeline lines breakdown flame report
+  comparison jobs dashboard main)
 oomcast_front_end("${CMAKE_CURRENT_BINARY_DIR}/front_end.html")
 oomcast_embed(oomcast_report report/html/page.cpp OOMCAST_FRONT_END_FILE "${CMAKE_CURRENT_BINARY_DIR}/front_end.html")
 

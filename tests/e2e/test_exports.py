@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "verdict", "said"),
+    ("before", "after", "verdict", "summary"),
     [
         ("leaky", "fixed", "fixed", "Fixed."),
         ("leaky", "better", "improved", "Better, but it still leaks."),
@@ -22,11 +22,11 @@ from markdown_it import MarkdownIt
         ("fixed", "fixed", "no-leak", "No leak in either run."),
     ],
 )
-def test_compare_says_whether_the_fix_worked(trained, before, after, verdict, said):
+def test_compare_says_whether_the_fix_worked(trained, before, after, verdict, summary):
     ids = getattr(trained, before).id, getattr(trained, after).id
     assert trained.oomcast.json("compare", *ids)["verdict"] == verdict
     done = trained.oomcast("compare", *ids, "--fail-on-leak")
-    assert done.stdout.splitlines()[-1].startswith(said)
+    assert done.stdout.splitlines()[-1].startswith(summary)
     assert done.returncode == (0 if after == "fixed" else 3)
 
 
@@ -57,7 +57,7 @@ def test_a_run_that_is_too_short_proves_nothing(oomcast, trained):
     assert oomcast("compare", trained.leaky.id, "nothing").returncode == 2
 
 
-def test_markdown_answers_and_keeps_the_jobs_words_as_code(trained):
+def test_markdown_has_the_assessment_and_keeps_the_jobs_text_as_code(trained):
     text = trained.oomcast("report", trained.leaky.id, "--markdown").stdout
     assert text.startswith("## Host memory leaks\n")
     assert re.search(r"\*\*Why:\*\* Python retention\. `training.py:\d+ train_step`", text)
@@ -97,7 +97,7 @@ def test_a_csv_of_host_and_gpu_memory_is_analyzed_series_by_series(oomcast, buil
     assert {"job", "gpu0"} < read.keys()
     rows = Counter(row["resource"] for row in csv.DictReader((oomcast.folder / "series.csv").open()))
     assert {each["name"]: each["points"] for each in replayed["resources"]} == rows
-    # Each step asks for a sample of its own, and none may meet one of the beat in the same millisecond.
+    # Each step triggers an extra sample, which must not fall in the same millisecond as a periodic one.
     assert rows["job"] == resource(report, "job")["points"]
     assert replayed["notices"] == []
 
@@ -111,7 +111,7 @@ def test_a_phase_is_recorded_for_as_long_as_it_lasts(oomcast):
     code = """if True:
         import time, oomcast
         def let_samples_pass():
-            for _ in range(12):  # A machine that stands still then lengthens the spell, and takes no samples from it.
+            for _ in range(12):  # Many short sleeps, so that a stalled machine cannot use up the phase at once.
                 time.sleep(0.05)
         for name in "load", "train", "load":
             with oomcast.phase(name):
@@ -119,8 +119,8 @@ def test_a_phase_is_recorded_for_as_long_as_it_lasts(oomcast):
             let_samples_pass()"""
     oomcast.watched(python(code), "--interval", "100ms")
     rows = [row for row in csv.DictReader(oomcast("report", "--csv").stdout.splitlines()) if row["resource"] == "job"]
-    spells = "".join((row["phase"] or "-")[0] for row in rows)
-    assert re.fullmatch("-*l{3,}-{3,}t{3,}-{3,}l{3,}-{3,}", spells), spells
+    initials = "".join((row["phase"] or "-")[0] for row in rows)
+    assert re.fullmatch("-*l{3,}-{3,}t{3,}-{3,}l{3,}-{3,}", initials), initials
 
 
 def test_no_output_overwrites_a_recording_or_another_output(oomcast, trained):

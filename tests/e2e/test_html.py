@@ -20,7 +20,7 @@ def test_the_first_screen_answers_the_four_questions(tab, trained):
     )
     expect(page.locator("#why")).to_contain_text(f"Python retentiontraining.py:{top['line']} train_step")
     expect(page.locator("#actions")).to_contain_text(top["advice"])
-    expect(page.locator("#answer")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#assessment")).to_be_in_viewport(ratio=1)
 
 
 def test_a_healthy_run_says_so_and_no_more(tab, trained):
@@ -127,9 +127,9 @@ def test_commands_and_source_stay_text(tab, trained):
     expect(page.locator("#environment")).to_contain_text(trained.leaky.report["environment"]["kernel"])
 
 
-def test_the_policy_stops_what_gets_into_the_page_all_the_same(tab, trained, tmp_path):
-    smuggled = "<script>document.body.id = 'ran'</script><p style='color: red' onclick='alert(1)'>x</p><noscript>"
-    (tmp_path / "changed.html").write_text(trained.fixed.html.read_text().replace("<noscript>", smuggled))
+def test_the_policy_blocks_markup_that_gets_into_the_page(tab, trained, tmp_path):
+    injected = "<script>document.body.id = 'ran'</script><p style='color: red' onclick='alert(1)'>x</p><noscript>"
+    (tmp_path / "changed.html").write_text(trained.fixed.html.read_text().replace("<noscript>", injected))
     page = tab.open(tmp_path / "changed.html")
     page.get_by_text("x", exact=True).click()
     assert page.evaluate("document.body.id") == ""
@@ -173,7 +173,7 @@ def test_a_killed_run_says_how_early_it_was_warned_about(tab, trained, tmp_path)
     assert trained.oomcast("report", path, "--html", tmp_path / "killed.html").returncode == 0
     page = tab.open(tmp_path / "killed.html")
     expect(page.locator("h1")).to_have_text("Killed for lack of memory")
-    expect(page.locator("#when")).to_contain_text(re.compile(r"After \d+ sThe first warning came \d+ s before"))
+    expect(page.locator("#when")).to_contain_text(re.compile(r"After \d+ sThe first warning came \d+ s earlier"))
 
 
 def test_a_job_that_runs_out_of_gpu_memory(tab, oomcast, build_dir):
@@ -230,13 +230,13 @@ def test_a_comparison_overlays_the_two_runs(tab, trained, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flags", "said"),
+    ("flags", "message"),
     [
         (["--html", "-"], "--html cannot go to the job's own output"),
         (["--html", "no/such/folder.html"], "--html: cannot write"),
         (["--html", "same", "--json", "./same"], "--json and --html go to the same place"),
     ],
 )
-def test_a_bad_place_for_the_page_is_refused_before_the_job_starts(oomcast, flags, said):
+def test_a_bad_place_for_the_page_is_refused_before_the_job_starts(oomcast, flags, message):
     done = oomcast("run", *flags, "--", "touch", "started")
-    assert (done.returncode, said in done.stderr, (oomcast.folder / "started").exists()) == (2, True, False)
+    assert (done.returncode, message in done.stderr, (oomcast.folder / "started").exists()) == (2, True, False)

@@ -10,7 +10,7 @@ from cluster import QUICK, Node, Served, get
 from harness import job, wait_for
 
 
-def forgive_lost_connection(tab):
+def ignore_failed_requests(tab):
     tab.complaints = [text for text in tab.complaints if not text.startswith("Failed to load resource")]
 
 
@@ -18,7 +18,7 @@ def test_a_run_is_listed_opens_and_updates_until_the_connection_is_lost(tab, oom
     flags = ["--listen", 0, "--limit", "1GiB", "--interval", "100ms"]
     served = Served(oomcast.start("run", *flags, "--", *job("training", 55, 256, 0, HOSTILE)))
     page = tab.open(served.dashboard)
-    expect(page.locator("#pulse")).to_have_text("Live")
+    expect(page.locator("#live")).to_have_text("Live")
     expect(page.locator("#jobs .name")).to_contain_text(HOSTILE)
     assert served.token not in page.url
     page.reload()
@@ -37,16 +37,16 @@ def test_a_run_is_listed_opens_and_updates_until_the_connection_is_lost(tab, oom
     expect(page.get_by_label("Search functions and files")).to_be_focused()
     expect(page.locator(".flame .match")).to_have_count(1)
     page.locator("h1").dblclick()
-    expect(page.locator("#answer")).not_to_have_text(page.locator("#answer").text_content())
+    expect(page.locator("#assessment")).not_to_have_text(page.locator("#assessment").text_content())
     tab.assert_well_behaved()
 
     served.process.terminate()
     expect(page.get_by_role("alert")).to_contain_text(re.compile(r"Connection lost.*What you see is \d+ s old"))
-    expect(page.locator("#pulse")).to_have_text("Not live")
+    expect(page.locator("#live")).to_have_text("Not live")
     page.get_by_role("button", name="中文").click()
     expect(page.get_by_role("alert")).to_contain_text("连接已断开")
     assert len(tab.plotted("job")) >= len(after)
-    forgive_lost_connection(tab)
+    ignore_failed_requests(tab)
 
 
 def test_an_agents_jobs_are_in_order_of_time_left_and_it_may_hang_and_recover(tab, oomcast):
@@ -71,7 +71,7 @@ def test_an_agents_jobs_are_in_order_of_time_left_and_it_may_hang_and_recover(ta
     expect(page.get_by_role("alert")).to_be_hidden()
     page.evaluate("location.hash = '#job=node-a/none'")
     expect(page.get_by_role("alert")).to_contain_text("This job has ended")
-    forgive_lost_connection(tab)
+    ignore_failed_requests(tab)
 
 
 def test_a_visitor_sees_no_code_without_the_token(tab, oomcast):

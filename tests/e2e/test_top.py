@@ -12,7 +12,7 @@ from tmux import Tmux
 
 @pytest.fixture
 def port(oomcast):
-    """Where the config says that the agent is."""
+    """A free port, which the config names as the agent's."""
     number = free_port()
     oomcast.configure(f'{QUICK}listen = "{number}"\n')
     return number
@@ -82,7 +82,7 @@ def test_it_fits_any_size_without_colour_or_unicode(oomcast, serve, three_jobs):
     tmux.wait_until(lambda lines: " echo" in lines)
 
 
-def test_an_agents_jobs_are_shown_once_and_its_loss_is_said(oomcast, serve, port):
+def test_an_agents_jobs_are_shown_once_and_a_lost_connection_is_reported(oomcast, serve, port):
     node = Node(oomcast)
     served = node.agent(listen=port)
     node.start(job("drip", 1))
@@ -97,7 +97,7 @@ def test_an_agents_jobs_are_shown_once_and_its_loss_is_said(oomcast, serve, port
     assert sorted(rates(lines)) == [0, 1]
 
 
-def test_a_run_whose_watcher_stands_still_is_said_to_be_old(oomcast, serve, port):
+def test_a_run_whose_watcher_is_stopped_is_marked_as_old(oomcast, serve, port):
     watcher = oomcast.start("watch", oomcast.spawn(python("input()")).pid, "--interval", "100ms")
     tmux = serve(Tmux(oomcast))
     tmux.enter("oomcast top")

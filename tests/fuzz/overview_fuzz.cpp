@@ -1,10 +1,10 @@
-// Takes any bytes for a server's answer to `top`, and draws the jobs in them.
+// Parses any bytes as a server's response to `top`, and draws the jobs in it.
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
 
 #include "base/text.hpp"
-#include "report/html/overview_json.hpp"
+#include "report/overview.hpp"
 #include "report/top/screen.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -14,8 +14,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (!overview) return 0;
   top::Screen screen;
   screen.show({.jobs = overview->jobs});
-  for (const top::Key key : {top::Key::next_order, top::Key::open}) {
-    screen.press(key, {});
+  for (const top::ScreenAction action : {top::ScreenAction::next_order, top::ScreenAction::open}) {
+    screen.press(action, {});
     for (const top::Line& line : screen.draw({})) {
       if (printable(line.text) != line.text) std::abort();
     }

@@ -1,11 +1,9 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "report/html/overview_json.hpp"
+#include "report/exports.hpp"
 #include "report/html/page.hpp"
-#include "report/html/view_json.hpp"
-#include "report/markdown.hpp"
-#include "report/series_csv.hpp"
+#include "report/overview.hpp"
 #include "report/text/text_chart.hpp"
 #include "report/words/phrases.hpp"
 #include "support/damage.hpp"
@@ -17,38 +15,38 @@ namespace {
 
 using ::testing::HasSubstr;
 
-NodeSnapshot board_of_three() {
-  NodeSnapshot board{.node = "node1"};
+NodeSnapshot three_jobs() {
+  NodeSnapshot snapshot{.node = "node1"};
   for (const auto& [verdict, rate] : {std::pair(Verdict::stable, 0), {Verdict::leak, 1}, {Verdict::leak, 8}}) {
-    board.jobs.push_back({.identity = {.id = std::to_string(rate), .node = "node1"},
-                          .report = test::report_of({verdict, static_cast<double>(rate)})});
+    snapshot.jobs.push_back({.identity = {.id = std::to_string(rate), .node = "node1"},
+                             .report = test::report_of({verdict, static_cast<double>(rate)})});
   }
-  return board;
+  return snapshot;
 }
 
-TEST(Answers, AFailureThatIsNoLeakIsNotCalledHealthy) {
+TEST(Assessments, AFailureThatIsNoLeakIsNotCalledHealthy) {
   Report report = test::report_of({});
   report.run->state = RunState::finished;
   report.run->exit.code = 1;
   report.explanation.problems = {{.kind = "shape", .summary = "Shapes differ.", .evidence = "mat1", .advice = "Look."}};
   EXPECT_EQ(answer_for(report),
-            (Answer{Tone::warning,
-                    {"The job failed, but not from a leak", "Host memory peaked at 1 GiB of 64 GiB (2%)."},
-                    {},
-                    {"Shapes differ.", "`mat1`"},
-                    {"Look."}}));
+            (Assessment{Tone::warning,
+                        {"The job failed, but not from a leak", "Host memory peaked at 1 GiB of 64 GiB (2%)."},
+                        {},
+                        {"Shapes differ.", "`mat1`"},
+                        {"Look."}}));
 }
 
-TEST(Answers, AKillWithoutALeakAsksForMoreMemory) {
+TEST(Assessments, AKillWithoutALeakAsksForMoreMemory) {
   Report report = test::report_of({});
   report.run->state = RunState::finished;
   report.run->exit = {.signal = 9, .oom_killed = true};
-  const Answer answer = answer_for(report);
-  EXPECT_EQ(sentence_of(answer.when), "After 60 min. There was no warning.");
-  EXPECT_THAT(answer.actions.at(0), HasSubstr("Ask for more memory"));
+  const Assessment assessment = answer_for(report);
+  EXPECT_EQ(sentence_of(assessment.when), "After 60 min. There was no warning.");
+  EXPECT_THAT(assessment.actions.at(0), HasSubstr("Ask for more memory"));
 }
 
-TEST(Answers, ABriefRunThatEndsRisingIsNotCalledHealthy) {
+TEST(Assessments, ABriefRunThatEndsRisingIsNotCalledHealthy) {
   Report report = test::report_of({.mib_per_s = 100, .length = 10s});
   report.run->state = RunState::finished;
   EXPECT_EQ(sentence_of(answer_for(report).verdict),
@@ -56,11 +54,11 @@ TEST(Answers, ABriefRunThatEndsRisingIsNotCalledHealthy) {
   EXPECT_THAT(view_json(report, ""), HasSubstr(R"("verdict":"unknown")"));
   EXPECT_EQ(describe(report.resources[0], report, Style()), "stable so far, but rising +100 MiB/s");
   report.run->exit = {.signal = 9, .oom_killed = true};
-  EXPECT_EQ(answer_for(report).why.brief, "A fast leak, or too much to load");
+  EXPECT_EQ(answer_for(report).why.brief, "A fast leak, or too much data to load");
   EXPECT_EQ(answer_for(test::report_of({.mib_per_s = 1, .length = 10s})).verdict.brief, "No leak");
 }
 
-TEST(Answers, AJobThatIsOverDoesNotRunOutAtAnyMoment) {
+TEST(Assessments, AJobThatIsOverDoesNotRunOutAtAnyMoment) {
   Report report = test::report_of({Verdict::leak, 1});
   report.resources[0].forecast.time_left = TimeLeft{};
   report.run->state = RunState::finished;
@@ -88,7 +86,7 @@ TEST(TextCharts, OfALeakBelowAnEarlyPeakKeepTheirFloor) {
 }
 
 TEST(Overviews, PutTheLeastTimeLeftFirstAndAreReadBack) {
-  const Overview overview = overview_of(board_of_three(), true);
+  const Overview overview = overview_of(three_jobs(), true);
   EXPECT_EQ(overview.jobs.at(0).key + overview.jobs.at(1).key + overview.jobs.at(2).key, "node1/8node1/1node1/0");
   const std::string json = overview_json(overview);
   EXPECT_EQ(overview_json(parse_overview(json).value()), json);
@@ -99,7 +97,7 @@ TEST(Overviews, PutTheLeastTimeLeftFirstAndAreReadBack) {
   }));
 }
 
-TEST(Cells, AreNeverFormulas) {
+TEST(CsvCells, AreNeverFormulas) {
   EXPECT_EQ(csv_cell("train"), "train");
   EXPECT_EQ(csv_cell("=1+1"), "'=1+1");
   EXPECT_EQ(csv_cell(" @SUM(A1)"), " '@SUM(A1)");

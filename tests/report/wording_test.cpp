@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "report/text/live_text.hpp"
+#include "report/text/report_text.hpp"
 #include "report/words/phrases.hpp"
 #include "run/launch/hand_off.hpp"
 #include "support/printers.hpp"
@@ -47,7 +47,7 @@ TEST(Wording, TheSummaryTellsAnOomKillFromAnotherKill) {
   EXPECT_EQ(summary_lines(report, false, {}), "oomcast: the job was OOM-killed after 2.0 h\n");
 }
 
-TEST(Wording, AHandOffIsShownInItsRightForm) {
+TEST(Wording, ALauncherGetsTheCommandLineToUseInstead) {
   EXPECT_THAT(advice_for({"/usr/bin/srun", "-n", "4", "python3", "a.py", "--token=x"}),
               HasSubstr("\n  /usr/bin/srun -n 4 oomcast run -- python3 a.py --token=***\n"));
   EXPECT_THAT(advice_for({"sudo", "docker", "run", "python", "python", "a.py"}),

@@ -1,9 +1,9 @@
 // Memory by process and by kind.
+import { sparkline } from "./chart.js";
 import { el, Keyed, Part, section } from "./dom.js";
 import { rateText, sizeText } from "./format.js";
 import { linesCard } from "./lines.js";
-import { sparkline } from "./sparkline.js";
-import { pick, say } from "./words.js";
+import { pick, say } from "./preferences.js";
 
 const namedLines = 7;
 const shownRows = 8;
@@ -12,13 +12,13 @@ function peakOf(curve) {
   return curve.high.reduce((a, b) => Math.max(a, b), 0);
 }
 
-/** Such as the shells that start the job: tiny, and gone at once. */
-function withoutTrifles(processes) {
+/** Leaves out processes that are both tiny and short-lived, such as the shells that start the job. */
+function withoutTinyProcesses(processes) {
   const largest = Math.max(0, ...processes.map(({ curve }) => peakOf(curve)));
   return processes.filter(({ curve }) => curve.t.length > 3 || peakOf(curve) > largest / 100);
 }
 
-/** The largest get colours, in the order in which they came, so that a colour stays with its process. */
+/** The largest processes get colours, in the order in which they started, so that a colour stays with its process. */
 function shaded(lines) {
   const largest = new Set(lines.toSorted((a, b) => peakOf(b.curve) - peakOf(a.curve)).slice(0, namedLines));
   const named = lines.filter((line) => largest.has(line)).map((line, index) => ({ ...line, shade: `series-${index}` }));
@@ -88,15 +88,15 @@ function breakdownsOf({ resources, processes, kinds }) {
 function processRow({ pid, name, growth, curve }, [from, until]) {
   const peak = peakOf(curve);
   const points = curve.t.map((t, index) => [(t - from) / (until - from || 1), curve.high[index]]);
-  // Less than a fiftieth over the process's life is noise.
-  const isLevel = Math.abs(growth) * (curve.end - curve.start) < peak / 50;
+  // A change of under 2% of the peak over the life of the process is noise.
+  const isFlat = Math.abs(growth) * (curve.end - curve.start) < peak / 50;
   return el(
     "tr",
     {},
     el("th", { scope: "row" }, `${name} `, el("span", { class: "figures" }, pid)),
     el("td", { class: "wide" }, sparkline(points, 0, peak)),
     el("td", { class: "number" }, sizeText(peak)),
-    el("td", { class: "number" }, growth === null ? "–" : isLevel ? say("level", "平稳") : rateText(growth)),
+    el("td", { class: "number" }, growth === null ? "–" : isFlat ? say("flat", "平稳") : rateText(growth)),
   );
 }
 
@@ -107,7 +107,7 @@ export class Breakdown {
   constructor(timespan) {
     this.cards = new Keyed(el("div", { class: "cards paired" }), (item) => linesCard(item, timespan));
     this.table = new Part((data) => this.#table(data));
-    this.gaps = el(
+    this.omitted = el(
       "p",
       { class: "figures" },
       say("The job has had more processes than the 64 that are drawn.", "任务的进程不止这些，图中只画出 64 个。"),
@@ -115,17 +115,17 @@ export class Breakdown {
     this.node = section(
       "breakdown",
       say("Where the memory is", "内存构成"),
-      this.gaps,
+      this.omitted,
       this.cards.node,
       this.table.node,
     );
   }
 
   show(view) {
-    this.#processes = withoutTrifles(view.processes);
+    this.#processes = withoutTinyProcesses(view.processes);
     const cards = breakdownsOf({ ...view, processes: this.#processes });
     this.node.hidden = cards.length === 0;
-    this.gaps.hidden = !view.lacks_processes;
+    this.omitted.hidden = !view.lacks_processes;
     this.cards.show(cards, (card) => card.name);
     this.#showTable();
   }
@@ -154,7 +154,7 @@ export class Breakdown {
       heading(say("Process", "进程")),
       heading(say("Use", "用量"), "wide"),
       heading(say("Peak", "峰值"), "number"),
-      heading(say("Late growth", "后半程增长"), "number"),
+      heading(say("Growth in second half", "后半程增长"), "number"),
     ];
     const rows = (showsAll ? sorted : sorted.slice(0, shownRows)).map((process) => processRow(process, span));
     const label = showsAll

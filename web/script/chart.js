@@ -1,9 +1,35 @@
 // One chart of sizes over time. dygraphs draws it; the pointer, the keys and the readout are handled here.
 import { el, fill } from "./dom.js";
-import { elapsedText } from "./format.js";
-import { colour } from "./preferences.js";
-import { sizeTicks, timeTicks } from "./ticks.js";
-import { say } from "./words.js";
+import { clock, elapsedText, sizeText } from "./format.js";
+import { colour, say } from "./preferences.js";
+
+/** The round intervals between ticks, in seconds. */
+const timeSteps = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30]
+  .concat([1, 2, 5, 10, 15, 30].map((minutes) => minutes * 60))
+  .concat([1, 2, 3, 6, 12].map((hours) => hours * 3600));
+
+function multiples(from, until, step, label, origin = 0) {
+  const ticks = [];
+  for (let count = Math.ceil((from - origin) / step); origin + count * step <= until && ticks.length < 50; count += 1)
+    ticks.push({ v: origin + count * step, label: label(origin + count * step) });
+  return ticks;
+}
+
+/** `timeTicks` and `sizeTicks` are tickers for dygraphs. */
+function timeTicks(from, until, pixels) {
+  // Far from the start, a label has more parts.
+  const labelPixels = from - clock.origin > 4 * (until - from) ? 130 : 76;
+  const least = ((until - from) * labelPixels) / Math.max(pixels, labelPixels);
+  const step = timeSteps.find((each) => each >= least) ?? 86400 * Math.ceil(least / 86400);
+  return multiples(from, until, step, (time) => elapsedText(time, step), clock.origin);
+}
+
+function sizeTicks(from, until, pixels) {
+  const least = ((until - from) * 30) / Math.max(pixels, 30);
+  const step = 2 ** Math.max(0, Math.ceil(Math.log2(least)));
+  const digits = until / step > 100 ? 4 : 2;
+  return multiples(from, until, step, (size) => (size === 0 ? "0" : sizeText(size, digits)));
+}
 
 const { Dygraph } = window;
 // Its legend writes markup with inline styles, which the content security policy forbids.
@@ -221,4 +247,15 @@ export function legend(entries) {
   const item = ([label, name, look]) =>
     el("li", {}, el("i", { class: look ?? "line", style: { color: `var(--${name})` } }), label);
   return el("ul", { class: "legend" }, entries.filter((entry) => entry).map(item));
+}
+
+/** `points` are pairs of a share of the width and a size. The sizes from `bottom` to `top` fill the height. */
+export function sparkline(points, bottom, top) {
+  const height = (size) => (top > bottom ? (size - bottom) / (top - bottom) : 0.5);
+  const path = points.map(([share, size]) => `${(100 * share).toFixed(1)} ${(22 - 20 * height(size)).toFixed(1)}`);
+  return el(
+    "svg",
+    { class: "spark", viewBox: "0 0 100 24", preserveAspectRatio: "none", "aria-hidden": "true" },
+    path.length > 0 && el("path", { d: `M${path.join("L")}` }),
+  );
 }

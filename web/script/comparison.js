@@ -1,11 +1,11 @@
 // Two runs side by side.
-import { answerView } from "./answer.js";
 import { el, fill, Keyed, section } from "./dom.js";
 import { linesCard } from "./lines.js";
+import { pick, say } from "./preferences.js";
+import { assessmentView } from "./sections.js";
 import { zoomButtons } from "./timespan.js";
-import { pick, say } from "./words.js";
 
-function contrastTable(groups) {
+function comparisonTable(groups) {
   const row = ([label, ...sides]) =>
     el(
       "tr",
@@ -28,8 +28,8 @@ export class ComparisonPage {
   }
 
   show(view) {
-    const answer = pick(view.answer);
-    document.title = `${answer.verdict.brief} · oomcast compare`;
+    const assessment = pick(view.assessment);
+    document.title = `${assessment.verdict.brief} · oomcast compare`;
     const cards = view.resources
       .map(({ name, subject, before, after }) => {
         const lines = [
@@ -42,12 +42,12 @@ export class ComparisonPage {
     const title = el("header", {}, el("h2", {}, say("Timeline", "时间线")), zoomButtons(this.timespan));
     fill(
       this.node,
-      answerView(answer),
+      assessmentView(assessment),
       cards.length > 0 && el("section", { id: "timeline" }, title, this.cards.node),
       section(
         "contrasts",
         say("Side by side", "逐项对比"),
-        el("div", { class: "card" }, contrastTable(pick(view.groups))),
+        el("div", { class: "card" }, comparisonTable(pick(view.groups))),
       ),
     );
     this.timespan.setWhole(0, Math.max(0, ...cards.flatMap((card) => card.lines.map((line) => line.curve.end))));

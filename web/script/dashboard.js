@@ -1,14 +1,65 @@
-// The live page: the list of jobs or one of them, and how fresh that is.
-import { Connection, repeatedly } from "./connection.js";
+// The live page: it polls the server for the list of jobs or for one job, and shows how old the data is.
 import { el, fill, Part } from "./dom.js";
 import { durationText } from "./format.js";
 import { jobsView } from "./jobs.js";
+import { say, stored } from "./preferences.js";
 import { ReportPage } from "./report.js";
-import { say } from "./words.js";
+
+const pollPeriodMs = 2000;
+const requestTimeoutMs = 5000;
+
+/** The token stays in this tab, and goes only to the server that the page came from. */
+class Connection {
+  #token = stored("sessionStorage", "token");
+
+  /** Takes the token from the URL. If it can be stored for a reload, it is removed from the address bar. */
+  constructor() {
+    const given = new URLSearchParams(location.search).get("token");
+    if (!given) return;
+    this.token = given;
+    if (stored("sessionStorage", "token")) history.replaceState(null, "", location.pathname + location.hash);
+  }
+
+  get hasToken() {
+    return Boolean(this.#token);
+  }
+
+  set token(token) {
+    // An HTTP header can hold only printable ASCII.
+    this.#token = stored("sessionStorage", "token", token.replace(/[^ -~]/g, "?").trim());
+  }
+
+  /** Returns null for a 404. Throws if the server does not respond. */
+  async get(path) {
+    const headers = this.#token ? { Authorization: `Bearer ${this.#token}` } : {};
+    const response = await fetch(path, { headers, signal: AbortSignal.timeout(requestTimeoutMs) });
+    if (response.status === 404) return null;
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    return response.json();
+  }
+}
+
+/** Calls `work` now and then periodically, except while the tab is hidden. Returns a function that stops the polling. */
+function poll(work) {
+  let timer;
+  let isStopped = false;
+  const next = async () => {
+    try {
+      if (!document.hidden || timer === undefined) await work(() => isStopped);
+    } finally {
+      if (!isStopped) timer = setTimeout(next, pollPeriodMs);
+    }
+  };
+  next();
+  return () => {
+    isStopped = true;
+    clearTimeout(timer);
+  };
+}
 
 const connection = new Connection();
-/** What was last heard outlives a change of language or theme, since the server may be gone by then. */
-const heard = { at: Date.now(), overview: null, views: new Map() };
+/** The last data received is kept across a change of language or theme, since the server may be gone by then. */
+const received = { at: Date.now(), overview: null, views: new Map() };
 
 function openedKey() {
   return new URLSearchParams(location.hash.slice(1)).get("job");
@@ -30,39 +81,39 @@ function tokenForm(isRefused) {
   return el("form", { class: "notice", onsubmit }, el("span", {}, text), field, el("button", {}, say("Show", "显示")));
 }
 
-function troubleText(trouble) {
+function problemText(problem) {
   return {
     lost: say(
       "Connection lost: the job may have ended, or oomcast was stopped. Trying again.",
       "连接已断开：任务可能已结束，或 oomcast 已停止。正在重试。",
     ),
-    stale: say("oomcast answers, but has taken no sample lately.", "oomcast 有响应，但最近没有采样。"),
+    stale: say("oomcast responds, but has not taken a sample recently.", "oomcast 有响应，但最近没有采样。"),
     gone: say("This job has ended, or is no longer watched.", "该任务已结束，或不再被监视。"),
-  }[trouble];
+  }[problem];
 }
 
 export class DashboardPage {
-  constructor(timespan, pulse) {
+  constructor(timespan, liveBadge) {
     this.key = openedKey();
-    this.pulse = pulse;
+    this.liveBadge = liveBadge;
     this.age = el("span", { "aria-live": "off" });
-    this.trouble = new Part(
+    this.problem = new Part(
       (kind) =>
-        kind && el("p", { id: "trouble", class: `notice ${kind}`, role: "alert" }, troubleText(kind), " ", this.age),
+        kind && el("p", { id: "problem", class: `notice ${kind}`, role: "alert" }, problemText(kind), " ", this.age),
     );
     this.token = new Part((state) => state && tokenForm(state === "refused"));
     this.content = this.key === null ? new Part(jobsView) : new ReportPage(timespan);
     const back = this.key !== null && el("nav", {}, el("a", { href: "#" }, say("← All jobs", "← 所有任务")));
-    this.node = el("div", {}, this.trouble.node, this.token.node, back, this.content.node);
-    this.trouble.node.className = "sticky";
+    this.node = el("div", {}, this.problem.node, this.token.node, back, this.content.node);
+    this.problem.node.className = "sticky";
     this.content.node.hidden = true;
   }
 
   show() {
-    for (const key of heard.views.keys()) if (key !== this.key) heard.views.delete(key);
+    for (const key of received.views.keys()) if (key !== this.key) received.views.delete(key);
     if (this.key === null) document.title = "oomcast";
-    this.#showHeard();
-    this.stop = repeatedly((isStopped) => this.#update(isStopped));
+    this.#showReceived();
+    this.stop = poll((isStopped) => this.#update(isStopped));
   }
 
   destroy() {
@@ -70,28 +121,28 @@ export class DashboardPage {
     this.content.destroy?.();
   }
 
-  #showHeard() {
-    const data = this.key === null ? heard.overview : heard.views.get(this.key);
+  #showReceived() {
+    const data = this.key === null ? received.overview : received.views.get(this.key);
     this.content.node.hidden = !data;
     if (data) this.content.show(data);
     return Boolean(data);
   }
 
-  /** Returns the trouble, if there is any. */
-  async #ask() {
+  /** Returns the kind of problem, or null. */
+  async #fetch() {
     try {
       const hadToken = connection.hasToken;
-      heard.overview = (await connection.ask("api/overview")) ?? heard.overview;
-      this.token.show(heard.overview.redacted && (hadToken ? "refused" : "wanted"));
+      received.overview = (await connection.get("api/overview")) ?? received.overview;
+      this.token.show(received.overview.redacted && (hadToken ? "refused" : "wanted"));
       if (this.key !== null) {
-        const { jobs, total } = heard.overview;
+        const { jobs, total } = received.overview;
         const mayBeThere = total > jobs.length || jobs.some((job) => job.key === this.key);
-        const view = mayBeThere && (await connection.ask(`api/view/${encodeURIComponent(this.key)}`));
+        const view = mayBeThere && (await connection.get(`api/view/${encodeURIComponent(this.key)}`));
         if (!view) return "gone";
-        heard.views.set(this.key, view);
+        received.views.set(this.key, view);
       }
-      if (heard.overview.stale) return "stale";
-      heard.at = Date.now();
+      if (received.overview.stale) return "stale";
+      received.at = Date.now();
       return null;
     } catch {
       return "lost";
@@ -99,17 +150,17 @@ export class DashboardPage {
   }
 
   async #update(isStopped) {
-    const trouble = await this.#ask();
+    const problem = await this.#fetch();
     if (isStopped()) return;
-    const hasData = this.#showHeard();
-    const age = durationText((Date.now() - heard.at) / 1000);
+    const hasData = this.#showReceived();
+    const age = durationText((Date.now() - received.at) / 1000);
     fill(
       this.age,
-      hasData && trouble !== "stale" && say(`What you see is ${age} old.`, `当前显示的是 ${age}前的数据。`),
+      hasData && problem !== "stale" && say(`What you see is ${age} old.`, `当前显示的是 ${age}前的数据。`),
     );
-    this.trouble.show(trouble);
-    this.content.node.classList.toggle("old", trouble !== null);
-    this.pulse.className = `badge ${trouble ? "bad" : "good"}`;
-    fill(this.pulse, trouble ? say("Not live", "未更新") : say("Live", "实时"));
+    this.problem.show(problem);
+    this.content.node.classList.toggle("old", problem !== null);
+    this.liveBadge.className = `badge ${problem ? "bad" : "good"}`;
+    fill(this.liveBadge, problem ? say("Not live", "未更新") : say("Live", "实时"));
   }
 }

@@ -33,7 +33,7 @@ export function keepingFocus(root, change) {
   if (key !== undefined) root.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 
-/** Long enough to copy a selection, which a new text would undo. */
+/** An update would clear selected text, so it waits this long, which is enough to copy the selection. */
 const longestHoldMs = 6000;
 
 /** A piece of the page that is built again only when its data changes. */

@@ -1,9 +1,69 @@
 // A flame graph in which width is growth, and not size. Callers are above what they call.
 import { legend } from "./chart.js";
 import { el, fill, keepingFocus } from "./dom.js";
-import { flameChildren, flameMatches, flameNodeAt, flameTree, matchingGrowth } from "./flame_tree.js";
 import { percentText, rateText } from "./format.js";
-import { say } from "./words.js";
+import { pick, say } from "./preferences.js";
+
+function childOf(parent, name, place, look) {
+  const label = `${name} ${place}`;
+  if (!parent.children.has(label)) {
+    const path = `${parent.path}\n${label}`;
+    parent.children.set(label, { name, place, look, path, parent, growth: 0, children: new Map() });
+  }
+  return parent.children.get(label);
+}
+
+/** The findings' stacks as one tree. A node's `growth` includes that of all nodes below it. */
+function flameTree({ findings, frames }) {
+  const root = {
+    name: say("All growth", "全部增长"),
+    place: "",
+    look: "cause",
+    path: "",
+    growth: 0,
+    children: new Map(),
+  };
+  const hasSeveral = new Set(findings.map((finding) => finding.resource)).size > 1;
+  for (const { words, growth, stacks } of findings) {
+    const { cause, subject } = pick(words);
+    const top = childOf(root, cause, hasSeveral ? subject : "", "cause");
+    root.growth += growth;
+    top.growth += growth;
+    for (const stack of stacks) {
+      let node = top;
+      for (const { name, place, native } of stack.frames.map((number) => frames[number])) {
+        node = childOf(node, name, place, native ? "native" : "python");
+        node.growth += stack.growth;
+      }
+    }
+  }
+  return root;
+}
+
+/** The fastest first. */
+function flameChildren(node) {
+  return [...node.children.values()].sort((a, b) => b.growth - a.growth);
+}
+
+/** Falls back to the nearest ancestor, since a live job's stacks come and go. */
+function flameNodeAt(root, path) {
+  let node = root;
+  for (const label of path.split("\n").slice(1)) {
+    if (!node.children.has(label)) break;
+    node = node.children.get(label);
+  }
+  return node;
+}
+
+function flameMatches(node, query) {
+  return Boolean(query && node.parent) && `${node.name} ${node.place}`.toLowerCase().includes(query);
+}
+
+/** A stack that matches at several depths counts once. */
+function matchingGrowth(node, query) {
+  if (flameMatches(node, query)) return node.growth;
+  return flameChildren(node).reduce((sum, child) => sum + matchingGrowth(child, query), 0);
+}
 
 const flameRowPixels = 24;
 const narrowestBox = 0.002;
@@ -62,7 +122,7 @@ export class Flame {
     const add = (node, depth, left, width) => {
       deepest = Math.max(deepest, depth);
       const state = flameMatches(node, query) ? "match" : query ? "dim" : "";
-      const tell = () => fill(this.detail, this.#describe(node));
+      const showDetail = () => fill(this.detail, this.#describe(node));
       const attributes = {
         type: "button",
         class: `${node.look} ${state}`,
@@ -71,8 +131,8 @@ export class Flame {
         tabindex: node === focused ? 0 : -1,
         style: { top: `${depth * flameRowPixels}px`, left: `${100 * left}%`, width: `${100 * width}%` },
         onclick: () => this.#open(node),
-        onpointerenter: tell,
-        onfocus: tell,
+        onpointerenter: showDetail,
+        onfocus: showDetail,
       };
       boxes.push(el("button", attributes, node.name, node.place && el("span", {}, ` ${node.place}`)));
     };

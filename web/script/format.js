@@ -1,9 +1,9 @@
-// Figures as oomcast prints them in a terminal.
-import { say } from "./words.js";
+// Formats figures the way that oomcast prints them in a terminal.
+import { say } from "./preferences.js";
 
 const sizeUnits = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 
-/** With `digits`, as many decimals as it takes, up to so many. */
+/** `digits` is the most decimals to show. */
 export function sizeText(bytes, digits) {
   let value = bytes;
   let unit = 0;
@@ -24,7 +24,7 @@ export function durationText(seconds) {
   return `${(seconds / 86400).toFixed(1)} ${say("days", "天")}`;
 }
 
-/** Where the run's times begin. A log's may be Unix times. */
+/** The time at which the run starts. It is not zero for a log that has Unix times. */
 export const clock = { origin: 0 };
 
 /** A time from the start, such as `1 h 20 min`, to the nearest multiple of `precision` seconds. */

@@ -1,9 +1,9 @@
 // The dashboard's list, in the server's order: the least time left first.
-import { toneSign } from "./answer.js";
+import { sparkline } from "./chart.js";
 import { el } from "./dom.js";
 import { durationText, percentText, rateText, sizeText } from "./format.js";
-import { sparkline } from "./sparkline.js";
-import { pick, say } from "./words.js";
+import { pick, say } from "./preferences.js";
+import { toneSign } from "./sections.js";
 
 function leftText({ ended, eta_s: left }) {
   if (ended) return say("ended", "已结束");
@@ -51,7 +51,7 @@ export function jobsView({ jobs, total, node }) {
     say("Time left", "剩余时间"),
     say("Cause", "原因"),
   ];
-  const more = say(`These are the ${jobs.length} most pressing.`, `仅显示最紧迫的 ${jobs.length} 个。`);
+  const more = say(`Only the ${jobs.length} most urgent jobs are shown.`, `仅显示最紧迫的 ${jobs.length} 个。`);
   return [
     el(
       "header",

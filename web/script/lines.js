@@ -5,10 +5,10 @@ import { sizeText } from "./format.js";
 import { colour } from "./preferences.js";
 
 const mostRows = 600;
-const mostRead = 8;
+const mostReadoutLines = 8;
 
-/** Puts curves on shared times. Where those are too many, a row has the highest value of its time, so no peak is lost. */
-function sharedRows(curves, carriesOn) {
+/** Puts curves on shared times. If there are too many, a row has the highest value in its interval, so no peak is lost. */
+function sharedRows(curves, fillsGaps) {
   const times = [...new Set(curves.flatMap((curve) => curve.t))].sort((a, b) => a - b);
   const width = (times.at(-1) - times[0]) / mostRows;
   const rowTime = (time) => (times.length > mostRows ? times[0] + Math.round((time - times[0]) / width) * width : time);
@@ -22,7 +22,7 @@ function sharedRows(curves, carriesOn) {
   let before = curves.map(() => 0);
   return [...rows].map(([time, sizes]) => {
     before = sizes.map((size, column) => size ?? before[column]);
-    return [time, ...(carriesOn ? before : sizes)];
+    return [time, ...(fillsGaps ? before : sizes)];
   });
 }
 
@@ -75,12 +75,15 @@ function linesPlot(lines, isStacked) {
         ])
         .filter(([, size]) => size !== null)
         .sort((a, b) => b[1] - a[1])
-        .slice(0, mostRead)
+        .slice(0, mostReadoutLines)
         .map(([label, size]) => [label, sizeText(size)]),
   };
 }
 
-/** Shows `{ name, title, lines, isStacked, rest }`. A line has a `label`, a `shade` and a `curve`; `rest` names the faint. */
+/**
+ * Shows `{ name, title, lines, isStacked, rest }`. A line has a `label`, a `shade` and a `curve`. `rest` is the label
+ * that all faint lines share.
+ */
 export function linesCard({ name, title }, timespan) {
   const key = new Part(legend);
   const chart = new Chart(timespan, name, title);

@@ -1,11 +1,10 @@
-// Builds the page that the embedded data asks for, and builds it anew when the language, the theme or the job changes.
+// Builds the page that the embedded data asks for, and builds it again when the language, the theme or the job changes.
 import { ComparisonPage } from "./comparison.js";
 import { DashboardPage } from "./dashboard.js";
 import { el, fill, keepingFocus } from "./dom.js";
-import { preferences } from "./preferences.js";
+import { preferences, say } from "./preferences.js";
 import { ReportPage } from "./report.js";
 import { Timespan } from "./timespan.js";
-import { say } from "./words.js";
 
 const embedded = JSON.parse(document.getElementById("view").textContent);
 const Page = { report: ReportPage, comparison: ComparisonPage, dashboard: DashboardPage }[embedded.view];
@@ -25,14 +24,14 @@ function build() {
   const scrolled = scrollY;
   preferences.apply();
   page?.destroy();
-  const pulse = el("span", { id: "pulse" });
-  page = new Page(shownTime, pulse);
+  const liveBadge = el("span", { id: "live" });
+  page = new Page(shownTime, liveBadge);
   const otherTheme = preferences.theme === "dark" ? say("Light", "浅色") : say("Dark", "深色");
   const bar = el(
     "header",
     { id: "bar" },
     el("b", {}, "oomcast"),
-    pulse,
+    liveBadge,
     switchButton("language", say("中文", "English"), () => preferences.switchLanguage(), say("zh", "en")),
     switchButton("theme", otherTheme, () => preferences.switchTheme()),
   );

@@ -1,20 +1,20 @@
 // What is painted behind a timeline's curve: phases, steps, the forecast and alerts.
-import { colour } from "./preferences.js";
-import { say } from "./words.js";
+import { colour, say } from "./preferences.js";
 
 const markFont = "11px system-ui, sans-serif";
 const phaseColours = 7;
 
 /** The corners of the forecast: from the last sample to the earliest, expected and latest time at the limit. */
-export function forecastOf({ forecast: { eta, growth }, curve, used, limit, ran_out: hasRunOut }) {
-  if (!eta || !limit || hasRunOut) return null;
-  // The samples of a job that is shutting down come after the one that was forecast from.
-  const last = curve.high.findLastIndex((high) => high >= used);
+export function forecastOf({ forecast, curve, used, limit, ran_out: hasRunOut }) {
+  const { eta_s: expected, eta_low_s: low, eta_high_s: high } = forecast;
+  if (expected === null || !limit || hasRunOut) return null;
+  // The forecast starts at the last sample before the job began to shut down.
+  const last = curve.high.findLastIndex((size) => size >= used);
   const from = curve.last >= used || last < 0 ? curve.end : curve.t[last];
   const start = Math.min(used, limit);
-  const sizeAt = (time, left = eta.expected) =>
+  const sizeAt = (time, left = expected) =>
     time >= from + left ? limit : start + ((limit - start) * (time - from)) / left;
-  return { from, start, limit, growth, ...eta, sizeAt };
+  return { from, start, limit, expected, low, high, sizeAt };
 }
 
 export function paintForecast(context, area, graph, forecast) {
@@ -56,8 +56,8 @@ export function paintLimit(context, graph, curve, limit, until) {
   context.setLineDash([]);
 }
 
-export function paintAlerts(context, area, graph, happenings) {
-  for (const { t, tone } of happenings) {
+export function paintAlerts(context, area, graph, alerts) {
+  for (const { t, tone } of alerts) {
     const x = Math.round(graph.toDomXCoord(t)) + 0.5;
     context.fillStyle = colour(tone);
     context.globalAlpha = 0.35;
@@ -98,7 +98,7 @@ export function phasePalette(phases) {
 }
 
 export function paintPhases(context, area, graph, phases, end) {
-  // Name by name, so that where they are dense, the brief phases lie on top of the first and usual one.
+  // Paint one name at a time. Where phases are dense, the short ones then lie on top of the first, which is the usual one.
   for (const [name, shade] of phasePalette(phases)) {
     context.fillStyle = colour(shade);
     phases.forEach((phase, index) => {

@@ -1,6 +1,6 @@
 // The reader's language and theme.
 
-/** Browsers may refuse storage to a file, or in a private window. Then nothing is remembered. */
+/** Reads a stored value, after setting it if `value` is given. A browser may refuse storage; then nothing is remembered. */
 export function stored(area, name, value) {
   try {
     if (value !== undefined) window[area].setItem(`oomcast.${name}`, value);
@@ -10,7 +10,7 @@ export function stored(area, name, value) {
   }
 }
 
-/** All files share one store, and each has a language of its own to open in. */
+/** All local files share one store, but each file opens in its own language. */
 const languageKey = `language of ${location.pathname}`;
 const darkSystem = matchMedia("(prefers-color-scheme: dark)");
 
@@ -43,4 +43,14 @@ export const preferences = {
 /** A colour of the theme, for drawing on a canvas. */
 export function colour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/** Both languages are side by side in the code, so that a change to one reaches the other. */
+export function say(english, chinese) {
+  return preferences.language === "zh" ? chinese : english;
+}
+
+/** Picks from text that oomcast sent in both languages. */
+export function pick(both) {
+  return say(both.en, both.zh);
 }

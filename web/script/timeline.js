@@ -12,13 +12,12 @@ import {
   paintSteps,
   phasePalette,
 } from "./marks.js";
-import { colour } from "./preferences.js";
+import { colour, pick, say } from "./preferences.js";
 import { zoomButtons } from "./timespan.js";
-import { pick, say } from "./words.js";
 
-/** The forecast may take up to so many times the width of the past. */
+/** The forecast may take up to this many times the width of the past. */
 const furthestForecast = 2;
-/** A limit that is further above the curve than this would flatten it. */
+/** A limit of more than this many times the peak is not drawn, because it would flatten the curve. */
 const highestLimit = 4;
 
 /** The time that the curves and their forecasts cover, and where the curves end. */
@@ -43,7 +42,7 @@ function isLimitShown({ limit, peak }, forecast, until) {
   return limit !== null && limit <= highestLimit * Math.max(peak, forecast?.sizeAt(until) ?? 0);
 }
 
-function timelinePlot(resource, { happenings, phases }, timespan) {
+function timelinePlot(resource, { alerts, phases }, timespan) {
   const { curve, limit } = resource;
   const forecast = forecastOf(resource);
   const rows = curve.t.map((t, index) => [t, [curve.low[index], curve.high[index], curve.high[index]]]);
@@ -62,7 +61,7 @@ function timelinePlot(resource, { happenings, phases }, timespan) {
       const sizes = rowsWithin(rows, from, until).flatMap((row) => row[1]);
       if (forecast && until > forecast.from)
         sizes.push(forecast.sizeAt(until, forecast.low), forecast.sizeAt(Math.max(from, forecast.from), forecast.high));
-      // A curve at the top of its chart looks full.
+      // Leave room above the peak, because a curve at the top of its chart looks like full memory.
       if (!isZoomed) sizes.push(isLimitShown(resource, forecast, until) ? limit : 1.3 * resource.peak);
       return sizeRange(sizes, isZoomed);
     },
@@ -75,7 +74,7 @@ function timelinePlot(resource, { happenings, phases }, timespan) {
       paintSteps(context, area, graph, curve);
       paintLimit(context, graph, curve, limit, timespan.whole[1]);
       if (forecast) paintForecast(context, area, graph, forecast);
-      paintAlerts(context, area, graph, happenings);
+      paintAlerts(context, area, graph, alerts);
       context.restore();
       if (resource.ran_out) paintEnd(context, graph, curve, resource.used);
     },
@@ -83,7 +82,7 @@ function timelinePlot(resource, { happenings, phases }, timespan) {
       const [low, high] = [curve.low[row], curve.high[row]].map((size) => sizeText(size));
       const phase = phases.findLast(({ t }) => t <= curve.t[row])?.name;
       const reach = (timespan.shown[1] - timespan.shown[0]) / 100;
-      const near = happenings.findLast(({ t }) => Math.abs(t - curve.t[row]) <= reach);
+      const near = alerts.findLast(({ t }) => Math.abs(t - curve.t[row]) <= reach);
       return [
         [say("Use", "用量"), low === high ? high : `${low} – ${high}`],
         curve.limit[row] !== null && [say("Limit", "上限"), sizeText(curve.limit[row])],
@@ -95,28 +94,29 @@ function timelinePlot(resource, { happenings, phases }, timespan) {
   };
 }
 
-function timelineHeading({ subject, label, verdict, growth, peak, limit, critical }) {
-  const [tone, state] = {
-    leak: [critical ? "bad" : "warning", say("leak", "泄漏") + (growth ? ` ${rateText(growth)}` : "")],
-    stable: ["good", say("stable", "稳定")],
-    unknown: ["plain", say("too few samples", "样本太少")],
-  }[verdict];
-  const most = limit ? `${say("limit", "上限")} ${sizeText(limit)}` : say("limit unknown", "上限未知");
+function timelineHeading({ subject, label, verdict, verdictText, growth, peak, limit, critical }) {
+  const tone = { leak: critical ? "bad" : "warning", stable: "good", unknown: "plain" }[verdict];
+  const state = pick(verdictText) + (growth ? ` ${rateText(growth)}` : "");
+  const limitText = limit ? `${say("limit", "上限")} ${sizeText(limit)}` : say("limit unknown", "上限未知");
   return [
     el("h3", {}, pick(subject)),
     el("span", { class: `badge ${tone}` }, state),
-    el("span", { class: "figures" }, `${say("peak", "峰值")} ${sizeText(peak)} · ${most}${label ? ` (${label})` : ""}`),
+    el(
+      "span",
+      { class: "figures" },
+      `${say("peak", "峰值")} ${sizeText(peak)} · ${limitText}${label ? ` (${label})` : ""}`,
+    ),
   ];
 }
 
-function timelineLegend(resource, { happenings, phases }, timespan) {
+function timelineLegend(resource, { alerts, phases }, timespan) {
   const forecast = forecastOf(resource);
   const isOnChart = isLimitShown(resource, forecast, timespan.whole[1]);
-  const tones = new Map(happenings.map(({ tone, words }) => [tone, pick(words).label]));
+  const tones = new Map(alerts.map(({ tone, words }) => [tone, pick(words).label]));
   return [
     [say("use", "用量"), "series-0"],
     resource.limit && [
-      isOnChart ? say("limit", "上限") : say("limit, far above", "上限（远高于图示范围）"),
+      isOnChart ? say("limit", "上限") : say("limit, far above the chart", "上限（远高于图示范围）"),
       "bad",
       "dashed",
     ],
@@ -135,13 +135,22 @@ function resourceCard({ resource: first }, timespan) {
   return {
     node,
     show({ resource, view }) {
-      const { subject, label, forecast, peak, limit, critical } = resource;
+      const { subject, label, verdict, verdict_text: verdictText, forecast, peak, limit, critical } = resource;
       const concerns = ({ resource: name, gpu }) =>
         name ? name === resource.name : gpu === null || gpu === resource.gpu;
-      const marks = { phases: view.phases, happenings: view.happenings.filter(concerns) };
+      const marks = { phases: view.phases, alerts: view.alerts.filter(concerns) };
       // Many healthy GPUs must not push the cause of a leak far down the page.
-      node.classList.toggle("prominent", resource === view.resources[0] || forecast.verdict === "leak");
-      heading.show({ subject, label, peak, limit, critical, ...forecast });
+      node.classList.toggle("prominent", resource === view.resources[0] || verdict === "leak");
+      heading.show({
+        subject,
+        label,
+        peak,
+        limit,
+        critical,
+        verdict,
+        verdictText,
+        growth: forecast.growth_bytes_per_s,
+      });
       key.show(timelineLegend(resource, marks, timespan));
       chart.show(timelinePlot(resource, marks, timespan));
     },

@@ -1,6 +1,6 @@
-// The stretch of time that all charts of a page show.
+// The range of time that all charts of a page show.
 import { el } from "./dom.js";
-import { say } from "./words.js";
+import { say } from "./preferences.js";
 
 const narrowestSpan = 0.5;
 
@@ -18,13 +18,13 @@ export class Timespan {
     return this.#zoom ?? this.whole;
   }
 
-  /** What comes after `now` is forecast. */
+  /** The time after `now` is the forecast. */
   setWhole(from, until, now = until) {
     this.now = now;
     this.whole = [from, Math.max(until, from + narrowestSpan)];
   }
 
-  /** Returns what ends the listening. */
+  /** Returns a function that removes the listener. */
   listen(listener) {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
@@ -42,7 +42,7 @@ export class Timespan {
     this.show(...this.whole);
   }
 
-  /** `centre` keeps its place. */
+  /** The time `centre` stays at the same place on the screen. */
   zoom(factor, centre) {
     const [from, until] = this.shown;
     const fixed = centre !== undefined && centre >= from && centre <= until ? centre : (from + until) / 2;
@@ -55,7 +55,7 @@ export class Timespan {
   }
 }
 
-/** For a finger or a keyboard, which cannot drag. */
+/** For touch screens and keyboards, which cannot drag over a chart. */
 export function zoomButtons(timespan) {
   const button = (key, sign, label, onclick) =>
     el("button", { type: "button", "data-key": key, "aria-label": label, title: label, onclick }, sign);

@@ -1,7 +1,5 @@
 #include "report/html/page.hpp"
 
-#include <fmt/format.h>
-
 #include "base/text.hpp"
 
 asm(".pushsection .rodata\n"
@@ -17,12 +15,13 @@ namespace {
 
 std::string html_with(std::string_view view, Language language, std::string_view may_connect_to) {
   std::string html = &oomcast_front_end[0];
-  const auto fill = [&](std::string_view blank, std::string_view text) {
-    html.replace(html.find(blank), blank.size(), text);
+  const auto fill = [&](std::string_view placeholder, std::string_view text) {
+    html.replace(html.find(placeholder), placeholder.size(), text);
   };
   fill("{{language}}", name_of(language));
   fill("{{connect}}", may_connect_to);
-  // In JSON, `<` can only be within a string. Without it, nothing can end the element or begin a comment.
+  // In JSON, `<` occurs only inside strings. Once it is escaped, no text can close the script element or open a
+  // comment.
   fill("{{view}}", replaced(view, "<", "\\u003c"));
   return html;
 }

@@ -1,64 +1,67 @@
-#include "report/html/view_json.hpp"
-
 #include <algorithm>
 #include <map>
 
 #include "base/text.hpp"
 #include "data/outcome.hpp"
+#include "report/html/page.hpp"
+#include "report/json/values.hpp"
+#include "report/overview.hpp"
 #include "report/text/comparison_text.hpp"
-#include "report/words/advice.hpp"
 #include "report/words/findings.hpp"
-#include "report/words/job_row.hpp"
 #include "report/words/phrases.hpp"
-#include "report/words/redaction.hpp"
-#include "report/words/timeline.hpp"
 
-namespace oomcast::report::page {
+namespace oomcast::report {
 namespace {
 
-/// A point of a whole takes up to 60 bytes, and one of a part 24. A page has three sorts of parts.
-constexpr std::size_t points_of_wholes = 16'384;
-constexpr std::size_t points_of_parts = 16'384;
+// These limits keep the page of a week-long job with 8 GPUs under 3 MB.
+
+/// The points that all curves of one group share. The groups are whole resources, parts of GPUs, processes and kinds of
+/// memory. A point of a whole resource takes up to 60 bytes, and any other point 24.
+constexpr std::size_t points_per_group = 16'384;
+constexpr std::size_t most_page_findings = 24;
+constexpr std::size_t most_page_alerts = 200;
+constexpr std::size_t most_notices = 50;
+constexpr std::size_t longest_title = 4000;
 constexpr std::size_t longest_phase = 40;
+constexpr std::size_t longest_frame_text = 240;  ///< The name of a C++ template can fill pages.
 
-template <typename Pick>
-Json column_of(const Curve& curve, const Pick& pick) {
-  Json column = Json::array();
-  for (const CurvePoint& stretch : curve.points()) column.push_back(pick(stretch));
-  return column;
+/// The result of `translate` in each language, since the reader of a page can switch between them.
+template <typename Translate>
+Json in_both(const Translate& translate) {
+  return {{"en", translate(Translator{Language::en})}, {"zh", translate(Translator{Language::zh})}};
 }
 
-Json outline_of(const Curve& curve) {
-  return {{"t", column_of(curve, [](const CurvePoint& each) { return plain(each.time); })},
-          {"high", column_of(curve, [](const CurvePoint& each) { return plain(each.high); })},
-          {"start", plain(curve.start())},
-          {"end", plain(curve.last_sample().time)},
-          {"last", plain(curve.last_sample().low)}};
+Json subject_json(const Series& series) {
+  return in_both([&](Translator translator) { return capitalised(subject_of(series, translator)); });
 }
 
-}  // namespace
+enum class CurveColumns : std::uint8_t { highs, all };
 
-Json outline_json(const Curve& curve, std::size_t most) { return outline_of(curve.thinned(most)); }
-
-Json curve_json(const Curve& curve, std::size_t most) {
-  const Curve thin = curve.thinned(most);
-  Json json = outline_of(thin);
-  json["low"] = column_of(thin, [](const CurvePoint& each) { return plain(each.low); });
-  json["limit"] =
-      column_of(thin, [](const CurvePoint& each) { return each.limit > Bytes() ? plain(each.limit) : Json(); });
-  json["step"] = column_of(thin, [](const CurvePoint& each) { return each.step >= 0 ? Json(each.step) : Json(); });
+/// A curve, thinned to its share of the points of a group of `group_size` curves. Thinning loses no peak.
+Json curve_json(const Curve& full_curve, std::size_t group_size, CurveColumns columns = CurveColumns::highs) {
+  const Curve curve = full_curve.thinned(points_per_group / std::max<std::size_t>(group_size, 1));
+  const auto column = [&](const auto& value_of) {
+    Json values = Json::array();
+    for (const CurvePoint& point : curve.points()) values.push_back(value_of(point));
+    return values;
+  };
+  Json json{{"t", column([](const CurvePoint& point) { return json_of(point.time); })},
+            {"high", column([](const CurvePoint& point) { return json_of(point.high); })},
+            {"start", json_of(curve.start())},
+            {"end", json_of(curve.last_sample().time)},
+            {"last", json_of(curve.last_sample().low)}};
+  if (columns == CurveColumns::highs) return json;
+  json["low"] = column([](const CurvePoint& point) { return json_of(point.low); });
+  json["limit"] = column([](const CurvePoint& point) { return point.limit > Bytes() ? json_of(point.limit) : Json(); });
+  json["step"] = column([](const CurvePoint& point) { return point.step >= 0 ? Json(point.step) : Json(); });
   return json;
 }
-
-std::size_t points_for_wholes(std::size_t count) { return points_of_wholes / std::max<std::size_t>(count, 1); }
-std::size_t points_for_parts(std::size_t count) { return points_of_parts / std::max<std::size_t>(count, 1); }
 
 Json kinds_json(const Curves& curves) {
   Json kinds = Json::array();
   for (const auto& [key, curve] : curves.kinds) {
-    kinds.push_back({{"of", key.first.name()},
-                     {"name", key.second},
-                     {"curve", outline_json(curve, points_for_parts(curves.kinds.size()))}});
+    kinds.push_back(
+        {{"of", key.first.name()}, {"name", key.second}, {"curve", curve_json(curve, curves.kinds.size())}});
   }
   return kinds;
 }
@@ -69,8 +72,8 @@ Json processes_json(const Curves& curves) {
     const Curve& curve = process.curve;
     processes.push_back({{"pid", process.last.pid},
                          {"name", process.last.name},
-                         {"growth", plain(late_slope_of(curve))},
-                         {"curve", outline_json(curve, points_for_parts(curves.processes.size()))}});
+                         {"growth", json_of(late_slope_of(curve))},
+                         {"curve", curve_json(curve, curves.processes.size())}});
   }
   return processes;
 }
@@ -78,22 +81,17 @@ Json processes_json(const Curves& curves) {
 Json phases_json(const Curves& curves) {
   Json phases = Json::array();
   for (const auto& [time, name] : curves.phases)
-    phases.push_back({{"t", plain(time)}, {"name", shortened(name, longest_phase)}});
+    phases.push_back({{"t", json_of(time)}, {"name", shortened(name, longest_phase)}});
   return phases;
 }
 
-namespace {
-
-constexpr std::size_t most_page_findings = 24;
-/// The name of a C++ template can fill pages.
-constexpr std::size_t longest_frame_text = 240;
-
+/// Numbers the distinct frames, so that a page holds the text of each frame once.
 class FrameTable {
  public:
   std::size_t number_of(const Frame& frame) {
     const std::string name = frame.is_native() ? symbol_of(frame) : frame.function;
     const std::string place(base_name(frame.is_native() ? frame.module : frame.file));
-    // Two calls from one native function are one box, as they cannot be told apart.
+    // Two calls from one native function are one box in the flame graph, as they cannot be told apart.
     const auto [known, is_new] = numbers_.try_emplace(frame_text(frame), frames_.size());
     if (is_new) {
       frames_.push_back({{"name", shortened(name, longest_frame_text)},
@@ -124,15 +122,14 @@ Json words_of(const Finding& finding, Translator translator) {
   for (const auto& [label, value] : facts_of(finding, translator)) facts.push_back(Json::array({label, value}));
   Json advice = Json::array();
   for (const Advice& each : finding.advice) advice.push_back(describe(each, translator));
-  return {{"cause", capitalised(std::string(cause_phrase(finding.cause, translator)))},
+  return {{"cause", capitalised(cause_phrase(finding.cause, translator))},
           {"subject", subject_of(finding, translator)},
           {"share", share_text(finding, translator)},
           {"facts", facts},
           {"advice", advice}};
 }
 
-}  // namespace
-
+/// `findings`, and the `frames` that their stacks refer to by number.
 Json findings_json(const Report& report) {
   FrameTable table;
   Json findings = Json::array();
@@ -142,10 +139,10 @@ Json findings_json(const Report& report) {
     for (const auto& [frames, growth] : finding.stacks) {
       Json numbers = Json::array();
       for (const Frame& frame : frames) numbers.push_back(table.number_of(frame));
-      stacks.push_back({{"frames", numbers}, {"growth", plain(growth)}});
+      stacks.push_back({{"frames", numbers}, {"growth", json_of(growth)}});
     }
     findings.push_back({{"resource", finding.resource.name()},
-                        {"growth", plain(finding.growth)},
+                        {"growth", json_of(finding.growth)},
                         {"words", in_both([&](Translator translator) { return words_of(finding, translator); })},
                         {"source", source_json(report.source_of(finding))},
                         {"stacks", stacks}});
@@ -153,70 +150,55 @@ Json findings_json(const Report& report) {
   return {{"findings", findings}, {"frames", table.frames()}};
 }
 
-}  // namespace oomcast::report::page
-
-namespace oomcast::report {
-namespace page {
-namespace {
-
-constexpr std::size_t most_happenings = 200;
-constexpr std::size_t most_notices = 50;
-constexpr std::size_t longest_title = 4000;
-
-Json forecast_json(const Forecast& forecast, Verdict verdict) {
-  const auto& left = forecast.time_left;
-  return {
-      {"verdict", name_of(verdict)},
-      {"growth", plain(forecast.growth)},
-      {"eta", left ? Json{{"expected", plain(left->expected)}, {"low", plain(left->low)}, {"high", plain(left->high)}}
-                   : Json()}};
-}
-
+/// The main resource comes first.
 Json resources_json(const Report& report, const Curves& curves) {
   const auto is_part = [](const Resource& resource) { return resource.series.id.is_part(); };
   const auto parts = static_cast<std::size_t>(std::ranges::count_if(report.resources, is_part));
-  const Resource* const lead = resource_in_question(report);
+  const Resource* const lead = main_resource(report);
   Json resources = Json::array();
   for (const Resource& resource : report.resources) {
     const Series& series = resource.series;
     const auto curve = curves.series.find(series.id);
     if (curve == curves.series.end()) continue;
     const auto label = series.labels.find(series.id.kind() == Kind::gpu ? "model" : "limit_source");
+    const Verdict verdict = cautious_verdict(report, resource);
     const Json json{
         {"name", series.id.name()},
         {"part_of", series.id.whole_name()},
-        {"subject", in_both([&](Translator translator) { return capitalised(subject_of(series, translator)); })},
+        {"subject", subject_json(series)},
         {"label", label != series.labels.end() ? label->second : ""},
         {"gpu", series.id.kind() == Kind::gpu},
         {"notable", resource.is_notable()},
         {"critical", resource.level() == Level::critical},
         {"ran_out", &resource == lead && fatal_kind(report)},
-        {"used", plain(resource.used)},
-        {"peak", plain(resource.peak)},
-        {"limit", plain(resource.limit)},
-        {"forecast", forecast_json(resource.forecast, cautious_verdict(report, resource))},
-        {"curve", is_part(resource) ? outline_json(curve->second, points_for_parts(parts))
-                                    : curve_json(curve->second, points_for_wholes(report.resources.size() - parts))}};
+        {"used", json_of(resource.used)},
+        {"peak", json_of(resource.peak)},
+        {"limit", json_of(resource.limit)},
+        {"verdict", name_of(verdict)},
+        {"verdict_text", in_both([&](Translator translator) { return verdict_text(verdict, translator); })},
+        {"forecast", json_of(resource.forecast)},
+        {"curve", is_part(resource) ? curve_json(curve->second, parts)
+                                    : curve_json(curve->second, report.resources.size() - parts, CurveColumns::all)}};
     resources.insert(&resource == lead ? resources.begin() : resources.end(), json);
   }
   return resources;
 }
 
-Json happenings_json(const Report& report) {
-  const auto english = timeline_of(report, most_happenings, {Language::en});
-  const auto chinese = timeline_of(report, most_happenings, {Language::zh});
-  Json happenings = Json::array();
+Json alerts_json(const Report& report) {
+  const auto english = timeline_of(report, most_page_alerts, {Language::en});
+  const auto chinese = timeline_of(report, most_page_alerts, {Language::zh});
+  Json alerts = Json::array();
   for (std::size_t i = 0; i < english.size(); ++i) {
-    happenings.push_back({{"t", plain(english[i].time)},
-                          {"tone", name_of(english[i].tone)},
-                          {"resource", english[i].resource},
-                          {"gpu", english[i].kind ? Json(english[i].kind == Kind::gpu) : Json()},
-                          {"words", in_both([&](Translator translator) {
-                             const TimelineEntry& said = (translator.language == Language::zh ? chinese : english)[i];
-                             return Json{{"label", said.label}, {"text", said.text}};
-                           })}});
+    alerts.push_back({{"t", json_of(english[i].time)},
+                      {"tone", name_of(english[i].tone)},
+                      {"resource", english[i].resource},
+                      {"gpu", english[i].kind ? Json(english[i].kind == Kind::gpu) : Json()},
+                      {"words", in_both([&](Translator translator) {
+                         const TimelineEntry& entry = (translator.language == Language::zh ? chinese : english)[i];
+                         return Json{{"label", entry.label}, {"text", entry.text}};
+                       })}});
   }
-  return happenings;
+  return alerts;
 }
 
 Json run_json(const std::optional<Run>& run) {
@@ -225,16 +207,15 @@ Json run_json(const std::optional<Run>& run) {
           {"host", run->host},
           {"pid", run->pid},
           {"started", run->started.time_since_epoch().count()},
-          {"ending", in_both([&](Translator translator) { return ending_of(*run, translator); })}};
+          {"ending", in_both([&](Translator translator) { return ending_sentence(*run, translator); })}};
 }
 
 Json failure_json(const Explanation& explanation) {
-  const auto& [problems, warnings, unexplained] = explanation;
-  if (problems.empty() && !unexplained) return {};
-  const Problem& root = problems.empty() ? *unexplained : problems.front();
-  return {{"summary", root.summary},
-          {"evidence", root.evidence},
-          {"notes", Json::array({root.arithmetic, root.history, root.advice})}};
+  const Problem* const root = root_problem(explanation);
+  if (root == nullptr) return {};
+  return {{"summary", root->summary},
+          {"evidence", root->evidence},
+          {"notes", Json::array({root->arithmetic, root->history, root->advice})}};
 }
 
 std::string report_view(const Report& report, const std::string& name, const Curves& curves) {
@@ -243,9 +224,9 @@ std::string report_view(const Report& report, const std::string& name, const Cur
             {"name", shortened(name, longest_title)},
             {"run", run_json(report.run)},
             {"ran_out", fatal_kind(report).has_value()},
-            {"answer", in_both([&](Translator translator) { return plain(answer_for(report, translator)); })},
+            {"assessment", in_both([&](Translator translator) { return json_of(answer_for(report, translator)); })},
             {"resources", resources_json(report, curves)},
-            {"happenings", happenings_json(report)},
+            {"alerts", alerts_json(report)},
             {"phases", phases_json(curves)},
             {"processes", processes_json(curves)},
             {"lacks_processes", curves.lacks_processes},
@@ -261,9 +242,9 @@ Curves curves_in(const Report& report) { return report.curve_store ? report.curv
 
 Json groups_json(const Comparison& comparison, Translator translator) {
   Json groups = Json::array();
-  for (const auto& [title, contrasts] : contrasts_of(comparison, translator)) {
+  for (const auto& [title, compared] : comparison_table(comparison, translator)) {
     Json rows = Json::array();
-    for (const auto& [label, before, after] : contrasts) {
+    for (const auto& [label, before, after] : compared) {
       rows.push_back(
           Json::array({capitalised(label), shortened(before, longest_title), shortened(after, longest_title)}));
     }
@@ -273,38 +254,33 @@ Json groups_json(const Comparison& comparison, Translator translator) {
 }
 
 }  // namespace
-}  // namespace page
 
 std::string view_json(const Report& report, const std::string& name) {
-  return page::report_view(report, report.run ? report.run->command : name, page::curves_in(report));
+  return report_view(report, report.run ? report.run->command : name, curves_in(report));
 }
 
 std::string view_json(const JobView& job, bool shows_code) {
-  if (shows_code) return page::report_view(job.report, title_of(job), page::curves_in(job.report));
+  if (shows_code) return report_view(job.report, title_of(job), curves_in(job.report));
   const JobView redacted = without_code(job);
-  return page::report_view(redacted.report, title_of(redacted), without_code(page::curves_in(redacted.report)));
+  return report_view(redacted.report, title_of(redacted), without_code(curves_in(redacted.report)));
 }
 
 std::string view_json(const Comparison& comparison) {
-  using page::Json;
   Json resources = Json::array();
   for (const ResourceChange& change : comparison.resources) {
     const auto curve_in = [&](const ComparedRun& run) {
       const auto curve = run.report.curve_of(change.series.id);
-      return curve ? page::outline_json(*curve, page::points_for_parts(comparison.resources.size())) : Json();
+      return curve ? curve_json(*curve, comparison.resources.size()) : Json();
     };
     resources.push_back({{"name", change.series.id.name()},
-                         {"subject", page::in_both([&](Translator translator) {
-                            return capitalised(subject_of(change.series, translator));
-                          })},
+                         {"subject", subject_json(change.series)},
                          {"before", curve_in(comparison.before)},
                          {"after", curve_in(comparison.after)}});
   }
-  return page::compact(
+  return compact(
       {{"view", "comparison"},
-       {"answer",
-        page::in_both([&](Translator translator) { return page::plain(answer_for(comparison, translator)); })},
-       {"groups", page::in_both([&](Translator translator) { return page::groups_json(comparison, translator); })},
+       {"assessment", in_both([&](Translator translator) { return json_of(answer_for(comparison, translator)); })},
+       {"groups", in_both([&](Translator translator) { return groups_json(comparison, translator); })},
        {"resources", resources}});
 }
 

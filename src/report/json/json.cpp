@@ -1,23 +1,24 @@
 #include "report/json/json.hpp"
 
-#include <nlohmann/json.hpp>
-
+#include "report/json/values.hpp"
+#include "report/overview.hpp"
 #include "report/text/comparison_text.hpp"
-#include "report/words/advice.hpp"
 #include "report/words/findings.hpp"
-#include "report/words/redaction.hpp"
 
 namespace oomcast::report {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int schema_version = 1;
 
-double to_thousandths(double number) { return std::round(number * 1000) / 1000; }
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 /// One overload for each type. As members, they can call each other in any order.
 struct Converter {
+  template <typename Value>
+  static Json from(const Value& value) {
+    return json_of(value);
+  }
+
   template <typename Value>
   static Json from(const std::optional<Value>& value) {
     return value ? from(*value) : Json();
@@ -31,37 +32,13 @@ struct Converter {
   }
 
   static Json from(const SeriesId& series) { return series.name(); }
-  static Json from(int number) { return number; }
-  static Json from(std::int64_t number) { return number; }
-  static Json from(double number) { return to_thousandths(number); }
-  static Json from(Bytes size) { return size.rounded(); }
-  static Json from(BytesPerSecond rate) { return to_thousandths(rate.count()); }
-  static Json from(Seconds time) { return to_thousandths(time.count()); }
-
-  static void add_forecast(const Forecast& forecast, Json& object) {
-    const auto& left = forecast.time_left;
-    object["growth_bytes_per_s"] = from(forecast.growth);
-    object["eta_s"] = left ? from(left->expected) : Json();
-    object["eta_low_s"] = left ? from(left->low) : Json();
-    object["eta_high_s"] = left ? from(left->high) : Json();
-    object["confidence"] = from(forecast.confidence);
-    object["engine"] = name_of(forecast.engine);
-    const auto& steps = forecast.steps;
-    object["step"] = steps ? from(steps->now) : Json();
-    object["growth_bytes_per_step"] = steps ? from(steps->growth) : Json();
-    object["began_step"] = steps ? from(steps->began) : Json();
-    object["eta_step"] = steps ? from(steps->runs_out) : Json();
-    object["seen_in_jobs"] = forecast.peer_evidence.seen_in;
-    object["unlike_peers"] = forecast.peer_evidence.steady_peers;
-    object["odd_rank"] = from(forecast.peer_evidence.odd_rank);
-  }
 
   static Json from(const Alert& alert) {
     Json object{{"t_s", alert.time.count()},
                 {"level", name_of(alert.level)},
                 {"used_bytes", from(alert.used)},
                 {"limit_bytes", from(alert.limit)}};
-    add_forecast(alert.forecast, object);
+    object.update(from(alert.forecast));
     object["job_ends_first"] = alert.job_ends_first;
     object["suspects"] = from(alert.suspects);
     return object;
@@ -78,12 +55,10 @@ struct Converter {
                 {"used_bytes", from(resource.used)},
                 {"limit_bytes", from(resource.limit)},
                 {"verdict", name_of(resource.forecast.verdict)}};
-    add_forecast(resource.forecast, object);
+    object.update(from(resource.forecast));
     object["alerts"] = from(resource.alerts);
     return object;
   }
-
-  static Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
   static Json from(const Frame& frame) {
     return {{"function", text_or_null(frame.function)},
@@ -119,7 +94,7 @@ struct Converter {
             {"holder", finding.holder ? Json(holder_text(*finding.holder)) : Json()},
             {"container", from(finding.holder)},
             {"resource", from(finding.resource)},
-            {"framework", finding.framework ? Json(name_of(*finding.framework)) : Json()},
+            {"framework", from(finding.framework)},
             {"phase", text_or_null(finding.phase)},
             {"generator", from(finding.generator)},
             {"pid", from(finding.pid)},
@@ -127,7 +102,7 @@ struct Converter {
             {"rank", from(finding.rank)},
             {"processes", from(finding.processes)},
             {"threads", from(finding.threads)},
-            {"mapping", finding.mapping ? Json(name_of(*finding.mapping)) : Json()},
+            {"mapping", from(finding.mapping)},
             {"advice", advice_of(finding)},
             {"advice_ids", advice_ids},
             {"stacks", from(finding.stacks)},
@@ -177,9 +152,9 @@ struct Converter {
             {"oom_killed", run.state == RunState::finished ? Json(run.exit.oom_killed) : Json()}};
   }
 
-  static Json from(const Shadow::CandidateAlert& said) {
-    Json object{{"resource", from(said.resource)}, {"t_s", said.time.count()}, {"level", name_of(said.level)}};
-    add_forecast(said.forecast, object);
+  static Json from(const Shadow::CandidateAlert& alert) {
+    Json object{{"resource", from(alert.resource)}, {"t_s", alert.time.count()}, {"level", name_of(alert.level)}};
+    object.update(from(alert.forecast));
     return object;
   }
 
@@ -258,29 +233,29 @@ struct Converter {
                                      {"notices", report.notices}});
   }
 
-  static Json from(const RunFigures& showing) {
-    return {{"verdict", name_of(showing.verdict)},
-            {"start_bytes", from(showing.start)},
-            {"peak_bytes", from(showing.peak)},
-            {"growth_bytes_per_s", from(showing.growth)},
-            {"growth_bytes_per_step", from(showing.growth_per_step)}};
+  static Json from(const RunFigures& figures) {
+    return {{"verdict", name_of(figures.verdict)},
+            {"start_bytes", from(figures.start)},
+            {"peak_bytes", from(figures.peak)},
+            {"growth_bytes_per_s", from(figures.growth)},
+            {"growth_bytes_per_step", from(figures.growth_per_step)}};
   }
 
   static Json from(const ResourceChange& change) {
     return {{"kind", name_of(change.series.id.kind())},
             {"name", change.series.id.name()},
             {"verdict", name_of(change.change)},
-            {"doubt", change.doubt ? Json(name_of(*change.doubt)) : Json()},
+            {"doubt", from(change.doubt)},
             {"remaining", from(change.remaining)},
             {"before", from(change.before)},
             {"after", from(change.after)}};
   }
 
-  static Json from(const ComparedRun& contender) {
-    return {{"run", from(contender.report.run)},
-            {"verdict", name_of(contender.report.verdict())},
-            {"steps_per_s", from(contender.steps_per_s)},
-            {"findings", from(contender.report.findings)}};
+  static Json from(const ComparedRun& run) {
+    return {{"run", from(run.report.run)},
+            {"verdict", name_of(run.report.verdict())},
+            {"steps_per_s", from(run.steps_per_s)},
+            {"findings", from(run.report.findings)}};
   }
 
   static Json from(const JobView& job) {
@@ -325,14 +300,14 @@ std::string reports_json(std::span<const Report> reports) {
   return text_of({{"schema", schema_version}, {"runs", runs}});
 }
 
-std::string snapshot_json(const NodeSnapshot& board, bool shows_code) {
-  // Job by job, since a tree of ten thousand would take hundreds of megabytes.
-  std::string text = text_of({{"schema", schema_version}, {"node", board.node}, {"redacted", !shows_code}});
+std::string snapshot_json(const NodeSnapshot& snapshot, bool shows_code) {
+  // Jobs are written one at a time, because one JSON tree of ten thousand jobs would take hundreds of megabytes.
+  std::string text = text_of({{"schema", schema_version}, {"node", snapshot.node}, {"redacted", !shows_code}});
   text.replace(text.rfind("\n}"), std::string::npos, ",\n  \"jobs\": [");
   const char* separator = "\n";
-  for (const JobView& job : board.jobs) {
+  for (const JobView& job : snapshot.jobs) {
     text += std::exchange(separator, ",\n");
-    text += Converter::from(shows_code ? job : without_code(job)).dump(-1, ' ', false, Json::error_handler_t::replace);
+    text += compact(Converter::from(shows_code ? job : without_code(job)));
   }
   return text + "]\n}\n";
 }

@@ -18,8 +18,8 @@ std::string comparison_json(const Comparison& comparison);
 /// For `runs` and `status`.
 std::string reports_json(std::span<const Report> reports);
 
-/// For /api/jobs. Unless `shows_code`, it has no command line, path or stack.
-std::string snapshot_json(const NodeSnapshot& board, bool shows_code);
+/// For /api/jobs. Unless `shows_code` is set, the result has no command line, path or stack.
+std::string snapshot_json(const NodeSnapshot& snapshot, bool shows_code);
 
 std::string evaluation_json(const Evaluation& evaluation);
 std::string inventory_json(const Inventory& inventory);

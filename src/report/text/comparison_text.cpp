@@ -14,17 +14,19 @@ namespace oomcast::report {
 namespace {
 
 constexpr std::string_view nothing = "-";
-/// The label's column and the two others fill 80.
-constexpr std::size_t label_columns = 18;
-constexpr std::size_t side_columns = 30;
+
+/// With these widths, the table fits a terminal of 80 columns.
+constexpr int label_columns = 19;
+constexpr int side_columns = 30;
+constexpr int side_gap = 2;
 
 std::string signed_size(Bytes size) { return (size.rounded() > 0 ? "+" : "") + format_size(bytes(size.rounded())); }
 
-std::string growth_of(const std::optional<RunFigures>& showing, bool by_steps, Translator translator) {
-  if (!showing || !showing->growth) return std::string(nothing);
-  if (by_steps && showing->growth_per_step)
-    return translator.say("{} per step", "每步 {}", signed_size(*showing->growth_per_step));
-  return translator.say("{} per hour", "每小时 {}", signed_size(*showing->growth * 1h));
+std::string growth_of(const std::optional<RunFigures>& figures, bool by_steps, Translator translator) {
+  if (!figures || !figures->growth) return std::string(nothing);
+  if (by_steps && figures->growth_per_step)
+    return translator.say("{} per step", "每步 {}", signed_size(*figures->growth_per_step));
+  return translator.say("{} per hour", "每小时 {}", signed_size(*figures->growth * 1h));
 }
 
 std::string doubt_text(const ResourceChange& change, const std::string& subject, Translator translator) {
@@ -41,7 +43,7 @@ std::string doubt_text(const ResourceChange& change, const std::string& subject,
                                   translator.duration(*change.needed))
                  : translator.say("the second run is too short to judge.", "后一次运行太短，无法判断。");
     case Doubt::still_grows:
-      return translator.say("{} still grew by {} at the end, though not yet like a leak. Run it for longer.",
+      return translator.say("{} still grew by {} at the end, but not enough to call it a leak. Run it for longer.",
                             "{}在结束时仍在增长（{}），但还不足以判定为泄漏。请运行更长时间。", subject,
                             growth_of(change.after, change.is_by_steps, translator));
     case Doubt::freed:
@@ -49,7 +51,7 @@ std::string doubt_text(const ResourceChange& change, const std::string& subject,
                             "{}在后一次运行中仍在增长（{}），直到任务将其释放。", subject,
                             growth_of(change.after, change.is_by_steps, translator));
     case Doubt::not_watched:
-      return translator.say("{} leaked before, and is not in the second run.",
+      return translator.say("{} leaked before, but the second run did not measure it.",
                             "{}之前存在泄漏，但后一次运行没有它的记录。", subject);
     case Doubt::killed:
       return translator.say("the second run shows no leak, but ran out of memory.",
@@ -60,45 +62,46 @@ std::string doubt_text(const ResourceChange& change, const std::string& subject,
   return {};
 }
 
-Answer answer_about(const ResourceChange& change, Translator translator) {
+Assessment assess_change(const ResourceChange& change, Translator translator) {
   const std::string subject = subject_of(change.series, translator);
   const std::string before = growth_of(change.before, change.is_by_steps, translator);
   const std::string after = growth_of(change.after, change.is_by_steps, translator);
   const double remaining = change.remaining.value_or(1);
-  const auto reply = [](Tone tone, std::string brief, const std::string& detail) {
-    return Answer{.tone = tone, .verdict = {std::move(brief), capitalised(detail)}};
+  const auto assessed = [](Tone tone, std::string brief, const std::string& detail) {
+    return Assessment{.tone = tone, .verdict = {std::move(brief), capitalised(detail)}};
   };
   switch (change.change) {
-    case Change::no_leak: return reply(Tone::good, translator.say("No leak in either run", "两次运行都没有泄漏"), "");
+    case Change::no_leak:
+      return assessed(Tone::good, translator.say("No leak in either run", "两次运行都没有泄漏"), "");
     case Change::fixed:
-      return reply(
+      return assessed(
           Tone::good, translator.say("Fixed", "已修复"),
           translator.say("{} grew by {} before, and is stable now.", "{}之前增长 {}，现在已稳定。", subject, before));
     case Change::inconclusive:
-      return reply(Tone::plain, translator.say("Cannot tell", "无法判断"), doubt_text(change, subject, translator));
+      return assessed(Tone::plain, translator.say("Cannot tell", "无法判断"), doubt_text(change, subject, translator));
     case Change::improved:
-      return reply(
+      return assessed(
           Tone::warning, translator.say("Better, but it still leaks", "有所改善，但仍在泄漏"),
           translator.say("{} grows by {}, which is {:.0f}% less than before.", "{}增长 {}，比之前少了 {:.0f}%。",
                          subject, after, std::min(99.0, 100 * (1 - remaining))));
     case Change::not_fixed:
-      return reply(
+      return assessed(
           Tone::bad, translator.say("Not fixed", "未修复"),
-          translator.say("{} grows by {}, against {} before.", "{}增长 {}，之前是 {}。", subject, after, before));
+          translator.say("{} grows by {}, compared with {} before.", "{}增长 {}，之前是 {}。", subject, after, before));
     case Change::worse:
-      return reply(Tone::bad, translator.say("Worse", "更严重了"),
-                   translator.say("{} grows by {}, {:.1f} times as much as before.", "{}增长 {}，是之前的 {:.1f} 倍。",
-                                  subject, after, remaining));
+      return assessed(Tone::bad, translator.say("Worse", "更严重了"),
+                      translator.say("{} grows by {}, {:.1f} times as much as before.",
+                                     "{}增长 {}，是之前的 {:.1f} 倍。", subject, after, remaining));
     case Change::new_leak:
-      return reply(
+      return assessed(
           Tone::bad, translator.say("A new leak", "出现了新的泄漏"),
           translator.say("{} grows by {}, and did not leak before.", "{}增长 {}，之前并没有泄漏。", subject, after));
   }
   return {};
 }
 
-ContrastGroup runs_group(const Comparison& comparison, Translator translator) {
-  ContrastGroup group{.title = translator.say("run", "运行")};
+ComparisonGroup runs_group(const Comparison& comparison, Translator translator) {
+  ComparisonGroup group{.title = translator.say("run", "运行")};
   const auto add = [&](std::string label, const std::function<std::string(const Run&)>& text) {
     group.rows.push_back({std::move(label), text(comparison.before.report.run.value_or(Run())),
                           text(comparison.after.report.run.value_or(Run()))});
@@ -115,12 +118,12 @@ ContrastGroup runs_group(const Comparison& comparison, Translator translator) {
   return group;
 }
 
-ContrastGroup resource_group(const ResourceChange& change, Translator translator) {
-  ContrastGroup group{.title = subject_of(change.series, translator)};
+ComparisonGroup resource_group(const ResourceChange& change, Translator translator) {
+  ComparisonGroup group{.title = subject_of(change.series, translator)};
   const auto add = [&](std::string label, const std::function<std::string(const RunFigures&)>& text) {
-    const auto side = [&](const std::optional<RunFigures>& showing) {
-      const std::string said = showing ? text(*showing) : "";
-      return said.empty() ? std::string(nothing) : said;
+    const auto side = [&](const std::optional<RunFigures>& figures) {
+      const std::string value = figures ? text(*figures) : "";
+      return value.empty() ? std::string(nothing) : value;
     };
     group.rows.push_back({std::move(label), side(change.before), side(change.after)});
   };
@@ -135,52 +138,40 @@ ContrastGroup resource_group(const ResourceChange& change, Translator translator
   return group;
 }
 
-/// Without the line's number, which a fix moves.
+/// What makes two findings the same. The line number is left out, because a fix moves it.
 auto identity_of(const Finding& finding) {
   const Frame place = finding.place.value_or(Frame());
   return std::tuple(finding.resource, finding.cause, std::string(base_name(place.file)), place.function,
                     finding.library);
 }
 
-ContrastGroup findings_group(const Comparison& comparison, Translator translator) {
+ComparisonGroup findings_group(const Comparison& comparison, Translator translator) {
   const auto text_of = [](const Finding& finding) {
-    const std::string trail = trail_of(finding);
-    return format_rate(finding.growth) + (trail.empty() ? "" : " " + trail);
+    const std::string path = trail_of(finding);
+    return format_rate(finding.growth) + (path.empty() ? "" : " " + path);
   };
-  ContrastGroup group{.title = translator.say("findings", "泄漏来源")};
+  ComparisonGroup group{.title = translator.say("findings", "泄漏来源")};
   std::vector<Finding> unmatched = comparison.after.report.findings;
   for (const Finding& old : comparison.before.report.findings) {
-    Contrast& contrast = group.rows.emplace_back(
-        Contrast{std::string(cause_phrase(old.cause, translator)), text_of(old), std::string(nothing)});
+    ComparisonRow& compared =
+        group.rows.emplace_back(ComparisonRow{cause_phrase(old.cause, translator), text_of(old), std::string(nothing)});
     const auto same = std::ranges::find(unmatched, identity_of(old), identity_of);
     if (same == unmatched.end()) continue;
-    contrast.after = text_of(*same);
+    compared.after = text_of(*same);
     unmatched.erase(same);
   }
   for (const Finding& finding : unmatched)
-    group.rows.push_back(
-        {std::string(cause_phrase(finding.cause, translator)), std::string(nothing), text_of(finding)});
+    group.rows.push_back({cause_phrase(finding.cause, translator), std::string(nothing), text_of(finding)});
   return group;
 }
 
-/// Takes a line of a column off the front of `text`, at a space if there is one.
-std::string_view take_column(std::string_view& text) {
-  std::string_view line = whole_characters(text, side_columns - 2);
-  const std::size_t space = text.rfind(' ', line.size());
-  if (line.size() < text.size() && space != std::string_view::npos && space > 0) line = line.substr(0, space);
-  text = trim(text.substr(line.size()));
-  return line;
-}
-
-std::string contrast_lines(const Contrast& contrast) {
-  const std::string before = printable(contrast.before);
-  const std::string after = printable(contrast.after);
-  std::string_view left = before;
-  std::string_view right = after;
+std::string comparison_lines(const ComparisonRow& compared) {
+  const std::vector<std::string> before = wrapped(compared.before, side_columns - side_gap);
+  const std::vector<std::string> after = wrapped(compared.after, side_columns - side_gap);
   std::string text;
-  for (std::string_view label = contrast.label; !left.empty() || !right.empty(); label = {}) {
-    text +=
-        fmt::format("  {:<{}} {:<{}}{}", label, label_columns + 1, take_column(left), side_columns, take_column(right));
+  for (std::size_t i = 0; i < std::max(before.size(), after.size()); ++i) {
+    text += fmt::format("  {} {}{}", cell(i == 0 ? compared.label : "", label_columns, true),
+                        cell(i < before.size() ? before[i] : "", side_columns, true), i < after.size() ? after[i] : "");
     text.erase(text.find_last_not_of(' ') + 1);
     text += "\n";
   }
@@ -189,16 +180,16 @@ std::string contrast_lines(const Contrast& contrast) {
 
 }  // namespace
 
-Answer answer_for(const Comparison& comparison, Translator translator) {
+Assessment answer_for(const Comparison& comparison, Translator translator) {
   if (comparison.resources.empty()) {
     return {.verdict = {translator.say("Cannot tell", "无法判断"),
                         translator.say("No sample was taken.", "没有采到任何样本。")}};
   }
-  return answer_about(comparison.resources.front(), translator);
+  return assess_change(comparison.resources.front(), translator);
 }
 
-std::vector<ContrastGroup> contrasts_of(const Comparison& comparison, Translator translator) {
-  std::vector<ContrastGroup> groups{runs_group(comparison, translator)};
+std::vector<ComparisonGroup> comparison_table(const Comparison& comparison, Translator translator) {
+  std::vector<ComparisonGroup> groups{runs_group(comparison, translator)};
   for (const ResourceChange& change : comparison.resources) groups.push_back(resource_group(change, translator));
   if (auto findings = findings_group(comparison, translator); !findings.rows.empty())
     groups.push_back(std::move(findings));
@@ -206,13 +197,13 @@ std::vector<ContrastGroup> contrasts_of(const Comparison& comparison, Translator
 }
 
 std::string comparison_text(const Comparison& comparison, const Style& style) {
-  std::string text = contrast_lines({"", "BEFORE", "AFTER"});
-  for (const auto& [title, rows] : contrasts_of(comparison)) {
+  std::string text = comparison_lines({"", "BEFORE", "AFTER"});
+  for (const auto& [title, rows] : comparison_table(comparison)) {
     text += printable(title) + "\n";
-    for (const Contrast& contrast : rows) text += contrast_lines(contrast);
+    for (const ComparisonRow& compared : rows) text += comparison_lines(compared);
   }
-  const Answer answer = answer_for(comparison);
-  return text + "\n" + style.paint(answer.tone, printable(sentence_of(answer.verdict))) + "\n";
+  const Assessment assessment = answer_for(comparison);
+  return text + "\n" + style.paint(assessment.tone, printable(sentence_of(assessment.verdict))) + "\n";
 }
 
 }  // namespace oomcast::report

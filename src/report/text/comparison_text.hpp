@@ -1,31 +1,31 @@
-// A comparison in words.
+// The text of a comparison of two runs.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "data/comparison.hpp"
-#include "report/words/answer.hpp"
+#include "report/words/assessment.hpp"
 
 namespace oomcast::report {
 
 /// Whether the fix worked. Only the tone and the verdict are set.
-Answer answer_for(const Comparison& comparison, Translator translator = {});
+Assessment answer_for(const Comparison& comparison, Translator translator = {});
 
 /// One line of the side-by-side table.
-struct Contrast {
+struct ComparisonRow {
   std::string label;
   std::string before;
   std::string after;
 };
 
-struct ContrastGroup {
+struct ComparisonGroup {
   std::string title;
-  std::vector<Contrast> rows;
+  std::vector<ComparisonRow> rows;
 };
 
-/// The runs, each resource, and the findings.
-std::vector<ContrastGroup> contrasts_of(const Comparison& comparison, Translator translator = {});
+/// One group for the runs, one for each resource, and one for the findings.
+std::vector<ComparisonGroup> comparison_table(const Comparison& comparison, Translator translator = {});
 
 std::string comparison_text(const Comparison& comparison, const Style& style);
 

@@ -14,45 +14,35 @@
 namespace oomcast::report {
 namespace {
 
+/// While the reader is not reading, this many messages are kept, and older ones are dropped.
 constexpr std::size_t most_waiting = 200;
 
-/// Takes as much of `line` as fits in `width` columns, up to a space if there is one. Colour codes take no room.
-std::string_view take_row(std::string_view& line, std::size_t width) {
-  std::size_t end = 0;
-  for (std::size_t columns = 0; end < line.size() && columns < width; ++end) {
-    if (line[end] == '\033') {
-      end = std::min(line.size() - 1, line.find('m', end));
-    } else {
-      ++columns;  // Bytes are counted, and no character is wider than its bytes.
-    }
-  }
-  const std::size_t space = end < line.size() ? line.rfind(' ', end) : std::string_view::npos;
-  const bool at_space = space != std::string_view::npos && space > 0;
-  const std::string_view row = line.substr(0, at_space ? space : end);
-  line.remove_prefix(row.size() + (at_space ? 1 : 0));
-  return row;
-}
+/// Work that ends sooner than this shows no progress bar.
+constexpr auto first_draw_after = 500ms;
+constexpr auto redraw_period = 100ms;
+constexpr std::size_t bar_width = 30;
 
-}  // namespace
-
-std::string insert_above_cursor(std::string_view lines, std::size_t width) {
+/// The escape codes and text that put `lines` above the cursor's line, wrapped to `width` columns.
+std::string insert_above_cursor(std::string_view lines, int width) {
   // Make room below (which scrolls at the bottom and keeps the column), come back, save the cursor, push its line
   // down, write; then go back to the saved column, one row lower.
   constexpr std::string_view before = "\033D\033[A\0337\033[L\r";
   constexpr std::string_view after = "\r\n\0338\033[B";
   std::string codes;
   for (std::string_view line : words(lines, "\n")) {
-    while (!line.empty()) codes += fmt::format("{}{}{}", before, take_row(line, width), after);
+    while (!line.empty()) codes += fmt::format("{}{}{}", before, take_line(line, width), after);
   }
   return codes;
 }
+
+}  // namespace
 
 void Console::say(std::string_view lines) { send((at_line_start().value_or(true) ? "" : "\n") + std::string(lines)); }
 
 void Console::interject(std::string_view lines) {
   winsize size{};
   if (style_.has_codes() && ::ioctl(descriptor_, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 && size.ws_row > 1) {
-    send(insert_above_cursor(lines, size.ws_col - 1U));
+    send(insert_above_cursor(lines, size.ws_col - 1));
   } else {
     send((at_line_start().value_or(false) ? "" : "\n") + std::string(lines));
   }
@@ -65,14 +55,15 @@ void Console::send(std::string text) {
 }
 
 void Console::flush(Seconds timeout) {
-  // O_NONBLOCK would be the job's too. A pipe that polls as writable takes a message of our size without blocking.
+  // O_NONBLOCK would also apply to the job, which shares the file. A pipe that polls as writable accepts a message of
+  // this size without blocking.
   for (pollfd wanted{.fd = descriptor_, .events = POLLOUT}; !waiting_.empty(); waiting_.pop_front()) {
     if (::poll(&wanted, 1, poll_timeout(timeout)) <= 0) return;
     write_all(descriptor_, waiting_.front());
   }
 }
 
-/// Only a file can be asked.
+/// Known only if the output is a regular file, whose last byte can be read.
 std::optional<bool> Console::at_line_start() const {
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
@@ -82,14 +73,6 @@ std::optional<bool> Console::at_line_start() const {
   if (::pread(file.get(), &last, 1, status.st_size - 1) != 1) return std::nullopt;
   return last == '\n';
 }
-
-namespace {
-
-constexpr auto first_draw_after = 500ms;
-constexpr auto redraw_period = 100ms;
-constexpr std::size_t bar_width = 30;
-
-}  // namespace
 
 ProgressBar::ProgressBar(int descriptor, std::string label)
     : descriptor_(descriptor),

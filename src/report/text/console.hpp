@@ -1,3 +1,4 @@
+// Output to standard error, which oomcast shares with the job.
 #pragma once
 
 #include <chrono>
@@ -11,8 +12,8 @@
 
 namespace oomcast::report {
 
-/// Standard error, shared with a job that may be in the middle of a line or of a progress bar.
-/// A reader that has stopped reading does not hold up sampling: lines wait here, within a bound.
+/// Prints next to a job that may be in the middle of a line or of a progress bar. It never blocks, so a reader that has
+/// stopped reading cannot delay sampling: messages wait in a bounded queue.
 class Console {
  public:
   explicit Console(int descriptor) : descriptor_(descriptor), style_(Style::of(descriptor)) {}
@@ -22,11 +23,11 @@ class Console {
   /// Writes whole lines at a time when the job is not writing: before its start, or after its end.
   void say(std::string_view lines);
 
-  /// Writes whole lines while the job runs. On a terminal they go above the cursor's line, which stays as it is;
+  /// Writes whole lines while the job runs. On a terminal they go above the cursor's line, which is not changed;
   /// elsewhere they start on a line of their own.
   void interject(std::string_view lines);
 
-  /// Writes what is waiting, for as long as the reader takes it within `timeout`.
+  /// Writes the waiting messages. Stops when the reader does not accept one within `timeout`.
   void flush(Seconds timeout = 0s);
 
  private:
@@ -38,10 +39,7 @@ class Console {
   std::deque<std::string> waiting_;
 };
 
-/// The codes and text that put `lines` above the cursor's line on a terminal `width` columns wide.
-std::string insert_above_cursor(std::string_view lines, std::size_t width);
-
-/// A bar on a terminal for work that turns out to be long. It is wiped when the work is done.
+/// A progress bar that appears on a terminal if the work takes long. It is erased when the work is done.
 class ProgressBar {
  public:
   ProgressBar(int descriptor, std::string label);

@@ -50,10 +50,10 @@ std::string profile_text(const Inventory::ProfileEntry& entry) {
 }
 
 std::string warnings_text(std::vector<Shadow::CandidateAlert> alerts) {
-  std::erase_if(alerts, [](const Shadow::CandidateAlert& said) { return said.level < Level::warning; });
+  std::erase_if(alerts, [](const Shadow::CandidateAlert& alert) { return alert.level < Level::warning; });
   if (alerts.empty()) return "no warning";
   const Shadow::CandidateAlert& first = alerts.front();
-  return fmt::format("first warning at {}, of the end at {} {}; {} in all", clock_text(first.time),
+  return fmt::format("first warning at {}, predicting that memory runs out at {} {}; {} in all", clock_text(first.time),
                      clock_text(first.time + first.forecast.time_left.value_or(TimeLeft()).expected),
                      engine_of(first.forecast), alerts.size());
 }
@@ -66,15 +66,16 @@ std::string evaluation_text(const Evaluation& evaluation) {
       fmt::format("Model {} on {}, {}:\n", evaluation.model, cases_of(evaluation.scores.front()), source) +
       scores_table(evaluation.scores);
   if (const auto& paths = evaluation.paths) {
-    text += fmt::format("The next 5 min of a leak: error {} of the headroom, {} of the rise foreseen, coverage {}.\n",
-                        percent(paths->error, 2), percent(paths->rise, 0), percent(paths->coverage, 0));
+    text +=
+        fmt::format("The next 5 min of a leak: error {} of the free memory, {} of the rise predicted, coverage {}.\n",
+                    percent(paths->error, 2), percent(paths->rise, 0), percent(paths->coverage, 0));
   }
   return text;
 }
 
-std::string comparisons_text(std::span<const ModelComparison> contests) {
+std::string comparisons_text(std::span<const ModelComparison> comparisons) {
   std::string text;
-  for (const auto& [traces, active, candidate, is_no_worse] : contests) {
+  for (const auto& [traces, active, candidate, is_no_worse] : comparisons) {
     text += fmt::format("On the {} ({}), the candidate is {}:\n", traces, cases_of(active),
                         is_no_worse ? "no worse" : "worse") +
             scores_table(std::array{active, candidate});
@@ -97,7 +98,7 @@ std::string shadow_text(const Report& report) {
   if (!report.shadow) return {};
   const Shadow& shadow = *report.shadow;
   std::string text =
-      fmt::format("\nThe candidate model {} ran in the shadow of {}:\n", shadow.candidate, shadow.active);
+      fmt::format("\nThe candidate model {} ran in shadow mode beside {}:\n", shadow.candidate, shadow.active);
   for (const Resource& resource : report.resources) {
     if (resource.series.id.is_part()) continue;
     std::vector<Shadow::CandidateAlert> by_active;
@@ -105,7 +106,7 @@ std::string shadow_text(const Report& report) {
     for (const Alert& alert : resource.alerts) by_active.push_back({{}, alert.time, alert.level, alert.forecast});
     auto by_candidate = shadow.alerts;
     std::erase_if(by_candidate,
-                  [&](const Shadow::CandidateAlert& said) { return said.resource != resource.series.id; });
+                  [&](const Shadow::CandidateAlert& alert) { return alert.resource != resource.series.id; });
     text += fmt::format("  {}\n    active:    {}\n    candidate: {}\n", subject_of(resource.series),
                         warnings_text(by_active), warnings_text(by_candidate));
   }

@@ -1,4 +1,4 @@
-// Tables about models and profiles.
+// The text about models and job profiles.
 #pragma once
 
 #include <span>
@@ -10,7 +10,7 @@
 namespace oomcast::report {
 
 std::string evaluation_text(const Evaluation& evaluation);
-std::string comparisons_text(std::span<const ModelComparison> contests);
+std::string comparisons_text(std::span<const ModelComparison> comparisons);
 std::string inventory_text(const Inventory& inventory);
 
 /// The warnings of the active model beside those of the candidate. Empty if no candidate ran.

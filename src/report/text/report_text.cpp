@@ -3,14 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
 #include <map>
 
 #include "base/command_line.hpp"
 #include "base/units.hpp"
+#include "data/outcome.hpp"
 #include "explain/printer.hpp"
 #include "report/text/model_text.hpp"
 #include "report/text/text_chart.hpp"
-#include "report/words/answer.hpp"
+#include "report/words/assessment.hpp"
 #include "report/words/findings.hpp"
 #include "report/words/phrases.hpp"
 
@@ -20,6 +22,15 @@ namespace {
 constexpr std::size_t most_timeline_lines = 40;
 constexpr std::size_t most_process_lines = 8;
 constexpr std::size_t longest_command = 60;
+
+/// The start line gives the free memory only if it is under this share of the limit. Otherwise the limit is enough.
+constexpr double notable_shortfall = 0.9;
+
+/// Whether `resource` is the only process on its GPU. Its line would then repeat the GPU's line.
+bool is_only_part(const Resource& resource, const Report& report) {
+  const auto is_sibling = [&](const Resource& each) { return each.series.id.is_part_of(resource.series.id.whole()); };
+  return resource.series.id.is_part() && std::ranges::count_if(report.resources, is_sibling) == 1;
+}
 
 std::string gauge_text(const GaugeSummary& gauge) {
   const std::string& name = gauge.last.name;
@@ -36,7 +47,7 @@ std::string gauge_text(const GaugeSummary& gauge) {
 std::string gauges_text(const Series& series, const Report& report, std::string_view indent) {
   std::string gauges;
   for (const GaugeSummary& gauge : report.gauges) {
-    // These are for the chart of memory by kind.
+    // These gauges are only for the page's chart of memory by kind.
     if (gauge.last.name == "private_bytes" || gauge.last.name == "copied_bytes" || gauge.last.name == "shared_bytes")
       continue;
     if (gauge.last.subject == series.id) gauges += (gauges.empty() ? "" : ", ") + gauge_text(gauge);
@@ -58,7 +69,7 @@ std::string resource_text(const Resource& resource, const Report& report, const 
       resource.limit ? "limit " + format_size(*resource.limit) + label_of(series, "limit_source") : "limit unknown",
       resource.points);
   text += gauges_text(series, report, "  ");
-  if (&resource == resource_in_question(report)) text += chart_lines(report, resource, style.has_unicode());
+  if (&resource == main_resource(report)) text += chart_lines(report, resource, style.has_unicode());
   for (const Resource& part : report.resources) {
     if (!part.series.id.is_part_of(series.id)) continue;
     text += fmt::format("  {}: peak {}; {}\n", subject_of(part.series), format_size(part.peak),
@@ -80,7 +91,7 @@ std::string timeline_text(const Report& report, const Style& style) {
 
   std::string text = "\nAlerts, by time from the start:\n";
   if (lines.size() > most_timeline_lines) {
-    text += fmt::format("  ({} earlier ones are in --json)\n", lines.size() - most_timeline_lines);
+    text += fmt::format("  ({} earlier alerts are in --json)\n", lines.size() - most_timeline_lines);
     lines.erase(lines.begin(), std::prev(lines.end(), most_timeline_lines));
   }
   for (const auto& [time, line] : lines) text += fmt::format("  {} {}", clock_text(time), line);
@@ -106,6 +117,62 @@ std::string short_outcome(const Run& run) {
 }
 
 }  // namespace
+
+std::string gpu_list(const std::vector<std::string>& models) {
+  std::string list;
+  for (auto model = models.begin(); model != models.end(); ++model) {
+    if (std::find(models.begin(), model, *model) != model) continue;
+    list += fmt::format("{}{} x {}", list.empty() ? "" : ", ", std::ranges::count(models, *model), *model);
+  }
+  return list;
+}
+
+std::string start_line(const StartInfo& info) {
+  std::string host = "host limit unknown";
+  if (info.limit) {
+    const bool has_shortfall = info.free && *info.free < notable_shortfall * *info.limit;
+    host = fmt::format("host limit {} ({}{})", format_size(*info.limit), info.limit_source,
+                       has_shortfall ? fmt::format("; {} free now", format_size(*info.free)) : "");
+  }
+  const std::string gpus =
+      info.gpu_models.empty() ? info.gpu_problem + ", so watching the host only" : "GPUs: " + gpu_list(info.gpu_models);
+  return notice_line(host + "; " + gpus);
+}
+
+std::string stamped_line(std::chrono::system_clock::time_point time, std::string_view text) {
+  return fmt::format("oomcast {} {}\n", local_time(time, "%T"), text);
+}
+
+std::string notice_line(std::string_view notice) { return fmt::format("oomcast: {}\n", notice); }
+
+std::string advice_lines(const Advice& advice) { return notice_line(describe(advice)); }
+
+std::string summary_lines(const Report& report, bool recorded, const Style& style) {
+  if (!report.run) return {};
+  const Run& run = *report.run;
+  const std::string outcome = style.paint(run.exit.oom_killed ? Tone::bad : Tone::plain, outcome_of(run));
+  const bool killed_otherwise = run.exit.signal == SIGKILL && !run.exit.oom_killed;
+  std::string text = notice_line(fmt::format("the job {} after {}{}", outcome, format_duration(run.duration),
+                                             killed_otherwise ? "; the kernel counted no OOM kill" : ""));
+  // A job that oomcast stopped early may still exit with 0, so the summary says what oomcast did.
+  const auto action = std::ranges::find_if(report.events.rbegin(), report.events.rend(), &Event::is_our_doing);
+  if (action != report.events.rend()) text += "  " + describe(*action, style) + "\n";
+  const Resource* const charted = main_resource(report);
+  for (const Resource& resource : report.resources) {
+    if (!resource.is_notable() || is_only_part(resource, report)) continue;
+    text += fmt::format("  {}: peak {}{}; {}\n", subject_of(resource.series), format_size(resource.peak),
+                        resource.limit ? " of " + format_size(*resource.limit) : "", describe(resource, report, style));
+    if (&resource == charted) text += chart_lines(report, resource, style.has_unicode());
+  }
+  // The job may have printed the error that it caught. Without this line, a reader or `explain` would think it fatal.
+  if (std::ranges::any_of(report.events, &Event::was_caught) && fatal_gpu_oom(report) == nullptr)
+    text += fmt::format("  a GPU allocation failed{}\n", caught_remark);
+  text += brief_findings(report.findings) + explain::root_cause_lines(report.explanation, style);
+  const bool has_serious_event = !std::ranges::all_of(report.events, &Event::was_caught);
+  if (recorded && (report.leaks() || has_serious_event || !report.explanation.problems.empty()))
+    text += fmt::format("  details: oomcast report {}\n", run.id);
+  return text;
+}
 
 std::string report_text(const Report& report, const Style& style) {
   std::string text;

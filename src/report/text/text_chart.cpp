@@ -10,6 +10,7 @@
 namespace oomcast::report {
 namespace {
 
+/// Without a leak, the top of the chart is at least this many times the peak, so that the chart does not look full.
 constexpr double least_headroom = 1.25;
 
 /// From an empty cell to a full one.
@@ -22,7 +23,7 @@ TextScale TextScale::of(std::span<const Bytes> values, bool leaks) {
   if (values.empty()) return {};
   const Bytes highest = std::ranges::max(values);
   if (leaks) {
-    // The climb of the start-up, in the first tenth, and the fall at exit would each dwarf the leak.
+    // Leave out the start-up (the first tenth) and the fall at exit. Either would make the leak look flat.
     auto leak = values.subspan(values.size() / 10);
     while (leak.size() > 1 && leak.back() <= leak[leak.size() - 2]) leak = leak.first(leak.size() - 1);
     return {std::ranges::min(leak), highest};
@@ -61,11 +62,11 @@ std::vector<std::string> chart_rows(std::span<const Bytes> values, Seconds span,
 }
 
 std::string chart_lines(const Report& report, const Resource& resource, bool has_unicode) {
-  constexpr std::size_t fewest_stretches = 8;
+  constexpr std::size_t fewest_chart_points = 8;
   constexpr std::size_t columns = 56;
   constexpr int height = 4;
   const auto curve = report.curve_of(resource.series.id);
-  if (!curve || curve->points().size() < fewest_stretches) return {};
+  if (!curve || curve->points().size() < fewest_chart_points) return {};
   std::string text;
   for (const std::string& row : chart_rows(highs_of(*curve, columns), curve->last_sample().time - curve->start(),
                                            resource.forecast.verdict == Verdict::leak, height, has_unicode))

@@ -1,23 +1,23 @@
-// What `top` shows, and what the keys do to it. No I/O.
+// The layout of `top`, and how the keys change it. This file does no I/O.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "report/words/job_row.hpp"
+#include "report/overview.hpp"
 
 namespace oomcast::top {
 
 struct Snapshot {
   std::string title;
   std::vector<report::JobRow> jobs;
-  std::size_t left_out = 0;  ///< The least pressing, where a server has very many.
-  std::string problem;       ///< Why `jobs` may be out of date, or not all.
+  std::size_t left_out = 0;  ///< How many less urgent jobs the server did not send.
+  std::string problem;       ///< Why `jobs` may be out of date or incomplete.
 };
 
-enum class Key : std::uint8_t { up, down, page_up, page_down, first, last, open, back, next_order, reverse };
-enum class Order : std::uint8_t { time_left, use, growth, name };
+enum class ScreenAction : std::uint8_t { up, down, page_up, page_down, first, last, open, back, next_order, reverse };
+enum class JobOrder : std::uint8_t { time_left, use, growth, name };
 
 struct Line {
   std::string text;
@@ -34,13 +34,13 @@ struct Canvas {
 class Screen {
  public:
   void show(Snapshot snapshot);
-  void press(Key key, const Canvas& canvas);
-  void sort_by(Order order);
+  void press(ScreenAction action, const Canvas& canvas);
+  void sort_by(JobOrder order);
 
-  /// As many lines as the canvas is high, none wider than it.
+  /// Returns exactly `canvas.height` lines, none wider than the canvas.
   std::vector<Line> draw(const Canvas& canvas);
 
-  /// The whole list and no keys, for a pipe.
+  /// The whole list without the key help, for a pipe.
   [[nodiscard]] std::vector<Line> list(const Canvas& canvas) const;
 
  private:
@@ -52,23 +52,15 @@ class Screen {
   std::vector<Line> job_page(const Canvas& canvas, int height);
 
   Snapshot snapshot_;
-  Order order_ = Order::time_left;
+  JobOrder order_ = JobOrder::time_left;
   bool is_reversed_ = false;
-  std::string chosen_;  ///< The key of the job that the user has moved to, so the choice stays with it when rows move.
+  std::string chosen_;  ///< The key of the selected job, so that the selection follows the job when rows move.
   bool is_open_ = false;
   std::ptrdiff_t first_row_ = 0;
-  std::ptrdiff_t first_line_ = 0;  ///< Of the open job.
+  std::ptrdiff_t first_line_ = 0;  ///< How far the open job's page is scrolled.
 };
 
-// One job as a row of the list, and as a page of its own.
-
-/// `train.py` for `/opt/conda/bin/python /home/me/train.py`.
-std::string short_name(const report::JobRow& job);
-
-std::string list_headings(const Canvas& canvas);
-Line list_row(const report::JobRow& job, bool is_selected, const Canvas& canvas);
-
-/// The chart takes the height that the words leave, so there may be more lines than fit.
+/// The page of one job. Its chart takes the height that the text leaves. There may be more lines than fit the canvas.
 std::vector<Line> job_lines(const report::JobRow& job, const Canvas& canvas);
 
 }  // namespace oomcast::top

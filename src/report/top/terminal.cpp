@@ -14,37 +14,37 @@
 namespace oomcast::top {
 namespace {
 
-constexpr int listen_ms = 200;
+constexpr int key_wait_ms = 200;
 /// Long enough for the rest of an arrow key to come over a slow link.
 constexpr int escape_ms = 100;
 constexpr int escape_key = 27;
 constexpr int redraw_key = 12;
 
-constexpr auto keys = std::to_array<std::pair<int, Key>>({{KEY_UP, Key::up},
-                                                          {'k', Key::up},
-                                                          {KEY_DOWN, Key::down},
-                                                          {'j', Key::down},
-                                                          {KEY_PPAGE, Key::page_up},
-                                                          {KEY_NPAGE, Key::page_down},
-                                                          {' ', Key::page_down},
-                                                          {KEY_HOME, Key::first},
-                                                          {KEY_END, Key::last},
-                                                          {'\n', Key::open},
-                                                          {KEY_ENTER, Key::open},
-                                                          {KEY_RIGHT, Key::open},
-                                                          {escape_key, Key::back},
-                                                          {KEY_LEFT, Key::back},
-                                                          {KEY_BACKSPACE, Key::back},
-                                                          {'s', Key::next_order},
-                                                          {'r', Key::reverse}});
-constexpr auto order_keys = std::to_array<std::pair<int, Order>>(
-    {{'t', Order::time_left}, {'u', Order::use}, {'g', Order::growth}, {'n', Order::name}});
+constexpr auto keys = std::to_array<std::pair<int, ScreenAction>>({{KEY_UP, ScreenAction::up},
+                                                                   {'k', ScreenAction::up},
+                                                                   {KEY_DOWN, ScreenAction::down},
+                                                                   {'j', ScreenAction::down},
+                                                                   {KEY_PPAGE, ScreenAction::page_up},
+                                                                   {KEY_NPAGE, ScreenAction::page_down},
+                                                                   {' ', ScreenAction::page_down},
+                                                                   {KEY_HOME, ScreenAction::first},
+                                                                   {KEY_END, ScreenAction::last},
+                                                                   {'\n', ScreenAction::open},
+                                                                   {KEY_ENTER, ScreenAction::open},
+                                                                   {KEY_RIGHT, ScreenAction::open},
+                                                                   {escape_key, ScreenAction::back},
+                                                                   {KEY_LEFT, ScreenAction::back},
+                                                                   {KEY_BACKSPACE, ScreenAction::back},
+                                                                   {'s', ScreenAction::next_order},
+                                                                   {'r', ScreenAction::reverse}});
+constexpr auto order_keys = std::to_array<std::pair<int, JobOrder>>(
+    {{'t', JobOrder::time_left}, {'u', JobOrder::use}, {'g', JobOrder::growth}, {'n', JobOrder::name}});
 
-/// SSH passes on the name of a terminal that the other machine may never have heard of.
+/// Falls back to common terminal types, because SSH may pass on a TERM that this machine has no terminfo for.
 SCREEN* open_screen() {
-  // A bundled ncurses knows only the folder in which it was built. An empty entry stands for that.
+  // A bundled ncurses knows only the folder in which it was built. The empty entry keeps that folder.
   ::setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", 0);
-  // Otherwise a shell that exports LINES and COLUMNS would fix the size for good.
+  // Otherwise a shell that exports LINES and COLUMNS would stop ncurses from noticing a resize.
   ::unsetenv("LINES");
   ::unsetenv("COLUMNS");
   for (const char* const name : {static_cast<const char*>(nullptr), "xterm", "vt100"}) {
@@ -66,11 +66,11 @@ Terminal::Terminal(bool has_colour, bool has_unicode)
   ::noecho();
   ::curs_set(0);
   ::keypad(stdscr, true);
-  // What tmux and PuTTY send, whatever TERM says.
+  // tmux and PuTTY send these sequences, whatever TERM says.
   ::define_key("\033[1~", KEY_HOME);
   ::define_key("\033[4~", KEY_END);
   ::set_escdelay(escape_ms);
-  ::wtimeout(stdscr, listen_ms);
+  ::wtimeout(stdscr, key_wait_ms);
   if (!has_colour_) return;
   ::start_color();
   const short background = ::use_default_colors() == OK ? -1 : COLOR_BLACK;
@@ -90,8 +90,8 @@ void Terminal::paint(const std::vector<Line>& lines) const {
   ::werase(stdscr);
   int row = 0;
   for (const auto& [text, tone, is_highlighted] : lines) {
-    const attr_t looks = (is_highlighted ? A_REVERSE : A_NORMAL) | (tone == Tone::bad ? A_BOLD : A_NORMAL);
-    ::wattr_set(stdscr, looks, has_colour_ ? static_cast<short>(tone) : short{0}, nullptr);
+    const attr_t attributes = (is_highlighted ? A_REVERSE : A_NORMAL) | (tone == Tone::bad ? A_BOLD : A_NORMAL);
+    ::wattr_set(stdscr, attributes, has_colour_ ? static_cast<short>(tone) : short{0}, nullptr);
     ::mvwaddstr(stdscr, row++, 0, text.c_str());
   }
   ::wrefresh(stdscr);
@@ -101,8 +101,8 @@ Terminal::Input Terminal::listen(Screen& screen) const {
   const int pressed = ::wgetch(stdscr);
   if (pressed == 'q' || (pressed == ERR && has_hung_up())) return Input::quit;
   if (pressed == redraw_key) ::clearok(stdscr, true);
-  for (const auto& [code, key] : keys) {
-    if (code == pressed) screen.press(key, canvas());
+  for (const auto& [code, action] : keys) {
+    if (code == pressed) screen.press(action, canvas());
   }
   for (const auto& [code, order] : order_keys) {
     if (code == pressed) screen.sort_by(order);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "report/top/screen.hpp"
@@ -9,7 +8,7 @@ struct screen;
 
 namespace oomcast::top {
 
-/// The whole terminal, through ncurses, which also puts it back after a signal and around Ctrl-Z.
+/// Takes over the terminal through ncurses, which also restores the terminal after a signal and on Ctrl-Z.
 class Terminal {
  public:
   enum class Input : std::uint8_t { none, quit };
@@ -23,7 +22,7 @@ class Terminal {
   [[nodiscard]] Canvas canvas() const;
   void paint(const std::vector<Line>& lines) const;
 
-  /// Waits a moment for a key, and hands it to `screen`.
+  /// Waits briefly for a key, and passes it to `screen`.
   Input listen(Screen& screen) const;
 
  private:

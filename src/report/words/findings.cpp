@@ -3,53 +3,44 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <tuple>
 
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "report/words/advice.hpp"
 #include "report/words/phrases.hpp"
 
 namespace oomcast::report {
 namespace {
 
-/// Of a longer stack, a report shows the innermost so many Python frames, and as many native ones from both ends.
+/// A report shows this many Python frames, the innermost, and this many native frames, half from each end.
 constexpr std::ptrdiff_t shown_frames = 8;
 
-constexpr std::array cause_phrases =
-    name_list("native leak", "Python retention", "copy-on-write", "heap fragmentation", "shared memory",
-              "processes piling up", "threads piling up", "GPU tensors kept", "GPU fragmentation", "unattributed");
-constexpr std::array chinese_cause_phrases =
-    name_list("原生库泄漏", "Python 对象滞留", "写时复制", "堆碎片", "共享内存", "进程堆积", "线程堆积", "GPU 张量滞留",
-              "显存碎片", "来源不明");
-static_assert(cause_phrases.size() == names<Cause>.size() && chinese_cause_phrases.size() == names<Cause>.size());
-
-std::string whereabouts(const Finding& finding) {
+/// The words that follow the cause in a headline, such as ` in 4 processes, most in pid 42 (python)`.
+std::string location_text(const Finding& finding) {
   const std::string rank = finding.rank ? fmt::format(", rank {}", *finding.rank) : "";
   const std::string name = finding.process_name.empty() ? "" : " (" + finding.process_name + rank + ")";
   const std::string process = finding.pid ? fmt::format("pid {}{}", *finding.pid, name) : "";
   const int count = finding.processes.value_or(1);
   if (finding.cause == Cause::process_pileup)
-    return fmt::format(", {} by now{}", count, process.empty() ? "" : ", such as " + process);
+    return fmt::format(", {} so far{}", count, process.empty() ? "" : ", such as " + process);
   std::string text;
   if (finding.cause == Cause::unattributed && finding.mapping)
     text = *finding.mapping == MappingKind::heap ? " growth of the heap" : " growth of anonymous mappings";
-  if (finding.threads) text = fmt::format(", {} by now,", *finding.threads);
+  if (finding.threads) text = fmt::format(", {} so far,", *finding.threads);
   if (process.empty()) return text;
   return text + (count > 1 ? fmt::format(" in {} processes, most in {}", count, process) : " in " + process);
 }
 
 std::string headline(const Finding& finding) {
-  return fmt::format("{}{}: {:.0f}% of the growth{}, {}{}", cause_phrase(finding.cause), whereabouts(finding),
+  return fmt::format("{}{}: {:.0f}% of the growth{}, {}{}", cause_phrase(finding.cause), location_text(finding),
                      100 * finding.share, finding.resource == host_memory ? "" : " of " + subject_of(finding),
                      format_rate(finding.growth), finding.phase.empty() ? "" : ", during " + finding.phase);
 }
 
 std::string place_text(const Frame& place) {
-  // ipykernel names each cell as a temporary file, which the user has never seen.
+  // ipykernel gives each cell the name of a temporary file, which means nothing to the user.
   const std::string_view file = contains(place.file, "/ipykernel_") ? "<notebook cell>" : base_name(place.file);
   return fmt::format("{}:{} {}", file, place.line, place.function);
 }
@@ -61,7 +52,7 @@ std::string count_text(double count) {
   return fmt::format("{:.{}f}", count, count < 9.95 && count != std::round(count) ? 1 : 0);
 }
 
-std::string trail_lines(const Finding& finding) {
+std::string call_path_lines(const Finding& finding) {
   const std::string text = trail_of(finding);
   return (text.empty() ? text : row("", text)) + (finding.holder ? row("holder", holder_text(*finding.holder)) : "") +
          (finding.generator ? row("input", "from_generator at " + place_text(*finding.generator)) : "");
@@ -83,11 +74,6 @@ std::string stack_lines(const Finding& finding) {
 }
 
 }  // namespace
-
-std::string_view cause_phrase(Cause cause, Translator translator) {
-  return (translator.language == Language::zh ? chinese_cause_phrases : cause_phrases)
-      .at(static_cast<std::size_t>(cause));
-}
 
 std::string trail_of(const Finding& finding) {
   std::string text;
@@ -152,7 +138,7 @@ std::string advice_of(const Finding& finding) {
 std::string brief_findings(std::span<const Finding> findings) {
   if (findings.empty()) return {};
   const auto cause_lines = [](std::string_view label, const Finding& finding) {
-    return row(label, headline(finding)) + trail_lines(finding);
+    return row(label, headline(finding)) + call_path_lines(finding);
   };
   std::string text = cause_lines("cause", findings.front()) + labelled("advice", advice_of(findings.front()));
   for (const Finding& finding : findings.subspan(1)) {
@@ -168,33 +154,10 @@ std::string full_findings(std::span<const Finding> findings) {
     text += fmt::format("\nWhy {} grows:", subject_of(*first));
     for (const Finding& finding : findings) {
       if (finding.resource != first->resource) continue;
-      text += "\n" + row("cause", headline(finding)) + trail_lines(finding) + stack_lines(finding) +
+      text += "\n" + row("cause", headline(finding)) + call_path_lines(finding) + stack_lines(finding) +
               labelled("advice", advice_of(finding));
     }
     if (!first->memory_summary.empty()) text += "\n" + first->memory_summary;
-  }
-  return text;
-}
-
-std::string folded_stacks(std::span<const Finding> findings) {
-  std::string text;
-  const auto add = [&](const std::string& stack, BytesPerSecond growth) {
-    if (const auto per_hour = (growth * 1h).rounded(); per_hour > 0) text += fmt::format("{} {}\n", stack, per_hour);
-  };
-  for (const Finding& finding : findings) {
-    const std::string root(name_of(finding.cause));
-    BytesPerSecond rest = finding.growth;
-    for (const auto& [frames, growth] : finding.stacks) {
-      std::string stack = root;
-      for (const Frame& frame : frames) {
-        std::string name = frame_text(frame);
-        std::ranges::replace(name, ';', ',');
-        stack += ";" + name;
-      }
-      add(stack, growth);
-      rest -= growth;
-    }
-    add(root, rest);
   }
   return text;
 }

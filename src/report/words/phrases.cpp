@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <cstring>
@@ -21,9 +22,10 @@ std::string heading(std::string_view name, Tone tone, const Style& style) {
   return style.paint(tone, upper) + std::string(width - std::min(width, upper.size()) + 1, ' ');
 }
 
-std::string runs_out(const TimeLeft& left) {
-  if (left.expected < 1s) return "runs out at any moment";
-  return fmt::format("runs out in about {} ({})", format_duration(left.expected), format_range(left.low, left.high));
+std::string runs_out(const TimeLeft& left, Translator translator = {}) {
+  if (left.expected < 1s) return translator.say("runs out at any moment", "随时可能耗尽");
+  return translator.say("runs out in about {} ({})", "约 {}后耗尽（{}）", translator.duration(left.expected),
+                        translator.range(left.low, left.high));
 }
 
 std::string growing_processes(const Alert& alert) {
@@ -41,7 +43,7 @@ std::string in_steps(const Forecast& forecast) {
                      steps.runs_out ? fmt::format(", full at step {}", *steps.runs_out) : "");
 }
 
-/// The steps, and what other jobs say.
+/// The growth per step, and the comparison with other jobs.
 std::string details_of(const Forecast& forecast) {
   return in_steps(forecast) +
          (forecast.peer_evidence.says_anything() ? "; " + company_text(forecast.peer_evidence) : "");
@@ -58,6 +60,38 @@ std::string memory_of(const SeriesId& series, Translator translator) {
     case SeriesType::gpu: break;
   }
   return series.pid ? fmt::format("{} pid {}", gpu, *series.pid) : translator.say("{} memory", "{} 显存", gpu);
+}
+
+Tone tone_of(Level level) {
+  static constexpr std::array tones{Tone::good, Tone::plain, Tone::warning, Tone::bad};
+  return tones.at(static_cast<std::size_t>(level));
+}
+
+Tone tone_of(const Event& event) { return event.is_our_doing() || event.was_caught() ? Tone::warning : Tone::bad; }
+
+std::string level_text(Level level, Translator translator) {
+  static constexpr std::array chinese = name_list("已解除", "提示", "警告", "严重");
+  return std::string(translator.language == Language::zh ? chinese.at(static_cast<std::size_t>(level))
+                                                         : name_of(level));
+}
+
+TimelineEntry timeline_entry(const Series& series, const Alert& alert, Translator translator) {
+  std::string text = translator.say("{}, at {}", "{}，用量 {}", alert_headline(series, alert, translator),
+                                    fill_text(alert.used, alert.limit, translator));
+  if (const auto& growth = alert.forecast.growth; growth && alert.level != Level::resolved)
+    text += translator.say(", {}", "，{}", format_rate(*growth));
+  return {alert.time, tone_of(alert.level), series.id.name(), level_text(alert.level, translator), capitalised(text)};
+}
+
+TimelineEntry timeline_entry(const Event& event, Translator translator) {
+  // The detail exists only in English. It includes everything that the headline says.
+  const bool needs_headline =
+      event.detail.empty() || (translator.language != Language::en && event.kind != EventKind::rescue);
+  std::string text = needs_headline ? event_headline(event, translator) : "";
+  if (!event.detail.empty()) text += (text.empty() ? "" : translator.say(": ", "：")) + event.detail;
+  TimelineEntry entry{event.time, tone_of(event), "", std::string(name_of(event.kind)), text};
+  if (!event.is_our_doing()) entry.kind = event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu;
+  return entry;
 }
 
 }  // namespace
@@ -83,9 +117,7 @@ std::string alert_headline(const Series& series, const Alert& alert, Translator 
   if (alert.level == Level::resolved) return translator.say("{} has stopped growing", "{}已停止增长", subject);
   if (!left || alert.job_ends_first)
     return translator.say("{} grows, but is not about to run out", "{}在增长，但暂时不会耗尽", subject);
-  if (left->expected < 1s) return translator.say("{} runs out at any moment", "{}随时可能耗尽", subject);
-  return translator.say("{} runs out in about {} ({})", "{}约 {}后耗尽（{}）", subject,
-                        translator.duration(left->expected), translator.range(left->low, left->high));
+  return translator.say("{} {}", "{}{}", subject, runs_out(*left, translator));
 }
 
 std::string event_headline(const Event& event, Translator translator) {
@@ -139,7 +171,7 @@ std::string company_text(const PeerEvidence& peer_evidence, Translator translato
   if (peer_evidence.steady_peers == 0) return text;
   if (!text.empty()) text += translator.say("; ", "；");
   if (peer_evidence.odd_rank) text += translator.say("rank {} ", "rank {} ", *peer_evidence.odd_rank);
-  return text + translator.say("grows unlike {} peers", "在增长，而其余 {} 个没有", peer_evidence.steady_peers);
+  return text + translator.say("grows while {} peers do not", "在增长，而其余 {} 个没有", peer_evidence.steady_peers);
 }
 
 std::string engine_of(const Forecast& forecast, Translator translator) {
@@ -174,8 +206,7 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
 }
 
 std::string describe(const Event& event, const Style& style) {
-  const bool is_mild = event.is_our_doing() || event.was_caught();
-  return heading(name_of(event.kind), is_mild ? Tone::warning : Tone::bad, style) + event.detail;
+  return heading(name_of(event.kind), tone_of(event), style) + event.detail;
 }
 
 std::string cause_heading(const Finding& finding, const Style& style) {
@@ -207,7 +238,7 @@ std::string outcome_of(const Run& run, Translator translator) {
   return translator.say("ended", "结束");
 }
 
-std::string ending_of(const Run& run, Translator translator) {
+std::string ending_sentence(const Run& run, Translator translator) {
   const std::string lasted = translator.duration(run.duration);
   if (run.state == RunState::running) return translator.say("The job has run for {}.", "任务已运行 {}。", lasted);
   return translator.say("The job {0} after {1}.", "任务运行 {1}后{0}。", outcome_of(run, translator), lasted);
@@ -221,9 +252,18 @@ std::string local_time(std::chrono::system_clock::time_point time, const char* p
   return {text.data(), std::strftime(text.data(), text.size(), pattern, &parts)};
 }
 
-Tone tone_of(Level level) {
-  static constexpr std::array tones{Tone::good, Tone::plain, Tone::warning, Tone::bad};
-  return tones.at(static_cast<std::size_t>(level));
+std::vector<TimelineEntry> timeline_of(const Report& report, std::size_t most, Translator translator) {
+  std::vector<TimelineEntry> all;
+  for (const Resource& resource : report.resources) {
+    for (const Alert& alert : resource.alerts) all.push_back(timeline_entry(resource.series, alert, translator));
+  }
+  for (const Event& event : report.events) all.push_back(timeline_entry(event, translator));
+  std::ranges::stable_sort(all, {}, &TimelineEntry::time);
+  if (all.size() > most) {
+    const auto first_dropped = all.begin() + static_cast<std::ptrdiff_t>(most / 4);
+    all.erase(first_dropped, first_dropped + static_cast<std::ptrdiff_t>(all.size() - most));
+  }
+  return all;
 }
 
 }  // namespace oomcast::report

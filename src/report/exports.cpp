@@ -1,4 +1,4 @@
-#include "report/markdown.hpp"
+#include "report/exports.hpp"
 
 #include <fmt/format.h>
 
@@ -8,23 +8,21 @@
 #include "base/units.hpp"
 #include "data/outcome.hpp"
 #include "report/text/text_chart.hpp"
-#include "report/words/advice.hpp"
-#include "report/words/answer.hpp"
+#include "report/words/assessment.hpp"
 #include "report/words/findings.hpp"
 #include "report/words/phrases.hpp"
-#include "report/words/timeline.hpp"
 
 namespace oomcast::report {
 namespace {
 
-/// With these, a report fits the 65,536 characters of an issue on GitHub.
+/// These limits keep a report within the 65,536 characters that GitHub allows in an issue.
 constexpr std::size_t most_markdown_findings = 5;
 constexpr std::size_t most_markdown_alerts = 20;
 constexpr std::size_t most_markdown_frames = 24;
 constexpr std::size_t longest_code_line = 200;
 constexpr std::size_t longest_markdown_command = 2000;
 
-/// More backticks than `text` has in a row, and at least `fewest`.
+/// A run of at least `fewest` backticks that is longer than any run in `text`.
 std::string fence_for(std::string_view text, std::size_t fewest) {
   std::string fence(fewest, '`');
   while (contains(text, fence)) fence += '`';
@@ -44,8 +42,8 @@ std::string code_block(std::string_view language, const std::vector<std::string>
   return fmt::format("{0}{1}\n{2}{0}\n\n", fence_for(text, 3), language, text);
 }
 
-bool is_risky(std::string_view word) {
-  // An underscore between letters is no emphasis.
+bool may_be_markup(std::string_view word) {
+  // An underscore between letters does not start emphasis.
   const auto borders_underscore = [](char a, char b) {
     return (a == '_' && !is_letter(b)) || (b == '_' && !is_letter(a));
   };
@@ -54,19 +52,19 @@ bool is_risky(std::string_view word) {
          std::ranges::adjacent_find(word, borders_underscore) != word.end();
 }
 
-/// A word that could be taken for anything but itself goes in a code span, where a tracker links nothing either.
+/// Puts each word that could be read as markup into a code span. Issue trackers make no links inside one either.
 std::string plain_words(std::string_view raw) {
   const std::string whole = printable(raw);
   std::string text;
   for (std::string_view rest = whole; !rest.empty();) {
     const std::string_view word = rest.substr(0, std::max<std::size_t>(rest.find(' '), 1));
-    text += is_risky(word) ? code_span(word) : word;
+    text += may_be_markup(word) ? code_span(word) : word;
     rest.remove_prefix(word.size());
   }
   return text;
 }
 
-/// Our own sentences, which have code between backticks, and names from the job anywhere.
+/// For oomcast's own sentences. They have code between backticks, and may contain names from the job anywhere.
 std::string prose(std::string_view sentence) {
   std::string text;
   for (bool is_code = false; !sentence.empty(); is_code = !is_code) {
@@ -81,24 +79,24 @@ std::string prose(std::string_view sentence) {
 
 std::string table_row(std::initializer_list<std::string> cells) {
   std::string text = "|";
-  // A backslash of the text's own would undo the one before a bar.
+  // A backslash before a bar in the text would cancel the backslash that escapes the bar.
   for (const std::string& cell : cells) text += " " + replaced(replaced(cell, "\\|", "\\ |"), "|", "\\|") + " |";
   return text + "\n";
 }
 
-std::string folded_away(const std::string& title, const std::string& content) {
+std::string collapsed(const std::string& title, const std::string& content) {
   return fmt::format("<details><summary>{}</summary>\n\n{}</details>\n\n", title, content);
 }
 
-std::string answer_markdown(const Answer& answer, Translator translator) {
-  std::string text = fmt::format("## {}\n\n{}\n\n", prose(answer.verdict.brief), prose(answer.verdict.detail));
+std::string assessment_markdown(const Assessment& assessment, Translator translator) {
+  std::string text = fmt::format("## {}\n\n{}\n\n", prose(assessment.verdict.brief), prose(assessment.verdict.detail));
   const std::size_t before = text.size();
-  const auto add = [&](const std::string& label, const Reply& reply) {
-    if (!reply.brief.empty()) text += fmt::format("- **{}** {}\n", label, prose(sentence_of(reply, translator)));
+  const auto add = [&](const std::string& label, const AssessmentItem& item) {
+    if (!item.brief.empty()) text += fmt::format("- **{}** {}\n", label, prose(sentence_of(item, translator)));
   };
-  add(translator.say("Runs out:", "耗尽时间："), answer.when);
-  add(translator.say("Why:", "原因："), answer.why);
-  for (const std::string& action : answer.actions)
+  add(translator.say("Runs out:", "耗尽时间："), assessment.when);
+  add(translator.say("Why:", "原因："), assessment.why);
+  for (const std::string& action : assessment.actions)
     text += fmt::format("- **{}** {}\n", translator.say("To do:", "下一步："), prose(action));
   return text.size() > before ? text + "\n" : text;
 }
@@ -115,7 +113,7 @@ std::string resources_markdown(const Report& report, Translator translator) {
   if (text.empty()) return text;
   text = translator.say("| Resource | Verdict | Growth | Peak | Limit |\n", "| 资源 | 结论 | 增长 | 峰值 | 上限 |\n") +
          "|---|---|--:|--:|--:|\n" + text + "\n";
-  const Resource& shown = *resource_in_question(report);
+  const Resource& shown = *main_resource(report);
   const std::string chart = chart_lines(report, shown, true);
   if (chart.empty()) return text;
   std::vector<std::string> rows{subject_of(shown.series, translator)};
@@ -134,7 +132,7 @@ std::string source_markdown(const SourceLines& source) {
 }
 
 std::string finding_markdown(const Finding& finding, const Report& report, Translator translator) {
-  std::string text = fmt::format("### {}\n\n{}\n\n", capitalised(std::string(cause_phrase(finding.cause, translator))),
+  std::string text = fmt::format("### {}\n\n{}\n\n", capitalised(cause_phrase(finding.cause, translator)),
                                  plain_words(share_text(finding, translator)));
   for (const auto& [label, value] : facts_of(finding, translator))
     text += fmt::format("- {}: {}\n", label, code_span(value));
@@ -149,17 +147,17 @@ std::string finding_markdown(const Finding& finding, const Report& report, Trans
   if (frames.size() > most_markdown_frames) lines.emplace_back("...");
   for (const Frame& frame : frames.last(std::min(frames.size(), most_markdown_frames)))
     lines.push_back(shortened(frame_text(frame), longest_code_line));
-  return text + folded_away(translator.say("Stack", "调用栈"), code_block("text", lines));
+  return text + collapsed(translator.say("Stack", "调用栈"), code_block("text", lines));
 }
 
 }  // namespace
 
 std::string report_markdown(const Report& report, Language language) {
   const Translator translator{language};
-  std::string text = answer_markdown(answer_for(report, translator), translator);
+  std::string text = assessment_markdown(answer_for(report, translator), translator);
   if (report.run) {
     text += code_block("sh", {shortened(report.run->command, longest_markdown_command)}) +
-            plain_words(ending_of(*report.run, translator)) + "\n\n";
+            plain_words(ending_sentence(*report.run, translator)) + "\n\n";
   }
   text += resources_markdown(report, translator);
   for (const Finding& finding :
@@ -171,13 +169,57 @@ std::string report_markdown(const Report& report, Language language) {
     alerts.push_back(
         fmt::format("{} {}: {}", clock_text(each.time), each.label, shortened(each.text, longest_code_line)));
   }
-  if (!alerts.empty()) text += folded_away(translator.say("Alerts", "告警"), code_block("text", alerts));
+  if (!alerts.empty()) text += collapsed(translator.say("Alerts", "告警"), code_block("text", alerts));
 
   std::vector<std::string> facts;
   facts.reserve(report.environment.size());
   for (const auto& [name, value] : report.environment) facts.push_back(fmt::format("{}: {}", name, value));
-  if (!facts.empty()) text += folded_away(translator.say("Environment", "运行环境"), code_block("text", facts));
+  if (!facts.empty()) text += collapsed(translator.say("Environment", "运行环境"), code_block("text", facts));
   text.pop_back();
+  return text;
+}
+
+std::string csv_cell(std::string_view text) {
+  constexpr std::string_view formula_marks = "=+-@";
+  std::string cell;
+  // Where the list separator is a semicolon, a spreadsheet begins a new cell after one, quoted or not.
+  bool begins_cell = true;
+  for (const char c : printable(text)) {
+    if (begins_cell && formula_marks.find(c) != std::string_view::npos) cell += '\'';
+    cell += c;
+    begins_cell = c == ';' || (begins_cell && (c == ' ' || c == '"'));
+  }
+  return cell.find_first_of(",;\"") == std::string::npos ? cell : "\"" + replaced(cell, "\"", "\"\"") + "\"";
+}
+
+std::string csv_row(const Reading& reading) {
+  const auto& [series, sample] = reading;
+  return fmt::format("{:.3f},{},{},{},{},{},{}\n", sample.time.count(), csv_cell(series.id.name()),
+                     sample.used.rounded(), sample.highest().rounded(),
+                     sample.limit ? std::to_string(sample.limit->rounded()) : "",
+                     sample.step ? std::to_string(*sample.step) : "", csv_cell(sample.phase));
+}
+
+std::string folded_stacks(std::span<const Finding> findings) {
+  std::string text;
+  const auto add = [&](const std::string& stack, BytesPerSecond growth) {
+    if (const auto per_hour = (growth * 1h).rounded(); per_hour > 0) text += fmt::format("{} {}\n", stack, per_hour);
+  };
+  for (const Finding& finding : findings) {
+    const std::string root(name_of(finding.cause));
+    BytesPerSecond rest = finding.growth;
+    for (const auto& [frames, growth] : finding.stacks) {
+      std::string stack = root;
+      for (const Frame& frame : frames) {
+        std::string name = frame_text(frame);
+        std::ranges::replace(name, ';', ',');
+        stack += ";" + name;
+      }
+      add(stack, growth);
+      rest -= growth;
+    }
+    add(root, rest);
+  }
   return text;
 }
 
