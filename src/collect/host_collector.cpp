@@ -1,40 +1,34 @@
 #include "collect/host_collector.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
-
-#include "collect/cgroup/cgroup.hpp"
 
 namespace oomcast::collect {
 namespace {
 
-/// Shares of one core for page-table walks and for scans of /dev/shm.
-struct Effort {
+/// The shares of one core for page-table walks and for scans of /dev/shm. Both are expensive, and a walk also blocks
+/// the job's mmap calls, so the normal shares are small.
+struct CpuShares {
   double walks;
   double scans;
 };
-constexpr Effort steady_effort{.walks = 0.0012, .scans = 0.0005};
-constexpr Effort attentive_effort{.walks = 0.035, .scans = 0.01};
+constexpr CpuShares normal_shares{.walks = 0.0012, .scans = 0.0005};
+constexpr CpuShares raised_shares{.walks = 0.035, .scans = 0.01};
 
-/// Attention is paid at the start, and again whenever walks or scans push what they measure to a new
-/// high, by this share of all usage. Workers that grow alike in each epoch thus cost nothing extra.
-constexpr Seconds first_attention = 1min;
-constexpr Seconds renewed_attention = 15s;
+/// The shares are raised at the start, while the job creates its workers. They are raised again whenever the memory
+/// that walks and scans measure reaches a new high, by `notable_growth` of the job's usage. Workers that grow to the
+/// same size in every epoch therefore cost nothing extra.
+constexpr Seconds raised_at_start = 1min;
+constexpr Seconds raised_after_growth = 15s;
 constexpr double notable_growth = 0.01;
 
-/// How often what seldom changes is read again: the cgroup, its other members, resource limits, descriptor counts.
-constexpr Seconds review_period = 5s;
+/// How often the values that seldom change are read: the cgroup, its other members, resource limits and descriptors.
+constexpr Seconds settings_period = 5s;
 /// The kernel updates its memory statistics in batches, so reading them more often than this gains nothing.
 constexpr Seconds bound_period = 200ms;
 
-/// Semaphores take a page each. The job is said to use /dev/shm from this much.
+/// The series `shm` begins at this size. Smaller amounts are usually semaphores, which take a page each.
 constexpr Bytes notable_dev_shm = 1_MiB;
-
-Reading host_reading(SeriesType type, Seconds now, Bytes used, std::optional<Bytes> limit, Labels labels = {}) {
-  return {.series = {{type}, std::move(labels)},
-          .sample = {.time = now, .used = used, .limit = limit, .source = Source::procfs}};
-}
 
 }  // namespace
 
@@ -46,7 +40,7 @@ HostCollector::HostCollector(SystemFiles files, Options options)
       shares_(files_),
       shared_(files_, cgroup_, options_.root.is_launcher),
       siblings_(files_, options_.environment),
-      attentive_until_(first_attention) {
+      raised_until_(raised_at_start) {
   tree_.refresh();
   find_bound(Bytes());
   oom_.observe(0s, oom_kills(), {});
@@ -56,41 +50,34 @@ Observation HostCollector::sample(Seconds now) {
   Observation observation{.time = now};
   tree_.refresh();
   const auto& processes = tree_.processes();
-  if (now >= next_review_ && !processes.empty()) {
-    review_surroundings();
-    next_review_ = now + review_period;
+  if (now >= next_settings_read_ && !processes.empty()) {
+    read_settings();
+    next_settings_read_ = now + settings_period;
   }
-  fund_budgets(now);
+  refill_budgets(now);
   const auto division = shares_.update(now, processes, walk_budget_);
-  for (std::size_t i = 0; i < processes.size(); ++i) {
-    const ProcessStat& stat = processes[i].stat;
-    observation.processes.push_back(
-        {stat.key.pid, stat.key.start_ticks, stat.name, division.anonymous[i] + division.shared[i]});
-  }
+  observation.processes = division.processes;
   if (auto kill = oom_.observe(now, oom_kills(), observation.processes)) observation.events.push_back(std::move(*kill));
   evidence_ = {.time = now};
   if (processes.empty()) return observation;
 
   const auto shared =
-      shared_.update(tree_, division.all_shared, alone_in_cgroup_ && cgroup_ ? &*cgroup_ : nullptr, scan_budget_);
-  const Bytes used = std::accumulate(division.anonymous.begin(), division.anonymous.end(), shared.all);
-  note_growth(now, used, division.of_heirs + shared.all,
-              division.uncovered + shared.all - std::exchange(previous_shared_, shared.all));
+      shared_.update(tree_, division.shared, alone_in_cgroup_ && cgroup_ ? &*cgroup_ : nullptr, scan_budget_);
+  evidence_ = division.evidence(now, shared.all);
+  evidence_.in_dev_shm = shared.in_dev_shm;
+  const Bytes used = evidence_.used;
+  note_growth(now, used, division.of_workers + shared.all,
+              division.found_by_walks + shared.all - std::exchange(previous_shared_, shared.all));
   const auto limit = limit_for(now, used);
   const std::string source = bound_ && !options_.limit ? bound_->source : "--limit";
   observation.readings.push_back(host_reading(SeriesType::job, now, used, limit, {{"limit_source", source}}));
   add_side_series(shared, observation);
-  evidence_ = {
-      .time = now, .used = used, .shared = shared.all, .copied = division.copied, .processes = observation.processes};
-  evidence_.in_dev_shm = shared.in_dev_shm;
-  for (const Process& process : processes)
-    evidence_.most_threads = std::max(evidence_.most_threads, process.stat.threads);
   add_gauges(observation);
 
-  if (shares_.denied() && !std::exchange(told_of_denial_, true)) {
+  if (shares_.denied() && !std::exchange(reported_denial_, true)) {
     observation.notices.emplace_back(
-        "cannot read the page tables of the job's forked processes, so copy-on-write growth "
-        "is not seen; that needs the job's own user and Linux 4.14");
+        "cannot read the page tables of the job's forked processes, so copy-on-write growth is not measured; "
+        "run oomcast as the job's user, on Linux 4.14 or later");
   }
   return observation;
 }
@@ -103,12 +90,12 @@ std::optional<Event> HostCollector::look_for_oom_kill(Seconds now) {
   return oom_.observe(now, oom_kills(), alive);
 }
 
-void HostCollector::review_surroundings() {
-  const int eldest = tree_.processes().front().stat.key.pid;
-  if (auto cgroup = Cgroup::of(files_, eldest); cgroup && (!cgroup_ || cgroup->folder() != cgroup_->folder())) {
+void HostCollector::read_settings() {
+  const int oldest = tree_.processes().front().stat.key.pid;
+  if (auto cgroup = Cgroup::of(files_, oldest); cgroup && (!cgroup_ || cgroup->folder() != cgroup_->folder())) {
     cgroup_ = std::move(cgroup);
-    oom_.forget_count();
-    alone_in_cgroup_ = false;  // What the job made before the move is charged elsewhere.
+    oom_.reset_count();
+    alone_in_cgroup_ = false;  // Memory from before the move is charged to the old cgroup.
   }
   if (alone_in_cgroup_ && cgroup_) {
     const auto members = cgroup_->members();
@@ -117,26 +104,26 @@ void HostCollector::review_surroundings() {
     alone_in_cgroup_ =
         std::ranges::count(members, 0) == 0 && std::ranges::find_first_of(members, outsiders) == members.end();
   }
-  address_space_limit_ = read_address_space_limit(files_, eldest);
+  address_space_limit_ = read_address_space_limit(files_, oldest);
   descriptors_ = 0;
   for (const Process& process : tree_.processes())
     descriptors_ += files_.list(proc_path(process.stat.key.pid, "fd")).size();
 }
 
-void HostCollector::fund_budgets(Seconds now) {
+void HostCollector::refill_budgets(Seconds now) {
   const Seconds elapsed = now - previous_sample_.value_or(now - 1s);
   previous_sample_ = now;
-  const Effort effort = now < attentive_until_ ? attentive_effort : steady_effort;
-  walk_budget_.earn(elapsed, effort.walks);
-  scan_budget_.earn(elapsed, effort.scans);
+  const CpuShares shares = now < raised_until_ ? raised_shares : normal_shares;
+  walk_budget_.earn(elapsed, shares.walks);
+  scan_budget_.earn(elapsed, shares.scans);
 }
 
-/// `scanned` is the part of `used` that walks and scans look after, and `found` what they have just added to it.
+/// `scanned` is the part of `used` that walks and scans measure. `found` is the amount that they have just added.
 void HostCollector::note_growth(Seconds now, Bytes used, Bytes scanned, Bytes found) {
   if (scanned < scanned_high_ + notable_growth * used) return;
   scanned_high_ = scanned;
-  // Growth that the cheap counters show needs no closer look.
-  if (found > notable_growth * used / 10) attentive_until_ = std::max(attentive_until_, now + renewed_attention);
+  // Growth that the cheap counters show already needs no extra walks.
+  if (found > notable_growth * used / 10) raised_until_ = std::max(raised_until_, now + raised_after_growth);
 }
 
 void HostCollector::find_bound(Bytes used) {
@@ -161,10 +148,10 @@ void HostCollector::add_side_series(const SharedMemory::Usage& shared, Observati
         host_reading(SeriesType::shm, observation.time, shared.in_dev_shm, shared.in_dev_shm + *shared.dev_shm_free));
   }
   if (address_space_limit_) {
-    Bytes widest;
-    for (const Process& process : tree_.processes()) widest = std::max(widest, process.counters.address_space);
+    Bytes largest;
+    for (const Process& process : tree_.processes()) largest = std::max(largest, process.counters.address_space);
     observation.readings.push_back(
-        host_reading(SeriesType::address_space, observation.time, widest, address_space_limit_));
+        host_reading(SeriesType::address_space, observation.time, largest, address_space_limit_));
   }
 }
 
@@ -180,7 +167,7 @@ void HostCollector::add_gauges(Observation& observation) const {
 
 std::optional<double> HostCollector::oom_kills() const {
   const auto in_cgroup = cgroup_ ? cgroup_->oom_kills() : std::nullopt;
-  return in_cgroup ? in_cgroup : field(files_.read("/proc/vmstat").value_or(""), "oom_kill");
+  return in_cgroup ? in_cgroup : read_machine_oom_kills(files_);
 }
 
 }  // namespace oomcast::collect

@@ -18,10 +18,11 @@ class HostCollector {
   struct Options {
     TreeRoot root;
     Environment environment;
-    std::optional<Bytes> limit;  ///< The user's, in place of the real one.
+    std::optional<Bytes> limit;  ///< From `--limit`. It replaces the real limit.
   };
 
-  /// For a job that is yet to start, this must come first: it notes what is not the job's doing.
+  /// For a new job, construct this before the job starts. It records the shared memory and OOM kills that exist
+  /// already.
   HostCollector(SystemFiles files, Options options);
 
   Observation sample(Seconds now);
@@ -29,16 +30,16 @@ class HostCollector {
   /// Looks for an OOM kill after the job's end, without taking a sample.
   std::optional<Event> look_for_oom_kill(Seconds now);
 
-  /// The real bound that the job will meet first, as of the last sample.
+  /// The real limit that the job will reach first, as of the last sample.
   [[nodiscard]] const std::optional<Bound>& bound() const { return bound_; }
-  /// The kernel's part of the evidence, as of the last sample.
+  /// The part of the evidence that comes from /proc and cgroups, as of the last sample.
   [[nodiscard]] const HostEvidence& evidence() const { return evidence_; }
   [[nodiscard]] const ProcessTree& tree() const { return tree_; }
   [[nodiscard]] bool oom_killed_lately(Seconds now) const { return oom_.killed_lately(now); }
 
  private:
-  void review_surroundings();
-  void fund_budgets(Seconds now);
+  void read_settings();
+  void refill_budgets(Seconds now);
   void note_growth(Seconds now, Bytes used, Bytes scanned, Bytes found);
   void find_bound(Bytes used);
   std::optional<Bytes> limit_for(Seconds now, Bytes used);
@@ -58,8 +59,8 @@ class HostCollector {
   CpuBudget scan_budget_;
 
   std::optional<Seconds> previous_sample_;
-  Seconds next_review_{};
-  Seconds attentive_until_;
+  Seconds next_settings_read_{};
+  Seconds raised_until_;
   Bytes scanned_high_;
   Bytes previous_shared_;
 
@@ -71,7 +72,7 @@ class HostCollector {
   std::size_t descriptors_ = 0;
   bool alone_in_cgroup_ = true;
   bool uses_dev_shm_ = false;
-  bool told_of_denial_ = false;
+  bool reported_denial_ = false;
 };
 
 }  // namespace oomcast::collect

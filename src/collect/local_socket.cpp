@@ -45,14 +45,16 @@ std::size_t raise_descriptor_limit() {
   return descriptors.rlim_cur;
 }
 
-std::optional<Caller> accept_caller(Descriptor& listener) {
+std::optional<LocalConnection> accept_connection(Descriptor& listener) {
   if (!listener) return std::nullopt;
-  Caller caller{.socket = Descriptor(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK))};
-  if (!caller.socket && (errno == EMFILE || errno == ENFILE)) listener.reset();
-  socklen_t size = sizeof caller.peer;
-  if (!caller.socket || ::getsockopt(caller.socket.get(), SOL_SOCKET, SO_PEERCRED, &caller.peer, &size) != 0)
+  LocalConnection connection{.socket =
+                                 Descriptor(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK))};
+  if (!connection.socket && (errno == EMFILE || errno == ENFILE)) listener.reset();
+  socklen_t size = sizeof connection.peer;
+  if (!connection.socket ||
+      ::getsockopt(connection.socket.get(), SOL_SOCKET, SO_PEERCRED, &connection.peer, &size) != 0)
     return std::nullopt;
-  return caller;
+  return connection;
 }
 
 }  // namespace oomcast::collect

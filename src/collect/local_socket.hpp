@@ -1,4 +1,4 @@
-// Sockets in Linux's abstract namespace, between the job's processes and the watcher. Anyone can connect to one.
+// Sockets between the job's processes and the watcher, in Linux's abstract namespace. Any user can connect to one.
 #pragma once
 
 #include <sys/socket.h>
@@ -10,26 +10,27 @@
 
 namespace oomcast::collect {
 
-struct Caller {
-  ucred peer{};  ///< The kernel's word, not the caller's.
+struct LocalConnection {
+  ucred peer{};  ///< From the kernel, so the other side cannot fake it.
   Descriptor socket;
 };
 
 struct LocalListener {
   Descriptor socket;    ///< It keeps message boundaries and never blocks.
-  std::string problem;  ///< Why there is none, if one was wanted.
+  std::string problem;  ///< Why the socket could not be opened. Empty if there was no error.
 };
 
-/// An empty `name` wants none.
+/// Opens no socket if `name` is empty.
 LocalListener listen_at(const std::string& name);
 
-/// Leaves a connection for whoever listens at `name` to accept, if anyone does. It never waits.
+/// Connects to the listener at `name`, if there is one, and closes the connection again. It never waits.
 void connect_and_close(const std::string& name);
 
-/// Lets this process have as many descriptors as it may, and returns how many that is.
+/// Raises this process's limit on open files to the hard limit, and returns it.
 std::size_t raise_descriptor_limit();
 
-/// Empty if nobody is waiting. Out of descriptors, `listener` would stay readable for ever, so it is closed.
-std::optional<Caller> accept_caller(Descriptor& listener);
+/// Empty if no connection is waiting. If this process runs out of descriptors, `listener` is closed, because it would
+/// otherwise stay readable for ever.
+std::optional<LocalConnection> accept_connection(Descriptor& listener);
 
 }  // namespace oomcast::collect

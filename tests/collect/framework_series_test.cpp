@@ -17,7 +17,7 @@ HookState on_gpu(std::string identity, Bytes allocated, std::optional<Bytes> res
 
 class Frameworks : public ::testing::Test {
  protected:
-  void driver_says(Bytes free, std::map<int, Bytes> held) {
+  void driver_reports(Bytes free, std::map<int, Bytes> held) {
     Observation ignored;
     series.absorb({{{0}, "GPU-aaa"}, {{1}, "GPU-bbb", "A1", free, std::move(held)}}, ignored);
   }
@@ -36,51 +36,51 @@ class Frameworks : public ::testing::Test {
     series.note_report(7, 1s);
   }
 
-  /// What a round of the driver shows beyond the pool, if it shows that series.
+  /// The reading of `gpu1.outside` after a poll of the driver, if there is one.
   std::optional<Bytes> outside_when_holding(Bytes held) {
-    Observation round;
-    series.absorb({{{1}, "GPU-bbb", "A1", 16_GiB - held, {{7, held}}}}, round);
-    return round.readings.empty() ? std::nullopt : std::optional(round.readings.front().sample.used);
+    Observation poll;
+    series.absorb({{{1}, "GPU-bbb", "A1", 16_GiB - held, {{7, held}}}}, poll);
+    return poll.readings.empty() ? std::nullopt : std::optional(poll.readings.front().sample.used);
   }
 
   FrameworkSeries series;
 };
 
 TEST_F(Frameworks, APoolCanGrowByWhatIsFreeAndWasNotTakenSince) {
-  driver_says(7_GiB, {{7, 1_GiB}});
+  driver_reports(7_GiB, {{7, 1_GiB}});
   EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("bbb", 1_GiB, 3_GiB, 16_GiB)}}).limit, 8_GiB);
-  driver_says(5_GiB, {});
+  driver_reports(5_GiB, {});
   EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("bbb", 4_GiB, 5_GiB, 16_GiB)}}).limit, 8_GiB);
 }
 
 TEST_F(Frameworks, GrowthThatTheDriverSeesBeforeTheHookDoesIsNotCountedTwice) {
   const auto limit_with = [&](Bytes pool) { return sample_of("gpu1", {{7, on_gpu("bbb", pool, pool, 16_GiB)}}).limit; };
-  driver_says(14_GiB, {{7, 2_GiB}});
+  driver_reports(14_GiB, {{7, 2_GiB}});
   EXPECT_EQ(limit_with(1_GiB), 15_GiB);
   series.note_report(7, 1s);
-  for (int round = 0; round < 3; ++round) {
-    driver_says(8_GiB, {{7, 8_GiB}});
+  for (int poll = 0; poll < 3; ++poll) {
+    driver_reports(8_GiB, {{7, 8_GiB}});
     limit_with(1_GiB);
   }
   EXPECT_EQ(limit_with(9_GiB), 15_GiB);
   series.note_report(7, 2s);
-  driver_says(2_GiB, {{7, 10_GiB}});
+  driver_reports(2_GiB, {{7, 10_GiB}});
   EXPECT_EQ(limit_with(9_GiB), 11_GiB) << "a neighbour has taken the rest";
 }
 
 TEST_F(Frameworks, APoolOfUnknownSizeIsBoundByItsCapAlone) {
-  driver_says(100_MiB, {});
+  driver_reports(100_MiB, {});
   EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("1", 1_GiB, std::nullopt, 14_GiB)}}).limit, 14_GiB);
 }
 
-TEST_F(Frameworks, TheDriverSpeaksForProcessesWithoutOne) {
-  driver_says(2_GiB, {{7, 4_GiB}, {8, 1_GiB}});
+TEST_F(Frameworks, TheDriversFiguresAreUsedForProcessesWithoutAFramework) {
+  driver_reports(2_GiB, {{7, 4_GiB}, {8, 1_GiB}});
   const Sample whole = sample_of("gpu1", {{7, on_gpu("0", 1_GiB, 3_GiB, 16_GiB)}});
   EXPECT_EQ(whole.used, 2_GiB);
   EXPECT_EQ(whole.limit, 6_GiB);
 }
 
-TEST_F(Frameworks, TheDriverStaysSilentWhileTheProcessShutsDown) {
+TEST_F(Frameworks, TheDriversFiguresAreNotUsedWhileTheProcessShutsDown) {
   HookStates states{{7, on_gpu("1", 1_GiB, 3_GiB, 16_GiB)}};
   sample_of("gpu1", states);
   states[7].is_final = true;
@@ -90,8 +90,8 @@ TEST_F(Frameworks, TheDriverStaysSilentWhileTheProcessShutsDown) {
   EXPECT_TRUE(observation.readings.empty());
 }
 
-TEST_F(Frameworks, GrowthBesideAPoolThatStandsStillIsOutside) {
-  driver_says(16_GiB, {});
+TEST_F(Frameworks, GrowthBesideAnUnchangedPoolIsOutside) {
+  driver_reports(16_GiB, {});
   std::optional<Bytes> outside;
   for (const Bytes held : {3_GiB, 3_GiB, 4_GiB, 5_GiB}) {
     pool_is_reported(2_GiB);
@@ -101,7 +101,7 @@ TEST_F(Frameworks, GrowthBesideAPoolThatStandsStillIsOutside) {
 }
 
 TEST_F(Frameworks, APoolThatGrowsBetweenTwoReportsIsNotOutside) {
-  driver_says(16_GiB, {});
+  driver_reports(16_GiB, {});
   for (const Bytes reserved : {2_GiB, 2_GiB, 6_GiB}) {
     pool_is_reported(reserved);
     EXPECT_EQ(outside_when_holding(reserved + 1_GiB), std::nullopt);
@@ -113,8 +113,8 @@ TEST_F(Frameworks, APoolThatGrowsBetweenTwoReportsIsNotOutside) {
   }
 }
 
-TEST_F(Frameworks, NorIsOneThatHasGrownSinceItsLastReport) {
-  driver_says(16_GiB, {});
+TEST_F(Frameworks, APoolThatHasGrownSinceItsLastReportIsNotOutside) {
+  driver_reports(16_GiB, {});
   for (Bytes reserved = 2_GiB; reserved < 12_GiB; reserved += 1_GiB) {
     for (const Bytes not_yet_reported : {Bytes(), Bytes(), 1_GiB}) {
       pool_is_reported(reserved);
@@ -135,8 +135,8 @@ TEST_F(Frameworks, HolesCountAgainstTheLimitOnceThePoolHasGrownBesideThem) {
   EXPECT_EQ(limit_with(9_GiB, 1_GiB), 15_GiB);
 }
 
-TEST_F(Frameworks, TheFreeBlocksOfPrivatePoolsAreNoRoom) {
-  driver_says(6_GiB, {{7, 10_GiB}});
+TEST_F(Frameworks, TheFreeBlocksOfPrivatePoolsLowerTheLimit) {
+  driver_reports(6_GiB, {{7, 10_GiB}});
   HookState state = on_gpu("bbb", 1_GiB, 10_GiB, 16_GiB);
   state.devices[0].idle_private = 5_GiB;
   EXPECT_EQ(sample_of("gpu1", {{7, state}}).limit, 11_GiB);
@@ -144,7 +144,7 @@ TEST_F(Frameworks, TheFreeBlocksOfPrivatePoolsAreNoRoom) {
 
 TEST_F(Frameworks, WhatIsCountedAndNotOnTheCardIsLeftOutUntilItIsBack) {
   const auto used_with = [&](Bytes allocated, Bytes held) {
-    driver_says(16_GiB - held, {{7, held}});
+    driver_reports(16_GiB - held, {{7, held}});
     return sample_of("gpu1", {{7, on_gpu("bbb", allocated, allocated, 16_GiB)}}).used;
   };
   used_with(9_GiB, 9_GiB);
@@ -157,22 +157,22 @@ TEST_F(Frameworks, WhatIsCountedAndNotOnTheCardIsLeftOutUntilItIsBack) {
   EXPECT_EQ(used_with(9_GiB, 9_GiB), 9_GiB);
 }
 
-TEST_F(Frameworks, ADriverThatListsAProcessWithNoMemoryIsNotBelieved) {
-  for (int round = 0; round < 4; ++round) {
-    driver_says(6_GiB, {{7, Bytes()}});
+TEST_F(Frameworks, ADriverThatListsAProcessWithNoMemoryIsIgnored) {
+  for (int poll = 0; poll < 4; ++poll) {
+    driver_reports(6_GiB, {{7, Bytes()}});
     EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("bbb", 9_GiB, 9_GiB, 16_GiB)}}).used, 9_GiB);
   }
 }
 
 TEST_F(Frameworks, AnOrphanThatKeepsItsMemoryIsFlaggedOnce) {
-  driver_says(2_GiB, {{7, 4_GiB}, {8, 1_GiB}, {9, 1_GiB}});
+  driver_reports(2_GiB, {{7, 4_GiB}, {8, 1_GiB}, {9, 1_GiB}});
   const auto process = [](int pid, int parent) {
     return Process{{.key = {.pid = pid}, .name = "python", .parent = parent}};
   };
-  WastedGpuMemory mishaps;
+  WastedGpuMemory problems;
   Observation observation;
-  for (int round = 0; round < 100; ++round)
-    mishaps.observe(series, {}, {process(7, 1), process(8, 7), process(9, 1)}, 7, observation);
+  for (int poll = 0; poll < 100; ++poll)
+    problems.observe(series, {}, {process(7, 1), process(8, 7), process(9, 1)}, 7, observation);
   ASSERT_EQ(observation.events.size(), 1U);
   EXPECT_EQ(observation.events[0].detail, "pid 9 (python) holds 1 GiB on GPU 1 after its parent has ended");
 }

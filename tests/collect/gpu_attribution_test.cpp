@@ -1,7 +1,6 @@
-#include "collect/gpu/gpu_attribution.hpp"
-
 #include <fmt/format.h>
 
+#include "collect/gpu/gpu_collector.hpp"
 #include "support/printers.hpp"
 #include "support/series.hpp"
 
@@ -41,7 +40,7 @@ std::vector<std::string> readings(const Observation& observation) {
   return texts;
 }
 
-TEST(GpuAttribution, NeighboursTakeHeadroomAndNothingElse) {
+TEST(GpuAttribution, OtherJobsOnlyLowerTheLimit) {
   GpuAttribution attribution({});
   const auto seen =
       observe(attribution, {gpu(0, 9_GiB, {{10, 1_GiB}, {20, 6_GiB}, {11, 2_GiB}}), gpu(1, 5_GiB, {{20, 5_GiB}})});
@@ -56,7 +55,7 @@ TEST(GpuAttribution, EndsAProcessThatLeaves) {
   EXPECT_THAT(readings(seen), ElementsAre("gpu0 0/16"));
 }
 
-TEST(GpuAttribution, TakesAFailedListForNoNews) {
+TEST(GpuAttribution, GivesNoReadingWhenTheProcessListFails) {
   GpuAttribution attribution({});
   observe(attribution, {gpu(0, 1_GiB, {{10, 1_GiB}})});
   GpuState failed = gpu(0, 1_GiB);
@@ -83,7 +82,7 @@ TEST(GpuAttribution, FallsBackWhenOurOwnMemoryIsUnknown) {
 
 TEST(GpuAttribution, DoesNotFallBackForWhatWasThereBeforeTheJob) {
   GpuAttribution attribution({.in_pid_namespace = true});
-  for (int round = 0; round < 5; ++round)
+  for (int poll = 0; poll < 5; ++poll)
     EXPECT_THAT(observe(attribution, {gpu(0, 9_GiB, {{54321, 9_GiB}})}).readings, IsEmpty());
 }
 
@@ -111,7 +110,7 @@ TEST(GpuAttribution, FollowsCudaVisibleDevices) {
   EXPECT_EQ(visible("-1"), "");
 }
 
-TEST(GpuAttribution, ReportsFaultsOfTheJobsGpusWithoutAStorm) {
+TEST(GpuAttribution, ReportsFaultsOfTheJobsGpusWithoutRepeats) {
   GpuAttribution attribution({});
   const std::vector states{gpu(0, 1_GiB, {{10, 1_GiB}}), gpu(1, Bytes())};
   const std::vector<collect::GpuFault> faults{

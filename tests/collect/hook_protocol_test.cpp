@@ -1,7 +1,6 @@
-#include "collect/hook/hook_protocol.hpp"
-
 #include <fmt/format.h>
 
+#include "collect/hook/hook_collector.hpp"
 #include "support/printers.hpp"
 
 namespace oomcast::collect {
@@ -30,7 +29,7 @@ TEST(HookProtocol, ReadsADeviceWithUnknownCounters) {
   EXPECT_EQ(state.devices[0].cap, 4_KiB);
 }
 
-TEST(HookProtocol, LeavesOutWhatMakesNoSense) {
+TEST(HookProtocol, SkipsInvalidLines) {
   const HookReport report = parsed(
       "step\t-3\nphase\t\x1b[2J\xff\ndevice\tnvml\t0\t\t5\ndevice\tjax\t0\t\t99999999999999999\ndevice\n"
       "site\t5\tf\ta.py\t1\ncontainer\ta\nsnapshot\nsite\t5\noom\tother\n\t\t\n");

@@ -47,7 +47,7 @@ TEST_F(HostCollector, TakesNewSharedMemoryFromACgroupOfItsOwn) {
   EXPECT_EQ(collector.sample(0s).readings.at(0).sample.used, 6_GiB);
 }
 
-TEST_F(HostCollector, DoesNotTakeItFromACgroupWithCompany) {
+TEST_F(HostCollector, TakesNoSharedMemoryFromASharedCgroup) {
   auto collector = start();
   machine.put({.pid = 30, .group = 30});
   machine.cgroup("/job", {{"memory.stat", "shmem " + digits(3_GiB)}, {"cgroup.procs", "9\n10\n11\n30"}});

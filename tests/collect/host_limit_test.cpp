@@ -51,7 +51,7 @@ TEST(HostLimit, IsTheAncestorWithTheLeastHeadroom) {
   EXPECT_EQ(tightest(machine).source, "the machine");
 }
 
-TEST(HostLimit, HeedsThrottlingAndTheSwapThatIsAllowed) {
+TEST(HostLimit, CountsThrottlingAndTheSwapThatIsAllowed) {
   const FakeMachine machine;
   machine.memory(64_GiB, 60_GiB, 8_GiB);
   machine.join_cgroup_v2(10, "/a/b");
@@ -86,7 +86,7 @@ TEST(HostLimit, SeesAVersion1LimitAboveTheContainer) {
   EXPECT_EQ(tightest(machine).headroom, 3_GiB);
 }
 
-TEST(HostLimit, IsSlurmsWhereNoCgroupHoldsTheJobToIt) {
+TEST(HostLimit, IsSlurmsAllocationIfNoCgroupEnforcesIt) {
   const FakeMachine machine;
   const collect::Environment job{{"SLURM_MEM_PER_NODE", "8192"}};
   machine.join_cgroup_v2(10, "/slurm");
@@ -103,7 +103,7 @@ TEST(Slurm, ReadsEachWayOfAskingForMemory) {
   EXPECT_EQ(collect::slurm_node_memory({{"SLURM_MEM_PER_NODE", "0"}}), std::nullopt);
 }
 
-TEST(Slurm, OtherTasksOfTheJobDrawOnTheSameAllocation) {
+TEST(Slurm, OtherTasksOfTheJobShareItsAllocation) {
   const FakeMachine machine;
   for (const auto& [pid, job] : {std::pair(20, 7), {21, 7}, {22, 7}, {30, 8}}) {
     machine.put({.pid = pid, .anonymous = 1_GiB, .forked_from = pid == 22 ? 21 : 0});

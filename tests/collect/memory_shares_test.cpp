@@ -1,7 +1,5 @@
 #include "collect/proc/memory_shares.hpp"
 
-#include <numeric>
-
 #include "collect/proc/process_tree.hpp"
 #include "support/fake_machine.hpp"
 
@@ -23,7 +21,7 @@ class MemoryShares : public ::testing::Test {
     tree.refresh();
     budget.earn(1s, share);
     division = shares.update(now += 1s, tree.processes(), budget);
-    return std::accumulate(division.anonymous.begin(), division.anonymous.end(), Bytes());
+    return division.anonymous;
   }
 
   FakeMachine machine;
@@ -54,7 +52,7 @@ TEST_F(MemoryShares, SeesCopyOnWriteThoughRssIsFlat) {
   machine.rollup(11, 900_MiB, 300_MiB, 500_MiB);
   machine.rollup(12, 900_MiB, Bytes(), 350_MiB);
   EXPECT_EQ(next_total(), 1200_MiB);
-  EXPECT_EQ(division.uncovered, 300_MiB);
+  EXPECT_EQ(division.found_by_walks, 300_MiB);
 }
 
 TEST_F(MemoryShares, CountsWhatOnlyTheWorkersStillShare) {
@@ -94,10 +92,10 @@ TEST_F(MemoryShares, CountsASharedMappingOnce) {
   machine.rollup(10, 100_MiB, 100_MiB, 100_MiB, 250_MiB);
   machine.rollup(11, 100_MiB, 100_MiB, 100_MiB, 350_MiB);
   next_total();
-  EXPECT_EQ(division.all_shared, 600_MiB);
+  EXPECT_EQ(division.shared, 600_MiB);
 }
 
-TEST_F(MemoryShares, SaysWhenWalksAreDenied) {
+TEST_F(MemoryShares, ReportsWhenWalksAreDenied) {
   machine.put({.pid = 11, .parent = 10, .anonymous = 900_MiB, .forked_from = 10});
   EXPECT_EQ(next_total(), 900_MiB);
   EXPECT_TRUE(shares.denied());

@@ -66,7 +66,7 @@ TEST_F(SharedTables, OfTwoProcessesShareTheirSitesWhateverTheOrder) {
   EXPECT_EQ(ProbeTables::open(file()).value().read(catalog).live, first.live);
 }
 
-TEST_F(SharedTables, SayWhenTheyAreFull) {
+TEST_F(SharedTables, ReportWhenTheyAreFull) {
   for (int line = 0; std::cmp_less_equal(line, wire::most_sites); ++line) site("a.py", line);
   EXPECT_EQ(site("b.py", 1), 0U);
   EXPECT_FALSE(ProbeTables::open(file()).value().read(catalog).is_complete);
@@ -80,7 +80,7 @@ TEST_F(SharedTables, AreRefusedUnlessSealedWholeAndOfThisVersion) {
   EXPECT_FALSE(ProbeTables::open(file()));
 }
 
-TEST_F(SharedTables, OfGarbageGiveOnlySoundValues) {
+TEST_F(SharedTables, GiveOnlyValidValuesWhenCorrupt) {
   std::mt19937_64 random(1);
   // Small numbers pass for lengths and references, and so get furthest.
   for (auto& word : tables->words) word = static_cast<std::uint32_t>(random() >> (random() % 2 == 0 ? 58 : 32));

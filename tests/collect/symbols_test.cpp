@@ -4,14 +4,13 @@
 
 #include <fstream>
 
-#include "collect/proc/procfs.hpp"
 #include "support/printers.hpp"
 #include "support/scratch.hpp"
 
 namespace oomcast::collect {
 namespace {
 
-TEST(Symbols, AreShortenedToWhatAPersonWouldSay) {
+TEST(Symbols, AreShortenedToTheFunctionsName) {
   EXPECT_EQ(short_name("av_malloc"), "av_malloc");
   EXPECT_EQ(short_name("_ZN3c109alloc_cpuEm"), "c10::alloc_cpu");
   EXPECT_EQ(short_name("_ZN12_GLOBAL__N_16decodeEv"), "decode");
@@ -22,7 +21,7 @@ TEST(Symbols, AreShortenedToWhatAPersonWouldSay) {
   EXPECT_EQ(short_name("_Zbroken"), "_Zbroken");
 }
 
-TEST(Symbols, OfWhatIsNoLibraryStayUnknown) {
+TEST(Symbols, StayUnknownInAFileThatIsNoLibrary) {
   const test::Scratch scratch;
   ASSERT_EQ(::mkfifo(scratch.path("pipe").c_str(), S_IRWXU), 0);
   std::ofstream(scratch.path("cut")) << "\177ELF\2\1\1 and no more";
@@ -33,16 +32,28 @@ TEST(Symbols, OfWhatIsNoLibraryStayUnknown) {
   }
 }
 
-TEST(MemoryMap, TellsHeapsFromOtherMappings) {
-  const auto sizes = mapped_sizes(
-      "55d000000000-55d000100000 rw-p 00001000 08:01 77    /usr/bin/python3\n"
-      "55d001000000-55d001200000 rw-p 00000000 00:00 0     [heap]\n"
-      "7f0004000000-7f0004100000 rw-p 00000000 00:00 0 \n"
-      "7f0004100000-7f0008000000 ---p 00000000 00:00 0 \n"
-      "7f0009001000-7f0009501000 rw-p 00000000 00:00 0 \n"
-      "7f000a000000-7f000a100000 rw-s 00000000 00:01 9     /dev/zero (deleted)\n");
-  EXPECT_EQ(sizes.heap, 3_MiB);
-  EXPECT_EQ(sizes.anonymous, 5_MiB);
+TEST(Sources, AreMaskedAndPrintable) {
+  const test::Scratch scratch;
+  scratch.write("a.py", "\xef\xbb\xbfpassword = 'hunter2'\r\n\ttoken = next(words)\r\nprint('\x1b[2J\xff')");
+  const auto source = read_source_lines({.file = scratch.path("a.py"), .line = 3}, {}, Masker()).value();
+  EXPECT_THAT(source.lines, ::testing::ElementsAre("password = '***'", "    token = next(words)", "print('?[2J?')"));
+  EXPECT_TRUE(source.is_newer_than_job);
+}
+
+TEST(Sources, AreMaskedWithinAStringThatBeganFarAbove) {
+  const test::Scratch scratch;
+  scratch.write("a.py", "config = '''" + std::string(20, '\n') + "password: swordfish\n'''\ntoken = words.pop\n");
+  const auto source = read_source_lines({.file = scratch.path("a.py"), .line = 23}, {}, Masker()).value();
+  EXPECT_THAT(source.lines, ::testing::ElementsAre("", "", "", "password: ***", "'''", "token = words.pop"));
+}
+
+TEST(Sources, AreReadOnlyFromTextFilesThatHaveTheLine) {
+  const test::Scratch scratch;
+  scratch.write("short.py", "one\n");
+  scratch.write("binary.py", std::string("one\ntwo\0", 8));
+  ASSERT_EQ(::mkfifo(scratch.path("pipe.py").c_str(), 0600), 0);
+  for (const char* const name : {"short.py", "binary.py", "pipe.py", "missing.py"})
+    EXPECT_FALSE(read_source_lines({.file = scratch.path(name), .line = 2}, {}, Masker())) << name;
 }
 
 }  // namespace

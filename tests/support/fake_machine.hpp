@@ -15,7 +15,7 @@ struct FakeProcess {
   int pid = 0;
   int parent = 1;
   Bytes anonymous = 100_MiB;
-  int forked_from = 0;  ///< The pid of the process that was exec'd, if this one is only a fork.
+  int forked_from = 0;  ///< If this process is a fork, the pid of its ancestor that called exec.
   int group = 1000;
   int session = 1000;
   int start = 0;  ///< By default, the pid.
@@ -73,7 +73,7 @@ class FakeMachine : public Scratch {
     write(fmt::format("/proc/{}/cgroup", pid), "0::" + group + "\n");
   }
 
-  /// Files of the folder /sys/fs/cgroup`group`.
+  /// Writes files in the folder of `group` under /sys/fs/cgroup.
   void cgroup(const std::string& group, const std::map<std::string, std::string>& contents) const {
     for (const auto& [name, text] : contents) write(fmt::format("/sys/fs/cgroup{}/{}", group, name), text + "\n");
   }

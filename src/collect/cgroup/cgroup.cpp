@@ -19,12 +19,37 @@ Bytes sum_of(std::string_view stat, std::initializer_list<std::string_view> keys
 /// Version 1 writes "no limit" as a number near 2^63.
 std::optional<Bytes> finite(std::optional<Bytes> size) { return size && *size < largest_size ? size : std::nullopt; }
 
+using Location = CgroupHierarchy::Location;
+
+bool lists_memory(std::string_view controllers) { return std::ranges::count(words(controllers, ","), "memory") > 0; }
+
+/// Lines are `ID:CONTROLLERS:PATH`. Where both versions are mounted, memory belongs to version 1 if it is named there.
+std::optional<Location> find_membership(std::string_view text) {
+  std::optional<Location> unified;
+  for (const std::string_view line : words(text, "\n")) {
+    const std::size_t first = line.find(':');
+    const std::size_t second = line.find(':', first + 1);
+    if (second == std::string_view::npos) continue;
+    const std::string path(line.substr(second + 1));
+    if (lists_memory(line.substr(first + 1, second - first - 1))) return Location{false, path};
+    if (line.starts_with("0::")) unified = Location{true, path};
+  }
+  return unified;
+}
+
+/// The kernel shows what is outside our cgroup namespace as `/../name`.
+bool is_outside_namespace(std::string_view path) { return path == "/.." || path.starts_with("/../"); }
+
+/// A cgroup limit up to this multiple of the allocation is taken to be set by Slurm, since a cluster may allow some
+/// extra memory (AllowedRAMSpace).
+constexpr double slurm_slack = 1.5;
+
 }  // namespace
 
 std::optional<Cgroup> Cgroup::of(const SystemFiles& files, int pid) {
   const CgroupHierarchy hierarchy(files);
-  const auto place = hierarchy.place_of(pid);
-  return place ? hierarchy.group_at(*place) : std::nullopt;
+  const auto location = hierarchy.location_of(pid);
+  return location ? hierarchy.group_at(*location) : std::nullopt;
 }
 
 Cgroup::Cgroup(SystemFiles files, bool is_v2, std::string mount, const std::string& below_mount)
@@ -58,7 +83,7 @@ std::optional<Bound> Cgroup::bound_v2(const std::string& folder, Bytes swap_free
   const auto limit = throttles ? soft : hard;
   const auto current = limit ? read_size(folder, "memory.current") : std::nullopt;
   if (!limit || !current) return std::nullopt;
-  // Not `file`: that includes shared memory, which only swap can take.
+  // The key `file` is not used, because it includes shared memory, which cannot be dropped like page cache.
   const std::string stat = files_.read(folder + "/memory.stat").value_or("");
   const Bytes held = at_least_zero(*current - sum_of(stat, {"active_file", "inactive_file", "slab_reclaimable"}));
   return Bound{describe(folder) + (throttles ? ", memory.high" : ""), *limit, at_least_zero(*limit - held) + swap_free};
@@ -69,7 +94,7 @@ std::optional<Bound> Cgroup::bound_v1(const std::string& folder, Bytes swap_free
   const bool is_top = folder == folders_.back();
   if (!limit && !is_top) return std::nullopt;
   const std::string stat = files_.read(folder + "/memory.stat").value_or("");
-  // At the top, this is all that shows of the ancestors that a container cannot see.
+  // A container cannot see its ancestors. Their limits show only in this key of the topmost visible group.
   if (const auto inherited = finite(size_field(stat, "hierarchical_memory_limit")); is_top && inherited)
     limit = inherited;
   const auto usage = limit ? read_size(folder, "memory.usage_in_bytes") : std::nullopt;
@@ -86,7 +111,7 @@ std::optional<Bound> Cgroup::bound_v1(const std::string& folder, Bytes swap_free
 }
 
 std::optional<double> Cgroup::oom_kills() const {
-  // In version 2 a leaf may lack the memory controller. Its nearest ancestor that has it counts for it.
+  // In version 2 a leaf may lack the memory controller. Its kills are then counted by the nearest ancestor with one.
   for (const std::string& folder : folders_) {
     if (const auto kills = kills_in(folder)) return kills;
   }
@@ -126,31 +151,6 @@ std::string Cgroup::describe(const std::string& folder) const {
   return name.empty() ? "the container's cgroup" : "cgroup " + name;
 }
 
-namespace {
-
-using Place = CgroupHierarchy::Place;
-
-bool lists_memory(std::string_view controllers) { return std::ranges::count(words(controllers, ","), "memory") > 0; }
-
-/// Lines are `ID:CONTROLLERS:PATH`. Where both versions are mounted, memory belongs to version 1 if it is named there.
-std::optional<Place> find_membership(std::string_view text) {
-  std::optional<Place> unified;
-  for (const std::string_view line : words(text, "\n")) {
-    const std::size_t first = line.find(':');
-    const std::size_t second = line.find(':', first + 1);
-    if (second == std::string_view::npos) continue;
-    const std::string path(line.substr(second + 1));
-    if (lists_memory(line.substr(first + 1, second - first - 1))) return Place{false, path};
-    if (line.starts_with("0::")) unified = Place{true, path};
-  }
-  return unified;
-}
-
-/// The kernel shows what is outside our cgroup namespace as `/../name`.
-bool leads_up(std::string_view path) { return path == "/.." || path.starts_with("/../"); }
-
-}  // namespace
-
 CgroupHierarchy::CgroupHierarchy(SystemFiles files) : files_(std::move(files)) {
   const std::string table = files_.read("/proc/self/mountinfo").value_or("");
   for (const std::string_view line : words(table, "\n")) {
@@ -162,13 +162,14 @@ CgroupHierarchy::CgroupHierarchy(SystemFiles files) : files_(std::move(files)) {
       mounts_.push_back({type == "cgroup2", std::string(parts[3] == "/" ? "" : parts[3]), std::string(parts[4])});
   }
   const auto host = std::ranges::find_if(mounts_, [&](const Mount& mount) {
-    if (leads_up(mount.root)) find_own_root(mount);
+    if (is_outside_namespace(mount.root)) find_own_root(mount);
     return own_root_.has_value();
   });
   if (host != mounts_.end()) mounts_ = {Mount{host->is_v2, "", host->folder}};
 }
 
-/// The mount tells how deep our namespace's root lies, but not where. It is the group at that depth that has us in it.
+/// The mount shows how deep our namespace's root is, but not its path. So this looks for the group at that depth that
+/// contains this process.
 void CgroupHierarchy::find_own_root(const Mount& host) {
   const auto own = find_membership(files_.read("/proc/self/cgroup").value_or(""));
   const auto levels = words(host.root, "/");
@@ -186,27 +187,22 @@ void CgroupHierarchy::find_own_root(const Mount& host) {
   }
 }
 
-std::optional<Place> CgroupHierarchy::place_of(int pid) const {
-  auto place = find_membership(files_.read(proc_path(pid, "cgroup")).value_or(""));
-  if (place && own_root_) place->path = std::filesystem::path(own_root_->path + place->path).lexically_normal();
-  return place;
+std::optional<Location> CgroupHierarchy::location_of(int pid) const {
+  auto location = find_membership(files_.read(proc_path(pid, "cgroup")).value_or(""));
+  if (location && own_root_)
+    location->path = std::filesystem::path(own_root_->path + location->path).lexically_normal();
+  return location;
 }
 
-std::optional<Cgroup> CgroupHierarchy::group_at(const Place& place) const {
+std::optional<Cgroup> CgroupHierarchy::group_at(const Location& location) const {
   for (const auto& [is_v2, root, folder] : mounts_) {
     // A container has only its own part of the hierarchy mounted.
-    if (is_v2 == place.is_v2 && !leads_up(place.path) && (place.path + "/").starts_with(root + "/"))
-      return Cgroup(files_, is_v2, folder, place.path.substr(root.size()));
+    if (is_v2 == location.is_v2 && !is_outside_namespace(location.path) &&
+        (location.path + "/").starts_with(root + "/"))
+      return Cgroup(files_, is_v2, folder, location.path.substr(root.size()));
   }
   return std::nullopt;
 }
-
-namespace {
-
-/// A cgroup limit up to this multiple of the allocation is Slurm's own: sites may allow some slack (AllowedRAMSpace).
-constexpr double slurm_slack = 1.5;
-
-}  // namespace
 
 std::optional<Bound> tightest_bound(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
                                     const Environment& environment, const std::function<Bytes()>& allocation_used) {

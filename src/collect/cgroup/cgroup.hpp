@@ -10,29 +10,31 @@
 
 namespace oomcast::collect {
 
-/// One bound on a job's memory.
+/// One limit on a job's memory, and the room that is left under it.
 struct Bound {
-  std::string source;  ///< In words, for the user.
+  std::string source;  ///< A description for the user, such as `cgroup /job`.
   Bytes limit;
-  Bytes headroom;  ///< What can still be taken, after all that can be reclaimed has been.
+  Bytes headroom;  ///< The memory that the job can still take, after the kernel has reclaimed all it can.
 };
 
 /// A process's memory cgroup, version 1 or 2, and the ancestors that are visible from here. It only reads.
 class Cgroup {
  public:
-  /// What the group and those below it hold that cannot be reclaimed.
+  /// The memory of the group and its descendants that the kernel cannot reclaim.
   struct Charge {
-    Bytes anonymous;  ///< With all that is in swap.
+    Bytes anonymous;  ///< Includes swap.
     Bytes shared;
   };
 
   static std::optional<Cgroup> of(const SystemFiles& files, int pid);
 
-  /// The limits on this group and its ancestors, each with its own usage. `swap_free` is the machine's.
+  /// The limits of this group and its ancestors, each compared with its own usage. `swap_free` is the machine's free
+  /// swap.
   [[nodiscard]] std::vector<Bound> bounds(Bytes swap_free) const;
 
+  /// The count of this group, or of its nearest ancestor that has one.
   [[nodiscard]] std::optional<double> oom_kills() const;
-  /// Empty once the group is gone. Version 1 leaves out the groups below it.
+  /// The count of this group alone, or nothing once the group is removed. Version 1 does not count descendants.
   [[nodiscard]] std::optional<double> own_oom_kills() const { return kills_in(folder()); }
   [[nodiscard]] std::optional<Bytes> shared_memory() const;
   [[nodiscard]] std::optional<Charge> charge() const;
@@ -58,25 +60,25 @@ class Cgroup {
 /// Where the memory cgroups are mounted, and which one a process is in.
 class CgroupHierarchy {
  public:
-  /// A group's path from the root. From a cgroup namespace, that is the host's root if its tree is mounted here too.
-  struct Place {
+  /// A group's path from the root. Inside a cgroup namespace, the root is the host's if the host's tree is mounted.
+  struct Location {
     bool is_v2 = false;
     std::string path;
 
-    friend bool operator==(const Place&, const Place&) = default;
+    friend bool operator==(const Location&, const Location&) = default;
   };
 
   explicit CgroupHierarchy(SystemFiles files);
 
-  [[nodiscard]] std::optional<Place> place_of(int pid) const;
+  [[nodiscard]] std::optional<Location> location_of(int pid) const;
 
-  /// Empty if it cannot be reached from here.
-  [[nodiscard]] std::optional<Cgroup> group_at(const Place& place) const;
+  /// Empty if the group is not under any mount that this process can see.
+  [[nodiscard]] std::optional<Cgroup> group_at(const Location& location) const;
 
  private:
   struct Mount {
     bool is_v2 = false;
-    std::string root;  ///< The group that is mounted, without a slash at its end.
+    std::string root;  ///< The group that is mounted, without a final slash.
     std::string folder;
   };
 
@@ -84,11 +86,12 @@ class CgroupHierarchy {
 
   SystemFiles files_;
   std::vector<Mount> mounts_;
-  std::optional<Place> own_root_;  ///< That of our cgroup namespace, where the host's tree shows it.
+  std::optional<Location> own_root_;  ///< The root of our cgroup namespace, as a path in the host's tree.
 };
 
-/// The bound that a job will meet first: the machine, a cgroup, or Slurm's allocation where no cgroup holds the job to
-/// it. Only then is `allocation_used` asked what the allocation's tasks hold. Empty if /proc/meminfo cannot be read.
+/// The limit that a job will reach first: the machine's memory, a cgroup, or Slurm's allocation if no cgroup enforces
+/// it. `allocation_used` is called only in that last case, and returns the usage of all the allocation's tasks. Empty
+/// if /proc/meminfo cannot be read.
 std::optional<Bound> tightest_bound(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
                                     const Environment& environment, const std::function<Bytes()>& allocation_used);
 

@@ -11,42 +11,12 @@
 namespace oomcast::collect {
 namespace {
 
-/// PyTorch's smallest segment for large tensors. Small ones have their own, whose growth says nothing of large holes.
+/// PyTorch's smallest segment for large tensors. Small tensors have their own segments, whose growth does not show
+/// whether large holes are usable.
 constexpr Bytes large_segment = 20_MiB;
 
-}  // namespace
-
-void PoolModel::observe(const DeviceUsage& usage) {
-  if (usage.framework != Source::pytorch || !usage.reserved) return;
-  const Bytes reserved = *usage.reserved;
-  const Bytes before = reserved_at_growth_.value_or(reserved);
-  const bool has_grown = reserved >= before + large_segment;
-  reserved_at_growth_ = has_grown ? reserved : std::min(before, reserved);
-
-  // A hole may suit whatever comes next. Only when the pool grows beside it is it known not to.
-  idle_private_ = usage.idle_private.value_or(Bytes());
-  const Bytes idle = std::min(usage.split.value_or(Bytes()), at_least_zero(reserved - usage.high - idle_private_));
-  unusable_split_ = has_grown ? idle : std::min(unusable_split_, idle);
-
-  if (reserved < before) unmapped_ = Bytes();
-  reserved_ = reserved;
-  allocated_ = usage.allocated;
-  least_allocated_ = std::min(least_allocated_, allocated_);
-}
-
-/// The counters and the driver are read at different moments, so they give only bounds, over two rounds.
-void PoolModel::compare_with_driver(Bytes held) {
-  // Some drivers list a process in a container with no memory at all.
-  if (held == Bytes()) return;
-  const Bytes least = at_least_zero(std::exchange(least_allocated_, allocated_) - held);
-  const Bytes missing = at_least_zero(reserved_ - held);
-  const Bytes most = std::max(missing, std::exchange(missing_before_, missing));
-  unmapped_ = std::max(least, std::min(unmapped_, most));
-}
-
-namespace {
-
-/// Every job has some memory outside its pool. The series begins when that has risen by this much.
+/// Every job has some memory outside its pool, so the series `gpuN.outside` begins only when that has risen by this
+/// much.
 constexpr Bytes notable_outside_rise = 256_MiB;
 
 Bytes sum_of(const std::map<int, Bytes>& sizes) {
@@ -55,13 +25,13 @@ Bytes sum_of(const std::map<int, Bytes>& sizes) {
   return sum;
 }
 
-/// Unknown is no bound.
+/// The lower of two limits. An unknown limit is ignored.
 std::optional<Bytes> lower(std::optional<Bytes> a, std::optional<Bytes> b) {
   if (a && b) return std::min(a, b);
   return a ? a : b;
 }
 
-/// Unknown if either is.
+/// The sum, or nothing if either size is unknown.
 std::optional<Bytes> plus(std::optional<Bytes> a, std::optional<Bytes> b) {
   return a && b ? std::optional(*a + *b) : std::nullopt;
 }
@@ -81,6 +51,34 @@ void add_counters(const SeriesId& subject, const DeviceUsage& usage, Observation
 
 }  // namespace
 
+void PoolModel::observe(const DeviceUsage& usage) {
+  if (usage.framework != Source::pytorch || !usage.reserved) return;
+  const Bytes reserved = *usage.reserved;
+  const Bytes before = reserved_at_growth_.value_or(reserved);
+  const bool has_grown = reserved >= before + large_segment;
+  reserved_at_growth_ = has_grown ? reserved : std::min(before, reserved);
+
+  // A hole may fit the next tensor. It is known to be unusable only when the pool grows while the hole stays empty.
+  idle_private_ = usage.idle_private.value_or(Bytes());
+  const Bytes idle = std::min(usage.split.value_or(Bytes()), at_least_zero(reserved - usage.high - idle_private_));
+  unusable_split_ = has_grown ? idle : std::min(unusable_split_, idle);
+
+  if (reserved < before) unmapped_ = Bytes();
+  reserved_ = reserved;
+  allocated_ = usage.allocated;
+  least_allocated_ = std::min(least_allocated_, allocated_);
+}
+
+/// The counters and the driver are read at different moments, so they give only bounds, taken over two polls.
+void PoolModel::compare_with_driver(Bytes held) {
+  // Some drivers list a process in a container with no memory at all.
+  if (held == Bytes()) return;
+  const Bytes least = at_least_zero(std::exchange(least_allocated_, allocated_) - held);
+  const Bytes missing = at_least_zero(reserved_ - held);
+  const Bytes most = std::max(missing, std::exchange(missing_before_, missing));
+  unmapped_ = std::max(least, std::min(unmapped_, most));
+}
+
 void FrameworkSeries::absorb(std::vector<GpuCard> cards, Observation& driver) {
   cards_ = std::move(cards);
   std::erase_if(driver.readings, [&](const Reading& reading) { return gpus_.contains(reading.series.id.gpu); });
@@ -92,44 +90,44 @@ void FrameworkSeries::absorb(std::vector<GpuCard> cards, Observation& driver) {
     for (auto& [pid, pool] : gpu.pools) {
       if (card.held.contains(pid)) pool.compare_with_driver(card.held.at(pid));
     }
-    if (!gpu.heard.empty()) gpu.most_before_round = gpu.most_for_pools;
-    // The two are read at different moments, so a round of the driver can be compared with the pools only once a later
-    // report has shown that they stood still.
+    if (!gpu.reported_since.empty()) gpu.most_before_poll = gpu.most_for_pools;
+    // The driver and the pools are read at different moments. So a poll is compared with the pools only after a later
+    // report has shown that they did not change.
     const Bytes reserved = sum_of(gpu.reserved);
-    const bool has_moved = std::exchange(gpu.reserved_at_round, reserved) != reserved;
-    const bool is_confirmed = !has_moved && std::ranges::includes(gpu.heard, std::views::keys(gpu.reserved));
+    const bool has_moved = std::exchange(gpu.reserved_at_poll, reserved) != reserved;
+    const bool is_confirmed = !has_moved && std::ranges::includes(gpu.reported_since, std::views::keys(gpu.reserved));
     if (is_confirmed) add_outside(gpu.unconfirmed, gpu, driver);
     if (!is_confirmed && !has_moved) continue;
     gpu.unconfirmed = card;
     gpu.unconfirmed_since = driver.time;
-    gpu.heard.clear();
+    gpu.reported_since.clear();
   }
 }
 
 void FrameworkSeries::note_report(int pid, Seconds time) {
   for (auto& [id, gpu] : gpus_) {
-    if (gpu.reserved.contains(pid) && time > gpu.unconfirmed_since) gpu.heard.insert(pid);
+    if (gpu.reserved.contains(pid) && time > gpu.unconfirmed_since) gpu.reported_since.insert(pid);
   }
 }
 
 void FrameworkSeries::observe(const HookStates& states, Observation& observation) {
-  std::map<GpuId, std::vector<Tenant>> tenants;
+  std::map<GpuId, std::vector<FrameworkProcess>> users;
   for (const auto& [pid, state] : states) {
     for (const DeviceUsage& device : state.devices) {
-      auto& here = tenants[gpu_of(pid, state, device)];
-      // Of two frameworks in one process, the one that holds more speaks for it.
+      auto& here = users[gpu_of(pid, state, device)];
+      // If a process has two frameworks, the one that holds more memory is used.
       if (here.empty() || here.back().pid != pid) here.push_back({pid, &state, device});
       if (device.allocated > here.back().usage.allocated) here.back().usage = device;
     }
   }
   std::erase_if(gpus_, [&](const auto& entry) {
-    if (tenants.contains(entry.first)) return false;
+    if (users.contains(entry.first)) return false;
     observation.ended.insert(observation.ended.end(), entry.second.parts.begin(), entry.second.parts.end());
     return true;
   });
-  for (const auto& [id, here] : tenants) {
-    // While its processes shut down, a GPU has no figures. The driver's would end the series with a jump.
-    if (!std::ranges::all_of(here, [](const Tenant& tenant) { return tenant.state->is_final; }))
+  for (const auto& [id, here] : users) {
+    // A GPU gets no readings while its processes shut down. The driver's figures would end the series with a jump.
+    if (!std::ranges::all_of(here, [](const FrameworkProcess& user) { return user.state->is_final; }))
       observe_gpu(id, here, observation);
   }
 }
@@ -147,7 +145,7 @@ GpuId FrameworkSeries::gpu_of(int pid, const HookState& state, const DeviceUsage
         cards_, [&](const GpuCard& each) { return each.uuid.find(device.identity) != std::string::npos; });
     if (card != cards_.end()) return card->id;
   }
-  // CUDA need not number the cards as the driver does, but a process on one card leaves no doubt.
+  // CUDA may number the cards differently from the driver, but a process that uses only one card is unambiguous.
   const auto holds = [&](const GpuCard& card) { return card.held.contains(pid); };
   if (state.devices.size() == 1 && std::ranges::count_if(cards_, holds) == 1)
     return std::ranges::find_if(cards_, holds)->id;
@@ -175,13 +173,13 @@ const GpuCard* FrameworkSeries::card_of(GpuId id) const {
   return card != cards_.end() ? &*card : nullptr;
 }
 
-void FrameworkSeries::observe_gpu(GpuId id, const std::vector<Tenant>& tenants, Observation& observation) {
+void FrameworkSeries::observe_gpu(GpuId id, const std::vector<FrameworkProcess>& users, Observation& observation) {
   Gpu& gpu = gpus_[id];
   const GpuCard unknown;
   const GpuCard* const known = card_of(id);
   const GpuCard& card = known != nullptr ? *known : unknown;
   gpu.reserved.clear();
-  for (const auto& [pid, state, usage] : tenants) {
+  for (const auto& [pid, state, usage] : users) {
     if (!usage.reserved) continue;
     gpu.reserved[pid] = *usage.reserved;
     gpu.pools[pid].observe(usage);
@@ -207,7 +205,7 @@ void FrameworkSeries::observe_gpu(GpuId id, const std::vector<Tenant>& tenants, 
   };
 
   auto others = card.held;
-  for (const auto& [pid, state, usage] : tenants) {
+  for (const auto& [pid, state, usage] : users) {
     const auto listed = others.extract(pid);
     const std::string framework(name_of(usage.framework));
     const PoolModel pool = usage.reserved ? gpu.pools.at(pid) : PoolModel();
@@ -231,27 +229,27 @@ void FrameworkSeries::observe_gpu(GpuId id, const std::vector<Tenant>& tenants, 
   add_split(whole, gpu, observation);
 }
 
-/// The pools can have what they held at the driver's round and what was free then. The round came at some moment
-/// between two reports, which gives only bounds, so the earlier figure stands for as long as it is within them.
+/// The pools can grow to their size at the driver's poll plus the memory that was free then. The poll came at some
+/// moment between two reports, which gives only bounds. So the previous figure is kept while it is within them.
 std::optional<Bytes> FrameworkSeries::room_for_pools(const GpuCard& card, Gpu& gpu) {
   if (!card.free) return std::nullopt;
   Bytes listed;
   for (const auto& [pid, size] : card.held) listed += gpu.reserved.contains(pid) ? size : Bytes();
   const Bytes now = sum_of(gpu.reserved);
-  const Bytes before = gpu.reserved_at_round.value_or(std::min(listed, now));
-  gpu.most_for_pools = std::clamp(gpu.most_before_round.value_or(*card.free + listed),
+  const Bytes before = gpu.reserved_at_poll.value_or(std::min(listed, now));
+  gpu.most_for_pools = std::clamp(gpu.most_before_poll.value_or(*card.free + listed),
                                   *card.free + std::min(before, now), *card.free + std::max(before, now));
   return at_least_zero(*gpu.most_for_pools - now);
 }
 
-/// Split blocks grow while what is allocated stays level, so they need a series of their own. It begins when they are
-/// enough to be blamed for a failure.
+/// Split blocks can grow while the allocated memory stays level, so they need a series of their own. It begins when
+/// they are large enough to cause a failure.
 void FrameworkSeries::add_split(const Reading& whole, Gpu& gpu, Observation& observation) {
   Bytes split;
   for (const auto& [pid, pool] : gpu.pools) split += pool.unusable_split();
   const Sample& all = whole.sample;
-  gpu.shows_split = gpu.shows_split || (all.limit && split >= large_cache_share * (*all.limit + split));
-  if (!gpu.shows_split) return;
+  gpu.has_split_series = gpu.has_split_series || (all.limit && split >= large_cache_share * (*all.limit + split));
+  if (!gpu.has_split_series) return;
   observation.readings.push_back(
       {{{SeriesType::gpu_split, whole.series.id.gpu}},
        {.time = all.time,
@@ -261,7 +259,7 @@ void FrameworkSeries::add_split(const Reading& whole, Gpu& gpu, Observation& obs
         .source = all.source}});
 }
 
-/// A library that calls the driver itself leaks where the framework's counters do not look.
+/// A library that allocates directly from the driver can leak without changing the framework's counters.
 void FrameworkSeries::add_outside(const GpuCard& card, Gpu& gpu, Observation& observation) {
   Bytes outside;
   for (const auto& [pid, reserved] : gpu.reserved) {
@@ -270,8 +268,8 @@ void FrameworkSeries::add_outside(const GpuCard& card, Gpu& gpu, Observation& ob
   }
   if (outside == Bytes()) return;
   gpu.first_outside = gpu.first_outside.value_or(outside);
-  gpu.shows_outside = gpu.shows_outside || outside >= *gpu.first_outside + notable_outside_rise;
-  if (!gpu.shows_outside) return;
+  gpu.has_outside_series = gpu.has_outside_series || outside >= *gpu.first_outside + notable_outside_rise;
+  if (!gpu.has_outside_series) return;
   observation.readings.push_back(
       {{{SeriesType::gpu_outside, card.id}},
        {.time = observation.time, .used = outside, .limit = plus(outside, card.free), .source = Source::nvml}});

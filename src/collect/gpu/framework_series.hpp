@@ -6,28 +6,28 @@
 #include <string>
 #include <vector>
 
-#include "collect/gpu/gpu_attribution.hpp"
+#include "collect/gpu/gpu_collector.hpp"
 #include "data/hook_report.hpp"
 
 namespace oomcast::collect {
 
-/// What one process's pool on one GPU really holds and can really use, where its counters say otherwise. It does no
-/// I/O.
+/// Corrects the counters of one process's memory pool on one GPU, to what it really holds and can use. It does no I/O.
 class PoolModel {
  public:
-  /// With each sample.
+  /// Call this for each sample.
   void observe(const DeviceUsage& usage);
 
-  /// With each round of the driver that says what the process holds.
+  /// Call this for each poll of the driver that lists the process.
   void compare_with_driver(Bytes held);
 
-  /// Split blocks that the allocator has passed over in favour of new memory, even at the height of a step.
+  /// The split blocks that the allocator did not use, even at the peak of a step, although it took new memory.
   [[nodiscard]] Bytes unusable_split() const { return unusable_split_; }
 
-  /// The part of the cache that new tensors cannot have: those split blocks, and the free blocks of private pools.
+  /// The part of the cache that new tensors cannot use: `unusable_split`, and the free blocks of private pools.
   [[nodiscard]] Bytes unusable() const { return unusable_split_ + idle_private_; }
 
-  /// What the framework counts as allocated and is not on the card, as when a server has put its model to sleep.
+  /// Memory that the framework counts as allocated but that is not on the card, as when a server puts its model to
+  /// sleep.
   [[nodiscard]] Bytes unmapped() const { return unmapped_; }
 
  private:
@@ -36,41 +36,41 @@ class PoolModel {
   Bytes idle_private_;
   Bytes reserved_;
   Bytes allocated_;
-  Bytes least_allocated_;  ///< Since the driver's last round.
-  Bytes missing_before_;   ///< By how much the pool exceeded what the process held, at that round.
+  Bytes least_allocated_;  ///< Since the driver's last poll.
+  Bytes missing_before_;   ///< By how much the pool exceeded the driver's figure at that poll.
   Bytes unmapped_;
 };
 
-/// Puts what frameworks say of their allocators in the place of what the driver says, since a pool hides both leaks
-/// and health. The driver still tells how far a pool can grow, and speaks for processes without a framework.
-/// It does no I/O.
+/// Replaces the driver's figures with the counters of the frameworks' allocators, since the driver sees only a pool and
+/// not what happens inside it. The driver still gives the room that a pool has to grow, and the usage of processes
+/// without a framework. It does no I/O.
 class FrameworkSeries {
  public:
-  /// Takes the readings of the GPUs that a framework speaks for out of `driver`.
+  /// Takes in a poll of the driver, and removes from `driver` the readings of the GPUs that a framework reports on.
   void absorb(std::vector<GpuCard> cards, Observation& driver);
 
-  /// Adds the readings of those GPUs.
+  /// Adds the readings of the GPUs that a framework reports on.
   void observe(const HookStates& states, Observation& observation);
 
-  /// Notes that the state which `observe` has just had of this process was a new one, which came at `time`.
+  /// Call this after `observe`, if the state of this process came from a new report at `time`.
   void note_report(int pid, Seconds time);
 
-  /// Adds the counters as they are, also those of a process that has since ended.
+  /// Adds the uncorrected counters as gauges, even if the process has ended since.
   void add_gauges(const HookReport& report, Observation& observation) const;
 
-  /// The name of the series that `device` belongs to.
+  /// The GPU that `device` is, in the driver's numbering.
   [[nodiscard]] GpuId gpu_of(int pid, const HookState& state, const DeviceUsage& device) const;
 
-  /// The name of the GPU on which a report's allocation has failed, or empty if that cannot be told.
+  /// The GPU on which an allocation has failed, or nothing if that is not known.
   [[nodiscard]] std::optional<GpuId> gpu_of(const HookReport& report, const FrameworkOom& oom) const;
 
-  /// What processes other than `pid` held on a GPU at the driver's last round.
+  /// The memory that processes other than `pid` held on a GPU at the driver's last poll.
   [[nodiscard]] std::optional<Bytes> held_by_others(GpuId gpu, int pid) const;
 
   [[nodiscard]] const std::vector<GpuCard>& cards() const { return cards_; }
 
  private:
-  struct Tenant {
+  struct FrameworkProcess {
     int pid = 0;
     const HookState* state = nullptr;
     DeviceUsage usage;
@@ -78,21 +78,21 @@ class FrameworkSeries {
 
   struct Gpu {
     std::set<SeriesId> parts;
-    std::map<int, Bytes> reserved;           ///< By pid, where the framework tells.
-    std::optional<Bytes> reserved_at_round;  ///< Their sum when the driver last said what is free.
-    std::optional<Bytes> most_for_pools;     ///< How large that sum can become.
-    std::optional<Bytes> most_before_round;  ///< The same, before the driver's latest round.
-    GpuCard unconfirmed;                     ///< The round that waits to be compared with the pools.
+    std::map<int, Bytes> reserved;          ///< The size of each process's pool, if its framework reports it.
+    std::optional<Bytes> reserved_at_poll;  ///< The sum of `reserved` at the driver's last poll.
+    std::optional<Bytes> most_for_pools;    ///< How large that sum can become.
+    std::optional<Bytes> most_before_poll;  ///< `most_for_pools` before the driver's last poll.
+    GpuCard unconfirmed;                    ///< The poll that is yet to be compared with the pools.
     Seconds unconfirmed_since{};
-    std::set<int> heard;  ///< Who has reported since then.
+    std::set<int> reported_since;  ///< The pids that have reported since that poll.
     std::map<int, PoolModel> pools;
     std::optional<Bytes> first_outside;
-    bool shows_split = false;
-    bool shows_outside = false;
+    bool has_split_series = false;
+    bool has_outside_series = false;
   };
 
   [[nodiscard]] const GpuCard* card_of(GpuId id) const;
-  void observe_gpu(GpuId id, const std::vector<Tenant>& tenants, Observation& observation);
+  void observe_gpu(GpuId id, const std::vector<FrameworkProcess>& users, Observation& observation);
   static std::optional<Bytes> room_for_pools(const GpuCard& card, Gpu& gpu);
   static void add_split(const Reading& whole, Gpu& gpu, Observation& observation);
   static void add_outside(const GpuCard& card, Gpu& gpu, Observation& observation);

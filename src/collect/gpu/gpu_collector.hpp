@@ -1,15 +1,87 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
-#include "collect/gpu/gpu_attribution.hpp"
+#include "base/units.hpp"
 #include "collect/gpu/gpu_driver.hpp"
 #include "collect/proc/process_tree.hpp"
+#include "collect/proc/procfs.hpp"
 
 namespace oomcast::collect {
+
+/// A GPU or MIG instance, as the driver last described it.
+struct GpuCard {
+  GpuId id;
+  std::string uuid;
+  std::string model;
+  std::optional<Bytes> free;
+  std::map<int, Bytes> held;  ///< The memory of each of the job's processes that the driver lists.
+  std::optional<Bytes> used;  ///< By all processes, including those of other jobs.
+};
+
+GpuId id_of(const GpuState& state);
+
+/// Turns NVML's figures into the job's series and events. It does no I/O.
+///
+/// `gpuN` is the sum of the job's processes on that GPU, and `gpuN/PID` is one of them. Other jobs only lower the
+/// limit. If the driver's pids cannot be matched with ours, `gpuN` is the whole device instead.
+class GpuAttribution {
+ public:
+  struct Options {
+    std::optional<std::string> visible_devices;  ///< The job's `CUDA_VISIBLE_DEVICES`.
+    bool job_is_new = true;                      ///< It held nothing on the GPUs when watching began.
+    bool in_pid_namespace = false;
+  };
+
+  struct Round {
+    Seconds time{};
+    std::span<const GpuState> states;
+    std::span<const GpuFault> faults;
+    std::set<int> job_pids;
+    std::function<bool(int)> pid_exists;
+    std::function<std::optional<Bytes>()> host_available;
+  };
+
+  explicit GpuAttribution(Options options) : options_(std::move(options)) {}
+
+  void observe(const Round& input, Observation& observation);
+
+  /// The GPUs among `states` that the job may use.
+  [[nodiscard]] std::vector<const GpuState*> visible(std::span<const GpuState> states) const;
+
+ private:
+  struct Gpu {
+    std::optional<Bytes> first_used;
+    std::set<SeriesId> parts;
+    int unmatched_polls = 0;
+    bool in_use = false;
+    bool whole_device = false;
+    bool lost = false;
+  };
+
+  void observe_gpu(const Round& input, const GpuState& state, bool is_visible, Observation& observation);
+  bool needs_fallback(const Round& input, const GpuState& state, Gpu& gpu) const;
+  void report_faults(const Round& input, Observation& observation);
+
+  Options options_;
+  std::map<GpuId, Gpu> gpus_;
+  std::set<unsigned> cards_in_use_;
+  std::set<unsigned> cards_visible_;
+  std::map<std::tuple<unsigned, EventKind, std::uint64_t>, Seconds> reported_;
+  bool pids_match_ = false;
+};
+
+/// The input for the job that has these processes. `poll` and `files` must outlive the result.
+GpuAttribution::Round round_for(const GpuDriver::Round& poll, std::span<const Process> processes,
+                                const SystemFiles& files);
 
 /// Samples a job's GPU memory. It never waits for the driver.
 class GpuCollector {
@@ -32,17 +104,17 @@ class GpuCollector {
   /// Becomes readable when there is something to collect. Negative if nothing more will come by itself.
   [[nodiscard]] int descriptor() const { return driver_.descriptor(); }
 
-  /// What the helper has sent since the last call, which should be no more than a second ago.
+  /// Processes what the helper has sent since the last call. Call it at least once a second.
   Observation collect(Seconds now, const ProcessTree& tree);
 
   /// Empty until the driver has answered.
   [[nodiscard]] const std::optional<Inventory>& inventory() const { return inventory_; }
 
-  /// Every GPU, if a round has ended since the last call.
+  /// Every GPU, if a poll has ended since the last call.
   std::optional<std::vector<GpuCard>> take_cards() { return std::exchange(cards_, std::nullopt); }
 
  private:
-  void take(const GpuDriver::Round& heard, const ProcessTree& tree, Observation& observation);
+  void observe_poll(const GpuDriver::Round& poll, const ProcessTree& tree, Observation& observation);
 
   SystemFiles files_;
   GpuAttribution attribution_;

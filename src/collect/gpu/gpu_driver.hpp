@@ -1,25 +1,86 @@
-// NVML is polled from a process of its own, because a call into a wedged driver cannot be interrupted or killed.
+// Polls the NVIDIA driver through a helper process, because a call into a hung driver cannot be interrupted.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "base/descriptor.hpp"
 #include "base/units.hpp"
-#include "collect/gpu/messages.hpp"
+#include "collect/gpu/nvml_abi.hpp"
+#include "data/series.hpp"
 
 namespace oomcast::collect {
+
+/// A string of bounded length, since messages are plain structs.
+struct ShortText {
+  std::array<char, nvml::text_size> characters{};
+
+  [[nodiscard]] std::string_view view() const { return {characters.begin(), std::ranges::find(characters, '\0')}; }
+};
+
+struct GpuProcess {
+  int pid = 0;
+  std::optional<Bytes> used;
+};
+
+struct ComputeCapability {
+  int major = 0;
+  int minor = 0;
+};
+
+/// A GPU, or one MIG instance of it.
+struct GpuState {
+  unsigned index = 0;
+  std::optional<unsigned> mig_slot;
+  ShortText uuid;
+  ShortText model;
+  ShortText driver_version;
+  std::optional<ComputeCapability> capability;
+  bool lost = false;
+  bool unified = false;  ///< It shares the host's memory, and so has no `used` and `free` of its own.
+  std::optional<Bytes> used;
+  std::optional<Bytes> free;
+  std::optional<unsigned> utilization_percent;
+  std::optional<unsigned> temperature_c;
+  bool lists_processes = false;
+  std::size_t process_count = 0;
+  std::array<GpuProcess, 256> process_slots{};
+
+  [[nodiscard]] std::span<const GpuProcess> processes() const { return std::span(process_slots).first(process_count); }
+};
+
+struct GpuFault {
+  unsigned index = 0;
+  EventKind kind = EventKind::gpu_xid;
+  std::uint64_t xid = 0;
+};
+
+/// Ends a poll, after the state of every GPU has been sent.
+struct GpuRoundEnd {
+  std::chrono::steady_clock::time_point at;
+};
+
+/// NVML cannot be used. No further message follows.
+struct GpuUnavailable {
+  nvml::Status status = nvml::driver_not_loaded;
+};
+
+using GpuMessage = std::variant<GpuRoundEnd, GpuState, GpuFault, GpuUnavailable>;
 
 /// The hidden command with which the executable becomes the helper. Its argument is the period in seconds.
 inline constexpr std::string_view nvml_helper_command = "--nvml-helper";
 
-/// The helper's whole life: sends `GpuMessage`s to standard input, a socket, until the other end is closed.
+/// The helper's main loop. It sends `GpuMessage`s to standard input, which is a socket, until the other end is closed.
 void serve_nvml(Seconds period);
 
-/// The watcher's hold on a helper. Letting go kills the helper without waiting for it.
+/// A running helper process. The destructor kills it, and does not wait if it is stuck.
 class NvmlHelper {
  public:
   /// If it cannot be started, `socket()` is closed.
@@ -36,7 +97,7 @@ class NvmlHelper {
   Descriptor socket_;
 };
 
-/// Hears the driver through the helper process, and keeps watch on the helper. It never waits for it.
+/// Receives the helper's polls, and restarts a helper that hangs or dies. It never waits for the helper.
 class GpuDriver {
  public:
   struct Options {
@@ -46,7 +107,7 @@ class GpuDriver {
     bool awaits_driver = false;                    ///< A driver that is absent or refuses is tried again, for ever.
   };
 
-  /// Every GPU, once.
+  /// One reading of every GPU.
   struct Round {
     Seconds time{};
     std::vector<GpuState> states;
@@ -58,24 +119,24 @@ class GpuDriver {
   /// Becomes readable when there is something to collect. Negative if nothing more will come by itself.
   [[nodiscard]] int descriptor() const { return helper_ ? helper_->socket().get() : -1; }
 
-  /// What the helper has sent since the last call, which should be no more than a second ago. What has befallen it
-  /// goes into `mishaps`.
-  std::vector<Round> collect(Seconds now, Observation& mishaps);
+  /// Returns the polls that the helper has sent since the last call. Call it at least once a second. Failures of the
+  /// helper or the driver are added to `problems`.
+  std::vector<Round> collect(Seconds now, Observation& problems);
 
-  /// Why there has never been a round. Empty if there has, or may yet be in time.
+  /// Why no poll has arrived. Empty if one has, or if the first one is not overdue yet.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
   void start_helper(Seconds now);
-  void note_unavailable(Seconds now, nvml::Status status, Observation& mishaps);
-  void give_up_on_helper(Seconds now, bool hung, Observation& mishaps);
+  void note_unavailable(Seconds now, nvml::Status status, Observation& problems);
+  void drop_helper(Seconds now, bool hung, Observation& problems);
 
   Options options_;
   std::optional<NvmlHelper> helper_;
-  Round round_;
+  Round poll_;
   std::string problem_;
   bool has_answered_ = false;
-  bool is_unavailable_ = false;  ///< The driver has been absent or has refused since the last round.
+  bool is_unavailable_ = false;  ///< The driver has been absent or has refused since the last poll.
   Seconds started_at_{};
   Seconds last_call_{};
   Seconds deadline_{};

@@ -1,5 +1,5 @@
 // The part of NVML's binary interface that oomcast uses, so that it builds without NVIDIA's header.
-// tests/collect/nvml_abi_test.cpp holds the layouts and constants here against that header.
+// tests/collect/nvml_abi_test.cpp checks these layouts and constants against that header.
 #pragma once
 
 #include <cstddef>
@@ -33,10 +33,10 @@ struct MemoryV2 {
   std::uint64_t free;
   std::uint64_t used;
 };
-/// The size with the version in the top byte; not 2, as the header's comment has it (nvidia-settings #78).
+/// The size, with the version in the top byte. The header's comment says 2, which is wrong (nvidia-settings #78).
 inline constexpr unsigned memory_v2_version = sizeof(MemoryV2) | 2U << 24U;
 
-/// How every version of a process list's entry begins.
+/// The first fields of an entry in a process list, which are the same in every version.
 struct ProcessHead {
   unsigned pid;
   std::uint64_t used;
@@ -64,6 +64,6 @@ inline constexpr std::uint64_t event_xid = 0x8;
 
 inline constexpr int temperature_gpu = 0;
 inline constexpr unsigned mig_enabled = 1;
-inline constexpr std::size_t text_size = 96;  ///< Of a UUID or a name.
+inline constexpr std::size_t text_size = 96;  ///< The buffer size for a UUID or a name.
 
 }  // namespace oomcast::collect::nvml

@@ -9,13 +9,13 @@
 namespace oomcast::collect {
 namespace {
 
-/// A job that is still loading has contexts where it has put nothing yet.
-constexpr int rounds_to_be_sure = 30;
+/// Waste is reported only after this many polls in a row, since a job that is still loading has empty contexts.
+constexpr int polls_before_event = 30;
 
-/// A framework puts a few scalars on every card that it opens.
+/// A card with less than this is unused, since a framework puts a few scalars on every card that it opens.
 constexpr Bytes least_real_use = 1_MiB;
 
-std::string holding(const ProcessStat& stat, const GpuCard& card) {
+std::string describe_holding(const ProcessStat& stat, const GpuCard& card) {
   return fmt::format("pid {} ({}) holds {} on {}", stat.key.pid, stat.name, format_size(card.held.at(stat.key.pid)),
                      card.id.title());
 }
@@ -30,16 +30,17 @@ std::optional<Event> stray_context(const ProcessStat& stat, const GpuCard& card,
     if (home == card.id) return std::nullopt;
     const auto listed = std::ranges::find(series.cards(), home, &GpuCard::id);
     if (listed == series.cards().end() || !listed->held.contains(pid)) continue;
-    event = {.kind = EventKind::gpu_stray_context,
-             .detail = fmt::format("{} and has no tensor there; it works on {}", holding(stat, card), home.title()),
-             .advice = device.framework == Source::pytorch ? AdviceId::stray_context : AdviceId::memory_growth};
+    event = {
+        .kind = EventKind::gpu_stray_context,
+        .detail = fmt::format("{} and has no tensor there; it works on {}", describe_holding(stat, card), home.title()),
+        .advice = device.framework == Source::pytorch ? AdviceId::stray_context : AdviceId::memory_growth};
   }
   return event;
 }
 
 Event left_behind(const ProcessStat& stat, const GpuCard& card, std::string_view after) {
   return {.kind = EventKind::gpu_left_behind,
-          .detail = fmt::format("{} after {}", holding(stat, card), after),
+          .detail = fmt::format("{} after {}", describe_holding(stat, card), after),
           .advice = AdviceId::gpu_workers};
 }
 
@@ -49,13 +50,13 @@ void WastedGpuMemory::observe(const FrameworkSeries& series, const HookStates& s
                               const std::vector<Process>& processes, int main_pid, Observation& observation) {
   std::set<int> members;
   for (const Process& process : processes) members.insert(process.stat.key.pid);
-  std::map<Key, int> rounds;
-  const auto suspect = [&](std::optional<Event> event, const GpuCard& card, int pid) {
+  std::map<Occurrence, int> polls;
+  const auto count = [&](std::optional<Event> event, const GpuCard& card, int pid) {
     if (!event) return;
-    const Key key{event->kind, card.id, pid};
-    rounds[key] = rounds_[key] + 1;
-    // Eight ranks that make the same mistake are one message.
-    if (rounds[key] < rounds_to_be_sure || !told_.emplace(event->kind, card.id).second) return;
+    const Occurrence key{event->kind, card.id, pid};
+    polls[key] = polls_seen_[key] + 1;
+    // Ranks that make the same mistake get one message together.
+    if (polls[key] < polls_before_event || !reported_.emplace(event->kind, card.id).second) return;
     event->time = observation.time;
     observation.events.push_back(std::move(*event));
   };
@@ -65,12 +66,12 @@ void WastedGpuMemory::observe(const FrameworkSeries& series, const HookStates& s
     const bool trains = state != states.end() && state->second.step;
     for (const GpuCard& card : series.cards()) {
       if (!card.held.contains(pid)) continue;
-      if (state != states.end()) suspect(stray_context(stat, card, state->second, series), card, pid);
+      if (state != states.end()) count(stray_context(stat, card, state->second, series), card, pid);
       if (pid != main_pid && !members.contains(stat.parent) && !trains)
-        suspect(left_behind(stat, card, "its parent has ended"), card, pid);
+        count(left_behind(stat, card, "its parent has ended"), card, pid);
     }
   }
-  rounds_ = std::move(rounds);
+  polls_seen_ = std::move(polls);
 }
 
 std::vector<Event> WastedGpuMemory::left_at_exit(Seconds now, const std::vector<GpuCard>& cards,

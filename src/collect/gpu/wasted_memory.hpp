@@ -15,19 +15,19 @@ namespace oomcast::collect {
 /// memory after their parent has gone. It does no I/O.
 class WastedGpuMemory {
  public:
-  /// After each round of the driver.
+  /// Call this after each poll of the driver.
   void observe(const FrameworkSeries& series, const HookStates& states, const std::vector<Process>& processes,
                int main_pid, Observation& observation);
 
-  /// For the `survivors` of a job that has ended.
+  /// The events for the `survivors` of a job that has ended.
   static std::vector<Event> left_at_exit(Seconds now, const std::vector<GpuCard>& cards,
                                          const std::vector<Process>& survivors);
 
  private:
-  using Key = std::tuple<EventKind, GpuId, int>;
+  using Occurrence = std::tuple<EventKind, GpuId, int>;
 
-  std::map<Key, int> rounds_;
-  std::set<std::pair<EventKind, GpuId>> told_;
+  std::map<Occurrence, int> polls_seen_;
+  std::set<std::pair<EventKind, GpuId>> reported_;
 };
 
 }  // namespace oomcast::collect

@@ -11,38 +11,39 @@
 
 namespace oomcast::collect {
 
-/// The OOM kills in the cgroups that a job has been seen in, since it was. Those groups come and go with its steps.
+/// Counts the OOM kills in each cgroup that a job has been seen in, from the time that it was first seen there. These
+/// groups are created and removed with the job's steps.
 class KillCount {
  public:
   explicit KillCount(SystemFiles files) : files_(std::move(files)) {}
 
   void include(const Cgroup& cgroup);
 
-  /// A runtime removes a cgroup within moments of a kill, and its count with it. So if one has gone while the machine's
-  /// count has risen, that is taken for a kill there, provided that the job `was_nearly_full`. Where no group has a
-  /// count, the machine's stands for it.
+  /// Returns the count so far. A runtime removes a cgroup, and with it the count, just after a kill. So if a group has
+  /// gone, the machine's count has risen, and the job `was_nearly_full`, that counts as a kill. If no group has a
+  /// count, the machine's count is used.
   double update(bool was_nearly_full);
 
  private:
-  struct Counted {
+  struct CountedGroup {
     Cgroup cgroup;
     double kills = 0;
   };
 
   SystemFiles files_;
-  std::vector<Counted> groups_;
+  std::vector<CountedGroup> groups_;
   std::optional<double> machine_;
   double total_ = 0;
 };
 
-/// Hands each of the machine's OOM kills out once. Jobs that share a cgroup all see its count rise, and one of them may
-/// happen to end just then.
+/// Makes sure that each OOM kill on the machine is attributed to one job only. Jobs that share a cgroup all see its
+/// count rise, and another of them may happen to end at the same moment.
 class KillClaims {
  public:
-  /// After the processes have been listed, so that the kill of any that has gone is counted.
+  /// Call this after listing the processes, so that the count includes the kill of any process that has gone.
   void update(Seconds now, const SystemFiles& files);
 
-  /// False if every recent kill is spoken for.
+  /// Returns false if every recent kill has been claimed already.
   bool claim();
 
  private:
@@ -53,18 +54,19 @@ class KillClaims {
 
 /// Samples the host memory of one of a node's jobs, as the series `job`.
 ///
-/// Where the job has a cgroup to itself, the kernel's count for that is exact, and needs no privilege. Otherwise its
-/// processes are added up as under `run`, but /dev/shm counts only as far as it is mapped.
+/// If the job has a cgroup to itself, the kernel's count for that cgroup is used. It is exact, and needs no privilege.
+/// Otherwise the processes are added up as under `run`, except that only the mapped part of /dev/shm counts.
 class GroupSampler {
  public:
-  /// All jobs share the last three, which must outlive this. The budget is for page-table walks.
+  /// All jobs share `cgroups`, `budget` and `claims`, which must outlive this object. The budget is for page-table
+  /// walks.
   GroupSampler(const SystemFiles& files, const CgroupHierarchy& cgroups, CpuBudget& budget, KillClaims& claims)
       : files_(files), cgroups_(&cgroups), budget_(&budget), claims_(&claims), shares_(files), kills_(files) {}
 
-  /// `environment` is the job's own word, so it is asked only for Slurm's allocation.
+  /// The job controls its `environment`, so only Slurm's allocation is taken from it.
   Observation sample(Seconds now, const ProcessGroup& group, const Environment& environment);
 
-  /// For when the last process has gone.
+  /// Call this when the job's last process has gone.
   std::optional<Event> look_for_oom_kill(Seconds now) { return look_for_oom_kill(now, {}); }
 
   /// As of the last sample.
@@ -80,7 +82,7 @@ class GroupSampler {
   MemoryShares shares_;
   KillCount kills_;
   OomDetector oom_;
-  std::optional<Cgroup> whole_;
+  std::optional<Cgroup> own_cgroup_;  ///< The cgroup that holds the whole job and nothing else, if there is one.
   HostEvidence evidence_;
   std::optional<int> samples_since_nearly_full_;
 };

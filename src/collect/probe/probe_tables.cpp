@@ -19,8 +19,8 @@ namespace {
 static_assert(static_cast<unsigned>(Origin::recyclable_object) + 1 == wire::origin_count &&
               static_cast<int>(Origin::arena) == static_cast<int>(wire::Origin::arena));
 
-/// Bounds what garbage can make the watcher hold for one process.
-constexpr std::size_t most_remembered = 16384;
+/// Bounds each cache, so that corrupt tables cannot fill the watcher's memory.
+constexpr std::size_t most_cached = 16384;
 
 /// Keeps the compiler from reading the job's memory again in place of the copy that was checked.
 template <typename Item>
@@ -35,12 +35,12 @@ wire::Header header_of(const wire::Tables& tables) {
   return header;
 }
 
-/// `known[key]`, made by `make` the first time.
+/// Returns `known[key]`, and calls `make` for it the first time.
 template <typename Map, typename Make>
 const Map::mapped_type& cached(Map& known, typename Map::key_type key, const Make& make) {
   if (const auto found = known.find(key); found != known.end()) return found->second;
   auto value = make();
-  if (known.size() >= most_remembered) known.clear();
+  if (known.size() >= most_cached) known.clear();
   return known.emplace(key, std::move(value)).first->second;
 }
 
@@ -81,9 +81,9 @@ ProbeTables::Contents ProbeTables::read(SiteCatalog& catalog) {
                                   .python = python_stack(key.python, catalog)});
     });
     if (id) contents.live.emplace_back(*id, live);
-    lacked_room_ = lacked_room_ || !id;
+    is_catalog_full_ = is_catalog_full_ || !id;
   }
-  contents.is_complete = header.dropped == 0 && !lacked_room_;
+  contents.is_complete = header.dropped == 0 && !is_catalog_full_;
   return contents;
 }
 
@@ -143,7 +143,7 @@ StackId ProbeTables::intern(const std::vector<std::optional<FrameId>>& frames, S
   }
   // With a frame missing, the wrong line might be blamed.
   const auto id = stack.size() == frames.size() ? catalog.stacks.id_of(std::move(stack)) : std::nullopt;
-  lacked_room_ = lacked_room_ || !id;
+  is_catalog_full_ = is_catalog_full_ || !id;
   return id.value_or(0);
 }
 

@@ -20,26 +20,26 @@ namespace oomcast::collect {
 /// One process's tables, as the watcher reads them.
 ///
 /// The job can write anything there, at any moment. So each value is copied out once, and checked before it is used.
-/// They are mapped, which unlike a descriptor is something that a watcher can have for thousands of processes.
+/// The tables are mapped and their descriptor is closed, so that thousands of processes need no descriptors.
 class ProbeTables {
  public:
   struct Contents {
     std::vector<std::pair<SiteId, Bytes>> live;  ///< A site may come more than once.
-    bool is_complete = true;                     ///< No sample has been dropped, there or here.
+    bool is_complete = true;                     ///< Neither the probe nor the watcher has dropped a sample.
     bool misses_malloc = false;
     bool sees_every_malloc = true;
     bool has_unknown_python = false;
   };
 
-  /// Empty unless `file` is a sealed memfd with tables of this very version.
+  /// Empty unless `file` is a sealed memfd with tables of exactly this version.
   static std::optional<ProbeTables> open(const Descriptor& file);
 
   Contents read(SiteCatalog& catalog);
 
-  /// Has the process sample small Python objects for `time` from now.
+  /// Asks the process to sample small Python objects for `time` from now.
   void ask_for_objects(Seconds time) const;
 
-  /// Has the process's Python hook count the items of its containers, once.
+  /// Asks the process's Python hook to count the items of its containers, once.
   void ask_for_census() const;
 
  private:
@@ -57,9 +57,9 @@ class ProbeTables {
   StackId intern(const std::vector<std::optional<FrameId>>& frames, SiteCatalog& catalog);
 
   std::unique_ptr<wire::Tables, Unmap> tables_;
-  bool lacked_room_ = false;
+  bool is_catalog_full_ = false;
 
-  // What has been read already, by its place in the tables.
+  // Caches of what has been read, by position in the tables.
   std::unordered_map<std::size_t, std::optional<SiteId>> sites_;
   std::unordered_map<std::uint32_t, StackId> native_stacks_;
   std::unordered_map<std::uint32_t, StackId> python_stacks_;

@@ -7,27 +7,33 @@
 
 #include "collect/cpu_budget.hpp"
 #include "collect/proc/procfs.hpp"
+#include "data/evidence.hpp"
 
 namespace oomcast::collect {
 
 /// Divides a job's memory among its processes so that each page is counted once.
 ///
-/// Summed RSS counts a parent's pages again in every forked worker. Summed PSS is right, but only if all processes
-/// are read at one moment, and reading one takes a walk of its page tables. So the oldest process of each fork family
-/// is charged all its anonymous memory, and each of the others what is its alone. Those figures stay valid however
-/// far apart they were read and whoever exits meanwhile. Between walks, they follow the cheap counters.
+/// The sum of RSS counts a parent's pages again in every forked worker. The sum of PSS is right, but only if all
+/// processes are read at the same moment, and reading one needs a walk of its page tables. So in each family of forked
+/// processes, the oldest is charged all its anonymous memory, and each worker only its private pages. These figures
+/// stay valid however far apart they were read, and whichever process exits. Between walks, they are updated from the
+/// cheap counters.
 ///
-/// That leaves the pages which workers share but their parent has since replaced. They are found by comparing with
-/// summed PSS, whenever a whole round of walks passes without a fork or an exit.
+/// This misses the pages that workers still share but their parent has since replaced. They are found by comparing with
+/// the sum of PSS, whenever all processes have been walked with no fork or exit in between.
 class MemoryShares {
  public:
   struct Division {
-    std::vector<Bytes> anonymous;  ///< For each process, in the order given.
-    std::vector<Bytes> shared;
-    Bytes of_heirs;    ///< The part of `anonymous` that walks can change: that of forked workers.
-    Bytes all_shared;  ///< The shared memory that the processes map, each page once.
-    Bytes copied;      ///< The part of `of_heirs` that they shared when first seen.
-    Bytes uncovered;   ///< What this update's walks found that the counters had not shown: copy-on-write.
+    std::vector<ProcessUsage> processes;  ///< In the order given.
+    Bytes anonymous;                      ///< Of all processes.
+    Bytes of_workers;                     ///< The part of `anonymous` that is in forked workers. Walks can change it.
+    Bytes copied;                         ///< The part of `of_workers` that was still shared when they were first seen.
+    Bytes shared;                         ///< The shared memory that the processes map.
+    Bytes found_by_walks;                 ///< Copy-on-write growth that this update found. The counters do not show it.
+    int most_threads = 0;                 ///< In any one process.
+
+    /// The evidence for a job that has these processes, and `all_shared` bytes of shared memory, mapped or not.
+    [[nodiscard]] HostEvidence evidence(Seconds now, Bytes all_shared) const;
   };
 
   explicit MemoryShares(SystemFiles files) : files_(std::move(files)) {}
@@ -35,38 +41,45 @@ class MemoryShares {
   /// `processes` must be oldest first. Walks as many page tables as `budget` allows.
   Division update(Seconds now, const std::vector<Process>& processes, CpuBudget& budget);
 
-  /// Whether a living process has refused a walk.
+  /// Whether the kernel has refused the walk of a living process.
   [[nodiscard]] bool denied() const { return denied_; }
 
  private:
   struct Member {
     std::uint64_t family = 0;
-    bool is_heir = false;  ///< It shares pages with an older member, who is charged for them.
+    bool is_worker = false;  ///< It was forked, and shares pages with an older member, which is charged for them.
     Seconds first_seen{};
     ProcessCounters counters;
-    Bytes inherited;  ///< The part of `counters.anonymous` that is not its alone.
-    Bytes copied;     ///< By how much walks have found that part to shrink.
+    Bytes inherited;  ///< The part of `counters.anonymous` that it still shares.
+    Bytes copied;     ///< By how much `inherited` has shrunk, according to the walks.
     std::optional<Rollup> rollup;
   };
 
   struct Family {
-    ProcessKey eldest;
-    int heirs = 0;
-    Bytes left_behind;  ///< Shared among the heirs, but not with the eldest.
+    ProcessKey oldest;
+    int workers = 0;
+    Bytes shared_by_workers;  ///< Shared among the workers, but not with the oldest process.
   };
 
-  void follow(Seconds now, const std::vector<Process>& processes);
-  void begin_round();
+  void update_members(Seconds now, const std::vector<Process>& processes);
+  void begin_pass();
   void walk(Seconds now, ProcessKey key);
-  void finish_round();
-  [[nodiscard]] Division divide() const;
+  void finish_pass();
+  [[nodiscard]] Bytes part_shared_by_workers(const Member& member) const;
+  [[nodiscard]] Bytes anonymous_of(const Member& member) const;
+  [[nodiscard]] Division divide(const std::vector<Process>& processes) const;
 
   SystemFiles files_;
   std::map<ProcessKey, Member> members_;
   std::map<std::uint64_t, Family> families_;
-  std::deque<ProcessKey> round_;
-  bool round_is_coherent_ = false;
+  std::deque<ProcessKey> walk_queue_;
+  bool pass_is_consistent_ = false;
   bool denied_ = false;
 };
+
+inline Reading host_reading(SeriesType type, Seconds now, Bytes used, std::optional<Bytes> limit, Labels labels = {}) {
+  return {.series = {{type}, std::move(labels)},
+          .sample = {.time = now, .used = used, .limit = limit, .source = Source::procfs}};
+}
 
 }  // namespace oomcast::collect

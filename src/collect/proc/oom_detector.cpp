@@ -10,10 +10,10 @@
 namespace oomcast::collect {
 namespace {
 
-/// The count goes up when the victim is chosen, and freeing hundreds of GiB takes it a while.
-constexpr Seconds time_to_die = 15s;
+/// The count goes up when the victim is chosen. A victim with hundreds of GiB needs many seconds to free them and exit.
+constexpr Seconds longest_death_after_kill = 15s;
 
-/// The killer goes for large processes. A small one that ends at the same moment is a coincidence.
+/// The OOM killer picks large processes. If a smaller one ends at the same moment, that is a coincidence.
 constexpr double least_share_of_job = 0.02;
 
 }  // namespace
@@ -33,7 +33,7 @@ std::optional<Event> OomDetector::observe(Seconds now, std::optional<double> kil
   if (!killed_lately(now)) return std::nullopt;
 
   for (const ProcessUsage& candidate : candidates_) {
-    // Where a whole group is killed, the small ones are gone while the largest is still giving its memory back.
+    // When a whole group is killed, the small processes are gone while the largest is still freeing its memory.
     const auto process = std::ranges::find(processes, candidate.pid, &ProcessUsage::pid);
     if (process != processes.end() && process->used > Bytes()) continue;
     Event event{now, EventKind::oom_kill,
@@ -45,6 +45,8 @@ std::optional<Event> OomDetector::observe(Seconds now, std::optional<double> kil
   return std::nullopt;
 }
 
-bool OomDetector::killed_lately(Seconds now) const { return counted_at_ && now - *counted_at_ <= time_to_die; }
+bool OomDetector::killed_lately(Seconds now) const {
+  return counted_at_ && now - *counted_at_ <= longest_death_after_kill;
+}
 
 }  // namespace oomcast::collect

@@ -15,9 +15,43 @@ constexpr unsigned forked_without_exec = 0x40;  // PF_FORKNOEXEC in the kernel's
 constexpr unsigned kernel_thread = 0x200000;    // PF_KTHREAD
 constexpr std::string_view nul{"\0", 1};
 
+/// glibc reserves this much for each heap of a thread's arena, aligned to this size, and makes it writable from the
+/// start of the range.
+constexpr std::uint64_t arena_heap_size = 64 << 20;
+
+std::uint64_t from_hex(std::string_view text) {
+  std::uint64_t value = 0;
+  std::from_chars(text.begin(), text.end(), value, 16);
+  return value;
+}
+
+MapEntry parse_map_entry(std::string_view line) {
+  // START-END PERMISSIONS OFFSET DEVICE INODE NAME
+  MapEntry entry{.first = from_hex(next_word(line, "-")), .end = from_hex(next_word(line, "- "))};
+  next_word(line, " ");
+  entry.offset = from_hex(next_word(line, " "));
+  next_word(line, " ");
+  entry.inode = to_number<std::uint64_t>(next_word(line, " ")).value_or(0);
+  entry.name = trim(line);
+  return entry;
+}
+
 Bytes size_or_zero(std::string_view text, std::string_view key) { return size_field(text, key).value_or(Bytes()); }
 
 }  // namespace
+
+std::optional<std::string_view> variable_in(const Environment& environment, std::string_view name) {
+  const auto found = environment.find(name);
+  return found != environment.end() ? std::optional<std::string_view>(found->second) : std::nullopt;
+}
+
+std::optional<Bytes> read_meminfo(const SystemFiles& files, std::string_view key) {
+  return size_field(files.read("/proc/meminfo").value_or(""), key);
+}
+
+std::optional<double> read_machine_oom_kills(const SystemFiles& files) {
+  return field(files.read("/proc/vmstat").value_or(""), "oom_kill");
+}
 
 std::optional<ProcessStat> read_stat(const SystemFiles& files, int pid) {
   const std::string text = files.read(proc_path(pid, "stat")).value_or("");
@@ -55,7 +89,7 @@ bool is_alive(const SystemFiles& files, ProcessKey key) {
 std::optional<ProcessCounters> read_counters(const SystemFiles& files, int pid) {
   const auto text = files.read(proc_path(pid, "status"));
   if (!text) return std::nullopt;
-  // Before Linux 4.5 the kinds of resident memory are not told apart.
+  // Before Linux 4.5, `status` has only the total of resident memory.
   const auto anonymous = size_field(*text, "RssAnon");
   return ProcessCounters{
       .anonymous = (anonymous ? *anonymous : size_or_zero(*text, "VmRSS")) + size_or_zero(*text, "VmSwap"),
@@ -113,6 +147,11 @@ std::vector<int> read_nested_pids(const SystemFiles& files, int pid) {
   return pids;
 }
 
+bool catches(const SystemFiles& files, int pid, int signal) {
+  const std::string text = files.read(proc_path(pid, "status")).value_or("");
+  return (from_hex(trim(rest_of_line(text, "SigCgt"))) >> static_cast<unsigned>(signal - 1) & 1U) != 0;
+}
+
 bool in_pid_namespace(const SystemFiles& files) {
   // The kernel gives its first PID namespace this fixed number.
   return files.read_link("/proc/self/ns/pid") != "pid:[4026531836]";
@@ -129,40 +168,26 @@ std::optional<Bytes> read_memory_writes(const SystemFiles& files, int pid) {
   return *written - size_or_zero(text, "write_bytes");
 }
 
-namespace {
-
-/// glibc reserves this much for each piece of a thread's arena, aligned to its size, and opens it up from the start.
-constexpr std::uint64_t arena_piece = 64 << 20;
-
-std::uint64_t from_hex(std::string_view text) {
-  std::uint64_t value = 0;
-  std::from_chars(text.begin(), text.end(), value, 16);
-  return value;
-}
-
-}  // namespace
-
-MapEntry parse_map_entry(std::string_view line) {
-  // START-END PERMISSIONS OFFSET DEVICE INODE NAME
-  MapEntry entry{.first = from_hex(next_word(line, "-")), .end = from_hex(next_word(line, "- "))};
-  next_word(line, " ");
-  entry.offset = from_hex(next_word(line, " "));
-  next_word(line, " ");
-  entry.inode = to_number<std::uint64_t>(next_word(line, " ")).value_or(0);
-  entry.name = trim(line);
-  return entry;
-}
-
-MappedSizes mapped_sizes(std::string_view maps) {
-  MappedSizes sizes;
-  for (std::string_view line; !(line = next_word(maps, "\n")).empty();) {
-    if (line.find(" rw-p ") == std::string_view::npos) continue;
-    const MapEntry entry = parse_map_entry(line);
-    if (entry.inode != 0) continue;
-    const bool is_heap = entry.name == "[heap]" || entry.first % arena_piece == 0;
-    (is_heap ? sizes.heap : sizes.anonymous) += bytes(entry.end - entry.first);
+bool for_each_mapping(const SystemFiles& files, int pid, std::string_view filter,
+                      const std::function<void(const MapEntry&)>& visit) {
+  const std::string text = files.read(proc_path(pid, "maps")).value_or("");
+  for (std::size_t at = text.find(filter); at < text.size();) {
+    const std::size_t start = text.rfind('\n', at) + 1;
+    const std::size_t end = std::min(text.find('\n', at), text.size());
+    visit(parse_map_entry(std::string_view(text).substr(start, end - start)));
+    at = text.find(filter, end + 1);
   }
-  return sizes;
+  return !text.empty();
+}
+
+std::optional<MappedSizes> read_mapped_sizes(const SystemFiles& files, int pid) {
+  MappedSizes sizes;
+  const bool is_readable = for_each_mapping(files, pid, " rw-p ", [&](const MapEntry& entry) {
+    if (entry.inode != 0) return;
+    const bool is_heap = entry.name == "[heap]" || entry.first % arena_heap_size == 0;
+    (is_heap ? sizes.heap : sizes.anonymous) += bytes(entry.end - entry.first);
+  });
+  return is_readable ? std::optional(sizes) : std::nullopt;
 }
 
 }  // namespace oomcast::collect

@@ -1,7 +1,8 @@
-// One process as /proc describes it.
+// Readers of the files in /proc.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,7 +14,7 @@
 
 namespace oomcast::collect {
 
-/// A pid is reused; with the start time it is not.
+/// Identifies a process. A pid can be reused, but not together with the same start time.
 struct ProcessKey {
   std::uint64_t start_ticks = 0;  ///< First, so that keys sort by age.
   int pid = 0;
@@ -30,8 +31,8 @@ struct ProcessStat {
   int session = 0;
   int threads = 0;
   bool forked = false;             ///< It has not called exec, so it may share pages with its parent.
-  std::uint64_t stack_start = 0;   ///< Chosen at random by exec and kept by fork: the mark of a fork family.
-  std::uint64_t minor_faults = 0;  ///< With those of the children that it has waited for.
+  std::uint64_t stack_start = 0;   ///< Random after exec and unchanged by fork, so it identifies a family of forks.
+  std::uint64_t minor_faults = 0;  ///< Includes the faults of the children that it has waited for.
   std::uint64_t resident_pages = 0;
   bool is_kernel = false;
 
@@ -41,11 +42,11 @@ struct ProcessStat {
 
 /// The counters that the kernel keeps anyway, and that cost microseconds to read.
 struct ProcessCounters {
-  Bytes anonymous;  ///< Resident or swapped, whether shared with a relative or not.
+  Bytes anonymous;  ///< Resident or swapped. Includes pages that it shares after a fork.
   Bytes shared;     ///< Mapped pages of tmpfs and other shared memory.
   Bytes address_space;
   unsigned user = 0;
-  Bytes swapped;  ///< That part of `anonymous`.
+  Bytes swapped;  ///< The part of `anonymous` that is in swap.
 };
 
 /// From `statm`, which costs a third of `stat` or `status`.
@@ -60,7 +61,8 @@ struct Process {
   ProcessCounters counters;
 };
 
-/// What only a walk of the page tables tells. It takes about 10 ms per GiB, and holds up the process's mmap calls.
+/// From `smaps_rollup`, which walks the page tables. That takes about 10 ms per GiB, and blocks the process's mmap
+/// calls.
 struct Rollup {
   Bytes anonymous;
   Bytes exclusive;                    ///< The part of `anonymous` that no other process maps.
@@ -69,6 +71,14 @@ struct Rollup {
 };
 
 using Environment = std::map<std::string, std::string, std::less<>>;
+
+std::optional<std::string_view> variable_in(const Environment& environment, std::string_view name);
+
+/// One size from /proc/meminfo, such as `MemAvailable`.
+std::optional<Bytes> read_meminfo(const SystemFiles& files, std::string_view key);
+
+/// The number of OOM kills on the whole machine since it was started.
+std::optional<double> read_machine_oom_kills(const SystemFiles& files);
 
 std::optional<ProcessStat> read_stat(const SystemFiles& files, int pid);
 bool is_alive(const SystemFiles& files, ProcessKey key);
@@ -81,35 +91,39 @@ Environment read_environment(const SystemFiles& files, int pid);
 /// A process's pid in our PID namespace and in each that is nested in it, down to its own. Empty before Linux 4.1.
 std::vector<int> read_nested_pids(const SystemFiles& files, int pid);
 
-/// Whether our pids are not the host's, as in most containers.
+/// Whether the process has a handler for `signal`.
+bool catches(const SystemFiles& files, int pid, int signal);
+
+/// Whether oomcast runs in another PID namespace than the host's, as in most containers.
 bool in_pid_namespace(const SystemFiles& files);
 
 /// The soft `RLIMIT_AS`, if there is one.
 std::optional<Bytes> read_address_space_limit(const SystemFiles& files, int pid);
 
-/// The bytes passed to `write` that were not bound for a disk: pipes, terminals and tmpfs.
+/// The bytes that the process has written to anything but a disk: pipes, terminals and tmpfs.
 std::optional<Bytes> read_memory_writes(const SystemFiles& files, int pid);
 
-// A process's address space, as /proc/PID/maps lists it.
-
-/// The views are into the text that it was read from.
+/// One line of /proc/PID/maps.
 struct MapEntry {
   std::uint64_t first = 0;
   std::uint64_t end = 0;
   std::uint64_t offset = 0;
   std::uint64_t inode = 0;
-  std::string_view name;
+  std::string_view name;  ///< Valid only during the call that receives it.
 };
 
-MapEntry parse_map_entry(std::string_view line);
+/// Calls `visit` for each mapping whose line contains `filter`. A process may have tens of thousands of mappings, so
+/// the other lines are not parsed. Returns false if the list cannot be read.
+bool for_each_mapping(const SystemFiles& files, int pid, std::string_view filter,
+                      const std::function<void(const MapEntry&)>& visit);
 
-/// How much private memory can be written to. These are sizes, not what is resident: that would take a walk of the
-/// page tables.
+/// The sizes of the private, writable, anonymous mappings. How much of them is resident is not known, since that would
+/// need a walk of the page tables.
 struct MappedSizes {
-  Bytes heap;  ///< glibc's: the main arena, and those of other threads.
+  Bytes heap;  ///< glibc's heap: the main arena, and the arenas of other threads.
   Bytes anonymous;
 };
 
-MappedSizes mapped_sizes(std::string_view maps);
+std::optional<MappedSizes> read_mapped_sizes(const SystemFiles& files, int pid);
 
 }  // namespace oomcast::collect

@@ -5,19 +5,19 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <memory>
 
 #include "base/descriptor.hpp"
 #include "base/text.hpp"
-#include "collect/proc/guarded_reader.hpp"
 
 namespace oomcast::collect {
 namespace {
 
 /// A job may have megabytes of arguments.
-constexpr std::size_t longest_guarded = 256U << 10U;
+constexpr std::size_t longest_guarded_read = 256U << 10U;
 
 std::optional<std::string> read_up_to(std::size_t most, const std::string& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -34,10 +34,32 @@ std::optional<std::string> read_up_to(std::size_t most, const std::string& path)
 
 }  // namespace
 
+std::optional<std::string> GuardedReader::operator()(const Target& target, Read read) {
+  std::erase_if(stuck_, [](const auto& entry) { return entry.second.expired(); });
+  const auto of_owner =
+      std::ranges::count_if(stuck_, [&](const auto& entry) { return entry.first.owner == target.owner; });
+  Seconds& waited = waited_[target.owner];
+  if (waited >= timeout_ || stuck_.contains(target) || of_owner >= most_stuck_for_owner || stuck_.size() >= most_stuck)
+    return std::nullopt;
+
+  Worker& worker = worker_ ? *worker_ : worker_.emplace(Worker::AtExit::abandon);
+  const auto result = std::make_shared<std::optional<std::string>>();
+  worker.post([read = std::move(read), result](const std::stop_token&) { *result = read(); });
+  const auto began = std::chrono::steady_clock::now();
+  const bool is_done = worker.wait(timeout_);
+  waited += std::chrono::steady_clock::now() - began;
+  if (is_done) return std::move(*result);
+
+  ++timeouts_;
+  stuck_[target] = result;
+  worker_.reset();
+  return std::nullopt;
+}
+
 std::optional<std::string> SystemFiles::read(std::string_view absolute) const {
-  if (!texts_) return read_up_to(SIZE_MAX, path(absolute));
-  auto known = texts_->find(absolute);
-  if (known == texts_->end()) known = texts_->emplace(absolute, read_up_to(SIZE_MAX, path(absolute))).first;
+  if (!cache_) return read_up_to(SIZE_MAX, path(absolute));
+  auto known = cache_->find(absolute);
+  if (known == cache_->end()) known = cache_->emplace(absolute, read_up_to(SIZE_MAX, path(absolute))).first;
   return known->second;
 }
 
@@ -46,7 +68,7 @@ std::optional<std::string> SystemFiles::read_from_memory_of(int pid, std::string
   struct stat folder{};
   if (::stat(path(proc_path(pid, "")).c_str(), &folder) != 0) return std::nullopt;
   return (*guard_)({std::to_string(folder.st_uid), pid},
-                   [file = path(proc_path(pid, name))] { return read_up_to(longest_guarded, file); });
+                   [file = path(proc_path(pid, name))] { return read_up_to(longest_guarded_read, file); });
 }
 
 SystemFiles SystemFiles::guarded_by(std::shared_ptr<GuardedReader> guard) const {
@@ -57,12 +79,12 @@ SystemFiles SystemFiles::guarded_by(std::shared_ptr<GuardedReader> guard) const 
 
 SystemFiles SystemFiles::remembering() const {
   SystemFiles copy = *this;
-  copy.texts_ = std::make_shared<Texts>();
+  copy.cache_ = std::make_shared<Cache>();
   return copy;
 }
 
 void SystemFiles::forget() const {
-  if (texts_) texts_->clear();
+  if (cache_) cache_->clear();
 }
 
 std::optional<std::string> SystemFiles::read_link(std::string_view absolute) const {

@@ -7,14 +7,12 @@
 namespace oomcast::collect {
 namespace {
 
-std::string_view value_of(const Environment& environment, std::string_view name) {
-  const auto found = environment.find(name);
-  return found == environment.end() ? std::string_view() : found->second;
-}
+/// A task gets its environment only when it calls exec, so the cache is cleared after this many calls.
+constexpr unsigned calls_per_check = 30;
 
-/// Zero means "all there is" to Slurm, and so is no figure.
+/// To Slurm, zero means "all of the node's memory", so it gives no figure.
 std::optional<double> positive(const Environment& environment, std::string_view name) {
-  const auto number = to_number<double>(value_of(environment, name));
+  const auto number = to_number<double>(variable_in(environment, name).value_or(""));
   return number && *number > 0 ? number : std::nullopt;
 }
 
@@ -32,25 +30,13 @@ std::optional<Bytes> slurm_node_memory(const Environment& environment) {
 }
 
 std::optional<std::chrono::sys_seconds> slurm_end_time(const Environment& environment) {
-  const auto seconds = to_number<std::uint32_t>(value_of(environment, "SLURM_JOB_END_TIME"));
+  const auto seconds = to_number<std::uint32_t>(variable_in(environment, "SLURM_JOB_END_TIME").value_or(""));
   if (!seconds) return std::nullopt;
   return std::chrono::sys_seconds(std::chrono::seconds(*seconds));
 }
 
-namespace {
-
-/// A task has its environment only from its exec on, so what is known is checked again after this many calls.
-constexpr unsigned calls_per_check = 30;
-
-std::string job_id_in(const Environment& environment) {
-  const auto found = environment.find("SLURM_JOB_ID");
-  return found == environment.end() ? "" : found->second;
-}
-
-}  // namespace
-
 SlurmSiblings::SlurmSiblings(SystemFiles files, const Environment& environment)
-    : files_(std::move(files)), job_id_(job_id_in(environment)) {}
+    : files_(std::move(files)), job_id_(variable_in(environment, "SLURM_JOB_ID").value_or("")) {}
 
 Bytes SlurmSiblings::usage(const std::vector<int>& outsiders) {
   if (job_id_.empty()) return {};
@@ -59,8 +45,9 @@ Bytes SlurmSiblings::usage(const std::vector<int>& outsiders) {
   Bytes total;
   for (const int pid : outsiders) {
     const auto known = is_sibling_.find(pid);
-    const bool is_sibling =
-        known != is_sibling_.end() ? known->second : job_id_in(read_environment(files_, pid)) == job_id_;
+    const bool is_sibling = known != is_sibling_.end()
+                                ? known->second
+                                : variable_in(read_environment(files_, pid), "SLURM_JOB_ID") == job_id_;
     still_here[pid] = is_sibling;
     const auto stat = is_sibling ? read_stat(files_, pid) : std::nullopt;
     if (stat && !stat->forked) total += read_counters(files_, pid).value_or(ProcessCounters()).anonymous;

@@ -1,4 +1,4 @@
-// What Slurm tells a job through its environment.
+// The limits that Slurm puts in a job's environment.
 #pragma once
 
 #include <chrono>
@@ -14,16 +14,16 @@ namespace oomcast::collect {
 /// All the memory that the job was given on this node.
 std::optional<Bytes> slurm_node_memory(const Environment& environment);
 
-/// When the job's time is up. Slurm says so from version 23.02.
+/// When the job reaches its time limit. Slurm sets this from version 23.02.
 std::optional<std::chrono::sys_seconds> slurm_end_time(const Environment& environment);
 
-/// The other tasks of the same Slurm job on this node. They draw on the same allocation, and where no cgroup adds
-/// them up, only their environment shows who they are.
+/// The other tasks of the same Slurm job on this node, which share its allocation. If no cgroup contains them all, they
+/// can be recognised only by their environment.
 class SlurmSiblings {
  public:
   SlurmSiblings(SystemFiles files, const Environment& environment);
 
-  /// What those among `outsiders` hold. Forked workers are left out, so this errs on the low side.
+  /// The memory of the tasks among `outsiders`. Forked workers are left out, so the result may be too low.
   Bytes usage(const std::vector<int>& outsiders);
 
  private:

@@ -29,7 +29,7 @@ void name_functions(Dwfl_Module* module, ByOffset& frames) {
     GElf_Addr start = 0;
     const char* const name = dwfl_module_getsym_info(module, i, &symbol, &start, nullptr, nullptr, nullptr);
     if (name == nullptr || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || start > UINT32_MAX) continue;
-    // A return address lies after its call, so it may be the function's very end.
+    // A return address points after its call, so it may equal the end of the function.
     auto frame = frames.upper_bound(static_cast<std::uint32_t>(start));
     for (; frame != frames.end() && frame->first - start <= symbol.st_size; ++frame) {
       if (frame->second.function.empty()) frame->second.function = short_name(name);
@@ -48,7 +48,7 @@ void name_lines(Dwfl_Module* module, ByOffset& frames) {
 
 /// Calls `use` with the module and the size of its file, if it can be read.
 void with_module(const std::string& path, const auto& use) {
-  // The path is the job's word. Opening a device or a pipe could hang, or have effects.
+  // The path comes from the job. Opening a device or a pipe could hang, or have side effects.
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
   static constexpr Dwfl_Callbacks local_files{.find_debuginfo = dwfl_build_id_find_debuginfo};
@@ -57,7 +57,7 @@ void with_module(const std::string& path, const auto& use) {
   if (module != nullptr && dwfl_report_end(session.get(), nullptr, nullptr) == 0) use(module, status.st_size);
 }
 
-void name_in(const std::string& path, ByOffset& frames) {
+void resolve_in(const std::string& path, ByOffset& frames) {
   with_module(path, [&](Dwfl_Module* module, off_t size) {
     name_functions(module, frames);
     if (size <= largest_for_lines) name_lines(module, frames);
@@ -73,7 +73,7 @@ std::string without_types(std::string_view name) {
     if (name.starts_with(anonymous)) {
       name.remove_prefix(anonymous.size() - 1);
     } else if (depth == 0 && kept.ends_with("operator")) {
-      // Its name is made of brackets and spaces, and ends the function's.
+      // An operator's name may contain brackets and spaces, and is the last part of the function's name.
       return kept.append(name.substr(0, name.find('(', 1)));
     } else if (c == '<' || c == '(' || c == '[') {
       ++depth;
@@ -88,6 +88,21 @@ std::string without_types(std::string_view name) {
     }
   }
   return kept;
+}
+
+constexpr int lines_around = 5;
+constexpr std::size_t largest_source = 4U << 20U;
+constexpr std::size_t longest_source_line = 240;
+
+std::string_view first_lines(std::string_view text, std::int64_t count) {
+  std::size_t end = 0;
+  for (; count > 0 && end < text.size(); --count) end = std::min(text.find('\n', end), text.size()) + 1;
+  return text.substr(0, end);
+}
+
+std::string shown_line(std::string_view line) {
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  return shortened(printable(replaced(line, "\t", "    ")), longest_source_line);
 }
 
 }  // namespace
@@ -116,32 +131,13 @@ void Symbols::name(std::span<Frame* const> frames) {
       wanted[frame->module].emplace(frame->offset, *frame);
   }
   for (auto& [module, by_offset] : wanted) {
-    name_in(module, by_offset);
+    resolve_in(module, by_offset);
     known_[module].merge(by_offset);
   }
   for (Frame* frame : frames) {
     if (frame->is_native()) *frame = known_[frame->module].at(frame->offset);
   }
 }
-
-namespace {
-
-constexpr int lines_around = 5;
-constexpr std::size_t largest_source = 4U << 20U;
-constexpr std::size_t longest_source_line = 240;
-
-std::string_view first_lines(std::string_view text, std::int64_t count) {
-  std::size_t end = 0;
-  for (; count > 0 && end < text.size(); --count) end = std::min(text.find('\n', end), text.size()) + 1;
-  return text.substr(0, end);
-}
-
-std::string shown_line(std::string_view line) {
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  return shortened(printable(replaced(line, "\t", "    ")), longest_source_line);
-}
-
-}  // namespace
 
 std::optional<SourceLines> read_source_lines(const Frame& place, std::chrono::system_clock::time_point job_start,
                                              const Masker& masker) {
@@ -154,7 +150,8 @@ std::optional<SourceLines> read_source_lines(const Frame& place, std::chrono::sy
                      .line = place.line,
                      .first_line = std::max(1, place.line - lines_around),
                      .is_newer_than_job = std::chrono::system_clock::from_time_t(status.st_mtime) > job_start};
-  // From the file's start, since only that tells whether a line is in a string, and before lines are cut.
+  // Masking starts at the top of the file, since only that shows whether a line is inside a string. It comes before
+  // lines are cut, since half a secret is not recognised.
   const std::string content = masker.code(first_lines(*text, std::int64_t{place.line} + lines_around));
   std::string_view rest = content;
   if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);

@@ -18,21 +18,21 @@ namespace oomcast::collect {
 class Symbols {
  public:
   /// Fills in the function of each native frame that has a symbol, and the file and line where there is debug
-  /// information. A library's symbols are gone through once for all of its frames, since PyTorch has half a million.
+  /// information. A library's symbols are scanned once for all of its frames, since PyTorch has half a million.
   void name(std::span<Frame* const> frames);
 
  private:
   std::map<std::string, std::map<std::uint32_t, Frame>> known_;
 };
 
-/// In hexadecimal. Empty if the library has none, or cannot be read.
+/// The library's build id in hexadecimal. Empty if it has none, or cannot be read.
 std::string build_id_of(const std::string& library);
 
-/// A symbol as a person would say it: demangled, and without return type, template arguments or parameters.
+/// The demangled symbol, without its return type, template arguments and parameters.
 std::string short_name(const std::string& symbol);
 
-/// The lines around `place`, printable and with secrets masked. Empty unless its file is a text file of a usual size
-/// that has that line.
+/// The source lines around `place`, made printable and with secrets masked. Empty if the file is not text, is very
+/// large, or does not have that line.
 std::optional<SourceLines> read_source_lines(const Frame& place, std::chrono::system_clock::time_point job_start,
                                              const Masker& masker);
 

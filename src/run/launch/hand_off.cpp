@@ -14,8 +14,8 @@ namespace {
 struct Launcher {
   std::string_view name;
   AdviceId advice;
-  std::string_view pattern;  ///< The right form, for when the work cannot be picked out of the command.
-  bool can_mend = false;     ///< Not for a container engine, where `python` may be the image.
+  std::string_view pattern;  ///< The general form, for when the training command cannot be found.
+  bool can_rewrite = false;  ///< False for a container engine, where `python` may be the name of the image.
 };
 
 constexpr std::array launchers{
@@ -29,7 +29,7 @@ constexpr std::array launchers{
     Launcher{"bsub", AdviceId::wrap_inside_script, "oomcast run -- python train.py"},
 };
 
-/// Programs that run the rest of their command line, and the settings, options and numbers that they take before it.
+/// Whether `word` is a program that runs the rest of its command line, or a variable, option or number given to one.
 bool is_prefix(const std::string& word) {
   const std::string_view name = base_name(word);
   return name == "sudo" || name == "env" || name == "nohup" || name == "time" || name == "timeout" || name == "nice" ||
@@ -43,10 +43,11 @@ bool is_trainer(std::string_view argument) {
   return is_python || name == "torchrun" || name == "accelerate" || name == "deepspeed";
 }
 
-/// Each launcher has options of its own, so the work is found by what it usually looks like. A wrong command would be
-/// worse than a pattern, and so what may be an option's value is not taken.
-std::optional<std::string> mended(std::span<const std::string> command,
-                                  std::span<const std::string>::iterator launcher) {
+/// Inserts `oomcast run --` before the training command. Each launcher has its own options, so that command is
+/// recognised by its name. A wrong suggestion is worse than the general form, so a word that may be the value of an
+/// option is not accepted.
+std::optional<std::string> rewritten_command(std::span<const std::string> command,
+                                             std::span<const std::string>::iterator launcher) {
   const auto work = std::find_if(launcher + 1, command.end(), is_trainer);
   if (work == command.end() || work->starts_with('-')) return std::nullopt;
   const std::string& before = *(work - 1);
@@ -67,7 +68,7 @@ std::optional<Advice> hand_off_advice(std::span<const std::string> command) {
   const auto* const launcher = std::ranges::find(launchers, base_name(*program), &Launcher::name);
   if (launcher == launchers.end()) return std::nullopt;
 
-  const auto form = launcher->can_mend ? mended(command, program) : std::nullopt;
+  const auto form = launcher->can_rewrite ? rewritten_command(command, program) : std::nullopt;
   return Advice{launcher->advice, {std::string(launcher->name), form.value_or(std::string(launcher->pattern))}};
 }
 

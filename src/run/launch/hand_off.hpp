@@ -8,7 +8,8 @@
 
 namespace oomcast::run {
 
-/// If `command` only hands its work to a scheduler, a container engine or another machine: how to watch that work.
+/// If `command` only passes its work to a scheduler, a container engine or another machine, oomcast cannot see that
+/// work. This returns the advice on how to watch it.
 std::optional<Advice> hand_off_advice(std::span<const std::string> command);
 
 }  // namespace oomcast::run

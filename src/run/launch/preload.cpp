@@ -22,14 +22,14 @@ bool can_be_listed(const fs::path& path) {
   return path.native().find_first_of(" :$") == std::string::npos && path.native().size() < probe::longest_folder;
 }
 
-/// As `wire::probe_variable` defines it.
+/// The CONFINEMENT field of `wire::probe_variable`.
 int confinement() {
   const std::string status = collect::SystemFiles().read("/proc/self/status").value_or("");
   return static_cast<int>(collect::field(status, "Seccomp").value_or(0) +
                           collect::field(status, "Seccomp_filters").value_or(0));
 }
 
-/// A name for `target` that a list of paths can hold: its own, or else a link under `home`. Empty if there is none.
+/// A path to `target` that LD_PRELOAD can hold: its own, or else a link under `home`. Empty if neither works.
 fs::path listable(const fs::path& target, const fs::path& home) {
   if (can_be_listed(target)) return target;
   std::error_code error;
@@ -40,7 +40,7 @@ fs::path listable(const fs::path& target, const fs::path& home) {
   return fs::equivalent(link, target, error) ? link : fs::path();
 }
 
-/// Whether `name` is installed and can be listed. If not, a notice says what is `lost`.
+/// Whether `name` is installed and can be preloaded. If not, this adds a notice that begins with `lost`.
 bool is_usable(const fs::path& name, std::string_view lost, Preload& preload) {
   const fs::path path = installed_file(name);
   const bool exists = ::access(path.c_str(), R_OK) == 0;
@@ -52,7 +52,7 @@ bool is_usable(const fs::path& name, std::string_view lost, Preload& preload) {
   return false;
 }
 
-/// With no probe to hide it, the hook can come in only through the job's own PYTHONPATH.
+/// Without the probe, the hook can be loaded only through the job's own PYTHONPATH.
 void put_hook_in_path(const std::string& setting, Preload& preload) {
   const auto others = environment_variable("PYTHONPATH");
   preload.variables["PYTHONPATH"] =

@@ -9,14 +9,14 @@
 
 namespace oomcast::run {
 
-/// How the probe and the Python hook get into a job. A socket has no name if its part stays out.
+/// How the probe and the Python hook get into a job. If one of them is not used, its socket's name is empty.
 struct Preload {
   std::string probe_socket;
   std::string hook_socket;
   std::string folder;                            ///< Where both are installed.
   std::optional<std::string> probe_setting;      ///< The value of `wire::probe_variable`.
-  std::map<std::string, std::string> variables;  ///< Those that the job sees.
-  std::vector<std::string> notices;              ///< Why a part stays out that was asked for.
+  std::map<std::string, std::string> variables;  ///< The variables that the job can see.
+  std::vector<std::string> notices;              ///< Why the probe or the hook cannot be used.
 };
 
 Preload plan_preload(const Settings& settings);

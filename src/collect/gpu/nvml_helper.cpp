@@ -1,9 +1,12 @@
-#include "collect/gpu/nvml_library.hpp"
-
+// The helper process, which is the only one that loads NVML.
 #include <dlfcn.h>
+#include <sys/prctl.h>
 
 #include <bit>
+#include <csignal>
 #include <cstring>
+
+#include "collect/gpu/gpu_driver.hpp"
 
 namespace oomcast::collect {
 namespace {
@@ -11,7 +14,7 @@ namespace {
 constexpr unsigned largest_pid = 4'194'304;
 constexpr unsigned first_list_size = 64;
 constexpr int list_attempts = 4;
-constexpr std::size_t most_faults_per_round = 64;
+constexpr std::size_t most_faults_per_poll = 64;
 
 std::vector<nvml::ProcessHead> decode_list(std::span<const std::byte> buffer, unsigned count, std::size_t stride) {
   std::vector<nvml::ProcessHead> entries(count);
@@ -34,7 +37,42 @@ void merge(const nvml::ProcessHead& entry, GpuState& state) {
     process.used = std::max(process.used.value_or(Bytes()), bytes(entry.used));
 }
 
-}  // namespace
+/// NVIDIA's management library, loaded at run time. Any call may block for ever if the driver hangs.
+class NvmlLibrary {
+ public:
+  /// Loads and initialises the library, and finds the GPUs.
+  nvml::Status open();
+
+  /// Each GPU, or each of its MIG instances.
+  [[nodiscard]] std::vector<GpuState> read_states() const;
+
+  /// The Xid and uncorrected ECC errors since the last call.
+  [[nodiscard]] std::vector<GpuFault> read_faults() const;
+
+ private:
+  struct Card {
+    unsigned index = 0;
+    nvml::Device handle = nullptr;
+    ShortText uuid;
+    ShortText model;
+    std::optional<ComputeCapability> capability;
+  };
+
+  template <typename... Arguments>
+  nvml::Status call(const std::string& symbol, Arguments... arguments) const;
+  [[nodiscard]] bool exports(const std::string& symbol) const;
+
+  [[nodiscard]] ShortText read_text(const std::string& symbol, nvml::Device device) const;
+  void read_memory(nvml::Device device, GpuState& state) const;
+  void read_usage(nvml::Device device, GpuState& state) const;
+  bool read_processes(const std::string& list, nvml::Device device, GpuState& state) const;
+  void subscribe(nvml::Device device) const;
+
+  void* library_ = nullptr;
+  nvml::EventSet events_ = nullptr;
+  ShortText driver_version_;
+  std::vector<Card> cards_;
+};
 
 template <typename... Arguments>
 nvml::Status NvmlLibrary::call(const std::string& symbol, Arguments... arguments) const {
@@ -55,7 +93,7 @@ nvml::Status NvmlLibrary::open() {
     driver_version_ = {};
 
   for (unsigned index = 0; index < count; ++index) {
-    // A counted GPU refuses a handle if it belongs to another job.
+    // A GPU that belongs to another job is counted, but gives no handle.
     nvml::Device handle = nullptr;
     if (call("nvmlDeviceGetHandleByIndex_v2", index, &handle) != nvml::success) continue;
     cards_.push_back({index, handle, read_text("nvmlDeviceGetUUID", handle), read_text("nvmlDeviceGetName", handle)});
@@ -96,7 +134,7 @@ std::vector<GpuState> NvmlLibrary::read_states() const {
       read_usage(card.handle, states.emplace_back(state));
       continue;
     }
-    // Instances are looked up each time, since reconfiguring a card voids their handles.
+    // Instances are looked up each time, since reconfiguring a card invalidates their handles.
     for (unsigned slot = 0; slot < slots; ++slot) {
       nvml::Device instance = nullptr;
       if (call("nvmlDeviceGetMigDeviceHandleByIndex", card.handle, slot, &instance) != nvml::success) continue;
@@ -170,7 +208,7 @@ bool NvmlLibrary::read_processes(const std::string& list, nvml::Device device, G
     }
     if (status != nvml::success || count > capacity) return false;
     auto entries = decode_list(buffer, count, stride);
-    // Nobody knows whether `_v2` escaped the longer entries. Read with too short a stride, they give a pid of 0.
+    // It is not known whether `_v2` has the longer entries too. Read with too short a stride, they give a pid of 0.
     if (!std::ranges::all_of(entries, is_plausible)) {
       auto longer = decode_list(buffer, count, nvml::process_535_size);
       if (std::ranges::all_of(longer, is_plausible)) entries = std::move(longer);
@@ -183,7 +221,7 @@ bool NvmlLibrary::read_processes(const std::string& list, nvml::Device device, G
 
 std::vector<GpuFault> NvmlLibrary::read_faults() const {
   std::vector<GpuFault> faults;
-  for (std::size_t i = 0; i < most_faults_per_round && events_ != nullptr; ++i) {
+  for (std::size_t i = 0; i < most_faults_per_poll && events_ != nullptr; ++i) {
     nvml::EventData event{};
     if (call("nvmlEventSetWait_v2", events_, &event, 0U) != nvml::success) break;
     const auto card = std::ranges::find(cards_, event.device, &Card::handle);
@@ -197,6 +235,28 @@ std::vector<GpuFault> NvmlLibrary::read_faults() const {
 ShortText NvmlLibrary::read_text(const std::string& symbol, nvml::Device device) const {
   ShortText text;
   return call(symbol, device, text.characters.data(), unsigned{nvml::text_size}) == nvml::success ? text : ShortText();
+}
+
+}  // namespace
+
+void serve_nvml(Seconds period) {
+  ::prctl(PR_SET_NAME, "oomcast-nvml");
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  Descriptor watcher(STDIN_FILENO);
+  NvmlLibrary library;
+  if (const nvml::Status status = library.open(); status != nvml::success) {
+    send_message(watcher, GpuMessage(GpuUnavailable{status}));
+    return;
+  }
+  while (watcher) {
+    const auto begun = std::chrono::steady_clock::now();
+    for (const GpuState& state : library.read_states()) send_message(watcher, GpuMessage(state));
+    for (const GpuFault& fault : library.read_faults()) send_message(watcher, GpuMessage(fault));
+    send_message(watcher, GpuMessage(GpuRoundEnd{begun}));
+    // Pause even after a slow poll, since the job needs the driver's lock too. The watcher never sends anything, so
+    // this returns early only if the socket is closed.
+    receive_message<char>(watcher, std::max<Seconds>(period / 2, period - (std::chrono::steady_clock::now() - begun)));
+  }
 }
 
 }  // namespace oomcast::collect
