@@ -1,9 +1,8 @@
-#include "probe/census_call.hpp"
-
+// The probe calls the Python hook's census, since the hook has no thread of its own in a plain Python job.
 #include <sys/types.h>
 
-#include "probe/hooks/next.hpp"
-#include "probe/stacks/python_runtime.hpp"
+#include "probe/hooks/hooks.hpp"
+#include "probe/stacks/python.hpp"
 
 namespace oomcast::probe {
 namespace {
@@ -40,8 +39,8 @@ constinit PythonCalls calls;
 /// A new reference to `object`, or to None.
 void* or_none(const void* object) { return calls.build(object != nullptr ? "O" : "", object); }
 
-/// Before 3.13, Python itself shows a frame's variables only by writing them into the dict that `locals()` has
-/// returned to the job. The caller knows from the frame's code how many there are.
+/// Reads one variable of a frame. Before 3.13, Python's own way writes the variables into the dict that `locals()` has
+/// returned to the job. The caller knows from the frame's code how many variables there are.
 void* read_variable(void* /*unused*/, void* arguments) {
   const void* frame = nullptr;
   ssize_t index = 0;
@@ -53,7 +52,8 @@ void* read_variable(void* /*unused*/, void* arguments) {
       field_at<const void*>(frame, layout.frame_variables + static_cast<int>(index * ssize_t{sizeof frame})));
 }
 
-/// In Python, `__dict__` is a property: a proxy's runs the job's code, and a function's makes a dict if it has none.
+/// Reads an object's dict. In Python, `__dict__` is a property: on a proxy it runs the job's code, and on a function it
+/// creates a dict if there is none.
 void* read_dict(void* /*unused*/, void* arguments) {
   void* object = nullptr;
   if (calls.parse(arguments, "O", &object) == 0) return nullptr;
@@ -66,7 +66,7 @@ int call_census(void* /*unused*/) {
   static PythonMethod dict_reader{"read_dict", read_dict};
   void* const census = calls.sys_attribute("_oomcast_census");
   if (census == nullptr) return 0;
-  // The job's debugger or profiler is not to see the census.
+  // The job's debugger or profiler must not see the census.
   if (calls.pause_tracing != nullptr) calls.pause_tracing(python.this_thread());
   void* const result = calls.call(census, "NN", calls.new_function(&variable_reader, nullptr, nullptr),
                                   calls.new_function(&dict_reader, nullptr, nullptr));
@@ -75,8 +75,8 @@ int call_census(void* /*unused*/) {
     calls.release(result);
     return 0;
   }
-  // The census keeps its own errors to itself, unless the stack was too deep even to enter it. Any other error is the
-  // job's: KeyboardInterrupt, or what a signal handler raised.
+  // The census catches its own errors, unless the stack was too deep even to enter it. Any other error belongs to the
+  // job: KeyboardInterrupt, or an error that a signal handler raised.
   if (calls.error_matches(*calls.recursion_error) == 0) return -1;
   calls.clear_error();
   return 0;

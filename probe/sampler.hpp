@@ -1,4 +1,4 @@
-// The probe's mathematics is in integers. Floating point would raise the job's inexact flag, which it may trap on.
+// The probe uses only integer arithmetic. Floating point would set the inexact flag, on which the job may trap.
 #pragma once
 
 #include <bit>
@@ -50,9 +50,9 @@ constexpr std::uint64_t chance_within(std::uint64_t bytes, std::uint64_t mean) {
 
 /// Picks allocations by a Poisson process over the bytes that one thread allocates.
 ///
-/// The gaps between points are exponential, so no pattern of sizes can keep in step with them. An allocation of s bytes
-/// is picked with probability p = 1 - exp(-s / interval) and then counts 1 / p times, which makes every sum over
-/// samples unbiased. A zeroed sampler is valid.
+/// The gaps between points are exponential, so no pattern of sizes can avoid them. An allocation of s bytes is picked
+/// with probability p = 1 - exp(-s / interval) and then counts 1 / p times, which makes every sum over samples
+/// unbiased. A zeroed sampler is valid.
 class Sampler {
  public:
   /// The fast path. If this returns false, `weigh` must be called next.
@@ -76,7 +76,7 @@ class Sampler {
     return next_random() % least < weight ? least : 0;
   }
 
-  /// Forgets the gap that was drawn, and goes on with other random numbers.
+  /// Discards the current gap, and starts a new sequence of random numbers.
   void seed(std::uint64_t seed) {
     *this = {};
     random_ = mix(1, seed) | 1U;

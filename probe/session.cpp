@@ -1,7 +1,7 @@
-// The probe's start in a process, and again in each forked child: new tables, handed to the watcher.
+// Starts the probe in a process, and again in each forked child: it makes new tables and sends them to the watcher.
 //
-// Both are moments with one thread, so the descriptors used here cannot get in another thread's way, and none stays
-// open. If any step fails, the process simply goes unsampled.
+// The process has only one thread at both moments, so the descriptors used here cannot disturb another thread. None
+// stays open. If any step fails, the process is not sampled.
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -16,13 +16,12 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "probe/census_call.hpp"
 #include "probe/hooks/hooks.hpp"
 #include "probe/launch/concealment.hpp"
-#include "probe/short_lived_descriptor.hpp"
 #include "probe/stacks/modules.hpp"
-#include "probe/stacks/python_runtime.hpp"
+#include "probe/stacks/python.hpp"
 #include "probe/tracker.hpp"
+#include "probe/without_libc.hpp"
 
 namespace oomcast::probe {
 namespace {
@@ -56,7 +55,7 @@ bool is_sandboxed() {
   return confinement > watchers_confinement;
 }
 
-/// Under `ulimit -f`, making a larger file is punished with SIGXFSZ.
+/// Making a file that is larger than `ulimit -f` raises SIGXFSZ.
 bool may_make_tables() {
   rlimit file_size{};
   return ::getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur >= sizeof(wire::Tables);
@@ -99,14 +98,14 @@ void start_in_child() {
   // For kernels before 4.14, which have no MADV_WIPEONFORK.
   if (::syscall(SYS_madvise, &process, sizeof process, MADV_DONTNEED) != 0) return;
   process.salt = static_cast<std::uint64_t>(::syscall(SYS_getpid));
-  greet_thread();
+  init_thread();
   if (!is_sandboxed()) open_tables();
 }
 
 void prepare_python(char** arguments) {
   find_python();
   if (python.support == wire::Python::none || *probe_setting(wire::hook_field) == '\0') return;
-  offer_hook_to_python(arguments);
+  enable_python_hook(arguments);
   if (python.support == wire::Python::known) prepare_census_call();
 }
 
@@ -130,7 +129,7 @@ void prepare_python(char** arguments) {
   ::syscall(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
   // Where huge pages are the default, the first touch would cost 2 MiB in every process.
   ::syscall(SYS_madvise, &process, sizeof process, MADV_NOHUGEPAGE);
-  if (!thread.sampler.is_seeded()) greet_thread();
+  if (!thread.sampler.is_seeded()) init_thread();
   const std::uint64_t countdown = thread.sampler.countdown();
   std::free(std::malloc(1));
   if (thread.sampler.countdown() == countdown) malloc_coverage = wire::Coverage::none;

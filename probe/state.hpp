@@ -10,8 +10,8 @@
 #include <cstdint>
 
 #include "probe/sampler.hpp"
+#include "probe/tables/hash.hpp"
 #include "probe/tables/live_table.hpp"
-#include "probe/tables/memo.hpp"
 #include "probe/tables/publisher.hpp"
 
 namespace oomcast::probe {
@@ -28,21 +28,21 @@ struct alignas(65536) ProcessState {
   Publisher publisher;
   Memo<512> modules;
   Memo<8192> python_frames;
-  std::atomic<unsigned> thinnings;  ///< How many times the sampling interval is doubled at present.
+  std::atomic<unsigned> thinnings;  ///< How many times the sampling interval is currently doubled.
   std::atomic<bool> is_thinning;
   std::uint64_t salt = 0;  ///< Gives forked siblings different random numbers.
   std::atomic<std::uint32_t> threads_seen;
-  std::atomic<std::int64_t> latest_birth_ms;
+  std::atomic<std::int64_t> latest_thread_start_ms;
   std::array<RecentSample, 32> recent;
   std::atomic<std::uint32_t> recent_count;
   std::atomic<int> python_walkers;
   pthread_mutex_t shell_mutex{};  ///< For `system` and `popen`. It is here so that a forked child finds it unlocked.
 };
 
-/// Kept small, since it comes off the stack of every thread.
+/// This is kept small, since its space is taken from the stack of every thread.
 struct ThreadState {
   Sampler sampler;
-  std::int64_t born_ms = 0;  ///< When it first allocated. 0 for the first thread.
+  std::int64_t started_ms = 0;  ///< When it first allocated. 0 for the first thread.
   bool is_taking_stack = false;
   bool is_resolving = false;
 };

@@ -6,36 +6,35 @@
 #include <algorithm>
 #include <ctime>
 
-#include "probe/census_call.hpp"
 #include "probe/stacks/native_stack.hpp"
-#include "probe/stacks/python_stack.hpp"
+#include "probe/stacks/python.hpp"
 
 namespace oomcast::probe {
 namespace {
 
 /// Up to this many samples, a key practically always finds room. At the usual interval they stand for 20 GiB.
-constexpr std::size_t crowded = LiveTable::capacity * 5 / 8;
-constexpr std::size_t roomy = crowded / 4;
+constexpr std::size_t thin_above = LiveTable::capacity * 5 / 8;
+constexpr std::size_t reset_below = thin_above / 4;
 constexpr unsigned most_thinnings = 20;
 
-/// A thread is new until one is started this much later than it was. Threads that pile up do their allocating while
-/// they are new; those of a pool go on after.
+/// A thread counts as new until another is started this much later. Threads that pile up allocate while they are new.
+/// The threads of a pool keep allocating after that.
 constexpr std::int64_t generation_ms = 1000;
 
-/// What is allocated this shortly before a thread starts was probably made for it.
-constexpr std::int64_t hand_over_ms = 20;
+/// Memory that is allocated within this time before a thread starts was probably allocated for that thread.
+constexpr std::int64_t thread_setup_ms = 20;
 
 constexpr std::uint64_t most_bytes = (1ULL << 48U) - 1;
 
 Sample sample_of(SiteId site, std::uint64_t bytes) { return {.site = site & 0xffffU, .bytes = bytes & most_bytes}; }
 
-void recharge(Sample before, Sample after) {
+void update_site_bytes(Sample before, Sample after) {
   const auto change = static_cast<std::int64_t>(after.bytes) - static_cast<std::int64_t>(before.bytes);
   if (change != 0) process.publisher.charge(before.site, change);
 }
 
-/// Doubles the sampling interval, also for the past: a lighter sample survives in proportion to its weight, and then
-/// weighs a whole interval. Sums stay unbiased, so a bounded table serves a heap of any size.
+/// Doubles the sampling interval, for existing samples too. A lighter sample is kept with a chance in proportion to its
+/// weight, and then weighs a whole interval. Sums stay unbiased, so a bounded table works for a heap of any size.
 void thin() {
   if (process.thinnings >= most_thinnings || process.is_thinning.exchange(true)) return;
   const std::uint64_t interval = wire::sampling_interval << ++process.thinnings;
@@ -44,13 +43,13 @@ void thin() {
         const std::uint64_t bytes = thread.sampler.at_least(interval, sample.bytes);
         return bytes != 0 ? sample_of(sample.site, bytes) : Sample();
       },
-      recharge);
+      update_site_bytes);
   process.is_thinning = false;
 }
 
 void adopt_recent_samples() {
   for (const RecentSample& recent : process.recent) {
-    if (thread.born_ms - recent.time_ms > hand_over_ms) continue;
+    if (thread.started_ms - recent.time_ms > thread_setup_ms) continue;
     relabel(recent.key, [](wire::SiteKey site) {
       site.by_new_thread = 1;
       return site;
@@ -59,7 +58,7 @@ void adopt_recent_samples() {
 }
 
 std::uint64_t current_interval() {
-  if (process.thinnings > 0 && process.live.size() < roomy && !process.is_thinning.exchange(true)) {
+  if (process.thinnings > 0 && process.live.size() < reset_below && !process.is_thinning.exchange(true)) {
     process.thinnings = 0;
     process.is_thinning = false;
   }
@@ -74,22 +73,23 @@ std::int64_t monotonic_ms() {
   return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
 }
 
-void greet_thread() {
-  // The first thread is greeted before the tables are open, and so is never new.
-  thread.born_ms = process.publisher.is_open() ? monotonic_ms() : 0;
-  process.latest_birth_ms = thread.born_ms;
-  if (thread.born_ms != 0) adopt_recent_samples();
+void init_thread() {
+  // The first thread is initialised before the tables are open, so it never counts as new.
+  thread.started_ms = process.publisher.is_open() ? monotonic_ms() : 0;
+  process.latest_thread_start_ms = thread.started_ms;
+  if (thread.started_ms != 0) adopt_recent_samples();
   thread.sampler.seed(mix(mix(address_of(&thread), process.salt), ++process.threads_seen));
 }
 
 std::uint64_t weigh(std::size_t size, std::size_t counted) {
-  if (!thread.sampler.is_seeded()) greet_thread();
+  if (!thread.sampler.is_seeded()) init_thread();
   const std::uint64_t bytes = thread.sampler.weigh(size, counted, current_interval());
   return process.publisher.is_open() && bytes < most_bytes ? bytes : 0;
 }
 
 SiteId current_site(wire::Origin origin) {
-  // A signal handler that interrupts this goes unsampled, so that handlers cannot nest the stack's buffers.
+  // A signal handler that interrupts this is not sampled, so that nested handlers cannot overflow the stack with
+  // buffers.
   if (thread.is_taking_stack) return 0;
   const KeepErrno keep;
   thread.is_taking_stack = true;
@@ -98,7 +98,8 @@ SiteId current_site(wire::Origin origin) {
       .native = take_native_stack() & ref_mask,
       .python = take_python_stack() & ref_mask,
       .origin = static_cast<unsigned>(origin) & 0xfU,
-      .by_new_thread = thread.born_ms != 0 && process.latest_birth_ms - thread.born_ms < generation_ms ? 1U : 0U};
+      .by_new_thread =
+          thread.started_ms != 0 && process.latest_thread_start_ms - thread.started_ms < generation_ms ? 1U : 0U};
   if (key.python != 0 && process.publisher.take_census_request()) schedule_census();
   thread.is_taking_stack = false;
   return process.publisher.site(key);
@@ -106,9 +107,9 @@ SiteId current_site(wire::Origin origin) {
 
 void remember(std::uintptr_t key, SiteId site, std::uint64_t bytes) {
   if (site == 0 || bytes == 0) return;
-  // An allocator's own functions, such as jemalloc's dallocx, may have freed an earlier block here unseen.
+  // An earlier block at this address may have been freed by a function that is not hooked, such as jemalloc's dallocx.
   release(key);
-  if (process.live.size() >= crowded) thin();
+  if (process.live.size() >= thin_above) thin();
   const Sample sample = sample_of(site, std::min(bytes, most_bytes));
   if (process.live.put(key, sample)) {
     process.publisher.charge(site, static_cast<std::int64_t>(sample.bytes));
@@ -123,7 +124,7 @@ void remember(std::uintptr_t key, SiteId site, std::uint64_t bytes) {
 
 Sample forget(std::uintptr_t key) {
   const Sample sample = process.live.take(key);
-  if (sample) recharge(sample, {});
+  if (sample) update_site_bytes(sample, {});
   return sample;
 }
 
@@ -136,7 +137,7 @@ void relabel(std::uintptr_t key, wire::SiteKey (*change)(wire::SiteKey)) {
       },
       [](Sample before, Sample after) {
         process.publisher.charge(after.site, static_cast<std::int64_t>(after.bytes));
-        recharge(before, {});
+        update_site_bytes(before, {});
       });
 }
 
@@ -146,7 +147,7 @@ void forget_all(Tag tag, std::uintptr_t first, std::uintptr_t end) {
       [&](std::uintptr_t key, Sample sample) {
         return tag_of(key) == tag && key >= first && key < end ? Sample() : sample;
       },
-      recharge);
+      update_site_bytes);
 }
 
 }  // namespace oomcast::probe

@@ -5,6 +5,7 @@
 // ready.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -12,7 +13,7 @@
 
 namespace oomcast::probe {
 
-/// The low bits of a key, where an aligned address has zeros. One address can be all three at once.
+/// The low bits of a key, where an aligned address has zeros. One address can be sampled with all three tags at once.
 enum class Tag : std::uint8_t { block, page, object };
 
 inline std::uintptr_t key_of(const void* address, Tag tag) {
@@ -43,12 +44,27 @@ inline Sample release(std::uintptr_t key) {
   return {};
 }
 
-/// Moves a sample, if `key` has one, to the site that `change` makes of its own. The block's owner may be freeing it.
+/// If `key` has a sample, moves it to the site that `change` returns for its current site. The block's owner may be
+/// freeing it at the same time.
 void relabel(std::uintptr_t key, wire::SiteKey (*change)(wire::SiteKey));
 
 std::int64_t monotonic_ms();
 
-/// Gives this thread random numbers of its own: at its first allocation, and again in a forked child.
-void greet_thread();
+/// Seeds this thread's sampler. It is called at the thread's first allocation, and again in a forked child.
+void init_thread();
+
+/// The fast path adds this to a block's size, so that tiny blocks are sampled in proportion to the space they take.
+inline constexpr std::size_t block_overhead = 16;
+
+/// The space that a block takes in glibc's heap. Without the overhead, a leak of tiny blocks would mostly look like
+/// fragmentation.
+inline std::size_t footprint_of(std::size_t size) { return std::max<std::size_t>(32, (size + 8 + 15) / 16 * 16); }
+
+inline bool block_passes(std::size_t size) { return thread.sampler.passes(size + block_overhead); }
+inline std::uint64_t weigh_block(std::size_t size) { return weigh(footprint_of(size), size + block_overhead); }
+
+inline void remember_block(const void* block, std::uint64_t bytes) {
+  if (block != nullptr && bytes != 0) remember(key_of(block, Tag::block), current_site(wire::Origin::heap), bytes);
+}
 
 }  // namespace oomcast::probe

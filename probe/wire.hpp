@@ -15,7 +15,7 @@ namespace oomcast::wire {
 /// environment.
 ///
 /// CONFINEMENT is the sum of the watcher's `Seccomp` and `Seccomp_filters` in /proc/self/status. A process with a
-/// higher sum has been put in a sandbox, which may kill it for opening a socket, and does not try. HOOK is as
+/// higher sum is in a sandbox, which may kill it for opening a socket, so it does not try. HOOK has the format of
 /// `hook_variable`.
 inline constexpr const char* probe_variable = "OOMCAST_PROBE";
 inline constexpr int socket_field = 0;
@@ -31,7 +31,7 @@ inline constexpr const char* startup_folder = "oomcast/python/oomcast/_startup";
 
 inline constexpr const char* memfd_name = "oomcast-probe";
 
-/// Changes with any change to this file.
+/// Change this whenever the layout or the meaning of the tables changes.
 inline constexpr std::uint64_t magic = 0x03'65626f72706d6f;
 
 /// The mean number of bytes between two samples, while the probe's table has room.
@@ -62,7 +62,7 @@ enum class Origin : std::uint8_t {
   shared_mapping,     ///< A mapping of shared memory.
   arena,              ///< A mapping that Python carves small objects from.
   object,             ///< A small Python object. Its bytes are also those of an arena.
-  recyclable_object,  ///< One that may have passed through a free list, and so belong to another line by now.
+  recyclable_object,  ///< An object that may have been reused through a free list, by another line.
 };
 inline constexpr unsigned origin_count = 7;
 

@@ -5,7 +5,6 @@
 #include <cstdarg>
 
 #include "probe/hooks/hooks.hpp"
-#include "probe/hooks/next.hpp"
 #include "probe/launch/concealment.hpp"
 
 namespace oomcast::probe {
@@ -54,7 +53,8 @@ int exec_searched(const char* name, List arguments, List environment) {
                          [&](List chosen) { return Execvpe::call(name, arguments, chosen); });
 }
 
-/// glibc has no function that reads file actions, so this is the start of its own struct, and its numbers.
+/// glibc has no function that reads file actions, so this copies the start of its private struct. Kinds 3 and 4 are
+/// chdir and fchdir.
 struct SpawnAction {
   int kind;
   std::array<void*, 3> details;
@@ -71,7 +71,7 @@ Program spawned(const char* path, bool is_searched, const posix_spawn_file_actio
   return {.path = path, .folder = moves ? unknown_folder : AT_FDCWD, .is_searched = is_searched};
 }
 
-/// For execl and its kin, which take the arguments one by one up to a null, and then perhaps the environment.
+/// For execl, execle and execlp, which take the arguments one by one up to a null, and then perhaps the environment.
 int exec_listed(int (*exec)(const char*, List, List), const char* path, const char* first, std::va_list rest,
                 bool has_environment) {
   std::size_t count = 1;

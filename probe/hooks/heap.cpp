@@ -1,13 +1,14 @@
-// The malloc family. An allocation that is not picked costs a subtraction and a jump.
+// The malloc family, and dlopen, which can bypass it. An allocation that is not sampled costs a subtraction and a jump.
+
+#include <dlfcn.h>
 #include <malloc.h>
 
 #include <cerrno>
 #include <cstdlib>
 
-#include "probe/hooks/block.hpp"
 #include "probe/hooks/hooks.hpp"
-#include "probe/hooks/next.hpp"
 #include "probe/stacks/modules.hpp"
+#include "probe/tracker.hpp"
 
 namespace oomcast::probe {
 namespace {
@@ -34,16 +35,16 @@ using Valloc = Next<"valloc", no_block<size_t>>;
 using Pvalloc = Next<"pvalloc", no_block<size_t>>;
 using UsableSize = Next<"malloc_usable_size", no_size>;
 
-/// A list that keeps growing names the line that fills it, at 8 bytes for each item. So growth of a large block is
-/// sampled this much more densely than other allocation.
+/// A growing list reveals the line that fills it, but it grows by only 8 bytes for each item. So the growth of a large
+/// block is sampled this many times more often than other allocations.
 constexpr size_t growth_boost = 8;
 constexpr size_t large_block = 32 * 1024;
 
-/// False if the allocator lacks malloc_usable_size, since libc's would then be given blocks that are not its own.
+/// False if the allocator lacks malloc_usable_size. libc's version would then be given blocks that it did not make.
 bool can_ask_size = false;
 
 template <typename Real, typename... Arguments>
-[[gnu::noinline]] void* allocate_picked(size_t size, Arguments... arguments) {
+[[gnu::noinline]] void* allocate_sampled(size_t size, Arguments... arguments) {
   const std::uint64_t bytes = weigh_block(size);
   void* const block = Real::call(arguments...);
   remember_block(block, bytes);
@@ -54,23 +55,23 @@ template <typename Real, typename... Arguments>
 void* allocate(size_t size, Arguments... arguments) {
   if (block_passes(size)) [[likely]]
     return Real::call(arguments...);
-  return allocate_picked<Real>(size, arguments...);
+  return allocate_sampled<Real>(size, arguments...);
 }
 
-[[gnu::noinline]] int align_picked(void** result, size_t alignment, size_t size) {
+[[gnu::noinline]] int align_sampled(void** result, size_t alignment, size_t size) {
   const std::uint64_t bytes = weigh_block(size);
   const int error = PosixMemalign::call(result, alignment, size);
   if (error == 0) remember_block(*result, bytes);
   return error;
 }
 
-[[gnu::noinline]] void free_suspect(void* block) {
+[[gnu::noinline]] void free_maybe_sampled(void* block) {
   forget(key_of(block, Tag::block));
   Free::call(block);
 }
 
-/// Only the bytes that are added count as allocated, or a string that grows by a byte at a time would be picked at
-/// every step. The block keeps the weight that it had, less the share that is cut off.
+/// Only the added bytes count as allocated. Otherwise a string that grows by one byte at a time would be sampled at
+/// every step. The block keeps its weight, less the share that is cut off if it shrinks.
 void* reallocate(void* old, size_t size) {
   if (old == nullptr) return allocate<Realloc>(size, old, size);
   const size_t old_size = can_ask_size ? UsableSize::call(old) : 0;
@@ -93,13 +94,16 @@ void* reallocate(void* old, size_t size) {
       bytes += more;
     }
   } else if (before) {
-    // Samples that weigh next to nothing would fill the table.
+    // Samples with a tiny weight would fill the table.
     constexpr std::uint64_t lightest = wire::sampling_interval / growth_boost / 2;
     bytes = thread.sampler.at_least(lightest, scaled(bytes, footprint_of(new_size), footprint_of(old_size)));
   }
   if (site != 0) remember(key_of(block, Tag::block), site, bytes);
   return block;
 }
+
+void* no_library(const char* /*unused*/, int /*unused*/) { return nullptr; }
+using Dlopen = Next<"dlopen", &no_library>;
 
 }  // namespace
 
@@ -133,15 +137,29 @@ OOMCAST_HOOK void* memalign(size_t alignment, size_t size) noexcept {
 OOMCAST_HOOK int posix_memalign(void** result, size_t alignment, size_t size) noexcept {
   if (block_passes(size)) [[likely]]
     return PosixMemalign::call(result, alignment, size);
-  return align_picked(result, alignment, size);
+  return align_sampled(result, alignment, size);
 }
 
 OOMCAST_HOOK void free(void* block) noexcept {
   if (process.live.may_hold(address_of(block))) [[unlikely]] {
-    free_suspect(block);
+    free_maybe_sampled(block);
   } else {
     Free::call(block);
   }
+}
+
+void resolve_loader_hook() { Dlopen::resolve(); }
+
+/// The loader finds its caller by the return address, and uses the caller's search path. So this must end in a tail
+/// call.
+OOMCAST_HOOK void* dlopen(const char* path, int flags) noexcept {
+  // A library that is loaded with RTLD_DEEPBIND calls libc's malloc directly. The heap may then grow without any
+  // sampled block, which the watcher must not mistake for fragmentation.
+  if ((flags & RTLD_DEEPBIND) != 0) {
+    malloc_coverage = std::max(malloc_coverage.load(), wire::Coverage::some);
+    process.publisher.note_coverage(malloc_coverage);
+  }
+  return Dlopen::call(path, flags);
 }
 
 }  // namespace oomcast::probe

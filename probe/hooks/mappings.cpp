@@ -1,7 +1,8 @@
 // mmap, munmap and mremap, for mappings that are memory rather than a view of a file on disk.
 //
-// Any part of a mapping can be unmapped, so mappings are sampled by address. The address space is cut into cells of one
-// sampling interval, each with one point at a fixed but arbitrary place, and a mapping is the points that it covers.
+// Any part of a mapping can be unmapped, so mappings are sampled by address. The address space is divided into cells of
+// one sampling interval. Each cell has one point at a fixed pseudo-random address, and a mapping's samples are the
+// points that it covers.
 #include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -15,10 +16,8 @@
 #include <optional>
 
 #include "probe/hooks/hooks.hpp"
-#include "probe/hooks/next.hpp"
 #include "probe/stacks/modules.hpp"
-#include "probe/stacks/python_runtime.hpp"
-#include "probe/stacks/python_stack.hpp"
+#include "probe/stacks/python.hpp"
 #include "probe/tracker.hpp"
 
 namespace oomcast::probe {
@@ -42,12 +41,12 @@ void* raw_mremap(void* address, std::size_t old_size, std::size_t size, int flag
   return reinterpret_cast<void*>(::syscall(SYS_mremap, address, old_size, size, flags, target));
 }
 
-// These are never looked up on demand: allocators map memory as they start, and dlsym would call them back.
+// These are never looked up on demand. Allocators map memory as they start, and dlsym would call them recursively.
 constinit auto* next_mmap = raw_mmap;
 constinit auto* next_munmap = raw_munmap;
 constinit auto* next_mremap = raw_mremap;
 
-/// Its mappings are the heap, whose blocks are sampled already.
+/// The allocator's own mappings are the heap, whose blocks are sampled already.
 Module allocator;
 
 /// The `Origin` of recent mappings, plus one, by address. A mapping too small for a point may yet grow by mremap.
@@ -56,7 +55,7 @@ Memo<1024> recent_origins;
 constexpr std::uintptr_t cell_size = wire::sampling_interval;
 constexpr std::uintptr_t smallest_page = 4096;
 
-/// A larger mapping keeps the point of every second, fourth... cell only.
+/// To stay under this number, a large mapping uses only the point of every second cell, or every fourth, and so on.
 constexpr std::uintptr_t most_points = 256;
 
 struct Range {
@@ -100,7 +99,7 @@ void remember_range(const Range& range, wire::Origin origin, SiteId site = 0) {
   });
 }
 
-/// /dev has tmpfs's magic too, but of its devices only /dev/zero maps memory. A GPU's map the card.
+/// /dev is a tmpfs too, but /dev/zero is its only device that maps host memory. A GPU's device files map the card.
 bool is_in_memory(int file) {
   const KeepErrno keep;
   struct stat status{};
@@ -111,7 +110,7 @@ bool is_in_memory(int file) {
 }
 
 std::optional<wire::Origin> origin_of(std::uintptr_t caller, std::size_t size, int protection, int flags, int file) {
-  // What cannot be written to is a reservation.
+  // A mapping that cannot be written to only reserves address space.
   if ((protection & PROT_WRITE) == 0 || allocator.holds(caller)) return std::nullopt;
   const bool anonymous = (flags & MAP_ANONYMOUS) != 0;
   if ((flags & MAP_SHARED) != 0) {
@@ -173,7 +172,7 @@ OOMCAST_HOOK void* mmap64(void* address, std::size_t size, int protection, int f
 }
 
 OOMCAST_HOOK int munmap(void* address, std::size_t size) noexcept {
-  let_python_walkers_finish();
+  wait_for_python_walkers();
   forget_range({address, size});
   return next_munmap(address, size);
 }

@@ -1,9 +1,9 @@
 // Small Python objects, which come from pymalloc's arenas and never reach malloc.
 //
-// Hooking pymalloc costs too much to do always. So the hooks go in only when the watcher has seen arenas grow, and for
-// as long as it keeps asking: if it is killed, they come out by themselves. All of this runs under the GIL.
+// Hooking pymalloc all the time costs too much. So the hooks are installed only when the watcher has seen arenas grow,
+// and only while it keeps asking. If the watcher is killed, they remove themselves. All of this runs under the GIL.
 #include "probe/hooks/hooks.hpp"
-#include "probe/stacks/python_runtime.hpp"
+#include "probe/stacks/python.hpp"
 #include "probe/tracker.hpp"
 
 namespace oomcast::probe {
@@ -13,18 +13,18 @@ namespace {
 constexpr std::size_t largest_small_object = 512;
 constexpr std::size_t object_alignment = 16;
 
-/// Objects are sampled for minutes rather than hours, so they are sampled this much more densely.
+/// Objects are sampled for minutes rather than hours, so they are sampled this many times more often.
 constexpr std::size_t object_boost = 4;
 
-/// The hooks may stay in while this is false, if tracemalloc has been put on top of them.
+/// The hooks may still be installed while this is false, if tracemalloc has been installed on top of them.
 bool is_sampling_objects = false;
 
 /// The object that this thread sampled last. Its type was not yet written then.
-struct Newborn {
+struct LatestObject {
   const void* address = nullptr;
   std::size_t size = 0;
 };
-[[gnu::tls_model("initial-exec")]] constinit thread_local Newborn newborn;
+[[gnu::tls_model("initial-exec")]] constinit thread_local LatestObject latest_object;
 
 bool watcher_wants_objects() {
   return process.publisher.is_open() && monotonic_ms() / 1000 < process.publisher.sample_objects_until();
@@ -32,11 +32,12 @@ bool watcher_wants_objects() {
 
 void stop_sampling_objects();
 
-/// Every object starts out as recyclable, and is cleared of that if it is still alive at the next sample.
-void classify_newborn() {
-  if (newborn.address == nullptr) return;
-  relabel(key_of(newborn.address, Tag::object), [](wire::SiteKey site) {
-    if (!python.has_free_list(newborn.address, newborn.size)) site.origin = static_cast<unsigned>(wire::Origin::object);
+/// Every object is first recorded as recyclable. If it is still alive at the next sample, its type shows whether it is.
+void classify_latest_object() {
+  if (latest_object.address == nullptr) return;
+  relabel(key_of(latest_object.address, Tag::object), [](wire::SiteKey site) {
+    if (!python.has_free_list(latest_object.address, latest_object.size))
+      site.origin = static_cast<unsigned>(wire::Origin::object);
     return site;
   });
 }
@@ -49,8 +50,8 @@ void classify_newborn() {
     return;
   }
   if (object == nullptr || bytes == 0) return;
-  classify_newborn();
-  newborn = {object, size};
+  classify_latest_object();
+  latest_object = {object, size};
   remember(key_of(object, Tag::object), current_site(wire::Origin::recyclable_object), bytes);
 }
 
@@ -61,7 +62,7 @@ void* counted(void* object, std::size_t size) {
   return object;
 }
 
-/// Both of the domains that pymalloc serves have these very functions.
+/// Both of the domains that pymalloc serves use these same functions.
 PythonAllocator pymalloc;
 
 void* object_malloc(void* context, std::size_t size) { return counted(pymalloc.malloc(context, size), size); }
@@ -102,7 +103,7 @@ void consider_sampling_objects() {
   const PythonAllocator current = python.allocator(PythonAllocator::small_domains[0]);
   if (current != python.allocator(PythonAllocator::small_domains[1])) return;
   if (current != object_hooks) {
-    // Only pymalloc itself is wrapped. Anything else might have these hooks beneath it, and they would call themselves.
+    // Only pymalloc itself is wrapped. Another allocator might wrap these hooks, which would then call themselves.
     const bool is_plain =
         current.context == nullptr && python.module.holds(address_of(reinterpret_cast<const void*>(current.malloc)));
     if (!is_plain) return;

@@ -1,15 +1,15 @@
 // operator new and delete, in all their forms.
 //
-// The C++ library's own call malloc and free, which are hooked already. Those of jemalloc and tcmalloc do not, so this
-// file is in the build of the probe that goes in front of such an allocator. It is not in the usual one: Python has no
-// global operators, and an extension that brings its own would be robbed of them.
+// The C++ library's operators call malloc and free, which are hooked already. The operators of jemalloc and tcmalloc do
+// not, so this file is only in the build of the probe for such allocators. The usual build leaves it out: Python has no
+// global operators, so these would replace the operators that an extension defines for itself.
 #include <algorithm>
 #include <cstdlib>
 #include <new>
 #include <type_traits>
 
-#include "probe/hooks/block.hpp"
-#include "probe/hooks/next.hpp"
+#include "probe/hooks/hooks.hpp"
+#include "probe/tracker.hpp"
 
 namespace oomcast::probe {
 namespace {
@@ -29,17 +29,17 @@ void* from_heap(std::size_t size, Alignment alignment, Nothrow /*unused*/) { ret
 
 /// For an allocator without operators, in a program without a C++ library. Unlike the overloads, it has one address.
 template <typename... More>
-void* stand_in_for_new(std::size_t size, More... more) {
+void* fallback_new(std::size_t size, More... more) {
   return from_heap(size, more...);
 }
 
 template <typename... More>
-void stand_in_for_delete(void* block, More... /*unused*/) {
+void fallback_delete(void* block, More... /*unused*/) {
   std::free(block);
 }
 
 /// The operator that the code at `caller` would be using without the probe.
-void* callers_own(const void* caller, const char* name) {
+void* operator_of_caller(const void* caller, const char* name) {
   Dl_info info{};
   const char* const callers_file = ::dladdr(caller, &info) != 0 ? info.dli_fname : nullptr;
   for (const char* const file : {callers_file, "libstdc++.so.6", "libc++.so.1"}) {
@@ -53,11 +53,11 @@ void* callers_own(const void* caller, const char* name) {
 }
 
 template <SymbolName Name, typename... More>
-struct New : Next<Name, stand_in_for_new<More...>> {
+struct New : Next<Name, fallback_new<More...>> {
   static void* allocate(const void* caller, std::size_t size, More... more) {
     const std::uint64_t countdown = thread.sampler.countdown();
     void* const block = New::call(size, more...);
-    if (block == nullptr) return New::get() == stand_in_for_new<More...> ? fail(caller, size, more...) : nullptr;
+    if (block == nullptr) return New::get() == fallback_new<More...> ? fail(caller, size, more...) : nullptr;
     const bool is_counted_by_malloc = thread.sampler.countdown() != countdown;
     if (!is_counted_by_malloc && !block_passes(size)) remember_block(block, weigh_block(size));
     return block;
@@ -65,7 +65,7 @@ struct New : Next<Name, stand_in_for_new<More...>> {
 
   /// Only a C++ library can call the new-handler and throw bad_alloc.
   [[gnu::noinline]] static void* fail(const void* caller, std::size_t size, More... more) {
-    void* const real = callers_own(caller, Name.text.data());
+    void* const real = operator_of_caller(caller, Name.text.data());
     if (real != nullptr) return reinterpret_cast<decltype(New::get())>(real)(size, more...);
     if constexpr (!(std::is_same_v<More, Nothrow> || ...)) std::abort();
     return nullptr;
@@ -73,7 +73,7 @@ struct New : Next<Name, stand_in_for_new<More...>> {
 };
 
 template <SymbolName Name, typename... More>
-struct Delete : Next<Name, stand_in_for_delete<More...>> {
+struct Delete : Next<Name, fallback_delete<More...>> {
   static void deallocate(void* block, More... more) {
     release(key_of(block, Tag::block));
     Delete::call(block, more...);

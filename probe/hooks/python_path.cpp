@@ -1,20 +1,19 @@
-// How the Python hook gets into an interpreter. As it starts, CPython asks getenv for PYTHONPATH, and that one answer
-// has the hook's folder in front. The environment itself, from which `os.environ` is made, never has.
+// How the Python hook gets into an interpreter. As CPython starts, it calls getenv for PYTHONPATH, and that one call
+// returns the hook's folder in front. The environment itself, from which `os.environ` is made, is not changed.
 #include "probe/hooks/hooks.hpp"
-#include "probe/hooks/next.hpp"
 #include "probe/launch/concealment.hpp"
-#include "probe/short_lived_descriptor.hpp"
-#include "probe/stacks/python_runtime.hpp"
+#include "probe/stacks/python.hpp"
+#include "probe/without_libc.hpp"
 
 namespace oomcast::probe {
 namespace {
 
 char* search_environment(const char* name) { return find_variable(environ, name); }
 
-/// This is never looked up on demand: allocators read variables as they start, and dlsym would call them back.
+/// This is never looked up on demand. Allocators read variables as they start, and dlsym would call them recursively.
 constinit auto* next_getenv = search_environment;
 
-/// Null unless this process is a Python that is to get the hook.
+/// Null unless this process is a Python that should get the hook.
 int (*python_has_started)() = nullptr;
 
 /// With `-S`, Python imports no sitecustomize, which is what takes the hook's folder off `sys.path` again.
@@ -46,7 +45,7 @@ char* with_hook_in_front(char* path) {
 
 void resolve_environment_functions() { resolve_into(next_getenv, "getenv"); }
 
-void offer_hook_to_python(char** arguments) {
+void enable_python_hook(char** arguments) {
   if (!skips_site(arguments)) look_up(python_has_started, "Py_IsInitialized");
 }
 

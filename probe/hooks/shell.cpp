@@ -14,7 +14,6 @@
 #include <utility>
 
 #include "probe/hooks/hooks.hpp"
-#include "probe/hooks/next.hpp"
 
 namespace oomcast::probe {
 namespace {
@@ -56,19 +55,19 @@ constexpr std::array terminal_signals{SIGINT, SIGQUIT};
 std::array<struct sigaction, terminal_signals.size()> saved_actions;
 int threads_in_system = 0;
 
-/// Returns those of the signals that the job itself does not ignore.
+/// Returns the terminal signals that the job itself does not ignore.
 sigset_t ignore_terminal_signals() {
   const ShellLock lock;
   struct sigaction ignore{};
   ignore.sa_handler = SIG_IGN;
-  sigset_t heeded;
-  sigemptyset(&heeded);
+  sigset_t not_ignored;
+  sigemptyset(&not_ignored);
   for (std::size_t i = 0; i < terminal_signals.size(); ++i) {
     if (threads_in_system == 0) ::sigaction(terminal_signals[i], &ignore, &saved_actions[i]);
-    if (saved_actions[i].sa_handler != SIG_IGN) sigaddset(&heeded, terminal_signals[i]);
+    if (saved_actions[i].sa_handler != SIG_IGN) sigaddset(&not_ignored, terminal_signals[i]);
   }
   ++threads_in_system;
-  return heeded;
+  return not_ignored;
 }
 
 void restore_terminal_signals() {
@@ -78,7 +77,7 @@ void restore_terminal_signals() {
     ::sigaction(terminal_signals[i], &saved_actions[i], nullptr);
 }
 
-/// A thread that is cancelled while it waits takes the shell with it.
+/// If the thread is cancelled while it waits, the shell is killed.
 int wait_or_kill(pid_t pid) {
   int status = -1;
   pthread_cleanup_push(
@@ -94,7 +93,7 @@ int wait_or_kill(pid_t pid) {
 }
 
 int run_shell(const char* command) {
-  const sigset_t heeded = ignore_terminal_signals();
+  const sigset_t not_ignored = ignore_terminal_signals();
   sigset_t blocked;
   sigset_t mask;
   sigemptyset(&blocked);
@@ -104,7 +103,7 @@ int run_shell(const char* command) {
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
   ::posix_spawnattr_setsigmask(&attributes, &mask);
-  ::posix_spawnattr_setsigdefault(&attributes, &heeded);
+  ::posix_spawnattr_setsigdefault(&attributes, &not_ignored);
   ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   pid_t pid = 0;
   const int error = spawn_shell(pid, command, nullptr, &attributes);
@@ -172,7 +171,7 @@ FILE* open_pipe(const char* command, std::string_view mode) {
   return nullptr;
 }
 
-/// Takes `stream` off the list, and returns its shell. 0 if it is not a pipe's.
+/// Takes `stream` off the list, and returns the pid of its shell. Returns 0 if the stream is not from popen.
 pid_t forget_pipe(FILE* stream) {
   const ShellLock lock;
   Pipe* before = nullptr;

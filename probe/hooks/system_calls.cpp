@@ -1,4 +1,5 @@
-// `syscall` and `prctl`, through which a process confines itself. An execve that comes this way goes to its own hook.
+// `syscall` and `prctl`, through which a process installs a seccomp filter. An execve through `syscall` is passed to
+// the execve hook.
 //
 // A process that puts a seccomp filter on itself may be killed for any system call that it did not plan to make. So the
 // probe stops just before that, in this process and in all that it starts.
@@ -11,12 +12,11 @@
 #include <cstdarg>
 
 #include "probe/hooks/hooks.hpp"
-#include "probe/hooks/next.hpp"
 
 namespace oomcast::probe {
 namespace {
 
-/// Allocators call `syscall` as they start, when dlsym would call them back. So the first calls are made from here.
+/// Allocators call `syscall` as they start, when dlsym would call them recursively. So the first calls use this.
 long raw_syscall(long number, long first, long second, long third, long fourth, long fifth, long sixth) {
   long result = 0;  // NOLINT(misc-const-correctness): the assembly writes it.
 #ifdef __x86_64__
@@ -70,7 +70,7 @@ void resolve_system_call_functions() {
   resolve_into(next_prctl, "prctl");
 }
 
-// Like libc's own, these take as many arguments as any call has, whether the caller passed them or not.
+// Like libc's versions, these read the largest number of arguments that any call has, whatever the caller passed.
 OOMCAST_HOOK long syscall(long number, ...) noexcept {
   std::va_list rest;
   va_start(rest, number);

@@ -14,21 +14,21 @@ namespace oomcast::probe {
 namespace {
 
 /// /proc/PID/environ shows the strings that the process started with, whatever `environ` holds. So the probe's part of
-/// LD_PRELOAD is given this name there, which has the same length.
-constexpr std::string_view spent_variable = "OOMCAST_LD";
-static_assert(spent_variable.size() == preload_variable.size());
+/// LD_PRELOAD is overwritten there with a variable of this name, which has the same length.
+constexpr std::string_view placeholder_variable = "OOMCAST_LD";
+static_assert(placeholder_variable.size() == preload_variable.size());
 
 constinit Injection injection;
-constinit std::atomic<bool> has_looked;
+constinit std::atomic<bool> has_searched;
 constinit std::atomic<bool> was_found;
 
 void remove_entry(char** entry) {
   if (address_of(static_cast<const void*>(environ)) > address_of(__libc_stack_end)) {
-    // The kernel's list must keep its end, behind which some runtimes look for the auxiliary vector.
+    // The end of the kernel's list must not move, because some runtimes look for the auxiliary vector behind it.
     std::rotate(environ, entry, entry + 1);
     ++environ;
   } else {
-    // A list that setenv has allocated must keep its start.
+    // The start of a list that setenv has allocated must not move.
     for (; *entry != nullptr; ++entry) entry[0] = entry[1];
   }
 }
@@ -36,18 +36,18 @@ void remove_entry(char** entry) {
 /// Turns `LD_PRELOAD=probe:others` into `LD_PRELOAD=others` and `OOMCAST_LD=...`, in the same bytes.
 void restore_preload(char** entry, std::size_t probe_length) {
   char* const value = value_in(*entry, preload_variable);
-  char* spent = *entry;
+  char* placeholder = *entry;
   if (value[probe_length] == ':') {
     const char* const others = &value[probe_length + 1];
     const std::size_t size = std::strlen(others) + 1;
     std::memmove(value, others, size);
-    spent = &value[size];
-    std::memset(spent, '-', probe_length);
-    spent[spent_variable.size()] = '=';
+    placeholder = &value[size];
+    std::memset(placeholder, '-', probe_length);
+    placeholder[placeholder_variable.size()] = '=';
   } else {
     remove_entry(entry);
   }
-  std::ranges::copy(spent_variable, spent);
+  std::ranges::copy(placeholder_variable, placeholder);
 }
 
 bool take_out_of_environment() {
@@ -58,7 +58,7 @@ bool take_out_of_environment() {
   const std::size_t folder_length = probe.rfind('/');
   if (folder_length == std::string_view::npos) return false;
 
-  // Copies, since a job that sets its title for `ps` writes over the originals.
+  // These are copied, since a job that sets its title for `ps` overwrites the originals.
   const bool fits =
       join(injection.folder, {{probe.begin(), probe.begin() + folder_length}}) && join(injection.entry, {*setting});
   injection.loader = own_loader();
@@ -72,7 +72,7 @@ bool take_out_of_environment() {
 
 const Injection* own_injection() {
   // `environ` is null until libc's own constructor has run.
-  if (!has_looked && environ != nullptr && !has_looked.exchange(true)) {
+  if (!has_searched && environ != nullptr && !has_searched.exchange(true)) {
     const KeepErrno keep;
     was_found = take_out_of_environment();
   }

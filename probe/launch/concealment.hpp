@@ -4,10 +4,11 @@
 
 namespace oomcast::probe {
 
-/// What brought the probe into this process, and is to bring it into its children. Null if oomcast did not.
+/// The settings that loaded the probe into this process, and will load it into its children. Null if the probe was not
+/// loaded by oomcast.
 ///
-/// The first call takes the injected entries out of the environment. The probe's constructor makes it, unless the
-/// constructor of another library has called one of the hooks before that.
+/// The first call takes the injected entries out of the environment. Usually the probe's constructor makes that call,
+/// but another library's constructor may call one of the hooks earlier.
 const Injection* own_injection();
 
 /// The value of `wire::probe_variable`, from its field with this number on. Empty if it has no such field.

@@ -3,18 +3,48 @@
 // probe takes both out again as it loads (see concealment.hpp).
 //
 // oomcast starts the job's first program this way, and the probe starts all others.
+//
+// All of this may run between vfork and exec, so it allocates nothing and takes no lock.
 #pragma once
 
 #include <alloca.h>
+#include <fcntl.h>
+#include <sys/types.h>
 
 #include <array>
 #include <cerrno>
 #include <string_view>
 
-#include "probe/launch/program.hpp"
-#include "probe/launch/variables.hpp"
+#include "probe/without_libc.hpp"
 
 namespace oomcast::probe {
+
+inline constexpr int unknown_folder = -1;
+
+/// A program, named in any of the ways that the exec functions allow.
+struct Program {
+  const char* path = "";     ///< If this is empty, `folder` is the program's own descriptor.
+  int folder = AT_FDCWD;     ///< What a relative path starts from.
+  bool is_searched = false;  ///< A name without a slash is looked for in this process's PATH.
+};
+
+struct FileId {
+  dev_t device = 0;
+  ino_t inode = 0;
+
+  friend bool operator==(const FileId&, const FileId&) = default;
+};
+
+/// The dynamic loader of this process. Call it early, since a later chroot may put another file at the same path.
+FileId own_loader();
+
+/// Whether `program`, or the interpreter of that script, is for this kind of processor and is started by `known_loader`
+/// or by the loader of a glibc that is new enough. When in doubt the answer is no: a program still works without the
+/// probe, but it may not start at all with a library that it cannot load.
+bool has_suitable_loader(const Program& program, FileId known_loader);
+
+/// Whether a program that this process starts could map `library`. In a sandbox or as another user, it may not.
+bool can_map(const char* library);
 
 inline constexpr std::string_view preload_variable = "LD_PRELOAD";
 
@@ -26,18 +56,19 @@ inline constexpr std::size_t longest_folder = 1024;
 struct Injection {
   std::array<char, longest_folder> folder{};  ///< Where the probe is installed.
   std::array<char, 256> entry{};              ///< `wire::probe_variable`, with its value.
-  FileId loader;                              ///< One that is known to load the probe.
+  FileId loader;                              ///< A loader that is known to load the probe.
 };
 
 /// The path of the probe at the front of a value of LD_PRELOAD. Empty if something else is there.
 std::string_view probe_in(std::string_view preloaded);
 
-/// The environment that a program gets if the probe goes in. Its caller provides the memory.
+/// A program's environment with the probe added. The caller provides the memory.
 class InjectedEnvironment {
  public:
   InjectedEnvironment(const Injection& injection, char* const* environment);
 
-  /// False also if the probe is there already, as when one oomcast runs inside another.
+  /// Whether `program` can be started with the probe. False if the probe is in the environment already, as when one
+  /// oomcast runs inside another.
   [[nodiscard]] bool suits(const Program& program) const;
 
   [[nodiscard]] std::size_t bytes_needed() const;
@@ -51,7 +82,7 @@ class InjectedEnvironment {
   std::array<char, longest_folder + 32> library_;
 };
 
-/// Calls `start` with the environment that `program` is to get. Both return 0 or an error number.
+/// Calls `start` with the environment that `program` should get. Both return 0 or an error number.
 template <typename Start>
 int start_with_probe(const Injection& injection, const Program& program, char* const* environment, const Start& start) {
   const int errno_before = errno;

@@ -13,7 +13,7 @@ struct Module {
   std::uintptr_t end = 0;
   std::uintptr_t bias = 0;         ///< What is added to an address in the file.
   std::uintptr_t frame_index = 0;  ///< Its `.eh_frame_hdr`, or 0.
-  const char* name = nullptr;      ///< Null if it is yet to be looked up.
+  const char* name = nullptr;      ///< Null if it has not been looked up yet.
 
   /// Differs for another file that is later loaded at the same place.
   [[nodiscard]] std::uint64_t identity() const { return mix(end ^ frame_index << 16U, first); }
@@ -23,13 +23,13 @@ struct Module {
 
 void find_loader_functions();
 
-/// Holds nothing if `address` is in no file. The loader's lock is never taken: with it, a job whose callback for
-/// dl_iterate_phdr waits for the GIL would deadlock.
+/// The result is empty if `address` is in no file. This never takes the loader's lock, because a job would deadlock if
+/// its callback for dl_iterate_phdr waits for the GIL.
 Module module_at(const void* address);
 
 void note_program_path();
 
-/// `address` in terms that hold outside this process.
+/// `address` as a file and an offset, which are valid outside this process.
 wire::NativeFrame frame_in(const Module& module, std::uintptr_t address);
 
 }  // namespace oomcast::probe

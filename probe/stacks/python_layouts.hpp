@@ -1,5 +1,6 @@
-// Where CPython keeps what a stack is made from. The probe is built without Python and must serve any, so these are
-// offsets in bytes, for 64-bit builds with the GIL. `scripts/python-layout` prints the row for a version.
+// The fields of CPython's structs that are needed to read a stack. The probe is built without Python and must work with
+// any version, so these are offsets in bytes, for 64-bit builds with the GIL. `scripts/python-layout` prints the row
+// for a version.
 #pragma once
 
 #include <array>

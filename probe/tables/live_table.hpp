@@ -19,9 +19,10 @@ struct Sample {
 
 /// The sampled addresses, exactly, in bounded memory and without a lock. Zeroed memory is an empty table.
 ///
-/// Every free asks `may_hold`, which reads one byte: a count of the samples near that address. Neighbouring blocks
-/// share it, so it is nearly always in the cache. Behind that, a key lives in one of two buckets, so that removing
-/// leaves no tombstone. A slot is taken by swapping its key in, and given up by whoever swaps its sample out.
+/// Every free calls `may_hold`, which reads one byte: a count of the samples near that address. Neighbouring blocks
+/// share that byte, so it is nearly always in the CPU's cache. In the table itself, a key is in one of two buckets, so
+/// removal leaves no tombstone. A thread takes a slot by swapping its key in, and the thread that swaps the sample out
+/// frees the slot.
 class LiveTable {
  public:
   static constexpr std::size_t capacity = 65536;
@@ -59,8 +60,8 @@ class LiveTable {
     return {};
   }
 
-  /// Replaces the sample for `key` with `revised(sample)`, which must be one, and then calls `changed(before, after)`.
-  /// Unlike `take` and `put`, it is safe while the block's owner may be freeing it.
+  /// Replaces the sample for `key` with `revised(sample)`, which must not be empty, and then calls `changed(before,
+  /// after)`. Unlike `take` and `put`, it is safe while the block's owner may be freeing it.
   template <typename Revised, typename Changed>
   void revise(std::uintptr_t key, const Revised& revised, const Changed& changed) {
     for (const auto bucket : buckets_of(key)) {
@@ -73,7 +74,7 @@ class LiveTable {
     }
   }
 
-  /// Replaces each sample with `revised(key, sample)`, which may be none, and then calls `changed(before, after)`.
+  /// Replaces each sample with `revised(key, sample)`, which may be empty, and then calls `changed(before, after)`.
   template <typename Revised, typename Changed>
   void revise(const Revised& revised, const Changed& changed) {
     for (Slot& slot : slots_) {
@@ -110,7 +111,7 @@ class LiveTable {
 
   void vacate(Slot& slot) { count(slot.key.exchange(0), -1); }
 
-  /// A region's count that reaches the top stays there, which costs lookups but loses no sample.
+  /// A count that reaches its maximum stays there. That costs extra lookups, but loses no sample.
   void count(std::uintptr_t key, int change) {
     size_ += static_cast<std::size_t>(change);
     auto& counter = nearby_[region_of(key)];

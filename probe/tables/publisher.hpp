@@ -6,7 +6,6 @@
 #include <span>
 
 #include "probe/tables/hash.hpp"
-#include "probe/tables/memo.hpp"
 #include "probe/wire.hpp"
 
 namespace oomcast::probe {
@@ -14,8 +13,8 @@ namespace oomcast::probe {
 /// One more than an index into `wire::Tables::sites`. 0 is no site.
 using SiteId = std::uint32_t;
 
-/// Writes the tables that the watcher reads. It takes no lock: two threads that meet a new stack at once each write
-/// it, and the watcher, which merges stacks anyway, sees one.
+/// Writes the tables that the watcher reads. It takes no lock, so two threads may both write the same new stack. That
+/// is harmless, because the watcher merges equal stacks.
 class Publisher {
  public:
   /// `tables` must be zeroed, as must this object.
@@ -31,7 +30,7 @@ class Publisher {
 
   [[nodiscard]] bool is_open() const { return tables() != nullptr; }
 
-  /// The record that holds `items`. 0 if they are none, or if there is no room.
+  /// The record that holds `items`. 0 if `items` is empty, or if there is no room.
   template <typename Item>
   wire::Ref record(std::span<const Item> items) {
     const auto data = std::as_bytes(items);
@@ -88,7 +87,8 @@ class Publisher {
   }
 
  private:
-  /// Each use checks for null anew: a signal handler that forks empties this object under the code it interrupted.
+  /// Each use must check for null again. If a signal handler forks, this object is zeroed while the interrupted code is
+  /// still using it.
   [[nodiscard]] wire::Tables* tables() const { return tables_.load(std::memory_order_acquire); }
 
   /// Adds `count` to `used` and returns the sum, or 0 if that would pass `most`.

@@ -58,7 +58,7 @@ TEST(LiveTable, EverySampleLeavesExactlyOnceWhileAnotherThreadThins) {
     std::vector<std::jthread> owners;
     for (std::uintptr_t owner = 1; owner <= 3; ++owner) {
       owners.emplace_back([&, first = owner << 32U] {
-        for (int round = 0; round < 50; ++round) {
+        for (int poll = 0; poll < 50; ++poll) {
           for (std::uintptr_t i = 0; i < 2000; ++i) balance += table->put(first + 16 * i, weighing(5)) ? 5 : 0;
           for (std::uintptr_t i = 0; i < 2000; ++i) balance -= static_cast<int>(table->take(first + 16 * i).bytes);
         }

@@ -32,7 +32,7 @@ TEST(Sampler, IsUnbiasedForEverySize) {
   }
 }
 
-TEST(Sampler, NoRhythmOfSizesHidesABlock) {
+TEST(Sampler, NoPatternOfSizesHidesABlock) {
   Sampler sampler;
   double small = 0;
   for (int i = 0; i < 200'000; ++i) {

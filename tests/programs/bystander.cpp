@@ -1,4 +1,4 @@
-// Someone else's preloaded library, which hooks malloc and mmap too, and tells what it has seen.
+// Someone else's preloaded library, which hooks malloc and mmap too, and counts the calls that it sees.
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -153,7 +153,7 @@ void wait_under_the_loaders_lock() {
 }
 
 void allocate_in_signal_handlers() {
-  // libc's malloc must not interrupt itself, so each side takes its turn with it.
+  // libc's malloc must not interrupt itself, so only one of the handler and the loop calls it at a time.
   on_timer([](int) { churn(2), ++handled; }, 300);
   while (handled < 1000) map_and_unmap();
   on_timer([](int) { map_and_unmap(), ++handled; }, 300);
@@ -177,15 +177,15 @@ void fork_in_signal_handlers() {
 }
 
 void allocate_at_thread_exit() {
-  struct Farewell {
-    ~Farewell() { churn(2); }
+  struct ThreadExit {
+    ~ThreadExit() { churn(2); }
   };
   static pthread_key_t key;
   ::pthread_key_create(&key, [](void* value) { churn(2), ::pthread_setspecific(key, value); });
   for (int i = 0; i < 200; ++i) {
     std::thread([] {
-      const thread_local Farewell farewell;
-      ::pthread_setspecific(key, &farewell);
+      const thread_local ThreadExit at_exit;
+      ::pthread_setspecific(key, &at_exit);
     }).join();
   }
   std::atexit([] { churn(); });
@@ -230,22 +230,22 @@ void foreign_stacks() {
   constexpr std::size_t size = 65536;
   auto* const stack = static_cast<void**>(::mmap(nullptr, 2 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   check(::mprotect(static_cast<void*>(stack), size, PROT_READ | PROT_WRITE) == 0);
-  static ucontext_t home;
+  static ucontext_t caller;
   constexpr std::size_t words = size / sizeof(void*);
   static void* const* top = stack + words;
   static void* stale = __builtin_return_address(0);
-  ucontext_t away{};
-  ::getcontext(&away);
-  away.uc_stack = {.ss_sp = static_cast<void*>(stack), .ss_size = size};
+  ucontext_t coroutine{};
+  ::getcontext(&coroutine);
+  coroutine.uc_stack = {.ss_sp = static_cast<void*>(stack), .ss_size = size};
   ::makecontext(
-      &away,
+      &coroutine,
       [] {
         for (auto* word = static_cast<void**>(__builtin_frame_address(0)); word < top; ++word) *word = stale;
         churn();
-        ::setcontext(&home);
+        ::setcontext(&caller);
       },
       0);
-  check(::swapcontext(&home, &away) == 0);
+  check(::swapcontext(&caller, &coroutine) == 0);
 }
 
 void close_every_descriptor() {
@@ -284,7 +284,7 @@ void clear_the_environment() {
   await(child);
 }
 
-/// A sandbox that kills whoever opens a socket.
+/// A sandbox that kills any process that opens a socket.
 void forbid_sockets() {
   churn();
   std::array<sock_filter, 4> steps{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
@@ -342,7 +342,7 @@ void throw_exceptions() {
   }
 }
 
-/// Without this, a scene would pass just as well with a probe that had given up.
+/// Without this, a scenario would pass just as well with a probe that had given up.
 bool is_being_sampled() {
   map_and_unmap();
   std::ifstream maps("/proc/self/maps");
@@ -356,7 +356,7 @@ bool is_being_sampled() {
 }  // namespace
 
 int main(int count, char** arguments) {
-  const std::map<std::string, void (*)()> scenes{
+  const std::map<std::string, void (*)()> scenarios{
       {"fork_under_threads", fork_under_threads},
       {"fork_without_handlers", fork_without_handlers},
       {"vfork_and_spawn", vfork_and_spawn},
@@ -376,8 +376,8 @@ int main(int count, char** arguments) {
       {"rely_on_errno", rely_on_errno},
       {"throw_exceptions", throw_exceptions},
   };
-  check(count == 3 && scenes.contains(arguments[1]));
+  check(count == 3 && scenarios.contains(arguments[1]));
   library_path = arguments[2];
-  scenes.find(arguments[1])->second();
+  scenarios.find(arguments[1])->second();
   std::puts(is_being_sampled() ? "ok" : "unsampled");
 }

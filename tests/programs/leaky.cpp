@@ -110,7 +110,7 @@ int decode(size_t size, int count) {
   return count;
 }
 
-/// Leaks 20 MiB a second on a thread that Python knows nothing of.
+/// Leaks 20 MiB a second on a thread that Python does not know of.
 void start_decoding() {
   is_decoding = true;
   decoder = std::thread([] {

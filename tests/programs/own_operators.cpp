@@ -1,4 +1,4 @@
-// A Python extension with an operator new of its own, whose blocks free must never be given.
+// A Python extension with an operator new of its own. Its blocks must never be passed to free.
 #include <cstdlib>
 #include <new>
 #include <string>

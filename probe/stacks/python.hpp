@@ -1,4 +1,4 @@
-// The CPython of this process, if it has one: in the program itself or in libpython, which is never linked.
+// The CPython of this process, if it has one. It is in the program itself or in libpython, and is found at run time.
 #pragma once
 
 #include <array>
@@ -71,5 +71,20 @@ struct PythonRuntime {
 [[gnu::visibility("hidden")]] inline constinit PythonRuntime python;
 
 void find_python();
+
+/// Publishes the calling thread's Python frames, with or without the GIL: a thread's frames are changed by that thread
+/// alone, and they keep their code objects alive.
+wire::Ref take_python_stack();
+
+/// During shutdown, the main thread frees the frames of daemon threads that may still be running native code. A stack
+/// walk stops as soon as it sees that shutdown has begun. munmap calls this to wait until every walk has stopped.
+void wait_for_python_walkers();
+
+/// Call this before `main`, if the version of Python is known.
+void prepare_census_call();
+
+/// Has the interpreter call the hook's census in its main thread, between two instructions, as it would a signal
+/// handler. The calling thread must have a Python stack, but need not hold the GIL.
+void schedule_census();
 
 }  // namespace oomcast::probe
