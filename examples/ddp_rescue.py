@@ -1,4 +1,4 @@
-"""Two ranks, of which one leaks. Both save at the same step and stop; started again, they go on from there.
+"""Two ranks, of which one leaks. Both save at the same step and stop; when restarted, they resume from it.
 
 oomcast run --limit 4GiB -- torchrun --nproc-per-node 2 examples/ddp_rescue.py
 """

@@ -3,7 +3,7 @@
     oomcast run -- python examples/gpu_trainer_leak.py
     oomcast run -- python examples/gpu_trainer_leak.py --fixed
 
-It keeps as much as fills the card in about 40 minutes, and then dies of PyTorch's out-of-memory error. It trains GPT-2
+The leak fills the card in about 40 minutes, and then the job dies of PyTorch's out-of-memory error. It trains GPT-2
 from random weights on random tokens, so nothing is downloaded. Without a GPU, start it with tests/simulated_gpu/run.
 """
 

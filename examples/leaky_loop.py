@@ -1,4 +1,4 @@
-"""A stand-in for a training loop that keeps every batch's predictions. It needs nothing but Python.
+"""A simulated training loop that keeps every batch's predictions. It needs nothing but Python.
 
 oomcast run --limit 768MiB -- python3 examples/leaky_loop.py
 """

@@ -31,7 +31,7 @@ class Loader:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=30)
-    parser.add_argument("--fixed", action="store_true", help="let each batch go")
+    parser.add_argument("--fixed", action="store_true", help="do not keep the batches")
     args = parser.parse_args()
 
     loader = Loader(args.steps, keeps=not args.fixed)

@@ -1,4 +1,4 @@
-"""The commonest leak in PyTorch: a running loss without `.item()`. It uses a GPU if there is one.
+"""The most common leak in PyTorch: a running loss without `.item()`. It uses a GPU if there is one.
 
 oomcast run --limit 2GiB -- python examples/torch_missing_item.py
 """
@@ -25,7 +25,7 @@ def main() -> None:
         model(torch.rand(64, 64, device=device)).square().mean().backward()
         optimizer.step()
 
-        # No backward pass frees this one's graph, so `total` keeps every activation in it.
+        # No backward pass frees the graph of this loss, so `total` keeps every activation in it.
         held_out_loss = model(torch.rand(128, 64, device=device)).mean()
         total += held_out_loss.item() if args.fixed else held_out_loss
         time.sleep(0.05)

@@ -3,7 +3,7 @@
     oomcast run --limit 2GiB -- python examples/torch_slow_leak.py --minutes 40
     oomcast run --limit 2GiB -- python examples/torch_slow_leak.py --minutes 40 --fixed
 
-The workers are forked anew for each epoch, so usage is a sawtooth with the leak beneath it.
+The workers are forked again for each epoch, so usage is a sawtooth that hides the leak.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Tell oomcast about a job's steps, and ask it when to save a checkpoint.
+"""Report a job's steps to oomcast, and ask it when to save a checkpoint.
 
 Every call is harmless when nothing watches the process. Callbacks for trainers are in `oomcast.lightning`,
 `oomcast.huggingface` and `oomcast.keras`.

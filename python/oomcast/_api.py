@@ -18,10 +18,10 @@ _last_collective: object = None
 
 
 def step(number: int | None = None, *, total: int | None = None) -> None:
-    """Says that a training step has ended. From the first call on, steps are no longer counted automatically.
+    """Reports that a training step has ended. After the first call, steps are not counted automatically.
 
-    `number` is how many are done, for a job that has resumed; by default, one more than before. `total` is how many
-    the whole job will take. A leak that the job will outlast then raises no warning.
+    `number` is the number of steps done, for a job that has resumed. By default it is one more than before. `total` is
+    the number of steps in the whole job. With it, there is no warning if the job will end before memory runs out.
     """
     if is_compiling():
         return
@@ -45,18 +45,18 @@ def phase(name: str) -> Iterator[None]:
 
 def status() -> Status:
     """The forecast for the resource that is most at risk. It may wait a tenth of a second for the watcher."""
-    return parse_status(reporter.answer(fresh=True))
+    return parse_status(reporter.status(fresh=True))
 
 
 def should_checkpoint(*, all_ranks: bool = False, group: Any = None) -> bool:
-    """True once in each incident: when memory will run out within 15 minutes, and is still growing.
+    """Returns True once per incident, when memory is still growing and will run out within 15 minutes.
 
-    With `all_ranks`, every rank of the torch.distributed `group` gets the same answer from the same call, whichever
-    of them is in danger. It is then a collective: all of them must call it, equally often.
+    With `all_ranks`, every rank of the torch.distributed `group` gets the same result from the same call, whichever
+    rank is running out. The call is then a collective operation, so all ranks must make it equally often.
     """
     global _handled_incident
     reporter.note_loop()
-    incident = int((reporter.answer(fresh=False) or {}).get("incident", 0))
+    incident = int((reporter.status(fresh=False) or {}).get("incident", 0))
     if all_ranks or group is not None:
         incident = _latest_among_ranks(incident, group)
     is_new = incident > _handled_incident
@@ -64,28 +64,28 @@ def should_checkpoint(*, all_ranks: bool = False, group: Any = None) -> bool:
     return is_new
 
 
-def ranks_are_joined() -> bool:
+def is_distributed() -> bool:
     distributed = sys.modules.get("torch.distributed")
     return bool(distributed and distributed.is_available() and distributed.is_initialized())
 
 
 def _latest_among_ranks(incident: int, group: Any) -> int:
-    """Ranks hear of an incident at different steps. Agreeing on which one it is keeps them from saving twice for it."""
+    """Ranks learn of an incident at different steps. They agree on its id, so that they save only once for it."""
     global _last_collective
-    if not ranks_are_joined():
+    if not is_distributed():
         return incident
     torch = sys.modules["torch"]
     latest = torch.tensor([incident], dtype=torch.int64, device=_device_for(torch, group))
     work = torch.distributed.all_reduce(latest, op=torch.distributed.ReduceOp.MAX, group=group, async_op=True)
     if work is not None:
         work.wait()
-    # Gloo's own thread needs the GIL if it is the last to let go of the work, and that aborts a job that is exiting.
+    # If Gloo's thread drops the last reference to the work, it needs the GIL, which aborts a job that is exiting.
     _last_collective = work if latest.device.type == "cpu" else None
     return int(latest.item())
 
 
 def _device_for(torch: Any, group: Any) -> Any:
-    """One that the group has a backend for. A rank that never called `set_device` must still not land on GPU 0."""
+    """A device that the group supports. A rank that never called `set_device` must not end up on GPU 0."""
     distributed = torch.distributed
     kinds = [pair.partition(":")[0] for pair in distributed.get_backend_config(group).split(",")]
     if "cpu" in kinds:

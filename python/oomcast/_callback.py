@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Any
 
-from oomcast._api import ranks_are_joined, should_checkpoint, status, step
+from oomcast._api import is_distributed, should_checkpoint, status, step
 from oomcast._hook.reporter import reporter
 
 LOG_PERIOD_S = 5
@@ -26,27 +26,27 @@ class Watch:
         self._phases: set[str] = set()
 
     def __getstate__(self) -> dict[str, Any]:
-        """Trainers get copied, and an open file cannot be."""
+        """Trainers get copied, and the writer's open file cannot be copied."""
         return vars(self) | {"_writer": None}
 
     def begin(self, is_first_rank: bool) -> None:
-        """A missing TensorBoard is an error now, not hours into the job."""
+        """Opens the log now, so that a missing TensorBoard is an error at the start and not hours later."""
         if self._folder is not None and is_first_rank and self._writer is None:
             self._writer = open_writer(self._folder)
 
     def end_step(self, done: int, total: int | None = None) -> bool:
-        """Returns whether to save now. Ranks ask each other only every so many steps, since that stalls the GPU."""
+        """Returns whether to save now. Ranks synchronise only once in `every` steps, since that stalls the GPU."""
         step(done, total=total)
         self._calls += 1
-        saves = (not ranks_are_joined() or self._calls % self._every == 0) and should_checkpoint(all_ranks=True)
+        saves = (not is_distributed() or self._calls % self._every == 0) and should_checkpoint(all_ranks=True)
         if self._writer is not None and (saves or time.monotonic() >= self._next_log):
             self._log(done)
         return saves
 
     def stop_now(self) -> bool:
-        """Returns whether to end the training after a save. If so, the watcher says that to the user."""
+        """Returns whether to end the training after a save. If so, the watcher prints a message about it."""
         if self._stop:
-            reporter.tell(lambda: [("stopped",)], timeout=1)
+            reporter.send_report(lambda: [("stopped",)], timeout=1)
         return self._stop
 
     def _log(self, done: int) -> None:

@@ -12,9 +12,9 @@ from pathlib import Path
 from oomcast._hook import install
 from oomcast._hook.reporter import reporter
 
-PATIENCE_S = 10
+START_TIMEOUT_S = 10
 
-_watchers: list[subprocess.Popen[bytes]] = []  # Kept so that Python does not warn of them.
+_watchers: list[subprocess.Popen[bytes]] = []  # Kept to avoid a ResourceWarning about a running child.
 
 
 def start(*, limit: int | str | None = None, interval: float = 1.0, on_critical: str | None = None) -> None:
@@ -23,12 +23,12 @@ def start(*, limit: int | str | None = None, interval: float = 1.0, on_critical:
     The arguments are the flags of `oomcast watch`, with `interval` in seconds. Alerts go to standard error.
     Raises ValueError if an argument is refused, and RuntimeError if the watcher cannot be started.
     """
-    if reporter.answer(fresh=False) is not None:
+    if reporter.status(fresh=False) is not None:
         return
     name = f"oomcast-{os.getpid()}-{secrets.token_hex(4)}-python"
     flags = {"--hook-socket": name, "--interval": f"{interval:f}", "--limit": limit, "--on-critical": on_critical}
     arguments = [f"{flag}={value}" for flag, value in flags.items() if value is not None]
-    # In a session of its own, the watcher is spared the interrupts that stop a notebook's cell.
+    # In a session of its own, the watcher does not get the interrupts that stop a notebook's cell.
     watcher = subprocess.Popen(
         [find_command(), "watch", *arguments, str(os.getpid())],
         stdin=subprocess.DEVNULL,
@@ -36,7 +36,7 @@ def start(*, limit: int | str | None = None, interval: float = 1.0, on_critical:
         start_new_session=True,
     )
     _watchers.append(watcher)
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + START_TIMEOUT_S
     while not reporter.connect(name, interval):
         if watcher.poll() == 2:
             raise ValueError(f"oomcast refused {' '.join(arguments[1:])} or its config; standard error says why")
@@ -48,7 +48,7 @@ def start(*, limit: int | str | None = None, interval: float = 1.0, on_critical:
 
 
 def find_command() -> str:
-    """The one that was installed with this package, whose folder need not be on a notebook's PATH."""
+    """Prefers the command that was installed with this package, which may not be on a notebook's PATH."""
     beside = os.pathsep.join(str(folder / "bin") for folder in list(Path(__file__).resolve().parents)[1:5])
     command = shutil.which("oomcast", path=beside) or shutil.which("oomcast")
     if command is None:

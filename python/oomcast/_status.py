@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Status:
-    """The fields mean what those of the same names do in oomcast's JSON. What is unknown is None."""
+    """The fields have the same meanings as in oomcast's JSON output. An unknown value is None."""
 
     watched: bool = False
     level: Literal["info", "warning", "critical"] | None = None
@@ -26,12 +26,12 @@ class Status:
     eta_step: int | None = None
 
 
-def parse_status(answer: dict[str, str] | None) -> Status:
-    if answer is None:
+def parse_status(status: dict[str, str] | None) -> Status:
+    if status is None:
         return Status()
     fields: dict[str, Any] = {}
     for name, annotation in Status.__annotations__.items():
-        if text := answer.get(name):
+        if text := status.get(name):
             is_whole = annotation.startswith("int")
             fields[name] = round(float(text)) if is_whole else float(text) if annotation.startswith("float") else text
     return Status(watched=True, **fields)

@@ -11,10 +11,10 @@ from oomcast._callback import Watch
 
 
 class OomcastCallback(TrainerCallback):
-    """Has the trainer save a checkpoint, in its `output_dir`, when memory is about to run out.
+    """Makes the trainer save a checkpoint, in its `output_dir`, when memory is about to run out.
 
-    `stop` ends the training once it is saved. `tensorboard` is a folder to log the forecast to. With several ranks,
-    they ask each other once in `every` steps.
+    `stop` ends the training after the save. `tensorboard` is a folder to log the forecast to. With several ranks, the
+    ranks agree on whether to save once in `every` steps.
     """
 
     def __init__(

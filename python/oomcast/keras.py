@@ -12,9 +12,10 @@ from oomcast._callback import Watch
 
 
 class OomcastCallback(Callback):
-    """Saves the model and its optimizer to `path` when memory is about to run out; to a `.weights.h5`, only weights.
+    """Saves the model and its optimizer to `path` when memory is about to run out.
 
-    `stop` ends the training once it is saved. `tensorboard` is a folder to log the forecast to.
+    If `path` ends in `.weights.h5`, only the weights are saved. `stop` ends the training after the save. `tensorboard`
+    is a folder to log the forecast to.
     """
 
     def __init__(

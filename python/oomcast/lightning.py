@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from oomcast._callback import Watch
 
-# The two packages are copies of each other, and a trainer takes only its own copy's callbacks.
+# `lightning` and `pytorch_lightning` are copies of each other, and a trainer accepts only callbacks from its own copy.
 _uses_old_name = "pytorch_lightning" in sys.modules and "lightning.pytorch" not in sys.modules
 if TYPE_CHECKING or (not _uses_old_name and importlib.util.find_spec("lightning")):
     from lightning.pytorch import Callback
@@ -21,8 +21,8 @@ else:
 class OomcastCallback(Callback):
     """Saves a checkpoint when memory is about to run out: to `path`, or to oomcast.ckpt in the trainer's folder.
 
-    `stop` ends the training once it is saved. `tensorboard` is a folder to log the forecast to. With several ranks,
-    they ask each other once in `every` steps.
+    `stop` ends the training after the save. `tensorboard` is a folder to log the forecast to. With several ranks, the
+    ranks agree on whether to save once in `every` steps.
     """
 
     def __init__(

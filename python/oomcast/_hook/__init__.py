@@ -1,7 +1,7 @@
-"""What runs inside the job. This file is all of it that a Python pays for until it imports a framework.
+"""The hook that runs inside the job. Only this file is loaded until the job imports a framework.
 
-The rules here: never import a framework or wake a GPU, keep no reference to the job's objects, and let no error of
-ours reach the job. Modules that `census` needs import nothing but what is built into Python.
+The hook never imports a framework or initialises a GPU, keeps no reference to the job's objects, and lets none of its
+errors reach the job. The modules that `census` needs import only modules that are built into Python.
 """
 
 import atexit
@@ -35,7 +35,7 @@ ADAPTERS = {
 
 
 def call(module: str, function: str, *arguments: object) -> None:
-    """Even an import may fail: the job may be out of descriptors, or oomcast may have been uninstalled under it."""
+    """Calls a function of the hook. The import may fail: the job may be out of descriptors, or oomcast uninstalled."""
     try:
         found = getattr(__import__(f"{__name__}.{module}", fromlist=[function]), function)
     except (ImportError, OSError, MemoryError) as error:
@@ -50,7 +50,7 @@ def attach(name: str) -> None:
 
 
 class ImportWatch:
-    """Finds no module itself. It has the usual loader of a framework say when it is done."""
+    """Attaches an adapter after the usual loader has imported a framework. It finds no module itself."""
 
     def find_spec(
         self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
@@ -61,7 +61,7 @@ class ImportWatch:
         specs = (finder.find_spec(name, path, target) for finder in later if hasattr(finder, "find_spec"))
         spec = next(filter(None, specs), None)
         loader = spec.loader if spec else None
-        # A loader with the module's name is for that module alone.
+        # A loader that has the module's name loads no other module, so it is safe to patch.
         if loader is not None and getattr(loader, "name", None) == name and hasattr(loader, "__dict__"):
 
             def exec_module(module: "ModuleType") -> None:
@@ -93,19 +93,19 @@ def is_interactive() -> bool:
 def end_process(socket_name: str) -> None:
     """Runs after all of the job's own exit handlers."""
     error = getattr(sys, "last_value", None)
-    # A framework's job may also fail by sys.exit, and then its warnings are all that there is to go by.
+    # A job with a framework may also fail through sys.exit. Its warnings are then the only evidence.
     if is_interactive() or not (isinstance(error, Exception) or ADAPTERS.keys() & sys.modules.keys()):
         return
     try:
         if isinstance(error, OSError) and error.errno == TOO_MANY_OPEN_FILES:
-            os.close(0)  # Telling of it takes a descriptor, and the job has done with its input.
-        call("last_words", "report", socket_name, error)
+            os.close(0)  # The report needs a descriptor, and the job has finished with its input.
+        call("final_output", "report", socket_name, error)
     except Exception:
         pass
 
 
 def install(setting: str = "") -> None:
-    """`setting` replaces `watcher`, since a process that was started with an empty environment has no other."""
+    """`setting` replaces `watcher`, which is empty in a process that was started with an empty environment."""
     global watcher
     if any(isinstance(finder, ImportWatch) for finder in sys.meta_path):
         return

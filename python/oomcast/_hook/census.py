@@ -1,6 +1,6 @@
 """Counts the items in the containers that the job can reach, so that the watcher can see which of them grows.
 
-The search starts from the job's own code and goes outwards until its time is up. It never asks for all objects, which
+The search starts from the job's own code and goes outwards until its time is up. It never lists all objects, which
 takes seconds in a large heap, and it keeps no reference afterwards.
 """
 
@@ -13,7 +13,7 @@ import time
 from oomcast._hook import objects
 from oomcast._hook.dynamo import untraced
 from oomcast._hook.exclusive import exclusively
-from oomcast._hook.guard import guarded, is_the_jobs
+from oomcast._hook.guard import belongs_to_job, guarded
 from oomcast._hook.reporter import reporter
 
 TYPE_CHECKING = False
@@ -26,14 +26,15 @@ if TYPE_CHECKING:
 
     Found = list[tuple[str, object]]
 
+# The job is paused during a census, so finding containers and sizing their items each have a time limit.
 SEARCH_S = 0.04
 SIZING_S = 0.015
-# The share of the search that may go to reading stacks, and how deep it reads each. The rest of a deep one is left out.
+# The share of the search time that may be spent on reading stacks, and the number of frames read from each stack.
 STACKS_SHARE = 0.25
 MOST_FRAMES = 300
 FEWEST_ITEMS = 3
 MOST_LISTED = 60
-# Where a cache does not show its values, this is all that can be said of their size.
+# The assumed size of a result in an `lru_cache`, which does not show its values.
 CACHED_RESULT_BYTES = 4096
 CO_OPTIMIZED = 1
 
@@ -47,9 +48,9 @@ def is_own_code(file: object) -> bool:
 
 
 def innermost_frames() -> Iterator[FrameType]:
-    """Of every thread, and first of this one."""
+    """The innermost frames of every thread, beginning with this thread."""
     tops = sys._current_frames()
-    # The top of this thread is this very frame. Kept in its own variables, it would make a cycle.
+    # This thread's top frame is this function's own. Keeping it in a local variable would make a reference cycle.
     frame = tops.pop(_thread.get_ident()).f_back
     while True:
         for _ in range(MOST_FRAMES):
@@ -64,7 +65,7 @@ def innermost_frames() -> Iterator[FrameType]:
 
 
 def find_roots(deadline: float) -> tuple[Found, Found]:
-    """Those in the job's own code, and those in libraries."""
+    """The starting points of the search: those in the job's own code, and those in libraries."""
     own: Found = []
     others: Found = []
     for frame in innermost_frames():
@@ -102,7 +103,7 @@ def children_of(path: str, value: Any, base: Any) -> Found:
 
 
 def search(deadline: float) -> list[tuple[int, str, object, Any]]:
-    """The items, path, object and built-in type of each container, breadth first."""
+    """The item count, path, object and built-in type of each container, breadth first."""
     containers: list[tuple[int, str, object, Any]] = []
     seen: set[int] = set()
     for waiting in find_roots(deadline - (1 - STACKS_SHARE) * SEARCH_S):
@@ -120,34 +121,34 @@ def search(deadline: float) -> list[tuple[int, str, object, Any]]:
                     containers.append((type(value).cache_info(value).currsize, path, value, None))  # type: ignore[attr-defined]
                 waiting += children_of(path, value, base)
             except Exception as error:
-                if is_the_jobs(error):
+                if belongs_to_job(error):
                     raise
     return containers
 
 
 def census_lines() -> list[Line]:
     containers = [each for each in search(time.monotonic() + SEARCH_S) if each[0] >= FEWEST_ITEMS]
-    # The nearest and the longest come first, in turn, in case there is no time to weigh them all.
+    # Alternate between the nearest and the longest containers, in case there is no time to size them all.
     longest = sorted(containers, key=lambda each: -each[0])
     deadline = time.monotonic() + SIZING_S
-    weighed: dict[int, tuple[str, str, int, int]] = {}
+    sized: dict[int, tuple[str, str, int, int]] = {}
     for count, path, value, base in (each for pair in zip(containers, longest) for each in pair):
         if time.monotonic() > deadline:
             break
-        if id(value) not in weighed:
+        if id(value) not in sized:
             size = guarded(objects.item_size)(value, base) if base else CACHED_RESULT_BYTES
-            weighed[id(value)] = (path, objects.name_of(type(value)) if base else "lru_cache", count, size or 0)
-    heaviest = sorted(weighed.values(), key=lambda each: -each[2] * each[3])[:MOST_LISTED]
-    return [("census",), *(("container", *each) for each in heaviest)]
+            sized[id(value)] = (path, objects.name_of(type(value)) if base else "lru_cache", count, size or 0)
+    largest = sorted(sized.values(), key=lambda each: -each[2] * each[3])[:MOST_LISTED]
+    return [("census",), *(("container", *each) for each in largest)]
 
 
 @guarded
 def report(read_variable: Callable[[FrameType, int], object], read_dict: Callable[[object], object]) -> None:
     global _is_first
     objects.read_variable, objects.read_dict = read_variable, read_dict
-    # Loading this module has taken its share of the pause. The watcher asks again in a second.
+    # Importing this module has already paused the job. The watcher asks again in a second.
     if _is_first:
         _is_first = False
         return
     lines = untraced(lambda: exclusively(census_lines))
-    reporter.tell(lambda: lines)
+    reporter.send_report(lambda: lines)

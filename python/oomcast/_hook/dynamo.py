@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def is_compiling() -> bool:
-    """The tracer folds this to a constant, and so never sees what it guards."""
+    """The tracer replaces this call with a constant, so it never sees the code that the call guards."""
     if "torch._dynamo" not in sys.modules:
         return False
     compiler = getattr(sys.modules["torch"], "compiler", None)
@@ -21,7 +21,7 @@ def is_compiling() -> bool:
 
 
 def untraced(work: Callable[[], Result]) -> Result:
-    """For code that interrupts the job, perhaps between two graphs of a compiled function."""
+    """Runs `work` untraced. It may interrupt the job between two graphs of a compiled function."""
     if "torch._dynamo" not in sys.modules:
         return work()
     set_tracer = sys.modules["torch"]._C._dynamo.eval_frame.set_eval_frame

@@ -1,7 +1,7 @@
 """Runs a short piece of work while no other Python thread, and no garbage collection, can run.
 
-Another thread must not meet the references that a census holds: an object would outlive its `del`, and NumPy would
-refuse to resize an array. A full collection, set off by the census's own lists, could take far longer than the census.
+No other thread may run while a census holds references: an object would outlive its `del`, and NumPy would refuse to
+resize an array. A full garbage collection, triggered by the census's own lists, could take far longer than the census.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ def restore_interval() -> None:
 
 
 def let_waiting_threads_pass(interval: float) -> None:
-    """Threads that were waiting already still go by the job's interval, and demand the GIL only while we hold it."""
+    """Threads that are already waiting use the job's interval, and demand the GIL only while this thread holds it."""
     until = time.monotonic() + min(interval, SWITCH_INTERVAL_S) + 0.001
     while time.monotonic() < until:
         pass

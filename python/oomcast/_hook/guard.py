@@ -1,4 +1,4 @@
-"""Keeps our errors from the job, and the job's from being lost in our code."""
+"""Keeps the hook's errors from reaching the job, and the job's errors from being lost in the hook."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MOST_NOTICES = 4
 
-# What the hook cannot do, in sentences for the watcher to show.
+# Sentences about what the hook cannot do, for the watcher to show.
 notices: list[str] = []
 
 
@@ -28,8 +28,8 @@ def add_notice(text: str) -> None:
 
 
 def swallow(error: Exception) -> None:
-    """Raises the error again if it is the job's. Ours would mean nothing to a user, and is shown only on request."""
-    if is_the_jobs(error):
+    """Raises the error again if it is the job's. The hook's own errors are shown only with OOMCAST_DEBUG_HOOK."""
+    if belongs_to_job(error):
         raise error
     if "OOMCAST_DEBUG_HOOK" in os.environ:
         sys.__excepthook__(type(error), error, error.__traceback__)
@@ -42,7 +42,7 @@ def guarded(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
         try:
             return function(*arguments, **keywords)
         except RecursionError:
-            return None  # The job is close to its limit, and any further call would raise this again.
+            return None  # The job is near its recursion limit, so any further call would raise this again.
         except Exception as error:
             swallow(error)
             add_notice("a part of the Python hook failed, so findings may have less detail; the job is not affected")
@@ -51,7 +51,7 @@ def guarded(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
     return call
 
 
-def is_the_jobs(error: Exception) -> bool:
+def belongs_to_job(error: Exception) -> bool:
     """Another thread may raise a timeout in this one, with PyThreadState_SetAsyncExc. It then has no arguments."""
     is_ordinary = type(error).__module__ == "builtins" and not isinstance(error, TimeoutError)
     return not (error.args or is_ordinary) or comes_from_signal_handler(error)
@@ -60,7 +60,8 @@ def is_the_jobs(error: Exception) -> bool:
 def comes_from_signal_handler(error: Exception) -> bool:
     """A handler may interrupt any code, and raise a timeout there.
 
-    It is known by being installed or, if it has since made way for another, by having its caller as an argument.
+    A handler is recognised by being installed. If it has been replaced since, it is recognised by having its caller's
+    frame as an argument.
     """
     handlers = [_signal.getsignal(number) for number in range(1, _signal.NSIG)]
     codes = [getattr(getattr(handler, "func", handler), "__code__", None) for handler in handlers]
@@ -71,7 +72,7 @@ def comes_from_signal_handler(error: Exception) -> bool:
             continue
         if frame.f_code in codes:
             return True
-        # This function has ended, by the error, so nothing of the job's can be waiting to use its `locals()`.
+        # The error has ended this function, so reading `f_locals` cannot affect the job's use of `locals()`.
         arguments = [each for value in frame.f_locals.values() for each in (value if type(value) is tuple else [value])]
         if any(each is frame.f_back for each in arguments):
             return True

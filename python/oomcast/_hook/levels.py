@@ -31,7 +31,7 @@ class Device:
         self.retries: int | None = None
         self.ooms: int | None = None
         self.private: int | None = None  # Cached, but only for a CUDA graph or a MemPool to use.
-        self.allocations: int | None = None  # How many there have been.
+        self.allocations: int | None = None  # The number of allocations so far.
         self._at_step = 0
         self._has_new_step = False
         self._stepped_at: float | None = None
@@ -40,7 +40,7 @@ class Device:
         self._high = 0
 
     def update(self, allocated: int, peak: int | None) -> None:
-        # The peak is the job's to reset, so it tells of the latest stretch only when it has moved.
+        # Only the job may reset the peak, so the peak describes the latest interval only if it has changed.
         self._high = max(self._high, allocated, peak if peak is not None and peak != self.peak else 0)
         self._low = allocated if self._low is None else min(self._low, allocated)
         self.allocated, self.peak = allocated, peak
@@ -55,7 +55,7 @@ class Device:
         """Only readings from the same phase of each step can be compared."""
         if self._has_new_step:
             return self._at_step
-        # The least of the readings has the fewest short-lived tensors in it. Within a step, it may lack the gradients.
+        # The lowest reading has the fewest short-lived tensors in it. Within a step, it may lack the gradients.
         least = self.allocated if self._low is None else self._low
         return max(least, self._at_step) if time.monotonic() < self._steps_end_at else least
 
@@ -107,8 +107,8 @@ class Allocator:
         self.last_failure = Failure()
         self.is_readable = True
 
-    def give_up(self, reason: str) -> None:
-        """From now on the watcher goes by the driver's figures for this process."""
+    def mark_unreadable(self, reason: str) -> None:
+        """Makes the watcher use the driver's figures for this process from now on."""
         if self.is_readable:
             add_notice(f"{self.title}'s GPU counters cannot be read, since {reason}; the driver's figures are used")
         self.is_readable = False
@@ -120,12 +120,12 @@ class Allocator:
         """Updates `devices`. It must do nothing until the job itself has started the GPUs."""
         raise NotImplementedError
 
-    def look_around(self) -> bool:
-        """Does what is too slow or too invasive for the job's own thread. False once there can be no GPU."""
+    def poll_in_background(self) -> bool:
+        """Does the work that is too slow or intrusive for the job's thread. Returns False if there is no GPU."""
         return True
 
-    def trace(self, is_wanted: bool, may_look: bool) -> list[Line]:
-        """Records where memory is allocated, for as long as it is wanted, and now and then gives a snapshot."""
+    def trace(self, is_wanted: bool, may_snapshot: bool) -> list[Line]:
+        """Records where memory is allocated while `is_wanted`, and sometimes returns a snapshot."""
         return []
 
     def is_out_of_memory(self, error: BaseException, message: str) -> bool:
@@ -133,7 +133,7 @@ class Allocator:
 
 
 def identity_of(index: int) -> str:
-    """What CUDA's device `index` is called on the whole machine."""
+    """The machine-wide index or UUID of the GPU that CUDA numbers `index`."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
     return visible[index].strip() if index < len(visible) and visible[index] else str(index)
 

@@ -1,4 +1,4 @@
-"""Looks into the job's objects without changing them, and runs no property, `__len__` or `__getattr__` of theirs."""
+"""Inspects the job's objects without changing them, and without running their properties or special methods."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ Method = type((lambda: None).__get__(0))
 Slot = type(Function.__dict__["__globals__"])
 Cell = type((lambda value: lambda: value)(0).__closure__[0])  # type: ignore[index]
 
-# The probe provides these two, since Python's own ways to the same ends have side effects: see census_call.cpp.
+# The probe provides these two readers, since Python's own equivalents have side effects. See census_call.cpp.
 read_variable: Any = None
 read_dict: Any = None
 
@@ -32,13 +32,13 @@ SEQUENCES = (list, deque, tuple)
 CONTAINERS: tuple[Any, ...] = (dict, set, bytearray, *SEQUENCES)
 ATOMS = frozenset(map(id, (type(None), bool, int, float, complex, str, bytes)))
 
-# Of a larger container only the ends are looked at.
+# In a larger container, only the newest items are inspected.
 MOST_CHILDREN = 48
 MOST_ATTRIBUTES = 500
 MOST_OBJECTS_IN_ITEM = 100
 # A longer key is left out, not cut short: the watcher masks secrets, and would not recognise half of one.
 LONGEST_KEY = 400
-# What an autograd graph holds cannot be seen from Python. This says only that it is more than a number.
+# The assumed size of an autograd graph, which Python cannot see. It only ranks such a tensor above a plain number.
 GRAPH_BYTES = 1 << 20
 
 
@@ -102,7 +102,7 @@ def subscript(key: Any) -> str:
 
 
 def items(value: Any, base: Any, count: int = MOST_CHILDREN) -> list[Edge]:
-    """The newest items, newest first. Each copy is one call into C, so no other thread can come between."""
+    """The newest items, newest first. Each copy is one call into C, so no other thread can interrupt it."""
     if base is dict:
         pairs = list(islice(reversed(dict.items(value)), count))
         return [(subscript(key), child) for key, child in pairs]
@@ -116,7 +116,7 @@ def items(value: Any, base: Any, count: int = MOST_CHILDREN) -> list[Edge]:
 
 
 def hidden_children(value: Any) -> list[tuple[str, object]]:
-    """What functions and generators keep, each with its whole path."""
+    """The objects that methods, functions and generators keep alive, each with its whole path."""
     kind = type(value)
     if kind is Method:
         return [("", value.__self__)]
@@ -132,12 +132,12 @@ def hidden_children(value: Any) -> list[tuple[str, object]]:
 
 
 def buffer_size(value: Any) -> int | None:
-    """For arrays and tensors, whose memory is not Python's. A view keeps all of what it looks at."""
+    """The size of an array or a tensor, whose memory is not Python's. A view keeps its whole base alive."""
     kind = type(value)
     if kind is getattr(sys.modules.get("numpy"), "ndarray", None):
         return int(value.base.nbytes if type(value.base) is kind else value.nbytes)
     if kind is getattr(sys.modules.get("torch"), "Tensor", None):
-        # A mode that the job has entered would be told of each call.
+        # Otherwise a torch function mode of the job's would intercept each call.
         with sys.modules["torch"]._C.DisableTorchFunction():
             return int(value.numel() * value.element_size()) + (GRAPH_BYTES if value.requires_grad else 0)
     if name_of(kind) == "ArrayImpl" and kind.__module__.startswith("jax"):
@@ -148,7 +148,7 @@ def buffer_size(value: Any) -> int | None:
 
 
 def deep_size(item: object, seen: set[int]) -> float:
-    """Of what `item` has and `seen` does not. A container's items are scaled up from its newest."""
+    """The size of `item` without the objects in `seen`. A container's size is estimated from its newest items."""
     size = 0.0
     waiting = [(item, 1.0)]
     for value, weight in islice(waiting, MOST_OBJECTS_IN_ITEM):
@@ -171,7 +171,7 @@ def deep_size(item: object, seen: set[int]) -> float:
 
 
 def item_size(value: object, base: Any) -> int:
-    """What one more item costs. That which the items have in common is left out."""
+    """The cost of one more item, without the objects that all items share."""
     if base is bytearray:
         return 1
     newest = [child for _, child in items(value, base, 5)]

@@ -1,4 +1,4 @@
-"""Lets the hook hear of calls to a framework's functions. The call itself goes through unchanged."""
+"""Lets the hook observe calls to a framework's functions. The call itself goes through unchanged."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from oomcast._hook.dynamo import untraced
 from oomcast._hook.guard import guarded
 
 
-def listen(owner: object, name: str, before: Callable[..., object], after: Callable[[], object] = lambda: None) -> None:
+def observe_calls(
+    owner: object, name: str, before: Callable[..., object], after: Callable[[], object] = lambda: None
+) -> None:
     """`before` gets the call's arguments. Nothing is done if this version of the framework lacks the function."""
     original = getattr(owner, name, None)
     if original is None:

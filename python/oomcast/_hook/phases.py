@@ -10,18 +10,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oomcast._hook.wire import Line
 
-# Names such as f"epoch {n}" must not make a leak of their own.
+# Bounds the tables, so that names such as f"epoch {n}" cannot make the hook itself leak.
 MOST_PHASES = 32
-# Until there is a leak, measuring gets the same share of the time as it does for steps, and this much at once.
+# Until there is a leak, measuring phases gets the same share of the time as steps, and may spend this much in advance.
 BURST_S = 0.005
-# A brief phase is still reported for this long, since a step mostly ends just outside it.
-LINGER_S = 0.05
+# A brief phase is still reported for this long after its end, since a step usually ends just after the phase.
+BRIEF_PHASE_VISIBLE_S = 0.05
 
 
 class Phases:
     def __init__(self) -> None:
         self._open: list[tuple[str, float]] = []
-        # Whether each lasted long the last time. None stands for all names beyond the most.
+        # Whether each phase lasted long the last time. None stands for all names beyond MOST_PHASES.
         self._was_long: dict[str | None, bool] = {}
         self._last_brief = ("", float("-inf"))
         self._gains: dict[str, tuple[int, int]] = {}
@@ -35,7 +35,7 @@ class Phases:
         self._debt_until = max(self._debt_until, start) + (end - start) / TIME_SHARE
 
     def switch(self, name: str, begins: bool, long: float) -> bool:
-        """Whether to tell the watcher at once: if the phase lasts `long`, as far as is known, a sample will meet it."""
+        """Returns whether to report at once. It does so if the phase is likely to last `long`, and so be sampled."""
         now = time.monotonic()
         key = name if name in self._was_long or len(self._was_long) < MOST_PHASES else None
         if begins:
@@ -46,15 +46,16 @@ class Phases:
         if entry is None:
             return False
         self._open.remove(entry)
-        was_told = self._was_long.get(key, True)
-        # One that lasts about `long` would else be told of only every other time, which all samples may miss.
-        is_long = now - entry[1] >= (long / 2 if was_told else long)
+        was_reported = self._was_long.get(key, True)
+        # Without this hysteresis, a phase that lasts about `long` would be reported only every other time, and all
+        # samples might miss it.
+        is_long = now - entry[1] >= (long / 2 if was_reported else long)
         self._was_long[key] = is_long
-        self._last_brief = (name, float("-inf") if is_long or was_told else now)
-        return is_long or was_told
+        self._last_brief = (name, float("-inf") if is_long or was_reported else now)
+        return is_long or was_reported
 
-    def settle(self, levels: tuple[int, int] | None) -> None:
-        """Charges the present phase with the change since the last call. None if there was no time to measure."""
+    def record_gain(self, levels: tuple[int, int] | None) -> None:
+        """Adds the change since the last call to the current phase. `levels` is None if it was not measured."""
         before, self._levels = self._levels, levels
         if not (self._open and before and levels):
             return
@@ -65,6 +66,6 @@ class Phases:
 
     def lines(self) -> list[Line]:
         current = [name for name, _ in self._open[-1:]]
-        if not current and time.monotonic() - self._last_brief[1] < LINGER_S:
+        if not current and time.monotonic() - self._last_brief[1] < BRIEF_PHASE_VISIBLE_S:
             current = [self._last_brief[0]]
         return [("phase", *current), *(("gained", name, *gain) for name, gain in self._gains.items())]

@@ -1,4 +1,4 @@
-"""Tells the watcher of the process's steps, phases and GPUs, and keeps its answer."""
+"""Reports the process's steps, phases and GPUs to the watcher, and keeps the status that it sends back."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import sys
 import time
 
 from oomcast._hook import guard, is_interactive, watcher
+from oomcast._hook.final_output import LONGEST_LINE, chain_of, message_lines
 from oomcast._hook.guard import guarded
-from oomcast._hook.last_words import LONGEST_LINE, chain_of, message_lines
 from oomcast._hook.levels import host_bytes
 from oomcast._hook.phases import Phases
 from oomcast._hook.steps import Steps
@@ -24,16 +24,16 @@ if TYPE_CHECKING:
     from oomcast._hook.thread import Thread
     from oomcast._hook.wire import Line
 
-ANSWER_PATIENCE_S = 0.1
+STATUS_TIMEOUT_S = 0.1
 FIRST_POLL_S = 0.01
-# The report of a failed allocation waits this long for its turn, which is longer than any snapshot.
+# The report of a failed allocation waits this long for the lock, which is longer than any snapshot takes.
 FAILURE_TIMEOUT_S = 1
 # Snapshots are taken between steps, unless there has been none for this long.
-STEP_SILENCE_S = 10
+NO_STEPS_S = 10
 
 
 class Reporter:
-    """Any thread may call this, and a signal handler too. So nobody waits long for the lock: they skip their turn."""
+    """Any thread or signal handler may call this. So a caller that cannot get the lock soon skips its report."""
 
     def __init__(self) -> None:
         name, interval = (watcher or ",1").split(",")[:2]
@@ -68,7 +68,7 @@ class Reporter:
             self._poller.stop()
         self._look_for_uncaught_failure()
         if self._link is not None or self._has_new_notice():
-            self.tell(lambda: [])
+            self.send_report(lambda: [])
         if self._link is not None:
             self._link.close()
         self._name = ""
@@ -88,13 +88,13 @@ class Reporter:
                 self._link = None
         return self._link if self._name else None
 
-    def _exclusively(self, work: Callable[[], object], patience: float = 0) -> None:
+    def _with_lock(self, work: Callable[[], object], timeout: float = 0) -> None:
         lock = self._lock
         if lock._is_owned():  # type: ignore[attr-defined]
             return
-        # Written so that a signal handler that raises, wherever it does, cannot leave the lock taken.
+        # Written so that an exception from a signal handler, at any point, cannot leave the lock taken.
         try:
-            if lock.acquire(timeout=patience):
+            if lock.acquire(timeout=timeout):
                 work()
         finally:
             try:
@@ -102,9 +102,9 @@ class Reporter:
             except RuntimeError:
                 pass
 
-    def _with_link(self, work: Callable[[Link], object], patience: float = 0) -> None:
+    def _with_link(self, work: Callable[[Link], object], timeout: float = 0) -> None:
         if self._name:
-            self._exclusively(lambda: (link := self._open_link()) and work(link), patience)
+            self._with_lock(lambda: (link := self._open_link()) and work(link), timeout)
 
     def _devices(self) -> list[Device]:
         return [device for each in self.allocators if each.is_readable for device in list(each.devices.values())]
@@ -119,16 +119,16 @@ class Reporter:
                     allocator.measure()
             except Exception as error:
                 guard.swallow(error)
-                # These two come of the job's state at this moment, and pass.
+                # These two errors depend on the job's state at this moment, and are temporary.
                 if not isinstance(error, (MemoryError, RecursionError)):
-                    allocator.give_up("this version does not answer as oomcast expects")
+                    allocator.mark_unreadable("this version does not answer as oomcast expects")
         return sum(device.allocated for device in self._devices())
 
     def _measure(self) -> tuple[int, int]:
         return host_bytes(), self._measure_devices()
 
     def _send(self, link: Link, levels: tuple[int, int], more: list[Line]) -> None:
-        self._phases.settle(levels)
+        self._phases.record_gain(levels)
         lines = [("step", self._steps.done, self._steps.total), *self._phases.lines()]
         lines += [device.take_line() for device in self._devices()]
         lines += [("notice", notice) for notice in guard.notices]
@@ -138,20 +138,22 @@ class Reporter:
         link.send(lines + more)
         self._reported_at = time.monotonic()
 
-    def _trace(self, link: Link, may_look: bool) -> list[Line]:
-        link.listen()
-        is_wanted = "trace" in link.answer
-        return [line for each in self.allocators for line in guarded(each.trace)(is_wanted, may_look) or []]
+    def _trace(self, link: Link, may_snapshot: bool) -> list[Line]:
+        link.receive()
+        is_wanted = "trace" in link.status
+        return [line for each in self.allocators for line in guarded(each.trace)(is_wanted, may_snapshot) or []]
 
     @guarded
-    def tell(self, more: Callable[[], list[Line]], timeout: float = ANSWER_PATIENCE_S) -> None:
-        """Reports now, with what `more` gives."""
+    def send_report(self, more: Callable[[], list[Line]], timeout: float = STATUS_TIMEOUT_S) -> None:
+        """Sends a report now, with the lines that `more` returns."""
 
         def report(link: Link) -> None:
-            link.listen()
+            link.receive()
             self._send(link, self._measure(), more())
 
         self._with_link(report, timeout)
+
+    tell = send_report
 
     @guarded
     def end_step(self, counter: int, done: int | None = None, total: int | None = None) -> None:
@@ -168,44 +170,44 @@ class Reporter:
         for device in self._devices():
             device.note_step()
             self.start_polling()
-        wants_sample = self._steps.deserves_sample(levels)
+        wants_sample = self._steps.needs_sample(levels)
         if wants_sample or now - min(self._reported_at, self._looped_at) >= self._interval / 2:
             self._looped_at = now
-            self._send(link, levels, self._trace(link, may_look=True) + [("loop",)] + [("sample",)] * wants_sample)
+            self._send(link, levels, self._trace(link, may_snapshot=True) + [("loop",)] + [("sample",)] * wants_sample)
 
     @guarded
     def note_loop(self) -> None:
-        """Like a step, a question from the job shows that its loop is running, and that it is not just loading."""
+        """Like a step, a call of should_checkpoint shows that the job's loop is running, and it is not just loading."""
         if time.monotonic() - self._looped_at >= self._interval:
             self._looped_at = time.monotonic()
-            self.tell(lambda: [("loop",)], timeout=0)
+            self.send_report(lambda: [("loop",)], timeout=0)
 
     @guarded
     def switch_phase(self, name: str, begins: bool) -> None:
-        def settle(link: Link) -> None:
+        def record_gain(link: Link) -> None:
             start = time.monotonic()
-            if link.answer.get("verdict") != "leak" and not self._phases.can_afford(start):
-                self._phases.settle(None)
+            if link.status.get("verdict") != "leak" and not self._phases.can_afford(start):
+                self._phases.record_gain(None)
                 return
             levels = self._measure()
-            self._phases.settle(levels)
+            self._phases.record_gain(levels)
             self._phases.pay(start, time.monotonic())
             if start - self._reported_at >= self._interval:
-                link.listen()
+                link.receive()
                 self._send(link, levels, [])
 
-        self._with_link(settle)
+        self._with_link(record_gain)
         if self._phases.switch(name, begins, long=self._interval / 2):
             self._with_link(lambda link: self._send(link, self._measure(), []))
 
     def note_failure(self, allocator: Allocator, failure: Failure) -> None:
         """The job may yet catch the error. The watcher waits to see whether it goes on."""
         allocator.last_failure = failure
-        self.tell(lambda: failure.lines(allocator.name), FAILURE_TIMEOUT_S)
+        self.send_report(lambda: failure.lines(allocator.name), FAILURE_TIMEOUT_S)
 
     @guarded
     def _look_for_uncaught_failure(self) -> None:
-        """Also before the exit, since a process whose main thread has died may hang on its other threads."""
+        """This also runs before the exit, since a process whose main thread has died may hang on its other threads."""
         uncaught = getattr(sys, "last_value", None)
         if uncaught is None or id(uncaught) == self._last_error_id or is_interactive():
             return
@@ -217,28 +219,28 @@ class Reporter:
                     # The watcher checks by the message whether the last failure was this one.
                     lines = allocator.last_failure.lines(allocator.name)
                     lines.append(("uncaught", *pieces(message[-2 * LONGEST_LINE :])))
-                    self.tell(lines.copy, FAILURE_TIMEOUT_S)
+                    self.send_report(lines.copy, FAILURE_TIMEOUT_S)
                     return
 
     @guarded
-    def answer(self, fresh: bool) -> dict[str, str] | None:
-        """What the watcher last said, or None if there is none. It sends a change of level unasked."""
+    def status(self, fresh: bool) -> dict[str, str] | None:
+        """The watcher's latest status, or None without a watcher. The watcher pushes each change of level."""
 
         def ask(link: Link) -> None:
-            link.listen()
+            link.receive()
             asked_at = time.monotonic()
-            is_current = link.answer and not (fresh and asked_at - link.answered_at > self._interval)
-            # A watcher that is slow to answer must not cost every call its patience.
+            is_current = link.status and not (fresh and asked_at - link.status_at > self._interval)
+            # Ask at most once per interval, so that a slow watcher does not make every call wait.
             if is_current or asked_at - self._asked_at < self._interval:
                 return
             self._asked_at = asked_at
             self._send(link, self._measure(), [])
-            while link.answered_at < asked_at and time.monotonic() < asked_at + ANSWER_PATIENCE_S and link.is_open():
+            while link.status_at < asked_at and time.monotonic() < asked_at + STATUS_TIMEOUT_S and link.is_open():
                 time.sleep(0.001)
-                link.listen()
+                link.receive()
 
-        self._with_link(ask, ANSWER_PATIENCE_S if fresh else 0)
-        return self._link.answer if self._link is not None and self._link.is_open() else None
+        self._with_link(ask, STATUS_TIMEOUT_S if fresh else 0)
+        return self._link.status if self._link is not None and self._link.is_open() else None
 
     @guarded
     def start_polling(self) -> None:
@@ -253,20 +255,21 @@ class Reporter:
 
     @guarded
     def _poll(self) -> float | None:
-        """Reads the counters where no step does. Returns how long to wait for the next time, or None to end."""
-        # This also meets the middle of a step, whose height the framework's peak hides once it has been higher.
-        self._exclusively(self._measure_devices)
+        """Reads the counters between steps. Returns how long to wait before the next poll, or None to stop."""
+        # This also measures in the middle of a step. The framework's peak hides that height after an earlier higher
+        # peak.
+        self._with_lock(self._measure_devices)
         self._look_for_uncaught_failure()
-        may_have_gpus = [each.is_readable and guarded(each.look_around)() for each in self.allocators]
+        may_have_gpus = [each.is_readable and guarded(each.poll_in_background)() for each in self.allocators]
         if self._has_new_notice():
-            self.tell(lambda: [])
+            self.send_report(lambda: [])
         if not self._name or not any(may_have_gpus):
             return None
 
         def report(link: Link) -> None:
             now = time.monotonic()
             if now - self._reported_at >= self._interval * 0.7:
-                self._send(link, self._measure(), self._trace(link, now - self._stepped_at > STEP_SILENCE_S))
+                self._send(link, self._measure(), self._trace(link, now - self._stepped_at > NO_STEPS_S))
 
         if not self._devices():
             # The first allocation usually follows at once, but may not come for hours.

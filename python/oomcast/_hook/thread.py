@@ -13,7 +13,7 @@ STOP_TIMEOUT_S = 2
 
 
 class Thread:
-    """`threading` does not know of it, so the job neither lists it nor waits for it."""
+    """A thread that `threading` does not know of, so the job neither lists it nor waits for it."""
 
     def __init__(self, work: Callable[[Thread], object]) -> None:
         self._stop = _thread.allocate_lock()

@@ -1,4 +1,4 @@
-"""The socket to the watcher. A packet is lines of tab-separated fields, for hook_protocol.cpp."""
+"""The socket to the watcher. A packet is lines of tab-separated fields, which hook_collector.cpp parses."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 LONGEST_FIELD = 2000
 LONGEST_PACKET = 160 * 1024
 LONGEST_VARIABLE = 8 * 1024
-# With the rest of a packet, no more than the watcher reads.
+# Together with LONGEST_PACKET, this must fit in the watcher's buffer.
 MOST_VARIABLE_BYTES = 30 * 1024
 
 
 def end_of(text: str) -> str:
-    """The end of a path says more than its start. It begins at a break, since half a secret is not recognised."""
+    """Keeps the end, which is the useful part of a path. It cuts at a separator, so that no secret is cut in half."""
     if len(text) <= LONGEST_FIELD:
         return text
     end = text[-LONGEST_FIELD:]
@@ -43,18 +43,18 @@ def pieces(text: str) -> list[str]:
     return [text[at : at + LONGEST_FIELD] for at in range(0, len(text), LONGEST_FIELD)]
 
 
-def variable_lines(told: dict[bytes, bytes]) -> tuple[bytes, dict[bytes, bytes]]:
-    """The variables that differ from `told`, encoded, and what has been told once they are sent.
+def variable_lines(sent: dict[bytes, bytes]) -> tuple[bytes, dict[bytes, bytes]]:
+    """Returns the encoded variables that differ from `sent`, and the new value for `sent`.
 
     The watcher masks the secrets among them, and /proc does not show those that the job has set itself.
     """
     variables = getattr(os.environ, "_data", None)
-    if type(variables) is not dict or variables == told:
-        return b"", told
+    if type(variables) is not dict or variables == sent:
+        return b"", sent
     variables = variables.copy()
     packet = b""
     for name, value in reversed(list(variables.items())):
-        if told.get(name) != value and len(value) <= LONGEST_VARIABLE:
+        if sent.get(name) != value and len(value) <= LONGEST_VARIABLE:
             line = encode([("variable", name.decode(errors="replace"), *pieces(value.decode(errors="replace")))])
             if len(packet) + len(line) <= MOST_VARIABLE_BYTES:
                 packet += line
@@ -64,14 +64,14 @@ def variable_lines(told: dict[bytes, bytes]) -> tuple[bytes, dict[bytes, bytes]]
 
 
 class Link:
-    """It never blocks: what the watcher has no room for is dropped."""
+    """A connection that never blocks. If the watcher's queue is full, the packet is dropped."""
 
     def __init__(self, name: str) -> None:
         """Raises OSError if nobody listens at `name`."""
         self._socket = _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
         self._inode = os.fstat(self._socket.fileno()).st_ino
-        self.answer: dict[str, str] = {}
-        self.answered_at = float("-inf")
+        self.status: dict[str, str] = {}
+        self.status_at = float("-inf")
         try:
             self._socket.setblocking(False)
             self._socket.connect("\0" + name)
@@ -81,7 +81,7 @@ class Link:
             raise
         # Once the watcher has gone, any user can listen at its name.
         self._is_trusted = int.from_bytes(credentials[4:8], sys.byteorder) in (0, os.geteuid())
-        self._told_variables: dict[bytes, bytes] = {}
+        self._sent_variables: dict[bytes, bytes] = {}
 
     def is_open(self) -> bool:
         """The job may have closed the descriptor, and its number may be one of the job's own files by now."""
@@ -101,24 +101,24 @@ class Link:
     def send(self, lines: Iterable[Line]) -> None:
         try:
             if self.is_open():
-                variables, told = variable_lines(self._told_variables) if self._is_trusted else (b"", {})
+                variables, sent = variable_lines(self._sent_variables) if self._is_trusted else (b"", {})
                 self._socket.send(variables + encode(lines), _socket.MSG_NOSIGNAL)
-                self._told_variables = told
+                self._sent_variables = sent
         except ConnectionError:
             self.close()
         except BlockingIOError:
             pass
 
-    def listen(self) -> None:
-        """Brings `answer` up to date with what has arrived."""
+    def receive(self) -> None:
+        """Updates `status` from the packets that have arrived."""
         try:
             while self.is_open():
                 packet = self._socket.recv(4096)
                 if not packet:
                     self.close()
                     return
-                self.answer = dict(line.partition("\t")[::2] for line in packet.decode().splitlines())
-                self.answered_at = time.monotonic()
+                self.status = dict(line.partition("\t")[::2] for line in packet.decode().splitlines())
+                self.status_at = time.monotonic()
         except ConnectionError:
             self.close()
         except BlockingIOError:

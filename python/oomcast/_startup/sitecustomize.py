@@ -1,7 +1,7 @@
-"""Every Python of a job starts here, since `oomcast run` has it find this folder first on its path.
+"""Every Python of a job imports this file at start-up, because `oomcast run` puts this folder first on its path.
 
-The next entry of the path is no folder: its last part says where the hook is to report. Any version of Python may come
-this way, so the file keeps to syntax that all of them know.
+The next entry of the path is not a real folder. Its last part is the address that the hook reports to. Any version of
+Python may import this file, so it uses only syntax that all versions support.
 """
 
 import os
@@ -15,7 +15,7 @@ for _entry in _ours:
 
 if sys.version_info >= (3, 9) and len(_ours) > 1:
     try:
-        # The job need not have oomcast installed. If it has, this copy is still the one that suits the watcher.
+        # The job need not have oomcast installed. Even if it has, this copy is used, since it matches the watcher.
         if "oomcast" not in sys.modules:
             sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.realpath(_folder))))
             try:
@@ -28,6 +28,6 @@ if sys.version_info >= (3, 9) and len(_ours) > 1:
     except Exception:
         sys.stderr.write("oomcast: the Python hook did not start, so steps and GPU counters will not be seen\n")
 
-# The job's own sitecustomize takes this one's place. If it has none, Python gets the ImportError that it expects.
+# Import the job's own sitecustomize in place of this one. If it has none, Python gets the ImportError that it expects.
 _this_module = sys.modules.pop(__name__)
 __import__(__name__)

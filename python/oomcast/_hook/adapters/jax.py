@@ -1,4 +1,4 @@
-"""JAX: what is in use inside the pool that it takes at the start."""
+"""JAX: the memory in use inside the pool that JAX reserves at the start."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ class JaxPool(Allocator):
 
     def measure(self) -> None:
         if self._gpus is None:
-            # `jax.devices()` would start the backends, and with them take most of every card.
+            # `jax.devices()` would start the backends, which reserve most of every card.
             bridge = sys.modules["jax._src.xla_bridge"]
-            # The CPU's backend is the default for as long as CUDA's is starting, under this lock.
+            # While the CUDA backend is starting, under this lock, the CPU backend is the default.
             if bridge._default_backend is None or bridge._backend_lock.locked():
                 return
             local = [device for backend in list(bridge._backends.values()) for device in backend.local_devices()]
@@ -37,7 +37,7 @@ class JaxPool(Allocator):
             device.reserved = stats.get("pool_bytes")
             self.devices[index] = device
 
-    def look_around(self) -> bool:
+    def poll_in_background(self) -> bool:
         return self._gpus != []
 
     def is_out_of_memory(self, error: BaseException, message: str) -> bool:

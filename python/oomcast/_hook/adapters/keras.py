@@ -7,14 +7,14 @@ from typing import Any
 
 from oomcast._hook import steps
 from oomcast._hook.guard import guarded
-from oomcast._hook.patch import listen
+from oomcast._hook.patch import observe_calls
 from oomcast._hook.reporter import reporter
 
 PHASES = {"train": "training", "test": "validation", "predict": "prediction"}
 
 
 class BatchCount:
-    """With `steps_per_execution`, Keras tells of only every so many batches, by their number in the epoch."""
+    """With `steps_per_execution`, Keras reports only some batches, by their number in the epoch."""
 
     def __init__(self) -> None:
         self._in_earlier_epochs = 0
@@ -31,7 +31,7 @@ class BatchCount:
 
 def phase_switch(name: str, begins: bool) -> Callable[..., None]:
     def switch(*_: object, **__: object) -> None:
-        # A `fit` that was interrupted never said that it had ended.
+        # An interrupted `fit` does not report its end, so its phase may still be open.
         reporter.switch_phase(name, begins=False)
         if begins:
             reporter.switch_phase(name, begins=True)
@@ -46,8 +46,8 @@ def attach(module: Any) -> None:
         return
     callbacks._oomcast_listens = True
     count = BatchCount()
-    listen(callbacks, "on_epoch_begin", count.begin_epoch)
-    listen(callbacks, "on_train_batch_end", count.end_batch)
+    observe_calls(callbacks, "on_epoch_begin", count.begin_epoch)
+    observe_calls(callbacks, "on_train_batch_end", count.end_batch)
     for mode, name in PHASES.items():
-        listen(callbacks, f"on_{mode}_begin", phase_switch(name, begins=True))
-        listen(callbacks, f"on_{mode}_end", phase_switch(name, begins=False))
+        observe_calls(callbacks, f"on_{mode}_begin", phase_switch(name, begins=True))
+        observe_calls(callbacks, f"on_{mode}_end", phase_switch(name, begins=False))

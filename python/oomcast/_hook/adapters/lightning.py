@@ -1,4 +1,4 @@
-"""Lightning under Slurm: its handler saves and then requeues the job, where oomcast's signal asks only for a save."""
+"""Lightning under Slurm: its signal handler saves and then requeues the job, but oomcast's signal should only save."""
 
 from __future__ import annotations
 
@@ -14,19 +14,19 @@ from oomcast._hook.guard import guarded
 
 PEER_CREDENTIALS = struct.Struct("iII")  # The pid, the user and the group.
 
-# By pid and signal, since a forked child has its parent's.
+# The key is the pid and the signal, since a forked child inherits its parent's listeners.
 listeners: dict[tuple[int, int], _socket.socket] = {}
 
 
 @guarded
 def listen_for_watcher(trainer: Any) -> None:
-    """Python does not say who sent a signal, so the watcher connects here just before it sends one: see rescue.cpp."""
+    """Python cannot see who sent a signal, so the watcher connects here just before it sends one. See rescue.cpp."""
     environment = trainer._accelerator_connector.cluster_environment
     if not getattr(environment, "auto_requeue", False):
         return
     pid, number = os.getpid(), int(environment.requeue_signal)
     if (pid, number) in listeners:
-        # Any connection that waits was for a signal that another handler got.
+        # Discard waiting connections. They were for signals that another handler got.
         is_from_watcher(number)
         return
     listener = _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
@@ -38,7 +38,7 @@ def listen_for_watcher(trainer: Any) -> None:
 
 @guarded
 def is_from_watcher(number: int) -> bool:
-    """Takes every connection that waits. Any user can make one, so only those of this user and of root count."""
+    """Accepts every waiting connection. Any user can connect, so only this user and root count."""
     listener = listeners.get((os.getpid(), number))
     users = set()
     with contextlib.suppress(BlockingIOError):
@@ -59,7 +59,7 @@ def save(trainer: Any) -> None:
             "oomcast.lightning.OomcastCallback has all ranks save together\n"
         )
         return
-    # Any later job in this folder would resume, unasked, from a file that had the name which Lightning's handler uses.
+    # Lightning's own file name is avoided, since any later job in this folder would resume from it automatically.
     path = f"{trainer.default_root_dir}/oomcast.ckpt"
     trainer.save_checkpoint(path)
     sys.stderr.write(f"oomcast: saved {path}; the job goes on\n")

@@ -1,4 +1,4 @@
-"""Switches PyTorch's history, which keeps a stack for each live block, without getting in the job's way.
+"""Turns PyTorch's memory history, which keeps a stack for each live block, on and off without disturbing the job.
 
 The history is switched on and off by one thread that does nothing else. PyTorch installs a callback in the thread that
 switches it on, and prints a warning if another thread switches it off. That callback must not be in a thread of the
@@ -13,11 +13,11 @@ from typing import Any
 
 from oomcast._hook.adapters.pytorch_snapshots import can_skip_events
 from oomcast._hook.guard import guarded
-from oomcast._hook.patch import listen
+from oomcast._hook.patch import observe_calls
 from oomcast._hook.thread import Thread
 
-# An allocation checks the level and then calls the recorder, with no lock, and switching off clears the recorder first.
-# So the level is lowered by itself, and allocations that are between the two get this long to finish.
+# An allocation checks the level and then calls the recorder, without a lock, and switching off clears the recorder
+# first. So the level is lowered in a separate call, and allocations in progress get this long to finish.
 DRAIN_S = 0.1
 
 
@@ -33,13 +33,15 @@ class History:
 
     def attach(self) -> None:
         native = self._torch._C
-        listen(native, "_cuda_record_memory_history", self._note_call)
-        listen(native, "_cuda_record_memory_history_legacy", lambda enabled, *_: self._note_call(enabled, True, "all"))
+        observe_calls(native, "_cuda_record_memory_history", self._note_call)
+        observe_calls(
+            native, "_cuda_record_memory_history_legacy", lambda enabled, *_: self._note_call(enabled, True, "all")
+        )
         if self._torch.cuda.is_initialized() and getattr(native, "_cuda_isHistoryEnabled", lambda: False)():
             self._note_call("all", "all", "all")
 
     def _note_call(self, enabled: object, context: object, stacks: object, *_: object) -> None:
-        """The job's own call finds the history as it would be without oomcast."""
+        """Stops oomcast's recording, so that the job's own call finds the history as it would be without oomcast."""
         if _thread.get_ident() == self._thread_id:
             return
         self._is_jobs = True
@@ -50,11 +52,11 @@ class History:
         self._job_has_native_stacks |= bool(enabled and context) and stacks != "python"
 
     def is_slow_to_read(self) -> bool:
-        """Naming C++ frames, or copying a log of events that has no bound, can stop the job for minutes."""
+        """Resolving C++ frames, or copying an unbounded log of events, can pause the job for minutes."""
         return self._job_has_native_stacks or (self._job_has_events and not can_skip_events(self._torch))
 
     def follow(self, is_wanted: bool) -> bool:
-        """Switches the history as wanted, unless it is the job's. Returns whether it is wanted and on."""
+        """Switches the history on or off, unless the job uses it. Returns whether it is wanted and on."""
         is_idle = self._thread is None or self._thread.has_ended()
         if is_wanted and is_idle and not self._is_jobs and not self.is_slow_to_read():
             self._thread = Thread(self._record)

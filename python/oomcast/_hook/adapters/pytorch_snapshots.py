@@ -1,4 +1,4 @@
-"""Snapshots of PyTorch's blocks, within a budget of time: the job stands still while one is taken."""
+"""Snapshots of PyTorch's blocks. The job is paused during a snapshot, so they have a time budget."""
 
 from __future__ import annotations
 
@@ -18,12 +18,13 @@ if TYPE_CHECKING:
     Result = TypeVar("Result")
     Segments = list[dict[str, Any]]
 
-# Snapshots take this share of the time. A fast leak needs its first few at once, so this much may be spent ahead.
+# Snapshots take at most this share of the time. A fast leak needs its first few snapshots at once, so BURST_S may be
+# spent in advance.
 TIME_SHARE = 0.005
 BURST_S = 0.25
-# No snapshot is taken that is expected to last longer than this.
+# A snapshot is skipped if it is expected to last longer than this. At first that means over 25,000 blocks.
 LONGEST_PAUSE_S = 0.25
-# What a block with a Python stack is expected to cost, until a snapshot of at least so many blocks has been timed.
+# The expected cost of a block with a Python stack, until a snapshot with enough blocks has been timed.
 FIRST_COST_OF_BLOCK_S = 10e-6
 FEWEST_BLOCKS_TO_TIME = 1000
 
@@ -38,7 +39,7 @@ class Snapshots:
         self._lock = _thread.RLock()
 
     def read(self, blocks: int, use: Callable[[Segments], Result], is_urgent: bool) -> Result | None:
-        """What `use` makes of a snapshot, or None if that would take too long. An urgent one need not wait its turn."""
+        """Returns `use(snapshot)`, or None if that would take too long. An urgent snapshot may exceed the budget."""
         is_early = time.monotonic() < self._paid_until - BURST_S / TIME_SHARE
         if blocks * self._cost_of_block > LONGEST_PAUSE_S or (is_early and not is_urgent):
             return None
@@ -83,7 +84,7 @@ def can_skip_events(torch: Any) -> bool:
 
 
 def idle_in_private_pools(segments: Segments) -> Counter[int]:
-    """By device. A CUDA graph or a MemPool keeps its free blocks for itself."""
+    """The free bytes in private pools, by device. A CUDA graph or a MemPool keeps its free blocks for itself."""
     idle: Counter[int] = Counter()
     for segment in segments:
         if any(segment.get("segment_pool_id", ())):
@@ -97,7 +98,7 @@ def site_lines(segments: Segments) -> list[Line]:
     for segment in segments:
         for block in segment["blocks"]:
             if block["state"] == "active_allocated" and block.get("frames"):
-                # Of a frame that recurs, as a module's `__call__` does, the innermost is enough.
+                # If a frame repeats, as a module's `__call__` does, only the innermost one is kept.
                 stack = dict.fromkeys((each["name"], each["filename"], each["line"]) for each in block["frames"])
                 live[tuple(stack)] += block["size"]
     numbers: dict[Line, int] = {}

@@ -1,4 +1,4 @@
-"""TensorFlow: what is in use inside the pool that it takes at the start, and where `from_generator` is called."""
+"""TensorFlow: the memory in use inside the pool that it reserves at the start, and the calls of `from_generator`."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class TensorFlowPool(Allocator):
         self._has_listed = False
 
     def measure(self) -> None:
-        # Every public way to ask would start the runtime, after which the job could no longer configure its GPUs.
+        # Every public function for this would start the runtime, and the job could then not configure its GPUs.
         context = sys.modules["tensorflow.python.eager.context"].context_safe()
         if context is None or not context._initialized:
             return
@@ -42,7 +42,7 @@ class TensorFlowPool(Allocator):
                 self.devices[index].cap = caps.get(f"GPU:{index}")
                 index += 1
 
-    def look_around(self) -> bool:
+    def poll_in_background(self) -> bool:
         return bool(self.devices) or not self._has_listed
 
     def is_out_of_memory(self, error: BaseException, message: str) -> bool:
@@ -50,7 +50,7 @@ class TensorFlowPool(Allocator):
 
 
 def pool_sizes(context: Any) -> dict[str, int]:
-    """By names such as `GPU:0`. The public `list_local_devices` has these too, but makes the devices anew."""
+    """The sizes by name, such as `GPU:0`. The public `list_local_devices` has them too, but recreates the devices."""
     eager = sys.modules["tensorflow.python.pywrap_tfe"]
     size_of = sys.modules["tensorflow.python.client.pywrap_tf_session"].TF_DeviceListMemoryBytes
     devices = eager.TFE_ContextListDevices(context._context_handle)
@@ -65,12 +65,12 @@ def pool_sizes(context: Any) -> dict[str, int]:
 
 @guarded
 def note_generator() -> None:
-    """The generator runs on one of TensorFlow's threads, so no stack of it leads back to this call."""
+    """Records the caller. The generator runs on one of TensorFlow's threads, so its stack does not show this call."""
     frame = sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(("oomcast.", "tensorflow.", "keras.")):
         frame = frame.f_back
     reporter.generator = (frame.f_code.co_name, frame.f_code.co_filename, frame.f_lineno)
-    reporter.tell(lambda: [])
+    reporter.send_report(lambda: [])
 
 
 @guarded

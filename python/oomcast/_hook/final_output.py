@@ -17,13 +17,13 @@ LONGEST_LINE = 1500
 
 
 def attributes(thing: object) -> dict[str, object]:
-    """A lazy module would load itself to answer in the usual way."""
+    """The object's dict. Reading it in the usual way would make a lazy module load itself."""
     found: dict[str, object] = object.__getattribute__(thing, "__dict__")
     return found
 
 
 def warning_lines() -> list[str]:
-    """Each module has a registry of what it has warned of, so that it warns once."""
+    """Reads the registry in which each module records its warnings, so that it gives each only once."""
     lines = []
     for module in list(sys.modules.values()):
         registry = attributes(module).get("__warningregistry__") if issubclass(type(module), type(sys)) else None
@@ -36,7 +36,7 @@ def warning_lines() -> list[str]:
 def message_lines(error: BaseException) -> list[str]:
     kind = type(error)
     name = kind.__name__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__name__}"
-    # TensorFlow keeps its message apart, and puts the point of it after a traceback of its own.
+    # TensorFlow keeps its message in `_message`, and puts the important part after a traceback of its own.
     parts = [*error.args, attributes(error).get("_message")]
     message = " ".join(dict.fromkeys(part for part in parts if type(part) is str))
     lines = (f"{name}: {message}" if message else name).splitlines()
@@ -45,14 +45,14 @@ def message_lines(error: BaseException) -> list[str]:
 
 
 def chain_of(error: BaseException | None, depth: int = MOST_CAUSES) -> list[BaseException]:
-    """The error, and those that it was raised from. One that was only being handled may be long past."""
+    """The error, and the errors that it was raised `from`. An error that was only being handled may be unrelated."""
     if error is None or depth == 0:
         return []
     return [error, *chain_of(error.__cause__, depth - 1)]
 
 
 def exception_lines(error: BaseException | None, depth: int = MOST_CAUSES) -> list[str]:
-    """Much as Python prints it."""
+    """The exception, roughly as Python prints it."""
     if error is None or depth == 0:
         return []
     lines = exception_lines(error.__cause__, depth - 1)
@@ -71,7 +71,7 @@ def exception_lines(error: BaseException | None, depth: int = MOST_CAUSES) -> li
 
 
 def start_of(line: str) -> str:
-    """A long line ends at a space, since half a secret is not recognised."""
+    """Cuts a long line at a space, since the watcher cannot recognise and mask half of a secret."""
     return line if len(line) <= LONGEST_LINE else line[:LONGEST_LINE].rpartition(" ")[0] + " ..."
 
 
