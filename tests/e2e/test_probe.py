@@ -38,14 +38,14 @@ def line_of(code, text):
     return (PRELUDE + code).split(text)[0].count("\n") + 1
 
 
-def go_on(process):
+def resume(process):
     process.stdin.write("\n")
     process.stdin.flush()
     assert process.stdout.readline() == "\n"
 
 
 @pytest.mark.parametrize("build", ["liboomcast_probe.so", "liboomcast_probe_cxx.so"])
-def test_it_loads_nothing_but_libc_and_exports_only_hooks(probe, build):
+def test_the_probe_loads_nothing_but_libc_and_exports_only_hooks(probe, build):
     probe = probe.with_name(build)
     dynamic = subprocess.check_output(["readelf", "--dynamic", probe], text=True)
     assert re.findall(r"NEEDED.*\[(?!ld-linux)(.*)\]", dynamic) == ["libc.so.6"]
@@ -66,7 +66,7 @@ def expect_counted_and_forgotten(reader, script, way, rounding=1.0):
     tables = reader.next_tables()
     process.stdout.readline()
     assert 0.85 < tables.live_in("take") / (512 * MIB) < 1.15 * rounding
-    go_on(process)
+    resume(process)
     assert tables.live_in("take") == 0
 
 
@@ -77,7 +77,7 @@ def test_each_way_to_allocate_is_counted_once_and_forgotten_exactly(reader, scri
 
 @pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
 @pytest.mark.parametrize("way", ["malloc", "realloc", "new", "sized_delete", "aligned_new"])
-def test_so_it_is_in_front_of_another_allocator(reader, probe, script, allocator, way):
+def test_allocations_are_counted_in_front_of_another_allocator(reader, probe, script, allocator, way):
     reader.env["LD_PRELOAD"] = f"{probe.with_name('liboomcast_probe_cxx.so')}:{allocator}"
     # A block that has grown counts by its usable size, and tcmalloc grows one by up to a quarter more than is asked.
     expect_counted_and_forgotten(reader, script, way, 1.25 if way == "realloc" and "tcmalloc" in allocator else 1.0)
@@ -94,7 +94,7 @@ def test_more_samples_than_the_table_holds_are_thinned_without_bias(reader, scri
     tables = reader.next_tables()
     process.stdout.readline()
     assert tables.live_in("take") == pytest.approx(64 * 1024 * MIB, rel=0.05)
-    go_on(process)
+    resume(process)
     assert tables.live_in("take") == 0
     assert tables.header()["dropped"] == 0
 
@@ -207,9 +207,9 @@ third = grow(None); pause()
     assert live("arena") > 24 * MIB
     assert live("object") == 0
     tables.ask_for_objects(60)
-    go_on(process)
+    resume(process)
     assert live("object") == pytest.approx(32e6, rel=0.35)
     assert live("recyclable_object") == pytest.approx(16e6, rel=0.45)
     tables.ask_for_objects(-5)
-    go_on(process)
+    resume(process)
     assert live("object") == 0

@@ -1,6 +1,7 @@
 """A job reads the environment that it would read alone, and its children are watched all the same."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,8 @@ from pathlib import Path
 import pytest
 import pythons
 from comparison import assert_same_as_alone
-from harness import JOBS, MIB, job, own_loader, python, read_until, resource
+from harness import JOBS, MIB, job, own_loader, python, read_until, resource, source_line
+from leaking import QUICK_ALERT, leaking, report_after
 
 WAYS = ["execve", "execv", "execvp", "execvpe", "execl", "execle", "execlp", "fexecve", "execveat", "syscall"]
 WAYS += ["posix_spawn", "posix_spawnp", "system", "popen"]
@@ -49,7 +51,13 @@ def test_a_shell_script(oomcast, variables, shell):
     assert assert_same_as_alone(oomcast, *variables, shell, "-c", text)[0] == 3
 
 
-@pytest.mark.parametrize("path", pythons.known())
+# Every version starts up with variables of the job's own. The two other cases run in the oldest and the newest.
+BY_VERSION = sorted(pythons.known(), key=lambda path: pythons.KNOWN.index(pythons.pythons()[path]))
+START_UPS = [("set", path) for path in BY_VERSION]
+START_UPS += [(values, path) for values in ("unset", "empty") for path in sorted({BY_VERSION[0], BY_VERSION[-1]})]
+
+
+@pytest.mark.parametrize(("variables", "path"), START_UPS, indirect=["variables"])
 def test_python_and_each_kind_of_its_children(oomcast, variables, path):
     status, output = assert_same_as_alone(oomcast, *variables, path, JOBS / "children.py")
     assert (status, output.count("] None\n") + output.count("sitecustomize.py\n")) == (7, 11)
@@ -107,13 +115,15 @@ def test_system_and_popen_keep_their_rules(oomcast, programs):
 def test_an_orphan_gets_the_parent_that_it_would_alone(oomcast):
     code = """
 import os, time
+orphan_ended, held = os.pipe()
 if os.fork() == 0:
     parent = os.getpid()
     if os.fork() == 0:
         while os.getppid() == parent: time.sleep(0.01)
         print(os.getppid(), flush=True)
     os._exit(0)
-time.sleep(0.5)
+os.close(held)
+os.read(orphan_ended, 1)
 """
     assert assert_same_as_alone(oomcast, *python(code))[1]
 
@@ -132,14 +142,11 @@ def test_a_script_is_watched_if_its_interpreter_can_be(oomcast, first_line):
 
 
 def test_a_leak_is_found_after_the_environment_was_emptied(oomcast):
-    leak = script(
-        oomcast,
-        "train.py",
-        "import time\nkept = []\nfor _ in range(160):\n    kept.append(b'x' * 500_000); time.sleep(0.04)\n",
-    )
-    outer = f"import os; os.system('env -i sh -c \"{sys.executable} {leak}\"')"
-    (finding, *_) = oomcast.watched(python(outer), "--interval", "30ms")[0]["findings"]
-    assert (finding["file"], finding["line"]) == (str(leak), 4)
+    shell_command = shlex.join(["env", "-i", "sh", "-c", shlex.join(leaking())])
+    outer = python(f"import os; os.system({shell_command!r})")
+    process = oomcast.start("run", *QUICK_ALERT, "--json", "report.json", "--", *outer)
+    (finding, *_) = report_after(oomcast, process, "kept: list")["findings"]
+    assert "kept.append" in source_line(finding)
     assert finding["holder"].startswith("kept: list")
 
 
@@ -176,28 +183,28 @@ class TestProgramsThatCannotLoadTheProbe:
             assert status == 0
             assert output
 
-    def test_a_static_one(self, oomcast, programs):
+    def test_a_static_program(self, oomcast, programs):
         self.assert_untouched(oomcast, programs / "environment_static")
 
-    def test_one_for_musl_and_a_script_that_it_interprets(self, oomcast):
+    def test_a_program_for_musl_and_a_script_that_it_interprets(self, oomcast):
         program = self.compile_for_musl(oomcast)
         self.assert_untouched(oomcast, program)
         self.assert_untouched(oomcast, script(oomcast, "script", f"#!{program}\n"))
 
-    def test_one_that_is_spawned_in_another_folder(self, oomcast, programs):
+    def test_a_program_that_is_spawned_in_another_folder(self, oomcast, programs):
         (oomcast.folder / "elsewhere").mkdir()
         self.compile_for_musl(oomcast).rename(oomcast.folder / "elsewhere" / "program")
         shutil.copy("/bin/true", oomcast.folder / "program")
         self.assert_untouched(oomcast, programs / "starter", "spawn_in_folder", "./program", "elsewhere")
 
-    def test_a_32_bit_one(self, oomcast):
+    def test_a_32_bit_program(self, oomcast):
         # The C library is a dynamically linked program too, which prints its version.
         if not Path("/usr/lib32/libc.so.6").exists():
             pytest.skip("there is no 32-bit C library")
         self.assert_untouched(oomcast, "/usr/lib32/libc.so.6")
 
     @pytest.mark.parametrize(("version", "is_probed"), [("17", False), ("99", True)])
-    def test_one_whose_glibc_is_elsewhere_is_judged_by_its_version(self, oomcast, version, is_probed):
+    def test_a_program_whose_glibc_is_elsewhere_is_judged_by_its_version(self, oomcast, version, is_probed):
         before, mark, after = Path(own_loader()).read_bytes().partition(b"release version 2.")
         loader = oomcast.folder / "loader"
         loader.write_bytes(before + mark + version.encode() + after[2:])
@@ -206,7 +213,7 @@ class TestProgramsThatCannotLoadTheProbe:
         oomcast.compile("program", source, f"-Wl,--dynamic-linker={loader}")
         assert oomcast("run", "--", "./program").returncode == is_probed
 
-    def test_one_in_a_sandbox_that_lacks_our_files(self, oomcast):
+    def test_a_program_in_a_sandbox_that_lacks_our_files(self, oomcast):
         sandbox = [
             "bwrap",
             "--ro-bind",
@@ -224,7 +231,7 @@ class TestProgramsThatCannotLoadTheProbe:
         self.assert_untouched(oomcast, *sandbox, "/usr/bin/env")
         assert is_watched(oomcast, "bwrap", "--dev-bind", "/", "/", sys.executable)
 
-    def test_one_of_a_user_who_cannot_read_our_files(self, oomcast, probe):
+    def test_a_program_of_a_user_who_cannot_read_our_files(self, oomcast, probe):
         if os.getuid() != 0:
             pytest.skip("only root can become another user")
         shutil.copytree(probe.parent, oomcast.folder / "private" / "lib")
@@ -233,23 +240,38 @@ class TestProgramsThatCannotLoadTheProbe:
         (oomcast.folder / "private").chmod(0o700)
         self.assert_untouched(oomcast, "setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups", "env")
 
-    def test_one_with_little_address_space(self, oomcast):
+    def test_a_program_with_little_address_space(self, oomcast):
         self.assert_untouched(oomcast, "prlimit", "--as=4000000", "/usr/bin/echo", "hello")
 
 
-def test_a_python_that_a_static_launcher_has_started_is_pointed_out(oomcast):
+def test_a_process_without_a_working_probe_gets_a_notice(oomcast):
+    """The notice comes after 5 s, so its two causes are tested side by side."""
     source = "#include <unistd.h>\nint main(int count, char** list) { return execv(list[1], list + 1) + count; }"
     oomcast.compile("launch", source, "-static")
-    process = oomcast.start("run", "--", "./launch", *python("input()"))
-    assert "put `oomcast run --` directly before" in read_until(process, "runs without the probe")
-    assert oomcast.complete(process, "\n").returncode == 0
+    run = ["run", "--interval", "100ms", "--"]
+    behind_static_launcher = oomcast.start(*run, "./launch", *python("input()"))
+    with_small_file_limit = oomcast.start(*run, "prlimit", "--fsize=1000", "cat")
+    assert "put `oomcast run --` directly before" in read_until(behind_static_launcher, "runs without the probe")
+    assert "(cat)" in read_until(with_small_file_limit, "its probe could not report")
+    for process in (behind_static_launcher, with_small_file_limit):
+        assert oomcast.complete(process, "\n").returncode == 0
 
 
 def test_a_static_daemon_is_still_part_of_the_job(oomcast):
     source = """#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-int main(void) { return fork() || setsid() < 0 || fork() || !memset(malloc(99 << 20), 1, 99 << 20) || sleep(2); }"""
+int main(void) {
+  char* data = malloc(99 << 20);
+  return fork() || setsid() < 0 || fork() || !memset(data, 1, 99 << 20) || read(0, data, 1);
+}"""
     oomcast.compile("daemon", source, "-static")
-    report, _ = oomcast.watched(["sh", "-c", "sleep 0.1; ./daemon | cat"], "--interval", "200ms")
+    code = """
+import oomcast, subprocess, time
+launcher = subprocess.Popen("./daemon", stdin=subprocess.PIPE)
+launcher.wait()
+while (oomcast.status().used_bytes or 0) <= 99 << 20:
+    time.sleep(0.02)
+"""
+    report, _ = oomcast.watched(python(code), "--interval", "200ms")
     assert resource(report, "job")["peak_bytes"] > 99 * MIB

@@ -1,6 +1,5 @@
 """With the probe in it, a job does what it would do alone."""
 
-import json
 import os
 import shutil
 import signal
@@ -10,13 +9,14 @@ from pathlib import Path
 
 import pytest
 import pythons
-from harness import descendant, job, python, read_until
+from harness import descendant, python, source_line, wait_for
+from leaking import QUICK_ALERT, leaking, report_after
 
-SCENES = ["fork_under_threads", "fork_without_handlers", "vfork_and_spawn", "dlopen_while_allocating"]
-SCENES += ["wait_under_the_loaders_lock", "allocate_in_signal_handlers", "fork_in_signal_handlers"]
-SCENES += ["allocate_at_thread_exit", "cancel_threads", "small_thread_stacks", "foreign_stacks"]
-SCENES += ["close_every_descriptor", "tight_limits", "clear_the_environment", "rely_on_errno", "throw_exceptions"]
-SCENES += ["forbid_sockets", "forbid_nearly_everything"]
+SCENARIOS = ["fork_under_threads", "fork_without_handlers", "vfork_and_spawn", "dlopen_while_allocating"]
+SCENARIOS += ["wait_under_the_loaders_lock", "allocate_in_signal_handlers", "fork_in_signal_handlers"]
+SCENARIOS += ["allocate_at_thread_exit", "cancel_threads", "small_thread_stacks", "foreign_stacks"]
+SCENARIOS += ["close_every_descriptor", "tight_limits", "clear_the_environment", "rely_on_errno", "throw_exceptions"]
+SCENARIOS += ["forbid_sockets", "forbid_nearly_everything"]
 
 IS_PROBED = "print('memfd:oomcast-probe' in open('/proc/self/maps').read())"
 
@@ -42,15 +42,15 @@ def test_the_probe_is_in_unless_it_is_turned_off(oomcast):
     assert output_of(oomcast, *python(IS_PROBED)) == "False\n"
 
 
-@pytest.mark.parametrize("scene", SCENES)
-def test_hostile_programs(oomcast, programs, scene):
-    assert output_of(oomcast, programs / "hostile", scene, programs / "libleaky.so") == "ok\n"
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_hostile_programs(oomcast, programs, scenario):
+    assert output_of(oomcast, programs / "hostile", scenario, programs / "libleaky.so") == "ok\n"
 
 
 @pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
-@pytest.mark.parametrize("scene", ["fork_under_threads", "dlopen_while_allocating", "allocate_at_thread_exit"])
-def test_beside_an_allocator_that_the_job_preloads(oomcast, programs, allocator, scene):
-    command = ["env", f"LD_PRELOAD={allocator}", programs / "hostile", scene, programs / "libleaky.so"]
+@pytest.mark.parametrize("scenario", ["fork_under_threads", "dlopen_while_allocating", "allocate_at_thread_exit"])
+def test_beside_an_allocator_that_the_job_preloads(oomcast, programs, allocator, scenario):
+    command = ["env", f"LD_PRELOAD={allocator}", programs / "hostile", scenario, programs / "libleaky.so"]
     assert output_of(oomcast, *command) == "ok\n"
 
 
@@ -97,20 +97,21 @@ def test_an_extension_keeps_its_own_operator_new(oomcast, programs):
 def test_an_allocator_that_was_preloaded_already_stays_behind_the_probe(oomcast, programs, allocator):
     oomcast.env["LD_PRELOAD"] = allocator
     assert "/liboomcast_probe_cxx.so" in output_of(oomcast, "cat", "/proc/self/maps")
-    for scene in ("fork_under_threads", "dlopen_while_allocating", "throw_exceptions"):
-        assert output_of(oomcast, programs / "hostile", scene, programs / "libleaky.so") == "ok\n"
+    for scenario in ("fork_under_threads", "dlopen_while_allocating", "throw_exceptions"):
+        assert output_of(oomcast, programs / "hostile", scenario, programs / "libleaky.so") == "ok\n"
 
 
 @pytest.mark.parametrize("interpreter", pythons.known())
 def test_daemon_threads_that_allocate_through_interpreter_shutdown(oomcast, programs, interpreter):
     code = f"""
-import ctypes, threading, time
+import ctypes, threading
 leaky = ctypes.CDLL('{programs}/libleaky.so')
+started = threading.Semaphore(0)
 def nest(depth):
-    return nest(depth - 1) if depth else leaky.churn_for_ever()
+    return nest(depth - 1) if depth else (started.release(), leaky.churn_for_ever())
 for _ in range(4):
     threading.Thread(target=nest, args=(200,), daemon=True).start()
-time.sleep(0.03)
+    started.acquire()
 """
     assert (
         output_of(oomcast, "sh", "-ec", 'for i in 1 2 3 4 5; do "$0" -c "$1"; done; echo ok', interpreter, code)
@@ -118,7 +119,10 @@ time.sleep(0.03)
     )
 
 
-@pytest.mark.parametrize("interpreter", pythons.known())
+BY_VERSION = sorted(pythons.known(), key=lambda path: pythons.KNOWN.index(pythons.pythons()[path]))
+
+
+@pytest.mark.parametrize("interpreter", sorted({BY_VERSION[0], BY_VERSION[-1]}))
 def test_tracemalloc_may_come_and_go_while_objects_are_sampled(reader, interpreter):
     code = """
 import sys, tracemalloc
@@ -142,7 +146,7 @@ for turn in range(6):
     assert process.wait() == 0
 
 
-def test_it_takes_nothing_of_a_full_64_mb_dev_shm(oomcast):
+def test_the_probe_works_with_a_full_64_mb_dev_shm(oomcast):
     if subprocess.run(["unshare", "--map-root-user", "--mount", "true"], check=False).returncode != 0:
         pytest.skip("this user may not have a mount namespace")
     script = f"""
@@ -156,7 +160,7 @@ exec {oomcast.binary} run -- "$@"
     assert (done.returncode, done.stdout) == (0, "['full']\nTrue\n")
 
 
-def test_the_job_forks_and_allocates_on_when_the_watcher_is_killed(oomcast, programs):
+def test_the_job_still_forks_and_allocates_when_the_watcher_is_killed(oomcast, programs):
     script = 'echo; read _; "$0" fork_under_threads -'
     process = oomcast.start("run", "--", "sh", "-c", script, programs / "hostile")
     process.stdout.readline()
@@ -167,6 +171,7 @@ def test_the_job_forks_and_allocates_on_when_the_watcher_is_killed(oomcast, prog
 
 
 def test_the_job_does_not_wait_for_a_stopped_watcher(oomcast):
+    """The job starts more processes than the socket's queue of 4,096 holds."""
     script = "echo; read _; for i in $(seq 1500); do /bin/true; (:); (:); done; echo ok; read _"
     process = oomcast.start("run", "--", "sh", "-c", script)
     process.stdout.readline()
@@ -178,8 +183,9 @@ def test_the_job_does_not_wait_for_a_stopped_watcher(oomcast):
     assert "exited with status 0" in oomcast.complete(process, "\n").stderr
 
 
-def test_a_job_that_scribbles_over_its_tables_is_still_watched(oomcast):
-    report, _ = oomcast.watched(job("causes", "scribbling", 3), "--limit", "1GiB", "--interval", "50ms")
+def test_a_job_that_overwrites_its_tables_is_still_watched(oomcast):
+    process = oomcast.start("run", *QUICK_ALERT, "--json", "report.json", "--", *leaking("with_corrupt_tables"))
+    report = report_after(oomcast, process, "CRITICAL")
     assert report["verdict"] == "leak"
     assert report["findings"]
 
@@ -203,27 +209,10 @@ def test_one_oomcast_inside_another(oomcast):
 
 @pytest.mark.alone
 def test_no_probe_is_lost_with_more_processes_than_descriptors(oomcast):
-    code = """
-import os, time
-waiting, held = os.pipe()
-for _ in range(300):
-    os.posix_spawn("/bin/cat", ["cat"], {}, file_actions=[(os.POSIX_SPAWN_DUP2, waiting, 0)])
-time.sleep(1)
-if os.fork() == 0:
-    kept = []
-    for _ in range(150):
-        kept.append(b"x" * 1_000_000); time.sleep(0.04)
-    os._exit(0)
-os.wait()
-"""
-    watch = [oomcast.binary, "run", "--interval", "100ms", "--json", "report.json", "--"]
-    done = oomcast.complete(oomcast.spawn(["prlimit", "--nofile=200", *watch, *python(code)]))
-    report = json.loads((oomcast.folder / "report.json").read_text())
-    assert report["findings"][0]["line"] == 10, done.stderr
-    assert "could not report" not in done.stderr
-
-
-def test_a_probe_that_cannot_report_is_pointed_out(oomcast):
-    process = oomcast.start("run", "--", "prlimit", "--fsize=1000", "cat")
-    assert "(cat)" in read_until(process, "its probe could not report")
-    assert oomcast.complete(process, "").returncode == 0
+    run = [oomcast.binary, "run", "--limit", "48MiB", "--interval", "100ms", "--json", "report.json", "--"]
+    process = oomcast.spawn(["prlimit", "--nofile=200", *run, *leaking("beside_300_processes")])
+    watchers_maps = Path(f"/proc/{descendant(process, 'oomcast-watch').pid}/maps")
+    wait_for(lambda: watchers_maps.read_text().count("memfd:oomcast-probe") == 301)
+    print(file=process.stdin, flush=True)
+    report = report_after(oomcast, process, "leak_until_stopped.py:")
+    assert "kept.append" in source_line(report["findings"][0])

@@ -1,13 +1,14 @@
 """Under `oomcast run`, a job behaves as it would alone."""
 
 import os
+import re
 import shlex
 import signal
-import subprocess
 
 import psutil
 import pytest
-from harness import descendant, job, python, wait_for
+from harness import descendant, job, python, read_until, wait_for
+from leaking import QUICK_ALERT, leaking, stop_leaking
 from terminal import Terminal
 
 
@@ -92,13 +93,12 @@ def test_the_job_outlives_its_watcher(oomcast, flags, status):
     descendant(process, "oomcast-watch").kill()
     process.send_signal(signal.SIGUSR1)
     assert process.stdout.readline() == "got SIGUSR1\n"
-    done = oomcast.complete(process)
-    assert done.returncode == status
-    assert "the job runs on" in done.stderr
+    read_until(process, "the job runs on")
+    assert oomcast.complete(process).returncode == status
 
 
 def test_the_job_and_its_watcher_outlive_the_supervisor(oomcast):
-    process, listener = start_listener(oomcast)
+    process, listener = start_listener(oomcast, flags=["--interval", "50ms"])
     process.kill()
     process.wait()
     assert listener.is_running()
@@ -106,16 +106,8 @@ def test_the_job_and_its_watcher_outlive_the_supervisor(oomcast):
 
 
 def test_sampling_goes_on_while_nobody_reads_standard_error(oomcast):
-    filler = "import os, time; os.set_blocking(2, False); os.write(2, bytes(1 << 20)); os.set_blocking(2, True)"
-    script = f"{shlex.join(python(filler))}; exec {shlex.join(job('host', 'heap', 60))}"
-    oomcast.start("run", "--limit", "2GiB", "--interval", "20ms", "--", "sh", "-c", script, stdout=subprocess.DEVNULL)
-
-    def samples_after_the_alert():
-        for each in [each for run in oomcast.json("status")["runs"] for each in run["resources"] if each["alerts"]]:
-            return oomcast.json("report")["run"]["duration_s"] > each["alerts"][0]["t_s"] + 0.1
-        return False
-
-    wait_for(samples_after_the_alert)
+    process = oomcast.start("run", *QUICK_ALERT, "--", *leaking("with_full_standard_error"))
+    assert process.stdout.readline() == "sampled\n"
 
 
 def test_ctrl_c_and_ctrl_z_on_a_terminal(oomcast):
@@ -144,17 +136,16 @@ def test_ctrl_c_ends_a_loop_of_runs(oomcast):
     assert b"round 2" not in terminal.raw
 
 
-TQDM_JOB = """
-import time, tqdm
-kept = [(b"x" * (2 << 20), time.sleep(0.03)) for _ in tqdm.trange(100, desc="epoch")]
-"""
+def run_until_critical(oomcast, terminal, variant):
+    terminal.type(shlex.join(["oomcast", "run", *QUICK_ALERT, "--", *leaking(variant)]) + "\n")
+    terminal.expect("CRITICAL")
+    stop_leaking(oomcast)
+    terminal.expect("the job exited")
 
 
 def test_alerts_leave_a_tqdm_bar_whole(oomcast):
-    (oomcast.folder / "train.py").write_text(TQDM_JOB)
     terminal = Terminal(oomcast, rows=4)
-    terminal.type(f"oomcast run --limit 180MiB --interval 20ms -- {python('')[0]} train.py\n")
-    terminal.expect("the job exited")
+    run_until_critical(oomcast, terminal, "with_progress_bar")
     lines = terminal.lines()
     (bar,) = [line for line in lines if "epoch" in line and not line.startswith("  ")]
     assert bar.startswith("epoch: 100%|")
@@ -165,19 +156,21 @@ def test_alerts_leave_a_tqdm_bar_whole(oomcast):
 def test_no_color_means_no_codes_at_all(oomcast):
     oomcast.env["NO_COLOR"] = "1"
     terminal = Terminal(oomcast)
-    terminal.type(f"oomcast run --limit 55MiB --interval 20ms -- {shlex.join(job('host', 'heap', 3))}\n")
-    terminal.expect("the job exited")
-    assert b"CRITICAL" in terminal.raw
+    run_until_critical(oomcast, terminal, "leak")
     assert b"\x1b" not in terminal.raw
 
 
 def test_in_a_log_file_an_alert_has_a_line_of_its_own(oomcast):
-    (oomcast.folder / "train.py").write_text(TQDM_JOB)
-    oomcast.shell(f"oomcast run --limit 180MiB --interval 20ms -- {python('')[0]} train.py 2>log")
-    assert b"\noomcast " in (oomcast.folder / "log").read_bytes().partition(b"epoch")[2]
+    log = oomcast.folder / "log"
+    with log.open("w") as stderr:
+        process = oomcast.start("run", *QUICK_ALERT, "--", *leaking("with_progress_bar"), stderr=stderr)
+    wait_for(lambda: b"CRITICAL" in log.read_bytes())
+    stop_leaking(oomcast)
+    oomcast.complete(process)
+    assert re.search(rb"epoch.*\noomcast [^\n]*CRITICAL", log.read_bytes(), re.DOTALL)
 
 
-def test_a_command_that_hands_off_its_work_is_pointed_out_and_run(oomcast):
+def test_a_command_that_hands_off_its_work_gets_advice_and_is_run(oomcast):
     launcher = oomcast.folder / "srun"
     launcher.write_text("#!/bin/sh\necho launched\n")
     launcher.chmod(0o755)
