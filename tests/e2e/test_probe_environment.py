@@ -147,7 +147,7 @@ def test_a_leak_is_found_after_the_environment_was_emptied(oomcast):
     process = oomcast.start("run", *QUICK_ALERT, "--json", "report.json", "--", *outer)
     (finding, *_) = report_after(oomcast, process, "kept: list")["findings"]
     assert "kept.append" in source_line(finding)
-    assert finding["holder"].startswith("kept: list")
+    assert finding["holder"].startswith("leak().kept: list")
 
 
 def test_arguments_that_only_just_fit_still_do(oomcast):
