@@ -1,19 +1,36 @@
 #include "base/url.hpp"
 
 #include <fmt/format.h>
+#include <uriparser/Uri.h>
 
-#include <algorithm>
+#include <memory>
 
 #include "base/text.hpp"
 
 namespace oomcast {
 namespace {
 
-/// Takes what comes before the first of `ends` off the front of `text`.
-std::string_view take_until(std::string_view& text, std::string_view ends) {
-  const std::string_view taken = text.substr(0, text.find_first_of(ends));
-  text.remove_prefix(taken.size());
-  return taken;
+/// People paste URLs that RFC 3986 forbids but curl accepts: a mail address as the user, a password with brackets, a
+/// query in Chinese. Returns a copy of the same length with `_` for every character that is not a delimiter, a letter
+/// or a digit. uriparser splits the copy, and the parts are taken from the same positions in `text`.
+std::string strict_copy(std::string_view text) {
+  std::string copy(text);
+  for (char& c : copy) {
+    if (!is_alphanumeric(c) && !contains(":/?.+-", {&c, 1})) c = '_';
+  }
+  const std::size_t authority = text.find("//") + 2;
+  const std::string_view through_host = text.substr(0, text.find_first_of("/?", authority));
+  const std::size_t at = through_host.rfind('@');
+  if (at != std::string_view::npos) copy[at] = '@';
+
+  const std::size_t open = at != std::string_view::npos ? at + 1 : authority;
+  const std::size_t close = through_host.find(']', open);
+  if (close == std::string_view::npos || text[open] != '[') return copy;
+  copy[open] = '[';
+  copy[close] = ']';
+  // uriparser knows no IPv6 zone, as in [fe80::1%25eth0]. It accepts any text after the mark of a future IP version.
+  if (through_host.find('%', open + 4) < close) copy.replace(open + 1, 3, "v0.");
+  return copy;
 }
 
 std::string_view after(std::string_view text, char separator) {
@@ -24,21 +41,28 @@ std::string_view after(std::string_view text, char separator) {
 }  // namespace
 
 std::optional<Url> Url::parse(std::string_view text) {
-  if (text.find(' ') != std::string_view::npos || printable(text) != text) return std::nullopt;
-  Url url{.scheme = lowercase(take_until(text, ":"))};
-  if (!text.starts_with("://")) return std::nullopt;
-  text.remove_prefix(3);
-  const std::string_view authority = take_until(text, "/?#");
-  const std::size_t at = authority.rfind('@');
-  if (at != std::string_view::npos) url.login = authority.substr(0, at);
-  url.host = authority.substr(at + 1);
-  url.path = take_until(text, "?#");
-  url.query = after(take_until(text, "#"), '?');
+  if (contains(text, " ") || printable(text) != text) return std::nullopt;
+  text = text.substr(0, text.find('#'));
+  const std::string copy = strict_copy(text);
+  UriUriA uri{};
+  if (uriParseSingleUriA(&uri, copy.c_str(), nullptr) != URI_SUCCESS) return std::nullopt;
+  const std::unique_ptr<UriUriA, void (*)(UriUriA*)> owner(&uri, uriFreeUriMembersA);
+  const auto part = [&](const UriTextRangeA& range) {
+    if (range.first == range.afterLast) return std::string();
+    return std::string(text.substr(static_cast<std::size_t>(range.first - copy.data()),
+                                   static_cast<std::size_t>(range.afterLast - range.first)));
+  };
 
-  // A password with a bare slash in it would otherwise pass for a port, and be shown.
-  const std::string_view port = after(url.host.starts_with('[') ? after(url.host, ']') : url.host, ':');
-  if (url.host.empty() || url.host.starts_with(':') || (!port.empty() && !to_number<std::uint16_t>(port)))
-    return std::nullopt;
+  Url url{.scheme = lowercase(part(uri.scheme)),
+          .login = part(uri.userInfo),
+          .host = part(uri.hostText),
+          .query = part(uri.query)};
+  const std::string port = part(uri.portText);
+  if (url.scheme.empty() || url.host.empty() || (!port.empty() && !to_number<std::uint16_t>(port))) return std::nullopt;
+  if (contains(copy, "[")) url.host = "[" + url.host + "]";
+  if (uri.portText.first != nullptr) url.host += ":" + port;
+  for (const UriPathSegmentA* segment = uri.pathHead; segment != nullptr; segment = segment->next)
+    url.path += "/" + part(segment->text);
   return url;
 }
 
@@ -55,6 +79,10 @@ std::vector<std::pair<std::string, std::string>> Url::parameters() const {
   for (const std::string_view pair : words(query, "&"))
     found.emplace_back(pair.substr(0, pair.find('=')), percent_decoded(after(pair, '=')));
   return found;
+}
+
+void Url::add_parameter(std::string_view name, std::string_view value) {
+  query += fmt::format("{}{}={}", query.empty() ? "" : "&", name, percent_encoded(value));
 }
 
 }  // namespace oomcast

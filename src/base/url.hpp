@@ -1,5 +1,3 @@
-// Just enough of URLs to choose a service and to find the secrets. libcurl, which knows the rest, is loaded only by the
-// courier.
 #pragma once
 
 #include <optional>
@@ -10,23 +8,27 @@
 
 namespace oomcast {
 
-/// `scheme://login@host/path?query`. The host includes the port.
+/// The parts of `scheme://login@host/path?query`, spelled as they were given. The host includes the port.
 struct Url {
-  std::string scheme;
+  std::string scheme;  ///< In lower case.
   std::string login;
   std::string host;
   std::string path;
   std::string query;
 
-  /// Empty unless `text` has a scheme and a host, and neither a space nor a control character.
+  /// Empty if `text` lacks a scheme or a host, has an invalid port or IPv6 address, or has a space or a control
+  /// character. Other characters need no escape where their meaning is clear. A fragment is dropped.
   static std::optional<Url> parse(std::string_view text);
 
   [[nodiscard]] std::string text() const;
 
-  /// These three are decoded.
+  // The user, the password and the parameters' values have their %XX escapes decoded.
   [[nodiscard]] std::string user() const;
   [[nodiscard]] std::string password() const;
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> parameters() const;
+
+  /// Escapes `value`, and adds it at the end of the query.
+  void add_parameter(std::string_view name, std::string_view value);
 };
 
 }  // namespace oomcast
