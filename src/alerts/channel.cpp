@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
@@ -13,30 +12,18 @@
 namespace oomcast::alerts {
 namespace {
 
-/// A shorter part of a URL is taken for a word such as `robot`, and not for a token.
+/// A shorter part of a URL is probably a word such as `robot`, and not a token.
 constexpr std::size_t shortest_token = 8;
-/// Where a mistake would garble the text, `services` must pass too.
+/// For masking a job's text, where a word such as `services` must stay readable too.
 constexpr std::size_t shortest_sure_token = 12;
-/// They all go to the courier in one packet.
+/// All channels go to the sender in one packet.
 constexpr std::size_t most_channels = 16;
-constexpr std::string_view alertmanager_path = "/api/v2/alerts";
 
-struct Mark {
-  std::string_view text;
-  Service service;
-};
-
-/// Mostly paths, so that a company's own gateway or installation is known too.
-constexpr std::array marks{Mark{"/cgi-bin/webhook/send", Service::wecom},
-                           Mark{"/robot/send", Service::dingtalk},
-                           Mark{"/open-apis/bot/v2/hook/", Service::feishu},
-                           Mark{"hooks.slack.com/", Service::slack},
-                           Mark{"/services/T", Service::slack},
-                           Mark{alertmanager_path, Service::alertmanager}};
+const ServiceTraits& traits_of(Service service) { return services.at(static_cast<std::size_t>(service)); }
 
 bool is_mail(const Url& url) { return url.scheme == "smtp" || url.scheme == "smtps"; }
 
-/// It goes into headers and SMTP commands as it is.
+/// An address goes into headers and SMTP commands unescaped, so only plain ones are accepted.
 bool is_address(std::string_view text) {
   const bool is_plain = std::ranges::all_of(text, [](char c) {
     return c > ' ' && c < '\x7f' && std::string_view("<>(),;:\"\\").find(c) == std::string_view::npos;
@@ -44,7 +31,7 @@ bool is_address(std::string_view text) {
   return is_plain && std::ranges::count(text, '@') == 1 && words(text, "@").size() == 2;
 }
 
-/// Returns what is wrong, if anything.
+/// Returns what is wrong with the channel, or an empty text.
 std::string_view complete_mail(Channel& channel, const Url& url) {
   if (!is_mail(url)) return "the URL of a mail server begins with smtp:// or smtps://";
   if (!url.user().empty()) channel.username = url.user();
@@ -63,24 +50,25 @@ std::string_view complete_mail(Channel& channel, const Url& url) {
   if (channel.to.empty()) return "no recipient; set `to`, or end the URL with ?to=you@example.com";
   if (channel.from.empty()) channel.from = is_address(channel.username) ? channel.username : channel.to.front();
   if (!is_address(channel.from) || !std::ranges::all_of(channel.to, is_address))
-    return "`to` and `from` take bare addresses, such as you@example.com";
+    return "`to` and `from` take plain addresses, such as you@example.com";
   if (channel.username.empty() && !channel.secret.empty()) channel.username = channel.from;
   if (printable(channel.username) != channel.username) return "the username must be one line of text";
   if (!channel.username.empty() && channel.secret.empty()) return "a login needs its password; give it as the secret";
   if (!channel.starttls && url.scheme == "smtp" && !channel.secret.empty())
-    return "the password would be sent in the clear; leave out `starttls = false`, or the login";
+    return "the password would be sent unencrypted; remove `starttls = false`, or remove the login";
   return {};
 }
 
 std::string_view complete_web(Channel& channel, Url url) {
   if (url.scheme != "https" && url.scheme != "http") return "the URL must begin with https:// or http://";
   if (!channel.to.empty() || !channel.from.empty() || !channel.username.empty() || !channel.starttls)
-    return "`to`, `from`, `username` and `starttls` are for email alone";
-  if (!channel.secret.empty() && (channel.service == Service::wecom || channel.service == Service::slack))
+    return "`to`, `from`, `username` and `starttls` are only for email";
+  const ServiceTraits& service = traits_of(channel.service);
+  if (!channel.secret.empty() && !service.takes_secret)
     return "this service signs nothing, and its URL is the secret; leave the secret out";
-  if (channel.service == Service::alertmanager) {
+  if (!service.api_path.empty()) {
     while (url.path.ends_with('/')) url.path.pop_back();
-    if (!url.path.ends_with(alertmanager_path)) url.path += alertmanager_path;
+    if (!url.path.ends_with(service.api_path)) url.path += service.api_path;
   }
   channel.url = url.text();
   return {};
@@ -97,7 +85,7 @@ std::string Channel::id() const {
   return fmt::format("{}-{}", name_of(service), digest.text());
 }
 
-DeliveryStatus Channel::remainder() const { return {.channel = name, .service = std::string(name_of(service))}; }
+DeliveryStatus Channel::empty_status() const { return {.channel = name, .service = std::string(name_of(service))}; }
 
 std::vector<std::string> Channel::secrets() const {
   const Url parts = Url::parse(url).value_or(Url());
@@ -105,25 +93,16 @@ std::vector<std::string> Channel::secrets() const {
   for (const auto& [key, value] : parts.parameters()) {
     if (value.size() >= shortest_token) found.insert(found.end(), {value, percent_encoded(value)});
   }
-  for (const std::string_view step : words(parts.path, "/")) {
-    if (step.size() >= shortest_token) found.emplace_back(step);
+  for (const std::string_view segment : words(parts.path, "/")) {
+    if (segment.size() >= shortest_token) found.emplace_back(segment);
   }
   std::erase(found, "");
   return found;
 }
 
-std::span<const Rate> rates_of(Service service) {
-  // Each window is a little longer than the service's own, since two messages may not take equally long to get there.
-  static constexpr std::array twenty_a_minute{Rate{20, 62s}};
-  static constexpr std::array feishu{Rate{5, 1200ms}, Rate{100, 62s}};
-  static constexpr std::array slack{Rate{1, 1100ms}};
-  switch (service) {
-    case Service::wecom:
-    case Service::dingtalk: return twenty_a_minute;
-    case Service::feishu: return feishu;
-    case Service::slack: return slack;
-    default: return {};
-  }
+std::span<const RateLimit> rate_limits_of(Service service) {
+  const auto& limits = traits_of(service).rate_limits;
+  return {limits.begin(), std::ranges::find(limits, std::size_t{0}, &RateLimit::count)};
 }
 
 Masker masker_for(std::span<const Channel> channels) {
@@ -140,13 +119,16 @@ Service guess_service(std::string_view url) {
   const Url parts = Url::parse(url).value_or(Url());
   if (is_mail(parts)) return Service::email;
   const std::string place = parts.host + parts.path;
-  const auto* const mark =
-      std::ranges::find_if(marks, [&](const Mark& each) { return place.find(each.text) != std::string::npos; });
-  return mark == marks.end() ? Service::webhook : mark->service;
+  const auto is_in_url = [&](std::string_view mark) { return !mark.empty() && contains(place, mark); };
+  for (std::size_t i = 0; i < services.size(); ++i) {
+    if (std::ranges::any_of(services.at(i).url_marks, is_in_url)) return static_cast<Service>(i);
+  }
+  return Service::webhook;
 }
 
 void complete(Channel& channel, std::string_view place) {
-  std::string_view problem = "that is no URL; write https://HOST/..., with %XX for a space or a sign in a password";
+  std::string_view problem =
+      "that is not a valid URL; write https://HOST/..., with %XX for a space, and for / ? # in a password";
   if (const auto url = Url::parse(channel.url))
     problem = channel.service == Service::email ? complete_mail(channel, *url) : complete_web(channel, *url);
   if (problem.empty() && printable(channel.secret) != channel.secret) problem = "the secret must be one line of text";

@@ -1,7 +1,6 @@
-// What is sent to people who are not at the terminal.
+// An alert as it is sent to a channel.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -14,20 +13,20 @@
 
 namespace oomcast::alerts {
 
-/// A message's place in its incident.
+/// A message's place in its incident. An incident is the series of messages about one kind of memory in one job.
 enum class Stage : std::uint8_t {
   opened,
   escalated,
   resolved,
   ended,
   died,
-  lost,  ///< The watcher was killed, so the end is unknown.
+  lost,  ///< The watcher was killed, so the job's outcome is unknown.
   event,
   test,
 };
 
 /// Plain text. No line holds a control character.
-struct Wording {
+struct MessageText {
   std::string headline;
   std::vector<std::string> lines;
 };
@@ -44,42 +43,30 @@ inline constexpr auto figure_names = name_list("used_bytes", "limit_bytes", "gro
                                                "eta_high_s", "confidence", "step", "full_at_step");
 
 struct AlertMessage {
-  std::string id;        ///< The same at every attempt to deliver it.
-  std::string incident;  ///< The id of the first message of its thread.
+  std::string id;        ///< The same at every attempt to deliver the message.
+  std::string incident;  ///< The id of the incident's first message.
   Stage stage = Stage::opened;
   Level level = Level::info;
-  Level previous = Level::resolved;  ///< That of the message before it in the thread.
-  Moment time;                       ///< Of its figures.
-  Moment since;                      ///< When the thread came to this level, or to the one that it now ends.
-  bool is_overtaken = false;         ///< A later message of its thread has arrived before it.
+  Level previous = Level::resolved;  ///< The level of the incident's previous message.
+  Moment time;                       ///< When the figures were measured.
+  Moment since;                      ///< When the incident reached this level, or the level that this message ends.
+  bool is_outdated = false;          ///< A later message of the incident has already been delivered.
 
   std::string job;
   std::string host;
   std::string run;
   Kind kind = Kind::host;
   std::string resource;
-  std::string event;                      ///< The name of the `EventKind` that it tells of, if any.
+  std::string event;                      ///< The name of an `EventKind`, if the message reports an event.
   std::map<std::string, double> figures;  ///< Those of `figure_names` that are known.
-  std::vector<FindingSummary> suspects;
+  std::vector<FindingSummary> findings;
 
-  Wording english;
-  Wording chinese;
+  MessageText english;
+  MessageText chinese;
 
-  [[nodiscard]] const Wording& in(Language language) const { return language == Language::zh ? chinese : english; }
+  [[nodiscard]] const MessageText& in(Language language) const { return language == Language::zh ? chinese : english; }
   [[nodiscard]] bool is_all_clear() const { return stage == Stage::resolved || stage == Stage::ended; }
   [[nodiscard]] bool is_forecast() const { return stage == Stage::opened || stage == Stage::escalated; }
-};
-
-/// What is left on a channel when the sending stops.
-struct DeliveryStatus {
-  std::string channel;
-  std::string service;
-  std::size_t delivered = 0;
-  std::size_t undelivered = 0;
-  std::string problem;   ///< Empty if, and only if, nothing is left.
-  bool is_kept = false;  ///< On the disk, for another attempt.
-
-  [[nodiscard]] bool is_clear() const { return problem.empty(); }
 };
 
 }  // namespace oomcast::alerts

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "report/words/advice.hpp"
-#include "support/bulletins.hpp"
+#include "support/alert_messages.hpp"
 #include "support/printers.hpp"
 #include "support/series.hpp"
 
@@ -18,7 +18,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-AlertComposer new_reporter() {
+AlertComposer new_composer() {
   return {{.run = {.id = "run", .host = "node7", .pid = 42},
            .job = "python train.py",
            .is_recorded = true,
@@ -44,27 +44,27 @@ Finding decord_finding() {
           .advice = {{AdviceId::decord_audio}, {AdviceId::extract_frames}}};
 }
 
-std::vector<AlertUpdate::Kind> endings(AlertComposer reporter, JobExit exit, Seconds duration = 10s) {
+std::vector<AlertUpdate::Kind> endings(AlertComposer composer, JobExit exit, Seconds duration = 10s) {
   std::vector<AlertUpdate::Kind> kinds;
   const Run run{.duration = duration, .state = RunState::finished, .exit = exit};
-  for (const AlertUpdate& news : reporter.conclude({.run = run})) kinds.push_back(news.kind);
+  for (const AlertUpdate& update : composer.conclude({.run = run})) kinds.push_back(update.kind);
   return kinds;
 }
 
 TEST(AlertComposer, AWarningHasAllThatIsNeededToAct) {
-  const AlertMessage bulletin =
-      new_reporter().tell({.id = "job"_id}, leak_alert(Level::warning, 30min), {decord_finding()}, {}).bulletin;
-  EXPECT_EQ(bulletin.english.headline, "host memory runs out in about 30 min (24-36 min)");
-  EXPECT_THAT(bulletin.english.lines,
+  const AlertMessage message =
+      new_composer().tell({.id = "job"_id}, leak_alert(Level::warning, 30min), {decord_finding()}, {}).message;
+  EXPECT_EQ(message.english.headline, "host memory runs out in about 30 min (24-36 min)");
+  EXPECT_THAT(message.english.lines,
               ElementsAre("Job: python train.py", "Host: node7, pid 42", StartsWith("Time: 2023-11-1"),
                           "Use: 48 GiB of 64 GiB (75%), +8 MiB/s", StartsWith("Forecast: 55 GiB in 15 min, full at "),
                           "Steps: +16 MiB per step since step 3; now at step 120, full at step 410",
                           "Cause: native leak, 90% of the growth", "  at dataset.py:56 __getitem__ > libdecord.so",
                           "What to do:", StartsWith("1. Save a checkpoint before "), StartsWith("2. decord 0.6.0"),
                           StartsWith("3. Meanwhile"), "Report: on node7, run: oomcast report run"));
-  EXPECT_EQ(bulletin.chinese.headline, "主机内存约 30 分钟后耗尽（24-36 分钟）");
-  EXPECT_EQ(bulletin.chinese.lines.size(), bulletin.english.lines.size());
-  for (const auto& [name, value] : bulletin.figures) EXPECT_THAT(figure_names, Contains(name));
+  EXPECT_EQ(message.chinese.headline, "主机内存约 30 分钟后耗尽（24-36 分钟）");
+  EXPECT_EQ(message.chinese.lines.size(), message.english.lines.size());
+  for (const auto& [name, value] : message.figures) EXPECT_THAT(figure_names, Contains(name));
 }
 
 TEST(AlertComposer, AllAdviceIsInChineseAndKeepsTheNamesOfSettings) {
@@ -81,37 +81,37 @@ TEST(AlertComposer, AllAdviceIsInChineseAndKeepsTheNamesOfSettings) {
   }
 }
 
-TEST(AlertComposer, TheMostPressingGpuSpeaksForAll) {
-  AlertComposer reporter = new_reporter();
-  reporter.tell({"gpu0"_id}, leak_alert(Level::warning, 40min), {}, {});
-  reporter.tell({"gpu1"_id}, leak_alert(Level::critical, 10min), {}, Event{.detail = "sent SIGUSR1"});
-  const AlertMessage bulletin = reporter.tell({"gpu2"_id}, {.level = Level::resolved}, {}, {}).bulletin;
-  EXPECT_EQ(bulletin.level, Level::critical);
-  EXPECT_EQ(bulletin.resource, "gpu1");
-  EXPECT_THAT(bulletin.english.lines, Contains("Also in danger: GPU 0 memory"));
-  EXPECT_THAT(bulletin.english.lines, Contains(HasSubstr("sent SIGUSR1")));
+TEST(AlertComposer, TheMostUrgentGpuRepresentsAll) {
+  AlertComposer composer = new_composer();
+  composer.tell({"gpu0"_id}, leak_alert(Level::warning, 40min), {}, {});
+  composer.tell({"gpu1"_id}, leak_alert(Level::critical, 10min), {}, Event{.detail = "sent SIGUSR1"});
+  const AlertMessage message = composer.tell({"gpu2"_id}, {.level = Level::resolved}, {}, {}).message;
+  EXPECT_EQ(message.level, Level::critical);
+  EXPECT_EQ(message.resource, "gpu1");
+  EXPECT_THAT(message.english.lines, Contains("Also in danger: GPU 0 memory"));
+  EXPECT_THAT(message.english.lines, Contains(HasSubstr("sent SIGUSR1")));
 }
 
 TEST(AlertComposer, OnlyAFailureForLackOfMemoryIsADeath) {
   using enum AlertUpdate::Kind;
-  AlertComposer reporter = new_reporter();
-  EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre());
-  EXPECT_THAT(endings(reporter, {.signal = SIGKILL, .oom_killed = true}), ElementsAre(died));
-  reporter.tell({.id = "job"_id}, leak_alert(Level::warning, 30min), {}, {});
-  EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre(failed));
-  reporter.tell({.id = "job"_id}, leak_alert(Level::critical, 1min), {}, {});
-  EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre(died));
-  EXPECT_THAT(endings(reporter, {.code = 0}), ElementsAre(ended));
-  EXPECT_THAT(endings(reporter, {.signal = SIGTERM}), ElementsAre(failed));
-  EXPECT_THAT(endings(reporter, {.signal = SIGINT}), ElementsAre(ended));
+  AlertComposer composer = new_composer();
+  EXPECT_THAT(endings(composer, {.code = 1}), ElementsAre());
+  EXPECT_THAT(endings(composer, {.signal = SIGKILL, .oom_killed = true}), ElementsAre(died));
+  composer.tell({.id = "job"_id}, leak_alert(Level::warning, 30min), {}, {});
+  EXPECT_THAT(endings(composer, {.code = 1}), ElementsAre(failed));
+  composer.tell({.id = "job"_id}, leak_alert(Level::critical, 1min), {}, {});
+  EXPECT_THAT(endings(composer, {.code = 1}), ElementsAre(died));
+  EXPECT_THAT(endings(composer, {.code = 0}), ElementsAre(ended));
+  EXPECT_THAT(endings(composer, {.signal = SIGTERM}), ElementsAre(failed));
+  EXPECT_THAT(endings(composer, {.signal = SIGINT}), ElementsAre(ended));
 }
 
 TEST(AlertComposer, AGpuErrorThatTheJobOutlivesIsAnEvent) {
-  AlertComposer reporter = new_reporter();
-  reporter.hold({.time = 9s, .kind = EventKind::gpu_oom});
-  EXPECT_THAT(endings(reporter, {.code = 1}), ElementsAre(AlertUpdate::Kind::died));
-  EXPECT_THAT(endings(reporter, {.code = 0}), ElementsAre(AlertUpdate::Kind::event));
-  EXPECT_THAT(endings(reporter, {.code = 1}, 1h), ElementsAre(AlertUpdate::Kind::event));
+  AlertComposer composer = new_composer();
+  composer.hold({.time = 9s, .kind = EventKind::gpu_oom});
+  EXPECT_THAT(endings(composer, {.code = 1}), ElementsAre(AlertUpdate::Kind::died));
+  EXPECT_THAT(endings(composer, {.code = 0}), ElementsAre(AlertUpdate::Kind::event));
+  EXPECT_THAT(endings(composer, {.code = 1}, 1h), ElementsAre(AlertUpdate::Kind::event));
 }
 
 std::string topic_of(const std::string& command, const collect::Environment& environment = {},

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "alerts/queue/channel_state.hpp"
-#include "support/bulletins.hpp"
+#include "support/alert_messages.hpp"
 #include "support/printers.hpp"
 #include "support/scratch.hpp"
 
@@ -15,17 +15,17 @@ using test::some_day;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-AlertMessage letter(const std::string& id, Stage stage, Level level, const std::string& incident = "one") {
+AlertMessage message_of(const std::string& id, Stage stage, Level level, const std::string& incident = "one") {
   return {.id = id, .incident = incident, .stage = stage, .level = level};
 }
 
-void fail_next(Outbox& outbox, Moment now, Outcome::Result result = Outcome::Result::failed, Seconds wait = 0s) {
-  outbox.settle(outbox.take("", {}, now).value().bulletin.id, {result, "no", wait}, now);
+void fail_next(Outbox& outbox, Moment now, SendResult::Status result = SendResult::Status::failed, Seconds wait = 0s) {
+  outbox.record_result(outbox.take("", {}, now).value().message.id, {result, "no", wait}, now);
 }
 
 TEST(Outbox, BacksOffUpToAMinute) {
   Outbox outbox;
-  outbox.post(letter("1", Stage::opened, Level::critical), some_day);
+  outbox.post(message_of("1", Stage::opened, Level::critical), some_day);
   Moment now = some_day;
   for (const Seconds longest : {1s, 2s, 4s, 8s, 16s, 32s, 60s, 60s}) {
     fail_next(outbox, now);
@@ -38,115 +38,127 @@ TEST(Outbox, BacksOffUpToAMinute) {
   EXPECT_THAT(deliver_all(outbox, now), ElementsAre("opened critical"));
 }
 
-TEST(Outbox, NewsCutsOurBackoffShortButNotTheServicesBlock) {
+TEST(Outbox, ANewMessageSkipsOurBackoffButNotTheServicesBlock) {
   Outbox outbox;
-  outbox.post(letter("1", Stage::opened, Level::critical), some_day);
+  outbox.post(message_of("1", Stage::opened, Level::critical), some_day);
   fail_next(outbox, some_day);
-  outbox.post(letter("2", Stage::event, Level::critical), some_day);
-  fail_next(outbox, some_day, Outcome::Result::failed, 10min);
-  outbox.post(letter("3", Stage::died, Level::critical), some_day);
-  outbox.try_afresh();
+  outbox.post(message_of("2", Stage::event, Level::critical), some_day);
+  fail_next(outbox, some_day, SendResult::Status::failed, 10min);
+  outbox.post(message_of("3", Stage::died, Level::critical), some_day);
+  outbox.reset_retries();
   EXPECT_TRUE(deliver_all(outbox, some_day + 599s).empty());
   EXPECT_EQ(deliver_all(outbox, some_day + 600s).size(), 3);
 }
 
-TEST(Outbox, AStaleWarningGivesWayButACriticalNever) {
+TEST(Outbox, AStaleWarningIsSupersededButACriticalNever) {
   const auto sent_after = [](Seconds outage) {
     Outbox outbox;
-    outbox.post(letter("1", Stage::opened, Level::warning), some_day);
-    outbox.post(letter("2", Stage::opened, Level::warning, "other"), some_day);
-    outbox.post(letter("3", Stage::escalated, Level::critical), some_day);
-    outbox.post(letter("4", Stage::died, Level::critical), some_day);
+    outbox.post(message_of("1", Stage::opened, Level::warning), some_day);
+    outbox.post(message_of("2", Stage::opened, Level::warning, "other"), some_day);
+    outbox.post(message_of("3", Stage::escalated, Level::critical), some_day);
+    outbox.post(message_of("4", Stage::died, Level::critical), some_day);
     return deliver_all(outbox, some_day + outage);
   };
   EXPECT_THAT(sent_after(1s), ElementsAre("opened warning", "escalated critical", "died critical", "opened warning"));
   EXPECT_THAT(sent_after(1h), ElementsAre("escalated critical", "died critical", "opened warning"));
 }
 
-TEST(Outbox, ARefusedLetterDoesNotHoldUpTheRest) {
+TEST(Outbox, ARefusedMessageDoesNotDelayTheRest) {
   Outbox outbox;
-  outbox.post(letter("1", Stage::opened, Level::critical), some_day);
-  outbox.post(letter("2", Stage::died, Level::critical), some_day);
-  fail_next(outbox, some_day, Outcome::Result::refused);
+  outbox.post(message_of("1", Stage::opened, Level::critical), some_day);
+  outbox.post(message_of("2", Stage::died, Level::critical), some_day);
+  fail_next(outbox, some_day, SendResult::Status::refused);
   EXPECT_THAT(deliver_all(outbox, some_day), ElementsAre("died critical"));
   EXPECT_EQ(outbox.undelivered(), 1);
-  outbox.try_afresh();
-  EXPECT_TRUE(outbox.take("", {}, some_day).value().bulletin.is_overtaken);
+  outbox.reset_retries();
+  EXPECT_TRUE(outbox.take("", {}, some_day).value().message.is_outdated);
 }
 
-TEST(Outbox, ARefusedLetterGetsAnotherChanceBeforeTheNextOfItsThread) {
+TEST(Outbox, ARefusedMessageIsRetriedBeforeTheNextOfItsIncident) {
   Outbox outbox;
-  outbox.post(letter("1", Stage::opened, Level::critical), some_day);
-  fail_next(outbox, some_day, Outcome::Result::refused);
-  outbox.post(letter("2", Stage::died, Level::critical), some_day);
+  outbox.post(message_of("1", Stage::opened, Level::critical), some_day);
+  fail_next(outbox, some_day, SendResult::Status::refused);
+  outbox.post(message_of("2", Stage::died, Level::critical), some_day);
   EXPECT_THAT(deliver_all(outbox, some_day), ElementsAre("opened critical", "died critical"));
 }
 
-TEST(Outbox, LettersThatAlwaysFailDoNotStarveOtherThreads) {
+TEST(Outbox, MessagesThatAlwaysFailDoNotStarveOtherIncidents) {
   Outbox outbox;
-  for (const char* const id : {"bad", "worse"}) outbox.post(letter(id, Stage::opened, Level::critical, id), some_day);
-  outbox.post(letter("good", Stage::opened, Level::warning), some_day);
+  for (const char* const id : {"bad", "worse"})
+    outbox.post(message_of(id, Stage::opened, Level::critical, id), some_day);
+  outbox.post(message_of("good", Stage::opened, Level::warning), some_day);
   fail_next(outbox, some_day);
   fail_next(outbox, some_day + 1min);
-  EXPECT_EQ(outbox.take("", {}, some_day + 2min).value().bulletin.id, "good");
+  EXPECT_EQ(outbox.take("", {}, some_day + 2min).value().message.id, "good");
 }
 
-TEST(Outbox, ACourierSendsOnlyItsOwnAndWaitsItsTurnInAThread) {
+TEST(Outbox, ASenderSendsOnlyItsOwnMessagesAndKeepsAnIncidentsOrder) {
   Outbox outbox;
-  outbox.letters = {{.bulletin = letter("1", Stage::opened, Level::critical), .carrier = "a"},
-                    {.bulletin = letter("2", Stage::died, Level::critical), .carrier = "b"},
-                    {.bulletin = letter("3", Stage::opened, Level::info, "other"), .carrier = "b"}};
-  EXPECT_EQ(outbox.take("b", {}, some_day).value().bulletin.id, "3");
-  outbox.settle("3", {}, some_day);
+  outbox.messages = {{.message = message_of("1", Stage::opened, Level::critical), .owner = "a"},
+                     {.message = message_of("2", Stage::died, Level::critical), .owner = "b"},
+                     {.message = message_of("3", Stage::opened, Level::info, "other"), .owner = "b"}};
+  EXPECT_EQ(outbox.take("b", {}, some_day).value().message.id, "3");
+  outbox.record_result("3", {}, some_day);
   EXPECT_FALSE(outbox.take("b", {}, some_day));
-  outbox.settle("1", {}, some_day);
-  EXPECT_EQ(outbox.take("b", {}, some_day).value().bulletin.id, "2");
+  outbox.record_result("1", {}, some_day);
+  EXPECT_EQ(outbox.take("b", {}, some_day).value().message.id, "2");
+}
+
+/// The shortest time that `count` + 1 attempts span, when a storm of events is sent as fast as the outbox allows.
+Seconds shortest_span(Service service, std::size_t count) {
+  Outbox outbox;
+  for (int i = 0; i < 150; ++i) outbox.post(message_of(std::to_string(i), Stage::event, Level::critical), some_day);
+  const auto limits = rate_limits_of(service);
+  std::vector<Moment> times;
+  for (Moment now = some_day; outbox.undelivered() > 0; times.push_back(now)) {
+    now = std::max(now, outbox.due("", limits).value());
+    outbox.prune(now);
+    outbox.record_result(outbox.take("", limits, now).value().message.id, {}, now);
+  }
+  Seconds shortest = Seconds::max();
+  for (std::size_t i = count; i < times.size(); ++i) shortest = std::min(shortest, times[i] - times[i - count]);
+  return shortest;
 }
 
 TEST(Outbox, NoWindowHoldsMoreAttemptsThanTheServiceAllows) {
-  Outbox outbox;
-  for (int i = 0; i < 150; ++i) outbox.post(letter(std::to_string(i), Stage::event, Level::critical), some_day);
-  const auto rates = rates_of(Service::feishu);
-  std::vector<Moment> times;
-  for (Moment now = some_day; outbox.undelivered() > 0; times.push_back(now)) {
-    now = std::max(now, outbox.due("", rates).value());
-    outbox.tidy(now);
-    outbox.settle(outbox.take("", rates, now).value().bulletin.id, {}, now);
-  }
-  for (std::size_t i = 5; i < times.size(); ++i) EXPECT_GT((times[i] - times[i - 5]).count(), 1);
-  for (std::size_t i = 100; i < times.size(); ++i) EXPECT_GT((times[i] - times[i - 100]).count(), 60);
+  EXPECT_GT(shortest_span(Service::feishu, 5), 1s);
+  EXPECT_GT(shortest_span(Service::feishu, 100), 1min);
+  EXPECT_GT(shortest_span(Service::slack, 1), 1s);
+  EXPECT_GT(shortest_span(Service::dingtalk, 20), 1min);
+  EXPECT_GT(shortest_span(Service::wecom, 20), 1min);
+  EXPECT_EQ(shortest_span(Service::webhook, 149), 0s);
 }
 
 TEST(Outbox, WhenFullItDropsTheLeastUrgentAndSaysSo) {
   Outbox outbox;
-  outbox.post(letter("first", Stage::opened, Level::critical), some_day);
-  for (std::size_t i = 0; i < Outbox::most_letters + 4; ++i)
-    outbox.post(letter(std::to_string(i), Stage::event, Level::warning), some_day);
-  EXPECT_EQ(outbox.tidy(some_day), 5);
-  EXPECT_EQ(outbox.letters.front().bulletin.id, "first");
-  EXPECT_EQ(outbox.tidy(some_day + Outbox::longest_wait + 1s), Outbox::most_letters);
+  outbox.post(message_of("first", Stage::opened, Level::critical), some_day);
+  for (std::size_t i = 0; i < Outbox::most_messages + 4; ++i)
+    outbox.post(message_of(std::to_string(i), Stage::event, Level::warning), some_day);
+  EXPECT_EQ(outbox.prune(some_day), 5);
+  EXPECT_EQ(outbox.messages.front().message.id, "first");
+  EXPECT_EQ(outbox.prune(some_day + Outbox::longest_wait + 1s), Outbox::most_messages);
 }
 
-TEST(Outbox, AClockThatIsPutBackDoesNotSilenceIt) {
+TEST(Outbox, AClockThatIsSetBackDoesNotSilenceIt) {
   Outbox outbox;
-  outbox.post(letter("1", Stage::opened, Level::critical), some_day);
+  outbox.post(message_of("1", Stage::opened, Level::critical), some_day);
   fail_next(outbox, some_day);
-  outbox.tidy(some_day - 8h);
+  outbox.prune(some_day - 8h);
   EXPECT_EQ(deliver_all(outbox, some_day - 8h + 1min).size(), 1);
 }
 
 TEST(ChannelStateFile, Version1OpensWhole) {
-  const ChannelState mail = read_mail(TEST_DATA "/outbox-version-1.json");
-  ASSERT_EQ(mail.outbox.letters.size(), 1);
-  const QueuedMessage& waiting = mail.outbox.letters.front();
+  const ChannelState state = read_channel_state(TEST_DATA "/outbox-version-1.json");
+  ASSERT_EQ(state.outbox.messages.size(), 1);
+  const QueuedMessage& waiting = state.outbox.messages.front();
   EXPECT_TRUE(waiting.failed_at);
-  EXPECT_EQ(waiting.bulletin.level, Level::critical);
-  EXPECT_EQ(waiting.bulletin.figures.at("limit_bytes"), 4.0 * (1U << 30U));
-  EXPECT_EQ(waiting.bulletin.suspects.at(0).file, "train.py");
-  EXPECT_THAT(waiting.bulletin.chinese.headline, HasSubstr("主机内存"));
-  const Topic& topic = mail.incidents.topics.begin()->second;
-  EXPECT_EQ(topic.told.value().id, waiting.bulletin.id);
-  EXPECT_THAT(topic.voices.at(waiting.bulletin.run).will.english.headline, HasSubstr("fate is unknown"));
+  EXPECT_EQ(waiting.message.level, Level::critical);
+  EXPECT_EQ(waiting.message.figures.at("limit_bytes"), 4.0 * (1U << 30U));
+  EXPECT_EQ(waiting.message.findings.at(0).file, "train.py");
+  EXPECT_THAT(waiting.message.chinese.headline, HasSubstr("主机内存"));
+  const Topic& topic = state.incidents.topics.begin()->second;
+  EXPECT_EQ(topic.last_message.value().id, waiting.message.id);
+  EXPECT_THAT(topic.watchers.at(waiting.message.run).lost_message.english.headline, HasSubstr("fate is unknown"));
 }
 
 TEST(ChannelStateFile, ItsNameIsPartOfTheFormat) {
@@ -157,36 +169,37 @@ TEST(ChannelStateFile, ItsNameIsPartOfTheFormat) {
 TEST(ChannelStateFile, ALaterVersionOrDamageIsRefused) {
   const test::Scratch scratch;
   const auto refusal = [&](std::string_view content) {
-    scratch.write("mail.json", content);
-    return test::refusal_of([&] { read_mail(scratch.path("mail.json")); });
+    scratch.write("outbox.json", content);
+    return test::refusal_of([&] { read_channel_state(scratch.path("outbox.json")); });
   };
   EXPECT_THAT(refusal(R"({"format": "oomcast-outbox", "version": 2})"), HasSubstr("upgrade oomcast"));
   EXPECT_THAT(refusal(R"({"format": "oomcast-outbox", "version": 1, "outbox": []})"), HasSubstr("is damaged"));
 }
 
-TEST(ChannelStateFile, TwoCouriersShareTheMailAndSeeEachOtherGo) {
+TEST(ChannelStateFile, TwoSendersShareTheStateAndNoticeWhenTheOtherEnds) {
   const test::Scratch scratch;
   ChannelStateFile one(scratch.root(), "channel", "node", "run-1");
   {
     ChannelStateFile two(scratch.root(), "channel", "node", "run-2");
-    two.change([](ChannelState& mail) { mail.outbox.post(letter("1", Stage::opened, Level::critical), some_day); });
+    two.change(
+        [](ChannelState& state) { state.outbox.post(message_of("1", Stage::opened, Level::critical), some_day); });
     one.change([&](ChannelState&) { EXPECT_TRUE(one.is_watched("run-2")); });
   }
   one.change([&](ChannelState&) { EXPECT_FALSE(one.is_watched("run-2")); });
-  EXPECT_EQ(one.mail().outbox.undelivered(), 1);
+  EXPECT_EQ(one.state().outbox.undelivered(), 1);
 }
 
-TEST(ChannelStateFile, AHostThatMayBeAliveKeepsItsMailAndThatIsSaid) {
+TEST(ChannelStateFile, AHostThatMayBeAliveKeepsItsMessagesAndANoticeSaysSo) {
   const test::Scratch scratch;
-  ChannelStateFile(scratch.root(), "channel", "old-pod", "run-1").change([](ChannelState& mail) {
-    mail.outbox.post(letter("1", Stage::opened, Level::critical), some_day);
-    mail.incidents.topics["topic"].voices["run-1"] = {};
+  ChannelStateFile(scratch.root(), "channel", "old-pod", "run-1").change([](ChannelState& state) {
+    state.outbox.post(message_of("1", Stage::opened, Level::critical), some_day);
+    state.incidents.topics["topic"].watchers["run-1"] = {};
   });
   ChannelStateFile file(scratch.root(), "channel", "new-pod", "run-2");
   EXPECT_FALSE(file.adopt_orphans(std::chrono::system_clock::now()));
   EXPECT_THAT(file.take_problems(), ElementsAre(HasSubstr("alerts wait in another host's outbox")));
   EXPECT_TRUE(file.adopt_orphans(std::chrono::system_clock::now() + 3min));
-  EXPECT_EQ(file.mail().outbox.undelivered(), 1);
+  EXPECT_EQ(file.state().outbox.undelivered(), 1);
 }
 
 }  // namespace

@@ -3,37 +3,42 @@
 #include <gmock/gmock.h>
 
 #include "base/text.hpp"
-#include "support/bulletins.hpp"
+#include "store/json_file.hpp"
+#include "support/alert_messages.hpp"
 #include "support/printers.hpp"
 
-namespace oomcast::sender {
+namespace oomcast::alerts {
 namespace {
 
-using alerts::Service;
+using store::Json;
 using test::some_day;
 using testing::EndsWith;
 using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-alerts::AlertMessage wordy(std::string_view piece) {
-  alerts::AlertMessage bulletin{
-      .id = "id-2", .incident = "id-1", .level = Level::critical, .time = some_day, .host = "node"};
-  bulletin.english.headline = "memory runs out";
-  for (int i = 0; i < 20; ++i) bulletin.english.lines.push_back(replaced(std::string(600, '.'), ".", piece));
-  bulletin.english.lines.emplace_back("Report: here");
-  return bulletin;
+AlertMessage wordy(std::string_view piece) {
+  AlertMessage message{.id = "id-2", .incident = "id-1", .level = Level::critical, .time = some_day, .host = "node"};
+  message.english.headline = "memory runs out";
+  for (int i = 0; i < 20; ++i) message.english.lines.push_back(replaced(std::string(600, '.'), ".", piece));
+  message.english.lines.emplace_back("Report: here");
+  return message;
 }
 
 TEST(Signing, MatchesIndependentVectors) {
-  EXPECT_EQ(dingtalk_signature("SECtest", 1'700'000'000'000), "aZLLrriXgn05YbwaGR7knYsLeJADjr9NwLaNNKpxh4g=");
-  EXPECT_EQ(feishu_signature("SECtest", 1'700'000'000), "G7XpBpG8NgG02fJOAhX6FRAObIljmFoxVReo8I62pEk=");
+  const auto request = [](Service service) {
+    return request_for({}, {.service = service, .url = "https://chat.example/send?a=b", .secret = "SECtest"}, some_day);
+  };
+  EXPECT_EQ(
+      request(Service::dingtalk).url,
+      "https://chat.example/send?a=b&timestamp=1700000000000&sign=aZLLrriXgn05YbwaGR7knYsLeJADjr9NwLaNNKpxh4g%3D");
+  EXPECT_EQ(Json::parse(request(Service::feishu).body).at("sign"), "G7XpBpG8NgG02fJOAhX6FRAObIljmFoxVReo8I62pEk=");
 }
 
 TEST(Chat, ALongMessageFitsAndKeepsItsKeywordItsEndAndWholeCharacters) {
   for (const char* const piece : {"长", "\"", "&", "<", "😀"}) {
     const auto request = [&](Service service) {
-      return chat_request(wordy(piece), {.service = service, .keyword = "告警"}, some_day).body;
+      return request_for(wordy(piece), {.service = service, .keyword = "告警"}, some_day).body;
     };
     EXPECT_LE(request(Service::dingtalk).size(), 20'000);
     EXPECT_LE(request(Service::feishu).size(), 20'000);
@@ -46,16 +51,17 @@ TEST(Chat, ALongMessageFitsAndKeepsItsKeywordItsEndAndWholeCharacters) {
   }
 }
 
-TEST(Layout, ALateMessageSaysSo) {
-  EXPECT_EQ(lines_of(wordy("x"), {}, some_day + 3h).at(1), "This was so 3.0 h ago.");
-  EXPECT_EQ(lines_of(wordy("x"), {.language = Language::zh}, some_day + 5min).at(1), "这是 5 分钟前的情况。");
+TEST(Chat, ALateMessageSaysSo) {
+  EXPECT_THAT(request_for(wordy("x"), {}, some_day + 3h).body, HasSubstr("It describes the job 3.0 h ago."));
+  EXPECT_THAT(request_for(wordy("x"), {.language = Language::zh}, some_day + 5min).body, HasSubstr("5 分钟前的情况"));
+  EXPECT_THAT(request_for(wordy("x"), {}, some_day + 1min).body, Not(HasSubstr("delayed")));
 }
 
 TEST(Email, NoTextBecomesAHeaderOrALongLine) {
-  alerts::AlertMessage bulletin = wordy("长");
-  bulletin.host = "node\r\nBcc: x@example.com =?UTF-8?B?eA==?=";
-  bulletin.id = "a>\r\nBcc: y@example.com";
-  const std::string email = email_of(bulletin, {.to = {"a@example.com"}, .from = "b@example.com"}, some_day);
+  AlertMessage message = wordy("长");
+  message.host = "node\r\nBcc: x@example.com =?UTF-8?B?eA==?=";
+  message.id = "a>\r\nBcc: y@example.com";
+  const std::string email = email_of(message, {.to = {"a@example.com"}, .from = "b@example.com"}, some_day);
   EXPECT_THAT(email, StartsWith("Date: Tue, 14 Nov 2023 22:13:20 +0000\r\n"));
   for (const std::string_view line : words(email, "\r\n")) {
     EXPECT_LE(line.size(), 76);
@@ -63,11 +69,11 @@ TEST(Email, NoTextBecomesAHeaderOrALongLine) {
   }
 }
 
-TEST(Answers, SayWhetherToTryAgainAndWhen) {
-  using enum alerts::Outcome::Result;
-  const auto judged = [](Service service, const Response& response) {
-    const alerts::Outcome outcome = outcome_of(service, response);
-    return std::pair(outcome.result, static_cast<int>(outcome.wait.count()));
+TEST(ServiceResponses, SayWhetherToTryAgainAndWhen) {
+  using enum SendResult::Status;
+  const auto judged = [](Service service, const ServiceResponse& response) {
+    const SendResult result = result_of(service, response);
+    return std::pair(result.status, static_cast<int>(result.wait.count()));
   };
   EXPECT_EQ(judged(Service::dingtalk, {200, R"({"errcode":0})"}), std::pair(delivered, 0));
   EXPECT_EQ(judged(Service::dingtalk, {200, R"({"errcode":410100})"}), std::pair(failed, 600));
@@ -84,9 +90,13 @@ TEST(Answers, SayWhetherToTryAgainAndWhen) {
   EXPECT_EQ(judged(Service::slack, {200, R"({"ok":false})"}), std::pair(failed, 0));
   EXPECT_EQ(judged(Service::slack, {200, R"({"ok":true})"}), std::pair(delivered, 0));
   EXPECT_EQ(judged(Service::slack, {410, "channel_is_archived"}), std::pair(refused, 0));
+  EXPECT_EQ(judged(Service::slack, {429, ""}), std::pair(failed, 0));
+  EXPECT_EQ(judged(Service::dingtalk, {200, R"({"errcode":-1,"errmsg":"system busy"})"}), std::pair(failed, 0));
+  EXPECT_EQ(judged(Service::feishu, {200, R"({"code":11232,"msg":"frequency limited"})"}), std::pair(failed, 0));
+  EXPECT_EQ(judged(Service::webhook, {429, "", 2s}), std::pair(failed, 2));
   EXPECT_EQ(judged(Service::webhook, {204, ""}), std::pair(delivered, 0));
   EXPECT_EQ(judged(Service::webhook, {503, "", 30s}), std::pair(failed, 30));
 }
 
 }  // namespace
-}  // namespace oomcast::sender
+}  // namespace oomcast::alerts

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <span>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -12,7 +13,151 @@
 namespace oomcast::alerts {
 namespace {
 
-void note_figures(const Alert& alert, std::map<std::string, double>& figures) {
+// A message must stay readable on a phone.
+constexpr std::size_t most_findings = 3;
+constexpr std::size_t longest_line = 600;
+/// A forecast also gives the use this far ahead, unless memory is full before then.
+constexpr Seconds lookahead = 15min;
+
+std::string wall_time(Moment time, const char* pattern) {
+  return report::local_time(std::chrono::system_clock::from_time_t(unix_seconds(time)), pattern);
+}
+
+/// The findings that a message has room for.
+std::span<const Finding> main_findings(const AlertContext& context) {
+  const std::vector<Finding>& all = context.findings;
+  std::size_t count = std::min<std::size_t>(all.size(), 1);
+  while (count < std::min(all.size(), most_findings) && all[count].share >= report::notable_share) ++count;
+  return std::span(all).first(count);
+}
+
+/// Builds a message's lines in one language. A part about which nothing is known adds no line.
+class MessageLines {
+ public:
+  MessageLines(const AlertContext& context, Translator translator) : context_(&context), translator_(translator) {}
+
+  void add(const std::string& line) { lines_.push_back(shortened(printable(line), longest_line)); }
+
+  void add_job(Moment time) {
+    add(translator_.say("Job: {}", "任务：{}", context_->job));
+    const Run& run = context_->run;
+    add(translator_.say("Host: {}", "主机：{}", run.host) +
+        (run.pid > 0 ? translator_.say(", pid {}", "，pid {}", run.pid) : ""));
+    add(translator_.say("Time: {}", "时间：{}", wall_time(time, "%F %T %z")));
+  }
+
+  /// Adds the use, the forecast and the steps.
+  void add_figures() {
+    const auto& alerts = context_->alerts;
+    if (alerts.empty()) return;
+    const Alert& alert = alerts.front().alert;
+    add(translator_.say("Use: {}", "用量：{}", use_of(alert)));
+    add_forecast(alert);
+    if (alert.forecast.steps) add_steps(*alert.forecast.steps);
+    if (const PeerEvidence& peer_evidence = alert.forecast.peer_evidence; peer_evidence.says_anything())
+      add(translator_.say("Compared: {}", "对比：{}", report::company_text(peer_evidence, translator_)));
+    std::string others;
+    for (const auto& [series, other] : std::span(alerts).subspan(1)) {
+      if (other.level >= Level::warning)
+        others += (others.empty() ? "" : translator_.say(", ", "、")) + report::subject_of(series, translator_);
+    }
+    if (!others.empty()) add(translator_.say("Also in danger: {}", "同样告急：{}", others));
+  }
+
+  /// Adds the figures in one line, for when they are out of date.
+  void add_last_forecast() {
+    if (context_->alerts.empty()) return;
+    const auto& [series, alert] = context_->alerts.front();
+    if (alert.level == Level::resolved) return;
+    const auto& left = alert.forecast.time_left;
+    add(translator_.say("Last forecast, at {}: {} at {}", "最后一次预测（{}）：{} {}", time_after(alert, 0s),
+                        report::subject_of(series, translator_), use_of(alert)) +
+        (left ? translator_.say(", full at about {}", "，约 {} 耗尽", time_after(alert, left->expected)) : ""));
+  }
+
+  void add_findings() {
+    for (const Finding& finding : main_findings(*context_)) {
+      std::string text = translator_.say("Cause: {}, {:.0f}% of the growth", "原因：{}，占增长的 {:.0f}%",
+                                         report::cause_phrase(finding.cause, translator_), 100 * finding.share);
+      if (finding.rank) text += translator_.say(", most in rank {}", "，rank {} 最多", *finding.rank);
+      if (!finding.phase.empty()) text += translator_.say(", during {}", "，发生在 {} 阶段", finding.phase);
+      add(text);
+      if (const std::string steps = report::trail_of(finding); !steps.empty())
+        add(translator_.say("  at {}", "  位置：{}", steps));
+      if (finding.holder) add(translator_.say("  held by {}", "  持有者：{}", finding.holder->path));
+    }
+  }
+
+  /// Adds a numbered line under the heading "What to do".
+  void add_action(const std::string& action) {
+    if (actions_ == 0) add(translator_.say("What to do:", "下一步："));
+    add(fmt::format("{}. {}", ++actions_, action));
+  }
+
+  void add_advice() {
+    if (context_->findings.empty()) return;
+    for (const Advice& advice : context_->findings.front().advice) add_action(report::describe(advice, translator_));
+  }
+
+  /// Ends the message with where the report is.
+  MessageText finish(const std::string& headline) {
+    const Run& run = context_->run;
+    if (context_->is_by_agent) {
+      add(translator_.say("Report: none; this is from the cluster's agent. To find the line of code, use oomcast run",
+                          "报告：无，本消息来自集群的监视代理。如需定位到代码行，请使用 oomcast run"));
+    } else if (context_->is_recorded) {
+      add(translator_.say("Report: on {}, run: oomcast report {}", "报告：在 {} 上运行 oomcast report {}", run.host,
+                          run.id));
+    } else {
+      add(translator_.say("Report: this run is not recorded; see the job's standard error",
+                          "报告：本次运行没有记录，请查看任务的标准错误输出"));
+    }
+    return {shortened(printable(headline), longest_line), std::move(lines_)};
+  }
+
+  /// The time of day, and also the date if that time is far off.
+  [[nodiscard]] std::string time_after(const Alert& alert, Seconds later) const {
+    return wall_time(context_->origin + alert.time + std::min<Seconds>(later, 10 * 365 * 24h),
+                     later < 12h ? "%R" : "%F %R");
+  }
+
+ private:
+  [[nodiscard]] std::string use_of(const Alert& alert) const {
+    std::string text = report::fill_text(alert.used, alert.limit, translator_);
+    if (!alert.forecast.growth) return text;
+    return translator_.say("{}, {}", "{}，{}", text, format_rate(*alert.forecast.growth));
+  }
+
+  void add_forecast(const Alert& alert) {
+    const Forecast& forecast = alert.forecast;
+    if (!forecast.growth) return;
+    std::string text;
+    if (!forecast.time_left || forecast.time_left->expected > lookahead) {
+      const Bytes later = std::min(alert.used + (*forecast.growth * lookahead), alert.limit.value_or(largest_size));
+      text = translator_.say("{0} in {1}", "{1}后达到 {0}", format_size(later), translator_.duration(lookahead));
+    }
+    if (forecast.time_left) {
+      text += (text.empty() ? "" : translator_.say(", ", "，")) +
+              translator_.say("full at about {}", "约 {} 耗尽", time_after(alert, forecast.time_left->expected));
+    }
+    if (alert.job_ends_first) text += translator_.say(", after the job is due to end", "，届时任务应已结束");
+    add(translator_.say("Forecast: {} {}", "预测：{} {}", text, report::engine_of(forecast, translator_)));
+  }
+
+  void add_steps(const StepForecast& steps) {
+    add(translator_.say("Steps: +{0} per step since step {1}; now at step {2}",
+                        "训练进度：自第 {1} 步起每步 +{0}；当前第 {2} 步", format_size(steps.growth), steps.began,
+                        steps.now) +
+        (steps.runs_out ? translator_.say(", full at step {}", "，第 {} 步耗尽", *steps.runs_out) : ""));
+  }
+
+  const AlertContext* context_;
+  Translator translator_;
+  std::vector<std::string> lines_;
+  int actions_ = 0;
+};
+
+void add_numbers(const Alert& alert, std::map<std::string, double>& figures) {
   const Forecast& forecast = alert.forecast;
   figures["used_bytes"] = alert.used.count();
   if (alert.limit) figures["limit_bytes"] = alert.limit->count();
@@ -30,42 +175,42 @@ void note_figures(const Alert& alert, std::map<std::string, double>& figures) {
   std::erase_if(figures, [](const auto& figure) { return !std::isfinite(figure.second); });
 }
 
-/// `write` adds the lines that follow the job's, and returns the headline.
-AlertMessage compose(const AlertContext& situation, Level level, Seconds time,
+/// `write` adds the lines that follow the job, the host and the time, and returns the headline.
+AlertMessage compose(const AlertContext& context, Level level, Seconds time,
                      const std::function<std::string(MessageLines&, Translator)>& write) {
-  AlertMessage bulletin{.level = level,
-                        .time = situation.origin + time,
-                        .job = situation.job,
-                        .host = printable(situation.run.host),
-                        .run = situation.run.id,
-                        .kind = situation.kind};
-  if (!situation.alerts.empty()) bulletin.resource = printable(situation.alerts.front().series.id.name());
-  for (const Finding& finding : main_findings(situation)) {
+  AlertMessage message{.level = level,
+                       .time = context.origin + time,
+                       .job = context.job,
+                       .host = printable(context.run.host),
+                       .run = context.run.id,
+                       .kind = context.kind};
+  if (!context.alerts.empty()) message.resource = printable(context.alerts.front().series.id.name());
+  for (const Finding& finding : main_findings(context)) {
     const Frame place = finding.place.value_or(Frame());
-    bulletin.suspects.push_back(
+    message.findings.push_back(
         {finding.cause, printable(place.file), std::max(place.line, 0), printable(finding.library)});
   }
   const auto in = [&](Language language) {
-    MessageLines lines(situation, {language});
-    lines.add_job(bulletin.time);
+    MessageLines lines(context, {language});
+    lines.add_job(message.time);
     return lines.finish(write(lines, {language}));
   };
-  bulletin.english = in(Language::en);
-  bulletin.chinese = in(Language::zh);
-  return bulletin;
+  message.english = in(Language::en);
+  message.chinese = in(Language::zh);
+  return message;
 }
 
-void add_checkpoint(const AlertContext& situation, MessageLines& lines, Translator translator) {
-  const Alert& alert = situation.alerts.front().alert;
+void add_checkpoint(const AlertContext& context, MessageLines& lines, Translator translator) {
+  const Alert& alert = context.alerts.front().alert;
   if (alert.level < Level::warning) return;
   if (alert.level == Level::warning && alert.forecast.time_left) {
     lines.add_action(translator.say("Save a checkpoint before {}.", "请在 {} 之前保存检查点。",
                                     lines.time_after(alert, alert.forecast.time_left->low)));
-  } else if (situation.rescue.empty()) {
+  } else if (context.rescue.empty()) {
     lines.add_action(translator.say("Save a checkpoint now.", "请立即保存检查点。"));
   } else {
     lines.add_action(translator.say("Make sure that a checkpoint is saved (oomcast: {}).",
-                                    "请确认检查点已保存（oomcast：{}）。", situation.rescue));
+                                    "请确认检查点已保存（oomcast：{}）。", context.rescue));
   }
 }
 
@@ -96,92 +241,92 @@ std::string outcome_headline(const Run& run, Translator translator) {
 
 }  // namespace
 
-AlertMessage forecast_message(const AlertContext& situation) {
-  const LastAlert& lead = situation.alerts.front();
-  AlertMessage bulletin =
-      compose(situation, lead.alert.level, lead.alert.time, [&](MessageLines& lines, Translator translator) {
+AlertMessage forecast_message(const AlertContext& context) {
+  const LastAlert& worst = context.alerts.front();
+  AlertMessage message =
+      compose(context, worst.alert.level, worst.alert.time, [&](MessageLines& lines, Translator translator) {
         lines.add_figures();
-        lines.add_suspects();
-        add_checkpoint(situation, lines, translator);
+        lines.add_findings();
+        add_checkpoint(context, lines, translator);
         lines.add_advice();
-        if (situation.findings.empty() && lead.alert.level >= Level::warning && !situation.is_by_agent) {
+        if (context.findings.empty() && worst.alert.level >= Level::warning && !context.is_by_agent) {
           lines.add_action(translator.say("The cause is not known yet. Look for it in the report in a few minutes.",
                                           "原因尚未查明，请过几分钟查看报告。"));
         }
-        return report::alert_headline(lead.series, lead.alert, translator);
+        return report::alert_headline(worst.series, worst.alert, translator);
       });
-  note_figures(lead.alert, bulletin.figures);
-  return bulletin;
+  add_numbers(worst.alert, message.figures);
+  return message;
 }
 
-AlertMessage lost_message(const AlertContext& situation) {
-  const Alert& alert = situation.alerts.front().alert;
-  return compose(situation, alert.level, alert.time, [](MessageLines& lines, Translator translator) {
+AlertMessage lost_message(const AlertContext& context) {
+  const Alert& alert = context.alerts.front().alert;
+  return compose(context, alert.level, alert.time, [](MessageLines& lines, Translator translator) {
     lines.add_last_forecast();
-    lines.add_suspects();
-    lines.add_action(
-        translator.say("Check whether the job still runs. A container that is out of memory is killed whole.",
-                       "请检查任务是否仍在运行。容器内存耗尽时，其中所有进程会一起被杀死。"));
+    lines.add_findings();
+    lines.add_action(translator.say(
+        "Check whether the job still runs. When a container runs out of memory, all of its processes are killed.",
+        "请检查任务是否仍在运行。容器内存耗尽时，其中所有进程会一起被杀死。"));
     lines.add_advice();
-    return translator.say("oomcast was stopped or killed, and the job's fate is unknown",
+    return translator.say("oomcast was stopped or killed, and the job's state is unknown",
                           "oomcast 已被停止或杀死，任务状态不明");
   });
 }
 
-AlertMessage event_message(const AlertContext& situation, const Event& event) {
-  AlertMessage bulletin =
-      compose(situation, level_of(event.kind), event.time, [&](MessageLines& lines, Translator translator) {
+AlertMessage event_message(const AlertContext& context, const Event& event) {
+  AlertMessage message =
+      compose(context, level_of(event.kind), event.time, [&](MessageLines& lines, Translator translator) {
         lines.add(translator.say("Detail: {}", "详情：{}", event.detail));
-        if (event.is_fatal_oom()) lines.add_suspects();
+        if (event.is_fatal_oom()) lines.add_findings();
         lines.add_action(action_for(event, translator));
         if (event.is_fatal_oom()) lines.add_advice();
         return report::event_headline(event, translator);
       });
-  bulletin.event = name_of(event.kind);
-  return bulletin;
+  message.event = name_of(event.kind);
+  return message;
 }
 
-AlertMessage end_message(const AlertContext& situation, Level level) {
-  return compose(situation, level, situation.run.duration, [&](MessageLines& lines, Translator translator) {
+AlertMessage end_message(const AlertContext& context, Level level) {
+  return compose(context, level, context.run.duration, [&](MessageLines& lines, Translator translator) {
     lines.add_last_forecast();
-    lines.add_suspects();
+    lines.add_findings();
     lines.add_advice();
-    return outcome_headline(situation.run, translator);
+    return outcome_headline(context.run, translator);
   });
 }
 
-AlertMessage death_message(const AlertContext& situation, const std::optional<Event>& blow) {
-  const Run& run = situation.run;
-  AlertMessage bulletin =
-      compose(situation, Level::critical, run.duration, [&](MessageLines& lines, Translator translator) {
-        if (blow) lines.add(translator.say("Detail: {}", "详情：{}", blow->detail));
+AlertMessage death_message(const AlertContext& context, const std::optional<Event>& oom) {
+  const Run& run = context.run;
+  AlertMessage message =
+      compose(context, Level::critical, run.duration, [&](MessageLines& lines, Translator translator) {
+        if (oom) lines.add(translator.say("Detail: {}", "详情：{}", oom->detail));
         lines.add_last_forecast();
-        lines.add_suspects();
+        lines.add_findings();
         lines.add_advice();
-        if (blow && blow->advice) {
-          lines.add_action(action_for(*blow, translator));
-        } else if (situation.findings.empty()) {
+        if (oom && oom->advice) {
+          lines.add_action(action_for(*oom, translator));
+        } else if (context.findings.empty()) {
           lines.add_action(
-              translator.say("No leak was traced. Ask for more memory, or use fewer workers or a smaller batch.",
-                             "没有追踪到泄漏。请申请更多内存，或减少工作进程、减小 batch。"));
+              translator.say("No leak was found. Ask for more memory, or use fewer workers or a smaller batch.",
+                             "没有发现泄漏。请申请更多内存，或减少工作进程、减小 batch。"));
         }
         lines.add_action(translator.say("Restart from the last checkpoint.", "请从最近的检查点重启任务。"));
 
         std::string headline = outcome_headline(run, translator);
         if (run.exit.oom_killed) return headline;
-        if (blow || situation.alerts.empty()) return headline + translator.say(", out of GPU memory", "，显存已耗尽");
+        if (oom || context.alerts.empty()) return headline + translator.say(", out of GPU memory", "，显存已耗尽");
         return headline + translator.say(", as {} was running out", "，当时{}即将耗尽",
-                                         report::subject_of(situation.alerts.front().series, translator));
+                                         report::subject_of(context.alerts.front().series, translator));
       });
-  if (blow) bulletin.event = name_of(blow->kind);
-  return bulletin;
+  if (oom) message.event = name_of(oom->kind);
+  return message;
 }
 
 AlertMessage test_message(const std::string& host, Moment now) {
   const auto in = [](Translator translator) {
-    return Wording{translator.say("this channel works", "此通道工作正常"),
-                   {translator.say("Someone ran oomcast alert test. Nothing needs doing.",
-                                   "有人运行了 oomcast alert test，无需处理。")}};
+    return MessageText{translator.say("this channel works", "此通道工作正常"),
+                       {translator.say("Someone ran oomcast alert test. No action is needed.",
+                                       "有人运行了 oomcast alert test，无需处理。")}};
   };
   return {.stage = Stage::test,
           .time = now,
@@ -189,133 +334,6 @@ AlertMessage test_message(const std::string& host, Moment now) {
           .host = printable(host),
           .english = in({Language::en}),
           .chinese = in({Language::zh})};
-}
-
-namespace {
-
-constexpr std::size_t most_suspects = 3;
-constexpr std::size_t longest_line = 600;
-/// How far ahead the forecast use is given, beside the time at which memory is full.
-constexpr Seconds outlook = 15min;
-
-std::string wall_time(Moment time, const char* pattern) {
-  return report::local_time(std::chrono::system_clock::from_time_t(unix_seconds(time)), pattern);
-}
-
-std::string use_of(const Alert& alert, Translator translator) {
-  const std::string text = report::fill_text(alert.used, alert.limit, translator);
-  return alert.forecast.growth ? translator.say("{}, {}", "{}，{}", text, format_rate(*alert.forecast.growth)) : text;
-}
-
-}  // namespace
-
-std::span<const Finding> main_findings(const AlertContext& situation) {
-  const std::vector<Finding>& all = situation.findings;
-  std::size_t count = std::min<std::size_t>(all.size(), 1);
-  while (count < std::min(all.size(), most_suspects) && all[count].share >= report::notable_share) ++count;
-  return std::span(all).first(count);
-}
-
-void MessageLines::add(const std::string& line) { lines_.push_back(shortened(printable(line), longest_line)); }
-
-void MessageLines::add_job(Moment time) {
-  add(tongue_.say("Job: {}", "任务：{}", situation_->job));
-  const Run& run = situation_->run;
-  add(tongue_.say("Host: {}", "主机：{}", run.host) +
-      (run.pid > 0 ? tongue_.say(", pid {}", "，pid {}", run.pid) : ""));
-  add(tongue_.say("Time: {}", "时间：{}", wall_time(time, "%F %T %z")));
-}
-
-void MessageLines::add_figures() {
-  const auto& alerts = situation_->alerts;
-  if (alerts.empty()) return;
-  const Alert& alert = alerts.front().alert;
-  add(tongue_.say("Use: {}", "用量：{}", use_of(alert, tongue_)));
-  add_forecast(alert);
-  if (alert.forecast.steps) add_steps(*alert.forecast.steps);
-  if (const PeerEvidence& peer_evidence = alert.forecast.peer_evidence; peer_evidence.says_anything())
-    add(tongue_.say("Compared: {}", "对比：{}", report::company_text(peer_evidence, tongue_)));
-  std::string others;
-  for (const auto& [series, other] : std::span(alerts).subspan(1)) {
-    if (other.level >= Level::warning)
-      others += (others.empty() ? "" : tongue_.say(", ", "、")) + report::subject_of(series, tongue_);
-  }
-  if (!others.empty()) add(tongue_.say("Also in danger: {}", "同样告急：{}", others));
-}
-
-void MessageLines::add_forecast(const Alert& alert) {
-  const Forecast& forecast = alert.forecast;
-  if (!forecast.growth) return;
-  std::string text;
-  if (!forecast.time_left || forecast.time_left->expected > outlook) {
-    const Bytes later = std::min(alert.used + (*forecast.growth * outlook), alert.limit.value_or(largest_size));
-    text = tongue_.say("{0} in {1}", "{1}后达到 {0}", format_size(later), tongue_.duration(outlook));
-  }
-  if (forecast.time_left) {
-    text += (text.empty() ? "" : tongue_.say(", ", "，")) +
-            tongue_.say("full at about {}", "约 {} 耗尽", time_after(alert, forecast.time_left->expected));
-  }
-  if (alert.job_ends_first) text += tongue_.say(", after the job is due to end", "，届时任务应已结束");
-  add(tongue_.say("Forecast: {} {}", "预测：{} {}", text, report::engine_of(forecast, tongue_)));
-}
-
-void MessageLines::add_steps(const StepForecast& steps) {
-  add(tongue_.say("Steps: +{0} per step since step {1}; now at step {2}",
-                  "训练进度：自第 {1} 步起每步 +{0}；当前第 {2} 步", format_size(steps.growth), steps.began,
-                  steps.now) +
-      (steps.runs_out ? tongue_.say(", full at step {}", "，第 {} 步耗尽", *steps.runs_out) : ""));
-}
-
-void MessageLines::add_last_forecast() {
-  if (situation_->alerts.empty()) return;
-  const auto& [series, alert] = situation_->alerts.front();
-  if (alert.level == Level::resolved) return;
-  const auto& left = alert.forecast.time_left;
-  add(tongue_.say("Last forecast, at {}: {} at {}", "最后一次预测（{}）：{} {}", time_after(alert, 0s),
-                  report::subject_of(series, tongue_), use_of(alert, tongue_)) +
-      (left ? tongue_.say(", full at about {}", "，约 {} 耗尽", time_after(alert, left->expected)) : ""));
-}
-
-void MessageLines::add_suspects() {
-  for (const Finding& finding : main_findings(*situation_)) {
-    std::string text = tongue_.say("Cause: {}, {:.0f}% of the growth", "原因：{}，占增长的 {:.0f}%",
-                                   report::cause_phrase(finding.cause, tongue_), 100 * finding.share);
-    if (finding.rank) text += tongue_.say(", most in rank {}", "，rank {} 最多", *finding.rank);
-    if (!finding.phase.empty()) text += tongue_.say(", during {}", "，发生在 {} 阶段", finding.phase);
-    add(text);
-    if (const std::string steps = report::trail_of(finding); !steps.empty())
-      add(tongue_.say("  at {}", "  位置：{}", steps));
-    if (finding.holder) add(tongue_.say("  held by {}", "  持有者：{}", finding.holder->path));
-  }
-}
-
-void MessageLines::add_action(const std::string& action) {
-  if (actions_ == 0) add(tongue_.say("What to do:", "下一步："));
-  add(fmt::format("{}. {}", ++actions_, action));
-}
-
-void MessageLines::add_advice() {
-  if (situation_->findings.empty()) return;
-  for (const Advice& advice : situation_->findings.front().advice) add_action(report::describe(advice, tongue_));
-}
-
-Wording MessageLines::finish(const std::string& headline) {
-  const Run& run = situation_->run;
-  if (situation_->is_by_agent) {
-    add(tongue_.say("Report: none; this is from the cluster's agent. For the line to blame, use oomcast run",
-                    "报告：无，本消息来自集群的监视代理。如需定位到代码行，请使用 oomcast run"));
-  } else if (situation_->is_recorded) {
-    add(tongue_.say("Report: on {}, run: oomcast report {}", "报告：在 {} 上运行 oomcast report {}", run.host, run.id));
-  } else {
-    add(tongue_.say("Report: this run is not recorded; see the job's standard error",
-                    "报告：本次运行没有记录，请查看任务的标准错误输出"));
-  }
-  return {shortened(printable(headline), longest_line), std::move(lines_)};
-}
-
-std::string MessageLines::time_after(const Alert& alert, Seconds later) const {
-  return wall_time(situation_->origin + alert.time + std::min<Seconds>(later, 10 * 365 * 24h),
-                   later < 12h ? "%R" : "%F %R");
 }
 
 }  // namespace oomcast::alerts

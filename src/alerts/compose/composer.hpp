@@ -11,8 +11,8 @@
 
 namespace oomcast::alerts {
 
-/// Turns what happens to one job into news for the channels: one story of host memory and one of GPU memory, each told
-/// by its most pressing series. No I/O.
+/// Turns what happens to one job into updates for the channels. Host memory and GPU memory are separate topics, and
+/// each is described by its most urgent series. No I/O.
 class AlertComposer {
  public:
   /// `common` has what all messages share. `topic` is the `job_topic`.
@@ -21,30 +21,30 @@ class AlertComposer {
   /// Gives later messages the job's pid.
   void note_start(int pid);
 
-  /// `findings` explain the series' growth. `rescue` is what the alert has set off.
+  /// `findings` explain the series' growth. `rescue` is what the alert has triggered.
   AlertUpdate tell(const Series& series, const Alert& alert, std::vector<Finding> findings,
                    const std::optional<Event>& rescue);
   AlertUpdate tell(const Event& event);
 
-  /// Keeps an event that comes with the job's end, so that a death gives one message.
+  /// Keeps an event that comes as the job ends for `conclude`, so that a death gives only one message.
   void hold(const Event& event);
 
-  /// All that is left to say.
+  /// Returns the last updates, once the job or the watching has ended.
   std::vector<AlertUpdate> conclude(const Report& report);
 
  private:
-  AlertUpdate news_of(AlertUpdate::Kind kind, AlertMessage bulletin);
+  AlertUpdate update_of(AlertUpdate::Kind kind, AlertMessage message);
   [[nodiscard]] std::optional<Kind> cause_of_death(const Run& run) const;
 
   std::string topic_;
-  std::map<Kind, AlertContext> situations_;
-  std::map<Kind, Event> blows_;  ///< The last time that memory ran out.
-  std::vector<Event> held_;
+  std::map<Kind, AlertContext> contexts_;
+  std::map<Kind, Event> last_ooms_;  ///< The latest event in which each kind of memory ran out.
+  std::vector<Event> deferred_;
   int count_ = 0;
 };
 
-/// The same for the ranks of one job on a host, also if each has an oomcast of its own, and different for the jobs of a
-/// sweep. `folder` is the working directory.
+/// An id that is the same for the ranks of one job on a host, even if each rank has its own oomcast, and that differs
+/// between the jobs of a sweep. `folder` is the working directory.
 std::string job_topic(const std::string& command, const std::optional<std::string>& name, const std::string& folder,
                       const collect::Environment& environment);
 

@@ -1,4 +1,4 @@
-// What the courier is asked to do, for a job and for the `alert` command.
+// The entry points of alerting: for a job, and for the `alert` command.
 #pragma once
 
 #include <filesystem>
@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "alerts/compose/composer.hpp"
-#include "alerts/queue/protocol.hpp"
 #include "alerts/queue/sender_link.hpp"
 #include "collect/proc/procfs.hpp"
 
@@ -25,16 +24,16 @@ struct DeliveryReport {
 /// Sends a test message to each channel at once.
 DeliveryReport test_channels(const std::vector<Channel>& channels, const std::filesystem::path& home);
 
-/// Sends what earlier runs have left.
+/// Sends the messages that earlier runs left undelivered.
 DeliveryReport flush_outboxes(const std::vector<Channel>& channels, const std::filesystem::path& home);
 
-/// The result of `alert test` and `alert flush`.
-std::string channels_json(std::span<const DeliveryStatus> remainders);
+/// The JSON output of `alert test` and `alert flush`.
+std::string channels_json(std::span<const DeliveryStatus> statuses);
 
-/// For the end of a run. Empty if all was delivered.
-std::optional<std::string> undelivered_notice(const DeliveryStatus& remainder);
+/// A notice for the end of a run. Empty if everything was delivered.
+std::optional<std::string> undelivered_notice(const DeliveryStatus& status);
 
-/// Gets one job's alerts and events to the channels. Nothing but `finish` waits.
+/// Sends one job's alerts and events to the channels. Only `finish` blocks.
 class Notifier {
  public:
   struct Options {
@@ -47,28 +46,28 @@ class Notifier {
   /// `root` is a process that has the job's working directory.
   Notifier(const Options& options, const Run& run, int root, const collect::Environment& environment);
 
-  void note_start(int pid) { reporter_.note_start(pid); }
+  void note_start(int pid) { composer_.note_start(pid); }
 
   void tell(const Series& series, const Alert& alert, std::vector<Finding> findings,
             const std::optional<Event>& rescue) {
-    link_.post(reporter_.tell(series, alert, std::move(findings), rescue));
+    link_.post(composer_.tell(series, alert, std::move(findings), rescue));
   }
   void tell(const Event& event);
 
-  /// To be called now and then. Returns notices for the user.
+  /// Call this regularly. Returns notices for the user.
   std::vector<std::string> check_status() { return link_.check_status(); }
 
-  /// Events from now on are the job's last words.
+  /// The job has ended. Later events are kept for `conclude`.
   void note_end() { has_ended_ = true; }
 
-  /// Posts the last messages, and starts the few seconds that they are given.
+  /// Posts the last messages, and gives the sender a few seconds to deliver them.
   void conclude(const Report& report);
 
-  /// Waits for the rest of those. Returns notices of what is undelivered.
+  /// Waits until they are delivered or that time is up. Returns notices about undelivered messages.
   std::vector<std::string> finish();
 
  private:
-  AlertComposer reporter_;
+  AlertComposer composer_;
   SenderLink link_;
   bool has_ended_ = false;
 };

@@ -17,6 +17,15 @@
 namespace oomcast::alerts {
 namespace {
 
+namespace fs = std::filesystem;
+
+constexpr store::JsonFormat outbox_format{"oomcast-outbox", 1, "move it away to start with an empty outbox"};
+
+/// A sender that holds a file for longer has been suspended.
+constexpr Seconds lock_timeout = 2s;
+/// An idle sender wakes once a minute, so a host whose heartbeat is older than the timeout has no sender left.
+constexpr Seconds heartbeat_period = 30s;
+constexpr Seconds heartbeat_timeout = 3min;
 /// Old NFS servers count offsets in 31 bits.
 constexpr std::uint64_t lock_bytes = (1U << 31U) - 1;
 
@@ -29,9 +38,22 @@ std::system_error lock_failure(const std::filesystem::path& path) {
   return {errno, std::generic_category(), "cannot lock " + printable(path.string())};
 }
 
+fs::path outbox_folder(const fs::path& home) { return home / "outbox"; }
+
+std::string lock_name(const fs::path& path, std::string_view purpose) {
+  return fmt::format("{} {}", path.filename().string(), purpose);
+}
+
+/// The files of a channel: one for each host that has used it.
+std::vector<fs::path> channel_state_files(const fs::path& home, const std::string& channel_id) {
+  auto paths = store::files_in(outbox_folder(home), ".json");
+  std::erase_if(paths, [&](const fs::path& path) { return !path.filename().string().starts_with(channel_id); });
+  return paths;
+}
+
 }  // namespace
 
-bool Locks::take(std::string_view name, Seconds timeout) {
+bool NamedLocks::take(std::string_view name, Seconds timeout) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (!set(name, F_WRLCK)) {
     if (std::chrono::steady_clock::now() >= deadline) return false;
@@ -40,80 +62,55 @@ bool Locks::take(std::string_view name, Seconds timeout) {
   return true;
 }
 
-bool Locks::share(std::string_view name) { return set(name, F_RDLCK); }
+bool NamedLocks::share(std::string_view name) { return set(name, F_RDLCK); }
 
-void Locks::release(std::string_view name) noexcept {
+void NamedLocks::release(std::string_view name) noexcept {
   const struct flock lock = byte_for(name, F_UNLCK);
   if (file_) ::fcntl(file_.get(), F_OFD_SETLK, &lock);
 }
 
-bool Locks::is_held_by_others(std::string_view name) {
+bool NamedLocks::is_held_by_others(std::string_view name) {
   struct flock lock = byte_for(name, F_WRLCK);
   if (::fcntl(file(), F_OFD_GETLK, &lock) != 0) throw lock_failure(path_);
   return lock.l_type != F_UNLCK;
 }
 
-int Locks::file() {
+int NamedLocks::file() {
   if (!file_ && create_private_folders(path_.parent_path()))
     file_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!file_) throw lock_failure(path_);
   return file_.get();
 }
 
-bool Locks::set(std::string_view name, short type) {
+bool NamedLocks::set(std::string_view name, short type) {
   const struct flock lock = byte_for(name, type);
   if (::fcntl(file(), F_OFD_SETLK, &lock) == 0) return true;
   if (errno != EAGAIN && errno != EACCES) throw lock_failure(path_);
   return false;
 }
 
-namespace {
-
-namespace fs = std::filesystem;
-
-constexpr store::JsonFormat mail_format{"oomcast-outbox", 1, "move it away to start afresh"};
-
-/// Another courier that holds a file for longer has been stopped.
-constexpr Seconds lock_timeout = 2s;
-constexpr Seconds beat_period = 30s;
-constexpr Seconds beat_timeout = 3min;
-
-fs::path mail_folder(const fs::path& home) { return home / "outbox"; }
-
-std::string lock_name(const fs::path& path, std::string_view purpose) {
-  return fmt::format("{} {}", path.filename().string(), purpose);
-}
-
-}  // namespace
-
-void ChannelState::absorb(const ChannelState& other) {
-  outbox.absorb(other.outbox);
+void ChannelState::merge(const ChannelState& other) {
+  outbox.merge(other.outbox);
   for (const auto& [name, topic] : other.incidents.topics) {
     const auto [ours, is_new] = incidents.topics.emplace(name, topic);
-    if (!is_new) ours->second.voices.insert(topic.voices.begin(), topic.voices.end());
+    if (!is_new) ours->second.watchers.insert(topic.watchers.begin(), topic.watchers.end());
   }
   incidents.events.insert(other.incidents.events.begin(), other.incidents.events.end());
 }
 
-ChannelState read_mail(const fs::path& path) {
-  ChannelState mail;
-  store::read_json(path, mail_format, [&](const Json& content) { decode(content, mail); });
-  return mail;
-}
-
-std::vector<fs::path> mail_files(const fs::path& home, const std::string& channel_id) {
-  auto paths = store::files_in(mail_folder(home), ".json");
-  std::erase_if(paths, [&](const fs::path& path) { return !path.filename().string().starts_with(channel_id); });
-  return paths;
+ChannelState read_channel_state(const fs::path& path) {
+  ChannelState state;
+  store::read_json(path, outbox_format, [&](const Json& content) { decode(content, state); });
+  return state;
 }
 
 ChannelStateFile::ChannelStateFile(const fs::path& home, const std::string& channel_id, const std::string& host,
                                    std::string run)
     : home_(home),
       channel_id_(channel_id),
-      path_(mail_folder(home) / fmt::format("{}-{}.json", channel_id, Digest().add(host).text())),
+      path_(outbox_folder(home) / fmt::format("{}-{}.json", channel_id, Digest().add(host).text())),
       run_(std::move(run)),
-      locks_(mail_folder(home) / "locks") {}
+      locks_(outbox_folder(home) / "locks") {}
 
 void ChannelStateFile::change(const std::function<void(ChannelState&)>& edit) {
   if (!is_on_disk_) return_to_disk();
@@ -122,29 +119,30 @@ void ChannelStateFile::change(const std::function<void(ChannelState&)>& edit) {
     const auto problem = with_lock(path_, lock_timeout, [&] {
       locks_.share(lock_name(path_, "present"));
       locks_.share(lock_name(path_, run_));
-      mail_ = read_mail(path_);
-      const Json before = encode(mail_);
-      edit(mail_);
+      state_ = read_channel_state(path_);
+      const Json before = encode(state_);
+      edit(state_);
       is_edited = true;
       const Moment now = std::chrono::system_clock::now();
-      if (mail_.incidents.any_watched() && std::chrono::abs(now - mail_.beat) > beat_period) mail_.beat = now;
-      if (const Json after = encode(mail_); after != before) store::write_json(path_, mail_format, after);
+      if (state_.incidents.any_watched() && std::chrono::abs(now - state_.heartbeat) > heartbeat_period)
+        state_.heartbeat = now;
+      if (const Json after = encode(state_); after != before) store::write_json(path_, outbox_format, after);
     });
     if (!problem) return;
     is_on_disk_ = false;
-    note(*problem + "; alerts are still sent, but those that wait would be lost at the end");
+    note(*problem + "; alerts are still sent, but any that are undelivered at the end will be lost");
   }
-  // Nothing more will be heard of the other watchers.
-  for (auto& [name, topic] : mail_.incidents.topics)
-    std::erase_if(topic.voices, [&](const auto& voice) { return watcher_of(voice.first) != run_; });
-  if (!is_edited) edit(mail_);
+  // Without the file, no more updates will come from the other watchers.
+  for (auto& [name, topic] : state_.incidents.topics)
+    std::erase_if(topic.watchers, [&](const auto& watcher) { return watcher_of(watcher.first) != run_; });
+  if (!is_edited) edit(state_);
 }
 
 void ChannelStateFile::return_to_disk() {
   is_on_disk_ = !with_lock(path_, 0s, [&] {
-    ChannelState joined = mail_;
-    joined.absorb(read_mail(path_));
-    store::write_json(path_, mail_format, encode(joined));
+    ChannelState joined = state_;
+    joined.merge(read_channel_state(path_));
+    store::write_json(path_, outbox_format, encode(joined));
   });
 }
 
@@ -155,7 +153,7 @@ bool ChannelStateFile::is_watched(const std::string& run) {
 bool ChannelStateFile::adopt_orphans(Moment now) {
   std::vector<fs::path> paths;
   try {
-    if (is_on_disk_) paths = mail_files(home_, channel_id_);
+    if (is_on_disk_) paths = channel_state_files(home_, channel_id_);
   } catch (const UserError& error) {
     note(error.what());
   }
@@ -164,15 +162,15 @@ bool ChannelStateFile::adopt_orphans(Moment now) {
   for (const fs::path& path : paths) {
     const auto problem = with_lock(path, lock_timeout, [&] {
       if (locks_.is_held_by_others(lock_name(path, "present"))) return;
-      ChannelState orphan = read_mail(path);
-      if (orphan.incidents.any_watched() && now - orphan.beat < beat_timeout) {
+      ChannelState orphan = read_channel_state(path);
+      if (orphan.incidents.any_watched() && now - orphan.heartbeat < heartbeat_timeout) {
         has_all = false;
         if (orphan.outbox.undelivered() > 0)
           note("alerts wait in another host's outbox; they are taken over once it has been silent for 3 minutes");
         return;
       }
-      orphan.outbox.try_afresh();
-      change([&](ChannelState& mail) { mail.absorb(orphan); });
+      orphan.outbox.reset_retries();
+      change([&](ChannelState& state) { state.merge(orphan); });
       if (is_on_disk_) fs::remove(path);
     });
     if (problem) note(*problem);

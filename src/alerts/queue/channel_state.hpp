@@ -1,3 +1,4 @@
+// The outbox's file, which the senders of one host share.
 #pragma once
 
 #include <filesystem>
@@ -15,10 +16,10 @@
 namespace oomcast::alerts {
 
 /// Named locks among processes, as bytes of one file that stays empty. The kernel drops them however their holder ends.
-/// All but the constructor throw `std::system_error` if the file cannot be made or locked.
-class Locks {
+/// `take`, `share` and `is_held_by_others` throw `std::system_error` if the file cannot be made or locked.
+class NamedLocks {
  public:
-  explicit Locks(std::filesystem::path path) : path_(std::move(path)) {}
+  explicit NamedLocks(std::filesystem::path path) : path_(std::move(path)) {}
 
   /// Returns false if someone else still holds it after `timeout`.
   bool take(std::string_view name, Seconds timeout = 0s);
@@ -38,26 +39,23 @@ class Locks {
   Descriptor file_;
 };
 
-/// All that the couriers of one host know of one channel.
+/// Everything that the senders of one host know about one channel.
 struct ChannelState {
   Outbox outbox;
   Incidents incidents;
-  Moment beat;  ///< Renewed every minute or so while any topic is watched, for hosts that cannot see this one's locks.
+  Moment heartbeat;  ///< Renewed while any topic is watched, for other hosts, which cannot see the locks.
 
-  /// Takes in what `other` has and this lacks.
-  void absorb(const ChannelState& other);
+  /// Adds what `other` has and this state lacks.
+  void merge(const ChannelState& other);
 };
 
 /// An empty `ChannelState` if there is no such file. Throws `UserError` if it is unreadable, damaged or of a later
 /// version.
-ChannelState read_mail(const std::filesystem::path& path);
+ChannelState read_channel_state(const std::filesystem::path& path);
 
-/// The files of a channel, one for each host that has used it. With an empty id, those of all channels.
-std::vector<std::filesystem::path> mail_files(const std::filesystem::path& home, const std::string& channel_id);
-
-/// A `ChannelState` on the disk, which the couriers of a host change in turn. Hosts have a file each, since the locks
-/// of a cluster's file system often hold on one host only. While the disk fails, the work goes on in memory. For one
-/// thread at a time.
+/// A `ChannelState` on disk, which the senders of a host change in turn. Each host has its own file, since the locks of
+/// a cluster's file system often work within one host only. While the disk fails, the state is kept in memory. Not
+/// thread-safe.
 class ChannelStateFile {
  public:
   ChannelStateFile(const std::filesystem::path& home, const std::string& channel_id, const std::string& host,
@@ -66,15 +64,15 @@ class ChannelStateFile {
   /// Lets `edit` change the latest state, and stores the result.
   void change(const std::function<void(ChannelState&)>& edit);
 
-  /// As of the last change.
-  [[nodiscard]] const ChannelState& mail() const { return mail_; }
+  /// The state after the last `change`.
+  [[nodiscard]] const ChannelState& state() const { return state_; }
   [[nodiscard]] bool is_on_disk() const { return is_on_disk_; }
 
-  /// Whether the run's courier is alive. Only within `change`.
+  /// Whether the run's sender is alive. Call it only within `change`.
   bool is_watched(const std::string& run);
 
-  /// Takes over the files of hosts on which no courier is left, such as a pod that has been replaced. Returns false if
-  /// one has been left for now, because its courier may be alive.
+  /// Takes over the files of hosts on which no sender is left, such as a pod that has been replaced. Returns false if
+  /// a file was skipped because its sender may be alive.
   bool adopt_orphans(Moment now);
 
   /// What has gone wrong with the disk since the last call.
@@ -91,8 +89,8 @@ class ChannelStateFile {
   std::string channel_id_;
   std::filesystem::path path_;
   std::string run_;
-  Locks locks_;
-  ChannelState mail_;
+  NamedLocks locks_;
+  ChannelState state_;
   bool is_on_disk_ = true;
   std::vector<std::string> problems_;
   std::vector<std::string> noted_;

@@ -1,12 +1,12 @@
-// The module's values as JSON, for packets and for the outbox's file. Each lists its fields once, for both directions.
-// The names from `AlertMessage` to `ChannelState` are a stored format.
+// The module's values as JSON, for packets and for the outbox's file. Each type lists its fields once, for both
+// encoding and decoding.
 #pragma once
 
 #include <stdexcept>
 #include <type_traits>
 
 #include "alerts/queue/channel_state.hpp"
-#include "alerts/queue/protocol.hpp"
+#include "alerts/queue/sender_link.hpp"
 #include "store/json_file.hpp"
 
 namespace oomcast::alerts {
@@ -17,32 +17,37 @@ template <typename Value, typename Type>
 concept Is = std::is_same_v<std::remove_const_t<Value>, Type>;
 
 // clang-format off
-void fields(Is<Wording> auto& it, auto visit) { visit("headline", it.headline, "lines", it.lines); }
+
+// The outbox's file, version 1. These keys must not change, even where the field has another name.
+
+void fields(Is<MessageText> auto& it, auto visit) { visit("headline", it.headline, "lines", it.lines); }
 void fields(Is<FindingSummary> auto& it, auto visit) {
   visit("cause", it.cause, "file", it.file, "line", it.line, "library", it.library);
 }
 void fields(Is<AlertMessage> auto& it, auto visit) {
   visit("id", it.id, "incident", it.incident, "stage", it.stage, "level", it.level, "previous", it.previous,
         "time", it.time, "since", it.since, "job", it.job, "host", it.host, "run", it.run, "kind", it.kind,
-        "resource", it.resource, "event", it.event, "figures", it.figures, "suspects", it.suspects,
-        "is_overtaken", it.is_overtaken, "en", it.english, "zh", it.chinese);
+        "resource", it.resource, "event", it.event, "figures", it.figures, "suspects", it.findings,
+        "is_overtaken", it.is_outdated, "en", it.english, "zh", it.chinese);
 }
 void fields(Is<QueuedMessage> auto& it, auto visit) {
-  visit("message", it.bulletin, "posted", it.posted, "carrier", it.carrier, "failed_at", it.failed_at,
+  visit("message", it.message, "posted", it.posted, "carrier", it.owner, "failed_at", it.failed_at,
         "is_refused", it.is_refused, "is_reminder", it.is_reminder, "reached", it.reached);
 }
 void fields(Is<Outbox> auto& it, auto visit) {
-  visit("letters", it.letters, "attempts", it.attempts, "failures", it.failures, "retry_at", it.retry_at,
+  visit("letters", it.messages, "attempts", it.attempts, "failures", it.failures, "retry_at", it.retry_at,
         "blocked_until", it.blocked_until, "problem", it.problem);
 }
-void fields(Is<Voice> auto& it, auto visit) { visit("latest", it.latest, "will", it.will); }
+void fields(Is<WatcherState> auto& it, auto visit) { visit("latest", it.latest, "will", it.lost_message); }
 void fields(Is<Topic> auto& it, auto visit) {
-  visit("voices", it.voices, "told", it.told, "calmer_since", it.calmer_since, "falls", it.falls,
-        "touched", it.touched, "reminded", it.reminded);
+  visit("voices", it.watchers, "told", it.last_message, "calmer_since", it.lower_since, "falls", it.falls,
+        "touched", it.updated_at, "reminded", it.reminded_at);
 }
 void fields(Is<ChannelState> auto& it, auto visit) {
-  visit("outbox", it.outbox, "topics", it.incidents.topics, "events", it.incidents.events, "beat", it.beat);
+  visit("outbox", it.outbox, "topics", it.incidents.topics, "events", it.incidents.events, "beat", it.heartbeat);
 }
+
+// Packets, which are never stored.
 
 void fields(Is<Channel> auto& it, auto visit) {
   visit("service", it.service, "name", it.name, "url", it.url, "secret", it.secret, "min_level", it.min_level,
@@ -51,19 +56,19 @@ void fields(Is<Channel> auto& it, auto visit) {
         "username", it.username, "starttls", it.starttls);
 }
 void fields(Is<AlertUpdate> auto& it, auto visit) {
-  visit("kind", it.kind, "topic", it.topic, "likeness", it.likeness, "run_started", it.run_started,
-        "bulletin", it.bulletin, "will", it.will);
+  visit("kind", it.kind, "topic", it.topic, "event_key", it.event_key, "run_started", it.run_started,
+        "message", it.message, "lost_message", it.lost_message);
 }
 void fields(Is<SenderConfig> auto& it, auto visit) {
   visit("channels", it.channels, "home", it.home, "host", it.host, "run", it.run, "test", it.test);
 }
-void fields(Is<Order> auto& it, auto visit) { visit("news", it.news, "finish_within", it.finish_within); }
+void fields(Is<SenderCommand> auto& it, auto visit) { visit("update", it.update, "finish_within", it.finish_within); }
 void fields(Is<DeliveryStatus> auto& it, auto visit) {
   visit("channel", it.channel, "service", it.service, "delivered", it.delivered, "undelivered", it.undelivered,
         "problem", it.problem, "is_kept", it.is_kept);
 }
-void fields(Is<Reply> auto& it, auto visit) {
-  visit("has_taken_news", it.has_taken_news, "notice", it.notice, "remainders", it.remainders);
+void fields(Is<SenderReply> auto& it, auto visit) {
+  visit("has_stored_update", it.has_stored_update, "notice", it.notice, "statuses", it.statuses);
 }
 // clang-format on
 
@@ -103,8 +108,8 @@ Json encode(const Value& value) {
   }
 }
 
-/// A count or a time, which a damaged file must not make so large that arithmetic on it overflows.
-inline double sane_number(const Json& json, double most) {
+/// Reads a count or a time. A damaged file must not make it so large that arithmetic on it overflows.
+inline double bounded_number(const Json& json, double most) {
   const double number = json;
   if (number < 0 || number > most) throw std::invalid_argument("out of range");
   return number;
@@ -116,13 +121,13 @@ void decode(const Json& json, Value& value) {
   if constexpr (Is<Value, bool> || Is<Value, double> || Is<Value, std::string>) {
     json.get_to(value);
   } else if constexpr (std::is_integral_v<Value>) {
-    value = static_cast<Value>(sane_number(json, 1e9));
+    value = static_cast<Value>(bounded_number(json, 1e9));
   } else if constexpr (std::is_enum_v<Value>) {
     const auto named = from_name<Value>(json.get<std::string>());
     if (!named) throw std::invalid_argument("unknown name");
     value = *named;
   } else if constexpr (Is<Value, Seconds> || Is<Value, Moment>) {
-    value = Value(Seconds(sane_number(json, 9e9)));
+    value = Value(Seconds(bounded_number(json, 9e9)));
   } else if constexpr (requires { value.has_value(); }) {
     if (!json.is_null()) decode(json, value.emplace());
   } else if constexpr (requires { typename Value::mapped_type; }) {

@@ -7,157 +7,161 @@
 namespace oomcast::alerts {
 namespace {
 
+/// The settle time grows to at most 32 times the configured one, which is about an hour by default.
 constexpr int most_doublings = 5;
 /// How long a closed incident is remembered.
-constexpr Seconds memory_time = 2h;
-/// Alertmanager asks to be told of an end for this long, in case one of its replicas missed it.
+constexpr Seconds closed_topic_lifetime = 2h;
+/// Alertmanager wants a resolved alert repeated for this long, in case one of its replicas missed it.
 constexpr Seconds end_repeated_for = 5min;
 
-/// Makes `bulletin` the next in the topic's thread, or the first of a new one.
-const AlertMessage& extend(Topic& topic, AlertMessage bulletin, Stage stage, Moment now) {
-  bulletin.stage = stage;
-  bulletin.incident = bulletin.id;
-  bulletin.since = now;
-  if (const auto& last = topic.told; last && last->is_forecast()) {
-    bulletin.incident = last->incident;
-    bulletin.job = last->job;  // Another rank's command may differ.
-    bulletin.previous = last->level;
-    if (!bulletin.is_forecast()) bulletin.since = last->since;
+/// Makes `message` the next in the topic's open incident, or the first of a new one.
+const AlertMessage& append_message(Topic& topic, AlertMessage message, Stage stage, Moment now) {
+  message.stage = stage;
+  message.incident = message.id;
+  message.since = now;
+  if (const auto& last = topic.last_message; last && last->is_forecast()) {
+    message.incident = last->incident;
+    message.job = last->job;  // Another rank's command may differ.
+    message.previous = last->level;
+    if (!message.is_forecast()) message.since = last->since;
   }
-  if (bulletin.is_all_clear()) bulletin.level = Level::resolved;
-  topic.calmer_since.reset();
-  topic.touched = topic.reminded = now;
-  return topic.told.emplace(std::move(bulletin));
+  if (message.is_all_clear()) message.level = Level::resolved;
+  topic.lower_since.reset();
+  topic.updated_at = topic.reminded_at = now;
+  return topic.last_message.emplace(std::move(message));
 }
 
-/// `newer`'s figures in the place that `told` has in its thread.
-AlertMessage in_place_of(const AlertMessage& told, AlertMessage newer) {
-  newer.id = told.id;
-  newer.incident = told.incident;
-  newer.stage = told.stage;
-  newer.previous = told.previous;
-  newer.since = told.since;
-  newer.job = told.job;
+/// Gives `newer` the id of `last_message`, and its place in the incident.
+AlertMessage in_place_of(const AlertMessage& last_message, AlertMessage newer) {
+  newer.id = last_message.id;
+  newer.incident = last_message.incident;
+  newer.stage = last_message.stage;
+  newer.previous = last_message.previous;
+  newer.since = last_message.since;
+  newer.job = last_message.job;
   return newer;
 }
 
 /// A run that began after the last death is a restart, and not another rank.
-bool is_known_dead(const Topic& topic, const AlertUpdate& news, Moment now) {
-  return topic.told && topic.told->stage == Stage::died && topic.told->time >= news.run_started &&
-         now - topic.told->time < Incidents::quiet_time;
+bool is_known_dead(const Topic& topic, const AlertUpdate& update, Moment now) {
+  return topic.last_message && topic.last_message->stage == Stage::died &&
+         topic.last_message->time >= update.run_started && now - topic.last_message->time < Incidents::quiet_time;
 }
 
-void hear_forecast(Topic& topic, const AlertUpdate& news, Level min_level, Moment now, Outbox& outbox) {
-  const AlertMessage& bulletin = news.bulletin;
-  topic.voices[bulletin.run] = {bulletin, news.will};
-  topic.touched = now;
-  if (!topic.told || !topic.is_open()) {
-    if (bulletin.level >= min_level && !is_known_dead(topic, news, now))
-      outbox.post(extend(topic, bulletin, Stage::opened, now), now);
-  } else if (bulletin.level > topic.told->level) {
-    outbox.post(extend(topic, bulletin, Stage::escalated, now), now);
-  } else if (bulletin.level == topic.told->level) {
-    topic.calmer_since.reset();
-    topic.told = in_place_of(*topic.told, bulletin);
-    outbox.refresh(*topic.told);
+void apply_forecast(Topic& topic, const AlertUpdate& update, Level min_level, Moment now, Outbox& outbox) {
+  const AlertMessage& message = update.message;
+  topic.watchers[message.run] = {message, update.lost_message};
+  topic.updated_at = now;
+  if (!topic.last_message || !topic.is_open()) {
+    if (message.level >= min_level && !is_known_dead(topic, update, now))
+      outbox.post(append_message(topic, message, Stage::opened, now), now);
+  } else if (message.level > topic.last_message->level) {
+    outbox.post(append_message(topic, message, Stage::escalated, now), now);
+  } else if (message.level == topic.last_message->level) {
+    topic.lower_since.reset();
+    topic.last_message = in_place_of(*topic.last_message, message);
+    outbox.refresh(*topic.last_message);
   }
 }
 
-void hear_end(Topic& topic, const AlertUpdate& news, Moment now, Outbox& outbox) {
-  topic.voices.erase(news.bulletin.run);
-  if (news.kind == AlertUpdate::Kind::ended) {
-    if (topic.is_open() && topic.voices.empty()) outbox.post(extend(topic, news.bulletin, Stage::ended, now), now);
-  } else if (topic.is_open() || (news.kind == AlertUpdate::Kind::died && !is_known_dead(topic, news, now))) {
-    outbox.post(extend(topic, news.bulletin, Stage::died, now), now);
+void apply_end(Topic& topic, const AlertUpdate& update, Moment now, Outbox& outbox) {
+  topic.watchers.erase(update.message.run);
+  if (update.kind == AlertUpdate::Kind::ended) {
+    if (topic.is_open() && topic.watchers.empty())
+      outbox.post(append_message(topic, update.message, Stage::ended, now), now);
+  } else if (topic.is_open() || (update.kind == AlertUpdate::Kind::died && !is_known_dead(topic, update, now))) {
+    outbox.post(append_message(topic, update.message, Stage::died, now), now);
   }
 }
 
-void drop_silent_voices(Topic& topic, const std::function<bool(const std::string&)>& is_watched, Moment now,
+void drop_lost_watchers(Topic& topic, const std::function<bool(const std::string&)>& is_watched, Moment now,
                         Outbox& outbox) {
-  for (auto voice = topic.voices.begin(); voice != topic.voices.end();) {
-    if (is_watched(watcher_of(voice->first))) {
-      ++voice;
+  for (auto watcher = topic.watchers.begin(); watcher != topic.watchers.end();) {
+    if (is_watched(watcher_of(watcher->first))) {
+      ++watcher;
       continue;
     }
-    AlertMessage will = std::move(voice->second.will);
-    voice = topic.voices.erase(voice);
-    if (!topic.told || !topic.is_open() || !topic.voices.empty()) continue;
-    will.id = topic.told->incident + "-lost";
-    will.level = topic.told->level;
-    outbox.post(extend(topic, std::move(will), Stage::lost, now), now);
+    AlertMessage lost_message = std::move(watcher->second.lost_message);
+    watcher = topic.watchers.erase(watcher);
+    if (!topic.last_message || !topic.is_open() || !topic.watchers.empty()) continue;
+    lost_message.id = topic.last_message->incident + "-lost";
+    lost_message.level = topic.last_message->level;
+    outbox.post(append_message(topic, std::move(lost_message), Stage::lost, now), now);
   }
 }
 
 void follow_fall(Topic& topic, Seconds settle_time, Moment now, Outbox& outbox) {
-  if (!topic.told || !topic.is_open() || topic.voices.empty()) return;
-  const AlertMessage& worst = std::ranges::max_element(topic.voices, {}, [](const auto& voice) {
-                                return voice.second.latest.level;
+  if (!topic.last_message || !topic.is_open() || topic.watchers.empty()) return;
+  const AlertMessage& worst = std::ranges::max_element(topic.watchers, {}, [](const auto& watcher) {
+                                return watcher.second.latest.level;
                               })->second.latest;
-  if (worst.level >= topic.told->level) return;
-  if (!topic.calmer_since) topic.calmer_since = now;
-  if (now - *topic.calmer_since < settle_time * std::exp2(std::min(topic.falls, most_doublings))) return;
+  if (worst.level >= topic.last_message->level) return;
+  if (!topic.lower_since) topic.lower_since = now;
+  if (now - *topic.lower_since < settle_time * std::exp2(std::min(topic.falls, most_doublings))) return;
   ++topic.falls;
   if (worst.level < Level::warning) {
     AlertMessage all_clear = worst;
-    all_clear.id = topic.told->incident + "-resolved";  // A calm rank's last word may end several incidents.
-    outbox.post(extend(topic, std::move(all_clear), Stage::resolved, now), now);
+    // One update from a calm rank may end several incidents, so its own id will not do.
+    all_clear.id = topic.last_message->incident + "-resolved";
+    outbox.post(append_message(topic, std::move(all_clear), Stage::resolved, now), now);
   } else {
-    // It is still in danger, which is no news. But the next rise will be.
-    extend(topic, worst, Stage::escalated, now);
-    topic.reminded = {};
+    // The job is still in danger, so no message is sent. The lower level is stored so that the next rise is sent.
+    append_message(topic, worst, Stage::escalated, now);
+    topic.reminded_at = {};
   }
 }
 
 bool is_current(const Topic& topic, Moment now) {
-  const bool has_just_ended = topic.told && topic.told->is_all_clear() && now - topic.touched < end_repeated_for;
+  const bool has_just_ended =
+      topic.last_message && topic.last_message->is_all_clear() && now - topic.updated_at < end_repeated_for;
   return topic.is_open() || has_just_ended;
 }
 
 void remind(Topic& topic, Seconds interval, Moment now, Outbox& outbox) {
-  if (!topic.told || !is_current(topic, now) || std::chrono::abs(now - topic.reminded) < interval) return;
-  topic.reminded = now;
-  outbox.remind(*topic.told, now);
+  if (!topic.last_message || !is_current(topic, now) || std::chrono::abs(now - topic.reminded_at) < interval) return;
+  topic.reminded_at = now;
+  outbox.remind(*topic.last_message, now);
 }
 
 }  // namespace
 
-void Incidents::hear(const AlertUpdate& news, const Channel& channel, Moment now, Outbox& outbox) {
-  const auto known = topics.find(news.topic);
-  if (news.kind == AlertUpdate::Kind::event) {
-    if (news.bulletin.level < channel.min_level || !events.emplace(news.likeness, now).second) return;
-    AlertMessage bulletin = news.bulletin;
-    bulletin.stage = Stage::event;
-    bulletin.incident = bulletin.id;
-    bulletin.since = now;
+void Incidents::apply(const AlertUpdate& update, const Channel& channel, Moment now, Outbox& outbox) {
+  const auto known = topics.find(update.topic);
+  if (update.kind == AlertUpdate::Kind::event) {
+    if (update.message.level < channel.min_level || !events.emplace(update.event_key, now).second) return;
+    AlertMessage message = update.message;
+    message.stage = Stage::event;
+    message.incident = message.id;
+    message.since = now;
     if (known != topics.end()) {
-      if (const auto& told = known->second.told; told && told->is_forecast()) bulletin.incident = told->incident;
+      if (const auto& last = known->second.last_message; last && last->is_forecast()) message.incident = last->incident;
     }
-    outbox.post(std::move(bulletin), now);
-  } else if (news.kind == AlertUpdate::Kind::forecast) {
-    // Most jobs raise an `info` as they warm up, and that need not be written down.
-    if (known != topics.end() || news.bulletin.level >= std::min(channel.min_level, Level::warning))
-      hear_forecast(topics[news.topic], news, channel.min_level, now, outbox);
-  } else if (known != topics.end() || news.kind == AlertUpdate::Kind::died) {
-    hear_end(topics[news.topic], news, now, outbox);
+    outbox.post(std::move(message), now);
+  } else if (update.kind == AlertUpdate::Kind::forecast) {
+    // Most jobs raise an `info` as they warm up, and that need not be stored.
+    if (known != topics.end() || update.message.level >= std::min(channel.min_level, Level::warning))
+      apply_forecast(topics[update.topic], update, channel.min_level, now, outbox);
+  } else if (known != topics.end() || update.kind == AlertUpdate::Kind::died) {
+    apply_end(topics[update.topic], update, now, outbox);
   }
 }
 
 void Incidents::review(const std::function<bool(const std::string&)>& is_watched, const Channel& channel, Moment now,
                        Outbox& outbox) {
   for (Topic& topic : topics | std::views::values) {
-    drop_silent_voices(topic, is_watched, now, outbox);
+    drop_lost_watchers(topic, is_watched, now, outbox);
     follow_fall(topic, channel.settle_time, now, outbox);
-    if (topic.voices.empty()) topic.falls = 0;
+    if (topic.watchers.empty()) topic.falls = 0;
     if (channel.service == Service::alertmanager) remind(topic, channel.resend_interval, now, outbox);
   }
   std::erase_if(topics, [&](const auto& topic) {
-    return topic.second.voices.empty() && std::chrono::abs(now - topic.second.touched) > memory_time;
+    return topic.second.watchers.empty() && std::chrono::abs(now - topic.second.updated_at) > closed_topic_lifetime;
   });
   std::erase_if(events, [&](const auto& event) { return std::chrono::abs(now - event.second) >= quiet_time; });
 }
 
 bool Incidents::any_watched() const {
-  return std::ranges::any_of(topics, [](const auto& topic) { return !topic.second.voices.empty(); });
+  return std::ranges::any_of(topics, [](const auto& topic) { return !topic.second.watchers.empty(); });
 }
 
 bool Incidents::is_busy(Moment now) const {

@@ -1,3 +1,4 @@
+// Decides which updates become messages.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +6,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "alerts/channel.hpp"
 #include "alerts/message.hpp"
@@ -13,70 +13,63 @@
 
 namespace oomcast::alerts {
 
-/// What a watcher has to say. Whether it becomes a message is for each channel's `Incidents` to decide.
+/// What a watcher reports to the sender. Each channel's `Incidents` decides whether it becomes a message.
 struct AlertUpdate {
   enum class Kind : std::uint8_t {
-    forecast,  ///< At any level, `resolved` too.
+    forecast,  ///< At any level, including `resolved`.
     event,
     ended,
-    failed,  ///< Not plainly for lack of memory, so it is told only in an incident that is open.
+    failed,  ///< Not clearly for lack of memory, so it is sent only if an incident is open.
     died,
   };
 
   Kind kind = Kind::forecast;
-  /// Watchers that give the same topic speak of the same trouble: one kind of memory, in the ranks of one job.
+  /// Identifies one kind of memory in one job. The watchers of a job's ranks give the same topic.
   std::string topic;
-  /// Events that give the same are told once.
-  std::string likeness;
+  /// Events with the same key are duplicates.
+  std::string event_key;
   Moment run_started;
-  AlertMessage bulletin;
-  /// With a forecast: what to say if nothing more is heard from this watcher.
-  AlertMessage will;
+  AlertMessage message;
+  /// Comes with a forecast, and is sent if this watcher disappears.
+  AlertMessage lost_message;
 };
 
-/// An agent gives each job the run `ITS OWN/THE JOB'S`. All of them are watched for as long as the agent is there.
+/// The id of the run that watches `run`. An agent names each job's run `AGENT_RUN/JOB`, and watches them all.
 inline std::string watcher_of(const std::string& run) { return run.substr(0, run.find('/')); }
 
-}  // namespace oomcast::alerts
-
-template <>
-inline constexpr auto oomcast::names<oomcast::alerts::AlertUpdate::Kind> =
-    name_list("forecast", "event", "ended", "failed", "died");
-
-namespace oomcast::alerts {
-
-/// What one watcher last said of a topic.
-struct Voice {
+/// One watcher's latest update on a topic.
+struct WatcherState {
   AlertMessage latest;
-  AlertMessage will;
+  AlertMessage lost_message;
 };
 
 struct Topic {
-  std::map<std::string, Voice> voices;  ///< By run.
-  std::optional<AlertMessage> told;     ///< The last message. An incident is open while that is a forecast.
-  std::optional<Moment> calmer_since;
-  int falls = 0;  ///< Each doubles the time to settle, so that a forecast that hovers gives few messages.
-  Moment touched;
-  Moment reminded;
+  std::map<std::string, WatcherState> watchers;  ///< By run.
+  std::optional<AlertMessage> last_message;      ///< An incident is open while this is a forecast.
+  std::optional<Moment> lower_since;  ///< Since when every watcher has been below the level of `last_message`.
+  int falls = 0;  ///< Each fall doubles the settle time, so that a flapping forecast gives few messages.
+  Moment updated_at;
+  Moment reminded_at;
 
-  [[nodiscard]] bool is_open() const { return told && told->is_forecast(); }
+  [[nodiscard]] bool is_open() const { return last_message && last_message->is_forecast(); }
 };
 
-/// Turns the news of all the watchers on a host into the threads of messages of one channel. No I/O.
+/// Turns the updates of all the watchers on a host into the messages of one channel. No I/O.
 struct Incidents {
-  /// The same event or death is not told again within this time.
+  /// The same event or death is not sent again within this time.
   static constexpr Seconds quiet_time = 10min;
 
   std::map<std::string, Topic> topics;
-  std::map<std::string, Moment> events;  ///< When each was last told, by its likeness.
+  std::map<std::string, Moment> events;  ///< When each event was last sent, by its key.
 
-  void hear(const AlertUpdate& news, const Channel& channel, Moment now, Outbox& outbox);
+  void apply(const AlertUpdate& update, const Channel& channel, Moment now, Outbox& outbox);
 
-  /// Does what the passing of time calls for. `is_watched` says whether a run's watcher is still there.
+  /// Posts the messages that are due by `now`: all-clears, lost watchers and reminders. `is_watched` says whether a
+  /// run's watcher is alive.
   void review(const std::function<bool(const std::string&)>& is_watched, const Channel& channel, Moment now,
               Outbox& outbox);
 
-  /// Whether any topic has a watcher that has yet to say how it ended.
+  /// Whether any topic has a watcher that has not yet reported the job's end.
   [[nodiscard]] bool any_watched() const;
 
   /// Whether `review` may soon have something to do.
@@ -84,3 +77,7 @@ struct Incidents {
 };
 
 }  // namespace oomcast::alerts
+
+template <>
+inline constexpr auto oomcast::names<oomcast::alerts::AlertUpdate::Kind> =
+    name_list("forecast", "event", "ended", "failed", "died");

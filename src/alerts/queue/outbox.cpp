@@ -12,155 +12,156 @@ namespace {
 /// A forecast that has neither failed nor waited this long is still sent before a newer one.
 constexpr Seconds fresh_for = 10s;
 constexpr Seconds first_backoff = 1s;
-/// Longer than the window of any rate.
+/// Longer than the window of any rate limit.
 constexpr Seconds attempts_kept_for = 2min;
 
 auto has_id(const std::string& id) {
-  return [&id](const QueuedMessage& letter) { return letter.bulletin.id == id; };
+  return [&id](const QueuedMessage& queued) { return queued.message.id == id; };
 }
 
-/// Each wait is up to a quarter shorter, by the letter, so that the hosts of a cluster do not come back at once.
+/// Each wait is up to a quarter shorter, depending on the message, so that the hosts of a cluster do not all
+/// retry at once.
 Seconds backoff(int failures, const std::string& id) {
   const double spread = static_cast<double>(Digest().add(id).value() % 256) / 1024;
   return std::min(Outbox::longest_backoff, first_backoff * std::exp2(std::min(failures - 1, 16))) * (1 - spread);
 }
 
-bool follows(const QueuedMessage& later, const QueuedMessage& letter) {
-  return later.bulletin.incident == letter.bulletin.incident && later.bulletin.stage != Stage::event;
+bool follows(const QueuedMessage& later, const QueuedMessage& queued) {
+  return later.message.incident == queued.message.incident && later.message.stage != Stage::event;
 }
 
-bool gives_way(const QueuedMessage& letter, const QueuedMessage& later) {
-  const bool is_slight = letter.bulletin.is_forecast() && letter.bulletin.level < Level::critical;
-  return follows(later, letter) && (letter.is_reminder || is_slight);
+bool is_superseded(const QueuedMessage& queued, const QueuedMessage& later) {
+  const bool is_minor = queued.message.is_forecast() && queued.message.level < Level::critical;
+  return follows(later, queued) && (queued.is_reminder || is_minor);
 }
 
 }  // namespace
 
-void Outbox::post(AlertMessage bulletin, Moment now) {
-  std::erase_if(letters, [&](const QueuedMessage& letter) {
-    return letter.is_reminder && letter.bulletin.incident == bulletin.incident;
+void Outbox::post(AlertMessage message, Moment now) {
+  std::erase_if(messages, [&](const QueuedMessage& queued) {
+    return queued.is_reminder && queued.message.incident == message.incident;
   });
-  if (std::ranges::any_of(letters, has_id(bulletin.id))) return;
-  // What was refused of its thread gets a chance to arrive first.
-  for (QueuedMessage& letter : letters)
-    letter.is_refused = letter.is_refused && letter.bulletin.incident != bulletin.incident;
-  letters.push_back({.bulletin = std::move(bulletin), .posted = now});
+  if (std::ranges::any_of(messages, has_id(message.id))) return;
+  // Refused messages of the same incident get another chance to arrive first.
+  for (QueuedMessage& queued : messages)
+    queued.is_refused = queued.is_refused && queued.message.incident != message.incident;
+  messages.push_back({.message = std::move(message), .posted = now});
   retry_at = {};
 }
 
-void Outbox::remind(AlertMessage bulletin, Moment now) {
-  if (std::ranges::none_of(letters, has_id(bulletin.id)))
-    letters.push_back({.bulletin = std::move(bulletin), .posted = now, .is_reminder = true});
+void Outbox::remind(AlertMessage message, Moment now) {
+  if (std::ranges::none_of(messages, has_id(message.id)))
+    messages.push_back({.message = std::move(message), .posted = now, .is_reminder = true});
 }
 
-void Outbox::refresh(const AlertMessage& bulletin) {
-  const auto letter = std::ranges::find_if(letters, has_id(bulletin.id));
-  if (letter != letters.end()) letter->bulletin = bulletin;
+void Outbox::refresh(const AlertMessage& message) {
+  const auto queued = std::ranges::find_if(messages, has_id(message.id));
+  if (queued != messages.end()) queued->message = message;
 }
 
-void Outbox::absorb(const Outbox& other) {
-  for (const QueuedMessage& letter : other.letters) {
-    if (std::ranges::none_of(letters, has_id(letter.bulletin.id))) letters.push_back(letter);
+void Outbox::merge(const Outbox& other) {
+  for (const QueuedMessage& queued : other.messages) {
+    if (std::ranges::none_of(messages, has_id(queued.message.id))) messages.push_back(queued);
   }
-  std::ranges::stable_sort(letters, {}, &QueuedMessage::posted);
+  std::ranges::stable_sort(messages, {}, &QueuedMessage::posted);
   blocked_until = std::max(blocked_until, other.blocked_until);
   if (problem.empty()) problem = other.problem;
 }
 
-void Outbox::try_afresh() {
+void Outbox::reset_retries() {
   failures = 0;
   retry_at = {};
-  for (QueuedMessage& letter : letters) letter.is_refused = false;
+  for (QueuedMessage& queued : messages) queued.is_refused = false;
 }
 
-std::size_t Outbox::tidy(Moment now) {
-  // The clock may have been put back.
+std::size_t Outbox::prune(Moment now) {
+  // The clock may have been set back.
   retry_at = std::min(retry_at, now + longest_backoff);
   blocked_until = std::min(blocked_until, now + longest_block);
   for (Moment& attempt : attempts) attempt = std::min(attempt, now);
   std::erase_if(attempts, [&](Moment attempt) { return now - attempt > attempts_kept_for; });
 
-  for (auto letter = letters.begin(); letter != letters.end();) {
-    const bool is_stale =
-        (letter->failed_at || now - letter->posted > fresh_for) &&
-        std::any_of(letter + 1, letters.end(), [&](const QueuedMessage& later) { return gives_way(*letter, later); });
-    letter = is_stale ? letters.erase(letter) : letter + 1;
+  for (auto queued = messages.begin(); queued != messages.end();) {
+    const bool is_stale = (queued->failed_at || now - queued->posted > fresh_for) &&
+                          std::any_of(queued + 1, messages.end(),
+                                      [&](const QueuedMessage& later) { return is_superseded(*queued, later); });
+    queued = is_stale ? messages.erase(queued) : queued + 1;
   }
 
   const std::size_t before = undelivered();
-  std::erase_if(letters, [&](const QueuedMessage& letter) { return now - letter.posted > longest_wait; });
-  while (letters.size() > most_letters)
-    letters.erase(
-        std::ranges::min_element(letters, {}, [](const QueuedMessage& letter) { return letter.bulletin.level; }));
+  std::erase_if(messages, [&](const QueuedMessage& queued) { return now - queued.posted > longest_wait; });
+  while (messages.size() > most_messages)
+    messages.erase(
+        std::ranges::min_element(messages, {}, [](const QueuedMessage& queued) { return queued.message.level; }));
   return before - undelivered();
 }
 
-std::optional<Moment> Outbox::due(const std::string& carrier, std::span<const Rate> rates) const {
-  if (std::ranges::none_of(letters,
-                           [&](const QueuedMessage& each) { return each.carrier == carrier && !each.is_refused; }))
+std::optional<Moment> Outbox::due(const std::string& owner, std::span<const RateLimit> limits) const {
+  if (std::ranges::none_of(messages,
+                           [&](const QueuedMessage& each) { return each.owner == owner && !each.is_refused; }))
     return std::nullopt;
   Moment earliest = std::max(retry_at, blocked_until);
-  for (const auto& [count, window] : rates) {
+  for (const auto& [count, window] : limits) {
     if (attempts.size() >= count) earliest = std::max(earliest, attempts[attempts.size() - count] + window);
   }
   return earliest;
 }
 
-std::optional<QueuedMessage> Outbox::take(const std::string& carrier, std::span<const Rate> rates, Moment now) {
-  if (due(carrier, rates).value_or(Moment::max()) > now) return std::nullopt;
+std::optional<QueuedMessage> Outbox::take(const std::string& owner, std::span<const RateLimit> limits, Moment now) {
+  if (due(owner, limits).value_or(Moment::max()) > now) return std::nullopt;
   const QueuedMessage* best = nullptr;
   std::tuple<Moment, bool, int> best_rank;
-  for (const QueuedMessage& letter : letters) {
-    if (letter.is_refused) continue;
-    const QueuedMessage& first = *std::ranges::find_if(letters, [&](const QueuedMessage& each) {
-      return !each.is_refused && each.bulletin.incident == letter.bulletin.incident;
+  for (const QueuedMessage& queued : messages) {
+    if (queued.is_refused) continue;
+    const QueuedMessage& first = *std::ranges::find_if(messages, [&](const QueuedMessage& each) {
+      return !each.is_refused && each.message.incident == queued.message.incident;
     });
-    // The most urgent thread goes first, and each in its order. After a failure the threads take turns, since the fault
-    // may be one letter's own.
-    const std::tuple rank(failures > 0 ? first.failed_at.value_or(Moment()) : Moment(), letter.is_reminder,
-                          -static_cast<int>(letter.bulletin.level));
-    if (first.carrier != carrier || (best != nullptr && rank >= best_rank)) continue;
+    // The most urgent incident goes first, with its messages in order. After a failure the incidents take turns, since
+    // one message may be the cause.
+    const std::tuple rank(failures > 0 ? first.failed_at.value_or(Moment()) : Moment(), queued.is_reminder,
+                          -static_cast<int>(queued.message.level));
+    if (first.owner != owner || (best != nullptr && rank >= best_rank)) continue;
     best = &first;
     best_rank = rank;
   }
   if (best == nullptr) return std::nullopt;
-  if (!rates.empty()) attempts.push_back(now);
+  if (!limits.empty()) attempts.push_back(now);
   return *best;
 }
 
-void Outbox::settle(const std::string& id, const Outcome& outcome, Moment now) {
+void Outbox::record_result(const std::string& id, const SendResult& result, Moment now) {
   // The service may have counted the attempt at any time until its answer.
   if (!attempts.empty()) attempts.back() = now;
-  failures = outcome.result == Outcome::Result::failed ? failures + 1 : 0;
+  failures = result.status == SendResult::Status::failed ? failures + 1 : 0;
   if (failures > 0) retry_at = now + backoff(failures, id);
-  if (outcome.wait > 0s) blocked_until = now + std::min(outcome.wait, longest_block);
-  if (outcome.result != Outcome::Result::delivered) problem = outcome.problem;
+  if (result.wait > 0s) blocked_until = now + std::min(result.wait, longest_block);
+  if (result.status != SendResult::Status::delivered) problem = result.problem;
 
-  const auto letter = std::ranges::find_if(letters, has_id(id));
-  if (letter == letters.end()) return;
-  const bool has_arrived = outcome.result == Outcome::Result::delivered;
-  if (!has_arrived && !letter->is_reminder) {
-    letter->failed_at = now;
-    letter->is_refused = outcome.result == Outcome::Result::refused;
-    std::ranges::copy(outcome.reached, std::back_inserter(letter->reached));
+  const auto queued = std::ranges::find_if(messages, has_id(id));
+  if (queued == messages.end()) return;
+  const bool has_arrived = result.status == SendResult::Status::delivered;
+  if (!has_arrived && !queued->is_reminder) {
+    queued->failed_at = now;
+    queued->is_refused = result.status == SendResult::Status::refused;
+    std::ranges::copy(result.reached, std::back_inserter(queued->reached));
     return;
   }
-  for (QueuedMessage& earlier : std::span(letters.begin(), letter)) {
-    if (has_arrived && follows(*letter, earlier)) earlier.bulletin.is_overtaken = true;
+  for (QueuedMessage& earlier : std::span(messages.begin(), queued)) {
+    if (has_arrived && follows(*queued, earlier)) earlier.message.is_outdated = true;
   }
-  letters.erase(letter);
+  messages.erase(queued);
   if (has_arrived &&
-      std::ranges::none_of(letters, [](const QueuedMessage& each) { return each.failed_at.has_value(); }))
+      std::ranges::none_of(messages, [](const QueuedMessage& each) { return each.failed_at.has_value(); }))
     problem.clear();
 }
 
 std::size_t Outbox::undelivered() const {
-  return static_cast<std::size_t>(std::ranges::count(letters, false, &QueuedMessage::is_reminder));
+  return static_cast<std::size_t>(std::ranges::count(messages, false, &QueuedMessage::is_reminder));
 }
 
-std::size_t Outbox::undelivered_by(const std::string& carrier) const {
+std::size_t Outbox::undelivered_by(const std::string& owner) const {
   return static_cast<std::size_t>(std::ranges::count_if(
-      letters, [&](const QueuedMessage& each) { return each.carrier == carrier && !each.is_reminder; }));
+      messages, [&](const QueuedMessage& each) { return each.owner == owner && !each.is_reminder; }));
 }
 
 }  // namespace oomcast::alerts

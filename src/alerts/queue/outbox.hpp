@@ -1,3 +1,4 @@
+// Decides when each message is sent.
 #pragma once
 
 #include <cstdint>
@@ -11,70 +12,72 @@
 
 namespace oomcast::alerts {
 
-/// How an attempt to deliver went.
-struct Outcome {
-  enum class Result : std::uint8_t {
+/// The result of one attempt to deliver a message.
+struct SendResult {
+  enum class Status : std::uint8_t {
     delivered,
-    failed,   ///< It may work later.
-    refused,  ///< It will not work until someone mends something.
+    failed,   ///< A later attempt may work.
+    refused,  ///< No attempt will work until someone fixes the cause.
   };
 
-  Result result = Result::delivered;
+  Status status = Status::delivered;
   std::string problem;
-  Seconds wait{};                    ///< What the service demands before the next attempt.
-  std::vector<std::string> reached;  ///< The recipients that have it, though others do not.
+  Seconds wait{};                    ///< The pause that the service demands before the next attempt.
+  std::vector<std::string> reached;  ///< The recipients who got a mail that failed for others.
 };
 
 struct QueuedMessage {
-  AlertMessage bulletin;
+  AlertMessage message;
   Moment posted;
-  /// The run whose courier is to send it, with that run's secret and proxy. No other does while that one lives.
-  std::string carrier;
+  /// The run whose sender delivers the message, with that run's secret and proxy. Another sender takes over only when
+  /// that one has ended.
+  std::string owner;
   std::optional<Moment> failed_at;
   bool is_refused = false;
-  bool is_reminder = false;  ///< It says nothing new, so it is not tried twice.
+  bool is_reminder = false;  ///< A repeat for Alertmanager. It is not retried.
   std::vector<std::string> reached;
 };
 
 /// The messages that wait for one channel, and when each may go. No I/O.
 struct Outbox {
-  static constexpr Seconds longest_backoff = 1min;
-  static constexpr Seconds longest_block = 1h;
+  static constexpr Seconds longest_backoff = 1min;  ///< A server that is back gets its messages within this time.
+  static constexpr Seconds longest_block = 1h;      ///< A wrong Retry-After must not silence the channel.
+  // These limits keep the file small if the channel stays broken.
   static constexpr Seconds longest_wait = 7 * 24h;
-  static constexpr std::size_t most_letters = 200;
+  static constexpr std::size_t most_messages = 200;
 
-  std::vector<QueuedMessage> letters;  ///< Oldest first.
-  std::vector<Moment> attempts;        ///< The latest, for the rate limits.
-  int failures = 0;                    ///< In a row.
-  Moment retry_at;                     ///< By our own backoff.
-  Moment blocked_until;                ///< By the service's demand.
-  std::string problem;                 ///< Why the last letter that failed did.
+  std::vector<QueuedMessage> messages;  ///< Oldest first.
+  std::vector<Moment> attempts;         ///< The recent ones, for the rate limits.
+  int failures = 0;                     ///< In a row.
+  Moment retry_at;                      ///< Set by our own backoff.
+  Moment blocked_until;                 ///< Set at the service's demand.
+  std::string problem;                  ///< The reason for the last failure.
 
-  void post(AlertMessage bulletin, Moment now);
-  void remind(AlertMessage bulletin, Moment now);
+  void post(AlertMessage message, Moment now);
+  void remind(AlertMessage message, Moment now);
 
-  /// Gives a letter that still waits newer figures.
-  void refresh(const AlertMessage& bulletin);
+  /// Replaces the waiting message that has the same id, if there is one.
+  void refresh(const AlertMessage& message);
 
-  /// Takes in the letters of another outbox.
-  void absorb(const Outbox& other);
+  /// Adds the messages of another outbox.
+  void merge(const Outbox& other);
 
-  /// Forgets the backoff and the refusals, as something may have been mended.
-  void try_afresh();
+  /// Forgets the backoff and the refusals, since the cause may have been fixed.
+  void reset_retries();
 
-  /// Drops forecasts that have been overtaken while they waited. Also drops what is too old or too many, and returns
-  /// how many of those.
-  std::size_t tidy(Moment now);
+  /// Drops waiting forecasts that a later message has superseded. Then drops the messages that are too old or too many,
+  /// and returns their number.
+  std::size_t prune(Moment now);
 
-  /// The earliest that `carrier` may make an attempt. Empty if it has no letter to try.
-  [[nodiscard]] std::optional<Moment> due(const std::string& carrier, std::span<const Rate> rates) const;
+  /// The earliest time at which `owner` may make an attempt. Empty if it has no message to try.
+  [[nodiscard]] std::optional<Moment> due(const std::string& owner, std::span<const RateLimit> limits) const;
 
-  /// The letter to try now, if any. It stays here until `settle` is told that it has arrived.
-  std::optional<QueuedMessage> take(const std::string& carrier, std::span<const Rate> rates, Moment now);
-  void settle(const std::string& id, const Outcome& outcome, Moment now);
+  /// The message to try now, if any. It stays in the outbox until `record_result` records its delivery.
+  std::optional<QueuedMessage> take(const std::string& owner, std::span<const RateLimit> limits, Moment now);
+  void record_result(const std::string& id, const SendResult& result, Moment now);
 
   [[nodiscard]] std::size_t undelivered() const;
-  [[nodiscard]] std::size_t undelivered_by(const std::string& carrier) const;
+  [[nodiscard]] std::size_t undelivered_by(const std::string& owner) const;
 };
 
 }  // namespace oomcast::alerts

@@ -1,59 +1,93 @@
+// The link between a watcher and the sender process. Each message on it is one packet. Secrets travel no other way.
 #pragma once
 
 #include <deque>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "alerts/queue/protocol.hpp"
+#include "alerts/channel.hpp"
+#include "alerts/queue/incidents.hpp"
 #include "base/descriptor.hpp"
 
 namespace oomcast::alerts {
 
-/// Starts the courier, hands it news, and starts it again if it is killed. Nothing but `finish` ever waits for it.
+/// The first packet to the sender.
+struct SenderConfig {
+  std::vector<Channel> channels;
+  std::string home;
+  std::string host;
+  std::string run;
+  std::optional<AlertMessage> test;  ///< If given, the sender only tries this message once on each channel.
+};
+
+/// Each later packet to the sender.
+struct SenderCommand {
+  std::optional<AlertUpdate> update;
+  /// The sender must stop as soon as it has nothing more to do, and within this time.
+  std::optional<Seconds> finish_within;
+};
+
+struct SenderReply {
+  bool has_stored_update = false;  ///< One more update has been applied to the outboxes.
+  std::string notice;
+  std::optional<std::vector<DeliveryStatus>> statuses;  ///< Only in the last packet.
+};
+
+/// For `SenderConfig`, `SenderCommand` and `SenderReply`.
+template <typename Message>
+std::string pack(const Message& message);
+
+/// Empty if `packet` does not hold such a message.
+template <typename Message>
+std::optional<Message> unpack(std::string_view packet);
+
+/// The next packet on `socket`, without waiting. Empty if there is none. Closes `socket` if the other end is gone.
+std::optional<std::string> receive_packet(Descriptor& socket);
+
+/// Unlike a `Moment`, this does not move when the wall clock is set.
+using Deadline = std::chrono::time_point<std::chrono::steady_clock, Seconds>;
+
+/// Starts the sender, passes updates to it, and restarts it if it is killed. Only `finish` waits for the sender.
 class SenderLink {
  public:
-  /// For how long `finish` may go on after the patience has run out, or after it is called, if that is later.
+  /// How long `finish` may take after the timeout, or after it is called if that is later.
   static constexpr Seconds overtime = 500ms;
 
-  explicit SenderLink(SenderConfig errand);
+  explicit SenderLink(SenderConfig config);
   SenderLink(const SenderLink&) = delete;
   SenderLink& operator=(const SenderLink&) = delete;
   ~SenderLink();
 
-  void post(AlertUpdate news);
+  void post(AlertUpdate update);
 
-  /// To be called now and then. Returns notices for the user.
+  /// Call this regularly. Returns notices for the user.
   std::vector<std::string> check_status();
 
-  /// Has the courier stop within `timeout` from now, or as soon as all is delivered.
+  /// Asks the sender to stop as soon as everything is delivered, and within `timeout` from now.
   void begin_shutdown(Seconds timeout);
 
-  /// Waits for that. Returns what is left on each channel.
+  /// Waits for the sender to stop. Returns the status of each channel.
   std::vector<DeliveryStatus> finish();
 
  private:
-  using Moment = std::chrono::time_point<std::chrono::steady_clock, Seconds>;
-
-  void await_remainders(Moment until);
+  void wait_for_statuses(Deadline until);
   void start();
   void stop();
-  void send_orders();
+  void send_commands();
   void read_replies();
 
-  SenderConfig errand_;
+  SenderConfig config_;
   int pid_ = 0;
   int starts_ = 0;
   Descriptor socket_;
-  std::deque<AlertUpdate> untaken_;  ///< Kept until it is in the outboxes, for a new courier to get.
-  std::size_t sent_ = 0;             ///< How many of those this courier has been sent.
-  std::optional<Moment> deadline_;
-  bool knows_deadline_ = false;
-  std::optional<std::vector<DeliveryStatus>> remainders_;
+  std::deque<AlertUpdate> unconfirmed_;  ///< Kept until the sender has stored them, in case it must be restarted.
+  std::size_t sent_ = 0;                 ///< How many of them the current sender has been sent.
+  std::optional<Deadline> deadline_;
+  bool has_sent_deadline_ = false;
+  std::optional<std::vector<DeliveryStatus>> statuses_;
   std::vector<std::string> notices_;
 };
-
-/// The next packet on `socket`, without waiting. Empty if there is none; `socket` is closed if there will be no more.
-std::optional<std::string> receive_packet(Descriptor& socket);
 
 }  // namespace oomcast::alerts
