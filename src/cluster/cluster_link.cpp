@@ -9,6 +9,7 @@
 namespace oomcast::cluster {
 namespace {
 
+/// How long the last push may delay oomcast's exit.
 constexpr Seconds last_push_timeout = 2s;
 /// Other jobs are asked about again after this many samples, within the bounds below.
 constexpr double samples_between_queries = 10;
@@ -31,8 +32,8 @@ ClusterLink::ClusterLink(const ClusterSettings& settings, const std::filesystem:
   auto [ours, theirs] = message_pair();
   stop_server_ = std::move(ours);
   server_ = thread_without_signals([this, &network, stop = std::move(theirs)] {
-    network.serve(listener_->socket.get(), stop.get(), [this](const http::Request& request) {
-      return site_.page_for(request, HttpPages::Instant::clock::now());
+    network.serve(listener_->socket.get(), stop.get(), [this](const http::ServerRequest& request) {
+      return pages_.page_for(request, HttpPages::Instant::clock::now());
     });
   });
 }
@@ -51,17 +52,17 @@ void ClusterLink::announce(const http::Listener& listener, const std::filesystem
 }
 
 void ClusterLink::configure(const ClusterSettings& settings) {
-  http::Gate gate = settings.gate;
-  gate.own_token = token_;
+  http::AccessPolicy policy = settings.gate;
+  policy.own_token = token_;
   const std::string host = host_name();
-  gate.hosts.insert(gate.hosts.end(), {host, host.substr(0, host.find('.')), settings.node_name()});
-  if (listener_) gate.hosts.push_back(listener_->address.host);
-  site_.configure(std::move(gate), settings.language);
+  policy.hosts.insert(policy.hosts.end(), {host, host.substr(0, host.find('.')), settings.node_name()});
+  if (listener_) policy.hosts.push_back(listener_->address.host);
+  pages_.configure(std::move(policy), settings.language);
 
   if (const auto endpoint = settings.endpoint(settings.query_url); std::exchange(queried_, endpoint) != endpoint) {
     const Seconds period = std::clamp(samples_between_queries * interval_, shortest_query_period, longest_query_period);
     peer_query_.reset();
-    if (!endpoint.url.empty()) peer_query_.emplace(endpoint, watcher_, period);
+    if (!endpoint.url.empty()) peer_query_.emplace(endpoint, http::network().post, watcher_, period);
   }
   if (const auto endpoint = settings.endpoint(settings.write_url); std::exchange(written_, endpoint) != endpoint) {
     pusher_.reset();
@@ -70,19 +71,19 @@ void ClusterLink::configure(const ClusterSettings& settings) {
   push_interval_ = settings.push_interval;
 }
 
-void ClusterLink::publish(NodeSnapshot board, bool is_news) {
-  board.errors[ErrorSource::query] += peer_query_ ? peer_query_->failures() : 0;
-  board.errors[ErrorSource::push] += pusher_ ? pusher_->failures() : 0;
-  board_ = std::make_shared<NodeSnapshot>(std::move(board));
+void ClusterLink::publish(NodeSnapshot snapshot, bool is_urgent) {
+  snapshot.errors[ErrorSource::query] += peer_query_ ? peer_query_->failures() : 0;
+  snapshot.errors[ErrorSource::push] += pusher_ ? pusher_->failures() : 0;
+  snapshot_ = std::make_shared<NodeSnapshot>(std::move(snapshot));
   const auto now = HttpPages::Instant::clock::now();
-  site_.show(board_, now);
-  if (is_news || !pushed_at_ || now - *pushed_at_ >= push_interval_) push();
+  pages_.show(snapshot_, now);
+  if (is_urgent || !pushed_at_ || now - *pushed_at_ >= push_interval_) push();
 }
 
 void ClusterLink::push() {
-  if (!pusher_ || !board_) return;
+  if (!pusher_ || !snapshot_) return;
   pushed_at_ = HttpPages::Instant::clock::now();
-  pusher_->push(requests_.next(measures_of(*board_), std::chrono::system_clock::now()));
+  pusher_->push(requests_.next(measures_of(*snapshot_), std::chrono::system_clock::now()));
 }
 
 std::vector<std::string> ClusterLink::take_notices() {
@@ -97,7 +98,7 @@ void ClusterLink::finish() {
   if (!pusher_) return;
   prometheus::Pusher& pusher = *pusher_;
   push();
-  pusher.push(requests_.next([](const prometheus::TakeMeasure&) {}, std::chrono::system_clock::now()));
+  pusher.push(requests_.next([](const prometheus::MetricSink&) {}, std::chrono::system_clock::now()));
   if (!pusher.flush(last_push_timeout)) notices_.emplace_back("the last metrics were not delivered");
 }
 

@@ -9,32 +9,36 @@
 #include "cluster/http/listener.hpp"
 #include "cluster/http/pages.hpp"
 #include "cluster/peers/peer_query.hpp"
-#include "cluster/prometheus/remote_write.hpp"
+#include "cluster/prometheus/exposition.hpp"
 #include "cluster/settings.hpp"
 
 namespace oomcast::cluster {
 
-/// A watcher's link to the cluster: it serves and pushes the board, and hears of other jobs. Only `finish` waits.
+/// A watcher's link to the cluster: it serves and pushes snapshots, and asks about other jobs. Only `finish` blocks.
 class ClusterLink {
  public:
-  /// `interval` is the watcher's own pace. Throws `std::runtime_error` if the network library cannot be loaded.
+  /// `interval` is the watcher's sampling interval. Throws `std::runtime_error` if the network library cannot be
+  /// loaded.
   ClusterLink(const ClusterSettings& settings, const std::filesystem::path& home,
               std::optional<http::Listener> listener, Watcher watcher, Seconds interval);
   ClusterLink(const ClusterLink&) = delete;
   ClusterLink& operator=(const ClusterLink&) = delete;
   ~ClusterLink();
 
-  /// Takes all but the address and the node's name.
+  /// Applies new settings, except the address and the node's name.
   void configure(const ClusterSettings& settings);
 
-  /// Adds its own errors to the board. It is pushed if that is due, or at once if `is_news`.
-  void publish(NodeSnapshot board, bool is_news);
+  /// Adds the link's own error counts to the snapshot, and serves it. Pushes it if a push is due, or if `is_urgent`.
+  void publish(NodeSnapshot snapshot, bool is_urgent);
 
-  PeerFacts ask(PeerQuestions questions) { return peer_query_ ? peer_query_->ask(std::move(questions)) : PeerFacts(); }
+  /// Call this regularly. See `PeerQuery::ask`.
+  PeerFacts ask(PeerQuestions questions) {
+    return peer_query_ ? peer_query_->ask(std::move(questions), std::chrono::steady_clock::now()) : PeerFacts();
+  }
 
   std::vector<std::string> take_notices();
 
-  /// Pushes the last board, ends its series, and waits for that for two seconds at most.
+  /// Pushes the last snapshot and marks its series as stale. Waits for two seconds at most.
   void finish();
 
  private:
@@ -47,7 +51,7 @@ class ClusterLink {
   std::string token_;
   std::optional<http::TokenFile> token_file_;
   std::vector<std::string> notices_;
-  std::shared_ptr<const NodeSnapshot> board_;
+  std::shared_ptr<const NodeSnapshot> snapshot_;
 
   prometheus::Endpoint queried_;
   std::optional<PeerQuery> peer_query_;
@@ -58,7 +62,7 @@ class ClusterLink {
   prometheus::WriteRequests requests_;
   std::optional<prometheus::Pusher> pusher_;
 
-  HttpPages site_;
+  HttpPages pages_;
   Descriptor stop_server_;
   std::jthread server_;
 };

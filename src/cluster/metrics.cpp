@@ -8,13 +8,13 @@ namespace {
 using prometheus::LabelList;
 using prometheus::Metric;
 
-/// Gives measures that share some labels.
-class Scope {
+/// Emits metrics that share some labels.
+class MetricScope {
  public:
-  Scope(const prometheus::TakeMeasure& take, LabelList labels) : take_(&take), labels_(std::move(labels)) {}
+  MetricScope(const prometheus::MetricSink& sink, LabelList labels) : sink_(&sink), labels_(std::move(labels)) {}
 
-  [[nodiscard]] Scope with(const LabelList& more) const {
-    Scope inner = *this;
+  [[nodiscard]] MetricScope with(const LabelList& more) const {
+    MetricScope inner = *this;
     inner.labels_.insert(inner.labels_.end(), more.begin(), more.end());
     return inner;
   }
@@ -25,16 +25,16 @@ class Scope {
     } else if constexpr (requires { value.count(); }) {
       add(metric, value.count());
     } else if (std::isfinite(static_cast<double>(value))) {
-      (*take_)(metric, labels_, static_cast<double>(value));
+      (*sink_)(metric, labels_, static_cast<double>(value));
     }
   }
 
  private:
-  const prometheus::TakeMeasure* take_;
+  const prometheus::MetricSink* sink_;
   LabelList labels_;
 };
 
-Scope scope_of(const Scope& job, const Series& series) {
+MetricScope scope_of(const MetricScope& job, const Series& series) {
   const auto uuid = series.labels.find("uuid");
   const std::string name = series.id.name();
   const std::string gpu = series.id.kind() == Kind::gpu ? std::to_string(series.id.gpu.index) : "";
@@ -44,13 +44,14 @@ Scope scope_of(const Scope& job, const Series& series) {
                    {"uuid", uuid != series.labels.end() ? std::string_view(uuid->second) : ""}});
 }
 
-void add_forecast(const Scope& scope, const Forecast& forecast) {
+void add_forecast(const MetricScope& scope, const Forecast& forecast) {
   if (forecast.verdict == Verdict::unknown) return;
   scope.add(growth_metric, forecast.growth.value_or(BytesPerSecond()));
-  scope.with({{"engine", name_of(forecast.engine)}}).add({"oomcast_forecast_engine_info", "What has decided."}, 1);
+  scope.with({{"engine", name_of(forecast.engine)}})
+      .add({"oomcast_forecast_engine_info", "The engine that made the forecast."}, 1);
   if (forecast.verdict != Verdict::leak) return;
   if (const auto& left = forecast.time_left) {
-    scope.add({"oomcast_memory_time_left_seconds", "Until the memory runs out."}, left->expected);
+    scope.add({"oomcast_memory_time_left_seconds", "The time until the memory runs out."}, left->expected);
     scope.add({"oomcast_memory_time_left_low_seconds", "The low end of the time left."}, left->low);
     scope.add({"oomcast_memory_time_left_high_seconds", "The high end of the time left."}, left->high);
   }
@@ -60,13 +61,13 @@ void add_forecast(const Scope& scope, const Forecast& forecast) {
   scope.add({"oomcast_leak_odd_rank", "The rank that grows unlike the others on its node."}, peer_evidence.odd_rank);
 }
 
-void add_record(const Scope& scope, const JobView& job) {
+void add_history(const MetricScope& scope, const JobView& job) {
   const auto kills = job.events.find(EventKind::oom_kill);
   scope.add({"oomcast_job_oom_kills_total", "Kills for lack of memory."},
             kills != job.events.end() ? kills->second : 0);
   for (const auto& [kind, count] : job.events) {
     if (kind != EventKind::oom_kill)
-      scope.with({{"event", name_of(kind)}}).add({"oomcast_job_events_total", "Other events."}, count);
+      scope.with({{"event", name_of(kind)}}).add({"oomcast_job_events_total", "Events other than OOM kills."}, count);
   }
   for (const auto& [resource, signature, rate] : job.signatures) {
     scope_of(scope, {resource})
@@ -80,23 +81,23 @@ void add_record(const Scope& scope, const JobView& job) {
   }
 }
 
-void add_job(const Scope& watcher, const JobView& job, bool is_run) {
+void add_job(const MetricScope& watcher, const JobView& job, bool is_run) {
   const JobIdentity& identity = job.identity;
-  const Scope scope = watcher.with({{"job_id", identity.id},
-                                    {"node", identity.node},
-                                    {"user", identity.user},
-                                    {"slurm_job", identity.slurm_job},
-                                    {"namespace", identity.name_space},
-                                    {"pod", identity.pod},
-                                    {"container", identity.container},
-                                    {"group", identity.group}});
-  add_record(scope, job);
+  const MetricScope scope = watcher.with({{"job_id", identity.id},
+                                          {"node", identity.node},
+                                          {"user", identity.user},
+                                          {"slurm_job", identity.slurm_job},
+                                          {"namespace", identity.name_space},
+                                          {"pod", identity.pod},
+                                          {"container", identity.container},
+                                          {"group", identity.group}});
+  add_history(scope, job);
   if (job.has_ended) return;
   scope.with({{"process", identity.process}, {"alerted_by", is_run || job.is_left_to_run ? "run" : "agent"}})
       .add({"oomcast_job_info", "A job that is being watched."}, 1);
   for (const Resource& resource : job.report.resources) {
     if (resource.series.id.is_part()) continue;
-    const Scope memory = scope_of(scope, resource.series);
+    const MetricScope memory = scope_of(scope, resource.series);
     memory.add({"oomcast_memory_used_bytes", "The memory that cannot be reclaimed."}, resource.used.rounded());
     if (resource.limit) memory.add({"oomcast_memory_limit_bytes", "How high usage can go."}, resource.limit->rounded());
     if (!job.is_left_to_run)
@@ -105,14 +106,14 @@ void add_job(const Scope& watcher, const JobView& job, bool is_run) {
   }
 }
 
-void add_health(const Scope& scope, const AgentHealth& health, const std::vector<JobView>& jobs) {
+void add_health(const MetricScope& scope, const AgentHealth& health, const std::vector<JobView>& jobs) {
   scope.add({"oomcast_agent_jobs", "The jobs that are watched."}, std::ranges::count(jobs, false, &JobView::has_ended));
-  scope.add({"oomcast_agent_processes", "The processes that are looked at."}, health.processes);
+  scope.add({"oomcast_agent_processes", "The processes that are sampled."}, health.processes);
   scope.add({"oomcast_agent_skipped_jobs", "The jobs beyond agent.max_jobs."}, health.skipped_jobs);
   if (health.last_round) {
     scope.add({"oomcast_agent_last_round_timestamp_seconds", "When all jobs were last sampled."},
               health.last_round->time_since_epoch());
-    scope.add({"oomcast_agent_round_duration_seconds", "How long that took."}, health.round_time);
+    scope.add({"oomcast_agent_round_duration_seconds", "How long the last round of samples took."}, health.round_time);
   }
   scope.add({"oomcast_agent_interval_seconds", "How often a round is due."}, health.interval);
   scope.add({"oomcast_agent_config_ok", "0 if the last reload was refused."}, health.is_config_ok ? 1 : 0);
@@ -123,18 +124,18 @@ void add_health(const Scope& scope, const AgentHealth& health, const std::vector
 
 }  // namespace
 
-prometheus::Measures measures_of(const NodeSnapshot& board) {
-  return [&board](const prometheus::TakeMeasure& take) {
-    const Scope watcher(take, {{"watcher", name_of(board.watcher)}});
-    for (const JobView& job : board.jobs) add_job(watcher, job, board.watcher == Watcher::run);
+prometheus::MetricSource measures_of(const NodeSnapshot& snapshot) {
+  return [&snapshot](const prometheus::MetricSink& sink) {
+    const MetricScope watcher(sink, {{"watcher", name_of(snapshot.watcher)}});
+    for (const JobView& job : snapshot.jobs) add_job(watcher, job, snapshot.watcher == Watcher::run);
     // Many runs on a node may push at once, and must not write to the same series.
-    const bool is_run = board.watcher == Watcher::run && !board.jobs.empty();
-    const Scope own =
-        watcher.with({{"node", board.node}, {"job_id", is_run ? std::string_view(board.jobs[0].identity.id) : ""}});
+    const bool is_run = snapshot.watcher == Watcher::run && !snapshot.jobs.empty();
+    const MetricScope own = watcher.with(
+        {{"node", snapshot.node}, {"job_id", is_run ? std::string_view(snapshot.jobs[0].identity.id) : ""}});
     own.with({{"version", OOMCAST_VERSION}}).add({"oomcast_build_info", "The version of oomcast."}, 1);
-    for (const auto& [part, count] : board.errors)
+    for (const auto& [part, count] : snapshot.errors)
       own.with({{"part", name_of(part)}}).add({"oomcast_errors_total", "Failures of the watcher's parts."}, count);
-    if (board.agent) add_health(own, *board.agent, board.jobs);
+    if (snapshot.agent) add_health(own, *snapshot.agent, snapshot.jobs);
   };
 }
 

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "base/translator.hpp"
-#include "cluster/http/gate.hpp"
 #include "cluster/http/listener.hpp"
 #include "cluster/prometheus/client.hpp"
 
@@ -12,20 +11,20 @@ namespace oomcast::cluster {
 
 /// How a watcher takes part in a cluster.
 struct ClusterSettings {
-  std::string node;  ///< Empty for the host's name.
+  std::string node;  ///< Empty means the host's name.
   std::optional<http::Address> listen;
-  http::Gate gate;
-  Language language = Language::en;  ///< In which the dashboard opens.
+  http::AccessPolicy gate;
+  Language language = Language::en;  ///< The language in which the dashboard opens.
 
   std::string query_url;
   std::string write_url;
-  std::string token;  ///< For both.
+  std::string token;  ///< A bearer token for both URLs.
   std::string ca_file;
   Seconds push_interval = 15s;
 
   [[nodiscard]] bool is_on() const { return listen || !query_url.empty() || !write_url.empty(); }
 
-  /// With the machine's certificates, if the config names none.
+  /// Uses the machine's certificates if the config names none.
   [[nodiscard]] prometheus::Endpoint endpoint(const std::string& url) const;
   [[nodiscard]] std::string node_name() const;
 
@@ -36,8 +35,8 @@ struct ClusterSettings {
 struct AgentSettings {
   http::Address listen{.port = 9763};
   std::optional<Seconds> interval;
-  Bytes min_size = 512_MiB;    ///< Of a plain tree of processes that uses no GPU.
-  std::optional<Bytes> limit;  ///< No job's host limit is higher.
+  Bytes min_size = 512_MiB;    ///< A plain process tree that uses no GPU is a job from this size on.
+  std::optional<Bytes> limit;  ///< An upper bound on every job's host limit.
   std::optional<std::size_t> max_jobs;
   Bytes disk = 256_MiB;
 };

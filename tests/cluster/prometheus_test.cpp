@@ -2,10 +2,11 @@
 #include <rapidcheck/gtest.h>
 #include <snappy.h>
 
+#include <atomic>
+
 #include "base/text.hpp"
 #include "cluster/prometheus/client.hpp"
 #include "cluster/prometheus/exposition.hpp"
-#include "cluster/prometheus/remote_write.hpp"
 #include "support/damage.hpp"
 
 namespace oomcast::prometheus {
@@ -15,32 +16,33 @@ using namespace std::string_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr std::string_view matrix_answer = R"({"status":"success","data":{"resultType":"matrix","result":[
+constexpr std::string_view matrix_response = R"({"status":"success","data":{"resultType":"matrix","result":[
   {"values":[[10,"1"],[20.5,"NaN"],[30,"3e3"],[25,"9"]],"metric":{"pod":"a","exported_pod":"b"}},
   {"metric":{},"values":[[10,"+Inf"]]},{"metric":{"gpu":"0"},"value":[7,"2"]}]}})";
 
-TEST(QueryAnswer, KeepsTheSoundPointsOfRangesAndInstants) {
-  const auto series = parse_query_answer(matrix_answer).value().series;
+TEST(QueryResult, KeepsTheValidPointsOfRangesAndInstants) {
+  const auto series = parse_query_result(matrix_response).value().series;
   ASSERT_EQ(series.size(), 2U);
   EXPECT_EQ(series[0].label("pod"), "b");
   ASSERT_EQ(series[0].points.size(), 2U);
   EXPECT_EQ(series[0].points[1].value, 3000);
   EXPECT_EQ(series[1].points.at(0).time, Moment(7s));
-  for (const std::string& wrong : {"<html>"s, "{}"s, std::string(999, '['), std::string(matrix_answer.substr(0, 150))})
-    EXPECT_FALSE(parse_query_answer(wrong)) << wrong;
+  for (const std::string& wrong :
+       {"<html>"s, "{}"s, std::string(999, '['), std::string(matrix_response.substr(0, 150))})
+    EXPECT_FALSE(parse_query_result(wrong)) << wrong;
 }
 
-RC_GTEST_PROP(QueryAnswer, DamageGivesNothingOrOrderedPoints, ()) {
-  const auto answer = parse_query_answer(test::damaged(std::string(matrix_answer)));
-  for (const TimeSeries& series : answer.value_or(QueryAnswer()).series)
+RC_GTEST_PROP(QueryResult, DamageGivesNothingOrOrderedPoints, ()) {
+  const auto answer = parse_query_result(test::damaged(std::string(matrix_response)));
+  for (const TimeSeries& series : answer.value_or(QueryResult()).series)
     RC_ASSERT(!series.points.empty() && std::ranges::is_sorted(series.points, {}, &TimeSeries::Point::time));
 }
 
 TEST(Exposition, GroupsFamiliesAndEscapesWhatAJobCanName) {
-  EXPECT_EQ(exposition([](const TakeMeasure& take) {
-              take({"b_total", "B."}, {{"name", "x\"} 1\n\\\xff"}, {"empty", ""}}, 2);
-              take({"a", "A."}, {}, 0.5);
-              take({"b_total", "B."}, {{"name", "y"}}, 68719476736);
+  EXPECT_EQ(exposition([](const MetricSink& sink) {
+              sink({"b_total", "B."}, {{"name", "x\"} 1\n\\\xff"}, {"empty", ""}}, 2);
+              sink({"a", "A."}, {}, 0.5);
+              sink({"b_total", "B."}, {{"name", "y"}}, 68719476736);
             }),
             "# HELP a A.\n# TYPE a gauge\na 0.5\n# HELP b_total B.\n# TYPE b_total counter\n"
             "b_total{name=\"x\\\"} 1?\\\\?\"} 2\nb_total{name=\"y\"} 68719476736\n");
@@ -48,21 +50,21 @@ TEST(Exposition, GroupsFamiliesAndEscapesWhatAJobCanName) {
 
 TEST(WriteRequests, SortsLabelsAndEndsWhatHasGoneAtALaterTime) {
   WriteRequests requests("n");
-  const auto plain = [&](const Measures& measures) {
-    const std::string body = requests.next(measures, Moment(5ms));
+  const auto plain = [&](const MetricSource& metrics) {
+    const std::string body = requests.next(metrics, Moment(5ms));
     std::string bytes;
     EXPECT_TRUE(snappy::Uncompress(body.data(), body.size(), &bytes));
     return bytes;
   };
   const std::string series =
       "\n\x43\n\r\n\b__name__\x12\1m\n\6\n\1a\x12\1b\n\r\n\binstance\x12\1n\n\x0e\n\3job\x12\7oomcast\x12\x0b\t";
-  EXPECT_EQ(plain([](const TakeMeasure& take) { take({"m"}, {{"z", ""}, {"a", "b"}}, 2); }),
+  EXPECT_EQ(plain([](const MetricSink& sink) { sink({"m"}, {{"z", ""}, {"a", "b"}}, 2); }),
             series + "\0\0\0\0\0\0\0\x40\x10\5"s);
-  EXPECT_EQ(plain([](const TakeMeasure&) {}), series + "\2\0\0\0\0\0\xf0\x7f\x10\6"s);
-  EXPECT_EQ(plain([](const TakeMeasure&) {}), "");
+  EXPECT_EQ(plain([](const MetricSink&) {}), series + "\2\0\0\0\0\0\xf0\x7f\x10\6"s);
+  EXPECT_EQ(plain([](const MetricSink&) {}), "");
 }
 
-TEST(Pusher, RetriesInOrderWhatMayPassAndDropsWhatIsRefused) {
+TEST(Pusher, RetriesTemporaryFailuresInOrderAndDropsWhatIsRefused) {
   std::vector<std::string> sent;
   std::atomic<std::size_t> count = 0;
   const std::array<long, 4> statuses{503, 204, 400, 204};
@@ -78,12 +80,24 @@ TEST(Pusher, RetriesInOrderWhatMayPassAndDropsWhatIsRefused) {
   EXPECT_EQ(pusher.failures(), 2U);
 }
 
+TEST(Pusher, GivesUpAfterOneLastTryAndReportsTheProblemOnce) {
+  Pusher pusher({}, [](const http::Post&, const http::Cancel&) { return http::Answer{503, "busy"}; });
+  pusher.push("a");
+  EXPECT_FALSE(pusher.flush(1min));
+  const std::size_t failures = pusher.failures();
+  pusher.push("b");
+  EXPECT_FALSE(pusher.flush(1min));
+  EXPECT_EQ(pusher.failures(), failures);
+  EXPECT_EQ(pusher.take_problem(), "HTTP 503: busy");
+  EXPECT_EQ(pusher.take_problem(), std::nullopt);
+}
+
 TEST(Client, AddsTheRouteBeforeTheUrlsQueryAndTheToken) {
   http::Post seen;
   const Client client({"http://h/select?x=1", "t"},
                       [&](const http::Post& post, const http::Cancel&) {
                         seen = post;
-                        return http::Answer{200, std::string(matrix_answer)};
+                        return http::Answer{200, std::string(matrix_response)};
                       },
                       {});
   EXPECT_EQ(client.over({Moment(60s), 30s, 3}, "a+b").size(), 2U);

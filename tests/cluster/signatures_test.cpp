@@ -14,7 +14,7 @@ std::string program(const std::vector<std::string>& command, const std::string& 
   return program_of({.user = user}, command);
 }
 
-TEST(Naming, ProgramIgnoresPathsAndArgumentsButNotTheScriptOrOwner) {
+TEST(JobIdentities, ProgramIgnoresPathsAndArgumentsButNotTheScriptOrOwner) {
   const std::string train = program({"python", "train.py"});
   EXPECT_EQ(program({"/opt/env/bin/python3.12", "-u", "-W", "ignore", "/home/x/train.py", "--lr", "1"}), train);
   EXPECT_NE(program({"python", "eval.py"}), train);
@@ -24,7 +24,7 @@ TEST(Naming, ProgramIgnoresPathsAndArgumentsButNotTheScriptOrOwner) {
   EXPECT_EQ(program({"python"}), "");
 }
 
-TEST(Naming, StackIgnoresPathsLinesVersionsAndTheLauncher) {
+TEST(JobIdentities, StackIgnoresPathsLinesVersionsAndTheLauncher) {
   const auto stack = [](const std::string& root, const std::string& outer, const char* library, const char* inner) {
     const int line = static_cast<int>(root.size());
     return stack_digest(std::vector<Frame>{{.function = outer, .file = root + outer},
@@ -38,7 +38,7 @@ TEST(Naming, StackIgnoresPathsLinesVersionsAndTheLauncher) {
   EXPECT_NE(stack("/a/", "main.py", "libavutil.so.58", "av_realloc"), here);
 }
 
-TEST(Naming, GroupJoinsTheRanksOfOneOwner) {
+TEST(JobIdentities, GroupJoinsTheRanksOfOneOwner) {
   for (const char* const pod : {"bert-worker-12", "bert-master-0", "bert-3", "bert-3-x7k2p"})
     EXPECT_EQ(group_of({.name_space = "ml", .pod = pod}, {}), "ml/bert") << pod;
   for (const char* const pod : {"bert", "7", "web-5d8f7c9b64-x7k2p", "nightly-29012345-x7k2p"})
@@ -55,10 +55,10 @@ LeakRecord leak_of(LeakSignature signature, Bytes each_second = 1_MiB) {
   return {host_memory, std::move(signature), each_second / 1s};
 }
 
-int seen(const LeakRecord& known, const LeakRecord& lead) {
-  PeerFacts knowledge;
-  knowledge.add_leak({.id = "other"}, known);
-  return knowledge.seen_in({.id = "ours"}, lead);
+int seen(const LeakRecord& known, const LeakRecord& candidate) {
+  PeerFacts facts;
+  facts.add_leak({.id = "other"}, known);
+  return facts.seen_in({.id = "ours"}, candidate);
 }
 
 TEST(PeerFacts, MatchesByStackByLibraryOrElseByProgramAtALikeRate) {
@@ -76,48 +76,48 @@ TEST(PeerFacts, MatchesByStackByLibraryOrElseByProgramAtALikeRate) {
 }
 
 TEST(PeerFacts, CountsADistributedJobOnceAndNotForItself) {
-  PeerFacts knowledge;
+  PeerFacts facts;
   const auto leak = leak_of({.program = "p"});
-  for (const char* const node : {"n1", "n2"}) knowledge.add_leak({.id = "a", .node = node, .group = "g"}, leak);
-  EXPECT_EQ(knowledge.seen_in({.id = "b"}, leak), 1);
-  EXPECT_EQ(knowledge.seen_in({.id = "a", .node = "n3", .group = "g"}, leak), 0);
+  for (const char* const node : {"n1", "n2"}) facts.add_leak({.id = "a", .node = node, .group = "g"}, leak);
+  EXPECT_EQ(facts.seen_in({.id = "b"}, leak), 1);
+  EXPECT_EQ(facts.seen_in({.id = "a", .node = "n3", .group = "g"}, leak), 0);
 }
 
 TEST(PeerFacts, CountsAnEarlierRunOfTheSameNameButNotARankThatDiedFirst) {
-  PeerFacts knowledge;
+  PeerFacts facts;
   const auto leak = leak_of({.program = "p"});
-  knowledge.add_leak({.id = "a", .group = "g"}, leak, Moment(2h));
-  EXPECT_EQ(knowledge.seen_in({.id = "a", .group = "g", .started = Moment(3h)}, leak), 1);
-  EXPECT_EQ(knowledge.seen_in({.id = "b", .group = "g", .started = Moment(1h)}, leak), 0);
+  facts.add_leak({.id = "a", .group = "g"}, leak, Moment(2h));
+  EXPECT_EQ(facts.seen_in({.id = "a", .group = "g", .started = Moment(3h)}, leak), 1);
+  EXPECT_EQ(facts.seen_in({.id = "b", .group = "g", .started = Moment(1h)}, leak), 0);
 }
 
 TEST(PeerFacts, SidecarsAreNoPeers) {
-  PeerFacts knowledge;
+  PeerFacts facts;
   const auto part = [](const std::string& pod, const std::string& container) {
     return JobIdentity{.id = pod + container, .name_space = "ml", .container = container, .group = "g"};
   };
   const auto leak = leak_of({});
-  knowledge.add_growth(part("0", "main"), {.id = "job"_id}, leak.rate);
-  for (const char* const sidecar : {"proxy", "logs"}) knowledge.add_growth(part("0", sidecar), {.id = "job"_id}, {});
-  EXPECT_EQ(knowledge.steady_peers(part("0", "main"), leak), 0);
-  for (const char* const pod : {"1", "2"}) knowledge.add_growth(part(pod, "main"), {.id = "job"_id}, {});
-  EXPECT_EQ(knowledge.steady_peers(part("0", "main"), leak), 2);
+  facts.add_growth(part("0", "main"), {.id = "job"_id}, leak.rate);
+  for (const char* const sidecar : {"proxy", "logs"}) facts.add_growth(part("0", sidecar), {.id = "job"_id}, {});
+  EXPECT_EQ(facts.steady_peers(part("0", "main"), leak), 0);
+  for (const char* const pod : {"1", "2"}) facts.add_growth(part(pod, "main"), {.id = "job"_id}, {});
+  EXPECT_EQ(facts.steady_peers(part("0", "main"), leak), 2);
 }
 
 TEST(RankTrends, SinglesOutOneRankButNotAllOrOneOfTwo) {
-  const auto odd_rank = [](const std::vector<double>& rates) {
+  const auto singled_out = [](const std::vector<double>& rates) {
     RankTrends trends;
     for (int second = 0; second < 20; ++second) {
       std::map<int, Bytes> sizes;
       for (const double rate : rates) sizes.emplace(sizes.size(), 9_GiB + (rate * second + second % 2) * 1_MiB);
       trends.observe(second * 1s, sizes);
     }
-    const auto odd = trends.odd_one(std::accumulate(rates.begin(), rates.end(), 0.0) * 1_MiB / 1s);
+    const auto odd = trends.odd_rank(std::accumulate(rates.begin(), rates.end(), 0.0) * 1_MiB / 1s);
     return odd ? odd->rank : -1;
   };
-  EXPECT_EQ(odd_rank({0, 0.1, 5, 0}), 2);
-  EXPECT_EQ(odd_rank({5, 5, 5, 5}), -1);
-  EXPECT_EQ(odd_rank({0, 5}), -1);
+  EXPECT_EQ(singled_out({0, 0.1, 5, 0}), 2);
+  EXPECT_EQ(singled_out({5, 5, 5, 5}), -1);
+  EXPECT_EQ(singled_out({0, 5}), -1);
 }
 
 struct Followed {
@@ -127,17 +127,17 @@ struct Followed {
 
 Followed follow(const Trace& trace, int seen_in) {
   forecast::Tracker tracker({});
-  LeakSignatures dossier;
+  LeakSignatures signatures;
   for (Sample sample : trace.samples()) {
     sample.limit = 16_GiB;
     tracker.observe({.id = "job"_id}, sample);
-    dossier.review(sample.time, {.program = "p"}, {.resources = tracker.resources()});
+    signatures.review(sample.time, {.program = "p"}, {.resources = tracker.resources()});
     tracker.note_peers("job"_id, {seen_in});
   }
-  return {tracker.resources().front(), dossier.confirmed()};
+  return {tracker.resources().front(), signatures.confirmed()};
 }
 
-TEST(KnownLeak, IsWarnedOfSoonerButNeitherPublishedNorCriticalOnHearsay) {
+TEST(KnownLeak, WarnsSoonerButIsNeitherPublishedNorCriticalOnAMatchAlone) {
   const auto young = Trace(14_GiB).ramp(14_GiB + 400_MiB, 150s);
   EXPECT_EQ(test::first_warning(follow(young, 0).resource), std::nullopt);
   const auto [resource, confirmed] = follow(young, 2);
@@ -151,7 +151,7 @@ TEST(KnownLeak, IsWarnedOfSoonerButNeitherPublishedNorCriticalOnHearsay) {
   EXPECT_EQ(whole.confirmed.size(), 1U);
 }
 
-TEST(LeakSignatures, GivesTheShapeAndTakesBackWhatStopsGrowing) {
+TEST(LeakSignatures, GivesTheShapeAndWithdrawsALeakThatStopsGrowing) {
   const auto leak = Trace(8_GiB).ramp(15_GiB, 2h);
   const auto steady = follow(leak, 0).confirmed;
   ASSERT_EQ(steady.size(), 1U);

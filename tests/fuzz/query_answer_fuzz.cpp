@@ -1,4 +1,4 @@
-// Takes any bytes for a server's answer to every query, and reads the jobs in them.
+// Uses the input as the server's response to every query, and reads the jobs in it.
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
@@ -19,9 +19,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
           std::abort();
       }
     }
-    const auto knowledge =
-        cluster::inquire(client, {.programs = {"p"}, .groups = {"g"}, .eldest = Moment()}, Watcher::agent, Moment(1h));
-    if (knowledge.seen_in({}, {"job", {.program = "p"}, BytesPerSecond(1)}) < 0) std::abort();
+    const auto facts = cluster::query_peers(client, {.programs = {"p"}, .groups = {"g"}, .earliest_start = Moment()},
+                                            Watcher::agent, Moment(1h));
+    if (facts.seen_in({}, {host_memory, {.program = "p"}, BytesPerSecond(1)}) < 0) std::abort();
     return 0;
   } catch (const prometheus::QueryError&) {
     return 0;

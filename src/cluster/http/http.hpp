@@ -19,22 +19,22 @@ struct Post {
   std::string ca_file;
   Seconds timeout{};
   std::size_t longest_answer = 0;
-  bool is_get = false;     ///< Then no body is sent.
-  bool is_direct = false;  ///< Whatever the proxy variables say.
+  bool is_get = false;     ///< Send a GET, with no body.
+  bool is_direct = false;  ///< Ignore the proxy variables.
 };
 
 struct Answer {
   long status = 0;  ///< Zero unless the exchange was completed.
   std::string body;
-  std::string problem;  ///< Why it was not. It holds no secret.
+  std::string problem;  ///< Why the exchange was not completed. It holds no secret.
   bool is_too_long = false;
 };
 
-/// Is asked several times a second whether to give up.
+/// Called several times a second. Returns true to cancel the exchange.
 using Cancel = std::function<bool()>;
 
-/// A GET or a HEAD. The server refuses all else.
-struct Request {
+/// A GET or a HEAD. The server refuses every other method.
+struct ServerRequest {
   std::string path;
   std::map<std::string, std::string> headers;  ///< By their names in lower case. Repeats are joined with commas.
   std::string token;                           ///< The query's `token` parameter.
@@ -46,18 +46,22 @@ struct Page {
   std::shared_ptr<const std::string> body;  ///< Shared, so that many slow readers cost no more than one.
 };
 
-using Handler = std::function<Page(const Request&)>;
+using Handler = std::function<Page(const ServerRequest&)>;
 
-/// What the plug-in does. Neither function throws, but for lack of memory.
+/// The plug-in's functions. They throw only if memory runs out.
 struct Network {
-  /// Follows no redirect, verifies certificates and heeds the proxy variables.
+  /// Follows no redirect, verifies certificates and obeys the proxy variables.
   Answer (*post)(const Post&, const Cancel&);
 
-  /// Answers on `listener` until `stop` can be read. Returns false if it cannot begin.
+  /// Serves on `listener` until `stop` is readable. Returns false if the server cannot start.
   bool (*serve)(int listener, int stop, const Handler&);
 };
 
 /// Throws `std::runtime_error` if the plug-in cannot be loaded.
 const Network& network();
+
+// These are defined inside the plug-in. Call them only through `network`.
+Answer post_with_curl(const Post& post, const Cancel& cancel);
+bool serve_with_microhttpd(int listener, int stop, const Handler& handler);
 
 }  // namespace oomcast::http

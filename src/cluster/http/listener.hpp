@@ -1,3 +1,4 @@
+// Where oomcast's HTTP server listens, and who may see what.
 #pragma once
 
 #include <cstdint>
@@ -5,14 +6,16 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/descriptor.hpp"
+#include "cluster/http/http.hpp"
 
 namespace oomcast::http {
 
 struct Address {
   std::string host = "127.0.0.1";  ///< Without brackets.
-  std::uint16_t port = 0;          ///< Zero for any that is free.
+  std::uint16_t port = 0;          ///< Zero means any free port.
 
   /// `HOST:PORT` or `[IPV6]:PORT`; `:PORT` and `PORT` are on the loopback interface.
   static std::optional<Address> parse(std::string_view text);
@@ -22,16 +25,14 @@ struct Address {
 };
 
 struct Listener {
-  Address address;  ///< With the port that it got.
+  Address address;  ///< With the actual port.
   Descriptor socket;
 };
 
 /// Throws `UserError`.
 Listener listen_on(Address address);
 
-// How a server's token gets to its owner's `top` on the same machine, and to no other user's server.
-
-/// Keeps a server's token in a private file under its owner's home, for as long as it lives.
+/// Keeps a server's token in a private file under its owner's home while this object lives. The owner's `top` reads it.
 class TokenFile {
  public:
   /// Throws `std::system_error`.
@@ -48,12 +49,33 @@ class TokenFile {
 bool is_this_machine(const std::string& host);
 
 struct LocalServer {
-  /// Whoever listens on the port is this user, root or a service of systemd's with a user of its own.
+  /// The port belongs to this user, to root, or to a systemd service with a dynamic user. Only then is a token sent.
   bool is_trusted = false;
-  std::string token;  ///< Empty unless it is trusted, and that very socket has a `TokenFile` under the home.
+  std::string token;  ///< Empty unless the server is trusted and its socket has a `TokenFile` under the home.
 };
 
-/// What the kernel says of a port of this machine now.
+/// Asks the kernel who listens on a port of this machine.
 LocalServer local_server_at(std::uint16_t port, const std::filesystem::path& home);
+
+enum class Access : std::uint8_t {
+  none,
+  figures,
+  all,  ///< Commands, findings and source too.
+};
+
+/// Decides what a request may see. The loopback interface gives no rights, since every user of the machine has it.
+///
+/// A web page can make a browser send requests to any address under the page's own host name (DNS rebinding). So the
+/// Host header must be an address, or a name that is known to be ours.
+struct AccessPolicy {
+  std::vector<std::string> hosts;
+  std::string token;      ///< From the config. An empty token gives no access.
+  std::string own_token;  ///< Made by this server, for its owner.
+
+  [[nodiscard]] Access access_for(const ServerRequest& request) const;
+};
+
+/// 128 random bits, in hexadecimal.
+std::string new_token();
 
 }  // namespace oomcast::http

@@ -16,7 +16,7 @@ namespace {
 
 constexpr const char* json_type = "application/json";
 constexpr std::string_view view_route = "/api/view/";
-constexpr std::size_t most_kept_pages = 32;
+constexpr std::size_t most_cached_pages = 32;
 
 http::Page plain_page(unsigned status, const char* text) {
   return {.status = status, .body = std::make_shared<std::string>(text)};
@@ -24,74 +24,69 @@ http::Page plain_page(unsigned status, const char* text) {
 
 }  // namespace
 
-void HttpPages::configure(http::Gate gate, Language language) {
+void HttpPages::configure(http::AccessPolicy policy, Language language) {
   const std::scoped_lock lock(mutex_);
-  gate_ = std::move(gate);
+  policy_ = std::move(policy);
   language_ = language;
 }
 
-void HttpPages::show(std::shared_ptr<const NodeSnapshot> board, Instant now) {
+void HttpPages::show(std::shared_ptr<const NodeSnapshot> snapshot, Instant now) {
   const std::scoped_lock lock(mutex_);
-  board_.swap(board);
+  snapshot_.swap(snapshot);
   shown_at_ = now;
 }
 
-http::Page HttpPages::page_for(const http::Request& request, Instant now) {
+http::Page HttpPages::page_for(const http::ServerRequest& request, Instant now) {
   std::unique_lock lock(mutex_);
-  const http::Access access = gate_.access_for(request);
-  const auto board = board_;
+  const http::Access access = policy_.access_for(request);
+  const auto snapshot = snapshot_;
   const Language language = language_;
-  const bool is_fresh = now - shown_at_ <= board->good_for;
+  const bool is_fresh = now - shown_at_ <= snapshot->good_for;
   lock.unlock();
 
   if (access == http::Access::none) {
-    return plain_page(403,
-                      "The Host header names another server. If it is ours, add it to server.hosts in the config.\n");
+    return plain_page(
+        403, "The Host header names another server. If that name is right, add it to server.hosts in the config.\n");
   }
-  if (rendered_.lock() != board) pages_.clear();
-  rendered_ = board;
+  if (rendered_.lock() != snapshot) pages_.clear();
+  rendered_ = snapshot;
   const bool shows_code = access == http::Access::all;
-  if (request.path == "/metrics") {
-    return {.type = prometheus::exposition_type,
-            .body = kept("metrics", [&] { return prometheus::exposition(measures_of(*board)); })};
-  }
+  if (request.path == "/metrics")
+    return cached("metrics", prometheus::exposition_type,
+                  [&] { return prometheus::exposition(measures_of(*snapshot)); });
   if (request.path == "/api/jobs") {
-    return {.type = json_type, .body = kept(shows_code ? "jobs" : "redacted jobs", [&] {
-                                 return report::snapshot_json(*board, shows_code);
-                               })};
+    return cached(fmt::format("jobs {}", shows_code), json_type,
+                  [&] { return report::snapshot_json(*snapshot, shows_code); });
   }
   if (request.path == "/api/overview") {
-    return {.type = json_type, .body = kept(fmt::format("overview {} {}", shows_code, is_fresh), [&] {
-                                 report::Overview overview = report::overview_of(*board, shows_code);
-                                 // Before the first sample there is no board that could be old.
-                                 overview.is_stale = !is_fresh && board->good_for > 0s;
-                                 return report::overview_json(overview);
-                               })};
+    return cached(fmt::format("overview {} {}", shows_code, is_fresh), json_type, [&] {
+      report::Overview overview = report::overview_of(*snapshot, shows_code);
+      // Before the first sample there is no snapshot that could be old.
+      overview.is_stale = !is_fresh && snapshot->good_for > 0s;
+      return report::overview_json(overview);
+    });
   }
   if (request.path.starts_with(view_route))
-    return view_page(*board, std::string_view(request.path).substr(view_route.size()), shows_code);
-  if (request.path == "/") {
-    return {.type = "text/html; charset=utf-8",
-            .body = kept("dashboard", [&] { return report::dashboard_html(language); })};
-  }
+    return view_page(*snapshot, std::string_view(request.path).substr(view_route.size()), shows_code);
+  if (request.path == "/")
+    return cached("dashboard", "text/html; charset=utf-8", [&] { return report::dashboard_html(language); });
   if (request.path == "/healthz")
-    return is_fresh ? plain_page(200, "ok\n") : plain_page(503, "No sample has been taken lately.\n");
+    return is_fresh ? plain_page(200, "ok\n") : plain_page(503, "No sample has been taken recently.\n");
   return plain_page(404, "oomcast serves its dashboard at /, and /metrics, /healthz and /api/jobs.\n");
 }
 
-HttpPages::Body HttpPages::kept(const std::string& name, const std::function<std::string()>& render) {
+http::Page HttpPages::cached(const std::string& name, const char* type, const std::function<std::string()>& render) {
   if (const auto known = pages_.find(name); known != pages_.end()) return known->second;
-  if (pages_.size() >= most_kept_pages) pages_.clear();
-  return pages_[name] = std::make_shared<std::string>(render());
+  if (pages_.size() >= most_cached_pages) pages_.clear();
+  return pages_[name] = {.type = type, .body = std::make_shared<std::string>(render())};
 }
 
-http::Page HttpPages::view_page(const NodeSnapshot& board, std::string_view key, bool shows_code) {
+http::Page HttpPages::view_page(const NodeSnapshot& snapshot, std::string_view key, bool shows_code) {
   const auto job =
-      std::ranges::find(board.jobs, key, [](const JobView& each) { return report::key_of(each.identity); });
-  if (job == board.jobs.end()) return plain_page(404, "No such job is being watched.\n");
-  return {.type = json_type, .body = kept(fmt::format("view {} {}", shows_code, key), [&] {
-                               return report::view_json(*job, shows_code);
-                             })};
+      std::ranges::find(snapshot.jobs, key, [](const JobView& each) { return report::key_of(each.identity); });
+  if (job == snapshot.jobs.end()) return plain_page(404, "No such job is being watched.\n");
+  return cached(fmt::format("view {} {}", shows_code, key), json_type,
+                [&] { return report::view_json(*job, shows_code); });
 }
 
 }  // namespace oomcast::cluster

@@ -6,38 +6,36 @@
 #include <memory>
 #include <mutex>
 
-#include "cluster/http/gate.hpp"
+#include "cluster/http/listener.hpp"
 #include "data/node_snapshot.hpp"
 
 namespace oomcast::cluster {
 
-/// The pages of the HTTP server. They are made from the latest board, so a request never holds up the watching.
+/// The pages of the HTTP server. They are made from the latest snapshot, so a request never delays a sample.
 class HttpPages {
  public:
   using Instant = std::chrono::steady_clock::time_point;
 
-  /// These two may be called from any thread.
-  void configure(http::Gate gate, Language language);
-  void show(std::shared_ptr<const NodeSnapshot> board, Instant now);
+  /// `configure` and `show` may be called from any thread.
+  void configure(http::AccessPolicy policy, Language language);
+  void show(std::shared_ptr<const NodeSnapshot> snapshot, Instant now);
 
-  /// From one thread only.
-  http::Page page_for(const http::Request& request, Instant now);
+  /// Call this from one thread only.
+  http::Page page_for(const http::ServerRequest& request, Instant now);
 
  private:
-  using Body = std::shared_ptr<const std::string>;
+  http::Page cached(const std::string& name, const char* type, const std::function<std::string()>& render);
+  http::Page view_page(const NodeSnapshot& snapshot, std::string_view key, bool shows_code);
 
-  Body kept(const std::string& name, const std::function<std::string()>& render);
-  http::Page view_page(const NodeSnapshot& board, std::string_view key, bool shows_code);
-
-  std::mutex mutex_;  ///< Guards the next four.
-  http::Gate gate_;
+  std::mutex mutex_;  ///< Guards the next four members.
+  http::AccessPolicy policy_;
   Language language_ = Language::en;
-  std::shared_ptr<const NodeSnapshot> board_ = std::make_shared<NodeSnapshot>();
+  std::shared_ptr<const NodeSnapshot> snapshot_ = std::make_shared<NodeSnapshot>();
   Instant shown_at_;
 
-  /// However often a page is asked for, it is made once for each board.
+  /// Each page is rendered at most once for each snapshot.
   std::weak_ptr<const NodeSnapshot> rendered_;
-  std::map<std::string, Body> pages_;
+  std::map<std::string, http::Page> pages_;
 };
 
 }  // namespace oomcast::cluster

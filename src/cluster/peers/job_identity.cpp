@@ -14,10 +14,10 @@ namespace oomcast::cluster {
 namespace {
 
 /// The calls further out differ with the launcher, and with the thread or worker that runs the code.
-constexpr std::size_t telling_python_frames = 3;
+constexpr std::size_t digested_python_frames = 3;
 
-/// How the names of programs begin that say nothing of the code that they run.
-constexpr std::array runners_of_anything = name_list("ipykernel", "ipython", "from multiprocessing.", "ray::IDLE");
+/// Prefixes of program names that say nothing about the code that is run.
+constexpr std::array generic_programs = name_list("ipykernel", "ipython", "from multiprocessing.", "ray::IDLE");
 
 bool is_number(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
 
@@ -50,7 +50,7 @@ std::string program_of(const JobIdentity& identity, std::span<const std::string>
   const std::string_view executable = base_name(command.front());
   const std::string_view name = executable.starts_with("python") ? script_in(command.subspan(1)) : executable;
   const auto begins_name = [&](std::string_view start) { return name.starts_with(start); };
-  if (name.empty() || std::ranges::any_of(runners_of_anything, begins_name)) return {};
+  if (name.empty() || std::ranges::any_of(generic_programs, begins_name)) return {};
   return Digest().add(identity.user).add("/").add(identity.name_space).add("/").add(name).text();
 }
 
@@ -77,7 +77,7 @@ std::string stack_digest(std::span<const Frame> frames) {
   Digest digest;
   std::size_t python_frames = 0;
   for (const Frame& frame : frames | std::views::reverse) {
-    if (!frame.is_native() && ++python_frames > telling_python_frames) break;
+    if (!frame.is_native() && ++python_frames > digested_python_frames) break;
     // Wheels rename what they bundle, as in libavutil-5c2a8f1e.so.56.
     const std::string_view file = base_name(frame.is_native() ? frame.module : frame.file);
     digest.add(file.substr(0, file.find_first_of(frame.is_native() ? ".-" : ""))).add(":");
@@ -86,7 +86,7 @@ std::string stack_digest(std::span<const Frame> frames) {
   return digest.text();
 }
 
-std::string family_of(const JobIdentity& identity) {
+std::string job_key_of(const JobIdentity& identity) {
   return identity.group.empty() ? identity.node + "/" + identity.id : identity.group;
 }
 
@@ -108,7 +108,7 @@ void identify_by(const collect::ProcessStat& largest, std::span<const std::strin
                  const collect::Environment& environment, const Masker& masker, JobIdentity& identity) {
   identity.process = masker.text(largest.name);
   if (!command.empty()) identity.program = program_of(identity, command);
-  // It is a label of every series, so once it is known it stays.
+  // The group is a label of every series, so it must not change once it is known.
   if (identity.group.empty()) identity.group = group_of(identity, environment);
 }
 

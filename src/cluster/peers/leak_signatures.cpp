@@ -5,48 +5,15 @@
 
 #include "base/text.hpp"
 #include "cluster/peers/job_identity.hpp"
-#include "cluster/peers/peer_facts.hpp"
 
 namespace oomcast::cluster {
 namespace {
 
+/// A line through fewer samples is mostly noise.
 constexpr double least_points = 8;
-
-}  // namespace
-
-void RankTrends::observe(Seconds time, const std::map<int, Bytes>& by_rank) {
-  std::erase_if(lines_, [&](const auto& entry) { return !by_rank.contains(entry.first); });
-  for (const auto& [rank, size] : by_rank) {
-    Line& line = lines_[rank];
-    const double later = time.count() - line.mean_time;
-    line.mean_time += later / ++line.count;
-    line.mean_size += (size.count() - line.mean_size) / line.count;
-    line.variation += later * (time.count() - line.mean_time);
-    line.covariation += later * (size.count() - line.mean_size);
-  }
-}
-
-std::optional<RankTrends::Odd> RankTrends::odd_one(BytesPerSecond growth) const {
-  std::vector<int> ranks;
-  std::vector<BytesPerSecond> rates;
-  for (const auto& [rank, line] : lines_) {
-    if (line.count < least_points || line.variation <= 0) continue;
-    ranks.push_back(rank);
-    rates.emplace_back(line.covariation / line.variation);
-  }
-  const auto fastest = std::ranges::max_element(rates);
-  if (fastest == rates.end() || *fastest < growth / 2) return std::nullopt;
-  const int rank = *(ranks.begin() + (fastest - rates.begin()));
-  const BytesPerSecond rate = *fastest;
-  rates.erase(fastest);
-  const int steady = count_steady(rate, rates);
-  return steady > 0 ? std::optional(Odd{rank, steady}) : std::nullopt;
-}
-
-namespace {
-
 /// Growth has changed its shape if its rate is off by this factor from what it was at half its age.
 constexpr double changed_rate_factor = 1.5;
+/// A rate is kept each time the age grows by this factor, so only a few are ever held.
 constexpr double age_between_rates = 1.2;
 
 void add_finding(const Finding& finding, const LeakSignatures::BuildIdOf& build_id_of, LeakSignature& signature) {
@@ -62,7 +29,36 @@ void add_finding(const Finding& finding, const LeakSignatures::BuildIdOf& build_
 
 }  // namespace
 
-GrowthShape LeakSignatures::Course::follow(Seconds now, BytesPerSecond rate) {
+void RankTrends::observe(Seconds time, const std::map<int, Bytes>& by_rank) {
+  std::erase_if(fits_, [&](const auto& entry) { return !by_rank.contains(entry.first); });
+  for (const auto& [rank, size] : by_rank) {
+    RankFit& line = fits_[rank];
+    const double later = time.count() - line.mean_time;
+    line.mean_time += later / ++line.count;
+    line.mean_size += (size.count() - line.mean_size) / line.count;
+    line.variation += later * (time.count() - line.mean_time);
+    line.covariation += later * (size.count() - line.mean_size);
+  }
+}
+
+std::optional<RankTrends::OddRank> RankTrends::odd_rank(BytesPerSecond growth) const {
+  std::vector<int> ranks;
+  std::vector<BytesPerSecond> rates;
+  for (const auto& [rank, line] : fits_) {
+    if (line.count < least_points || line.variation <= 0) continue;
+    ranks.push_back(rank);
+    rates.emplace_back(line.covariation / line.variation);
+  }
+  const auto fastest = std::ranges::max_element(rates);
+  if (fastest == rates.end() || *fastest < growth / 2) return std::nullopt;
+  const int rank = *(ranks.begin() + (fastest - rates.begin()));
+  const BytesPerSecond rate = *fastest;
+  rates.erase(fastest);
+  const int steady = count_steady(rate, rates);
+  return steady > 0 ? std::optional(OddRank{rank, steady}) : std::nullopt;
+}
+
+GrowthShape LeakSignatures::RateHistory::follow(Seconds now, BytesPerSecond rate) {
   const Seconds age = now - began;
   if (rates.empty() || age > age_between_rates * rates.rbegin()->first) rates[age] = rate;
   rates.erase(rates.begin(), rates.lower_bound(age / 2));
@@ -74,80 +70,83 @@ GrowthShape LeakSignatures::Course::follow(Seconds now, BytesPerSecond rate) {
 void LeakSignatures::inherit(const std::vector<LeakRecord>& leaks) {
   for (const LeakRecord& leak : leaks) {
     if (leak.rate <= BytesPerSecond()) continue;
-    std::erase_if(entries_, [&](const Entry& entry) { return entry.leak.resource == leak.resource; });
-    entries_.push_back({leak, true});
+    std::erase_if(confirmed_, [&](const Confirmed& entry) { return entry.leak.resource == leak.resource; });
+    confirmed_.push_back({leak, true});
   }
 }
 
 void LeakSignatures::review(Seconds now, const JobIdentity& identity, const Report& report,
                             const BuildIdOf& build_id_of) {
   note_kills(report.events);
-  leads_.clear();
+  candidates_.clear();
   for (const Resource& resource : report.resources) {
     const auto& [series, forecast] = std::tie(resource.series, resource.forecast);
     if (series.id.is_part()) continue;
-    if (resource.level() == Level::resolved) take_back(series.id);
+    if (resource.level() == Level::resolved) withdraw(series.id);
     if (forecast.verdict != Verdict::leak || !forecast.growth) {
-      if (resource.level() == Level::resolved) courses_.erase(series.id);
+      if (resource.level() == Level::resolved) histories_.erase(series.id);
       continue;
     }
-    Course& course = courses_.try_emplace(series.id, Course{now - forecast.lasted}).first->second;
-    LeakRecord lead{
+    RateHistory& history = histories_.try_emplace(series.id, RateHistory{now - forecast.lasted}).first->second;
+    LeakRecord candidate{
         series.id,
-        {.kind = series.id.kind(), .shape = course.follow(now, *forecast.growth), .program = identity.program},
+        {.kind = series.id.kind(), .shape = history.follow(now, *forecast.growth), .program = identity.program},
         *forecast.growth};
     const auto finding = std::ranges::find(report.findings, series.id.explained_by(), &Finding::resource);
-    if (finding != report.findings.end()) add_finding(*finding, build_id_of, lead.signature);
-    if (resource.level() >= Level::warning && forecast.convincing && !forecast.peer_evidence.is_decisive) confirm(lead);
-    leads_.push_back(std::move(lead));
+    if (finding != report.findings.end()) add_finding(*finding, build_id_of, candidate.signature);
+    if (resource.level() >= Level::warning && forecast.convincing && !forecast.peer_evidence.is_decisive)
+      confirm(candidate);
+    candidates_.push_back(std::move(candidate));
   }
   if (!wants_ranks()) ranks_ = {};
 }
 
-/// Memory falls when a worker is killed, which proves the leak and does not undo it.
+/// Memory falls when a worker is killed. That proves the leak, so its signature must not be withdrawn.
 void LeakSignatures::note_kills(const std::vector<Event>& events) {
   for (; events_seen_ < events.size(); ++events_seen_) {
     if (!events[events_seen_].is_fatal_oom()) continue;
-    for (Entry& entry : entries_) entry.is_final = entry.is_final || entry.leak.rate > BytesPerSecond();
+    for (Confirmed& entry : confirmed_) entry.is_final = entry.is_final || entry.leak.rate > BytesPerSecond();
   }
 }
 
-void LeakSignatures::confirm(const LeakRecord& lead) {
-  const auto is_of_resource = [&](const Entry& entry) { return entry.leak.resource == lead.resource; };
-  auto same = std::ranges::find_if(entries_, [&](const Entry& entry) {
+void LeakSignatures::confirm(const LeakRecord& candidate) {
+  const auto is_of_resource = [&](const Confirmed& entry) { return entry.leak.resource == candidate.resource; };
+  auto same = std::ranges::find_if(confirmed_, [&](const Confirmed& entry) {
     LeakSignature reshaped = entry.leak.signature;
-    reshaped.shape = lead.signature.shape;
-    return is_of_resource(entry) && reshaped == lead.signature;
+    reshaped.shape = candidate.signature.shape;
+    return is_of_resource(entry) && reshaped == candidate.signature;
   });
-  if (same == entries_.end()) {
-    const bool stands = std::ranges::any_of(entries_, [&](const Entry& entry) {
+  if (same == confirmed_.end()) {
+    const bool has_active = std::ranges::any_of(confirmed_, [&](const Confirmed& entry) {
       return is_of_resource(entry) && !entry.is_final && entry.leak.rate > BytesPerSecond();
     });
-    const bool says_less = stands && lead.signature.cause == Cause::unattributed;
-    if (says_less || std::cmp_greater_equal(std::ranges::count_if(entries_, is_of_resource), most_for_resource)) return;
-    same = entries_.insert(same, {lead});
+    const bool is_less_specific = has_active && candidate.signature.cause == Cause::unattributed;
+    if (is_less_specific ||
+        std::cmp_greater_equal(std::ranges::count_if(confirmed_, is_of_resource), most_for_resource))
+      return;
+    same = confirmed_.insert(same, {candidate});
   }
-  take_back(lead.resource);
-  same->leak.rate = lead.rate;
+  withdraw(candidate.resource);
+  same->leak.rate = candidate.rate;
 }
 
-void LeakSignatures::take_back(const SeriesId& resource) {
-  for (Entry& entry : entries_) {
+void LeakSignatures::withdraw(const SeriesId& resource) {
+  for (Confirmed& entry : confirmed_) {
     if (entry.leak.resource == resource && !entry.is_final) entry.leak.rate = {};
   }
 }
 
 std::vector<LeakRecord> LeakSignatures::confirmed() const {
-  std::vector<LeakRecord> leaks(entries_.size());
-  std::ranges::transform(entries_, leaks.begin(), &Entry::leak);
+  std::vector<LeakRecord> leaks(confirmed_.size());
+  std::ranges::transform(confirmed_, leaks.begin(), &Confirmed::leak);
   return leaks;
 }
 
-PeerEvidence LeakSignatures::peer_evidence_for(const LeakRecord& lead, const JobIdentity& identity,
-                                               const PeerFacts& knowledge) const {
-  PeerEvidence peer_evidence{.seen_in = knowledge.seen_in(identity, lead),
-                             .steady_peers = knowledge.steady_peers(identity, lead)};
-  if (const auto odd = lead.resource == host_memory ? ranks_.odd_one(lead.rate) : std::nullopt) {
+PeerEvidence LeakSignatures::peer_evidence_for(const LeakRecord& candidate, const JobIdentity& identity,
+                                               const PeerFacts& facts) const {
+  PeerEvidence peer_evidence{.seen_in = facts.seen_in(identity, candidate),
+                             .steady_peers = facts.steady_peers(identity, candidate)};
+  if (const auto odd = candidate.resource == host_memory ? ranks_.odd_rank(candidate.rate) : std::nullopt) {
     peer_evidence.odd_rank = odd->rank;
     peer_evidence.steady_peers = odd->steady_peers;
   }

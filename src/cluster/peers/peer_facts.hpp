@@ -15,39 +15,39 @@ struct PeerQuestions {
   std::set<std::string> build_ids;
   std::set<std::string> stacks;
   std::set<std::string> groups;
-  std::optional<Moment> eldest;  ///< The start of the first job that has a group.
+  std::optional<Moment> earliest_start;  ///< Among the jobs that have a group.
 
-  void add(const JobIdentity& identity, const LeakRecord& lead);
+  void add(const JobIdentity& identity, const LeakRecord& candidate);
 
   friend bool operator==(const PeerQuestions&, const PeerQuestions&) = default;
 };
 
-/// What is known of other jobs, on this node or any other.
+/// What is known about other jobs, on this node or any other.
 class PeerFacts {
  public:
   /// With `ended`, a leak counts for a later job of the same name, such as a container that is restarted.
   void add_leak(const JobIdentity& identity, const LeakRecord& leak, std::optional<Moment> ended = std::nullopt);
 
-  /// Zero for memory that is stable. It replaces what was known of the same memory.
+  /// `rate` is zero for stable memory. It replaces any earlier rate for the same resource.
   void add_growth(const JobIdentity& identity, const Series& series, BytesPerSecond rate);
 
-  /// Both of the above.
+  /// Adds the job's leaks and its growth.
   void add(const JobView& job, std::optional<Moment> ended = std::nullopt);
 
-  /// How many jobs, besides this one and its own parts, have had a leak like `lead`.
-  [[nodiscard]] int seen_in(const JobIdentity& identity, const LeakRecord& lead) const;
+  /// How many jobs, besides this one and its own parts, have had a leak like `candidate`.
+  [[nodiscard]] int seen_in(const JobIdentity& identity, const LeakRecord& candidate) const;
 
-  /// How many other memories of the same kind in the same job grow far less than `lead`. Zero unless most do.
-  [[nodiscard]] int steady_peers(const JobIdentity& identity, const LeakRecord& lead) const;
+  /// How many other resources of the same kind in the same job grow far less than `candidate`. Zero unless most do.
+  [[nodiscard]] int steady_peers(const JobIdentity& identity, const LeakRecord& candidate) const;
 
  private:
-  struct Precedent {
-    std::string family;
+  struct KnownLeak {
+    std::string job_key;
     LeakRecord leak;
     std::optional<Moment> ended;
   };
 
-  std::vector<Precedent> precedents_;
+  std::vector<KnownLeak> known_leaks_;
   std::map<std::pair<std::string, Kind>, std::map<std::string, BytesPerSecond>> peers_;
 };
 

@@ -1,43 +1,46 @@
-// Reads back what other watchers have published.
+// Reads back from Prometheus what other watchers have published.
 #pragma once
 
-#include <atomic>
-#include <condition_variable>
-#include <mutex>
+#include <chrono>
 #include <optional>
-#include <thread>
 
+#include "base/worker.hpp"
 #include "cluster/peers/peer_facts.hpp"
 #include "cluster/prometheus/client.hpp"
 
 namespace oomcast::cluster {
 
-/// Peers are those that the same kind of watcher has, since an agent also sees what `run` does. Throws `QueryError`.
-PeerFacts inquire(const prometheus::Client& client, const PeerQuestions& questions, Watcher watcher, Moment now);
+/// Only series from the same kind of watcher count as peers, since an agent also exports the jobs that `run` watches.
+/// Throws `QueryError`.
+PeerFacts query_peers(const prometheus::Client& client, const PeerQuestions& questions, Watcher watcher, Moment now);
 
-/// Asks Prometheus about other jobs, from a thread of its own, and only while something here grows. A healthy node thus
-/// costs the server nothing. While the server is away, its last answer stands.
+/// Asks Prometheus about other jobs in the background, and only while a local job grows. A healthy node thus costs the
+/// server nothing. While the server is down, its last answer stays in use.
 class PeerQuery {
  public:
-  PeerQuery(prometheus::Endpoint endpoint, Watcher watcher, Seconds period);
+  PeerQuery(prometheus::Endpoint endpoint, prometheus::Transport transport, Watcher watcher, Seconds period)
+      : endpoint_(std::move(endpoint)), transport_(std::move(transport)), watcher_(watcher), period_(period) {}
 
-  /// Returns what is known so far, at once.
-  PeerFacts ask(PeerQuestions questions);
+  /// Call this regularly. Starts a query if one is due, and returns the latest answer without waiting.
+  PeerFacts ask(PeerQuestions questions, std::chrono::steady_clock::time_point now);
 
-  /// The first failure of each spell of them, once.
-  std::optional<std::string> take_problem();
-  [[nodiscard]] std::size_t failures() const { return failures_; }
+  [[nodiscard]] bool is_querying() const { return worker_.backlog() > 0; }
+  std::optional<std::string> take_problem() { return worker_.take_problem(); }
+  [[nodiscard]] std::size_t failures() const { return worker_.failures(); }
 
  private:
-  void work(const std::stop_token& stop, const prometheus::Endpoint& endpoint, Watcher watcher, Seconds period);
+  prometheus::Endpoint endpoint_;
+  prometheus::Transport transport_;
+  Watcher watcher_;
+  Seconds period_;
+  PeerFacts facts_;
+  std::optional<std::chrono::steady_clock::time_point> busy_at_;  ///< When a query was last seen to be running.
 
-  std::atomic<std::size_t> failures_ = 0;
-  std::mutex mutex_;  ///< Guards all below.
-  std::condition_variable_any changed_;
-  PeerQuestions questions_;
-  PeerFacts knowledge_;
-  std::optional<std::string> problem_;
-  std::jthread thread_;
+  // While a query runs, only the worker uses these two.
+  PeerQuestions asked_;
+  std::optional<PeerFacts> answer_;
+
+  Worker worker_{Worker::AtExit::join};
 };
 
 }  // namespace oomcast::cluster

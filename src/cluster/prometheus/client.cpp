@@ -8,9 +8,66 @@
 #include "base/error.hpp"
 #include "base/masker/masker.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "logs/formats/json_events.hpp"
 
 namespace oomcast::prometheus {
+
+namespace {
+
+constexpr Seconds query_timeout = 1min;
+/// A time range with few series says little about the next one, so a chunk is at most this many times the last.
+constexpr std::int64_t chunk_growth = 8;
+
+// Bounds on what a faulty server can make us hold.
+constexpr std::size_t longest_query_response = 128U << 20U;
+constexpr std::size_t most_labels = 128;
+constexpr std::size_t longest_label = 256;
+constexpr double latest_time = 1e11;
+
+/// A series is at data.result[], its labels below `metric`, and its pairs at `values`[] or `value`.
+constexpr std::size_t series_depth = 3;
+
+class QueryResultReader final : public logs::JsonEvents {
+ public:
+  using JsonEvents::JsonEvents;
+
+  QueryResult result;
+  std::string status;
+
+ private:
+  [[nodiscard]] bool is_in_result() const {
+    return path().size() >= series_depth && path()[0] == "data" && path()[1] == "result";
+  }
+
+  void on_scalar(std::optional<double> number, const std::string& text) override {
+    if (path().size() == 1 && path()[0] == "status") status = text;
+    if (path().size() == 1 && path()[0] == "error") result.error = printable(shortened(text, longest_label));
+    if (!is_in_result() || path().size() < series_depth + 2) return;
+    const std::string& part = path()[series_depth];
+    if (part == "metric" && series_.labels.size() < most_labels) {
+      series_.labels[printable(shortened(path().back(), longest_label))] = printable(shortened(text, longest_label));
+    } else if (part == "values" || part == "value") {
+      if (++items_ == 1) time_ = number.value_or(-1);
+      const bool is_valid = items_ == 2 && number && time_ >= 0 && time_ < latest_time;
+      if (is_valid && (series_.points.empty() || Moment(Seconds(time_)) > series_.points.back().time))
+        series_.points.push_back({Moment(Seconds(time_)), *number});
+    }
+  }
+
+  void on_leave() override {
+    items_ = 0;
+    if (!is_in_result() || path().size() != series_depth) return;
+    if (!series_.points.empty()) result.series.push_back(std::move(series_));
+    series_ = {};
+  }
+
+  TimeSeries series_;
+  std::size_t items_ = 0;  ///< How many items of the current [time, value] pair have been read.
+  double time_ = 0;
+};
+
+}  // namespace
 
 http::Post post_to(const Endpoint& endpoint, std::string body, Seconds timeout) {
   http::Post post{.url = endpoint.url,
@@ -31,82 +88,25 @@ std::string problem_in(const http::Answer& answer) {
   return fmt::format("HTTP {}: {}", answer.status, printable(shortened(text.substr(0, text.find('\n')), 200)));
 }
 
-namespace {
-
-constexpr std::size_t most_labels = 128;
-constexpr std::size_t longest_label = 256;
-constexpr double latest_time = 1e11;
-
-/// A series stands at data.result[], its labels below `metric`, and its pairs at `values`[] or `value`.
-constexpr std::size_t series_depth = 3;
-
-class AnswerReader final : public logs::JsonEvents {
- public:
-  using JsonEvents::JsonEvents;
-
-  QueryAnswer answer;
-  std::string status;
-
- private:
-  [[nodiscard]] bool is_in_result() const {
-    return path().size() >= series_depth && path()[0] == "data" && path()[1] == "result";
-  }
-
-  void on_scalar(std::optional<double> number, const std::string& text) override {
-    if (path().size() == 1 && path()[0] == "status") status = text;
-    if (path().size() == 1 && path()[0] == "error") answer.error = printable(shortened(text, longest_label));
-    if (!is_in_result() || path().size() < series_depth + 2) return;
-    const std::string& part = path()[series_depth];
-    if (part == "metric" && series_.labels.size() < most_labels) {
-      series_.labels[printable(shortened(path().back(), longest_label))] = printable(shortened(text, longest_label));
-    } else if (part == "values" || part == "value") {
-      if (++items_ == 1) time_ = number.value_or(-1);
-      const bool is_sound = items_ == 2 && number && time_ >= 0 && time_ < latest_time;
-      if (is_sound && (series_.points.empty() || Moment(Seconds(time_)) > series_.points.back().time))
-        series_.points.push_back({Moment(Seconds(time_)), *number});
-    }
-  }
-
-  void on_leave() override {
-    items_ = 0;
-    if (!is_in_result() || path().size() != series_depth) return;
-    if (!series_.points.empty()) answer.series.push_back(std::move(series_));
-    series_ = {};
-  }
-
-  TimeSeries series_;
-  std::size_t items_ = 0;  ///< Of the pair that is being read.
-  double time_ = 0;
-};
-
-}  // namespace
-
-std::optional<QueryAnswer> parse_query_answer(std::string_view json) {
+std::optional<QueryResult> parse_query_result(std::string_view json) {
   const logs::Remarks remarks("the answer");
-  AnswerReader reader(remarks);
+  QueryResultReader reader(remarks);
   try {
     if (!nlohmann::json::sax_parse(json, &reader)) return std::nullopt;
   } catch (const UserError&) {
     return std::nullopt;
   }
-  if (reader.status != "success" && reader.answer.error.empty()) return std::nullopt;
-  return std::move(reader.answer);
+  if (reader.status != "success" && reader.result.error.empty()) return std::nullopt;
+  return std::move(reader.result);
 }
-
-namespace {
-
-constexpr Seconds query_timeout = 1min;
-constexpr std::size_t longest_query_answer = 128U << 20U;
-
-}  // namespace
 
 std::vector<TimeSeries> Client::instant(const std::string& query) const {
   return ask("query", "query=" + percent_encoded(query));
 }
 
 std::vector<TimeSeries> Client::over(const Range& range, const std::string& query) const {
-  // Without `nocache`, VictoriaMetrics moves the times to suit its cache. Without the slack, rounding may cost the
-  // last.
+  // Without `nocache`, VictoriaMetrics moves the times to suit its cache. Without the extra 5 ms, rounding may lose
+  // the last point.
   return ask("query_range", fmt::format("query={}&start={:.3f}&end={:.3f}&step={}ms&nocache=1", percent_encoded(query),
                                         range.first.time_since_epoch().count(),
                                         Moment(range.at(range.count - 1) + 5ms).time_since_epoch().count(),
@@ -116,20 +116,22 @@ std::vector<TimeSeries> Client::over(const Range& range, const std::string& quer
 std::vector<TimeSeries> Client::ask(std::string_view route, const std::string& form) const {
   using enum QueryError::Reason;
   http::Post post = post_to(endpoint_, form, query_timeout);
-  const std::size_t path_end = std::min(post.url.find('?'), post.url.size());
-  post.url.insert(path_end, fmt::format("{}api/v1/{}", post.url.substr(0, path_end).ends_with('/') ? "" : "/", route));
-  post.longest_answer = longest_query_answer;
+  Url url = Url::parse(post.url).value_or(Url());
+  url.path += fmt::format("{}api/v1/{}", url.path.ends_with('/') ? "" : "/", route);
+  post.url = url.text();
+  post.longest_answer = longest_query_response;
 
   const http::Answer answer = transport_(post, cancel_);
-  if (answer.is_too_long) throw QueryError(too_large, "the answer is over 128 MiB");
-  auto parsed = parse_query_answer(answer.body);
+  if (answer.is_too_long) throw QueryError(too_large, "the response is over 128 MiB");
+  auto parsed = parse_query_result(answer.body);
   if (parsed && !parsed->error.empty()) {
     // A server's limit on samples gives 422, as do some faults of a query that parses.
     if (answer.status == 422) throw QueryError(too_large, parsed->error);
     throw QueryError(answer.status == 400 ? bad_query : unavailable, parsed->error);
   }
   if (answer.status != 200) throw QueryError(unavailable, problem_in(answer));
-  if (!parsed) throw QueryError(unavailable, "the answer is not Prometheus's; give the URL that comes before /api/v1");
+  if (!parsed)
+    throw QueryError(unavailable, "the response is not from Prometheus; give the URL that comes before /api/v1");
   return std::move(parsed->series);
 }
 
@@ -138,19 +140,12 @@ std::string one_of(std::string_view label, const std::set<std::string>& values) 
   for (const std::string& value : values) {
     if (!pattern.empty()) pattern += '|';
     for (const char c : value) {
-      const bool is_plain = is_letter(c) || is_digit(c) || c == '-' || static_cast<unsigned char>(c) >= 0x80;
+      const bool is_plain = is_alphanumeric(c) || c == '-' || static_cast<unsigned char>(c) >= 0x80;
       pattern += is_plain ? std::string(1, c) : fmt::format("\\\\x{:02x}", static_cast<unsigned char>(c));
     }
   }
   return fmt::format("{}=~\"{}\"", label, pattern);
 }
-
-namespace {
-
-/// A stretch without series says little of the next, so chunks grow by steps.
-constexpr std::int64_t chunk_growth = 8;
-
-}  // namespace
 
 Chunks::Chunks(Moment from, Seconds step) : step_(std::chrono::round<std::chrono::milliseconds>(step)) {
   skip_to(from);

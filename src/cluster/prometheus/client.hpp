@@ -1,3 +1,4 @@
+// Queries to Prometheus.
 #pragma once
 
 #include <functional>
@@ -9,7 +10,7 @@
 #include <vector>
 
 #include "cluster/http/http.hpp"
-#include "cluster/prometheus/exposition.hpp"
+#include "data/series.hpp"
 
 namespace oomcast::prometheus {
 
@@ -24,19 +25,38 @@ struct Endpoint {
 /// `http::network().post`, or a test's stand-in.
 using Transport = std::function<http::Answer(const http::Post&, const http::Cancel&)>;
 
-/// With the endpoint's credentials.
+/// A request that carries the endpoint's credentials.
 http::Post post_to(const Endpoint& endpoint, std::string body, Seconds timeout);
 
-/// In a few printable words, for an answer that is not a success.
+/// Describes a failed exchange in a few printable words.
 std::string problem_in(const http::Answer& answer);
 
-struct QueryAnswer {
-  std::vector<TimeSeries> series;  ///< Without the values that are not finite, or out of order.
-  std::string error;               ///< The server's own words, if it has refused.
+/// One series in the result of a query.
+struct TimeSeries {
+  struct Point {
+    Moment time;
+    double value = 0;
+  };
+
+  Labels labels;
+  std::vector<Point> points;  ///< In order of time.
+
+  /// The exporter's value of a label, even if a scrape has renamed the label. Empty if the label is missing.
+  [[nodiscard]] std::string label(const std::string& name) const {
+    auto found = labels.find("exported_" + name);
+    if (found == labels.end()) found = labels.find(name);
+    return found != labels.end() ? found->second : "";
+  }
 };
 
-/// For instant and range queries alike. Empty if `json` is no answer to either. All its text is printable and short.
-std::optional<QueryAnswer> parse_query_answer(std::string_view json);
+struct QueryResult {
+  std::vector<TimeSeries> series;  ///< Without the values that are not finite, or out of order.
+  std::string error;               ///< The server's error message, if it refused the query.
+};
+
+/// Reads the response to an instant or range query. Empty if `json` is neither. All text in the result is printable and
+/// short.
+std::optional<QueryResult> parse_query_result(std::string_view json);
 
 class QueryError : public std::runtime_error {
  public:
@@ -56,7 +76,7 @@ struct Range {
   [[nodiscard]] Moment at(std::int64_t index) const { return first + static_cast<double>(index) * step; }
 };
 
-/// The query API of Prometheus, and of the servers that copy it. Both queries throw `QueryError`.
+/// The query API of Prometheus, and of the servers that copy it. Both kinds of query throw `QueryError`.
 class Client {
  public:
   Client(Endpoint endpoint, Transport transport, http::Cancel cancel)
@@ -81,6 +101,7 @@ class Chunks {
  public:
   /// Prometheus refuses more than 11,000 points for a series.
   static constexpr std::int64_t most_points = 10'000;
+  /// The samples to aim at in one chunk, which bounds our own memory.
   static constexpr std::int64_t usual_samples = 500'000;
 
   /// Fetches a range, and returns the most series that any one query gave.
@@ -95,8 +116,8 @@ class Chunks {
   /// Leaves out what is before `time`.
   void skip_to(Moment time);
 
-  /// Has the next chunk fetched, and returns true, unless all is fetched up to `until`. If `fetch` throws, the same
-  /// times come again; if it is for their number, they do so at once, in smaller chunks.
+  /// Fetches the next chunk. Returns false if everything up to `until` has been fetched. If `fetch` throws, the next
+  /// call asks for the same times. A `too_large` error is not passed on, but makes the chunks smaller.
   bool advance(Moment until, const Fetch& fetch);
 
  private:

@@ -62,7 +62,7 @@ GpuId gpu_of(const prometheus::TimeSeries& series) {
 JobIdentity owner_of(const TimeSeries& series, Kind kind) {
   JobIdentity identity{.node = first_label(series, {"Hostname", "hostname", "node", "instance"}),
                        .slurm_job = series.label("hpc_job")};
-  // What belongs to no pod is left with the labels of the scrape, which name the exporter's own.
+  // A series that belongs to no pod keeps the labels of the scrape, which name the exporter's own pod.
   const std::string pod = series.label("pod");
   if (std::string named = series.label("container_label_io_kubernetes_pod_name"); !named.empty()) {
     identity.pod = std::move(named);
@@ -97,7 +97,7 @@ std::string incarnation_of(const TimeSeries& series) { return first_label(series
 
 bool is_size(Bytes size) { return size >= Bytes() && size < largest_size; }
 
-/// Several series may tell of one thing: from a container's earlier runs, or from two scrapers.
+/// Several series may describe the same memory: from a container's earlier runs, or from two scrapers.
 void join(std::vector<TimeSeries::Point>& points, const std::vector<TimeSeries::Point>& more) {
   const auto middle = points.insert(points.end(), more.begin(), more.end());
   std::ranges::inplace_merge(points, middle, {}, &TimeSeries::Point::time);
@@ -113,7 +113,7 @@ void ExportedLimits::fetch_for_gpus(const prometheus::Client& client, const prom
 
 void ExportedLimits::fetch_for_containers(const prometheus::Client& client, const prometheus::Range& range,
                                           const std::string& matchers) {
-  // cAdvisor says 0 for no limit. Some charts drop that metric, so the pod's own word is taken too.
+  // cAdvisor says 0 for no limit. Some charts drop that metric, so the limit that the pod declares is used too.
   const std::string declared = selector("kube_pod_container_resource_limits", R"(resource="memory")", matchers);
   const std::string query = fmt::format("({}) > 0 or on (cluster, namespace, pod, container) {}",
                                         of_containers("container_spec_memory_limit_bytes", matchers), declared);
@@ -134,7 +134,7 @@ Exported ExportedLimits::read(const TimeSeries& usage, Kind kind, Bytes unit) co
   }
   const auto& table = kind == Kind::gpu ? free_ : limits_;
   const std::string key = key_of(usage, kind);
-  // The next run of a container may have another limit, while the series of the last still go on.
+  // The next run of a container may have another limit, while the series of the previous run still exist.
   auto found = table.find(key + "/" + exported.incarnation);
   if (found == table.end()) found = table.find(key);
   const auto others = found != table.end() ? std::span(found->second) : std::span<const TimeSeries::Point>();

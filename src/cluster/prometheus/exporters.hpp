@@ -2,8 +2,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -14,7 +12,7 @@ namespace oomcast::cluster {
 
 inline constexpr std::string_view gpu_usage_metric = "DCGM_FI_DEV_FB_USED";
 
-/// One series of usage, with whose it is.
+/// One series of usage, with the job that it belongs to.
 struct Exported {
   JobIdentity identity;
   Series series;
@@ -30,7 +28,7 @@ class ExportedLimits {
   void fetch_for_containers(const prometheus::Client& client, const prometheus::Range& range,
                             const std::string& matchers);
 
-  /// `unit` is that of the series' values. Negative or absurd ones are left out.
+  /// `unit` is that of the series' values. Negative or absurd values are left out.
   [[nodiscard]] Exported read(const prometheus::TimeSeries& usage, Kind kind, Bytes unit) const;
 
  private:

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "cluster/http/plug_in/plug_in.hpp"
+#include "cluster/http/http.hpp"
 
 namespace oomcast::http {
 namespace {
@@ -14,7 +14,7 @@ struct Sink {
   std::size_t most;
 };
 
-std::size_t take_piece(char* data, std::size_t /*one*/, std::size_t size, void* sink) {
+std::size_t keep_response(char* data, std::size_t /*one*/, std::size_t size, void* sink) {
   const auto& [answer, most] = *static_cast<Sink*>(sink);
   answer->is_too_long = answer->body.size() + size > most;
   if (answer->is_too_long) return 0;
@@ -22,15 +22,15 @@ std::size_t take_piece(char* data, std::size_t /*one*/, std::size_t size, void* 
   return size;
 }
 
-/// As `curl_easy_perform`, but it can be given up at once.
+/// Like `curl_easy_perform`, but it can be cancelled.
 CURLcode perform(CURL* handle, const Cancel& cancel) {
   const std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> multi(curl_multi_init(), curl_multi_cleanup);
   if (curl_multi_add_handle(multi.get(), handle) != CURLM_OK) return CURLE_FAILED_INIT;
   for (int running = 0; curl_multi_perform(multi.get(), &running) == CURLM_OK && running > 0 && !cancel();)
     curl_multi_poll(multi.get(), nullptr, 0, cancel_period_ms, nullptr);
   int more = 0;
-  const CURLMsg* const outcome = curl_multi_info_read(multi.get(), &more);
-  const CURLcode code = outcome != nullptr ? outcome->data.result : CURLE_OPERATION_TIMEDOUT;
+  const CURLMsg* const done = curl_multi_info_read(multi.get(), &more);
+  const CURLcode code = done != nullptr ? done->data.result : CURLE_OPERATION_TIMEDOUT;
   curl_multi_remove_handle(multi.get(), handle);
   return code;
 }
@@ -61,14 +61,14 @@ Answer post_with_curl(const Post& post, const Cancel& cancel) {
   set(CURLOPT_POSTFIELDS, post.body.data());
   if (post.is_get) set(CURLOPT_HTTPGET, 1L);
   if (post.is_direct) set(CURLOPT_NOPROXY, "*");
-  set(CURLOPT_WRITEFUNCTION, take_piece);
+  set(CURLOPT_WRITEFUNCTION, keep_response);
   set(CURLOPT_WRITEDATA, &sink);
   if (!post.ca_file.empty()) {
     set(CURLOPT_CAINFO, post.ca_file.c_str());
     set(CURLOPT_PROXY_CAINFO, post.ca_file.c_str());
   }
 #if LIBCURL_VERSION_NUM >= 0x075700
-  set(CURLOPT_QUICK_EXIT, 1L);  // Otherwise giving up waits for a name lookup that hangs.
+  set(CURLOPT_QUICK_EXIT, 1L);  // Otherwise cancelling waits for a name lookup that hangs.
 #endif
   if (code == CURLE_OK) code = perform(handle.get(), cancel);
 

@@ -1,17 +1,15 @@
-#include "cluster/http/gate.hpp"
+#include "cluster/http/listener.hpp"
 
 #include <gmock/gmock.h>
-
-#include "cluster/http/listener.hpp"
 
 namespace oomcast::http {
 namespace {
 
 Access access_with(std::map<std::string, std::string> headers, const std::string& in_query = "") {
-  return Gate{{"GPU-07"}, "abc", "own"}.access_for({"/", std::move(headers), in_query});
+  return AccessPolicy{{"GPU-07"}, "abc", "own"}.access_for({"/", std::move(headers), in_query});
 }
 
-TEST(Gate, AdmitsOnlyAddressesAndItsOwnNames) {
+TEST(AccessPolicy, AdmitsOnlyAddressesAndItsOwnNames) {
   for (const char* const host : {"10.0.0.7:9763", "[fe80::1]:9763", "[::1]", "gpu-07:9763", "LOCALHOST", "127.0.0.1"})
     EXPECT_EQ(access_with({{"host", host}}), Access::figures) << host;
   for (const char* const host : {"", ":9763", "9763", "a.example", "127.0.0.1.a.example", "localhost, a.example",
@@ -20,7 +18,7 @@ TEST(Gate, AdmitsOnlyAddressesAndItsOwnNames) {
   EXPECT_EQ(access_with({}), Access::none);
 }
 
-TEST(Gate, ShowsAllOnlyForAToken) {
+TEST(AccessPolicy, ShowsAllOnlyForAToken) {
   for (const std::string token : {"abc", "own"}) {
     EXPECT_EQ(access_with({{"host", "gpu-07"}, {"authorization", "Bearer " + token}}), Access::all);
     EXPECT_EQ(access_with({{"host", "localhost"}}, token), Access::all);
@@ -28,7 +26,7 @@ TEST(Gate, ShowsAllOnlyForAToken) {
   for (const char* const wrong : {"Bearer ", "Bearer ab", "Bearer abcabc", "Bearer ABC", "Basic abc", "abc"})
     EXPECT_EQ(access_with({{"host", "localhost"}, {"authorization", wrong}}), Access::figures) << wrong;
   EXPECT_EQ(access_with({{"host", "localhost"}}, "ow"), Access::figures);
-  EXPECT_EQ(Gate().access_for({"/", {{"host", "localhost"}, {"authorization", "Bearer "}}}), Access::figures);
+  EXPECT_EQ(AccessPolicy().access_for({"/", {{"host", "localhost"}, {"authorization", "Bearer "}}}), Access::figures);
   EXPECT_NE(new_token(), new_token());
 }
 
