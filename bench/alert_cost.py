@@ -62,8 +62,8 @@ def watch_a_leak(oomcast: str, port: int | None, seconds: int) -> str:
             assert run.stdout is not None
             run.stdout.readline()
             family = psutil.Process(run.pid).children(recursive=True)
-            couriers = [process for process in family if process.name() == "oomcast-sender"]
-            pss, cpu = sum(each.memory_full_info().pss for each in couriers), cpu_seconds(couriers)
+            senders = [process for process in family if process.name() == "oomcast-sender"]
+            pss, cpu = sum(each.memory_full_info().pss for each in senders), cpu_seconds(senders)
             job_ended = float(run.communicate(b"\n")[0])
         delay = time.monotonic() - job_ended
         result = json.loads(report.read_text())
@@ -80,7 +80,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=30, help="for how long each job leaks")
     args = parser.parse_args()
     os.environ["no_proxy"] = "127.0.0.1"
-    with HTTPServer(("127.0.0.1", 0), Accept) as server, socket.create_server(("127.0.0.1", 0)) as deaf:
+    with HTTPServer(("127.0.0.1", 0), Accept) as server, socket.create_server(("127.0.0.1", 0)) as silent:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         place = f"127.0.0.1:{server.server_port}/"
         ours = median_ms([args.oomcast, "alert", "test", "--config", os.devnull, "--notify", f"http://{place}"])
@@ -89,8 +89,12 @@ def main() -> None:
 
         with socket.socket() as closed:
             closed.bind(("127.0.0.1", 0))
-            ports = {"answers": server.server_port, "is down": closed.getsockname()[1], "hangs": deaf.getsockname()[1]}
-            print(f"{'server':<10}{'samples':>9}{'exit delay':>12}{'courier PSS':>14}{'courier CPU':>13}")
+            ports = {
+                "answers": server.server_port,
+                "is down": closed.getsockname()[1],
+                "hangs": silent.getsockname()[1],
+            }
+            print(f"{'server':<10}{'samples':>9}{'exit delay':>12}{'sender PSS':>14}{'sender CPU':>13}")
             for name, port in ({"none": None} | ports).items():
                 print(f"{name:<10}{watch_a_leak(args.oomcast, port, args.seconds)}", flush=True)
 

@@ -6,7 +6,7 @@ metadata:
     # The baseline standard forbids hostPID and hostPath.
     pod-security.kubernetes.io/enforce: privileged
 ---
-# The agents tell of every namespace's jobs, so only Prometheus's namespace may ask them.
+# The agents report on the jobs of every namespace, so only Prometheus's namespace may connect to them.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -1,7 +1,7 @@
 route:
   receiver: team
   group_by: [alertname, node]
-  # A critical alert leaves 15 minutes, so neither the first of a group nor a later one may wait long.
+  # A critical alert means that 15 minutes are left, so no alert may wait long for its group.
   group_wait: 10s
   group_interval: 1m
   repeat_interval: 4h
@@ -10,7 +10,7 @@ route:
       receiver: nobody
 
 inhibit_rules:
-  # The warning goes on firing under the critical alert, so that a turn for the worse is not sent as "resolved".
+  # The warning goes on firing under the critical alert, so that an escalation is not sent as "resolved".
   - source_matchers: ['alertname="OomcastMemoryCritical"']
     target_matchers: ['alertname="OomcastMemoryWarning"']
     equal: [node, job_id, resource]

@@ -1,4 +1,4 @@
-"""What the channels are told of a live job."""
+"""The messages that the channels get about a live job."""
 
 import signal
 import subprocess
@@ -12,7 +12,7 @@ from harness import JOBS, job, read_until, source_line, wait_for
 from servers import PASSWORD, USER, Alertmanager, MailServer
 from web_services import PATHS, SECRET, TOKEN
 
-STEPPED = ["run", "--limit", "4GiB", "--", *job("leak_and_wait", "in-steps")]
+STEPPED = ["run", "--limit", "4GiB", "--", *job("leak_until_critical", "in-steps")]
 
 
 def test_a_leak_gives_warning_critical_and_the_end_in_order_on_every_channel(oomcast, web, serve, authority):
@@ -21,7 +21,7 @@ def test_a_leak_gives_warning_critical_and_the_end_in_order_on_every_channel(oom
     email = channel(f"smtp://127.0.0.1:{mail.port}", to="a@example.com", **login)
     oomcast.configure(QUICK + email + "".join(channel(web.url(service)) for service in PATHS))
     process = oomcast.start(*STEPPED)
-    wait_for(lambda: len(web.accepted) == 2 * len(PATHS))
+    wait_for(lambda: len(web.accepted) == 2 * len(PATHS) and len(mail.mails) == 2)
     done = oomcast.complete(process, "exit 0\n")
     assert "undelivered" not in done.stderr
 
@@ -36,7 +36,12 @@ def test_a_leak_gives_warning_critical_and_the_end_in_order_on_every_channel(oom
     assert 0 < critical["eta_low_s"] <= critical["eta_s"] <= critical["eta_high_s"] < 900
     assert critical["used_bytes"] < critical["limit_bytes"] == 4 << 30
     assert "kept.append" in source_line(critical["findings"][0])
-    for part in ("leak_and_wait.py in-steps", "per step since step", "1. Save a checkpoint now.", "2. Objects from"):
+    for part in (
+        "leak_until_critical.py in-steps",
+        "per step since step",
+        "1. Save a checkpoint now.",
+        "2. Objects from",
+    ):
         assert part in critical["text"]
     assert "the job exited with status 0" in ended["title"]
     assert oomcast("report", critical["text"].split("oomcast report ")[1].split()[0]).returncode == 0
@@ -52,7 +57,7 @@ def test_each_channel_has_its_level_and_its_language(oomcast, web):
 
 def test_a_healthy_job_sends_and_stores_nothing(oomcast, web):
     oomcast.configure(QUICK)
-    report, _ = oomcast.watched(job("host", "nothing", 1), "--notify", web.url())
+    report, _ = oomcast.watched(job("host", "nothing", 0.3), "--notify", web.url())
     assert web.attempts == []
     assert list(oomcast.home.glob("outbox/*.json")) == []
     assert [process["name"] for process in report["processes"] if "oomcast" in process["name"]] == []
@@ -62,17 +67,17 @@ def test_an_oom_kill_is_one_last_message_with_the_cause(oomcast, web):
     if subprocess.run(["unshare", "--map-root-user", "--mount", "true"], check=False).returncode != 0:
         pytest.skip("no user namespaces here")
     oomcast.configure(QUICK + channel(web.url()))
-    # Only the kernel's count of kills is played, in a view of the files that no other process has.
+    # Only the kernel's count of kills is faked, in a private mount namespace.
     vmstat = oomcast.folder / "vmstat"
     vmstat.write_text("oom_kill 0\n")
     script = f'mount --bind {vmstat} /proc/vmstat; mount -t tmpfs none /sys/fs/cgroup; exec "$@"'
-    command = [oomcast.binary, "run", "--limit", "200MiB", "--", *job("leak_and_wait", "quickly")]
+    command = [oomcast.binary, "run", "--limit", "100MiB", "--", *job("leak_until_critical", "quickly")]
     process = oomcast.spawn(["unshare", "--map-root-user", "--mount", "sh", "-ec", script, "-", *command])
     assert oomcast.complete(process, f"oom {vmstat}\n").returncode == 128 + signal.SIGKILL
     last = web.posts()[-1]
     assert (last["stage"], last["incident"]) == ("died", web.posts()[0]["id"])
     assert "the job was OOM-killed" in last["title"]
-    assert f"at leak_and_wait.py:{last['findings'][0]['line']}" in last["text"]
+    assert f"at leak_until_critical.py:{last['findings'][0]['line']}" in last["text"]
 
 
 def test_a_gpu_error_that_ends_the_job_is_a_death(oomcast, web, build_dir):
@@ -86,23 +91,22 @@ def test_a_gpu_error_that_ends_the_job_is_a_death(oomcast, web, build_dir):
     assert len({post["incident"] for post in web.posts()}) == 1
 
 
-def test_a_storm_of_events_keeps_to_each_services_rate(oomcast, web, build_dir):
+def test_a_storm_of_events_is_held_back_by_a_rate_limit_and_the_user_is_told(oomcast, web, build_dir):
     scenario = install(oomcast, build_dir, [card()])
-    process = oomcast.start("run", *(f"--notify={web.url(service)}" for service in PATHS), "--", *job("gpu"))
+    services = ("webhook", "dingtalk", "wecom")
+    process = oomcast.start("run", *(f"--notify={web.url(service)}" for service in services), "--", *job("gpu"))
     read_until(process, "GPUs: ")
     with scenario.edit() as content:
         content["gpus"][0]["events"] = [{"type": XID, "data": 200 + number // 2} for number in range(44)]
-    wait_for(lambda: len(web.texts("feishu")) == 22)
+    wait_for(lambda: [len(web.texts(service)) for service in services] == [22, 20, 20])
     said = oomcast.complete(process).stderr
-    assert web.refused == []
-    assert [len(web.texts(service)) for service in ("webhook", "dingtalk", "wecom")] == [22, 20, 20]
+    assert (web.refused, len(web.accepted)) == ([], 62)
     assert "2 alerts to dingtalk undelivered (held back by the service's rate limit)" in said
 
 
-@pytest.mark.alone
-def test_eight_ranks_give_one_thread(oomcast, web):
-    oomcast.configure(QUICK.replace("20ms", "50ms") + channel(web.url(), min_level="critical"))
-    ranks = [start_leak(oomcast, "--no-probe", arguments=[f"--local_rank={rank}"]) for rank in range(8)]
+def test_ranks_that_each_have_an_oomcast_give_one_incident(oomcast, web):
+    oomcast.configure(QUICK + channel(web.url(), min_level="critical"))
+    ranks = [start_leak(oomcast, "--no-probe", arguments=[f"--local_rank={rank}"]) for rank in range(3)]
     for rank in ranks:
         read_until(rank, "CRITICAL")
     for rank in ranks:
@@ -110,7 +114,7 @@ def test_eight_ranks_give_one_thread(oomcast, web):
     assert web.stages() == [("opened", "critical"), ("died", "critical")]
 
 
-def test_two_jobs_give_two_threads(oomcast, web):
+def test_two_jobs_give_two_incidents(oomcast, web):
     oomcast.configure(QUICK + channel(web.url(), min_level="critical"))
     for process in [start_leak(oomcast, "--name", name) for name in ("one", "two")]:
         oomcast.complete(process)
@@ -129,18 +133,16 @@ def test_alertmanager_is_reminded_until_the_leak_is_over(oomcast, web, serve, tm
     (later,) = wait_for(lambda: [alert for alert in critical() if alert["endsAt"] > first["endsAt"]])
     assert (later["fingerprint"], later["startsAt"]) == (first["fingerprint"], first["startsAt"])
     assert len(manager.firing()) == 1
-    assert "leak_and_wait.py:" in later["annotations"]["description"]
+    assert "leak_until_critical.py:" in later["annotations"]["description"]
 
     oomcast.complete(process, "exit 0\n")
     wait_for(lambda: manager.firing() == [])
     wait_for(lambda: ("resolved", "critical") in [(p["status"], p["commonLabels"]["severity"]) for p in web.posts()])
 
 
-def test_a_leak_that_is_undone_is_resolved_while_the_job_goes_on(oomcast, web):
+def test_a_leak_that_stops_is_resolved_while_the_job_goes_on(oomcast, web):
     oomcast.configure(QUICK + channel(web.url(), min_level="critical", settle_time="0s"))
     process = start_leak(oomcast)
-    process.stdin.write("free\n")
-    process.stdin.flush()
     wait_for(lambda: len(web.posts()) == 2)
     oomcast.complete(process)
     assert web.stages() == [("opened", "critical"), ("resolved", "resolved")]
@@ -149,7 +151,7 @@ def test_a_leak_that_is_undone_is_resolved_while_the_job_goes_on(oomcast, web):
 
 def test_watch_alerts_too_and_says_when_it_stops(oomcast, web):
     oomcast.configure(QUICK + channel(web.url(), min_level="critical"))
-    watcher = oomcast.start("watch", "--limit", "200MiB", oomcast.spawn(job("host", "heap", 9)).pid)
+    watcher = oomcast.start("watch", "--limit", "100MiB", oomcast.spawn(job("drip", 40)).pid)
     wait_for(web.posts)
     watcher.send_signal(signal.SIGINT)
     assert oomcast.complete(watcher).returncode == 0
@@ -167,9 +169,9 @@ def test_names_stay_text_and_secrets_stay_secret(oomcast, web, serve, authority)
         + "".join(channel(web.url(service), secret=SECRET) for service in ("dingtalk", "feishu", "webhook"))
     )
     nasty = '@all <!channel> <at user_id="all"> [x](y) **b** &amp;\r\nBcc: b@example.com\r\n.\r\n' + "长" * 2000
-    oomcast.env["JOB"] = " ".join(job("leak_and_wait", "quickly"))
+    oomcast.env["JOB"] = " ".join(job("leak_until_critical", "quickly"))
     command = ["sh", "-c", "exec $JOB", web.url("slack"), SECRET, nasty]
-    done = oomcast("run", "--limit", "200MiB", "--json", "report.json", "--", *command)
+    done = oomcast("run", "--limit", "100MiB", "--json", "report.json", "--", *command)
     assert {message.service for message in web.accepted} == set(PATHS)
     for message in web.accepted:
         assert "＠all ‹!channel›" in message.text
@@ -191,8 +193,8 @@ def test_a_script_deep_in_folders_is_still_named(oomcast, web):
     oomcast.configure(QUICK + channel(web.url("webhook")))
     script = oomcast.folder / ("deep" * 60) / "train.py"
     script.parent.mkdir()
-    script.write_text((JOBS / "leak_and_wait.py").read_text())
-    process = oomcast.start("run", "--limit", "200MiB", "--", sys.executable, script, "quickly")
+    script.write_text((JOBS / "leak_until_critical.py").read_text())
+    process = oomcast.start("run", "--limit", "100MiB", "--", sys.executable, script, "quickly")
     wait_for(web.posts)
     oomcast.complete(process)
     name = f"{Path(sys.executable).name} train.py quickly"

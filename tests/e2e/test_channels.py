@@ -1,4 +1,4 @@
-"""Each kind of channel, through `alert test`: what arrives, and what is said when it does not."""
+"""Each kind of channel, through `alert test`: what arrives, and what is reported when it does not."""
 
 import base64
 import json
@@ -67,7 +67,7 @@ def test_secrets_come_from_files_and_the_environment(oomcast, web):
     assert oomcast("alert", "test").stdout == "dingtalk: ok\n"
 
 
-def test_each_failure_is_told_with_its_reason_and_spares_the_others(oomcast, web, serve):
+def test_each_failure_is_reported_with_its_reason_and_does_not_affect_the_others(oomcast, web, serve):
     hanging, down = serve(WebServices()).up(), serve(WebServices())
     hanging.faults = [HANG]
     oomcast.configure(
@@ -92,7 +92,7 @@ def test_each_failure_is_told_with_its_reason_and_spares_the_others(oomcast, web
 @pytest.mark.parametrize("service", ["dingtalk", "wecom", "feishu", "slack"])
 def test_a_page_under_http_200_is_no_success(oomcast, web, service):
     web.faults = [Answer(body="<html>Log in to the guest network</html>")]
-    assert "word of success" in failure(oomcast, "--notify", web.url(service))
+    assert "not a confirmation" in failure(oomcast, "--notify", web.url(service))
 
 
 def test_a_redirect_is_not_followed(oomcast, web):
@@ -102,7 +102,7 @@ def test_a_redirect_is_not_followed(oomcast, web):
 
 
 def test_a_prefix_names_the_service(oomcast, web):
-    assert "not slack's word of success" in failure(oomcast, "--notify", "slack+" + web.url())
+    assert "not a confirmation from slack" in failure(oomcast, "--notify", "slack+" + web.url())
 
 
 def test_certificates_are_verified_and_a_private_ca_can_be_named(oomcast, serve, authority):
@@ -119,7 +119,7 @@ def test_certificates_are_verified_and_a_private_ca_can_be_named(oomcast, serve,
     assert oomcast("alert", "test").returncode == 0
 
 
-def test_the_proxy_variables_are_heeded(oomcast, serve, authority):
+def test_the_proxy_variables_are_obeyed(oomcast, serve, authority):
     secure, proxy = serve(WebServices(authority.context)).up(), serve(Proxy())
     mail = serve(MailServer(authority, "starttls"))
     oomcast.configure(channel(secure.url()))
@@ -163,12 +163,14 @@ def test_mail_goes_over_tls_with_a_login(oomcast, serve, authority, security, sc
 def test_a_mail_url_can_say_it_all(oomcast, serve, authority):
     server = serve(MailServer(authority, "starttls"))
     oomcast.env["SSL_CERT_FILE"] = str(authority.file)
+    unescaped_user = f"smtp://{USER}:{quote(PASSWORD, safe='')}@127.0.0.1:{server.port}?to=a@example.com"
+    assert oomcast("alert", "test", "--notify", unescaped_user).stdout == "email: ok\n"
     url = f"smtp://{quote(USER)}:{quote(PASSWORD, safe='')}@127.0.0.1:{server.port}?to=a@example.com"
     assert oomcast("alert", "test", "--notify", url).stdout == "email: ok\n"
     assert "b@example.invalid: SMTP 550" in failure(oomcast, "--notify", url + ",b@example.invalid")
 
 
-def test_mail_is_sent_in_the_clear_only_when_asked(oomcast, serve, authority):
+def test_mail_is_sent_unencrypted_only_when_asked(oomcast, serve, authority):
     server = serve(MailServer(authority, "none"))
     oomcast.configure(mail_channel(server))
     assert "STARTTLS" in failure(oomcast)
@@ -205,11 +207,13 @@ URL = f"https://127.0.0.1:1/{TOKEN}"
         (channel(URL, ca_file="none.pem"), "ca_file: cannot read"),
         (channel(URL) + f"secret = {TOKEN}", "line 3: not valid TOML"),
         (channel(URL) * 2, "same destination"),
-        (channel(TOKEN), "that is no URL"),
+        (channel(TOKEN), "not a valid URL"),
+        (channel(f"https://me:{TOKEN}/x@127.0.0.1:1/"), "not a valid URL"),
+        (channel(f"https://[{TOKEN}]/"), "not a valid URL"),
         (channel(f"file://127.0.0.1/{TOKEN}"), "must begin with https://"),
         (channel("smtp://127.0.0.1:1"), "no recipient"),
-        (channel("smtp://127.0.0.1:1", to="a@example.com\r\nBcc: b@example.com"), "bare addresses"),
-        (channel("smtp://127.0.0.1:1", to="a@example.com", secret=TOKEN, starttls=False), "in the clear"),
+        (channel("smtp://127.0.0.1:1", to="a@example.com\r\nBcc: b@example.com"), "plain addresses"),
+        (channel("smtp://127.0.0.1:1", to="a@example.com", secret=TOKEN, starttls=False), "unencrypted"),
     ],
 )
 def test_a_bad_channel_is_refused_without_showing_its_secrets(oomcast, config, complaint):

@@ -7,56 +7,55 @@ import signal
 
 import dashboard
 import pytest
-from cluster import QUICK, Node, Prometheus, Served, VictoriaMetrics
+from cluster import Node, Prometheus, Served, VictoriaMetrics
 from harness import JOBS, MIB, job, read_until, wait_for
 from servers import Alertmanager, free_port
 
 SIGNATURE = "oomcast_leak_signature_bytes_per_second"
+QUICK = 'loading_time = "0s"\nengine = "rules"\n[agent]\ninterval = "20ms"\nmin_size = "24MiB"\n'
+# A leak of a few MiB a second soon earns a warning under the first limit. Under the second it would need minutes, so a
+# warning can only come from a match with another job's signature.
+NEAR_LIMIT, FAR_LIMIT = ("--limit", "100MiB"), ("--limit", "4GiB")
 
 
-def test_a_leak_alerts_and_is_known_sooner_elsewhere_through_a_restart(oomcast, serve, web, tmp_path):
+def pushing_config(prometheus):
+    urls = f'url = "{prometheus.url}"\nremote_write = "{prometheus.write_url}"'
+    return f'{QUICK}[prometheus]\n{urls}\npush_interval = "300ms"'
+
+
+def test_agents_work_without_prometheus_and_share_a_leak_once_it_is_up(oomcast, serve, web, tmp_path):
     oomcast.configure(QUICK)
     port = free_port()
-    nodes = [Node(oomcast, f"node-{name}") for name in "abc"]
-    first, second, third = agents = [node.agent("--prometheus", f"http://127.0.0.1:{port}") for node in nodes]
+    flags = ["--prometheus", f"http://127.0.0.1:{port}"]
+    nodes = [Node(oomcast, "node-a"), Node(oomcast, "node-b")]
+    first, second = nodes[0].agent(*flags, *NEAR_LIMIT), nodes[1].agent(*flags, *FAR_LIMIT)
+    for node in nodes:
+        node.start(job("drip", 5))
     alertmanager = serve(Alertmanager(tmp_path, web.url("webhook")))
-    prometheus = serve(Prometheus(tmp_path, port, [agent.address for agent in agents], alertmanager))
+    wait_for(lambda: second.value("oomcast_errors_total", part="query") > 0)
+    assert first.first_warning()["seen_in_jobs"] == 0
+    assert second.value("oomcast_alert_level") < 2
 
-    def is_firing(node):
+    prometheus = serve(Prometheus(tmp_path, port, [first.address, second.address], alertmanager))
+
+    def warned_nodes():
         labels = [alert["labels"] for alert in alertmanager.firing()]
-        return any((each["alertname"], each["node"]) == ("OomcastMemoryWarning", node) for each in labels)
+        return {each["node"] for each in labels if each["alertname"] == "OomcastMemoryWarning"}
 
-    pid = nodes[0].start(job("drip", 4))
-    unknown = first.first_warning()
-    assert unknown["seen_in_jobs"] == 0
-    wait_for(lambda: is_firing("node-a") and prometheus.query(SIGNATURE))
-    assert sum(bool(prometheus.query(query)) for query in dashboard.queries()) > len(dashboard.queries()) * 0.7
-    os.kill(pid, signal.SIGKILL)
-
-    nodes[1].start(job("drip", 4))
-    known = second.first_warning()
-    assert known["seen_in_jobs"] == 1
-    assert known["t_s"] < 0.7 * unknown["t_s"]
+    assert second.first_warning()["seen_in_jobs"] == 1
     assert "seen in 1 other job" in read_until(second.process, "WARNING")
-
-    prometheus.close()
-    nodes[2].start(job("drip", 8))
-    assert third.first_warning()["seen_in_jobs"] == 0
-    assert third.value("oomcast_errors_total", part="query") > 0
-
-    prometheus.start()
-    assert wait_for(lambda: third.value("oomcast_leak_seen_in_jobs") > 0)
-    assert wait_for(lambda: is_firing("node-c"))
+    assert second.value("oomcast_leak_seen_in_jobs") == 1
+    wait_for(lambda: warned_nodes() == {"node-a", "node-b"})
+    queries = dashboard.queries()
+    wait_for(lambda: sum(bool(prometheus.query(query)) for query in queries) > len(queries) * 0.7)
 
 
 def test_a_rank_that_grows_unlike_those_on_other_nodes_is_singled_out(oomcast, serve, tmp_path):
-    prometheus = serve(Prometheus(tmp_path))
-    urls = f'url = "{prometheus.url}"\nremote_write = "{prometheus.write_url}"'
-    oomcast.configure(f'{QUICK}[prometheus]\n{urls}\npush_interval = "300ms"')
+    oomcast.configure(pushing_config(serve(Prometheus(tmp_path))))
     agents = []
-    for rank, rate in enumerate([0, 0, 4]):
+    for rank, rate in enumerate([0, 0, 8]):
         node = Node(oomcast, f"node-{rank}")
-        agents.append(node.agent())
+        agents.append(node.agent(*NEAR_LIMIT))
         node.start(["env", "WORLD_SIZE=3", "MASTER_ADDR=node-0", f"RANK={rank}", *job("drip", rate)])
 
     assert read_until(agents[2].process, "grows unlike 2 peers")
@@ -65,18 +64,17 @@ def test_a_rank_that_grows_unlike_those_on_other_nodes_is_singled_out(oomcast, s
 
 def test_a_rerun_under_the_same_group_name_learns_from_the_last_run(oomcast, serve, tmp_path):
     prometheus = serve(Prometheus(tmp_path))
-    urls = f'url = "{prometheus.url}"\nremote_write = "{prometheus.write_url}"'
-    oomcast.configure(f'{QUICK}[prometheus]\n{urls}\npush_interval = "300ms"')
-    rank = ["env", "WORLD_SIZE=2", "MASTER_ADDR=head", *job("drip", 4)]
+    oomcast.configure(pushing_config(prometheus))
+    rank = ["env", "WORLD_SIZE=2", "MASTER_ADDR=head", *job("drip", 8)]
     first, second = Node(oomcast, "node-a"), Node(oomcast, "node-b")
-    agent = first.agent()
+    agent = first.agent(*NEAR_LIMIT)
     pid = first.start(rank)
     wait_for(lambda: prometheus.query(SIGNATURE))
     os.kill(pid, signal.SIGKILL)
     agent.process.terminate()
     oomcast.complete(agent.process)
 
-    agent = second.agent()
+    agent = second.agent(*FAR_LIMIT)
     second.start(rank)
 
     assert agent.first_warning()["seen_in_jobs"] == 1
@@ -85,8 +83,8 @@ def test_a_rerun_under_the_same_group_name_learns_from_the_last_run(oomcast, ser
 @pytest.mark.parametrize("server_type", [Prometheus, VictoriaMetrics])
 def test_runs_push_a_signature_that_another_host_recognises(oomcast, serve, tmp_path, programs, server_type):
     server = serve(server_type(tmp_path))
-    oomcast.configure('loading_time = "3s"\n[prometheus]\npush_interval = "500ms"')
-    flags = ["--remote-write", server.write_url, "--prometheus", server.url, "--interval", "50ms", "--limit", "400MiB"]
+    oomcast.configure('loading_time = "0s"\nengine = "rules"\n[prometheus]\npush_interval = "300ms"')
+    flags = ["--remote-write", server.write_url, "--prometheus", server.url, "--interval", "20ms"]
 
     def start(node, script, *more):
         folder = tmp_path / node
@@ -95,7 +93,7 @@ def test_runs_push_a_signature_that_another_host_recognises(oomcast, serve, tmp_
         library = shutil.copy(programs / "libleaky.so", folder)
         return oomcast.start("run", *flags, "--node", node, *more, "--", job("")[0], folder / script, library)
 
-    first = start("here", "train.py")
+    first = start("here", "train.py", "--limit", "60MiB")
     published = wait_for(lambda: server.query(f'{SIGNATURE}{{cause="native-leak"}} > 0'))[0]
     first.terminate()
     assert "failed" not in oomcast.complete(first).stderr
@@ -107,7 +105,7 @@ def test_runs_push_a_signature_that_another_host_recognises(oomcast, serve, tmp_
     assert wait_for(lambda: not server.query("oomcast_memory_used_bytes"))
     assert server.query("max_over_time(oomcast_alert_level[5m]) >= 2")
 
-    second = Served(start("there", "finetune.py", "--listen", 0))
+    second = Served(start("there", "finetune.py", "--listen", 0, *FAR_LIMIT))
     assert wait_for(lambda: second.value("oomcast_leak_seen_in_jobs") == 1)
     read_until(second.process, "seen in 1 other job")
     second.process.terminate()

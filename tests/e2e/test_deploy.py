@@ -1,4 +1,4 @@
-"""The files in deploy/, held against their own tools, the documented metrics and the built program."""
+"""The files in deploy/, checked with their own tools, and against the documented metrics and the built program."""
 
 import json
 import re
@@ -22,7 +22,7 @@ DEPLOY = ROOT / "deploy"
 PROMETHEUS = DEPLOY / "prometheus"
 UNIT = DEPLOY / "systemd" / "oomcast-agent.service"
 SBATCH = DEPLOY / "slurm" / "train.sbatch"
-# The first to label a StatefulSet's pods with their index.
+# The first version that labels a StatefulSet's pods with their index.
 OLDEST_KUBERNETES = "1.28"
 
 
@@ -117,10 +117,10 @@ def test_the_rules_and_the_dashboard_use_only_documented_metrics_and_labels():
     assert used - documented - from_prometheus == set()
 
 
-def test_the_unit_is_sound_and_confined(oomcast, tmp_path):
+def test_the_unit_is_valid_and_confined(oomcast, tmp_path):
     unit = tmp_path / UNIT.name
     unit.write_text(UNIT.read_text().replace("/usr/local/bin/oomcast", oomcast.binary))
-    # A misspelt key is only remarked on.
+    # A misspelt key gives only a warning, not a failure.
     assert UNIT.name not in succeed("systemd-analyze", "verify", unit).stderr
     succeed("systemd-analyze", "security", "--offline=true", "--threshold=25", unit)
 
@@ -195,6 +195,27 @@ def test_the_image_is_built_from_every_folder_that_cmake_enters():
     lists = (ROOT / "CMakeLists.txt").read_text()
     entered = set(re.findall(r"add_subdirectory\((.*)\)", lists)) - {"tests"}
     assert entered - set(re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)) == set()
+
+
+def test_the_image_has_every_library_that_the_programs_link(build_dir):
+    dockerfile = (DEPLOY / "Dockerfile").read_text()
+    programs = [build_dir / "bin" / "oomcast", build_dir / "lib" / "oomcast" / "oomcast-sender"]
+    listing = succeed("readelf", "--dynamic", *programs, *build_dir.glob("lib/oomcast/*.so")).stdout
+    # These are in the base image, or come with libssl3 and libdw1.
+    provided = {
+        "libc",
+        "libm",
+        "libdl",
+        "libpthread",
+        "libgcc_s",
+        "libstdc++",
+        "libz",
+        "libtinfo",
+        "libcrypto",
+        "libelf",
+    }
+    linked = set(re.findall(r"Shared library: \[(lib[^.]+)", listing)) - provided
+    assert {name for name in linked if name not in dockerfile} == set()
 
 
 def test_the_slurm_script_passes_shellcheck():

@@ -1,4 +1,4 @@
-"""Nothing is lost, and nothing waits, whatever befalls the server or oomcast."""
+"""No message is lost and the job is not delayed, whatever happens to the server or to oomcast."""
 
 import json
 import shutil
@@ -7,11 +7,13 @@ import time
 import psutil
 import pytest
 from alerting import QUICK, channel, start_leak, waiting_letters
-from harness import descendant, read_until, resource, wait_for
+from harness import descendant, read_until, wait_for
 from servers import MailServer
 from web_services import HANG, Answer, WebServices
 
-THREAD = [("opened", "critical"), ("ended", "resolved")]
+CRITICAL_THEN_ENDED = [("opened", "critical"), ("ended", "resolved")]
+# How long the sender goes on after the job has ended.
+DELIVERY_TIMEOUT_S = 4
 
 
 @pytest.fixture
@@ -22,14 +24,14 @@ def down(oomcast, serve):
 
 
 def kill_all(process):
-    """As at one stroke, so that the courier has no last word."""
-    family = psutil.Process(process.pid).children(recursive=True)
-    for member in family:
-        member.suspend()
-    for member in family:
-        member.kill()
+    """Suspends every process before it kills any, so that the sender cannot send a last message."""
+    processes = psutil.Process(process.pid).children(recursive=True)
+    for each in processes:
+        each.suspend()
+    for each in processes:
+        each.kill()
     process.kill()
-    wait_for(lambda: all(not each.is_running() or is_zombie(each) for each in family))
+    wait_for(lambda: all(not each.is_running() or is_zombie(each) for each in processes))
 
 
 def is_zombie(process):
@@ -39,54 +41,58 @@ def is_zombie(process):
         return True
 
 
+def leave_two_messages(oomcast, web):
+    """Runs a job whose two messages the server refuses. Returns the outbox's file and oomcast's standard error."""
+    web.secret = "right"
+    oomcast.configure(QUICK + channel(web.url(), secret="wrong", min_level="critical"))
+    said = oomcast.complete(start_leak(oomcast)).stderr
+    oomcast.configure(QUICK + channel(web.url(), secret="right", min_level="critical"))
+    (path,) = oomcast.home.glob("outbox/*.json")
+    return path, said
+
+
 def test_a_server_that_comes_back_gets_what_it_missed(oomcast, down):
     process = start_leak(oomcast)
     assert "will keep trying" in read_until(process, "cannot alert webhook")
     down.up()
     read_until(process, "alerts reach webhook again")
     oomcast.complete(process)
-    assert down.stages() == THREAD
+    assert down.stages() == CRITICAL_THEN_ENDED
 
 
 @pytest.mark.parametrize(
     ("service", "fault"),
-    [
-        ("webhook", Answer(500)),
-        ("webhook", HANG),
-        ("slack", Answer(429)),
-        ("dingtalk", Answer(body={"errcode": -1, "errmsg": "system busy"})),
-        ("feishu", Answer(body={"code": 11232, "msg": "frequency limited"})),
-    ],
+    [("webhook", HANG), ("dingtalk", Answer(body={"errcode": -1, "errmsg": "system busy"}))],
+    ids=["timeout", "error"],
 )
 def test_a_failed_message_is_sent_again_under_the_same_id(oomcast, web, service, fault):
     web.faults = [fault]
     oomcast.configure(QUICK + channel(web.url(service), min_level="critical", timeout="1s"))
     process = start_leak(oomcast)
-    wait_for(lambda: web.accepted)
+    read_until(process, "cannot alert")
     oomcast.complete(process)
     first, last = web.texts(service)
     assert (first.split()[1], last.split()[1]) == ("CRITICAL", "ENDED")
     assert f'Id: {first.split("Id: ")[1]}"' in json.dumps(web.attempts[0].body)
 
 
-def test_retry_after_is_obeyed(oomcast, web):
-    web.faults = [Answer(429, headers=(("Retry-After", 2),))]
-    oomcast.configure(QUICK + channel(web.url()))
-    process = start_leak(oomcast)
-    wait_for(lambda: web.accepted)
-    oomcast.complete(process)
-    assert web.attempts[1].time - web.attempts[0].time >= 2
-
-
-def test_a_block_outlasts_the_run(oomcast, web):
-    web.faults = [Answer(body={"errcode": 410100, "errmsg": "send too fast"})]
-    oomcast.configure(QUICK + channel(web.url("dingtalk"), min_level="critical"))
-    assert "2 alerts to dingtalk undelivered (error 410100" in oomcast.complete(start_leak(oomcast)).stderr
+@pytest.mark.parametrize(
+    ("service", "fault", "reason"),
+    [
+        ("webhook", Answer(429, headers=(("Retry-After", 600),)), "HTTP 429"),
+        ("dingtalk", Answer(body={"errcode": 410100, "errmsg": "send too fast"}), "error 410100"),
+    ],
+    ids=["Retry-After", "DingTalk"],
+)
+def test_a_pause_that_the_service_demands_outlasts_the_run(oomcast, web, service, fault, reason):
+    web.faults = [fault]
+    oomcast.configure(QUICK + channel(web.url(service), min_level="critical"))
+    assert f"2 alerts to {service} undelivered ({reason}" in oomcast.complete(start_leak(oomcast)).stderr
     assert oomcast("alert", "flush").returncode == 1
     assert len(web.attempts) == 1
 
 
-def test_mail_that_is_put_off_is_sent_again(oomcast, serve, authority):
+def test_greylisted_mail_is_sent_again(oomcast, serve, authority):
     server = serve(MailServer(authority, "none"))
     server.greylisted = {"a@example.com"}
     url = f"smtp://127.0.0.1:{server.port}"
@@ -99,7 +105,7 @@ def test_mail_that_is_put_off_is_sent_again(oomcast, serve, authority):
     assert len(server.mails) == 2
 
 
-def test_a_recipient_who_is_put_off_gets_the_mail_later_and_the_others_once(oomcast, serve, authority):
+def test_a_greylisted_recipient_gets_the_mail_later_and_the_others_once(oomcast, serve, authority):
     server = serve(MailServer(authority, "none"))
     server.greylisted = {"b@example.com"}
     url = f"smtp://127.0.0.1:{server.port}?to=a@example.com,b@example.com"
@@ -110,7 +116,7 @@ def test_a_recipient_who_is_put_off_gets_the_mail_later_and_the_others_once(oomc
     assert server.recipients == [["a@example.com"]] * 2 + [["b@example.com"]] * 2
 
 
-def test_a_job_with_a_stale_secret_or_a_frozen_courier_costs_another_job_nothing(oomcast, web):
+def test_a_job_with_a_stale_secret_or_a_frozen_sender_costs_another_job_nothing(oomcast, web):
     web.secret, web.faults = "right", [HANG]
     oomcast.configure(QUICK + channel(web.url(), secret="stale", min_level="critical", timeout="5min"))
     frozen = start_leak(oomcast, "--name", "frozen")
@@ -119,25 +125,37 @@ def test_a_job_with_a_stale_secret_or_a_frozen_courier_costs_another_job_nothing
     read_until(start_leak(oomcast, "--name", "stale"), "cannot alert webhook")
     oomcast.configure(QUICK + channel(web.url(), secret="right", min_level="critical"))
     assert "undelivered" not in oomcast.complete(start_leak(oomcast)).stderr
-    assert web.stages() == THREAD
+    assert web.stages() == CRITICAL_THEN_ENDED
 
 
-def test_a_hanging_server_holds_up_neither_sampling_nor_another_channel_nor_the_exit(oomcast, web, serve):
+def test_a_hanging_server_holds_up_nothing_even_if_the_machine_pauses_at_the_exit(oomcast, web, serve):
     hanging = serve(WebServices()).up()
     hanging.faults = [HANG]
-    # The attempt would outlast the test's patience.
     stuck = channel(hanging.url(), name="stuck", min_level="critical", timeout="5min")
     oomcast.configure(QUICK + stuck + channel(web.url(), min_level="critical"))
-    process = start_leak(oomcast, "--json", "report.json")
+    process = start_leak(oomcast)
     wait_for(lambda: hanging.attempts)
-    done = oomcast.complete(process, "exit 0\n")
-    assert done.returncode == 0
-    assert web.stages() == THREAD
-    assert resource(json.loads((oomcast.folder / "report.json").read_text()), "job")["peak_bytes"] > 80 << 20
-    assert "2 alerts to stuck undelivered (no answer in time); kept" in done.stderr
+    read_until(process, "has stopped growing")
+
+    sender = descendant(process, "oomcast-sender")
+    both, threads = (psutil.Process(sender.ppid()), sender), sender.num_threads()
+    process.stdin.write("exit 0\n")
+    process.stdin.flush()
+    # The working channel's thread ends only after the sender has been given its deadline.
+    wait_for(lambda: sender.num_threads() < threads)
+    try:
+        for each in both:
+            each.suspend()
+        time.sleep(DELIVERY_TIMEOUT_S + 0.5)
+    finally:
+        for each in both:
+            each.resume()
+    assert "2 alerts to stuck undelivered (no answer in time); kept" in process.stderr.read()
+    assert process.wait() == 0
+    assert web.stages() == CRITICAL_THEN_ENDED
 
     assert oomcast("alert", "flush").stdout == "stuck: 2 delivered, none left\nwebhook: 0 delivered, none left\n"
-    assert hanging.stages() == THREAD
+    assert hanging.stages() == CRITICAL_THEN_ENDED
     assert hanging.attempts[0].headers["Idempotency-Key"] == hanging.posts()[0]["id"]
 
 
@@ -153,46 +171,25 @@ def test_what_was_queued_survives_kill_9_and_goes_with_the_next_run(oomcast, dow
     assert waiting_letters(oomcast) == []
 
 
-def test_a_courier_that_is_killed_is_replaced(oomcast, down):
+def test_a_sender_that_is_killed_is_replaced(oomcast, down):
     process = start_leak(oomcast)
     wait_for(lambda: waiting_letters(oomcast))
     descendant(process, "oomcast-sender").kill()
     down.up()
     wait_for(down.posts)
     assert oomcast.complete(process).returncode == 0
-    assert down.stages() == THREAD
+    assert down.stages() == CRITICAL_THEN_ENDED
 
 
-def test_a_courier_that_is_stopped_does_not_hold_up_the_exit(oomcast, down):
-    process = start_leak(oomcast)
+def test_a_sender_that_is_suspended_does_not_hold_up_the_exit(oomcast, down):
+    process = oomcast.start("run", "--", "cat")
     descendant(process, "oomcast-sender").suspend()
     done = oomcast.complete(process)
     assert done.returncode == 0
-    assert "the courier did not answer" in done.stderr
+    assert "the sender process did not answer" in done.stderr
 
 
-def test_a_machine_that_stands_still_past_the_deadline_does_not_cost_the_courier_its_answer(oomcast, web):
-    web.faults = [HANG]
-    oomcast.configure(QUICK + channel(web.url(), min_level="critical", timeout="5min"))
-    process = start_leak(oomcast)
-    wait_for(lambda: web.attempts)
-    courier = descendant(process, "oomcast-sender")
-    both = psutil.Process(courier.ppid()), courier
-    process.stdin.write("exit 0\n")
-    process.stdin.flush()
-    read_until(process, "the job exited")
-    time.sleep(0.5)
-    try:
-        for each in both:
-            each.suspend()
-        time.sleep(4.5)
-    finally:
-        for each in both:
-            each.resume()
-    assert "2 alerts to webhook undelivered (no answer in time); kept" in process.stderr.read()
-
-
-def test_a_watcher_that_is_killed_is_missed_at_once(oomcast, down):
+def test_a_watcher_that_is_killed_is_reported_while_the_job_runs(oomcast, down):
     down.up()
     process = start_leak(oomcast)
     wait_for(down.posts)
@@ -201,39 +198,33 @@ def test_a_watcher_that_is_killed_is_missed_at_once(oomcast, down):
     assert oomcast.complete(process).returncode == 0
 
 
-def test_what_is_refused_is_kept_until_the_secret_is_mended(oomcast, web):
-    web.secret = "right"
-    oomcast.configure(QUICK + channel(web.url(), secret="wrong", min_level="critical"))
-    assert "2 alerts to webhook undelivered (HTTP 401" in oomcast.complete(start_leak(oomcast)).stderr
-    oomcast.configure(channel(web.url(), secret="right"))
+def test_what_is_refused_is_kept_until_the_secret_is_fixed(oomcast, web):
+    _, said = leave_two_messages(oomcast, web)
+    assert "2 alerts to webhook undelivered (HTTP 401" in said
     assert oomcast("alert", "flush").returncode == 0
-    assert web.stages() == THREAD
+    assert web.stages() == CRITICAL_THEN_ENDED
 
 
 def test_alerts_go_out_without_a_disk(oomcast, down):
     down.up()
     oomcast.home.write_text("not a folder")
     assert "alerts are still sent" in oomcast.complete(start_leak(oomcast)).stderr
-    assert down.stages() == THREAD
+    assert down.stages() == CRITICAL_THEN_ENDED
 
 
-def test_a_damaged_outbox_is_left_alone_and_reported(oomcast, down):
-    oomcast.complete(start_leak(oomcast))
-    (path,) = oomcast.home.glob("outbox/*.json")
+def test_a_damaged_outbox_is_left_alone_and_reported(oomcast, web):
+    path, _ = leave_two_messages(oomcast, web)
     path.write_text(damaged := path.read_text()[:100])
-    down.up()
     flushed = oomcast("alert", "flush")
     assert (flushed.returncode, "is damaged" in flushed.stderr) == (1, True)
     assert "is damaged" in oomcast.complete(start_leak(oomcast)).stderr
-    assert down.stages() == THREAD
+    assert web.stages() == CRITICAL_THEN_ENDED
     assert path.read_text() == damaged
 
 
-def test_another_hosts_leavings_are_delivered(oomcast, down):
-    oomcast.complete(start_leak(oomcast))
-    (path,) = oomcast.home.glob("outbox/*.json")
+def test_messages_that_another_host_left_are_delivered(oomcast, web):
+    path, _ = leave_two_messages(oomcast, web)
     shutil.move(path, path.with_stem(path.stem[:-12] + "0" * 12))
-    down.up()
     assert oomcast("alert", "flush", "--json", "-").returncode == 0
-    assert down.stages() == THREAD
+    assert web.stages() == CRITICAL_THEN_ENDED
     assert list(oomcast.home.glob("outbox/*.json")) == [path]

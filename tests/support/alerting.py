@@ -4,7 +4,7 @@ import json
 
 from harness import job
 
-QUICK = 'interval = "20ms"\nloading_time = "1s"\nengine = "rules"\n'
+QUICK = 'interval = "10ms"\nloading_time = "0s"\nengine = "rules"\n'
 
 
 def channel(url, **keys):
@@ -12,13 +12,13 @@ def channel(url, **keys):
 
 
 def start_leak(oomcast, *flags, arguments=()):
-    """A job that earns a critical alert in a second or two, and then does what its input says."""
-    return oomcast.start("run", "--limit", "200MiB", *flags, "--", *job("leak_and_wait", "quickly", *arguments))
+    """Starts a job that leaks until it gets a critical alert, and then does what its input says."""
+    return oomcast.start("run", "--limit", "100MiB", *flags, "--", *job("leak_until_critical", "quickly", *arguments))
 
 
 def waiting_letters(oomcast):
     return [
-        letter["message"]
+        queued["message"]
         for path in oomcast.home.glob("outbox/*.json")
-        for letter in json.loads(path.read_text())["outbox"]["letters"]
+        for queued in json.loads(path.read_text())["outbox"]["letters"]
     ]

@@ -1,6 +1,7 @@
 """Agents, the nodes that they watch, and real Prometheus and VictoriaMetrics servers, all on the loopback interface."""
 
 import contextlib
+import itertools
 import json
 import re
 import subprocess
@@ -98,8 +99,9 @@ class QueryServer:
         self.process.kill()
         self.process.wait()
 
-    def query(self, expression):
-        status, body = get(f"{self.url}/api/v1/query?{urllib.parse.urlencode({'query': expression, 'nocache': 1})}")
+    def query(self, expression, **parameters):
+        form = urllib.parse.urlencode({"query": expression, "nocache": 1} | parameters)
+        status, body = get(f"{self.url}/api/v1/query?{form}")
         assert status == 200, (expression, body)
         return json.loads(body)["data"]["result"]
 
@@ -110,11 +112,11 @@ class QueryServer:
 
 
 class Prometheus(QueryServer):
-    """It scrapes the addresses that it is given. `past` are lines of OpenMetrics, which it has from the start."""
+    """Scrapes the addresses in `targets`. Its database starts with `past`, which are lines of OpenMetrics."""
 
     def __init__(self, folder, port=None, targets=(), alertmanager=None, past=(), flags=()):
         scrape = {"job_name": "oomcast", "honor_labels": True, "static_configs": [{"targets": list(targets)}]}
-        config = {"global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"}, "scrape_configs": [scrape]}
+        config = {"global": {"scrape_interval": "200ms", "evaluation_interval": "200ms"}, "scrape_configs": [scrape]}
         if alertmanager:
             receivers = [{"static_configs": [{"targets": [alertmanager.url.removeprefix("http://")]}]}]
             config |= {"rule_files": [str(RULES)], "alerting": {"alertmanagers": receivers}}
@@ -134,11 +136,17 @@ class Prometheus(QueryServer):
 
 class VictoriaMetrics(QueryServer):
     def __init__(self, folder, hides_latest=False):
-        """Left to itself, it does hide the samples of the last 30 s."""
+        """By default VictoriaMetrics hides the samples of the last 30 s. Here it does so only with `hides_latest`."""
+        self._queries = itertools.count()
         address = f"127.0.0.1:{free_port()}"
         flags = [f"-storageDataPath={folder / 'victoria'}", f"-httpListenAddr={address}"]
         flags += [] if hides_latest else ["-search.latencyOffset=1ms"]
         super().__init__(["victoria-metrics", *flags, "-memory.allowedBytes=256MiB"], address)
+
+    def query(self, expression, **parameters):
+        """A new series stays hidden for a second in a buffer, and for ten from any query whose labels are cached."""
+        get(f"{self.url}/internal/force_flush")
+        return super().query(expression, **parameters, extra_filters=f'{{unused!="{next(self._queries)}"}}')
 
     def add(self, lines):
         DIRECT.open(f"{self.url}/api/v1/import/prometheus", "\n".join(lines).encode()).close()

@@ -23,7 +23,7 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def own_ports():
-    """Below those that Linux gives to any socket that names none, and apart from the other pytest workers'."""
+    """Ports below Linux's ephemeral range, which no other pytest worker uses."""
     worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
     ports = range(20000 + worker, 32768, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
     return random.sample(ports, len(ports))
@@ -33,7 +33,7 @@ UNUSED_PORTS = own_ports()
 
 
 def free_port():
-    """No other test takes it, however long its server is not yet up, or is down."""
+    """A port that no other test takes, even while its server is not yet up or is down."""
     while True:
         port = UNUSED_PORTS.pop()
         with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
@@ -57,7 +57,7 @@ class Authority:
 
 
 class MailServer:
-    """`security` is `starttls`, `tls` or `none`. The first two want a login. Only example.com has mailboxes."""
+    """`security` is `starttls`, `tls` or `none`. The first two require a login. Only example.com has mailboxes."""
 
     def __init__(self, authority, security):
         self.mails = []
@@ -132,7 +132,7 @@ class Tunnel(socketserver.StreamRequestHandler):
     def handle(self):
         head = list(iter(lambda: self.rfile.readline().decode().strip(), ""))
         self.server.heads.append(head)
-        # Whatever the host's name, it leads no further than this machine.
+        # Whatever the host's name, the tunnel ends on this machine.
         port = int(head[0].split()[1].rpartition(":")[2])
         with socket.create_connection(("127.0.0.1", port)) as far, contextlib.suppress(ConnectionError):
             self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
