@@ -8,8 +8,9 @@
 #include "agent/job_table.hpp"
 #include "agent/state_writer.hpp"
 #include "cluster/metrics.hpp"
-#include "cluster/prometheus/exposition.hpp"
+#include "cluster/prometheus/publish.hpp"
 #include "collect/proc/system_files.hpp"
+#include "data/tick.hpp"
 #include "forecast/model/model_file.hpp"
 
 namespace oomcast {
@@ -46,7 +47,7 @@ class Week {
   }
 
   void print_row(Seconds now) {
-    const std::string text = prometheus::exposition(cluster::measures_of(board_));
+    const std::string text = prometheus::exposition(cluster::metrics_of(board_));
     const std::string status = collect::SystemFiles().read("/proc/self/status").value_or("");
     fmt::print("| {:.0f} | {} | {:.1f} MiB | {:.1f} MiB | {} |\n", now / 24h, started_,
                collect::size_field(status, "VmRSS").value_or(Bytes()) / 1_MiB, state_writer_.take_status().size / 1_MiB,
@@ -62,7 +63,7 @@ class Week {
     if (uniform() < 0.05) job.leak = job_limit / life;
     job.next_save = now + uniform() * save_period;
     job_table_.admit({.id = job.id, .node = "bench", .program = std::to_string(started_ % 50)}, Moment(now))
-        .let_speak(true);
+        .set_muted(false);
     return job;
   }
 
@@ -74,14 +75,12 @@ class Week {
     if (used > job_limit) tracked.take({.time = age, .events = {{age, EventKind::oom_kill}}});
     if (used > job_limit || age > job.life) return false;
 
-    Observation observation{.time = age};
-    observation.readings.push_back(
-        {{host_memory}, {.time = age, .used = used, .limit = job_limit, .source = Source::procfs}});
+    Tick tick{.time = age};
+    tick.readings.push_back({{host_memory}, {.time = age, .used = used, .limit = job_limit, .source = Source::procfs}});
     for (int i = 0; i < processes_in_job; ++i)
-      observation.processes.push_back({job.first_pid + i, 0, "python", used / processes_in_job});
-    if (tracked.is_growing())
-      tracked.take(HostEvidence{.time = age, .used = used, .processes = observation.processes}, {});
-    tracked.take(observation);
+      tick.processes.push_back({job.first_pid + i, 0, "python", used / processes_in_job});
+    if (tracked.is_growing()) tracked.take(HostEvidence{.time = age, .used = used, .processes = tick.processes}, {});
+    tracked.take(tick);
     if (now >= job.next_save && !state_writer_.is_behind()) {
       state_writer_.keep(job.id, {.series = tracked.save()}, 256_MiB);
       job.next_save = now + save_period;

@@ -1,67 +1,73 @@
-// The size on disk of a 30-day run, written through the product's own store as fast as it will go.
+// The size on disk of a week's run, written through the product's own recorder as fast as it will go.
 //
-// The job is a large one: 8 GPUs with a process on each, sampled every second, and 32 workers that are replaced
-// every minute. The peer is the same points as CSV, which is what a logger without thinning would keep.
+// Both jobs are sampled every second, and have 300 allocation sites, of which 10 change at each sample. The large job
+// has 8 GPUs with a process on each, and 32 workers that are replaced every minute. The small job is one process.
 
 #include <fmt/format.h>
+#include <unistd.h>
 
-#include <exception>
 #include <filesystem>
 #include <random>
 
-#include "store/recording/writer.hpp"
+#include "base/files.hpp"
+#include "store/recording/recorder.hpp"
 
 namespace oomcast {
 namespace {
 
-constexpr int days = 30;
-constexpr int gpus = 8;
-constexpr int workers = 32;
 constexpr int seconds_per_day = 86'400;
-constexpr int seconds_per_write = 600;
+constexpr int seconds_per_write = 60;
+constexpr SiteId site_count = 300;
+constexpr int changing_sites = 10;
 
-void add_second(int second, std::minstd_rand& random, std::vector<store::Point>& points) {
-  const Seconds time(second);
-  const auto some = [&] { return 40_GiB + bytes(random()); };
-  const auto add_series = [&](const SeriesId& name) {
-    points.push_back(
-        store::point_of(Reading{{name}, {.time = time, .used = some(), .limit = 2 * some(), .source = Source::nvml}}));
-  };
-  add_series(host_memory);
-  add_series({SeriesType::shm});
-  for (unsigned gpu = 0; gpu < gpus; ++gpu) {
-    add_series(SeriesId::of({gpu}));
-    add_series(SeriesId::of({gpu}, 1000 + gpu));
-  }
-  if (second % 10 != 0) return;
-  for (int gauge = 0; gauge < 3 * (gpus + 1); ++gauge)
-    points.push_back(store::point_of(Gauge{host_memory, std::to_string(gauge), some().count()}, time));
-  for (int worker = 0; worker < workers; ++worker) {
-    const Bytes used = some();
-    points.push_back(
-        store::point_of(ProcessUsage{second / 60 * workers + worker, 1, "pt_data_worker"}, {time, used, used}));
-  }
-}
+struct SimulatedJob {
+  const char* name;
+  unsigned gpus;
+  int processes;
+  std::minstd_rand random{1};
+  HostEvidence evidence;
 
-void measure(const std::filesystem::path& path) {
-  store::RecordingWriter writer(path);
-  std::minstd_rand random(days);
-  std::size_t csv_size = 0;
-  std::uintmax_t largest = 0;
-  fmt::print("{:>4}{:>14}{:>14}\n", "day", "recording", "as CSV");
-  std::vector<store::Point> points;
-  for (int second = 1; second <= days * seconds_per_day; ++second) {
-    add_second(second, random, points);
-    if (second % seconds_per_write != 0) continue;
-    for (const auto& point : points)
-      csv_size += fmt::formatted_size("{},{},{}\n", point.time.count(), point.subject, point.low);
-    writer.write({.run = Run{}}, points);
-    points.clear();
-    largest = std::max(largest, std::filesystem::file_size(path));
-    if (second == seconds_per_day || second % (10 * seconds_per_day) == 0) {
-      fmt::print("{:>4}{:>11} MB{:>11} MB\n", second / seconds_per_day, largest / 1'000'000, csv_size / 1'000'000);
+  Tick tick_at(int second) {
+    Tick tick{.time = Seconds(second), .is_sample = true};
+    const auto some_size = [&] { return 40_GiB + bytes(random()); };
+    const auto add_series = [&](const SeriesId& id) {
+      tick.readings.push_back({{id}, {.time = tick.time, .used = some_size(), .limit = 2 * some_size()}});
+      if (id.is_part()) return;
+      for (const char* const gauge : {"a", "b", "c"}) tick.gauges.push_back({id, gauge, some_size().count()});
+    };
+    add_series(host_memory);
+    for (unsigned gpu = 0; gpu < gpus; ++gpu) {
+      add_series(SeriesId::of({gpu}, 1000 + gpu));
+      add_series(SeriesId::of({gpu}));
     }
+    const int first_pid = processes > 1 ? second / 60 * processes : 1;
+    for (int pid = first_pid; pid < first_pid + processes; ++pid)
+      tick.processes.push_back({pid, 1, "pt_data_worker", some_size()});
+    for (int change = 0; change < changing_sites; ++change) {
+      const Bytes live = sample_weight * static_cast<double>(random() % 200);
+      evidence.sites[static_cast<SiteId>(random() % site_count)] = {live, 1, 1, live};
+    }
+    evidence.processes = tick.processes;
+    tick.evidence = evidence;
+    return tick;
   }
+};
+
+void measure(SimulatedJob job, const std::filesystem::path& path) {
+  store::Recorder recorder(path, {});
+  for (int second = 1; second <= 7 * seconds_per_day; ++second) {
+    recorder.add(job.tick_at(second));
+    if (second % seconds_per_write != 0) continue;
+    recorder.publish({.run = Run{}});
+    recorder.finish();
+    if (second != seconds_per_day && second != 7 * seconds_per_day) continue;
+    store::Database database(path, true);
+    const auto inputs = database.number("SELECT sum(pgsize) FROM dbstat WHERE name = 'input'");
+    const Seconds exact = Seconds(second) - store::first_input_time(database).value_or(Seconds(second));
+    fmt::print("{:<6}{:>4}{:>9} MB{:>7} MB{:>10}\n", job.name, second / seconds_per_day,
+               std::filesystem::file_size(path) / 1'000'000, inputs / 1'000'000, format_duration(exact));
+  }
+  std::filesystem::remove(path);
 }
 
 }  // namespace
@@ -69,8 +75,9 @@ void measure(const std::filesystem::path& path) {
 
 int main() try {
   const auto path = std::filesystem::temp_directory_path() / fmt::format("oomcast-bench-{}.oomcast", ::getpid());
-  oomcast::measure(path);
-  std::filesystem::remove(path);
+  fmt::print("{:<6}{:>4}{:>12}{:>10}{:>10}\n", "job", "day", "recording", "inputs", "ticks of");
+  oomcast::measure({"small", 0, 1}, path);
+  oomcast::measure({"large", 8, 32}, path);
 } catch (const std::exception& error) {
   oomcast::write_all(STDERR_FILENO, error.what());
   return 1;

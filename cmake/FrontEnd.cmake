@@ -1,8 +1,8 @@
 # Puts web/ together into one page, with no tool but CMake.
 
-# Each comes after those that it imports.
-set(front_end_scripts dom preferences words format ticks timespan chart sparkline answer marks timeline lines
-  breakdown findings flame_tree flame facts report comparison connection jobs dashboard main)
+# The scripts in web/script. Each comes after those that it imports.
+set(front_end_scripts dom preferences format timespan chart sections marks timeline lines breakdown flame report
+  comparison jobs dashboard main)
 set(front_end_styles theme layout charts code dashboard)
 
 # Sets VARIABLE to the text of FILE, and has CMake run again when that changes.

@@ -28,7 +28,6 @@ oomcast_module(collect
 oomcast_module(logs
   USES data
   LIBRARIES date::date fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB $<$<BOOL:${GNU_ICONV}>:${GNU_ICONV}>)
-target_compile_definitions(oomcast_logs PRIVATE ZLIB_CONST)
 
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set(foreign_kernels kernels_avx)
@@ -55,19 +54,19 @@ oomcast_module(doctor
 oomcast_embed(oomcast_doctor doctor/embedded.cpp OOMCAST_RULES_FILE doctor/rules.toml)
 oomcast_embed(oomcast_doctor doctor/embedded.cpp OOMCAST_INSPECTOR_FILE doctor/gather/inspector.py)
 
-oomcast_module(analyzer USES diagnose explain forecast LIBRARIES fmt::fmt)
+oomcast_module(analyzer USES diagnose forecast LIBRARIES fmt::fmt)
 
 set(lint_unit output)
 
-oomcast_module(store USES forecast LIBRARIES fmt::fmt nlohmann_json::nlohmann_json Snappy::snappy SQLite3::SQLite3)
+oomcast_module(store
+  USES forecast
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json Snappy::snappy SQLite3::SQLite3 ZLIB::ZLIB)
+target_compile_definitions(oomcast_store PRIVATE ZLIB_CONST)
 
 oomcast_module(training USES logs store LIBRARIES fmt::fmt Threads::Threads)
 oomcast_compile_alone(training/adam.cpp -O3 -fno-math-errno)
 
 oomcast_module(report USES diagnose explain LIBRARIES fmt::fmt nlohmann_json::nlohmann_json PkgConfig::ncurses)
-# The scripts in web/script. Each comes after those that it imports.
-set(front_end_scripts dom preferences format timespan chart sections marks timeline lines breakdown flame report
-  comparison jobs dashboard main)
 oomcast_front_end("${CMAKE_CURRENT_BINARY_DIR}/front_end.html")
 oomcast_embed(oomcast_report report/html/page.cpp OOMCAST_FRONT_END_FILE "${CMAKE_CURRENT_BINARY_DIR}/front_end.html")
 
@@ -99,7 +98,7 @@ target_link_libraries(oomcast_sender
 oomcast_lint(oomcast_sender output)
 
 add_executable(oomcast-sender alerts/sender/main.cpp)
-target_link_libraries(oomcast-sender PRIVATE oomcast_sender CURL::libcurl)
+target_link_libraries(oomcast-sender PRIVATE oomcast_sender CURL::libcurl fmt::fmt)
 target_link_options(oomcast-sender PRIVATE LINKER:--as-needed)
 set_target_properties(oomcast-sender PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/oomcast")
 oomcast_lint(oomcast-sender output)

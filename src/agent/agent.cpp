@@ -11,14 +11,13 @@
 #include "agent/node_source.hpp"
 #include "alerts/compose/notifier.hpp"
 #include "alerts/queue/sender_link.hpp"
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cluster/cluster_link.hpp"
 #include "report/text/console.hpp"
-#include "report/text/live_text.hpp"
-#include "run/recall.hpp"
+#include "report/text/report_text.hpp"
+#include "run/settings.hpp"
 #include "store/recording_store.hpp"
 
 namespace oomcast::agent {
@@ -122,7 +121,7 @@ class Agent {
       job_table_.configure(forecast_options());
       if (has_other_channels) {
         start_courier();
-        job_table_.repeat_standing();
+        job_table_.repeat_standing_alerts();
       }
       health_.is_config_ok = true;
       say("reloaded the config");
@@ -134,7 +133,7 @@ class Agent {
 
   forecast::Options forecast_options() {
     run::Settings recalled = settings_;
-    for (const std::string& notice : run::recall(recalled, std::nullopt)) say(notice);
+    for (const std::string& notice : run::load_models_and_profile(recalled, std::nullopt)) say(notice);
     return recalled.forecast;
   }
 
@@ -142,7 +141,7 @@ class Agent {
     return {.log =
                 [this](const JobIdentity& job, const std::string& line, const std::string& below) {
                   const std::string owner = job.user.empty() ? "" : fmt::format(" ({} of {})", job.process, job.user);
-                  console_.say(report::stamped_line(system_clock::now(), job.id + owner + ": " + line) + below);
+                  console_.print(report::stamped_line(system_clock::now(), job.id + owner + ": " + line) + below);
                 },
             .send =
                 [this](alerts::AlertUpdate news) {
@@ -173,7 +172,7 @@ class Agent {
     console_.flush();
   }
 
-  void say(const std::string& notice) { console_.say(report::notice_line(notice)); }
+  void say(const std::string& notice) { console_.print(report::notice_line(notice)); }
 
   const AgentOptions* orders_;
   Signals* signals_;

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "agent/prometheus_source.hpp"
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "run/settings.hpp"
 
 namespace oomcast::agent {

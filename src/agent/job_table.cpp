@@ -19,7 +19,7 @@ TrackedJob& JobTable::admit(const JobIdentity& identity, Moment origin) {
   TrackedJob& job = jobs_.try_emplace(id, identity, options_, origin, output_).first->second;
   const auto earlier = std::ranges::find(lingering_, id, [](const Past& past) { return past.view.identity.id; });
   if (earlier != lingering_.end()) {
-    job.succeed(earlier->view);
+    job.continue_from(earlier->view);
     lingering_.erase(earlier);
   }
   return job;
@@ -41,8 +41,8 @@ TrackedJob* JobTable::find(const std::string& id) {
   return found != jobs_.end() ? &found->second : nullptr;
 }
 
-void JobTable::repeat_standing() {
-  for (auto& [id, job] : jobs_) job.repeat_standing();
+void JobTable::repeat_standing_alerts() {
+  for (auto& [id, job] : jobs_) job.repeat_standing_alerts();
 }
 
 std::vector<JobView> JobTable::review(Moment now, const Ask& ask,
@@ -56,8 +56,8 @@ std::vector<JobView> JobTable::review(Moment now, const Ask& ask,
   for (auto& [id, job] : jobs_) {
     if (is_shown && !is_shown(id)) continue;
     views.push_back(job.review());
-    for (const LeakRecord& lead : job.leads()) questions.add(job.identity(), lead);
-    any_grows = any_grows || !job.leads().empty();
+    for (const LeakRecord& lead : job.candidates()) questions.add(job.identity(), lead);
+    any_grows = any_grows || !job.candidates().empty();
   }
   cluster::PeerFacts knowledge = ask(std::move(questions));
   if (any_grows) {

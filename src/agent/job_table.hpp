@@ -40,7 +40,7 @@ class JobTable {
   [[nodiscard]] std::size_t size() const { return jobs_.size(); }
 
   /// For channels that have not heard them.
-  void repeat_standing();
+  void repeat_standing_alerts();
 
   /// Tells each job what the others say of its leaks, and returns them all. `is_shown` may leave some out.
   std::vector<JobView> review(Moment now, const Ask& ask, const std::function<bool(const std::string&)>& is_shown = {});

@@ -30,7 +30,7 @@ void NodeGpus::configure(const run::Settings& settings, Seconds interval) {
 
 std::vector<std::string> NodeGpus::attend() {
   if (!driver_) return {};
-  Observation mishaps;
+  Tick mishaps;
   for (auto& round : driver_->collect(std::chrono::steady_clock::now() - options_.origin, mishaps)) {
     pids_.clear();
     for (const collect::GpuState& state : round.states) {
@@ -75,7 +75,7 @@ void NodeNames::name_container(const collect::Placement& placement, JobIdentity&
   identity.container = placement.name.substr(0, short_id_size);
   identity.id = "container-" + identity.container;
   // A user could name a group after someone else's container.
-  if (placement.is_users) identity.id += "-" + Digest().add(placement.path).text();
+  if (placement.is_user_made) identity.id += "-" + Digest().add(placement.path).text();
   if (placement.runtime != collect::Placement::Runtime::kubernetes) return;
 
   if (!pods_) {
@@ -123,7 +123,7 @@ NodeSource::NodeSource(Options options, const run::Settings& settings)
     : clock_(std::move(options.clock)),
       wall_clock_(std::move(options.wall_clock)),
       files_(options.files.guarded_by(guard_)),
-      round_files_(files_.remembering()),
+      round_files_(files_.with_cache()),
       cgroups_(round_files_),
       table_(files_, cgroups_, options.under, ::getpid()),
       boot_id_(trim(files_.read("/proc/sys/kernel/random/boot_id").value_or(""))),
@@ -151,7 +151,7 @@ void NodeSource::attend() {
 JobSource::Outcome NodeSource::round(JobTable& job_table) {
   Outcome outcome{.is_complete = true};
   const Seconds now = clock_();
-  round_files_.forget();
+  round_files_.clear_cache();
   names_.forget_pods();
   guard_->begin_round();
   walk_budget_.earn(interval(), walk_share);
@@ -198,7 +198,7 @@ void NodeSource::dismiss_ended(const Groups& groups, Seconds now, JobTable& job_
     if (auto kill = job.sampler.look_for_oom_kill(now - job.origin))
       outcome.has_news = job_table.find(job.id)->take({.time = now - job.origin, .events = {std::move(*kill)}});
     job_table.dismiss(job.id, wall_clock_());
-    if (state_writer_) state_writer_->forget(job.id);
+    if (state_writer_) state_writer_->remove(job.id);
   }
 }
 
@@ -227,7 +227,7 @@ void NodeSource::admit_new(const Groups& groups, Seconds now, JobTable& job_tabl
 bool NodeSource::is_job(const collect::ProcessGroup& group) const {
   // Every pod has a container that only holds its namespaces.
   const bool is_sandbox = group.processes.size() == 1 && group.processes.front().stat.name == "pause";
-  const bool is_scheduled = (group.placement && !group.placement->is_users) || !group.slurm_job.empty();
+  const bool is_scheduled = (group.placement && !group.placement->is_user_made) || !group.slurm_job.empty();
   return (is_scheduled && !is_sandbox) || group.anonymous >= settings_.min_size || uses_gpu(group);
 }
 
@@ -241,7 +241,7 @@ void NodeSource::admit(const std::string& key, const collect::ProcessGroup& grou
   // A container's last run may still be on its way out.
   if (job_table.find(identity.id) != nullptr) return;
   const collect::ProcessKey eldest = group.processes.front().stat.key;
-  auto saved = state_writer_ ? state_writer_->recall(identity.id) : std::nullopt;
+  auto saved = state_writer_ ? state_writer_->load(identity.id) : std::nullopt;
   if (saved && (saved->incarnation != incarnation_of(eldest) || saved->origin > now)) saved.reset();
   const Seconds origin = saved ? saved->origin : now;
 
@@ -268,18 +268,18 @@ bool NodeSource::describe(const collect::ProcessGroup& group, Job& job, TrackedJ
   masker.add_environment(job.slurm);
   masker.add_command(command);
   cluster::identify_by(stat, command, job.slurm, masker, identity);
-  if (const auto end = collect::slurm_end_time(job.slurm); end && !identity.slurm_job.empty()) tracked.expect_end(*end);
+  if (const auto end = collect::slurm_end_time(job.slurm); end && !identity.slurm_job.empty())
+    tracked.take({.planned_end = *end - identity.started});
   std::erase_if(job.slurm, [&](const auto& variable) {
     const auto& [name, value] = variable;
     const bool is_of_memory = name.starts_with("SLURM_MEM_PER_") || name.ends_with("PUS_ON_NODE");
     return identity.slurm_job.empty() || !is_of_memory;
   });
-  tracked.describe(shortened(display_command(command, masker), longest_command), stat.key.pid);
-  tracked.mask_with(std::move(masker));
+  tracked.describe(shortened(display_command(command, masker), longest_command), stat.key.pid, masker);
   return true;
 }
 
-bool NodeSource::sample(const collect::ProcessGroup& group, const std::optional<collect::GpuDriver::Round>& heard,
+bool NodeSource::sample(const collect::ProcessGroup& group, const std::optional<collect::GpuDriver::Poll>& heard,
                         Seconds now, Job& job, TrackedJob& tracked) {
   const collect::ProcessStat& largest = group.processes[group.largest].stat;
   // A fork has its parent's mark, and so its command. Only root can read the marks of other users' processes.
@@ -289,28 +289,32 @@ bool NodeSource::sample(const collect::ProcessGroup& group, const std::optional<
     job.next_description = now + samples_between_descriptions * interval();
   }
   job.eldest = group.processes.front().stat.key;
-  Observation observation = job.sampler.sample(now - job.origin, group, job.slurm);
-  cap(observation.readings.front(), settings_.limit);
+  Tick tick = job.sampler.sample(now - job.origin, group, job.slurm);
+  cap(tick.readings.front(), settings_.limit);
   if (!job.gpus && uses_gpu(group)) job.gpus.emplace(collect::GpuAttribution::Options{.job_is_new = false});
   if (job.gpus && heard) {
-    auto round = collect::round_for(*heard, group.processes, round_files_);
-    round.time = observation.time;
-    job.gpus->observe(round, observation);
+    auto round = collect::attribution_input(*heard, group.processes, round_files_);
+    round.time = tick.time;
+    job.gpus->observe(round, tick);
   }
-  if (tracked.is_growing()) tracked.take(job.sampler.evidence(), job.ranks.of(observation.processes));
+  tick.is_sample = true;
+  if (tracked.is_growing()) {
+    tick.evidence = job.sampler.evidence();
+    tracked.take_ranks(tick.time, job.ranks.of(tick.processes));
+  }
   if (group.under_oomcast > left_to_run_share * group.anonymous)
     job.left_until = now + std::clamp(longest_takeover, 2.5 * interval(), samples_before_takeover * interval());
   const bool is_left = now < job.left_until;
   tracked.leave_to_run(is_left);
-  if (is_left) tracked.let_speak(false);
-  const bool has_news = tracked.take(observation);
-  tracked.let_speak(true);
+  if (is_left) tracked.set_muted(true);
+  const bool has_news = tracked.take(std::move(tick));
+  tracked.set_muted(false);
   return has_news;
 }
 
 void NodeSource::save(const Job& job, const TrackedJob& tracked) {
   if (state_writer_ && settings_.disk > Bytes())
-    state_writer_->keep(job.id, {incarnation_of(job.eldest), job.origin, tracked.save()}, settings_.disk);
+    state_writer_->save(job.id, {incarnation_of(job.eldest), job.origin, tracked.save()}, settings_.disk);
 }
 
 std::string NodeSource::incarnation_of(collect::ProcessKey eldest) const {
@@ -318,12 +322,13 @@ std::string NodeSource::incarnation_of(collect::ProcessKey eldest) const {
 }
 
 void NodeSource::report(std::map<ErrorSource, std::size_t>& errors, AgentHealth& health) {
-  auto [size, failures, problem] = state_writer_ ? state_writer_->take_status() : StateWriter::Status();
-  if (problem) notice("not every history will outlast a restart: " + *problem);
-  errors[ErrorSource::state] = failures;
+  const auto problem = state_writer_ ? state_writer_->worker().take_problem() : std::nullopt;
+  if (problem && !std::exchange(has_told_of_disk_, true))
+    notice("not every history will outlast a restart: " + *problem);
+  errors[ErrorSource::state] = state_writer_ ? state_writer_->worker().failures() : 0;
   errors[ErrorSource::gpu] = gpus_.failures();
   errors[ErrorSource::read] = guard_->timeouts();
-  health.state = size;
+  health.state = state_writer_ ? state_writer_->size() : Bytes();
   health.processes = table_.size();
   health.skipped_jobs = skipped_;
 }
@@ -332,7 +337,7 @@ void NodeSource::finish(JobTable& job_table) {
   if (!state_writer_) return;
   StateWriter& state_writer = *state_writer_;
   const auto deadline = std::chrono::steady_clock::now() + last_save_timeout;
-  const auto catch_up = [&] { return state_writer.wait(deadline - std::chrono::steady_clock::now()); };
+  const auto catch_up = [&] { return state_writer.worker().wait(deadline - std::chrono::steady_clock::now()); };
   for (const auto& [key, job] : jobs_) {
     if (state_writer.is_behind() && !catch_up()) break;
     save(job, *job_table.find(job.id));

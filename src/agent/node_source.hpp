@@ -10,11 +10,11 @@
 #include "agent/state_writer.hpp"
 #include "cluster/peers/job_identity.hpp"
 #include "collect/cpu_budget.hpp"
-#include "collect/gpu/gpu_attribution.hpp"
+#include "collect/gpu/gpu_collector.hpp"
 #include "collect/gpu/gpu_driver.hpp"
 #include "collect/node/group_sampler.hpp"
 #include "collect/node/process_table.hpp"
-#include "collect/proc/guarded_reader.hpp"
+#include "collect/proc/system_files.hpp"
 #include "data/node_snapshot.hpp"
 #include "run/settings.hpp"
 
@@ -32,7 +32,7 @@ class NodeGpus {
   std::vector<std::string> attend();
 
   /// The latest state with all faults since the last call, if the driver has spoken since.
-  std::optional<collect::GpuDriver::Round> take_round() { return std::exchange(round_, std::nullopt); }
+  std::optional<collect::GpuDriver::Poll> take_round() { return std::exchange(round_, std::nullopt); }
 
   /// The processes that the driver last listed.
   [[nodiscard]] const std::set<int>& pids() const { return pids_; }
@@ -41,7 +41,7 @@ class NodeGpus {
  private:
   collect::GpuDriver::Options options_;
   std::optional<collect::GpuDriver> driver_;
-  std::optional<collect::GpuDriver::Round> round_;
+  std::optional<collect::GpuDriver::Poll> round_;
   std::set<int> pids_;
   std::size_t failures_ = 0;
   std::optional<bool> told_of_gpus_;  ///< Whether the log last said that GPUs are watched, or that they are not.
@@ -115,7 +115,7 @@ class NodeSource final : public JobSource {
   void admit(const std::string& key, const collect::ProcessGroup& group, Seconds now, JobTable& job_table);
   /// False if the command cannot be read just now.
   bool describe(const collect::ProcessGroup& group, Job& job, TrackedJob& tracked);
-  bool sample(const collect::ProcessGroup& group, const std::optional<collect::GpuDriver::Round>& heard, Seconds now,
+  bool sample(const collect::ProcessGroup& group, const std::optional<collect::GpuDriver::Poll>& heard, Seconds now,
               Job& job, TrackedJob& tracked);
   void save(const Job& job, const TrackedJob& tracked);
   [[nodiscard]] std::string incarnation_of(collect::ProcessKey eldest) const;
@@ -140,6 +140,7 @@ class NodeSource final : public JobSource {
   std::set<std::string> candidates_;
   std::size_t skipped_ = 0;
   std::size_t rounds_ = 0;
+  bool has_told_of_disk_ = false;
 };
 
 }  // namespace oomcast::agent

@@ -132,19 +132,19 @@ bool PrometheusSource::feed(const Parts& parts, JobTable& job_table) {
 bool PrometheusSource::take(Seconds time, const Present& present, Job& job, TrackedJob& tracked) const {
   job.latest = time;
   job.absences = 0;
-  Observation observation{.time = time - job.origin};
+  Tick tick{.time = time - job.origin};
   for (const auto& [part, sample] : present) {
     // Two scrapers may tell of the same memory.
     if (std::exchange(job.sampled[part->series.id], time) == time) continue;
-    observation.readings.emplace_back(Reading{part->series, *sample}).sample.time = observation.time;
-    cap(observation.readings.back(), limit_);
+    tick.readings.emplace_back(Reading{part->series, *sample}).sample.time = tick.time;
+    cap(tick.readings.back(), limit_);
   }
   std::erase_if(job.sampled, [&](const auto& series) {
     const bool is_over = time - series.second >= most_absences * interval_;
-    if (is_over) tracked.drop(series.first);
+    if (is_over) tick.dropped.push_back(series.first);
     return is_over;
   });
-  return tracked.take(observation);
+  return tracked.take(std::move(tick));
 }
 
 /// cAdvisor's series carry their own times, so that of a container's last run goes on for five minutes beside the new.
@@ -173,7 +173,7 @@ const cluster::Exported* PrometheusSource::choose_run(const Present& present, Jo
 void PrometheusSource::settle(JobTable& job_table) {
   for (auto job = jobs_.begin(); job != jobs_.end();) {
     if (is_current(job->first)) {
-      job_table.find(job->first)->let_speak(true);
+      job_table.find(job->first)->set_muted(false);
     } else if (++job->second.absences >= most_absences) {
       job_table.dismiss(job->first, options_.clock());
       job = jobs_.erase(job);

@@ -2,51 +2,52 @@
 
 #include <atomic>
 #include <filesystem>
-#include <map>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
-#include <thread>
 
-#include "data/saved_state.hpp"
+#include "base/worker.hpp"
+#include "store/history_store.hpp"
 
 namespace oomcast::agent {
 
-/// Keeps the jobs' histories on the disk, from a thread of its own, so that a slow or hung disk delays no sample.
+/// Keeps the jobs' histories on the disk. It writes in the background, so that a slow or hung disk delays no sample.
 class StateWriter {
  public:
   /// Throws `std::runtime_error` if it can have no folder.
   StateWriter(const std::filesystem::path& home, const std::string& node);
-  StateWriter(const StateWriter&) = delete;
-  StateWriter& operator=(const StateWriter&) = delete;
-  ~StateWriter();
 
   /// Reads from the disk at once.
-  [[nodiscard]] std::optional<SavedState> recall(const std::string& job) const;
+  [[nodiscard]] std::optional<SavedState> load(const std::string& job) const;
 
-  /// Whether so much is waiting that more should not be given yet.
+  /// Whether so much is waiting to be written that no more should be saved yet.
   [[nodiscard]] bool is_behind() const;
-  void keep(const std::string& job, SavedState saved, Bytes most_in_all);
-  void forget(const std::string& job);
+
+  void save(const std::string& job, SavedState state, Bytes most_in_all);
+  void remove(const std::string& job);
   void keep_only(std::set<std::string> jobs);
 
-  /// Returns false if not all is written by then.
-  bool wait(Seconds timeout);
+  /// The size of all the histories.
+  [[nodiscard]] Bytes size() const { return shared_->size; }
 
-  struct Status {
-    Bytes size;
-    std::size_t failures = 0;
-    std::optional<std::string> problem;  ///< Each is given once.
-  };
-  Status take_status();
+  /// For waiting, and for failures.
+  Worker& worker() { return worker_; }
 
  private:
-  struct Desk;
+  struct Shared {
+    Shared(const std::filesystem::path& home, const std::string& node) : store(home, node), size(store.size()) {}
 
+    store::HistoryStore store;  ///< Only the worker uses it.
+    std::atomic<Bytes> size;
+  };
+
+  void post(std::function<void(store::HistoryStore&)> change);
+
+  std::shared_ptr<Shared> shared_;
   std::filesystem::path folder_;
-  std::shared_ptr<Desk> desk_;  ///< A thread that is stuck in the kernel is left behind, with its share of this.
-  std::jthread thread_;
+  Worker worker_{Worker::AtExit::abandon};
 };
 
 }  // namespace oomcast::agent

@@ -12,8 +12,8 @@ constexpr double confirming_share = 0.125;
 constexpr double least_share_of_limit = 0.01;
 constexpr std::size_t most_checks = 4096;
 
-/// Two turns of a loop are alike if neither takes more than this many times as long as the other.
-constexpr double like_turns = 2;
+/// Two iterations of a loop are alike if neither takes more than this many times as long as the other.
+constexpr double like_iterations = 2;
 
 }  // namespace
 
@@ -35,18 +35,16 @@ bool Confirmation::check(std::span<const Resource> endangered) {
   return is_confirmed;
 }
 
-bool Incident::take(const Series& series, const Alert& alert, std::int64_t id) {
+bool Incident::take(const Series& series, const Alert& alert) {
   const bool is_critical = alert.level == Level::critical;
+  const bool begins = is_critical && !is_open();
   if (is_critical) in_danger_.insert(series.id);
   if (alert.level < Level::warning) in_danger_.erase(series.id);
-  const bool begins = is_critical && !is_open();
-  if (begins) id_ = id;
   if (is_critical && was_loop_running(alert)) ran_through_growth_ = true;
   if (in_danger_.empty()) {
-    id_ = 0;
     growing_.clear();
-    ran_through_growth_ = is_confirmed_ = is_in_long_turn_ = false;
-    confirmation_ = {};
+    ran_through_growth_ = is_confirmed_ = is_in_long_iteration_ = false;
+    loop_confirmation_ = retry_confirmation_ = {};
   }
   return begins;
 }
@@ -63,23 +61,23 @@ void Incident::update(Seconds now, std::span<const Resource> resources) {
   std::ranges::copy_if(resources, std::back_inserter(growing_), [&](const Resource& resource) {
     return resource.forecast.verdict == Verdict::leak && in_danger_.contains(resource.series.id);
   });
-  if (loop_seen_at_ == now) is_confirmed_ = confirmation_.check(growing_);
-  is_in_long_turn_ =
-      std::ranges::any_of(growing_, [&](const Resource& each) { return spans_two_turns(now, each.forecast); });
+  if (loop_seen_at_ == now) is_confirmed_ = loop_confirmation_.check(growing_);
+  is_in_long_iteration_ =
+      std::ranges::any_of(growing_, [&](const Resource& each) { return spans_two_iterations(now, each.forecast); });
 }
 
-std::int64_t Incident::id_for_loop() const {
-  return !growing_.empty() && (ran_through_growth_ || is_confirmed_ || is_in_long_turn_) ? id_ : 0;
+bool Incident::should_save() const {
+  return !growing_.empty() && (ran_through_growth_ || is_confirmed_ || is_in_long_iteration_);
 }
 
 /// A loop that asks once in each epoch is away for most of a young leak. The leak is the loop's all the same if it has
-/// run through the present turn and the one before, and these are alike.
-bool Incident::spans_two_turns(Seconds now, const Forecast& forecast) const {
+/// run through the present iteration and the one before, and these are alike.
+bool Incident::spans_two_iterations(Seconds now, const Forecast& forecast) const {
   if (absences_.empty() || !forecast.convincing) return false;
   const Seconds last = absences_.back().end - absences_.back().start;
   const Seconds present = now - loop_seen_at_;
-  return present >= last / like_turns && present <= like_turns * last && forecast.lasted >= present + last / 2 &&
-         last >= forecast.lasted / 4;
+  return present >= last / like_iterations && present <= like_iterations * last &&
+         forecast.lasted >= present + last / 2 && last >= forecast.lasted / 4;
 }
 
 /// Not if half of the growth or more fell between two signs of the loop.

@@ -32,8 +32,8 @@ class Confirmation {
 /// An incident begins with a critical alert, and lasts until no series that was critical in it has a warning any more.
 class Incident {
  public:
-  /// Must see every alert. Returns true if this one begins an incident, which then gets `id`.
-  bool take(const Series& series, const Alert& alert, std::int64_t id);
+  /// Must see every alert. Returns true if this one begins an incident.
+  bool take(const Series& series, const Alert& alert);
 
   /// Before the sample of this time is judged, if the job's loop has taken a step or asked whether to save.
   void note_loop(Seconds now);
@@ -41,14 +41,14 @@ class Incident {
   /// After each sample while `is_open`, and when it opens.
   void update(Seconds now, std::span<const Resource> resources);
 
-  [[nodiscard]] bool is_open() const { return id_ != 0; }
+  [[nodiscard]] bool is_open() const { return !in_danger_.empty(); }
 
-  /// The series in danger that are growing as of the last `update`. An alert is withdrawn only some time after that
-  /// ends.
-  [[nodiscard]] std::span<const Resource> growing() const { return growing_; }
+  /// Whether the job's loop should save a checkpoint now.
+  [[nodiscard]] bool should_save() const;
 
-  /// The id if the job's loop should save now, and otherwise 0.
-  [[nodiscard]] std::int64_t id_for_loop() const;
+  /// Call after each `update` at which a rescue that was impossible at first could be made. Returns true once the
+  /// growth has gone on since then.
+  bool confirms_retry() { return retry_confirmation_.check(growing_); }
 
  private:
   struct Absence {
@@ -57,17 +57,18 @@ class Incident {
   };
 
   [[nodiscard]] bool was_loop_running(const Alert& alert) const;
-  [[nodiscard]] bool spans_two_turns(Seconds now, const Forecast& forecast) const;
+  [[nodiscard]] bool spans_two_iterations(Seconds now, const Forecast& forecast) const;
 
-  std::int64_t id_ = 0;
   std::set<SeriesId> in_danger_;
-  std::vector<Resource> growing_;
+  std::vector<Resource>
+      growing_;  ///< Of those, as of the last `update`. An alert is withdrawn only some time after growth ends.
 
   // Each of these shows that the growth is the loop's.
   bool ran_through_growth_ = false;
   bool is_confirmed_ = false;
-  bool is_in_long_turn_ = false;
-  Confirmation confirmation_;
+  bool is_in_long_iteration_ = false;
+  Confirmation loop_confirmation_;
+  Confirmation retry_confirmation_;
 
   Seconds loop_seen_at_{};
   std::vector<Absence> absences_;  ///< The times between two signs of the loop. Each is longer than all later ones.

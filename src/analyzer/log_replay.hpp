@@ -5,30 +5,33 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/pipeline.hpp"
+#include "analyzer/job_analyzer.hpp"
 #include "forecast/thinner.hpp"
 
 namespace oomcast::analyzer {
 
-/// Puts a log's readings through the pipeline: all of the first so many, and the rest thinned.
+/// Gives a log's readings to an analyzer as ticks. Beyond the first so many, quiet stretches are merged for speed.
 class LogReplay {
  public:
   static constexpr std::int64_t unthinned_readings = 250'000;
 
-  explicit LogReplay(const forecast::Options& options) : pipeline_(options) {}
+  explicit LogReplay(const forecast::Options& options) : analyzer_(options) {}
 
   void take(const Reading& reading);
   Report finish(std::vector<std::string> notices);
 
  private:
-  struct Lane {
+  struct Thinned {
     Series series;
     Seconds start{};
     forecast::Thinner thinner;
   };
 
-  Pipeline pipeline_;
-  std::map<SeriesId, Lane> lanes_;
+  void step(const Series& series, const Sample& sample);
+
+  JobAnalyzer analyzer_;
+  Tick tick_{.readings = {Reading()}};  ///< A member only so that its memory is reused.
+  std::map<SeriesId, Thinned> series_;
   std::int64_t readings_ = 0;
 };
 

@@ -1,16 +1,34 @@
 #include "base/files.hpp"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
 
-#include "base/descriptor.hpp"
 #include "base/text.hpp"
 
 namespace oomcast {
+
+std::pair<Descriptor, Descriptor> message_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw std::system_error(errno, std::generic_category(), "socketpair");
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+bool write_all(int descriptor, std::string_view data) {
+  while (!data.empty()) {
+    const ssize_t written = ::write(descriptor, data.data(), data.size());
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) return false;
+    data.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
 
 std::string read_file(const std::filesystem::path& path, std::size_t most) {
   const auto failure = [&](int code) {

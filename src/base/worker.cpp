@@ -23,7 +23,7 @@ bool sleep_unless_stopped(const std::stop_token& stop, Seconds time) {
 
 struct Worker::Queue {
   std::mutex mutex;  ///< Guards everything below.
-  std::condition_variable_any changed;
+  std::condition_variable changed;
   std::deque<Task> tasks;  ///< The first one stays until it is done.
   std::size_t failures = 0;
   bool is_failing = false;
@@ -37,8 +37,15 @@ struct Worker::Queue {
   }
 
   void work(const std::stop_token& stop) {
+    // `condition_variable_any` could wait on the token itself, but its extra lock nearly doubles the cost of a task.
+    const std::stop_callback wake_at_stop(stop, [&] {
+      const std::scoped_lock lock(mutex);
+      changed.notify_all();
+    });
     std::unique_lock lock(mutex);
-    while (changed.wait(lock, stop, [&] { return !tasks.empty(); }) && !stop.stop_requested()) {
+    while (true) {
+      changed.wait(lock, [&] { return !tasks.empty() || stop.stop_requested(); });
+      if (stop.stop_requested()) return;
       Task task = std::move(tasks.front());
       lock.unlock();
       auto failure = failure_of(std::exchange(task, nullptr), stop);

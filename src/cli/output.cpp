@@ -15,9 +15,8 @@
 #include "base/text.hpp"
 #include "cli/flags.hpp"
 #include "report/html/page.hpp"
-#include "report/html/view_json.hpp"
 #include "report/json/json.hpp"
-#include "report/text/live_text.hpp"
+#include "report/text/report_text.hpp"
 #include "store/recording/reader.hpp"
 
 namespace oomcast::cli {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "base/translator.hpp"
 #include "cli/parser.hpp"
 #include "data/report.hpp"

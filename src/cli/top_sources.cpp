@@ -10,7 +10,7 @@
 #include "base/units.hpp"
 #include "base/worker.hpp"
 #include "cluster/http/listener.hpp"
-#include "report/html/overview_json.hpp"
+#include "report/overview.hpp"
 #include "report/top/terminal.hpp"
 #include "store/recording/reader.hpp"
 #include "store/recording_store.hpp"
@@ -91,15 +91,15 @@ std::string Sources::token_for(const Server& server) const {
 
 /// Fetches the server's overview. Returns what went wrong, or an empty string.
 std::string Sources::fetch(const Server& server, const http::Cancel& cancel) {
-  http::Post request{.url = server.url + "api/overview",
-                     .ca_file = server.ca_file,
-                     .timeout = server_timeout,
-                     .longest_answer = longest_overview,
-                     .is_get = true,
-                     .is_direct = server.is_direct};
+  http::ClientRequest request{.url = server.url + "api/overview",
+                              .ca_file = server.ca_file,
+                              .timeout = server_timeout,
+                              .longest_response = longest_overview,
+                              .is_get = true,
+                              .is_direct = server.is_direct};
   if (const std::string token = token_for(server); !token.empty())
     request.headers.push_back("Authorization: Bearer " + token);
-  const http::Answer answer = http::network().post(request, cancel);
+  const http::ClientResponse answer = http::network().post(request, cancel);
   if (answer.status == 0) return answer.is_too_long ? "its answer is too long" : printable(answer.problem);
   if (answer.status == 403)
     return "it does not accept this host name; use its address, or add the name to its server.hosts";
@@ -150,7 +150,7 @@ void show_live(Sources sources, Snapshot first, bool has_colour, bool has_unicod
   const Terminal terminal(has_colour, has_unicode);
   Worker worker(Worker::AtExit::abandon);
   Screen screen;
-  for (auto input = Terminal::Input::none; input != Terminal::Input::quit; input = terminal.listen(screen)) {
+  for (auto input = Terminal::Input::none; input != Terminal::Input::quit; input = terminal.read_key(screen)) {
     if (worker.backlog() == 0) {
       screen.show(std::move(polled->latest));
       worker.post(poll_again);

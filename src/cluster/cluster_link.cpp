@@ -52,7 +52,7 @@ void ClusterLink::announce(const http::Listener& listener, const std::filesystem
 }
 
 void ClusterLink::configure(const ClusterSettings& settings) {
-  http::AccessPolicy policy = settings.gate;
+  http::AccessPolicy policy = settings.access;
   policy.own_token = token_;
   const std::string host = host_name();
   policy.hosts.insert(policy.hosts.end(), {host, host.substr(0, host.find('.')), settings.node_name()});
@@ -83,7 +83,7 @@ void ClusterLink::publish(NodeSnapshot snapshot, bool is_urgent) {
 void ClusterLink::push() {
   if (!pusher_ || !snapshot_) return;
   pushed_at_ = HttpPages::Instant::clock::now();
-  pusher_->push(requests_.next(measures_of(*snapshot_), std::chrono::system_clock::now()));
+  pusher_->push(requests_.next(metrics_of(*snapshot_), std::chrono::system_clock::now()));
 }
 
 std::vector<std::string> ClusterLink::take_notices() {

@@ -9,7 +9,7 @@
 #include "cluster/http/listener.hpp"
 #include "cluster/http/pages.hpp"
 #include "cluster/peers/peer_query.hpp"
-#include "cluster/prometheus/exposition.hpp"
+#include "cluster/prometheus/publish.hpp"
 #include "cluster/settings.hpp"
 
 namespace oomcast::cluster {

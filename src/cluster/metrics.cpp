@@ -124,7 +124,7 @@ void add_health(const MetricScope& scope, const AgentHealth& health, const std::
 
 }  // namespace
 
-prometheus::MetricSource measures_of(const NodeSnapshot& snapshot) {
+prometheus::MetricSource metrics_of(const NodeSnapshot& snapshot) {
   return [&snapshot](const prometheus::MetricSink& sink) {
     const MetricScope watcher(sink, {{"watcher", name_of(snapshot.watcher)}});
     for (const JobView& job : snapshot.jobs) add_job(watcher, job, snapshot.watcher == Watcher::run);

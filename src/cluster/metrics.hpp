@@ -1,7 +1,7 @@
 // A snapshot as metrics. Dashboards rely on their names and labels; docs/metrics.md lists them.
 #pragma once
 
-#include "cluster/prometheus/exposition.hpp"
+#include "cluster/prometheus/publish.hpp"
 #include "data/node_snapshot.hpp"
 
 namespace oomcast::cluster {
@@ -12,6 +12,6 @@ inline constexpr prometheus::Metric signature_metric{"oomcast_leak_signature_byt
                                                      "The rate of a confirmed leak; 0 withdraws it."};
 
 /// `snapshot` must outlive the result.
-prometheus::MetricSource measures_of(const NodeSnapshot& snapshot);
+prometheus::MetricSource metrics_of(const NodeSnapshot& snapshot);
 
 }  // namespace oomcast::cluster

@@ -13,7 +13,7 @@ namespace oomcast::cluster {
 struct ClusterSettings {
   std::string node;  ///< Empty means the host's name.
   std::optional<http::Address> listen;
-  http::AccessPolicy gate;
+  http::AccessPolicy access;
   Language language = Language::en;  ///< The language in which the dashboard opens.
 
   std::string query_url;

@@ -46,8 +46,8 @@ HostCollector::HostCollector(SystemFiles files, Options options)
   oom_.observe(0s, oom_kills(), {});
 }
 
-Observation HostCollector::sample(Seconds now) {
-  Observation observation{.time = now};
+Tick HostCollector::sample(Seconds now) {
+  Tick tick{.time = now};
   tree_.refresh();
   const auto& processes = tree_.processes();
   if (now >= next_settings_read_ && !processes.empty()) {
@@ -56,10 +56,10 @@ Observation HostCollector::sample(Seconds now) {
   }
   refill_budgets(now);
   const auto division = shares_.update(now, processes, walk_budget_);
-  observation.processes = division.processes;
-  if (auto kill = oom_.observe(now, oom_kills(), observation.processes)) observation.events.push_back(std::move(*kill));
+  tick.processes = division.processes;
+  if (auto kill = oom_.observe(now, oom_kills(), tick.processes)) tick.events.push_back(std::move(*kill));
   evidence_ = {.time = now};
-  if (processes.empty()) return observation;
+  if (processes.empty()) return tick;
 
   const auto shared =
       shared_.update(tree_, division.shared, alone_in_cgroup_ && cgroup_ ? &*cgroup_ : nullptr, scan_budget_);
@@ -70,16 +70,16 @@ Observation HostCollector::sample(Seconds now) {
               division.found_by_walks + shared.all - std::exchange(previous_shared_, shared.all));
   const auto limit = limit_for(now, used);
   const std::string source = bound_ && !options_.limit ? bound_->source : "--limit";
-  observation.readings.push_back(host_reading(SeriesType::job, now, used, limit, {{"limit_source", source}}));
-  add_side_series(shared, observation);
-  add_gauges(observation);
+  tick.readings.push_back(host_reading(SeriesType::job, now, used, limit, {{"limit_source", source}}));
+  add_side_series(shared, tick);
+  add_gauges(tick);
 
   if (shares_.denied() && !std::exchange(reported_denial_, true)) {
-    observation.notices.emplace_back(
+    tick.notices.emplace_back(
         "cannot read the page tables of the job's forked processes, so copy-on-write growth is not measured; "
         "run oomcast as the job's user, on Linux 4.14 or later");
   }
-  return observation;
+  return tick;
 }
 
 std::optional<Event> HostCollector::look_for_oom_kill(Seconds now) {
@@ -141,28 +141,27 @@ std::optional<Bytes> HostCollector::limit_for(Seconds now, Bytes used) {
   return real_limit_;
 }
 
-void HostCollector::add_side_series(const SharedMemory::Usage& shared, Observation& observation) {
+void HostCollector::add_side_series(const SharedMemory::Usage& shared, Tick& tick) {
   uses_dev_shm_ = uses_dev_shm_ || shared.in_dev_shm >= notable_dev_shm;
   if (uses_dev_shm_ && shared.dev_shm_free) {
-    observation.readings.push_back(
-        host_reading(SeriesType::shm, observation.time, shared.in_dev_shm, shared.in_dev_shm + *shared.dev_shm_free));
+    tick.readings.push_back(
+        host_reading(SeriesType::shm, tick.time, shared.in_dev_shm, shared.in_dev_shm + *shared.dev_shm_free));
   }
   if (address_space_limit_) {
     Bytes largest;
     for (const Process& process : tree_.processes()) largest = std::max(largest, process.counters.address_space);
-    observation.readings.push_back(
-        host_reading(SeriesType::address_space, observation.time, largest, address_space_limit_));
+    tick.readings.push_back(host_reading(SeriesType::address_space, tick.time, largest, address_space_limit_));
   }
 }
 
-void HostCollector::add_gauges(Observation& observation) const {
+void HostCollector::add_gauges(Tick& tick) const {
   double threads = 0;
   for (const Process& process : tree_.processes()) threads += process.stat.threads;
-  observation.gauges = {{host_memory, "processes", static_cast<double>(tree_.processes().size())},
-                        {host_memory, "threads", threads}};
+  tick.gauges = {{host_memory, "processes", static_cast<double>(tree_.processes().size())},
+                 {host_memory, "threads", threads}};
   // Another user's descriptors cannot be listed, and unknown is not zero.
-  if (descriptors_ > 0) observation.gauges.push_back({host_memory, "descriptors", static_cast<double>(descriptors_)});
-  std::ranges::move(kinds_in(evidence_), std::back_inserter(observation.gauges));
+  if (descriptors_ > 0) tick.gauges.push_back({host_memory, "descriptors", static_cast<double>(descriptors_)});
+  std::ranges::move(kinds_in(evidence_), std::back_inserter(tick.gauges));
 }
 
 std::optional<double> HostCollector::oom_kills() const {

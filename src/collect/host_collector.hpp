@@ -9,6 +9,7 @@
 #include "collect/shm/shared_memory.hpp"
 #include "collect/slurm/slurm.hpp"
 #include "data/evidence.hpp"
+#include "data/tick.hpp"
 
 namespace oomcast::collect {
 
@@ -25,7 +26,7 @@ class HostCollector {
   /// already.
   HostCollector(SystemFiles files, Options options);
 
-  Observation sample(Seconds now);
+  Tick sample(Seconds now);
 
   /// Looks for an OOM kill after the job's end, without taking a sample.
   std::optional<Event> look_for_oom_kill(Seconds now);
@@ -35,7 +36,7 @@ class HostCollector {
   /// The part of the evidence that comes from /proc and cgroups, as of the last sample.
   [[nodiscard]] const HostEvidence& evidence() const { return evidence_; }
   [[nodiscard]] const ProcessTree& tree() const { return tree_; }
-  [[nodiscard]] bool oom_killed_lately(Seconds now) const { return oom_.killed_lately(now); }
+  [[nodiscard]] bool oom_killed_recently(Seconds now) const { return oom_.killed_recently(now); }
 
  private:
   void read_settings();
@@ -43,8 +44,8 @@ class HostCollector {
   void note_growth(Seconds now, Bytes used, Bytes scanned, Bytes found);
   void find_bound(Bytes used);
   std::optional<Bytes> limit_for(Seconds now, Bytes used);
-  void add_side_series(const SharedMemory::Usage& shared, Observation& observation);
-  void add_gauges(Observation& observation) const;
+  void add_side_series(const SharedMemory::Usage& shared, Tick& tick);
+  void add_gauges(Tick& tick) const;
   [[nodiscard]] std::optional<double> oom_kills() const;
 
   SystemFiles files_;

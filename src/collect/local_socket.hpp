@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 
 namespace oomcast::collect {
 

@@ -1,4 +1,4 @@
-// The places where a job allocates, each kept once however many processes have it.
+// What is gathered to explain the growth of host memory, and the places where a job allocates.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,8 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "data/finding.hpp"
@@ -13,33 +15,6 @@
 #include "data/series.hpp"
 
 namespace oomcast {
-
-/// Numbers distinct values in order of arrival, up to a bound.
-template <typename Value, std::size_t Most>
-class Interner {
- public:
-  using Id = std::uint32_t;
-
-  Interner() = default;
-  Interner(const Interner&) = delete;
-  Interner& operator=(const Interner&) = delete;
-  ~Interner() = default;
-
-  /// Empty if the value is new and there is no room.
-  std::optional<Id> id_of(Value value) {
-    if (const auto known = ids_.find(value); known != ids_.end()) return known->second;
-    if (values_.size() == Most) return std::nullopt;
-    const auto place = ids_.emplace(std::move(value), static_cast<Id>(values_.size())).first;
-    values_.push_back(&place->first);
-    return place->second;
-  }
-
-  const Value& operator[](Id id) const { return *values_.at(id); }
-
- private:
-  std::map<Value, Id> ids_;
-  std::vector<const Value*> values_;
-};
 
 using FrameId = std::uint32_t;
 using StackId = std::uint32_t;
@@ -55,6 +30,10 @@ enum class Origin : std::uint8_t {
   recyclable_object,  ///< One that may have passed through a free list, and so belong to another line by now.
 };
 
+template <>
+inline constexpr auto names<Origin> =
+    name_list("heap", "grown", "mapping", "shared-mapping", "arena", "object", "recyclable-object");
+
 constexpr bool is_small_object(Origin origin) {
   return origin == Origin::object || origin == Origin::recyclable_object;
 }
@@ -68,17 +47,60 @@ struct Site {
   friend auto operator<=>(const Site&, const Site&) = default;
 };
 
-/// A job that makes code without end cannot make this grow without end.
+std::uint64_t digest_of(const Frame& frame);
+std::uint64_t digest_of(const std::vector<FrameId>& stack);
+std::uint64_t digest_of(const Site& site);
+
+/// Gives distinct values the numbers 0, 1, 2 and so on, up to a bound. It recognises a value by its 64-bit digest, so
+/// the collector, which only numbers values, can hand them on to the analyzer, which only looks them up.
+template <typename Value, std::size_t Most>
+class Interner {
+ public:
+  using Id = std::uint32_t;
+
+  /// Empty if the value is new and there is no room.
+  std::optional<Id> id_of(Value value) {
+    const std::uint64_t digest = digest_of(value);
+    if (const auto known = ids_.find(digest); known != ids_.end()) return known->second;
+    if (ids_.size() == Most) return std::nullopt;
+    values_.push_back(std::move(value));
+    return ids_.emplace(digest, static_cast<Id>(ids_.size())).first->second;
+  }
+
+  /// Gives away the values that were numbered since the last call. They cannot be looked up here afterwards.
+  std::vector<Value> take_new() { return std::exchange(values_, {}); }
+
+  /// Takes what another interner has given away.
+  void append(const std::vector<Value>& values) { values_.insert(values_.end(), values.begin(), values.end()); }
+
+  const Value& operator[](Id id) const { return values_.at(id); }
+
+ private:
+  std::unordered_map<std::uint64_t, Id> ids_;
+  std::vector<Value> values_;
+};
+
+/// What has been added to a catalog, in the order of its numbers.
+struct NewSites {
+  std::vector<Frame> frames;
+  std::vector<std::vector<FrameId>> stacks;
+  std::vector<Site> sites;
+
+  [[nodiscard]] bool empty() const { return frames.empty() && stacks.empty() && sites.empty(); }
+};
+
+/// Each site is kept once, however many processes have it. The bounds are for jobs that generate code without end.
 struct SiteCatalog {
   /// The empty stack is always there, as number 0.
   SiteCatalog() { stacks.id_of({}); }
+
+  NewSites take_new();
+  void append(const NewSites& added);
 
   Interner<Frame, 32768> frames;
   Interner<std::vector<FrameId>, 32768> stacks;  ///< Innermost first.
   Interner<Site, 65536> sites;
 };
-
-// What is gathered to explain growth of host memory.
 
 /// A sample of the probe stands for about this much, so a sum of n samples is off by about 1 / sqrt(n) of itself.
 inline constexpr Bytes sample_weight = 512_KiB;

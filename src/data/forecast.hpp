@@ -1,9 +1,11 @@
 // What is concluded from a series: forecasts, and the alerts that they lead to.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/names.hpp"
@@ -70,6 +72,34 @@ struct Forecast {
 
   friend bool operator==(const Forecast&, const Forecast&) = default;
 };
+
+/// One number of a forecast, under the name that it has in JSON.
+struct ForecastFigure {
+  std::string_view name;
+  std::optional<double> value;
+  bool is_whole = false;  ///< A count of steps, bytes or jobs.
+};
+
+/// The one list from which JSON, the channels' messages and the hooks' status take a forecast's numbers.
+inline auto figures_of(const Forecast& forecast) {
+  const auto& [left, steps, peers] = std::tie(forecast.time_left, forecast.steps, forecast.peer_evidence);
+  const auto known = [](const auto& number) { return std::optional(static_cast<double>(number)); };
+  constexpr auto unknown = std::nullopt;
+  return std::to_array<ForecastFigure>({
+      {"growth_bytes_per_s", forecast.growth ? known(forecast.growth->count()) : unknown},
+      {"eta_s", left ? known(left->expected.count()) : unknown},
+      {"eta_low_s", left ? known(left->low.count()) : unknown},
+      {"eta_high_s", left ? known(left->high.count()) : unknown},
+      {"confidence", forecast.confidence},
+      {"step", steps ? known(steps->now) : unknown, true},
+      {"growth_bytes_per_step", steps ? known(steps->growth.count()) : unknown, true},
+      {"began_step", steps ? known(steps->began) : unknown, true},
+      {"eta_step", steps && steps->runs_out ? known(*steps->runs_out) : unknown, true},
+      {"seen_in_jobs", peers.seen_in, true},
+      {"unlike_peers", peers.steady_peers, true},
+      {"odd_rank", peers.odd_rank, true},
+  });
+}
 
 /// Growth that wants explaining: it ran at `rate` for `lasted`, up to `until`.
 struct Growth {

@@ -64,6 +64,17 @@ struct FrameworkOom {
   std::optional<std::string> uncaught;  ///< The error's message, once it has ended the main thread.
 };
 
+/// A failed allocation of GPU memory. Whether the job goes on after it is not known yet.
+struct GpuFailure {
+  Seconds time{};
+  int pid = 0;
+  std::optional<GpuId> gpu;
+  std::optional<std::int64_t> step;
+  GpuOomFigures figures;
+  bool is_uncaught = false;  ///< The error has ended the process's main thread.
+  std::string memory_summary;
+};
+
 struct HookReport {
   int pid = 0;
   Seconds time{};

@@ -11,8 +11,6 @@ namespace {
 
 void mask_each(const Masker& masker, auto&... texts) { ((texts = masker.text(texts)), ...); }
 
-void mask_frame(Frame& frame, const Masker& masker) { mask_each(masker, frame.module, frame.function, frame.file); }
-
 void mask_explanation(Explanation& explanation, const Masker& masker) {
   for (Problem& problem : explanation.problems) mask_each(masker, problem.evidence);
   for (Problem& problem : explanation.warnings) mask_each(masker, problem.evidence);
@@ -33,8 +31,6 @@ void mask_source(std::span<std::string> lines, const Masker& masker) {
   }
 }
 
-}  // namespace
-
 void mask_finding(Finding& finding, const Masker& masker) {
   mask_each(masker, finding.library, finding.process_name, finding.phase);
   if (finding.holder) mask_each(masker, finding.holder->path, finding.holder->type);
@@ -53,6 +49,16 @@ void mask_finding(Finding& finding, const Masker& masker) {
       frame = known->second;
     }
   }
+}
+
+}  // namespace
+
+void mask_frame(Frame& frame, const Masker& masker) { mask_each(masker, frame.module, frame.function, frame.file); }
+
+void mask_tick(Tick& tick, const Masker& masker) {
+  for (ProcessUsage& process : tick.processes) mask_each(masker, process.name);
+  if (tick.evidence && !tick.evidence->processes.empty()) tick.evidence->processes = tick.processes;
+  for (Event& event : tick.events) mask_each(masker, event.detail);
 }
 
 void mask_stored_report(Report& report, const Masker& masker) {

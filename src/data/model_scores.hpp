@@ -59,7 +59,7 @@ struct ModelComparison {
   bool is_no_worse = false;
 };
 
-inline bool wins_all(const std::vector<ModelComparison>& comparisons) {
+inline bool is_no_worse_on_all(const std::vector<ModelComparison>& comparisons) {
   return std::ranges::all_of(comparisons, &ModelComparison::is_no_worse);
 }
 
@@ -70,7 +70,7 @@ enum class ModelRole : std::uint8_t { active, candidate, previous, unused };
 template <>
 inline constexpr auto names<ModelRole> = name_list("active", "candidate", "previous", "unused");
 
-struct Inventory {
+struct ModelInventory {
   struct ModelEntry {
     std::string id;
     ModelRole role = ModelRole::unused;

@@ -1,39 +1,83 @@
 #include "data/outcome.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace oomcast {
 namespace {
 
-/// Of the peak, over the second half of the run.
+/// A brief run is still rising if its second half has added this share of its peak.
 constexpr double notable_rise = 0.1;
+
+/// When one rank runs out of GPU memory, the others may wait for it for half an hour before they crash.
+constexpr Seconds rank_timeout = 35min;
+
+std::optional<Event> copy_of(const Event* event) { return event != nullptr ? std::optional(*event) : std::nullopt; }
 
 }  // namespace
 
-const Event* fatal_gpu_oom(const Report& report) {
-  const auto last = std::ranges::find_if(report.events.rbegin(), report.events.rend(), [](const Event& event) {
-    return event.kind == EventKind::gpu_oom && event.is_fatal_oom();
-  });
-  return last != report.events.rend() ? &*last : nullptr;
+const Event* last_fatal_oom(std::span<const Event> events, Kind kind) {
+  const EventKind wanted = kind == Kind::gpu ? EventKind::gpu_oom : EventKind::oom_kill;
+  for (const Event& event : events | std::views::reverse) {
+    if (event.kind == wanted && event.is_fatal_oom()) return &event;
+  }
+  return nullptr;
+}
+
+std::optional<Kind> kind_of_memory_in(const Problem& problem) {
+  if (problem.kind.starts_with(problem_kind_of(GpuOomCause::full))) return Kind::gpu;
+  return problem.kind == "host-oom" ? std::optional(Kind::host) : std::nullopt;
+}
+
+std::optional<CauseOfDeath> cause_of_death(const Report& report) {
+  if (!report.run || report.run->state != RunState::finished) return std::nullopt;
+  const Run& run = *report.run;
+  if (run.exit.oom_killed) return CauseOfDeath{Kind::host, copy_of(last_fatal_oom(report.events, Kind::host))};
+  if (run.exit.code == 0) return std::nullopt;
+
+  const auto& problems = report.explanation.problems;
+  const auto named = problems.empty() ? std::nullopt : kind_of_memory_in(problems.front());
+  if (named == Kind::host) return CauseOfDeath{Kind::host};
+
+  const Seconds longest_delay = run.exit.has_crashed() ? rank_timeout : death_delay;
+  const Event* const on_gpu = last_fatal_oom(report.events, Kind::gpu);
+  if (named || (on_gpu != nullptr && run.duration - on_gpu->time < longest_delay))
+    return CauseOfDeath{Kind::gpu, copy_of(on_gpu)};
+
+  // Under `ulimit -v`, or with /dev/shm full, a job fails without a word from the kernel.
+  const Resource* const worst = most_pressing(report.resources);
+  if (!run.exit.has_crashed() || worst == nullptr || worst->level() != Level::critical) return std::nullopt;
+  return CauseOfDeath{.kind = worst->series.id.kind(), .is_certain = false};
 }
 
 std::optional<Kind> fatal_kind(const Report& report) {
-  if (!report.run || report.run->state != RunState::finished) return std::nullopt;
-  if (report.run->exit.oom_killed) return Kind::host;
-  if (!report.run->exit.has_crashed()) return std::nullopt;
-  const auto& problems = report.explanation.problems;
-  const std::string root = problems.empty() ? "" : problems.front().kind;
-  if (root == "host-oom") return Kind::host;
-  return fatal_gpu_oom(report) != nullptr || root.starts_with("gpu-oom") ? std::optional(Kind::gpu) : std::nullopt;
+  const auto cause = cause_of_death(report);
+  return cause && cause->is_certain ? std::optional(cause->kind) : std::nullopt;
 }
 
 std::optional<BytesPerSecond> unjudged_rise(const Report& report, const Resource& resource) {
-  if (resource.forecast.verdict != Verdict::stable || !resource.alerts.empty()) return std::nullopt;
+  if (resource.forecast.verdict == Verdict::leak || !resource.alerts.empty()) return std::nullopt;
   const auto curve = report.curve_of(resource.series.id);
   if (!curve) return std::nullopt;
   const Seconds length = curve->last_sample().time - curve->start();
   const auto slope = length < brief_run ? late_slope_of(*curve) : std::nullopt;
   return slope && *slope * length / 2 > notable_rise * resource.peak ? slope : std::nullopt;
+}
+
+Verdict Report::verdict() const {
+  Verdict worst = Verdict::unknown;
+  for (const Resource& resource : resources) worst = std::max(worst, resource.forecast.verdict);
+  const auto is_withheld = [&](const Resource& resource) {
+    return resource.forecast.verdict == Verdict::unknown && resource.is_notable() && unjudged_rise(*this, resource);
+  };
+  return worst == Verdict::stable && std::ranges::any_of(resources, is_withheld) ? Verdict::unknown : worst;
+}
+
+void withhold_early_verdicts(Report& report) {
+  for (Resource& resource : report.resources) {
+    if (resource.forecast.verdict == Verdict::stable && unjudged_rise(report, resource))
+      resource.forecast.verdict = Verdict::unknown;
+  }
 }
 
 }  // namespace oomcast

@@ -1,27 +1,41 @@
-// What a report's verdicts leave out: that memory ended the job, or that it was rising when a brief run ended.
+// How a run turned out: whether it died of a lack of memory, and whether it was long enough for a verdict.
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "data/report.hpp"
 
 namespace oomcast {
 
-/// A slow leak does not show in a run that is shorter, and a fast one may not yet be told from loading.
+/// A slow leak does not show in a shorter run, and a fast one cannot yet be told from loading.
 inline constexpr Seconds brief_run = 2min;
 
-/// The last `gpu-oom` event that the job did not get past, or null.
-const Event* fatal_gpu_oom(const Report& report);
+/// A job that fails within this time of a process running out of memory has died of that.
+inline constexpr Seconds death_delay = 1min;
 
-/// The kind of memory whose lack ended the job, if one did.
+/// The last event in which a process died for lack of this kind of memory, or null.
+const Event* last_fatal_oom(std::span<const Event> events, Kind kind);
+
+/// The kind of memory that `problem` says ran out, if it says so.
+std::optional<Kind> kind_of_memory_in(const Problem& problem);
+
+struct CauseOfDeath {
+  Kind kind = Kind::host;
+  std::optional<Event> event;  ///< The kill or the failed allocation, if it was seen.
+  bool is_certain = true;      ///< False if the only sign is that the job crashed under a critical alert.
+};
+
+/// The only rule for whether a lack of memory ended the job.
+std::optional<CauseOfDeath> cause_of_death(const Report& report);
+
+/// The kind of memory whose lack certainly ended the job.
 std::optional<Kind> fatal_kind(const Report& report);
 
-/// The slope at the end of a brief run, if the resource counts as stable only for want of evidence.
+/// The slope at the end of a brief run, if the resource was still rising and had no alert.
 std::optional<BytesPerSecond> unjudged_rise(const Report& report, const Resource& resource);
 
-/// The resource's own, but `unknown` where it has such a rise.
-inline Verdict cautious_verdict(const Report& report, const Resource& resource) {
-  return unjudged_rise(report, resource) ? Verdict::unknown : resource.forecast.verdict;
-}
+/// Changes `stable` to `unknown` for each resource that has such a rise.
+void withhold_early_verdicts(Report& report);
 
 }  // namespace oomcast

@@ -146,12 +146,9 @@ struct Report {
     return found != sources.end() ? &*found : nullptr;
   }
 
-  /// `leak` if any resource leaks, otherwise `stable` if any could be judged.
-  [[nodiscard]] Verdict verdict() const {
-    Verdict worst = Verdict::unknown;
-    for (const Resource& resource : resources) worst = std::max(worst, resource.forecast.verdict);
-    return worst;
-  }
+  /// The verdict on the whole job: `leak` if any resource leaks, and `unknown` if none could be judged or one is still
+  /// rising in a brief run. It is defined in outcome.cpp.
+  [[nodiscard]] Verdict verdict() const;
 
   [[nodiscard]] bool leaks() const { return verdict() == Verdict::leak; }
 };

@@ -113,15 +113,4 @@ struct Event {
   }
 };
 
-/// All that a collector saw at one moment.
-struct Observation {
-  Seconds time{};
-  std::vector<Reading> readings;  ///< Parts come before the series that they belong to.
-  std::vector<SeriesId> ended;    ///< Series that will get no more samples.
-  std::vector<Gauge> gauges;
-  std::vector<ProcessUsage> processes;
-  std::vector<Event> events;
-  std::vector<std::string> notices;  ///< What the user should know about the measuring itself.
-};
-
 }  // namespace oomcast

@@ -22,6 +22,19 @@ std::optional<unsigned> take_numbered(std::string_view& text, std::string_view p
   return number;
 }
 
+std::string title_of_memory(const SeriesId& series, Translator translator) {
+  const std::string gpu = series.gpu.title();
+  switch (series.type) {
+    case SeriesType::job: return translator.say("host memory", "主机内存");
+    case SeriesType::shm: return translator.say("/dev/shm", "共享内存（/dev/shm）");
+    case SeriesType::address_space: return translator.say("address space (ulimit -v)", "地址空间（ulimit -v）");
+    case SeriesType::gpu_split: return translator.say("{} memory in split blocks", "{} 的碎片显存", gpu);
+    case SeriesType::gpu_outside: return translator.say("{} memory outside the framework", "{} 框架之外的显存", gpu);
+    case SeriesType::gpu: break;
+  }
+  return series.pid ? fmt::format("{} pid {}", gpu, *series.pid) : translator.say("{} memory", "{} 显存", gpu);
+}
+
 }  // namespace
 
 std::string GpuId::name() const {
@@ -35,6 +48,11 @@ std::string SeriesId::name() const {
   text += type_names.at(static_cast<std::size_t>(type));
   if (pid) text += fmt::format("/{}", *pid);
   return qualifier.empty() ? text : text + '@' + qualifier;
+}
+
+std::string SeriesId::title(Translator translator) const {
+  const std::string memory = title_of_memory(*this, translator);
+  return qualifier.empty() ? memory : fmt::format("{} ({})", memory, qualifier);
 }
 
 std::optional<SeriesId> SeriesId::parse(std::string_view name) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/names.hpp"
+#include "base/translator.hpp"
 
 namespace oomcast {
 
@@ -37,6 +38,9 @@ enum class SeriesType : std::uint8_t {
   shm,            ///< The job's files in /dev/shm.
 };
 
+template <>
+inline constexpr auto names<SeriesType> = name_list("gpu", "outside", "split", "address-space", "job", "shm");
+
 /// The default value is the job's host memory.
 struct SeriesId {
   SeriesType type = SeriesType::job;
@@ -51,6 +55,9 @@ struct SeriesId {
 
   /// The name in JSON, metrics and recordings: `job`, `gpu0`, `gpu0/1234`, `gpu0.split` or `gpu0@run 2`, for example.
   [[nodiscard]] std::string name() const;
+
+  /// What people call this memory, such as `host memory` or `GPU 0 memory (run 2)`.
+  [[nodiscard]] std::string title(Translator translator = {}) const;
 
   [[nodiscard]] Kind kind() const { return type <= SeriesType::gpu_split ? Kind::gpu : Kind::host; }
   [[nodiscard]] bool is_part() const { return pid.has_value(); }

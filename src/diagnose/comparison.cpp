@@ -75,8 +75,7 @@ std::optional<RunFigures> figures_of(const SeriesId& name, const ComparedRun& ru
   const Resource* const resource = resource_named(name, run.report);
   if (resource == nullptr) return std::nullopt;
   const Forecast& forecast = resource->forecast;
-  RunFigures figures{
-      .verdict = cautious_verdict(run.report, *resource), .peak = resource->peak, .growth = forecast.growth};
+  RunFigures figures{.verdict = resource->forecast.verdict, .peak = resource->peak, .growth = forecast.growth};
   if (const auto curve = run.report.curve_of(name)) {
     figures.start = start_of(*curve);
     if (!figures.growth) {

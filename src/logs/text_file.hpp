@@ -73,8 +73,6 @@ void require_known_encoding(const std::string& encoding);
 /// data.
 void require_text(Input& input, const std::string& encoding = "UTF-8");
 
-inline std::string as_utf8(std::string_view line) { return std::string(line); }
-
 struct Line {
   std::string_view text;       ///< Without its line ending or a byte-order mark.
   std::int64_t number = 0;     ///< From 1, counting LF, CRLF and CR alike.

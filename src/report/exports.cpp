@@ -105,8 +105,8 @@ std::string resources_markdown(const Report& report, Translator translator) {
   std::string text;
   for (const Resource& resource : report.resources) {
     if (resource.series.id.is_part()) continue;
-    text += table_row({plain_words(subject_of(resource.series, translator)),
-                       verdict_text(cautious_verdict(report, resource), translator),
+    text += table_row({plain_words(resource.series.id.title(translator)),
+                       verdict_text(resource.forecast.verdict, translator),
                        resource.forecast.growth ? format_rate(*resource.forecast.growth) : "",
                        format_size(resource.peak), resource.limit ? format_size(*resource.limit) : ""});
   }
@@ -116,7 +116,7 @@ std::string resources_markdown(const Report& report, Translator translator) {
   const Resource& shown = *main_resource(report);
   const std::string chart = chart_lines(report, shown, true);
   if (chart.empty()) return text;
-  std::vector<std::string> rows{subject_of(shown.series, translator)};
+  std::vector<std::string> rows{shown.series.id.title(translator)};
   for (const std::string_view line : words(chart, "\n")) rows.emplace_back(line);
   return text + code_block("text", rows);
 }
@@ -154,7 +154,7 @@ std::string finding_markdown(const Finding& finding, const Report& report, Trans
 
 std::string report_markdown(const Report& report, Language language) {
   const Translator translator{language};
-  std::string text = assessment_markdown(answer_for(report, translator), translator);
+  std::string text = assessment_markdown(assess(report, translator), translator);
   if (report.run) {
     text += code_block("sh", {shortened(report.run->command, longest_markdown_command)}) +
             plain_words(ending_sentence(*report.run, translator)) + "\n\n";

@@ -130,11 +130,10 @@ JobRow job_row_of(const JobView& job) {
   row.user = job.identity.user;
   row.pid = report.run ? report.run->pid : 0;
   if (report.run && report.run->id == job.identity.id) row.run = report.run->id;
-  row.english = answer_for(report, {Language::en});
-  row.chinese = answer_for(report, {Language::zh});
+  row.english = assess(report, {Language::en});
+  row.chinese = assess(report, {Language::zh});
   const Resource* const resource = main_resource(report);
   if (resource == nullptr) return row;
-  if (row.verdict == Verdict::stable && unjudged_rise(report, *resource)) row.verdict = Verdict::unknown;
   row.resource = resource->series.id == host_memory ? "host" : resource->series.id.name();
   if (const auto curve = report.curve_of(resource->series.id)) {
     row.history = highs_of(*curve, history_parts);

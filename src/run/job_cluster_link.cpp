@@ -25,19 +25,18 @@ JobClusterLink::JobClusterLink(const Settings& settings, std::optional<http::Lis
   identity_.group = cluster::group_of(identity_, {});
 }
 
-std::vector<std::string> JobClusterLink::update(Seconds now, Report report, const collect::HostCollector& host,
-                                                analyzer::Pipeline& pipeline) {
+std::vector<std::string> JobClusterLink::update(Seconds now, Report report, const collect::HostCollector& host) {
   next_update_ = now + shortest_update_period;
   identify(host.tree().processes());
   if (signatures_.wants_ranks()) signatures_.observe_ranks(now, ranks_.of(host.evidence().processes));
   JobView view = view_of(now, std::move(report));
 
   cluster::PeerQuestions questions;
-  for (const LeakRecord& lead : signatures_.leads()) questions.add(identity_, lead);
+  for (const LeakRecord& lead : signatures_.candidates()) questions.add(identity_, lead);
   cluster::PeerFacts knowledge = cluster_.ask(std::move(questions));
   knowledge.add(view);
-  for (const LeakRecord& lead : signatures_.leads())
-    pipeline.note_peers(lead.resource, signatures_.peer_evidence_for(lead, identity_, knowledge));
+  for (const LeakRecord& lead : signatures_.candidates())
+    peer_evidence_[lead.resource] = signatures_.peer_evidence_for(lead, identity_, knowledge);
   publish(std::move(view));
   return cluster_.take_notices();
 }

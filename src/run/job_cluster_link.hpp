@@ -1,6 +1,5 @@
 #pragma once
 
-#include "analyzer/pipeline.hpp"
 #include "cluster/cluster_link.hpp"
 #include "cluster/peers/job_identity.hpp"
 #include "cluster/peers/leak_signatures.hpp"
@@ -9,7 +8,7 @@
 
 namespace oomcast::run {
 
-/// The outpost of `run` and `watch`, which have one job.
+/// The link to the cluster for `run` and `watch`, which have one job.
 class JobClusterLink {
  public:
   /// Throws `std::runtime_error` if the network library cannot be loaded.
@@ -20,11 +19,13 @@ class JobClusterLink {
   void note_news() { has_news_ = true; }
   [[nodiscard]] bool is_due(Seconds now) const { return has_news_ || now >= next_update_; }
 
-  /// Publishes `report`, and tells `pipeline` what other jobs say of its leaks. Returns notices for the user.
-  std::vector<std::string> update(Seconds now, Report report, const collect::HostCollector& host,
-                                  analyzer::Pipeline& pipeline);
+  /// Publishes `report`, and asks what other jobs say about its leaks. Returns notices for the user.
+  std::vector<std::string> update(Seconds now, Report report, const collect::HostCollector& host);
 
-  /// Likewise, and waits a moment for the last push.
+  /// The answers that have come since the last call.
+  std::map<SeriesId, PeerEvidence> take_peer_evidence() { return std::exchange(peer_evidence_, {}); }
+
+  /// Publishes the last report, and waits a moment for the last push.
   std::vector<std::string> finish(Seconds now, Report report);
 
  private:
@@ -40,6 +41,7 @@ class JobClusterLink {
   cluster::LeakSignatures signatures_;
   cluster::RankSums ranks_{collect::SystemFiles()};
   std::map<std::string, std::string> build_ids_;
+  std::map<SeriesId, PeerEvidence> peer_evidence_;
   Seconds next_update_{};
   bool has_news_ = false;
 };

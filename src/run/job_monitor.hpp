@@ -2,105 +2,92 @@
 
 #include <chrono>
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "alerts/compose/notifier.hpp"
-#include "analyzer/cause_policy.hpp"
-#include "analyzer/pipeline.hpp"
-#include "collect/host_collector.hpp"
+#include "analyzer/job_analyzer.hpp"
 #include "report/text/console.hpp"
-#include "run/attribution.hpp"
 #include "run/context.hpp"
 #include "run/job_cluster_link.hpp"
-#include "run/job_gpus.hpp"
-#include "run/job_hooks.hpp"
-#include "run/job_secrets.hpp"
+#include "run/job_collector.hpp"
 #include "run/post_mortem.hpp"
-#include "run/recorder.hpp"
 #include "run/rescue.hpp"
 #include "run/settings.hpp"
+#include "store/recording/recorder.hpp"
 
 namespace oomcast::run {
 
-/// Watches one live job: samples on time, tells the user, and records. This is where the clock is read.
+/// The loop for one live job: it has ticks collected on time, records them, gives them to the analyzer, and carries out
+/// what the analyzer decides. This is where the clock is read.
 class JobMonitor {
  public:
-  struct Job {
-    collect::TreeRoot root;
-    collect::Environment environment;
-    std::vector<std::string> command;
-    std::vector<std::string> notices;
-    Seconds age{};  ///< For how long it has been running.
-  };
-
-  /// They are opened before the job starts, so that it reaches them however late the watcher is.
+  /// They are opened before the job starts, so that the job reaches them however late the watcher is.
   struct Sockets {
     collect::LocalListener probes;
     collect::LocalListener hooks;
     std::optional<http::Listener> server;
   };
 
-  JobMonitor(const Settings& settings, const Job& job, Sockets sockets);
+  JobMonitor(const Settings& settings, const LiveJob& job, Sockets sockets);
 
-  /// Prints the start line, if the GPU driver answers soon. Otherwise the line comes when it has.
+  /// Prints the start line if the GPU driver answers soon. Otherwise the line is printed when the driver has answered.
   void announce();
 
-  /// Samples the job whose main process is `pid` until `wake` can be read, and returns true, or until `is_over` says
+  /// Samples the job whose main process is `pid`. Returns true when `wake` can be read, and false when `is_over` says
   /// so. `wake` may be negative, and `is_over` is asked at least once a second.
   bool watch(int pid, int wake, const std::function<bool()>& is_over);
 
-  /// Ends the recording and prints the summary. Whether the job was OOM-killed is found out here.
-  Report finish(RunState state, JobExit exit);
+  /// Ends the recording and prints the summary.
+  Report finish(const JobEnd& end);
 
  private:
   [[nodiscard]] Seconds now() const { return std::chrono::steady_clock::now() - origin_; }
   bool wait(Seconds until, int wake);
   void sample(Seconds time);
-  void add_hook_reports(Observation& observation);
   void collect_gpus();
-  void update_outpost();
-  Explanation explain_end(const JobExit& exit);
-  /// Ends the recording, and adds the run to its profile. Returns whether it is recorded.
-  bool keep(const Report& last);
-  void handle(const Observation& observation);
-  void handle(const Series& series, const Alert& alert);
-  void handle(const Event& event);
-  void tell(const Event& event);
-  void tell(const std::string& text, const std::string& below = {});
-  /// The start line, once: as soon as the GPUs are known, or `regardless` of that.
+  void look_after_outputs();
+
+  analyzer::Decisions step(const Tick& tick);
+  void process(const Tick& tick);
+  Tick answer(const analyzer::Requests& requests);
+  void answer_hooks();
+  void carry_out(const analyzer::Decisions& decisions, std::optional<Event>& rescue);
+  void print(const std::string& text, const std::string& below);
+  void print(const Event& event);
+  void notice(const std::string& text) { process({.time = now(), .notices = {text}}); }
+  void print_final(const std::optional<std::string>& notice);
+
+  /// The start line, only once: as soon as the GPUs are known, or `regardless` of that.
   std::optional<std::string> take_start_line(bool regardless);
+
+  /// Ends the recording, and adds the run to its profile. Returns whether the run is recorded.
+  bool store_run(const Report& last);
+
+  [[nodiscard]] Report report(analyzer::JobAnalyzer::Usage usage = analyzer::JobAnalyzer::Usage::before_exit);
   [[nodiscard]] Rescue::Job job_to_rescue() const;
-  [[nodiscard]] Report report() { return with_run(pipeline_.report()); }
-  [[nodiscard]] Report with_run(Report report);
-  [[nodiscard]] bool was_oom_killed(const JobExit& exit) const;
 
   Settings settings_;
   std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
-  JobSecrets secrets_;
-  Run run_;
-  std::vector<std::string> recall_notices_;
   report::Console console_;
-  collect::HostCollector host_;
-  std::optional<JobGpus> gpus_;
-  JobHooks hooks_;
-  analyzer::Pipeline pipeline_;
-  Attribution attribution_;
-  std::map<SeriesId, analyzer::CausePolicy> cause_tellers_;  ///< By the resource of their findings.
-  analyzer::Incident incident_;
+  JobCollector collector_;
+  Run run_;
+  std::vector<std::string> setup_notices_;
+  analyzer::JobAnalyzer analyzer_;
+
   Rescue rescue_;
   Context context_;
   std::optional<PostMortem> post_mortem_;
-  std::optional<Recorder> recorder_;
+  std::optional<store::Recorder> recorder_;
   std::optional<alerts::Notifier> notifier_;
   std::optional<JobClusterLink> cluster_;
+
+  std::int64_t incident_id_ = 0;
   Seconds next_sample_{};
   Seconds last_sample_{};
-  std::optional<Seconds> extra_sample_;  ///< One that a hook has asked for, off the beat.
+  std::optional<Seconds> extra_sample_;  ///< When a sample that a hook has asked for is due.
   Seconds next_flush_{};
-  std::optional<Seconds> last_oom_kill_;
-  std::optional<GpuOom> last_gpu_oom_;
   bool announced_ = false;
 };
 

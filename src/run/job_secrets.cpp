@@ -44,7 +44,7 @@ void JobSecrets::add_new_variables(std::string_view environment) {
   }
 }
 
-void JobSecrets::observe(const std::vector<collect::Process>& processes, Observation& observation) {
+void JobSecrets::observe(const std::vector<collect::Process>& processes) {
   const collect::SystemFiles files;
   std::set<std::uint64_t> running;
   for (const auto& [stat, counters] : processes) {
@@ -54,8 +54,6 @@ void JobSecrets::observe(const std::vector<collect::Process>& processes, Observa
     masker_.add_command(collect::read_command(files, stat.key.pid));
   }
   programs_.assign(running.begin(), running.end());
-  for (ProcessUsage& process : observation.processes) process.name = masker_.text(process.name);
-  for (Event& event : observation.events) event.detail = masker_.text(event.detail);
 }
 
 }  // namespace oomcast::run

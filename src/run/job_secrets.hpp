@@ -22,8 +22,8 @@ class JobSecrets {
   [[nodiscard]] Masker& masker() { return masker_; }
 
   /// With each sample: reads the command and the environment of every new program, since a launch script may have set
-  /// more, and masks the names of processes in `observation`.
-  void observe(const std::vector<collect::Process>& processes, Observation& observation);
+  /// more.
+  void observe(const std::vector<collect::Process>& processes);
 
  private:
   void add_new_variables(std::string_view environment);

@@ -6,23 +6,16 @@
 
 #include <algorithm>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/units.hpp"
-#include "data/outcome.hpp"
-#include "explain/card_arithmetic.hpp"
 #include "explain/explainer.hpp"
-#include "explain/verdict.hpp"
-#include "report/words/phrases.hpp"
 
 namespace oomcast::run {
 namespace {
 
 /// Only the end of a longer file is read, since the job's exit waits for this.
 constexpr off_t most_read = 8U << 20U;
-/// A job that is younger than this has spent most of its time loading.
-constexpr Seconds shortest_history = 2min;
-
 /// Lines past the `own_lines` of the file are the hook's.
 void renumber(Explanation& explanation, std::optional<std::int64_t> lines_before, std::int64_t own_lines) {
   const auto shift = [&](Problem& problem) {
@@ -52,14 +45,6 @@ void put_kill_first(Explanation& explanation, const explain::Signatures& signatu
   explanation.unexplained.reset();
 }
 
-bool is_gpu_oom(const Problem& problem) { return problem.kind.starts_with(explain::full_card_kind); }
-
-bool is_about(const Problem& problem, const Series& series) {
-  if (problem.kind == "gpu-oom" || problem.kind == "gpu-oom-fragmentation") return series.id.is_gpu_usage();
-  if (problem.kind == "shm-exhausted") return series.id.type == SeriesType::shm;
-  return problem.kind == "host-oom" && series.id.kind() == Kind::host && !series.id.is_part();
-}
-
 }  // namespace
 
 PostMortem::PostMortem(std::vector<std::filesystem::path> signature_files, const Masker& masker)
@@ -81,61 +66,30 @@ PostMortem::Tail PostMortem::read_standard_error() const {
   return {text.substr(earlier.size()), from == 0 ? std::optional(std::ranges::count(earlier, '\n')) : std::nullopt};
 }
 
-PostMortem::Result PostMortem::examine(const JobExit& exit, const std::string& final_output,
-                                       const std::optional<GpuOom>& event) const {
-  if (!exit.has_crashed() && !exit.oom_killed) return {};
-  std::optional<std::string> notice;
-  std::optional<explain::Explainer> explainer;
+explain::Explainer& PostMortem::explainer() {
+  if (explainer_) return *explainer_;
   try {
-    explainer.emplace(explain::load_signatures(signature_files_), *masker_);
+    return explainer_.emplace(explain::load_signatures(signature_files_), *masker_);
   } catch (const UserError& error) {
-    notice = fmt::format("your signatures were not used: {}", error.what());
-    explainer.emplace(explain::load_signatures({}), *masker_);
+    notice_ = fmt::format("your signatures were not used: {}", error.what());
+    return explainer_.emplace(explain::load_signatures({}), *masker_);
   }
-  const Tail tail = read_standard_error();
-  auto both = explained(*explainer, tail.text + '\n' + final_output, event);
-  const std::int64_t own_lines = both ? std::ranges::count(tail.text, '\n') + 1 : 0;
-  Explanation explanation =
-      both ? std::move(*both) : explained(*explainer, final_output, event).value_or(Explanation());
-  renumber(explanation, tail.lines_before, own_lines);
-  if (exit.oom_killed) put_kill_first(explanation, explainer->signatures());
-  return {std::move(explanation), std::move(notice)};
 }
 
-bool has_gpu_oom(const Explanation& explanation) { return std::ranges::any_of(explanation.problems, is_gpu_oom); }
+Explanation PostMortem::explain(const JobExit& exit, std::string hook_output) {
+  hook_output_ = std::move(hook_output);
+  return exit.has_crashed() ? explain_again({}) : Explanation();
+}
 
-void add_history(Problem& problem, const Report& report) {
-  std::vector<Resource> concerned;
-  std::ranges::copy_if(report.resources, std::back_inserter(concerned),
-                       [&](const Resource& each) { return is_about(problem, each.series); });
-  const Resource* const worst = most_pressing(concerned);
-  const Event* const event = is_gpu_oom(problem) ? fatal_gpu_oom(report) : nullptr;
-  const auto is_cause = [&](GpuOomCause cause) {
-    return event != nullptr && event->gpu_oom && event->gpu_oom->cause == cause;
-  };
-  // The growth may have ended long before the job did. The problem has the event's word for it already.
-  if (is_cause(GpuOomCause::leak) && (worst == nullptr || worst->forecast.verdict != Verdict::leak)) return;
-  problem.history.clear();
-  if (worst == nullptr || !report.run) return;
-  const Forecast& forecast = worst->forecast;
-  const std::string subject = report::subject_of(worst->series);
-  if (forecast.verdict == Verdict::leak && forecast.growth && is_cause(GpuOomCause::full)) {
-    problem.history =
-        fmt::format("The request would have failed without a leak too, although {} had been growing ({}).", subject,
-                    format_rate(*forecast.growth));
-  } else if (forecast.verdict == Verdict::leak && forecast.growth) {
-    problem.history =
-        fmt::format("A leak: {} had been growing ({} for {}), so a smaller batch or more memory only delays it.",
-                    subject, format_rate(*forecast.growth), format_duration(forecast.lasted));
-    problem.advice = report.findings.empty()
-                         ? "Look for what the loop keeps from step to step, such as a list of losses or outputs."
-                         : "Fix the leak, whose cause is given above.";
-  } else if (forecast.verdict == Verdict::stable && report.run->duration >= shortest_history) {
-    problem.history = fmt::format("No leak: {} did not grow steadily in {}, and peaked at {}.", subject,
-                                  format_duration(report.run->duration), format_size(worst->peak));
-  } else {
-    problem.history = fmt::format("No leak was seen: the job failed after {}.", format_duration(report.run->duration));
-  }
+Explanation PostMortem::explain_again(const analyzer::KnownFailure& known) {
+  const Tail& tail = tail_ ? *tail_ : tail_.emplace(read_standard_error());
+  auto both = explained(explainer(), tail.text + '\n' + hook_output_, known.gpu_oom);
+  const std::int64_t own_lines = both ? std::ranges::count(tail.text, '\n') + 1 : 0;
+  Explanation explanation =
+      both ? std::move(*both) : explained(explainer(), hook_output_, known.gpu_oom).value_or(Explanation());
+  renumber(explanation, tail.lines_before, own_lines);
+  if (known.oom_killed) put_kill_first(explanation, explainer().signatures());
+  return explanation;
 }
 
 }  // namespace oomcast::run

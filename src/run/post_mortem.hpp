@@ -7,26 +7,28 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/decisions.hpp"
 #include "base/masker/masker.hpp"
 #include "data/report.hpp"
+#include "explain/explainer.hpp"
 
 namespace oomcast::run {
 
-/// Finds out why a job that oomcast started has failed: from the file that its standard error went to or else from its
-/// Pythons' last words, in the light of what its memory did.
+/// Finds out from its last output why a job that oomcast started has failed. That output is the file that its standard
+/// error went to, and what its Python hooks sent as they ended.
 class PostMortem {
  public:
   /// Notes how much is in the file already. The job has the same standard error as this process.
   PostMortem(std::vector<std::filesystem::path> signature_files, const Masker& masker);
 
-  struct Result {
-    Explanation explanation;            ///< Empty unless the job has failed.
-    std::optional<std::string> notice;  ///< If something could not be read.
-  };
+  /// Empty unless the job has crashed.
+  Explanation explain(const JobExit& exit, std::string hook_output);
 
-  /// `event` is what is known of the last failed GPU allocation, which the explanation is to agree with.
-  [[nodiscard]] Result examine(const JobExit& exit, const std::string& final_output,
-                               const std::optional<GpuOom>& event) const;
+  /// The same output, in the light of what the analyzer knows.
+  Explanation explain_again(const analyzer::KnownFailure& known);
+
+  /// Set if the user's signatures could not be read.
+  [[nodiscard]] const std::optional<std::string>& notice() const { return notice_; }
 
  private:
   struct Tail {
@@ -35,15 +37,17 @@ class PostMortem {
   };
 
   [[nodiscard]] Tail read_standard_error() const;
+  explain::Explainer& explainer();
 
   std::vector<std::filesystem::path> signature_files_;
   const Masker* masker_;
   std::optional<off_t> start_;  ///< Empty unless standard error is a file.
+
+  // These are filled in only if the job has failed.
+  std::string hook_output_;
+  std::optional<Tail> tail_;
+  std::optional<explain::Explainer> explainer_;
+  std::optional<std::string> notice_;
 };
-
-bool has_gpu_oom(const Explanation& explanation);
-
-/// Says in a problem of memory whether that memory leaked, and changes the advice to suit.
-void add_history(Problem& problem, const Report& report);
 
 }  // namespace oomcast::run

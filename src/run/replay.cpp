@@ -2,8 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "analyzer/log_replay.hpp"
-#include "base/units.hpp"
+#include "base/error.hpp"
+#include "data/masking.hpp"
+#include "logs/log_reader.hpp"
+#include "store/model_store.hpp"
 #include "store/recording/reader.hpp"
 
 namespace oomcast::run {
@@ -11,8 +17,11 @@ namespace {
 
 constexpr std::int64_t readings_per_progress = 4096;
 
-Report replay_log(const std::filesystem::path& path, const ReplayOptions& options,
-                  const std::function<void(double)>& progress) {
+bool lacks_a_limit(const Report& report) {
+  return std::ranges::any_of(report.resources, [](const Resource& resource) { return !resource.limit; });
+}
+
+Report replay_log(const std::filesystem::path& path, const ReplayOptions& options, const Progress& progress) {
   analyzer::LogReplay log(options.forecast);
   std::int64_t count = 0;
   auto notices =
@@ -23,41 +32,68 @@ Report replay_log(const std::filesystem::path& path, const ReplayOptions& option
   return log.finish(std::move(notices));
 }
 
-Report replay_recording(const std::filesystem::path& path, const ReplayOptions& options,
-                        const std::function<void(double)>& progress) {
-  analyzer::Pipeline pipeline(options.forecast);
-  const Kind limited_kind = options.log.kind.value_or(Kind::host);
-  store::read_samples(path, [&](Reading reading, double share) {
-    if (options.log.limit && reading.series.id.kind() == limited_kind &&
-        (limited_kind == Kind::gpu || reading.series.id == host_memory)) {
-      reading.sample.limit = options.log.limit;
-      reading.series.labels.erase("limit_source");
-    }
-    pipeline.take(reading);
+void replace_limit(Tick& tick, const logs::LogOptions& options) {
+  for (auto& [series, sample] : tick.readings) {
+    if (options.kind == Kind::gpu ? series.id.kind() != Kind::gpu : series.id != host_memory) continue;
+    sample.limit = options.limit;
+    series.labels.erase("limit_source");
+  }
+}
+
+Report replay_recording(const std::filesystem::path& path, const ReplayOptions& options, const Progress& progress) {
+  analyzer::JobAnalyzer analyzer(options.forecast);
+  const auto exact_from = store::read_ticks(path, [&](Tick tick, double share) {
+    if (options.log.limit) replace_limit(tick, options.log);
+    analyzer.step(tick);
     progress(share);
   });
+  Report report = analyzer.report();
+  mask_stored_report(report, Masker::of_this_process());
+
   const Report recorded = store::read_recording(path);
-  pipeline.take(Observation{.events = recorded.events});
-  Report report = pipeline.report();
-  std::ranges::copy_if(recorded.findings, std::back_inserter(report.findings),
-                       [leaks = pipeline.leaks()](const Finding& finding) {
-                         return analyzer::growth_of(finding.resource, leaks).has_value();
-                       });
+  if (!exact_from) {
+    // Without the ticks no cause can be worked out, so the recorded findings stand for what still leaks.
+    std::ranges::copy_if(recorded.findings, std::back_inserter(report.findings), [&](const Finding& finding) {
+      return std::ranges::any_of(report.resources, [&](const Resource& each) {
+        return each.forecast.verdict == Verdict::leak && each.series.id.explained_by() == finding.resource;
+      });
+    });
+  } else if (*exact_from > 0s) {
+    report.notices.push_back(
+        fmt::format("the recording keeps only a summary of its first {}, so the alerts may differ from the live ones",
+                    format_duration(*exact_from)));
+  }
   if (!report.findings.empty()) report.sources = recorded.sources;
   report.environment = recorded.environment;
-  // With another limit, the curves are the replay's own.
-  if (!options.log.limit) report.curve_store = store::read_with_curves(path).curve_store;
+  // A summary lacks the curves of processes. With another limit, though, the curves must be the replay's own.
+  if (exact_from != 0s && !options.log.limit) report.curve_store = store::read_with_curves(path).curve_store;
   return report;
 }
 
 }  // namespace
 
-Report replay(const std::filesystem::path& path, const ReplayOptions& options,
-              const std::function<void(double)>& progress) {
-  Report report = store::looks_like_recording(path) ? replay_recording(path, options, progress)
-                                                    : replay_log(path, options, progress);
+std::vector<std::string> adopt_recorded_setup(const std::filesystem::path& path, Settings& settings) {
+  auto setup = store::looks_like_recording(path) ? store::read_setup(path) : std::nullopt;
+  if (!setup) return {};
+  forecast::Options& options = settings.forecast;
+  options.engine = setup->engine;
+  options.loading_time = setup->loading_time;
+  options.job_age = setup->job_age;
+  if (!setup->profile.runs.empty()) options.profile = std::move(setup->profile);
+  try {
+    if (!setup->model.empty())
+      options.model = store::ModelStore(settings.home).by_id(std::string(base_name(setup->model)));
+  } catch (const UserError&) {
+    return {fmt::format("the run used the model {}, which is not here, so the alerts may differ from the live ones",
+                        setup->model)};
+  }
+  return {};
+}
+
+Report replay(const std::filesystem::path& path, const ReplayOptions& options, const Progress& progress) {
+  Report report = (store::looks_like_recording(path) ? replay_recording : replay_log)(path, options, progress);
   report.notices.insert(report.notices.end(), options.notices.begin(), options.notices.end());
-  if (std::ranges::any_of(report.resources, [](const Resource& resource) { return !resource.limit; })) {
+  if (lacks_a_limit(report)) {
     report.notices.emplace_back(
         "the file gives no limit, so there is no time left and no warning; add one, for example --limit 24GiB");
   }
@@ -68,6 +104,16 @@ Report replay(const std::filesystem::path& path, const ReplayOptions& options,
     report.notices.push_back(fmt::format("usage goes above the --limit of {}; a number without a unit is bytes",
                                          format_size(*options.log.limit)));
   }
+  return report;
+}
+
+Report replay_query(const prometheus::Client& client, const cluster::PastQuery& query, const ReplayOptions& options,
+                    const Progress& progress) {
+  analyzer::LogReplay log(options.forecast);
+  cluster::read_query(client, query, options.log, [&](const Reading& reading) { log.take(reading); }, progress);
+  Report report = log.finish(options.notices);
+  if (lacks_a_limit(report))
+    report.notices.emplace_back("Prometheus has no limit for some series, so they have no time left; give --limit");
   return report;
 }
 

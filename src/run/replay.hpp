@@ -1,23 +1,35 @@
+// `oomcast analyze`: a log, a recording or a query goes through the analyzer.
 #pragma once
 
 #include <filesystem>
 #include <functional>
-#include <optional>
+#include <string>
+#include <vector>
 
+#include "cluster/prometheus/query_log.hpp"
 #include "data/report.hpp"
-#include "forecast/options.hpp"
-#include "logs/log_reader.hpp"
+#include "logs/options.hpp"
+#include "run/settings.hpp"
 
 namespace oomcast::run {
 
 struct ReplayOptions {
   forecast::Options forecast;
-  logs::LogOptions log;              ///< For a recording, its limit is for its kind, or the host.
-  std::vector<std::string> notices;  ///< For the report, on how these options came about.
+  logs::LogOptions log;              ///< For a recording, its limit applies to its kind of memory, or else to the host.
+  std::vector<std::string> notices;  ///< For the report: how these options came about.
 };
 
-/// Puts a log or a recording through the pipeline, in constant memory. `progress` is told the share done now and then.
-Report replay(const std::filesystem::path& path, const ReplayOptions& options,
-              const std::function<void(double)>& progress);
+/// Is told the share that is done, now and then.
+using Progress = std::function<void(double)>;
+
+/// If `path` is a recording, gives `settings` the engine, the model and the profile that its run had. Returns notices.
+std::vector<std::string> adopt_recorded_setup(const std::filesystem::path& path, Settings& settings);
+
+/// Replays a log or a recording.
+Report replay(const std::filesystem::path& path, const ReplayOptions& options, const Progress& progress);
+
+/// Throws as `cluster::read_query` does.
+Report replay_query(const prometheus::Client& client, const cluster::PastQuery& query, const ReplayOptions& options,
+                    const Progress& progress);
 
 }  // namespace oomcast::run

@@ -11,13 +11,21 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "collect/local_socket.hpp"
-#include "collect/proc/ranks.hpp"
+#include "collect/proc/process_tree.hpp"
 
 namespace oomcast::run {
 namespace {
 
 void add_to_list(std::string& list, const collect::ProcessStat& stat) {
   list += fmt::format("{}pid {} ({})", list.empty() ? "" : ", ", stat.key.pid, stat.name);
+}
+
+std::set<int> stepping_pids(const HookStates& states) {
+  std::set<int> pids;
+  for (const auto& [pid, state] : states) {
+    if (state.step && !state.is_final) pids.insert(pid);
+  }
+  return pids;
 }
 
 /// The processes that a signal is meant for. Those that must not get it are listed in words.
@@ -30,10 +38,11 @@ struct Recipients {
 Recipients recipients_of(int signal, const Rescue::Job& job) {
   const collect::SystemFiles files;
   Recipients recipients;
-  for (const auto& stat : collect::main_processes(files, *job.processes, job.main_pid, job.stepping, signal)) {
+  for (const auto& stat :
+       collect::main_processes(files, *job.processes, job.main_pid, stepping_pids(*job.hooks), signal)) {
     const int pid = stat.key.pid;
     if (!collect::is_alive(files, stat.key)) continue;
-    if (!collect::catches(files, pid, signal)) {
+    if (!collect::has_signal_handler(files, pid, signal)) {
       add_to_list(recipients.without_handler, stat);
     } else if (signal == SIGUSR1 && !job.hooks->contains(pid) && collect::may_be_lightning_under_slurm(files, pid)) {
       add_to_list(recipients.might_requeue, stat);
@@ -54,7 +63,7 @@ bool announce_and_send(int pid, int signal) {
 }
 
 /// Returns the words for what was done.
-std::string send_signal(const RescueAction& action, const Recipients& recipients) {
+std::string signal_all(const RescueAction& action, const Recipients& recipients) {
   std::string sent;
   std::string refused;
   for (const auto& stat : recipients.ready)
@@ -77,15 +86,23 @@ std::string send_signal(const RescueAction& action, const Recipients& recipients
 std::optional<Event> Rescue::act(const Series& series, const Alert& alert, const Job& job) {
   if (!action_) return std::nullopt;
   if (action_->signal == 0) return Event{alert.time, EventKind::rescue, start(action_->name, series, alert, job)};
+  return send_signal(alert.time, job);
+}
+
+bool Rescue::can_signal(const Job& job) const { return action_ && !recipients_of(action_->signal, job).ready.empty(); }
+
+std::optional<Event> Rescue::send_signal(Seconds now, const Job& job) {
+  if (!action_) return std::nullopt;
   const Recipients recipients = recipients_of(action_->signal, job);
-  owed_signal_ = recipients.ready.empty() ? std::optional(analyzer::Confirmation()) : std::nullopt;
-  return Event{alert.time, EventKind::rescue, send_signal(*action_, recipients)};
+  has_unsent_signal_ = recipients.ready.empty();
+  return Event{now, EventKind::rescue, signal_all(*action_, recipients)};
 }
 
 std::string Rescue::start(const std::string& program, const Series& series, const Alert& alert, const Job& job) {
   const collect::SystemFiles files;
   std::string ranks;
-  for (const auto& stat : collect::main_processes(files, *job.processes, job.main_pid, job.stepping, SIGUSR1))
+  for (const auto& stat :
+       collect::main_processes(files, *job.processes, job.main_pid, stepping_pids(*job.hooks), SIGUSR1))
     ranks += fmt::format("{}{}", ranks.empty() ? "" : " ", stat.key.pid);
   auto variables = collect::read_environment(files, ::getpid());
   variables["OOMCAST_RUN"] = job.run_id;
@@ -107,14 +124,7 @@ std::string Rescue::start(const std::string& program, const Series& series, cons
   return fmt::format("started {} as pid {}", printable(program), pid);
 }
 
-std::optional<Event> Rescue::check_status(Seconds now, const analyzer::Incident& incident, const Job& job) {
-  if (owed_signal_ && incident.is_open() && action_) {
-    const Recipients recipients = recipients_of(action_->signal, job);
-    if (!recipients.ready.empty() && owed_signal_->check(incident.growing())) {
-      owed_signal_.reset();
-      return Event{now, EventKind::rescue, send_signal(*action_, recipients)};
-    }
-  }
+std::optional<Event> Rescue::check_programs(Seconds now) {
   std::optional<Event> failure;
   std::erase_if(started_, [&](int pid) {
     int status = 0;

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "analyzer/incident.hpp"
 #include "collect/proc/procfs.hpp"
 #include "data/forecast.hpp"
 #include "data/hook_report.hpp"
@@ -20,7 +18,6 @@ class Rescue {
     std::string run_id;
     int main_pid = 0;
     const std::vector<collect::Process>* processes = nullptr;
-    std::set<int> stepping;
     const HookStates* hooks = nullptr;  ///< Of the processes whose Python hook has reported.
   };
 
@@ -29,15 +26,22 @@ class Rescue {
   /// Does the action, if there is one, without waiting for it. Returns what was done or why not.
   std::optional<Event> act(const Series& series, const Alert& alert, const Job& job);
 
-  /// With each sample. Says if a program has failed. A signal that no process had a handler for is sent once one has,
-  /// and the growth has gone on since then.
-  std::optional<Event> check_status(Seconds now, const analyzer::Incident& incident, const Job& job);
+  /// Whether the signal is still to be sent, because no process had a handler for it.
+  [[nodiscard]] bool has_unsent_signal() const { return has_unsent_signal_; }
+
+  /// Whether a process has a handler for the signal.
+  [[nodiscard]] bool can_signal(const Job& job) const;
+
+  std::optional<Event> send_signal(Seconds now, const Job& job);
+
+  /// With each sample. Returns an event if a program that was started has failed.
+  std::optional<Event> check_programs(Seconds now);
 
  private:
   std::string start(const std::string& program, const Series& series, const Alert& alert, const Job& job);
 
   std::optional<RescueAction> action_;
-  std::optional<analyzer::Confirmation> owed_signal_;
+  bool has_unsent_signal_ = false;
   std::vector<int> started_;
 };
 

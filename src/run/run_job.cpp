@@ -6,10 +6,10 @@
 
 #include <csignal>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "collect/cpu_budget.hpp"
-#include "report/text/live_text.hpp"
+#include "report/text/report_text.hpp"
 #include "run/job_monitor.hpp"
 #include "run/launch/hand_off.hpp"
 #include "run/launch/preload.hpp"
@@ -19,18 +19,18 @@ namespace oomcast::run {
 namespace {
 
 /// The watcher's answers: an empty one when it is ready for the job to start, and then the verdict.
-using Answer = std::optional<Verdict>;
+using WatcherReply = std::optional<Verdict>;
 
 /// The job starts without the watcher after this long, and its exit waits no longer for the summary than that.
 constexpr Seconds start_timeout = 2s;
 constexpr Seconds finish_timeout = 10s;
 
 /// The watcher process. `supervisor` tells it the job's pid, and later how the job ended.
-void watch_for(Descriptor& supervisor, const JobMonitor::Job& job, const Settings& settings,
-               JobMonitor::Sockets sockets, const std::function<void(const Report&)>& deliver) {
+void watch_for(Descriptor& supervisor, const LiveJob& job, const Settings& settings, JobMonitor::Sockets sockets,
+               const std::function<void(const Report&)>& deliver) {
   JobMonitor monitor(settings, job, std::move(sockets));
   monitor.announce();
-  send_message(supervisor, Answer{});
+  send_message(supervisor, WatcherReply{});
   const auto pid = receive_message<int>(supervisor, Seconds::max());
   if (!pid) return;
 
@@ -40,8 +40,8 @@ void watch_for(Descriptor& supervisor, const JobMonitor::Job& job, const Setting
   const auto exit = receive_message<JobExit>(supervisor);
   // If the supervisor was killed, the job may be running still. How it ends, nobody will know.
   if (!exit) monitor.watch(*pid, -1, [&] { return !stat || !collect::is_alive(files, stat->key); });
-  const Report report = monitor.finish(RunState::finished, exit.value_or(JobExit()));
-  send_message(supervisor, Answer(report.verdict()));
+  const Report report = monitor.finish(exit ? JobEnd{.code = exit->code, .signal = exit->signal} : JobEnd());
+  send_message(supervisor, WatcherReply(report.verdict()));
   deliver(report);
 }
 
@@ -52,7 +52,7 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
   JobMonitor::Sockets sockets{.server = settings.cluster.open_listener()};
   Supervisor supervisor;
   report::Console console(STDERR_FILENO);
-  if (const auto advice = hand_off_advice(command)) console.say(report::advice_lines(*advice));
+  if (const auto advice = hand_off_advice(command)) console.print(report::advice_lines(*advice));
 
   const Preload preload = plan_preload(settings);
   sockets.probes = collect::listen_at(preload.probe_socket);
@@ -63,39 +63,38 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
     // Out of the job's process group, it outlives a kill of that group, and records the end.
     ::setpgid(0, 0);
     try {
-      const JobMonitor::Job job{
-          .root = {.pid = root,
-                   .is_launcher = true,
-                   .mark = preload.probe_socket.empty() ? preload.hook_socket : preload.probe_socket,
-                   .excluded = {::getpid(), supervisor.witness_pid()}},
-          .environment = collect::read_environment(collect::SystemFiles(), ::getpid()),
-          .command = command,
-          .notices = preload.notices};
+      const LiveJob job{.root = {.pid = root,
+                                 .is_launcher = true,
+                                 .mark = preload.probe_socket.empty() ? preload.hook_socket : preload.probe_socket,
+                                 .excluded = {::getpid(), supervisor.signal_detector_pid()}},
+                        .environment = collect::read_environment(collect::SystemFiles(), ::getpid()),
+                        .command = command,
+                        .notices = preload.notices};
       watch_for(parent, job, settings, std::move(sockets), deliver);
     } catch (const std::exception& error) {
-      console.interject(report::notice_line(error.what()));
+      console.print_during_job(report::notice_line(error.what()));
     }
   });
   sockets = {};
-  receive_message<Answer>(watcher.socket, start_timeout);
+  receive_message<WatcherReply>(watcher.socket, start_timeout);
 
   const auto launch = supervisor.launch(command, preload);
   if (launch.failure) {
     watcher.stop();
-    console.say(report::notice_line(*launch.failure));
+    console.print(report::notice_line(*launch.failure));
     return {.status = launch.failure_status};
   }
   send_message(watcher.socket, launch.pid);
   const JobExit exit = supervisor.wait_for_job([&](int ended) {
     if (ended != watcher.pid) return;
     watcher.pid = 0;
-    console.interject(report::notice_line("the watcher has stopped; the job runs on, unwatched"));
+    console.print_during_job(report::notice_line("the watcher has stopped; the job runs on, unwatched"));
   });
 
   send_message(watcher.socket, exit);
   RunResult result{.status = exit.status()};
   // A watcher that was late in starting has both its answers still to give. It ends when it has given the last.
-  while (const auto answer = receive_message<Answer>(watcher.socket, finish_timeout)) result.verdict = *answer;
+  while (const auto answer = receive_message<WatcherReply>(watcher.socket, finish_timeout)) result.verdict = *answer;
   watcher.stop();
   supervisor.pass_on_interrupt(exit);
   return result;
@@ -149,7 +148,7 @@ Report watch_job(int pid, const Settings& settings, const std::string& hook_sock
                      {.hooks = collect::listen_at(hook_socket), .server = settings.cluster.open_listener()});
   monitor.announce();
   const bool stopped = monitor.watch(pid, stop_requests.get(), [&] { return !collect::is_alive(files, stat->key); });
-  return monitor.finish(stopped ? RunState::detached : RunState::finished, {});
+  return monitor.finish({stopped ? RunState::detached : RunState::finished});
 }
 
 }  // namespace oomcast::run

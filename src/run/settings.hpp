@@ -8,6 +8,7 @@
 
 #include "alerts/channel.hpp"
 #include "cluster/settings.hpp"
+#include "data/report.hpp"
 #include "forecast/options.hpp"
 #include "training/tuning.hpp"
 
@@ -50,5 +51,14 @@ struct Settings {
   /// Unless told, no less than a second: listing a GPU's processes takes the driver's global lock.
   [[nodiscard]] Seconds gpu_period() const { return gpu_interval.value_or(std::max<Seconds>(interval, 1s)); }
 };
+
+// What has been learned before a job, and what is learned from it. A file that cannot be used never stops a job from
+// being watched: each function returns what the user should be told instead.
+
+/// Gives `settings.forecast` the models that it lacks, and the profile of `settings.name` or else of `command`.
+std::vector<std::string> load_models_and_profile(Settings& settings, const std::optional<std::string>& command);
+
+/// Adds a run to the profile that was recalled for it, if the job succeeded and never ran out of memory.
+std::optional<std::string> add_to_profile(const Settings& settings, const Report& report, const RunPattern& pattern);
 
 }  // namespace oomcast::run

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "data/saved_state.hpp"
 
 namespace oomcast::store {

@@ -121,16 +121,16 @@ SharedModel ModelStore::by_id(const std::string& id) const {
   return std::make_shared<const Model>(std::move(model));
 }
 
-std::vector<Inventory::ModelEntry> ModelStore::list() const {
+std::vector<ModelInventory::ModelEntry> ModelStore::list() const {
   const auto roles = shelf_.roles();
   auto ids = shelf_.ids();
   for (const std::string& id : {std::string(store::built_in_id), roles.active, roles.candidate.value_or(roles.active),
                                 roles.earlier.empty() ? roles.active : roles.earlier.back()}) {
     if (std::ranges::count(ids, id) == 0) ids.push_back(id);
   }
-  std::vector<Inventory::ModelEntry> entries;
+  std::vector<ModelInventory::ModelEntry> entries;
   for (const std::string& id : ids) {
-    auto& entry = entries.emplace_back(Inventory::ModelEntry{.id = printable(id), .role = role_of(id, roles)});
+    auto& entry = entries.emplace_back(ModelInventory::ModelEntry{.id = printable(id), .role = role_of(id, roles)});
     if (id != store::built_in_id) entry.file = printable(shelf_.path_of(id).string());
     try {
       entry.origin = by_id(id)->origin;
@@ -139,7 +139,7 @@ std::vector<Inventory::ModelEntry> ModelStore::list() const {
       entry.problem = words.substr(0, words.rfind(';'));
     }
   }
-  std::ranges::stable_sort(entries, {}, &Inventory::ModelEntry::role);
+  std::ranges::stable_sort(entries, {}, &ModelInventory::ModelEntry::role);
   return entries;
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "data/model_scores.hpp"
 #include "forecast/model/model.hpp"
 
@@ -54,7 +54,9 @@ class ModelStore {
   /// `name` is `active`, `candidate`, `built-in`, a file, or the start of one model's id.
   [[nodiscard]] forecast::SharedModel find(const std::string& name) const;
 
-  [[nodiscard]] std::vector<Inventory::ModelEntry> list() const;
+  [[nodiscard]] forecast::SharedModel by_id(const std::string& id) const;
+
+  [[nodiscard]] std::vector<ModelInventory::ModelEntry> list() const;
 
   /// Stores a model, and has it run in the shadow of the active one. Returns it with its id.
   [[nodiscard]] forecast::SharedModel make_candidate(const forecast::Model& model) const;
@@ -65,7 +67,6 @@ class ModelStore {
   [[nodiscard]] std::string roll_back() const;
 
  private:
-  [[nodiscard]] forecast::SharedModel by_id(const std::string& id) const;
   [[nodiscard]] std::string keep(const forecast::Model& model) const;
 
   store::ModelFolder shelf_;

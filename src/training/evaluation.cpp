@@ -98,9 +98,9 @@ constexpr Seconds false_warning_survival = 1h;
 
 /// For each detector, its results in the order of the cases.
 std::vector<std::vector<CaseResult>> run_detectors(std::span<const Detector> detectors, const Cases& cases,
-                                                   const Effort& effort) {
+                                                   const Execution& execution) {
   std::vector<std::vector<CaseResult>> by_case(cases.count);
-  in_parallel(cases.count, effort, [&](std::size_t number) {
+  in_parallel(cases.count, execution, [&](std::size_t number) {
     const auto trace = cases.make(number);
     if (!trace) return;
     for (const Detector& detector : detectors) by_case[number].push_back(result_of(*trace, detector.warnings(*trace)));
@@ -164,8 +164,8 @@ std::optional<PathScore> score_paths(const forecast::Weights& weights, const Cas
 
 /// Two equally good models differ on some cases by chance. `standard_errors` is the allowance for that.
 ModelComparison compare_on(std::string traces, std::span<const Detector> pair, const Cases& cases,
-                           double standard_errors, const Effort& effort) {
-  const auto results = run_detectors(pair, cases, effort);
+                           double standard_errors, const Execution& execution) {
+  const auto results = run_detectors(pair, cases, execution);
   double lost = 0;
   double differences = 0;
   for (std::size_t i = 0; i < results[0].size(); ++i) {
@@ -253,14 +253,14 @@ Score score_of(const std::string& name, std::span<const CaseResult> results) {
   return score;
 }
 
-Evaluation evaluate(const SharedModel& model, const Cases& cases, const Effort& effort) {
+Evaluation evaluate(const SharedModel& model, const Cases& cases, const Execution& execution) {
   std::vector detectors{engine_detector(EngineChoice::automatic, model), engine_detector(EngineChoice::model, model),
                         engine_detector(EngineChoice::rules, model), threshold_detector()};
   const auto first_linear = std::ssize(detectors);
   for (const Seconds window : {10min, 30min, 60min}) {
     for (const Seconds hold : {5min, 15min, 20min}) detectors.push_back(linear_detector(window, hold));
   }
-  const auto results = run_detectors(detectors, cases, effort);
+  const auto results = run_detectors(detectors, cases, execution);
   Evaluation evaluation{.model = model->id, .paths = score_paths(model->weights, cases)};
   auto& scores = evaluation.scores;
   for (std::size_t i = 0; i < detectors.size(); ++i) scores.push_back(score_of(detectors[i].name, results[i]));
@@ -273,12 +273,12 @@ Evaluation evaluate(const SharedModel& model, const Cases& cases, const Effort& 
 }
 
 std::vector<ModelComparison> compare_models(const SharedModel& active, const SharedModel& candidate,
-                                            std::span<const Trace> held_back, const Effort& effort) {
+                                            std::span<const Trace> held_back, const Execution& execution) {
   const std::array pair{engine_detector(EngineChoice::automatic, active),
                         engine_detector(EngineChoice::automatic, candidate)};
   std::vector comparisons{
-      compare_on("regression set", pair, generated_cases(regression_cases, regression_seed), 1, effort),
-      compare_on("held-back runs", pair, cases_from(held_back, regression_seed), 0, {.threads = effort.threads})};
+      compare_on("regression set", pair, generated_cases(regression_cases, regression_seed), 1, execution),
+      compare_on("held-back runs", pair, cases_from(held_back, regression_seed), 0, {.threads = execution.threads})};
   if (comparisons.back().active.leaks + comparisons.back().active.healthy == 0) comparisons.pop_back();
   return comparisons;
 }

@@ -60,11 +60,11 @@ CaseResult result_of(const Trace& trace, std::span<const Warning> warnings);
 Score score_of(const std::string& name, std::span<const CaseResult> results);
 
 /// Scores the three engines, a 90% threshold, and the best of nine settings of `predict_linear`.
-Evaluation evaluate(const forecast::SharedModel& model, const Cases& cases, const Effort& effort);
+Evaluation evaluate(const forecast::SharedModel& model, const Cases& cases, const Execution& execution);
 
 /// Compares a candidate with the active model on a fixed set of generated traces, and on `held_back` if any of those
 /// traces is long enough. Both models run with the circuit breaker, as they do in use.
 std::vector<ModelComparison> compare_models(const forecast::SharedModel& active, const forecast::SharedModel& candidate,
-                                            std::span<const Trace> held_back, const Effort& effort);
+                                            std::span<const Trace> held_back, const Execution& execution);
 
 }  // namespace oomcast::training

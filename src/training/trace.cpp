@@ -81,7 +81,7 @@ Bytes median_usage(std::span<const Sample> samples) {
   return median_of(std::move(usage));
 }
 
-std::optional<Trace> with_hindsight(Kind kind, std::vector<Sample> samples, bool ran_out) {
+std::optional<Trace> label_by_ending(Kind kind, std::vector<Sample> samples, bool ran_out) {
   if (samples.empty()) return std::nullopt;
   drop_exit(samples);
   for (const Seconds start = samples.front().time; Sample & sample : samples) sample.time -= start;

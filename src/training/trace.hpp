@@ -27,6 +27,6 @@ inline constexpr Seconds shortest_trace = 20min;
 /// Labels a whole series by how it ended. Growth that stopped was healthy. Growth that lasted to the end was a leak,
 /// and if the job was stopped first, the limit is set to the usage that it reached. Returns nothing if the series is
 /// too short, or if its job `ran_out` of memory without any growth before.
-std::optional<Trace> with_hindsight(Kind kind, std::vector<Sample> samples, bool ran_out);
+std::optional<Trace> label_by_ending(Kind kind, std::vector<Sample> samples, bool ran_out);
 
 }  // namespace oomcast::training

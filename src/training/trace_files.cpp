@@ -40,8 +40,8 @@ void halve(std::vector<Sample>& samples) {
 void bound_memory(Traces& traces) {
   for (std::size_t most = most_trace_samples;; most /= 2) {
     std::size_t total = 0;
-    for (auto* lot : {&traces.for_training, &traces.held_back}) {
-      for (Trace& trace : *lot) {
+    for (auto* set : {&traces.for_training, &traces.held_back}) {
+      for (Trace& trace : *set) {
         if (trace.samples.size() > most) halve(trace.samples);
         total += trace.samples.size();
       }
@@ -67,12 +67,6 @@ struct Gathered {
   }
 };
 
-bool has_run_out(const Report& report, Kind kind) {
-  if (!report.run || report.run->exit.code == 0) return false;
-  if (kind == Kind::host) return report.run->exit.oom_killed;
-  return fatal_gpu_oom(report) != nullptr;
-}
-
 void add_file(const std::filesystem::path& path, const logs::LogOptions& options, Traces& traces) {
   std::map<SeriesId, Gathered> by_series;
   const auto gather = [&](const Reading& reading, std::optional<double> /*share*/) {
@@ -96,20 +90,19 @@ void add_file(const std::filesystem::path& path, const logs::LogOptions& options
     }
   }
   traces.files.push_back(path);
-  auto& lot = is_held_back(path) ? traces.held_back : traces.for_training;
+  auto& set = is_held_back(path) ? traces.held_back : traces.for_training;
   for (auto& [name, series] : by_series) {
-    auto trace = with_hindsight(series.kind, std::move(series.samples), has_run_out(report, series.kind));
-    if (trace) lot.emplace_back(std::move(*trace)).samples.shrink_to_fit();
+    auto trace = label_by_ending(series.kind, std::move(series.samples), fatal_kind(report) == series.kind);
+    if (trace) set.emplace_back(std::move(*trace)).samples.shrink_to_fit();
   }
   bound_memory(traces);
 }
 
-void add_or_skip(const std::filesystem::path& path, const logs::LogOptions& options, Traces& traces,
-                 const Complain& complain) {
+void add_or_skip(const std::filesystem::path& path, const logs::LogOptions& options, Traces& traces, const Warn& warn) {
   try {
     add_file(path, options, traces);
   } catch (const UserError& error) {
-    complain(fmt::format("skipped a file: {}", error.what()));
+    warn(fmt::format("skipped a file: {}", error.what()));
   }
 }
 
@@ -141,32 +134,32 @@ bool is_held_back(const std::filesystem::path& file) {
   return Digest().add(fmt::format("{} {}", size, file.stem().string())).value() % files_per_held_back == 0;
 }
 
-Traces read_traces(std::span<const std::string> paths, const logs::LogOptions& options, const Complain& complain) {
+Traces read_traces(std::span<const std::string> paths, const logs::LogOptions& options, const Warn& warn) {
   Traces traces;
   for (const std::string& path : paths) {
     if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) {
       add_file(path, options, traces);
       continue;
     }
-    for (const auto& file : files_below(path)) add_or_skip(file, options, traces, complain);
+    for (const auto& file : files_below(path)) add_or_skip(file, options, traces, warn);
   }
   return traces;
 }
 
-Traces read_runs(std::span<const std::string> runs, const Complain& complain) {
+Traces read_runs(std::span<const std::string> runs, const Warn& warn) {
   Traces traces;
-  for (const std::string& run : runs) add_or_skip(run, {}, traces, complain);
+  for (const std::string& run : runs) add_or_skip(run, {}, traces, warn);
   return traces;
 }
 
-std::vector<std::string> learnable_runs(const std::filesystem::path& home, const Complain& complain) {
+std::vector<std::string> learnable_runs(const std::filesystem::path& home, const Warn& warn) {
   std::vector<std::string> paths;
   for (const auto all = store::RecordingStore(home).list(); const auto& path : all | std::views::reverse) {
     try {
       const auto run = store::read_recording(path).run;
       if (run && run->state != RunState::running && run->duration >= shortest_trace) paths.push_back(path);
     } catch (const UserError& error) {
-      complain(fmt::format("skipped a run: {}", error.what()));
+      warn(fmt::format("skipped a run: {}", error.what()));
     }
     if (paths.size() == most_learnable_runs) break;
   }

@@ -23,16 +23,16 @@ struct Traces {
 
 bool is_held_back(const std::filesystem::path& file);
 
-using Complain = std::function<void(const std::string&)>;
+using Warn = std::function<void(const std::string&)>;
 
 /// Reads logs, recordings of finished runs, and folders of them. Throws `UserError` if a named file cannot be read. An
 /// unreadable file in a folder is skipped with a warning.
-Traces read_traces(std::span<const std::string> paths, const logs::LogOptions& options, const Complain& complain);
+Traces read_traces(std::span<const std::string> paths, const logs::LogOptions& options, const Warn& warn);
 
 /// Reads recordings. A damaged one is skipped with a warning.
-Traces read_runs(std::span<const std::string> runs, const Complain& complain);
+Traces read_runs(std::span<const std::string> runs, const Warn& warn);
 
 /// The latest recordings under `home` that are long enough to learn from, oldest first.
-std::vector<std::string> learnable_runs(const std::filesystem::path& home, const Complain& complain);
+std::vector<std::string> learnable_runs(const std::filesystem::path& home, const Warn& warn);
 
 }  // namespace oomcast::training

@@ -184,13 +184,13 @@ Weights random_weights(forecast::Widths widths, std::uint64_t seed) {
   return weights;
 }
 
-Trained train(Weights weights, const Training& training, const Effort& effort) {
+Trained train(Weights weights, const Training& training, const Execution& execution) {
   std::vector<Shard> shards(shard_count, Shard(weights));
   Adam adam(weights.values.size());
   std::vector<float> gradient(weights.values.size());
   double recent_loss = 0;
   for (std::size_t step = 0; step < training.steps; ++step) {
-    in_parallel(shard_count, {effort.threads}, [&](std::size_t i) {
+    in_parallel(shard_count, {execution.threads}, [&](std::size_t i) {
       if (step % steps_per_round == 0) {
         shards[i].refill(std::min(steps_per_round, training.steps - step), training.own_traces,
                          Random(training.seed).branch(for_examples).branch(step * shard_count + i));
@@ -205,13 +205,13 @@ Trained train(Weights weights, const Training& training, const Effort& effort) {
     }
     adam.step(weights.values, gradient, rate_at(step, training));
     recent_loss += (loss - recent_loss) / std::min(static_cast<double>(step + 1), 200.0);
-    if (effort.progress) effort.progress(static_cast<double>(step + 1) / static_cast<double>(training.steps));
+    if (execution.progress) execution.progress(static_cast<double>(step + 1) / static_cast<double>(training.steps));
   }
   shards.clear();
   const std::size_t batches =
       training.calibrates_fully ? most_calibration_batches : std::min(training.steps, most_calibration_batches);
   const auto calibration = calibrate(weights, batches * batch_size, training.own_traces,
-                                     Random(training.seed).branch(for_calibration), effort.threads);
+                                     Random(training.seed).branch(for_calibration), execution.threads);
   return {{.weights = std::move(weights), .calibration = calibration}, recent_loss};
 }
 

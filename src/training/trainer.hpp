@@ -27,6 +27,6 @@ struct Trained {
 forecast::Weights random_weights(forecast::Widths widths, std::uint64_t seed);
 
 /// Trains from `weights` and calibrates the result. The model is the same for any number of threads.
-Trained train(forecast::Weights weights, const Training& training, const Effort& effort);
+Trained train(forecast::Weights weights, const Training& training, const Execution& execution);
 
 }  // namespace oomcast::training

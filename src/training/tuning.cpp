@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/descriptor.hpp"
 #include "base/digest.hpp"
+#include "base/files.hpp"
 #include "base/process.hpp"
 
 namespace oomcast::training {
@@ -56,14 +56,14 @@ void yield_to_jobs() {
 }
 
 forecast::Model tune(const forecast::Model& model, std::span<const Trace> traces, std::size_t steps,
-                     const Effort& effort) {
+                     const Execution& execution) {
   // Each model gets its own seed, so that successive tunings do not see the same generated traces.
   const Training training{.seed = Digest().add(model.id).value(),
                           .steps = steps,
                           .rate = tuning_rate,
                           .own_traces = traces,
                           .calibrates_fully = true};
-  forecast::Model tuned = train(model.weights, training, effort).model;
+  forecast::Model tuned = train(model.weights, training, execution).model;
   tuned.origin = fmt::format("{} tuned for {} steps on {} traces", model.id, steps, traces.size());
   return tuned;
 }

@@ -28,7 +28,7 @@ void yield_to_jobs();
 /// Half of the training data is generated, so that the model does not forget kinds of jobs that this user has not run
 /// yet.
 forecast::Model tune(const forecast::Model& model, std::span<const Trace> traces, std::size_t steps,
-                     const Effort& effort);
+                     const Execution& execution);
 
 }  // namespace oomcast::training
 

@@ -6,7 +6,7 @@
 #include "agent/node_source.hpp"
 #include "cluster/http/pages.hpp"
 #include "cluster/metrics.hpp"
-#include "cluster/prometheus/exposition.hpp"
+#include "cluster/prometheus/publish.hpp"
 #include "support/fake_machine.hpp"
 
 namespace oomcast::agent {
@@ -59,7 +59,7 @@ class Node : public testing::Test {
     return found;
   }
 
-  std::string metrics() { return prometheus::exposition(cluster::measures_of({.jobs = round()})); }
+  std::string metrics() { return prometheus::exposition(cluster::metrics_of({.jobs = round()})); }
 
   void charge(const std::string& group, Bytes anonymous, int kills = 0) const {
     machine.cgroup(group, {{"memory.max", digits(8_GiB)},

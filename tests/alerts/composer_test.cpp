@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "base/text.hpp"
-#include "report/words/advice.hpp"
+#include "report/words/findings.hpp"
 #include "support/alert_messages.hpp"
 #include "support/printers.hpp"
 #include "support/series.hpp"
@@ -44,16 +44,16 @@ Finding decord_finding() {
           .advice = {{AdviceId::decord_audio}, {AdviceId::extract_frames}}};
 }
 
-std::vector<AlertUpdate::Kind> endings(AlertComposer composer, JobExit exit, Seconds duration = 10s) {
+std::vector<AlertUpdate::Kind> endings(AlertComposer composer, JobExit exit, Report seen = {}, Seconds duration = 10s) {
   std::vector<AlertUpdate::Kind> kinds;
-  const Run run{.duration = duration, .state = RunState::finished, .exit = exit};
-  for (const AlertUpdate& update : composer.conclude({.run = run})) kinds.push_back(update.kind);
+  seen.run = {.duration = duration, .state = RunState::finished, .exit = exit};
+  for (const AlertUpdate& update : composer.conclude(seen)) kinds.push_back(update.kind);
   return kinds;
 }
 
 TEST(AlertComposer, AWarningHasAllThatIsNeededToAct) {
   const AlertMessage message =
-      new_composer().tell({.id = "job"_id}, leak_alert(Level::warning, 30min), {decord_finding()}, {}).message;
+      new_composer().update_for({.id = "job"_id}, leak_alert(Level::warning, 30min), {decord_finding()}, {}).message;
   EXPECT_EQ(message.english.headline, "host memory runs out in about 30 min (24-36 min)");
   EXPECT_THAT(message.english.lines,
               ElementsAre("Job: python train.py", "Host: node7, pid 42", StartsWith("Time: 2023-11-1"),
@@ -83,9 +83,9 @@ TEST(AlertComposer, AllAdviceIsInChineseAndKeepsTheNamesOfSettings) {
 
 TEST(AlertComposer, TheMostUrgentGpuRepresentsAll) {
   AlertComposer composer = new_composer();
-  composer.tell({"gpu0"_id}, leak_alert(Level::warning, 40min), {}, {});
-  composer.tell({"gpu1"_id}, leak_alert(Level::critical, 10min), {}, Event{.detail = "sent SIGUSR1"});
-  const AlertMessage message = composer.tell({"gpu2"_id}, {.level = Level::resolved}, {}, {}).message;
+  composer.update_for({"gpu0"_id}, leak_alert(Level::warning, 40min), {}, {});
+  composer.update_for({"gpu1"_id}, leak_alert(Level::critical, 10min), {}, Event{.detail = "sent SIGUSR1"});
+  const AlertMessage message = composer.update_for({"gpu2"_id}, {.level = Level::resolved}, {}, {}).message;
   EXPECT_EQ(message.level, Level::critical);
   EXPECT_EQ(message.resource, "gpu1");
   EXPECT_THAT(message.english.lines, Contains("Also in danger: GPU 0 memory"));
@@ -97,21 +97,23 @@ TEST(AlertComposer, OnlyAFailureForLackOfMemoryIsADeath) {
   AlertComposer composer = new_composer();
   EXPECT_THAT(endings(composer, {.code = 1}), ElementsAre());
   EXPECT_THAT(endings(composer, {.signal = SIGKILL, .oom_killed = true}), ElementsAre(died));
-  composer.tell({.id = "job"_id}, leak_alert(Level::warning, 30min), {}, {});
+  composer.update_for({.id = "job"_id}, leak_alert(Level::warning, 30min), {}, {});
   EXPECT_THAT(endings(composer, {.code = 1}), ElementsAre(failed));
-  composer.tell({.id = "job"_id}, leak_alert(Level::critical, 1min), {}, {});
-  EXPECT_THAT(endings(composer, {.code = 1}), ElementsAre(died));
-  EXPECT_THAT(endings(composer, {.code = 0}), ElementsAre(ended));
-  EXPECT_THAT(endings(composer, {.signal = SIGTERM}), ElementsAre(failed));
-  EXPECT_THAT(endings(composer, {.signal = SIGINT}), ElementsAre(ended));
+  composer.update_for({.id = "job"_id}, leak_alert(Level::critical, 1min), {}, {});
+  const Report critical{.resources = {{.alerts = {leak_alert(Level::critical, 1min)}}}};
+  EXPECT_THAT(endings(composer, {.code = 1}, critical), ElementsAre(died));
+  EXPECT_THAT(endings(composer, {.code = 0}, critical), ElementsAre(ended));
+  EXPECT_THAT(endings(composer, {.signal = SIGTERM}, critical), ElementsAre(failed));
+  EXPECT_THAT(endings(composer, {.signal = SIGINT}, critical), ElementsAre(ended));
 }
 
 TEST(AlertComposer, AGpuErrorThatTheJobOutlivesIsAnEvent) {
   AlertComposer composer = new_composer();
-  composer.hold({.time = 9s, .kind = EventKind::gpu_oom});
-  EXPECT_THAT(endings(composer, {.code = 1}), ElementsAre(AlertUpdate::Kind::died));
-  EXPECT_THAT(endings(composer, {.code = 0}), ElementsAre(AlertUpdate::Kind::event));
-  EXPECT_THAT(endings(composer, {.code = 1}, 1h), ElementsAre(AlertUpdate::Kind::event));
+  const Report seen{.events = {{.time = 9s, .kind = EventKind::gpu_oom}}};
+  composer.defer(seen.events[0]);
+  EXPECT_THAT(endings(composer, {.code = 1}, seen), ElementsAre(AlertUpdate::Kind::died));
+  EXPECT_THAT(endings(composer, {.code = 0}, seen), ElementsAre(AlertUpdate::Kind::event));
+  EXPECT_THAT(endings(composer, {.code = 1}, seen, 1h), ElementsAre(AlertUpdate::Kind::event));
 }
 
 std::string topic_of(const std::string& command, const collect::Environment& environment = {},

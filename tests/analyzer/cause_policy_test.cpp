@@ -1,5 +1,4 @@
-#include "analyzer/cause_policy.hpp"
-
+#include "analyzer/diagnosis.hpp"
 #include "support/printers.hpp"
 #include "support/series.hpp"
 

@@ -11,7 +11,7 @@ using test::Trace;
 TEST(Incident, LastsUntilEverySeriesInItIsOutOfDanger) {
   Incident incident;
   const auto opens = [&](const char* name, Level level) {
-    return incident.take(series_called(name), {.level = level}, 7);
+    return incident.take(series_called(name), {.level = level});
   };
   EXPECT_FALSE(opens("gpu0", Level::warning));
   EXPECT_TRUE(opens("gpu0", Level::critical));
@@ -41,10 +41,10 @@ struct Story {
                          .forecast = {.verdict = verdict, .lasted = sample.time - 100s, .convincing = true}};
       // The job reads the answer that the watcher sent before it heard of this turn.
       const bool is_turn = is_looping(sample.time);
-      if (is_turn && incident.id_for_loop() == 7) times.push_back(sample.time.count());
+      if (is_turn && incident.should_save()) times.push_back(sample.time.count());
       if (is_turn) incident.note_loop(sample.time);
       if (sample.time == 160s)
-        incident.take(job.series, {.time = sample.time, .level = Level::critical, .forecast = job.forecast}, 7);
+        incident.take(job.series, {.time = sample.time, .level = Level::critical, .forecast = job.forecast});
       incident.update(sample.time, {&job, 1});
     }
     return times;

@@ -8,9 +8,9 @@ namespace {
 /// Everything that is sent to the server for a job of this age.
 std::string asked_after(Seconds age) {
   std::string asked;
-  const auto answer = [&](const http::Post& post, const http::Cancel& /*cancel*/) {
+  const auto answer = [&](const http::ClientRequest& post, const http::Cancel& /*cancel*/) {
     asked += post.body;
-    return http::Answer{200, R"({"status":"success","data":{"resultType":"vector","result":[]}})"};
+    return http::ClientResponse{200, R"({"status":"success","data":{"resultType":"vector","result":[]}})"};
   };
   query_peers(prometheus::Client({}, answer, {}), {.groups = {"g"}, .earliest_start = Moment(1h)}, Watcher::agent,
               Moment(1h + age));
@@ -27,9 +27,9 @@ struct PeerQueryTest : testing::Test {
   long status = 200;
   int requests = 0;
   PeerQuery query{{},
-                  [this](const http::Post&, const http::Cancel&) {
+                  [this](const http::ClientRequest&, const http::Cancel&) {
                     ++requests;
-                    return http::Answer{status, R"({"status":"success","data":{"result":[
+                    return http::ClientResponse{status, R"({"status":"success","data":{"result":[
                         {"metric":{"job_id":"other","kind":"host","program":"p"},"value":[1,"100"]}]}})"};
                   },
                   Watcher::agent,

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "cluster/prometheus/client.hpp"
-#include "cluster/prometheus/exposition.hpp"
+#include "cluster/prometheus/publish.hpp"
 #include "support/damage.hpp"
 
 namespace oomcast::prometheus {
@@ -68,9 +68,9 @@ TEST(Pusher, RetriesTemporaryFailuresInOrderAndDropsWhatIsRefused) {
   std::vector<std::string> sent;
   std::atomic<std::size_t> count = 0;
   const std::array<long, 4> statuses{503, 204, 400, 204};
-  Pusher pusher({}, [&](const http::Post& post, const http::Cancel&) {
+  Pusher pusher({}, [&](const http::ClientRequest& post, const http::Cancel&) {
     sent.push_back(post.body);
-    return http::Answer{statuses.at(count++), "busy"};
+    return http::ClientResponse{statuses.at(count++), "busy"};
   });
   for (const char* const body : {"a", "b", "c"}) pusher.push(body);
   while (count == 0) std::this_thread::yield();
@@ -81,7 +81,7 @@ TEST(Pusher, RetriesTemporaryFailuresInOrderAndDropsWhatIsRefused) {
 }
 
 TEST(Pusher, GivesUpAfterOneLastTryAndReportsTheProblemOnce) {
-  Pusher pusher({}, [](const http::Post&, const http::Cancel&) { return http::Answer{503, "busy"}; });
+  Pusher pusher({}, [](const http::ClientRequest&, const http::Cancel&) { return http::ClientResponse{503, "busy"}; });
   pusher.push("a");
   EXPECT_FALSE(pusher.flush(1min));
   const std::size_t failures = pusher.failures();
@@ -93,11 +93,11 @@ TEST(Pusher, GivesUpAfterOneLastTryAndReportsTheProblemOnce) {
 }
 
 TEST(Client, AddsTheRouteBeforeTheUrlsQueryAndTheToken) {
-  http::Post seen;
+  http::ClientRequest seen;
   const Client client({"http://h/select?x=1", "t"},
-                      [&](const http::Post& post, const http::Cancel&) {
+                      [&](const http::ClientRequest& post, const http::Cancel&) {
                         seen = post;
-                        return http::Answer{200, std::string(matrix_response)};
+                        return http::ClientResponse{200, std::string(matrix_response)};
                       },
                       {});
   EXPECT_EQ(client.over({Moment(60s), 30s, 3}, "a+b").size(), 2U);

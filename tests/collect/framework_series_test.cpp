@@ -1,6 +1,7 @@
 #include "collect/gpu/framework_series.hpp"
 
 #include "collect/gpu/wasted_memory.hpp"
+#include "data/tick.hpp"
 #include "support/printers.hpp"
 #include "support/series.hpp"
 
@@ -18,14 +19,14 @@ HookState on_gpu(std::string identity, Bytes allocated, std::optional<Bytes> res
 class Frameworks : public ::testing::Test {
  protected:
   void driver_reports(Bytes free, std::map<int, Bytes> held) {
-    Observation ignored;
-    series.absorb({{{0}, "GPU-aaa"}, {{1}, "GPU-bbb", "A1", free, std::move(held)}}, ignored);
+    Tick ignored;
+    series.observe_driver({{{0}, "GPU-aaa"}, {{1}, "GPU-bbb", "A1", free, std::move(held)}}, ignored);
   }
 
   Sample sample_of(const std::string& name, const HookStates& states) {
-    Observation observation;
-    series.observe(states, observation);
-    for (const Reading& reading : observation.readings) {
+    Tick tick;
+    series.observe(states, tick);
+    for (const Reading& reading : tick.readings) {
       if (reading.series.id.name() == name) return reading.sample;
     }
     throw std::runtime_error("no " + name);
@@ -38,8 +39,8 @@ class Frameworks : public ::testing::Test {
 
   /// The reading of `gpu1.outside` after a poll of the driver, if there is one.
   std::optional<Bytes> outside_when_holding(Bytes held) {
-    Observation poll;
-    series.absorb({{{1}, "GPU-bbb", "A1", 16_GiB - held, {{7, held}}}}, poll);
+    Tick poll;
+    series.observe_driver({{{1}, "GPU-bbb", "A1", 16_GiB - held, {{7, held}}}}, poll);
     return poll.readings.empty() ? std::nullopt : std::optional(poll.readings.front().sample.used);
   }
 
@@ -84,10 +85,10 @@ TEST_F(Frameworks, TheDriversFiguresAreNotUsedWhileTheProcessShutsDown) {
   HookStates states{{7, on_gpu("1", 1_GiB, 3_GiB, 16_GiB)}};
   sample_of("gpu1", states);
   states[7].is_final = true;
-  Observation observation{.readings = {{{"gpu1"_id}, {.used = 4_GiB}}}};
-  series.observe(states, observation);
-  series.absorb({}, observation);
-  EXPECT_TRUE(observation.readings.empty());
+  Tick tick{.readings = {{{"gpu1"_id}, {.used = 4_GiB}}}};
+  series.observe(states, tick);
+  series.observe_driver({}, tick);
+  EXPECT_TRUE(tick.readings.empty());
 }
 
 TEST_F(Frameworks, GrowthBesideAnUnchangedPoolIsOutside) {
@@ -170,11 +171,11 @@ TEST_F(Frameworks, AnOrphanThatKeepsItsMemoryIsFlaggedOnce) {
     return Process{{.key = {.pid = pid}, .name = "python", .parent = parent}};
   };
   WastedGpuMemory problems;
-  Observation observation;
+  Tick tick;
   for (int poll = 0; poll < 100; ++poll)
-    problems.observe(series, {}, {process(7, 1), process(8, 7), process(9, 1)}, 7, observation);
-  ASSERT_EQ(observation.events.size(), 1U);
-  EXPECT_EQ(observation.events[0].detail, "pid 9 (python) holds 1 GiB on GPU 1 after its parent has ended");
+    problems.observe(series, {}, {process(7, 1), process(8, 7), process(9, 1)}, 7, tick);
+  ASSERT_EQ(tick.events.size(), 1U);
+  EXPECT_EQ(tick.events[0].detail, "pid 9 (python) holds 1 GiB on GPU 1 after its parent has ended");
 }
 
 }  // namespace

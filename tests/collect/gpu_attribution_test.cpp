@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "collect/gpu/gpu_collector.hpp"
+#include "data/tick.hpp"
 #include "support/printers.hpp"
 #include "support/series.hpp"
 
@@ -14,12 +15,12 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
 /// The job is pids 10 and 11; 20 is a neighbour; no other pid exists here.
-Observation observe(GpuAttribution& attribution, const std::vector<GpuState>& states,
-                    const std::vector<collect::GpuFault>& faults = {}, Seconds time = 0s) {
-  Observation observation;
+Tick observe(GpuAttribution& attribution, const std::vector<GpuState>& states,
+             const std::vector<collect::GpuFault>& faults = {}, Seconds time = 0s) {
+  Tick tick;
   attribution.observe({time, states, faults, {10, 11}, [](int pid) { return pid <= 20; }, [] { return 100_GiB; }},
-                      observation);
-  return observation;
+                      tick);
+  return tick;
 }
 
 GpuState gpu(unsigned index, Bytes used, const std::vector<GpuProcess>& processes = {}) {
@@ -31,10 +32,10 @@ GpuState gpu(unsigned index, Bytes used, const std::vector<GpuProcess>& processe
 }
 
 /// Each reading as `name used/limit`, in GiB.
-std::vector<std::string> readings(const Observation& observation) {
+std::vector<std::string> readings(const Tick& tick) {
   std::vector<std::string> texts;
-  texts.reserve(observation.readings.size());
-  for (const auto& [series, sample] : observation.readings) {
+  texts.reserve(tick.readings.size());
+  for (const auto& [series, sample] : tick.readings) {
     texts.push_back(fmt::format("{} {}/{}", series.id.name(), sample.used / 1_GiB, sample.limit.value() / 1_GiB));
   }
   return texts;

@@ -1,5 +1,6 @@
 #include "collect/host_collector.hpp"
 
+#include "data/tick.hpp"
 #include "support/fake_machine.hpp"
 
 namespace oomcast::test {
@@ -29,7 +30,7 @@ class HostCollector : public ::testing::Test {
 };
 
 TEST_F(HostCollector, GivesUsageAndHowHighItCanGo) {
-  const Observation seen = start().sample(0s);
+  const Tick seen = start().sample(0s);
   ASSERT_EQ(seen.readings.size(), 1U);
   EXPECT_EQ(seen.readings[0].sample.used, 4_GiB);
   EXPECT_EQ(seen.readings[0].sample.limit, 14_GiB);
@@ -81,7 +82,7 @@ TEST_F(HostCollector, FindsAnOomKillThatEndedTheJob) {
   machine.end(10);
   machine.end(11);
   EXPECT_THAT(collector.look_for_oom_kill(1s).value().detail, HasSubstr("pid 10"));
-  EXPECT_TRUE(collector.oom_killed_lately(1s));
+  EXPECT_TRUE(collector.oom_killed_recently(1s));
 }
 
 TEST_F(HostCollector, BlamesNeitherAPlainExitNorANeighboursKill) {
@@ -91,7 +92,7 @@ TEST_F(HostCollector, BlamesNeitherAPlainExitNorANeighboursKill) {
   collector.sample(1s);
   machine.end(11);
   EXPECT_THAT(collector.sample(1min).events, IsEmpty());
-  EXPECT_FALSE(collector.oom_killed_lately(1min));
+  EXPECT_FALSE(collector.oom_killed_recently(1min));
 }
 
 }  // namespace

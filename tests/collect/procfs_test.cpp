@@ -30,8 +30,8 @@ TEST(MemoryMap, VisitsEachMatchingLineOnce) {
 TEST(SignalHandlers, AreReadFromTheMask) {
   const test::FakeMachine machine;
   machine.write("/proc/1/status", "SigIgn:\t0000000000000001\nSigCgt:\t8000000000000200\n");
-  EXPECT_TRUE(catches(machine.files(), 1, 10) && catches(machine.files(), 1, 64));
-  EXPECT_FALSE(catches(machine.files(), 1, 1) || catches(machine.files(), 2, 10));
+  EXPECT_TRUE(has_signal_handler(machine.files(), 1, 10) && has_signal_handler(machine.files(), 1, 64));
+  EXPECT_FALSE(has_signal_handler(machine.files(), 1, 1) || has_signal_handler(machine.files(), 2, 10));
 }
 
 TEST(MachineFacts, HoldOnlyKnownVariablesAndLoadedPackages) {

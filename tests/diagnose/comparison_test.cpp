@@ -8,12 +8,12 @@ namespace oomcast::diagnose {
 namespace {
 
 std::string verdict_sentence(const test::MadeRun& before, const test::MadeRun& after) {
-  return report::sentence_of(report::answer_for(compare(report_of(before), report_of(after))).verdict);
+  return report::sentence_of(report::assess(compare(report_of(before), report_of(after))).verdict);
 }
 
 TEST(Comparing, AJobThatHasOnlyBecomeSlowerIsNotBetter) {
   EXPECT_EQ(verdict_sentence({Verdict::leak, 4, 2}, {Verdict::leak, 1, 0.5}),
-            "Not fixed. Host memory grows by +2 MiB per step, against +2 MiB per step before.");
+            "Not fixed. Host memory grows by +2 MiB per step, compared with +2 MiB per step before.");
   EXPECT_EQ(verdict_sentence({Verdict::leak, 4}, {Verdict::leak, 1}),
             "Better, but it still leaks. Host memory grows by +3.5 GiB per hour, which is 75% less than before.");
 }

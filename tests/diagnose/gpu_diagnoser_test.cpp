@@ -1,5 +1,6 @@
 #include "diagnose/gpu/gpu_diagnoser.hpp"
 
+#include "data/tick.hpp"
 #include "support/printers.hpp"
 #include "support/series.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 class GpuDiagnosis : public ::testing::Test {
  protected:
   void SetUp() override {
-    diagnoser.observe(Observation{.readings = {{{"gpu0/7"_id}, {.time = 100s, .source = Source::pytorch}}}});
+    diagnoser.observe(Tick{.readings = {{{"gpu0/7"_id}, {.time = 100s, .source = Source::pytorch}}}});
   }
 
   void snapshot(Seconds time, std::optional<std::int64_t> step, Bytes live) {
@@ -43,7 +44,7 @@ TEST_F(GpuDiagnosis, ALineThatKeepsAPartOfEachStepGetsThatPart) {
 }
 
 TEST_F(GpuDiagnosis, TheStepsOfAFasterProcessOnTheCardDoNotCount) {
-  diagnoser.observe(Observation{.readings = {{{"gpu0/8"_id}, {.time = 100s}}}});
+  diagnoser.observe(Tick{.readings = {{{"gpu0/8"_id}, {.time = 100s}}}});
   leaks[0].growth.per_step = 10_MiB / 20;
   snapshot(0s, 10, 100_MiB);
   snapshot(10s, 20, 130_MiB);

@@ -58,7 +58,7 @@ def test_a_rank_that_grows_unlike_those_on_other_nodes_is_singled_out(oomcast, s
         agents.append(node.agent(*NEAR_LIMIT))
         node.start(["env", "WORLD_SIZE=3", "MASTER_ADDR=node-0", f"RANK={rank}", *job("drip", rate)])
 
-    assert read_until(agents[2].process, "grows unlike 2 peers")
+    assert read_until(agents[2].process, "grows while 2 peers do not")
     assert wait_for(lambda: agents[2].value("oomcast_leak_unlike_peers") == 2)
 
 

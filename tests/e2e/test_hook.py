@@ -140,7 +140,7 @@ print(oomcast.status().watched)
 (watcher,) = [each for each in psutil.Process().parent().children() if each.name() == "oomcast-watch"]
 watcher.suspend()
 from oomcast._hook.reporter import reporter
-for _ in range(2000): oomcast.step(); oomcast.status(); reporter.tell(list)
+for _ in range(2000): oomcast.step(); oomcast.status(); reporter.send_report(list)
 watcher.kill(); watcher.wait()
 oomcast.step()
 print(oomcast.status().watched, oomcast.should_checkpoint())

@@ -6,7 +6,7 @@ import time
 
 import psutil
 import pytest
-from alerting import QUICK, channel, start_leak, waiting_letters
+from alerting import QUICK, channel, start_leak, waiting_messages
 from harness import descendant, read_until, wait_for
 from servers import MailServer
 from web_services import HANG, Answer, WebServices
@@ -161,19 +161,19 @@ def test_a_hanging_server_holds_up_nothing_even_if_the_machine_pauses_at_the_exi
 
 def test_what_was_queued_survives_kill_9_and_goes_with_the_next_run(oomcast, down):
     process = start_leak(oomcast)
-    (queued,) = wait_for(lambda: waiting_letters(oomcast))
+    (queued,) = wait_for(lambda: waiting_messages(oomcast))
     kill_all(process)
     assert oomcast("alert", "flush").stdout.startswith("webhook: 0 delivered, 2 left: ")
     down.up()
     assert oomcast("run", "--", "true").returncode == 0
     assert down.stages() == [("opened", "critical"), ("lost", "critical")]
     assert down.posts()[0]["id"] == queued["id"]
-    assert waiting_letters(oomcast) == []
+    assert waiting_messages(oomcast) == []
 
 
 def test_a_sender_that_is_killed_is_replaced(oomcast, down):
     process = start_leak(oomcast)
-    wait_for(lambda: waiting_letters(oomcast))
+    wait_for(lambda: waiting_messages(oomcast))
     descendant(process, "oomcast-sender").kill()
     down.up()
     wait_for(down.posts)

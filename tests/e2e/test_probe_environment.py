@@ -52,9 +52,8 @@ def test_a_shell_script(oomcast, variables, shell):
 
 
 # Every version starts up with variables of the job's own. The two other cases run in the oldest and the newest.
-BY_VERSION = sorted(pythons.known(), key=lambda path: pythons.KNOWN.index(pythons.pythons()[path]))
-START_UPS = [("set", path) for path in BY_VERSION]
-START_UPS += [(values, path) for values in ("unset", "empty") for path in sorted({BY_VERSION[0], BY_VERSION[-1]})]
+START_UPS = [("set", path) for path in pythons.known()]
+START_UPS += [(values, path) for values in ("unset", "empty") for path in pythons.oldest_and_newest()]
 
 
 @pytest.mark.parametrize(("variables", "path"), START_UPS, indirect=["variables"])

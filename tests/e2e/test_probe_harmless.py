@@ -119,10 +119,7 @@ for _ in range(4):
     )
 
 
-BY_VERSION = sorted(pythons.known(), key=lambda path: pythons.KNOWN.index(pythons.pythons()[path]))
-
-
-@pytest.mark.parametrize("interpreter", sorted({BY_VERSION[0], BY_VERSION[-1]}))
+@pytest.mark.parametrize("interpreter", pythons.oldest_and_newest())
 def test_tracemalloc_may_come_and_go_while_objects_are_sampled(reader, interpreter):
     code = """
 import sys, tracemalloc

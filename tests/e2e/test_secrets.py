@@ -9,7 +9,7 @@ import sys
 import urllib.parse
 
 import pytest
-from alerting import QUICK, channel, start_leak, waiting_letters
+from alerting import QUICK, channel, start_leak, waiting_messages
 from cluster import Served, get
 from harness import python, wait_for
 
@@ -120,7 +120,7 @@ def test_what_an_earlier_version_left_in_the_outbox_is_masked_when_it_is_sent(oo
     web.secret = "right"
     oomcast.configure(QUICK + channel(web.url(), secret="wrong", min_level="critical"))
     leak = start_leak(oomcast, "--name", "nightly")
-    wait_for(lambda: waiting_letters(oomcast))
+    wait_for(lambda: waiting_messages(oomcast))
     oomcast.complete(leak, "\n")
     (outbox,) = oomcast.home.glob("outbox/*.json")
     outbox.write_text(outbox.read_text().replace("nightly", "train --dbPass S3CR"))

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "doctor/checks/checks.hpp"
 #include "doctor/gather/gather.hpp"

@@ -10,8 +10,8 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace oomcast;
   const std::string body(std::bit_cast<const char*>(data), size);
-  const prometheus::Client client({}, [&](const http::Post&, const http::Cancel&) { return http::Answer{200, body}; },
-                                  {});
+  const prometheus::Client client(
+      {}, [&](const http::ClientRequest&, const http::Cancel&) { return http::ClientResponse{200, body}; }, {});
   try {
     for (const cluster::Exported& exported : cluster::fetch_exported(client, {.step = 1s, .count = 1}, "")) {
       for (const Sample& sample : exported.samples) {

@@ -8,12 +8,10 @@ import json
 import multiprocessing
 import os
 import queue
-import random
 import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 PIECE = 1 << 20
 
@@ -156,17 +154,6 @@ def bypassing():
     libc.mmap.restype = ctypes.c_void_p
     for _ in steps():
         ctypes.memset(libc.mmap(None, ctypes.c_size_t(PIECE), 3, 0x22, -1, ctypes.c_long(0)), 1, PIECE)
-
-
-def scribbling():
-    (line,) = [line for line in Path("/proc/self/maps").read_text().splitlines() if "memfd:oomcast" in line]
-    first, end = (int(address, 16) for address in line.split()[0].split("-"))
-    garbage = random.Random(0).randbytes(end - first)
-    kept = []
-    for step in steps():
-        kept.append(b"x" * PIECE)
-        if step > 4:
-            ctypes.memmove(first, garbage[step:], len(garbage) - step)
 
 
 if __name__ == "__main__":

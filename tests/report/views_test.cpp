@@ -29,7 +29,7 @@ TEST(Assessments, AFailureThatIsNoLeakIsNotCalledHealthy) {
   report.run->state = RunState::finished;
   report.run->exit.code = 1;
   report.explanation.problems = {{.kind = "shape", .summary = "Shapes differ.", .evidence = "mat1", .advice = "Look."}};
-  EXPECT_EQ(answer_for(report),
+  EXPECT_EQ(assess(report),
             (Assessment{Tone::warning,
                         {"The job failed, but not from a leak", "Host memory peaked at 1 GiB of 64 GiB (2%)."},
                         {},
@@ -41,7 +41,7 @@ TEST(Assessments, AKillWithoutALeakAsksForMoreMemory) {
   Report report = test::report_of({});
   report.run->state = RunState::finished;
   report.run->exit = {.signal = 9, .oom_killed = true};
-  const Assessment assessment = answer_for(report);
+  const Assessment assessment = assess(report);
   EXPECT_EQ(sentence_of(assessment.when), "After 60 min. There was no warning.");
   EXPECT_THAT(assessment.actions.at(0), HasSubstr("Ask for more memory"));
 }
@@ -49,23 +49,23 @@ TEST(Assessments, AKillWithoutALeakAsksForMoreMemory) {
 TEST(Assessments, ABriefRunThatEndsRisingIsNotCalledHealthy) {
   Report report = test::report_of({.mib_per_s = 100, .length = 10s});
   report.run->state = RunState::finished;
-  EXPECT_EQ(sentence_of(answer_for(report).verdict),
+  EXPECT_EQ(sentence_of(assess(report).verdict),
             "Too short to judge. Host memory reached 2 GiB of 64 GiB (3%), and was rising +100 MiB/s.");
   EXPECT_THAT(view_json(report, ""), HasSubstr(R"("verdict":"unknown")"));
-  EXPECT_EQ(describe(report.resources[0], report, Style()), "stable so far, but rising +100 MiB/s");
+  EXPECT_EQ(describe(report.resources[0], report, Style()), "too short to judge, and rising +100 MiB/s");
   report.run->exit = {.signal = 9, .oom_killed = true};
-  EXPECT_EQ(answer_for(report).why.brief, "A fast leak, or too much data to load");
-  EXPECT_EQ(answer_for(test::report_of({.mib_per_s = 1, .length = 10s})).verdict.brief, "No leak");
+  EXPECT_EQ(assess(report).why.brief, "A fast leak, or too much data to load");
+  EXPECT_EQ(assess(test::report_of({.mib_per_s = 1, .length = 10s})).verdict.brief, "No leak");
 }
 
 TEST(Assessments, AJobThatIsOverDoesNotRunOutAtAnyMoment) {
   Report report = test::report_of({Verdict::leak, 1});
   report.resources[0].forecast.time_left = TimeLeft{};
   report.run->state = RunState::finished;
-  EXPECT_EQ(answer_for(report).when.brief, "It reached the limit");
+  EXPECT_EQ(assess(report).when.brief, "It reached the limit");
   report.run->exit.code = 1;
   report.explanation.problems = {{.kind = "host-oom"}};
-  EXPECT_EQ(answer_for(report).verdict.brief, "Ran out of memory");
+  EXPECT_EQ(assess(report).verdict.brief, "Ran out of memory");
 }
 
 TEST(TextCharts, OfALeakAreNotScaledFromTheStartUp) {

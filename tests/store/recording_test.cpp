@@ -175,7 +175,7 @@ TEST_F(Recording, FromAnotherMachineIsRunningWhileItsHeartBeats) {
 }
 
 TEST_F(Recording, ThinsOldSamplesButKeepsEveryPeakAndTheOrder) {
-  store::RecordingWriter writer(path, {.points_per_tier = 500});
+  store::RecordingWriter writer(path, {}, {.points_per_tier = 500});
   for (int batch = 0; batch < 100; ++batch) {
     std::vector<store::Point> points;
     for (int i = 400 * batch; i < 400 * (batch + 1); ++i)
@@ -191,7 +191,7 @@ TEST_F(Recording, ThinsOldSamplesButKeepsEveryPeakAndTheOrder) {
 }
 
 TEST_F(Recording, DropsTheBriefestProcessesWhenThereAreTooMany) {
-  store::RecordingWriter writer(path, {.tracks = 50});
+  store::RecordingWriter writer(path, {}, {.tracks = 50});
   for (int pid = 2; pid < 300; ++pid) {
     const Seconds time = pid * 10s;
     writer.write(full_report(), std::vector{sample_at(time, 1_GiB), store::point_of(ProcessUsage{1, 1, "main"}, {time}),
@@ -216,9 +216,9 @@ TEST_F(Recording, IsRefusedIfForeignNewerOrDamaged) {
   const auto refusal = [&] { return refusal_of([&] { store::read_recording(path); }); };
   EXPECT_THAT(refusal(), HasSubstr("No such file"));
   store::RecordingWriter(path).write(full_report(), {});
+  store::Database(path, true).execute("PRAGMA user_version = 3");
+  EXPECT_THAT(refusal(), HasSubstr("format version 3, and this oomcast reads up to version 2; upgrade"));
   store::Database(path, true).execute("PRAGMA user_version = 2");
-  EXPECT_THAT(refusal(), HasSubstr("format version 2, and this oomcast reads version 1; upgrade"));
-  store::Database(path, true).execute("PRAGMA user_version = 1");
   std::filesystem::resize_file(path, 5000);
   EXPECT_THAT(refusal(), HasSubstr("damaged"));
   scratch.write("state/runs/a.oomcast", "t_s,used_bytes\n");

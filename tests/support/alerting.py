@@ -16,7 +16,7 @@ def start_leak(oomcast, *flags, arguments=()):
     return oomcast.start("run", "--limit", "100MiB", *flags, "--", *job("leak_until_critical", "quickly", *arguments))
 
 
-def waiting_letters(oomcast):
+def waiting_messages(oomcast):
     return [
         queued["message"]
         for path in oomcast.home.glob("outbox/*.json")

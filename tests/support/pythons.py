@@ -28,3 +28,8 @@ def known():
 
 def unknown():
     return [path for path, version in pythons().items() if version not in KNOWN]
+
+
+def oldest_and_newest():
+    by_version = sorted(known(), key=lambda path: KNOWN.index(pythons()[path]))
+    return sorted({by_version[0], by_version[-1]})

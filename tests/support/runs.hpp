@@ -1,6 +1,7 @@
 // Made-up reports with curves.
 #pragma once
 
+#include "data/outcome.hpp"
 #include "data/report.hpp"
 #include "support/printers.hpp"
 #include "support/series.hpp"
@@ -37,9 +38,11 @@ inline Report report_of(const MadeRun& run) {
     const Seconds left = (64_GiB - job.used) / rate;
     job.forecast = {Verdict::leak, rate, TimeLeft{left, left / 2, 2 * left}, run.length - run.began};
   }
-  return {.run = Run{.id = run.command, .command = run.command, .host = "node1", .duration = run.length},
-          .resources = {job},
-          .curve_store = curve_store};
+  Report report{.run = Run{.id = run.command, .command = run.command, .host = "node1", .duration = run.length},
+                .resources = {job},
+                .curve_store = curve_store};
+  withhold_early_verdicts(report);
+  return report;
 }
 
 }  // namespace oomcast::test

@@ -10,7 +10,7 @@ using training::Warning;
 std::optional<training::Trace> labelled(const Trace& trace, bool ran_out = false) {
   auto samples = trace.samples();
   for (Sample& sample : samples) sample.limit = 64_GiB;
-  return training::with_hindsight(Kind::host, samples, ran_out);
+  return training::label_by_ending(Kind::host, samples, ran_out);
 }
 
 TEST(Labelling, CallsGrowthThatStoppedHealthy) {

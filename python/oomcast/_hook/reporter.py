@@ -153,8 +153,6 @@ class Reporter:
 
         self._with_link(report, timeout)
 
-    tell = send_report
-
     @guarded
     def end_step(self, counter: int, done: int | None = None, total: int | None = None) -> None:
         if self._name and self._steps.count(counter, done, total):

@@ -6,7 +6,6 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "report/words/advice.hpp"
 #include "report/words/findings.hpp"
 #include "report/words/phrases.hpp"
 
@@ -55,11 +54,11 @@ class MessageLines {
     add_forecast(alert);
     if (alert.forecast.steps) add_steps(*alert.forecast.steps);
     if (const PeerEvidence& peer_evidence = alert.forecast.peer_evidence; peer_evidence.says_anything())
-      add(translator_.say("Compared: {}", "对比：{}", report::company_text(peer_evidence, translator_)));
+      add(translator_.say("Compared: {}", "对比：{}", report::peer_evidence_text(peer_evidence, translator_)));
     std::string others;
     for (const auto& [series, other] : std::span(alerts).subspan(1)) {
       if (other.level >= Level::warning)
-        others += (others.empty() ? "" : translator_.say(", ", "、")) + report::subject_of(series, translator_);
+        others += (others.empty() ? "" : translator_.say(", ", "、")) + series.id.title(translator_);
     }
     if (!others.empty()) add(translator_.say("Also in danger: {}", "同样告急：{}", others));
   }
@@ -71,7 +70,7 @@ class MessageLines {
     if (alert.level == Level::resolved) return;
     const auto& left = alert.forecast.time_left;
     add(translator_.say("Last forecast, at {}: {} at {}", "最后一次预测（{}）：{} {}", time_after(alert, 0s),
-                        report::subject_of(series, translator_), use_of(alert)) +
+                        series.id.title(translator_), use_of(alert)) +
         (left ? translator_.say(", full at about {}", "，约 {} 耗尽", time_after(alert, left->expected)) : ""));
   }
 
@@ -82,7 +81,7 @@ class MessageLines {
       if (finding.rank) text += translator_.say(", most in rank {}", "，rank {} 最多", *finding.rank);
       if (!finding.phase.empty()) text += translator_.say(", during {}", "，发生在 {} 阶段", finding.phase);
       add(text);
-      if (const std::string steps = report::trail_of(finding); !steps.empty())
+      if (const std::string steps = report::call_path_of(finding); !steps.empty())
         add(translator_.say("  at {}", "  位置：{}", steps));
       if (finding.holder) add(translator_.say("  held by {}", "  持有者：{}", finding.holder->path));
     }
@@ -158,19 +157,12 @@ class MessageLines {
 };
 
 void add_numbers(const Alert& alert, std::map<std::string, double>& figures) {
-  const Forecast& forecast = alert.forecast;
   figures["used_bytes"] = alert.used.count();
   if (alert.limit) figures["limit_bytes"] = alert.limit->count();
-  if (forecast.growth) figures["growth_bytes_per_s"] = (*forecast.growth * 1s).count();
-  if (forecast.confidence) figures["confidence"] = *forecast.confidence;
-  if (const auto& left = forecast.time_left) {
-    figures["eta_s"] = left->expected.count();
-    figures["eta_low_s"] = left->low.count();
-    figures["eta_high_s"] = left->high.count();
-  }
-  if (const auto& steps = forecast.steps) {
-    figures["step"] = static_cast<double>(steps->now);
-    if (steps->runs_out) figures["full_at_step"] = static_cast<double>(*steps->runs_out);
+  for (const ForecastFigure& figure : figures_of(alert.forecast)) {
+    // Webhooks and stored outboxes know this one figure by another name.
+    const std::string name(figure.name == "eta_step" ? "full_at_step" : figure.name);
+    if (figure.value && std::ranges::count(figure_names, name) > 0) figures[name] = *figure.value;
   }
   std::erase_if(figures, [](const auto& figure) { return !std::isfinite(figure.second); });
 }
@@ -235,7 +227,7 @@ std::string action_for(const Event& event, Translator translator) {
 }
 
 std::string outcome_headline(const Run& run, Translator translator) {
-  return translator.say("the job {0} after {1}", "任务运行 {1}后{0}", report::outcome_of(run, translator),
+  return translator.say("the job {0} after {1}", "任务运行 {1}后{0}", report::ending_phrase(run, translator),
                         translator.duration(run.duration));
 }
 
@@ -316,7 +308,7 @@ AlertMessage death_message(const AlertContext& context, const std::optional<Even
         if (run.exit.oom_killed) return headline;
         if (oom || context.alerts.empty()) return headline + translator.say(", out of GPU memory", "，显存已耗尽");
         return headline + translator.say(", as {} was running out", "，当时{}即将耗尽",
-                                         report::subject_of(context.alerts.front().series, translator));
+                                         context.alerts.front().series.id.title(translator));
       });
   if (oom) message.event = name_of(oom->kind);
   return message;

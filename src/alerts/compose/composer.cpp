@@ -7,13 +7,11 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
-#include "collect/proc/ranks.hpp"
+#include "collect/proc/process_tree.hpp"
+#include "data/outcome.hpp"
 
 namespace oomcast::alerts {
 namespace {
-
-/// A job that fails within this time of running out of memory has died of it.
-constexpr Seconds oom_aftermath = 1min;
 
 bool is_hardware_event(const Event& event) {
   return event.kind == EventKind::gpu_xid || event.kind == EventKind::gpu_ecc || event.kind == EventKind::gpu_lost ||
@@ -64,8 +62,8 @@ void AlertComposer::note_start(int pid) {
   for (AlertContext& context : contexts_ | std::views::values) context.run.pid = pid;
 }
 
-AlertUpdate AlertComposer::tell(const Series& series, const Alert& alert, std::vector<Finding> findings,
-                                const std::optional<Event>& rescue) {
+AlertUpdate AlertComposer::update_for(const Series& series, const Alert& alert, std::vector<Finding> findings,
+                                      const std::optional<Event>& rescue) {
   AlertContext& context = contexts_.at(series.id.kind());
   auto& alerts = context.alerts;
   std::erase_if(alerts, [&](const LastAlert& last) { return last.series.id == series.id; });
@@ -81,11 +79,10 @@ AlertUpdate AlertComposer::tell(const Series& series, const Alert& alert, std::v
   return update;
 }
 
-AlertUpdate AlertComposer::tell(const Event& event) {
+AlertUpdate AlertComposer::update_for(const Event& event) {
   Kind kind = event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu;
   if (event.is_our_doing() && level_in(contexts_.at(Kind::host)) >= level_in(contexts_.at(Kind::gpu)))
     kind = Kind::host;
-  if (event.is_fatal_oom()) last_ooms_[kind] = event;
   AlertUpdate update = update_of(AlertUpdate::Kind::event, event_message(contexts_.at(kind), event));
   // Every job on the host sees the same fault of a GPU, so its text identifies it. Other events
   // differ between ranks, since they hold pids.
@@ -93,30 +90,24 @@ AlertUpdate AlertComposer::tell(const Event& event) {
   return update;
 }
 
-void AlertComposer::hold(const Event& event) {
-  if (event.is_fatal_oom()) last_ooms_[event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu] = event;
-  deferred_.push_back(event);
-}
+void AlertComposer::defer(const Event& event) { deferred_.push_back(event); }
 
 std::vector<AlertUpdate> AlertComposer::conclude(const Report& report) {
   const Run run = report.run.value_or(Run());
-  const auto fatal = cause_of_death(run);
+  const auto fatal = cause_of_death(report);
   for (AlertContext& context : contexts_ | std::views::values) {
     context.run = run;
     context.findings = findings_for(context, report.findings);
   }
   std::vector<AlertUpdate> all;
   for (const Event& event : deferred_) {
-    if (!fatal || !event.is_fatal_oom()) all.push_back(tell(event));
+    if (!fatal || !event.is_fatal_oom()) all.push_back(update_for(event));
   }
   // The job is still running, so the sender's "watcher lost" message covers it.
   if (run.state != RunState::finished) return all;
   for (const auto& [kind, context] : contexts_) {
-    if (kind == fatal) {
-      const auto oom = last_ooms_.find(kind);
-      const bool is_recent = oom != last_ooms_.end() && run.duration - oom->second.time < oom_aftermath;
-      const auto cause = is_recent ? std::optional(oom->second) : std::nullopt;
-      all.push_back(update_of(AlertUpdate::Kind::died, death_message(context, cause)));
+    if (fatal && kind == fatal->kind) {
+      all.push_back(update_of(AlertUpdate::Kind::died, death_message(context, fatal->event)));
     } else if (!context.alerts.empty()) {
       // If the other kind of memory killed the job, the incident of that kind reports the death.
       const bool is_failure = !fatal && run.exit.has_failed();
@@ -133,18 +124,6 @@ AlertUpdate AlertComposer::update_of(AlertUpdate::Kind kind, AlertMessage messag
           .topic = fmt::format("{}-{}", topic_, name_of(message.kind)),
           .run_started = contexts_.at(message.kind).origin,
           .message = std::move(message)};
-}
-
-std::optional<Kind> AlertComposer::cause_of_death(const Run& run) const {
-  if (run.state != RunState::finished || run.exit.code == 0) return std::nullopt;
-  if (run.exit.oom_killed) return Kind::host;
-  const auto oom = last_ooms_.find(Kind::gpu);
-  if (oom != last_ooms_.end() && run.duration - oom->second.time < oom_aftermath) return Kind::gpu;
-  // Under `ulimit -v` or with /dev/shm full, a job fails and the kernel reports nothing.
-  for (const auto& [kind, context] : contexts_) {
-    if (run.exit.has_crashed() && level_in(context) == Level::critical) return kind;
-  }
-  return std::nullopt;
 }
 
 std::string job_topic(const std::string& command, const std::optional<std::string>& name, const std::string& folder,

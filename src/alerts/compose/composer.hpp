@@ -22,23 +22,21 @@ class AlertComposer {
   void note_start(int pid);
 
   /// `findings` explain the series' growth. `rescue` is what the alert has triggered.
-  AlertUpdate tell(const Series& series, const Alert& alert, std::vector<Finding> findings,
-                   const std::optional<Event>& rescue);
-  AlertUpdate tell(const Event& event);
+  AlertUpdate update_for(const Series& series, const Alert& alert, std::vector<Finding> findings,
+                         const std::optional<Event>& rescue);
+  AlertUpdate update_for(const Event& event);
 
   /// Keeps an event that comes as the job ends for `conclude`, so that a death gives only one message.
-  void hold(const Event& event);
+  void defer(const Event& event);
 
   /// Returns the last updates, once the job or the watching has ended.
   std::vector<AlertUpdate> conclude(const Report& report);
 
  private:
   AlertUpdate update_of(AlertUpdate::Kind kind, AlertMessage message);
-  [[nodiscard]] std::optional<Kind> cause_of_death(const Run& run) const;
 
   std::string topic_;
   std::map<Kind, AlertContext> contexts_;
-  std::map<Kind, Event> last_ooms_;  ///< The latest event in which each kind of memory ran out.
   std::vector<Event> deferred_;
   int count_ = 0;
 };

@@ -98,11 +98,11 @@ Notifier::Notifier(const Options& options, const Run& run, int root, const colle
     : composer_(composer_for(options, run, root, environment)),
       link_(sender_config_for(options.channels, options.home, run.id)) {}
 
-void Notifier::tell(const Event& event) {
+void Notifier::notify(const Event& event) {
   if (has_ended_) {
-    composer_.hold(event);
+    composer_.defer(event);
   } else {
-    link_.post(composer_.tell(event));
+    link_.post(composer_.update_for(event));
   }
 }
 

@@ -17,7 +17,7 @@ SenderConfig sender_config_for(const std::vector<Channel>& channels, const std::
 
 /// What became of each channel's messages, and what else the user should know.
 struct DeliveryReport {
-  std::vector<DeliveryStatus> remainders;
+  std::vector<DeliveryStatus> statuses;
   std::vector<std::string> notices;
 };
 
@@ -48,11 +48,11 @@ class Notifier {
 
   void note_start(int pid) { composer_.note_start(pid); }
 
-  void tell(const Series& series, const Alert& alert, std::vector<Finding> findings,
-            const std::optional<Event>& rescue) {
-    link_.post(composer_.tell(series, alert, std::move(findings), rescue));
+  void notify(const Series& series, const Alert& alert, std::vector<Finding> findings,
+              const std::optional<Event>& rescue) {
+    link_.post(composer_.update_for(series, alert, std::move(findings), rescue));
   }
-  void tell(const Event& event);
+  void notify(const Event& event);
 
   /// Call this regularly. Returns notices for the user.
   std::vector<std::string> check_status() { return link_.check_status(); }

@@ -10,7 +10,7 @@
 
 #include "alerts/queue/incidents.hpp"
 #include "alerts/queue/outbox.hpp"
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "base/units.hpp"
 
 namespace oomcast::alerts {

@@ -9,7 +9,7 @@
 
 #include "alerts/channel.hpp"
 #include "alerts/queue/incidents.hpp"
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 
 namespace oomcast::alerts {
 

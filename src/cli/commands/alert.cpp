@@ -25,11 +25,11 @@ int send_and_report(const Arguments& arguments,
   const alerts::DeliveryReport delivery = send(settings.channels, settings.home);
   for (const std::string& notice : delivery.notices) remark(notice);
   std::string text;
-  for (const alerts::DeliveryStatus& status : delivery.remainders)
+  for (const alerts::DeliveryStatus& status : delivery.statuses)
     text += fmt::format("{}: {}\n", status.channel, describe(status));
-  json.deliver(alerts::channels_json(delivery.remainders), text);
+  json.deliver(alerts::channels_json(delivery.statuses), text);
   const bool is_success =
-      delivery.notices.empty() && std::ranges::all_of(delivery.remainders, &alerts::DeliveryStatus::is_clear);
+      delivery.notices.empty() && std::ranges::all_of(delivery.statuses, &alerts::DeliveryStatus::is_clear);
   return is_success ? exit_code::done : exit_code::failed;
 }
 

@@ -5,9 +5,8 @@
 #include "cli/parser.hpp"
 #include "report/text/console.hpp"
 #include "report/text/report_text.hpp"
-#include "run/query_replay.hpp"
-#include "run/recall.hpp"
 #include "run/replay.hpp"
+#include "run/settings.hpp"
 #include "store/model_store.hpp"
 
 namespace oomcast::cli {
@@ -24,6 +23,10 @@ constexpr Flag since{"--since", "TIME",
 run::ReplayOptions options_from(const Arguments& arguments) {
   run::Settings settings = configured_settings(arguments);
   forecast::Options& forecast = settings.forecast;
+  const auto notices = arguments.operands.empty() ? std::vector<std::string>()
+                                                  : run::adopt_recorded_setup(arguments.operands.front(), settings);
+  // A run that had no model can still be replayed with one.
+  if (arguments.has(flag::model) && !forecast.model) forecast.engine = configured_settings(arguments).forecast.engine;
   const store::ModelStore models(settings.home);
   if (const auto text = arguments.value(flag::engine)) forecast.engine = read_engine(flag::engine.name, *text);
   if (arguments.has(flag::model) && forecast.engine == forecast::EngineChoice::rules)
@@ -31,7 +34,8 @@ run::ReplayOptions options_from(const Arguments& arguments) {
   if (const auto text = arguments.value(flag::model)) forecast.model = models.find(*text);
   if (const auto text = arguments.value(shadow)) forecast.candidate = models.find(*text);
   if (const auto text = arguments.value(profile_name)) settings.name = read_job_name(profile_name.name, *text);
-  run::ReplayOptions options{.notices = run::recall(settings, std::nullopt)};
+  run::ReplayOptions options{.notices = run::load_models_and_profile(settings, std::nullopt)};
+  options.notices.insert(options.notices.end(), notices.begin(), notices.end());
   if (!forecast.profile.job.empty() && forecast.profile.runs.empty())
     options.notices.push_back("the job " + excerpt(forecast.profile.job) + " has no profile; see `oomcast model list`");
   options.forecast = forecast;
@@ -43,7 +47,7 @@ Report replay_prometheus(const Arguments& arguments, const run::ReplayOptions& o
                          const std::function<void(double)>& progress) {
   const std::string url = read_server_url(queried.name, arguments.value(queried).value_or(""));
   const Moment now = std::chrono::system_clock::now();
-  const run::PastQuery query{
+  const cluster::PastQuery query{
       .expression = arguments.value(expression).value_or(""),
       .from = now - read_duration(since.name, arguments.value(since).value_or("6h"), 1s, 366 * 24h),
       .until = now,

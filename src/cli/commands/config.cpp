@@ -49,8 +49,8 @@ int config(const Arguments& arguments) {
   const auto host_of = [](const std::string& url) { return Url::parse(url).value_or(Url{.host = "none"}).host; };
   show("Prometheus", printable(host_of(cluster.query_url)));
   show("remote write", printable(host_of(cluster.write_url)));
-  show("agent",
-       fmt::format("on {}, {} a token", settings.agent.listen.text(), cluster.gate.token.empty() ? "without" : "with"));
+  show("agent", fmt::format("on {}, {} a token", settings.agent.listen.text(),
+                            cluster.access.token.empty() ? "without" : "with"));
   const collect::SystemFiles files;
   show("certificates",
        printable(

@@ -16,7 +16,7 @@ constexpr Flag timeout_flag{"--timeout", "TIME", "How long to wait for imports a
 
 int examine(const Arguments& arguments) {
   const OutputFile json(arguments, flag::json);
-  doctor::Request request{.python = arguments.value(python_flag), .home = home_folder()};
+  doctor::GatherOptions request{.python = arguments.value(python_flag), .home = home_folder()};
   if (const auto time = arguments.value(timeout_flag))
     request.timeout = read_duration(timeout_flag.name, *time, 100ms, 1h);
   const doctor::Rules& rules = doctor::built_in_rules();

@@ -5,7 +5,6 @@
 #include "cli/parser.hpp"
 #include "explain/explainer.hpp"
 #include "explain/printer.hpp"
-#include "report/json/json.hpp"
 
 namespace oomcast::cli {
 namespace {
@@ -26,7 +25,8 @@ int explain_log(const Arguments& arguments) {
   const auto status = input.status();
   const Explanation explanation = explain::Explainer(explain::load_signatures(tables)).explain(std::move(input));
   if (status->encoding_problem) remark(fmt::format("{} {}", status->name, *status->encoding_problem));
-  json.deliver(report::explanation_json(explanation), explain::explanation_text(explanation, Style::of(STDOUT_FILENO)));
+  json.deliver(explain::explanation_json(explanation),
+               explain::explanation_text(explanation, Style::of(STDOUT_FILENO)));
   return exit_code::done;
 }
 

@@ -17,8 +17,8 @@
 #include "store/model_store.hpp"
 #include "store/profile_store.hpp"
 #include "training/evaluation.hpp"
-#include "training/hindsight.hpp"
 #include "training/parallel.hpp"
+#include "training/trace.hpp"
 #include "training/trace_files.hpp"
 #include "training/trainer.hpp"
 #include "training/tuning.hpp"
@@ -35,7 +35,7 @@ class WorkProgress {
   explicit WorkProgress(std::string label, std::size_t threads = training::usable_processors())
       : bar_(STDERR_FILENO, std::move(label)), threads_(threads) {}
 
-  [[nodiscard]] training::Effort effort() {
+  [[nodiscard]] training::Execution execution() {
     return {threads_, [this](double share) { bar_.update(share); }};
   }
 
@@ -80,7 +80,7 @@ std::vector<ModelComparison> compare_with_active(const store::ModelStore& models
     remark(fmt::format("comparing with the rules, since the active model cannot be used: {}", error.what()));
   }
   auto comparisons =
-      training::compare_models(active, candidate, held_back, WorkProgress("comparing", threads).effort());
+      training::compare_models(active, candidate, held_back, WorkProgress("comparing", threads).execution());
   print(report::comparisons_text(comparisons));
   if (comparisons.size() == 1) print("No held-back run is long enough for a comparison.\n");
   return comparisons;
@@ -94,7 +94,7 @@ void promote_and_print(const store::ModelStore& models, const forecast::Model& m
 
 int list_models(const Arguments& arguments) {
   const OutputFile json(arguments, flag::json);
-  Inventory inventory{.models = store::ModelStore(home_folder()).list()};
+  ModelInventory inventory{.models = store::ModelStore(home_folder()).list()};
   for (const auto& path : store::ProfileStore(home_folder()).list()) {
     try {
       inventory.profiles.push_back({store::ProfileStore::read(path), printable(path.string())});
@@ -113,7 +113,7 @@ bool is_no_worse(const store::ModelStore& models, const forecast::SharedModel& m
   }
   auto runs = training::learnable_runs(home_folder(), remark);
   std::erase_if(runs, std::not_fn(training::is_held_back));
-  return wins_all(
+  return is_no_worse_on_all(
       compare_with_active(models, model, training::read_runs(runs, remark).held_back, training::usable_processors()));
 }
 
@@ -144,7 +144,7 @@ int evaluate_model(const Arguments& arguments) {
   const auto traces = named_traces(arguments, &json).all();
 
   const auto cases = traces.empty() ? training::generated_cases(count, seed) : training::cases_from(traces, seed);
-  Evaluation evaluation = training::evaluate(model, cases, WorkProgress("scoring").effort());
+  Evaluation evaluation = training::evaluate(model, cases, WorkProgress("scoring").execution());
   if (const Score& score = evaluation.scores.front(); score.leaks + score.healthy == 0)
     throw UserError("the traces are too short to score by; a leak needs 40 min, and a false alert 100 min");
   evaluation.traces = static_cast<int>(traces.size());
@@ -194,7 +194,7 @@ int train_model(const Arguments& arguments) {
   training.own_traces = traces;
 
   auto [model, loss] =
-      training::train(training::random_weights(widths, training.seed), training, WorkProgress("training").effort());
+      training::train(training::random_weights(widths, training.seed), training, WorkProgress("training").execution());
   model.origin = fmt::format("trained for {} steps from seed {} on generated traces{}", training.steps, training.seed,
                              traces.empty() ? "" : fmt::format(" and {} others", traces.size()));
   std::string text =
@@ -235,7 +235,7 @@ int tune_model(const Arguments& arguments) {
   }
   const auto active = models.find("active");
   const auto candidate = models.make_candidate(
-      training::tune(*active, traces.for_training, steps, WorkProgress("tuning", threads).effort()));
+      training::tune(*active, traces.for_training, steps, WorkProgress("tuning", threads).execution()));
   if (auto roles = models.shelf().roles(); !runs.empty()) {
     roles.tuned_through = std::filesystem::path(runs.back()).stem();
     models.shelf().set_roles(roles);
@@ -244,11 +244,11 @@ int tune_model(const Arguments& arguments) {
 
   const auto comparisons = compare_with_active(models, candidate, traces.held_back, threads);
   // Remember a loss, since `promote` will not have these logs to compare on.
-  if (auto roles = models.shelf().roles(); !wins_all(comparisons)) {
+  if (auto roles = models.shelf().roles(); !is_no_worse_on_all(comparisons)) {
     roles.worse = candidate->id;
     models.shelf().set_roles(roles);
   }
-  if (arguments.has(then_promote) && comparisons.size() > 1 && wins_all(comparisons)) {
+  if (arguments.has(then_promote) && comparisons.size() > 1 && is_no_worse_on_all(comparisons)) {
     promote_and_print(models, *candidate);
   } else {
     print("It runs in shadow mode, beside the active model, and raises no alerts.\n");

@@ -29,14 +29,14 @@ top::Server server_at(http::Address address, const run::Settings& settings) {
   if (address.host == "::") address.host = "::1";
   return {.url = fmt::format("http://{}/", address.text()),
           .name = address.text(),
-          .configured_token = settings.cluster.gate.token,
+          .configured_token = settings.cluster.access.token,
           .is_direct = true,
           .local_port = port_if_local(address),
           .home = settings.home};
 }
 
 top::Server server_at(Url url, const run::Settings& settings) {
-  top::Server server{.name = url.host, .configured_token = settings.cluster.gate.token, .home = settings.home};
+  top::Server server{.name = url.host, .configured_token = settings.cluster.access.token, .home = settings.home};
   for (const auto& [name, value] : url.parameters()) {
     if (name == "token") server.token = printable(value);
   }

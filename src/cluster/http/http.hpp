@@ -12,18 +12,18 @@
 
 namespace oomcast::http {
 
-struct Post {
+struct ClientRequest {
   std::string url;
   std::vector<std::string> headers;
   std::string body;
   std::string ca_file;
   Seconds timeout{};
-  std::size_t longest_answer = 0;
+  std::size_t longest_response = 0;
   bool is_get = false;     ///< Send a GET, with no body.
   bool is_direct = false;  ///< Ignore the proxy variables.
 };
 
-struct Answer {
+struct ClientResponse {
   long status = 0;  ///< Zero unless the exchange was completed.
   std::string body;
   std::string problem;  ///< Why the exchange was not completed. It holds no secret.
@@ -51,7 +51,7 @@ using Handler = std::function<Page(const ServerRequest&)>;
 /// The plug-in's functions. They throw only if memory runs out.
 struct Network {
   /// Follows no redirect, verifies certificates and obeys the proxy variables.
-  Answer (*post)(const Post&, const Cancel&);
+  ClientResponse (*post)(const ClientRequest&, const Cancel&);
 
   /// Serves on `listener` until `stop` is readable. Returns false if the server cannot start.
   bool (*serve)(int listener, int stop, const Handler&);
@@ -61,7 +61,7 @@ struct Network {
 const Network& network();
 
 // These are defined inside the plug-in. Call them only through `network`.
-Answer post_with_curl(const Post& post, const Cancel& cancel);
+ClientResponse post_with_curl(const ClientRequest& post, const Cancel& cancel);
 bool serve_with_microhttpd(int listener, int stop, const Handler& handler);
 
 }  // namespace oomcast::http

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "cluster/http/http.hpp"
 
 namespace oomcast::http {

@@ -5,11 +5,10 @@
 #include <algorithm>
 
 #include "cluster/metrics.hpp"
-#include "cluster/prometheus/exposition.hpp"
-#include "report/html/overview_json.hpp"
+#include "cluster/prometheus/publish.hpp"
 #include "report/html/page.hpp"
-#include "report/html/view_json.hpp"
 #include "report/json/json.hpp"
+#include "report/overview.hpp"
 
 namespace oomcast::cluster {
 namespace {
@@ -53,7 +52,7 @@ http::Page HttpPages::page_for(const http::ServerRequest& request, Instant now) 
   const bool shows_code = access == http::Access::all;
   if (request.path == "/metrics")
     return cached("metrics", prometheus::exposition_type,
-                  [&] { return prometheus::exposition(measures_of(*snapshot)); });
+                  [&] { return prometheus::exposition(metrics_of(*snapshot)); });
   if (request.path == "/api/jobs") {
     return cached(fmt::format("jobs {}", shows_code), json_type,
                   [&] { return report::snapshot_json(*snapshot, shows_code); });

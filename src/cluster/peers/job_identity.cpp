@@ -8,7 +8,7 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
-#include "collect/proc/ranks.hpp"
+#include "collect/proc/process_tree.hpp"
 
 namespace oomcast::cluster {
 namespace {

@@ -31,23 +31,16 @@ void add_finding(const Finding& finding, const LeakSignatures::BuildIdOf& build_
 
 void RankTrends::observe(Seconds time, const std::map<int, Bytes>& by_rank) {
   std::erase_if(fits_, [&](const auto& entry) { return !by_rank.contains(entry.first); });
-  for (const auto& [rank, size] : by_rank) {
-    RankFit& line = fits_[rank];
-    const double later = time.count() - line.mean_time;
-    line.mean_time += later / ++line.count;
-    line.mean_size += (size.count() - line.mean_size) / line.count;
-    line.variation += later * (time.count() - line.mean_time);
-    line.covariation += later * (size.count() - line.mean_size);
-  }
+  for (const auto& [rank, size] : by_rank) fits_[rank].add(time.count(), size.count());
 }
 
 std::optional<RankTrends::OddRank> RankTrends::odd_rank(BytesPerSecond growth) const {
   std::vector<int> ranks;
   std::vector<BytesPerSecond> rates;
   for (const auto& [rank, line] : fits_) {
-    if (line.count < least_points || line.variation <= 0) continue;
+    if (line.count() < least_points || line.x_variation() <= 0) continue;
     ranks.push_back(rank);
-    rates.emplace_back(line.covariation / line.variation);
+    rates.emplace_back(line.slope());
   }
   const auto fastest = std::ranges::max_element(rates);
   if (fastest == rates.end() || *fastest < growth / 2) return std::nullopt;

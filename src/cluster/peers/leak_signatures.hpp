@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/statistics.hpp"
 #include "base/units.hpp"
 #include "cluster/peers/peer_facts.hpp"
 
@@ -25,16 +26,7 @@ class RankTrends {
   [[nodiscard]] std::optional<OddRank> odd_rank(BytesPerSecond growth) const;
 
  private:
-  /// Welford's running sums.
-  struct RankFit {
-    double count = 0;
-    double mean_time = 0;
-    double mean_size = 0;
-    double variation = 0;
-    double covariation = 0;
-  };
-
-  std::map<int, RankFit> fits_;
+  std::map<int, LineFit<>> fits_;
 };
 
 /// One job's leaks as signatures. A candidate is growth that may be a leak, and is looked up among other jobs. A
@@ -59,7 +51,7 @@ class LeakSignatures {
   void observe_ranks(Seconds now, const std::map<int, Bytes>& by_rank) { ranks_.observe(now, by_rank); }
   [[nodiscard]] bool wants_ranks() const { return histories_.contains(host_memory); }
 
-  [[nodiscard]] const std::vector<LeakRecord>& leads() const { return candidates_; }
+  [[nodiscard]] const std::vector<LeakRecord>& candidates() const { return candidates_; }
   [[nodiscard]] std::vector<LeakRecord> confirmed() const;
 
   /// What `facts` says about one of the candidates.

@@ -69,23 +69,23 @@ class QueryResultReader final : public logs::JsonEvents {
 
 }  // namespace
 
-http::Post post_to(const Endpoint& endpoint, std::string body, Seconds timeout) {
-  http::Post post{.url = endpoint.url,
-                  .body = std::move(body),
-                  .ca_file = endpoint.ca_file,
-                  .timeout = timeout,
-                  .longest_answer = 1U << 16U};
+http::ClientRequest post_to(const Endpoint& endpoint, std::string body, Seconds timeout) {
+  http::ClientRequest post{.url = endpoint.url,
+                           .body = std::move(body),
+                           .ca_file = endpoint.ca_file,
+                           .timeout = timeout,
+                           .longest_response = 1U << 16U};
   if (!endpoint.token.empty()) post.headers.push_back("Authorization: Bearer " + endpoint.token);
   return post;
 }
 
-std::string problem_in(const http::Answer& answer) {
-  if (answer.status == 0) return printable(answer.problem);
-  if (answer.status == 401 || answer.status == 403)
-    return fmt::format("HTTP {}; give a login in the URL, or prometheus.token in the config", answer.status);
-  const std::string text = Masker::of_this_process().text(trim(answer.body));
-  if (text.empty() || text.starts_with('<')) return fmt::format("HTTP {}; check the URL", answer.status);
-  return fmt::format("HTTP {}: {}", answer.status, printable(shortened(text.substr(0, text.find('\n')), 200)));
+std::string problem_in(const http::ClientResponse& response) {
+  if (response.status == 0) return printable(response.problem);
+  if (response.status == 401 || response.status == 403)
+    return fmt::format("HTTP {}; give a login in the URL, or prometheus.token in the config", response.status);
+  const std::string text = Masker::of_this_process().text(trim(response.body));
+  if (text.empty() || text.starts_with('<')) return fmt::format("HTTP {}; check the URL", response.status);
+  return fmt::format("HTTP {}: {}", response.status, printable(shortened(text.substr(0, text.find('\n')), 200)));
 }
 
 std::optional<QueryResult> parse_query_result(std::string_view json) {
@@ -115,21 +115,21 @@ std::vector<TimeSeries> Client::over(const Range& range, const std::string& quer
 
 std::vector<TimeSeries> Client::ask(std::string_view route, const std::string& form) const {
   using enum QueryError::Reason;
-  http::Post post = post_to(endpoint_, form, query_timeout);
+  http::ClientRequest post = post_to(endpoint_, form, query_timeout);
   Url url = Url::parse(post.url).value_or(Url());
   url.path += fmt::format("{}api/v1/{}", url.path.ends_with('/') ? "" : "/", route);
   post.url = url.text();
-  post.longest_answer = longest_query_response;
+  post.longest_response = longest_query_response;
 
-  const http::Answer answer = transport_(post, cancel_);
-  if (answer.is_too_long) throw QueryError(too_large, "the response is over 128 MiB");
-  auto parsed = parse_query_result(answer.body);
+  const http::ClientResponse response = transport_(post, cancel_);
+  if (response.is_too_long) throw QueryError(too_large, "the response is over 128 MiB");
+  auto parsed = parse_query_result(response.body);
   if (parsed && !parsed->error.empty()) {
     // A server's limit on samples gives 422, as do some faults of a query that parses.
-    if (answer.status == 422) throw QueryError(too_large, parsed->error);
-    throw QueryError(answer.status == 400 ? bad_query : unavailable, parsed->error);
+    if (response.status == 422) throw QueryError(too_large, parsed->error);
+    throw QueryError(response.status == 400 ? bad_query : unavailable, parsed->error);
   }
-  if (answer.status != 200) throw QueryError(unavailable, problem_in(answer));
+  if (response.status != 200) throw QueryError(unavailable, problem_in(response));
   if (!parsed)
     throw QueryError(unavailable, "the response is not from Prometheus; give the URL that comes before /api/v1");
   return std::move(parsed->series);

@@ -23,13 +23,13 @@ struct Endpoint {
 };
 
 /// `http::network().post`, or a test's stand-in.
-using Transport = std::function<http::Answer(const http::Post&, const http::Cancel&)>;
+using Transport = std::function<http::ClientResponse(const http::ClientRequest&, const http::Cancel&)>;
 
 /// A request that carries the endpoint's credentials.
-http::Post post_to(const Endpoint& endpoint, std::string body, Seconds timeout);
+http::ClientRequest post_to(const Endpoint& endpoint, std::string body, Seconds timeout);
 
 /// Describes a failed exchange in a few printable words.
-std::string problem_in(const http::Answer& answer);
+std::string problem_in(const http::ClientResponse& response);
 
 /// One series in the result of a query.
 struct TimeSeries {

@@ -36,17 +36,17 @@ std::optional<Bytes> plus(std::optional<Bytes> a, std::optional<Bytes> b) {
   return a && b ? std::optional(*a + *b) : std::nullopt;
 }
 
-void add_counters(const SeriesId& subject, const DeviceUsage& usage, Observation& observation) {
+void add_counters(const SeriesId& subject, const DeviceUsage& usage, Tick& tick) {
   const auto add = [&](const char* name, std::optional<Bytes> size) {
-    if (size) observation.gauges.push_back({subject, name, size->count()});
+    if (size) tick.gauges.push_back({subject, name, size->count()});
   };
   add("allocated_bytes", usage.allocated);
   add("peak_allocated_bytes", usage.peak);
   add("reserved_bytes", usage.reserved);
   add("inactive_split_bytes", usage.split);
   add("cap_bytes", usage.cap);
-  if (usage.retries) observation.gauges.push_back({subject, "alloc_retries", *usage.retries});
-  if (usage.ooms) observation.gauges.push_back({subject, "ooms", *usage.ooms});
+  if (usage.retries) tick.gauges.push_back({subject, "alloc_retries", *usage.retries});
+  if (usage.ooms) tick.gauges.push_back({subject, "ooms", *usage.ooms});
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ void PoolModel::compare_with_driver(Bytes held) {
   unmapped_ = std::max(least, std::min(unmapped_, most));
 }
 
-void FrameworkSeries::absorb(std::vector<GpuCard> cards, Observation& driver) {
+void FrameworkSeries::observe_driver(std::vector<GpuCard> cards, Tick& driver) {
   cards_ = std::move(cards);
   std::erase_if(driver.readings, [&](const Reading& reading) { return gpus_.contains(reading.series.id.gpu); });
   std::erase_if(driver.ended, [&](const SeriesId& part) { return gpus_.contains(part.gpu); });
@@ -110,7 +110,7 @@ void FrameworkSeries::note_report(int pid, Seconds time) {
   }
 }
 
-void FrameworkSeries::observe(const HookStates& states, Observation& observation) {
+void FrameworkSeries::observe(const HookStates& states, Tick& tick) {
   std::map<GpuId, std::vector<FrameworkProcess>> users;
   for (const auto& [pid, state] : states) {
     for (const DeviceUsage& device : state.devices) {
@@ -122,19 +122,19 @@ void FrameworkSeries::observe(const HookStates& states, Observation& observation
   }
   std::erase_if(gpus_, [&](const auto& entry) {
     if (users.contains(entry.first)) return false;
-    observation.ended.insert(observation.ended.end(), entry.second.parts.begin(), entry.second.parts.end());
+    tick.ended.insert(tick.ended.end(), entry.second.parts.begin(), entry.second.parts.end());
     return true;
   });
   for (const auto& [id, here] : users) {
     // A GPU gets no readings while its processes shut down. The driver's figures would end the series with a jump.
     if (!std::ranges::all_of(here, [](const FrameworkProcess& user) { return user.state->is_final; }))
-      observe_gpu(id, here, observation);
+      observe_gpu(id, here, tick);
   }
 }
 
-void FrameworkSeries::add_gauges(const HookReport& report, Observation& observation) const {
+void FrameworkSeries::add_gauges(const HookReport& report, Tick& tick) const {
   for (const DeviceUsage& device : report.state.devices)
-    add_counters(SeriesId::of(gpu_of(report.pid, report.state, device), report.pid), device, observation);
+    add_counters(SeriesId::of(gpu_of(report.pid, report.state, device), report.pid), device, tick);
 }
 
 GpuId FrameworkSeries::gpu_of(int pid, const HookState& state, const DeviceUsage& device) const {
@@ -173,7 +173,7 @@ const GpuCard* FrameworkSeries::card_of(GpuId id) const {
   return card != cards_.end() ? &*card : nullptr;
 }
 
-void FrameworkSeries::observe_gpu(GpuId id, const std::vector<FrameworkProcess>& users, Observation& observation) {
+void FrameworkSeries::observe_gpu(GpuId id, const std::vector<FrameworkProcess>& users, Tick& tick) {
   Gpu& gpu = gpus_[id];
   const GpuCard unknown;
   const GpuCard* const known = card_of(id);
@@ -187,21 +187,21 @@ void FrameworkSeries::observe_gpu(GpuId id, const std::vector<FrameworkProcess>&
   std::erase_if(gpu.pools, [&](const auto& entry) { return !gpu.reserved.contains(entry.first); });
   const auto room = room_for_pools(card, gpu);
 
-  Reading whole{{SeriesId::of(id), {{"scope", "job"}}}, {.time = observation.time, .peak = Bytes()}};
+  Reading whole{{SeriesId::of(id), {{"scope", "job"}}}, {.time = tick.time, .peak = Bytes()}};
   std::optional<Bytes> all_pools = room;
   std::optional<Bytes> all_caps = Bytes();
   std::set<SeriesId> parts;
   const auto add_part = [&](int pid, Labels labels, Sample sample, std::optional<Bytes> pool,
                             std::optional<Bytes> cap) {
     labels["pid"] = std::to_string(pid);
-    sample.time = observation.time;
+    sample.time = tick.time;
     sample.limit = lower(cap, plus(pool, room));
     whole.sample.used += sample.used;
     whole.sample.peak = plus(whole.sample.peak, sample.highest());
     all_pools = plus(all_pools, pool);
     all_caps = plus(all_caps, sample.limit);
     const SeriesId& part = *parts.insert(SeriesId::of(id, pid)).first;
-    observation.readings.push_back({{part, std::move(labels)}, std::move(sample)});
+    tick.readings.push_back({{part, std::move(labels)}, std::move(sample)});
   };
 
   auto others = card.held;
@@ -220,13 +220,13 @@ void FrameworkSeries::observe_gpu(GpuId id, const std::vector<FrameworkProcess>&
     whole.series.labels["framework"] = framework;
   }
   for (const auto& [pid, held] : others) add_part(pid, {}, {.used = held, .source = Source::nvml}, held, std::nullopt);
-  std::ranges::set_difference(gpu.parts, parts, std::back_inserter(observation.ended));
+  std::ranges::set_difference(gpu.parts, parts, std::back_inserter(tick.ended));
   gpu.parts = std::move(parts);
 
   whole.sample.limit = lower(all_pools, all_caps);
   if (!card.uuid.empty()) whole.series.labels.insert({{"uuid", card.uuid}, {"model", card.model}});
-  observation.readings.push_back(whole);
-  add_split(whole, gpu, observation);
+  tick.readings.push_back(whole);
+  add_split(whole, gpu, tick);
 }
 
 /// The pools can grow to their size at the driver's poll plus the memory that was free then. The poll came at some
@@ -244,13 +244,13 @@ std::optional<Bytes> FrameworkSeries::room_for_pools(const GpuCard& card, Gpu& g
 
 /// Split blocks can grow while the allocated memory stays level, so they need a series of their own. It begins when
 /// they are large enough to cause a failure.
-void FrameworkSeries::add_split(const Reading& whole, Gpu& gpu, Observation& observation) {
+void FrameworkSeries::add_split(const Reading& whole, Gpu& gpu, Tick& tick) {
   Bytes split;
   for (const auto& [pid, pool] : gpu.pools) split += pool.unusable_split();
   const Sample& all = whole.sample;
   gpu.has_split_series = gpu.has_split_series || (all.limit && split >= large_cache_share * (*all.limit + split));
   if (!gpu.has_split_series) return;
-  observation.readings.push_back(
+  tick.readings.push_back(
       {{{SeriesType::gpu_split, whole.series.id.gpu}},
        {.time = all.time,
         .used = split,
@@ -260,7 +260,7 @@ void FrameworkSeries::add_split(const Reading& whole, Gpu& gpu, Observation& obs
 }
 
 /// A library that allocates directly from the driver can leak without changing the framework's counters.
-void FrameworkSeries::add_outside(const GpuCard& card, Gpu& gpu, Observation& observation) {
+void FrameworkSeries::add_outside(const GpuCard& card, Gpu& gpu, Tick& tick) {
   Bytes outside;
   for (const auto& [pid, reserved] : gpu.reserved) {
     const auto held = card.held.find(pid);
@@ -270,9 +270,9 @@ void FrameworkSeries::add_outside(const GpuCard& card, Gpu& gpu, Observation& ob
   gpu.first_outside = gpu.first_outside.value_or(outside);
   gpu.has_outside_series = gpu.has_outside_series || outside >= *gpu.first_outside + notable_outside_rise;
   if (!gpu.has_outside_series) return;
-  observation.readings.push_back(
+  tick.readings.push_back(
       {{{SeriesType::gpu_outside, card.id}},
-       {.time = observation.time, .used = outside, .limit = plus(outside, card.free), .source = Source::nvml}});
+       {.time = tick.time, .used = outside, .limit = plus(outside, card.free), .source = Source::nvml}});
 }
 
 }  // namespace oomcast::collect

@@ -8,6 +8,7 @@
 
 #include "collect/gpu/gpu_collector.hpp"
 #include "data/hook_report.hpp"
+#include "data/tick.hpp"
 
 namespace oomcast::collect {
 
@@ -47,16 +48,16 @@ class PoolModel {
 class FrameworkSeries {
  public:
   /// Takes in a poll of the driver, and removes from `driver` the readings of the GPUs that a framework reports on.
-  void absorb(std::vector<GpuCard> cards, Observation& driver);
+  void observe_driver(std::vector<GpuCard> cards, Tick& driver);
 
   /// Adds the readings of the GPUs that a framework reports on.
-  void observe(const HookStates& states, Observation& observation);
+  void observe(const HookStates& states, Tick& tick);
 
   /// Call this after `observe`, if the state of this process came from a new report at `time`.
   void note_report(int pid, Seconds time);
 
   /// Adds the uncorrected counters as gauges, even if the process has ended since.
-  void add_gauges(const HookReport& report, Observation& observation) const;
+  void add_gauges(const HookReport& report, Tick& tick) const;
 
   /// The GPU that `device` is, in the driver's numbering.
   [[nodiscard]] GpuId gpu_of(int pid, const HookState& state, const DeviceUsage& device) const;
@@ -92,10 +93,10 @@ class FrameworkSeries {
   };
 
   [[nodiscard]] const GpuCard* card_of(GpuId id) const;
-  void observe_gpu(GpuId id, const std::vector<FrameworkProcess>& users, Observation& observation);
+  void observe_gpu(GpuId id, const std::vector<FrameworkProcess>& users, Tick& tick);
   static std::optional<Bytes> room_for_pools(const GpuCard& card, Gpu& gpu);
-  static void add_split(const Reading& whole, Gpu& gpu, Observation& observation);
-  static void add_outside(const GpuCard& card, Gpu& gpu, Observation& observation);
+  static void add_split(const Reading& whole, Gpu& gpu, Tick& tick);
+  static void add_outside(const GpuCard& card, Gpu& gpu, Tick& tick);
 
   std::vector<GpuCard> cards_;
   std::map<GpuId, Gpu> gpus_;

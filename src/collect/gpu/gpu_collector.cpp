@@ -45,11 +45,10 @@ std::string describe(const GpuFault& fault) {
   return fmt::format("GPU {} is lost: it has fallen off the bus or needs a reset", fault.index);
 }
 
-void add_gauges(const SeriesId& id, const GpuState& state, Observation& observation) {
-  if (state.used) observation.gauges.push_back({id, "device_used_bytes", state.used->count()});
-  if (state.utilization_percent)
-    observation.gauges.push_back({id, "utilization_percent", 1.0 * *state.utilization_percent});
-  if (state.temperature_c) observation.gauges.push_back({id, "temperature_c", 1.0 * *state.temperature_c});
+void add_gauges(const SeriesId& id, const GpuState& state, Tick& tick) {
+  if (state.used) tick.gauges.push_back({id, "device_used_bytes", state.used->count()});
+  if (state.utilization_percent) tick.gauges.push_back({id, "utilization_percent", 1.0 * *state.utilization_percent});
+  if (state.temperature_c) tick.gauges.push_back({id, "temperature_c", 1.0 * *state.temperature_c});
 }
 
 GpuAttribution::Options attribution_options(const SystemFiles& files, const GpuCollector::Options& options) {
@@ -58,7 +57,7 @@ GpuAttribution::Options attribution_options(const SystemFiles& files, const GpuC
           .in_pid_namespace = in_pid_namespace(files)};
 }
 
-std::vector<GpuCard> cards_of(const GpuAttribution::Round& input) {
+std::vector<GpuCard> cards_of(const GpuAttribution::Input& input) {
   std::vector<GpuCard> cards;
   for (const GpuState& state : input.states) {
     GpuCard& card = cards.emplace_back(GpuCard{.id = id_of(state),
@@ -96,7 +95,7 @@ std::vector<const GpuState*> GpuAttribution::visible(std::span<const GpuState> s
   return chosen;
 }
 
-void GpuAttribution::observe(const Round& input, Observation& observation) {
+void GpuAttribution::observe(const Input& input, Tick& tick) {
   const bool matched_before = pids_match_;
   for (const GpuState& state : input.states) {
     pids_match_ = pids_match_ || std::ranges::any_of(state.processes(), [&](const GpuProcess& process) {
@@ -107,12 +106,11 @@ void GpuAttribution::observe(const Round& input, Observation& observation) {
   if (pids_match_ != matched_before) cards_in_use_.clear();
   const auto shown = visible(input.states);
   for (const GpuState* state : shown) cards_visible_.insert(state->index);
-  for (const GpuState& state : input.states)
-    observe_gpu(input, state, std::ranges::count(shown, &state) > 0, observation);
-  report_faults(input, observation);
+  for (const GpuState& state : input.states) observe_gpu(input, state, std::ranges::count(shown, &state) > 0, tick);
+  report_faults(input, tick);
 }
 
-void GpuAttribution::observe_gpu(const Round& input, const GpuState& state, bool is_visible, Observation& observation) {
+void GpuAttribution::observe_gpu(const Input& input, const GpuState& state, bool is_visible, Tick& tick) {
   const SeriesId id = SeriesId::of(id_of(state));
   Gpu& gpu = gpus_[id.gpu];
   if (!gpu.first_used) gpu.first_used = state.used;
@@ -121,7 +119,7 @@ void GpuAttribution::observe_gpu(const Round& input, const GpuState& state, bool
   const auto free = state.unified ? input.host_available() : state.free;
   const auto add_reading = [&](Series series, Bytes used) {
     const auto limit = free ? std::optional(used + *free) : std::nullopt;
-    observation.readings.push_back(
+    tick.readings.push_back(
         {std::move(series), {.time = input.time, .used = used, .limit = limit, .source = Source::nvml}});
   };
 
@@ -134,12 +132,12 @@ void GpuAttribution::observe_gpu(const Round& input, const GpuState& state, bool
     parts.insert(part);
     used += *process.used;
   }
-  std::ranges::set_difference(gpu.parts, parts, std::back_inserter(observation.ended));
+  std::ranges::set_difference(gpu.parts, parts, std::back_inserter(tick.ended));
   gpu.parts = std::move(parts);
 
   const bool whole_device = !pids_match_ && is_visible && (gpu.whole_device || needs_fallback(input, state, gpu));
   if (!std::exchange(gpu.whole_device, whole_device) && whole_device) {
-    observation.notices.push_back(
+    tick.notices.push_back(
         fmt::format("the driver does not say which processes on {} belong to this job, which is common in a "
                     "container; all memory used on that GPU is counted, including that of other jobs",
                     id.name()));
@@ -154,10 +152,10 @@ void GpuAttribution::observe_gpu(const Round& input, const GpuState& state, bool
                       {"model", printable(state.model.view())},
                       {"scope", whole_device ? "device" : "job"}};
   add_reading({id, labels}, whole_device ? state.used.value_or(Bytes()) : used);
-  add_gauges(id, state, observation);
+  add_gauges(id, state, tick);
 }
 
-bool GpuAttribution::needs_fallback(const Round& input, const GpuState& state, Gpu& gpu) const {
+bool GpuAttribution::needs_fallback(const Input& input, const GpuState& state, Gpu& gpu) const {
   if (!state.used || !gpu.first_used) return false;
   const auto listed = state.processes();
   if (std::ranges::any_of(listed, [&](const GpuProcess& process) { return input.job_pids.contains(process.pid); }))
@@ -172,7 +170,7 @@ bool GpuAttribution::needs_fallback(const Round& input, const GpuState& state, G
   return gpu.unmatched_polls >= polls_before_fallback;
 }
 
-void GpuAttribution::report_faults(const Round& input, Observation& observation) {
+void GpuAttribution::report_faults(const Input& input, Tick& tick) {
   std::vector<GpuFault> faults(input.faults.begin(), input.faults.end());
   for (const GpuState& state : input.states) {
     if (!std::exchange(gpus_[id_of(state)].lost, state.lost) && state.lost)
@@ -185,13 +183,13 @@ void GpuAttribution::report_faults(const Round& input, Observation& observation)
     const auto [last, is_first] = reported_.try_emplace({fault.index, fault.kind, fault.xid}, input.time);
     if (!is_first && input.time - last->second < fault_quiet_time) continue;
     last->second = input.time;
-    observation.events.push_back({input.time, fault.kind, describe(fault)});
+    tick.events.push_back({input.time, fault.kind, describe(fault)});
   }
 }
 
-GpuAttribution::Round round_for(const GpuDriver::Round& poll, std::span<const Process> processes,
-                                const SystemFiles& files) {
-  GpuAttribution::Round input{.time = poll.time,
+GpuAttribution::Input attribution_input(const GpuDriver::Poll& poll, std::span<const Process> processes,
+                                        const SystemFiles& files) {
+  GpuAttribution::Input input{.time = poll.time,
                               .states = poll.states,
                               .faults = poll.faults,
                               .pid_exists = [](int pid) { return pid > 0 && (::kill(pid, 0) == 0 || errno == EPERM); },
@@ -203,14 +201,14 @@ GpuAttribution::Round round_for(const GpuDriver::Round& poll, std::span<const Pr
 GpuCollector::GpuCollector(SystemFiles files, const Options& options)
     : files_(std::move(files)), attribution_(attribution_options(files_, options)), driver_(options.driver) {}
 
-Observation GpuCollector::collect(Seconds now, const ProcessTree& tree) {
-  Observation observation{.time = now};
-  for (const GpuDriver::Round& poll : driver_.collect(now, observation)) observe_poll(poll, tree, observation);
+Tick GpuCollector::collect(Seconds now, const ProcessTree& tree) {
+  Tick tick{.time = now};
+  for (const GpuDriver::Poll& poll : driver_.collect(now, tick)) observe_poll(poll, tree, tick);
   if (!inventory_ && !driver_.problem().empty()) inventory_ = {.problem = driver_.problem()};
-  return observation;
+  return tick;
 }
 
-void GpuCollector::observe_poll(const GpuDriver::Round& poll, const ProcessTree& tree, Observation& observation) {
+void GpuCollector::observe_poll(const GpuDriver::Poll& poll, const ProcessTree& tree, Tick& tick) {
   if (!inventory_) {
     Inventory& inventory = inventory_.emplace();
     for (const GpuState* state : attribution_.visible(poll.states)) {
@@ -220,8 +218,8 @@ void GpuCollector::observe_poll(const GpuDriver::Round& poll, const ProcessTree&
     if (inventory.models.empty())
       inventory.problem = poll.states.empty() ? "no GPU" : "CUDA_VISIBLE_DEVICES hides every GPU";
   }
-  const auto input = round_for(poll, tree.processes(), files_);
-  attribution_.observe(input, observation);
+  const auto input = attribution_input(poll, tree.processes(), files_);
+  attribution_.observe(input, tick);
   cards_ = cards_of(input);
 }
 

@@ -14,6 +14,7 @@
 #include "collect/gpu/gpu_driver.hpp"
 #include "collect/proc/process_tree.hpp"
 #include "collect/proc/procfs.hpp"
+#include "data/tick.hpp"
 
 namespace oomcast::collect {
 
@@ -41,7 +42,7 @@ class GpuAttribution {
     bool in_pid_namespace = false;
   };
 
-  struct Round {
+  struct Input {
     Seconds time{};
     std::span<const GpuState> states;
     std::span<const GpuFault> faults;
@@ -52,7 +53,7 @@ class GpuAttribution {
 
   explicit GpuAttribution(Options options) : options_(std::move(options)) {}
 
-  void observe(const Round& input, Observation& observation);
+  void observe(const Input& input, Tick& tick);
 
   /// The GPUs among `states` that the job may use.
   [[nodiscard]] std::vector<const GpuState*> visible(std::span<const GpuState> states) const;
@@ -67,9 +68,9 @@ class GpuAttribution {
     bool lost = false;
   };
 
-  void observe_gpu(const Round& input, const GpuState& state, bool is_visible, Observation& observation);
-  bool needs_fallback(const Round& input, const GpuState& state, Gpu& gpu) const;
-  void report_faults(const Round& input, Observation& observation);
+  void observe_gpu(const Input& input, const GpuState& state, bool is_visible, Tick& tick);
+  bool needs_fallback(const Input& input, const GpuState& state, Gpu& gpu) const;
+  void report_faults(const Input& input, Tick& tick);
 
   Options options_;
   std::map<GpuId, Gpu> gpus_;
@@ -80,8 +81,8 @@ class GpuAttribution {
 };
 
 /// The input for the job that has these processes. `poll` and `files` must outlive the result.
-GpuAttribution::Round round_for(const GpuDriver::Round& poll, std::span<const Process> processes,
-                                const SystemFiles& files);
+GpuAttribution::Input attribution_input(const GpuDriver::Poll& poll, std::span<const Process> processes,
+                                        const SystemFiles& files);
 
 /// Samples a job's GPU memory. It never waits for the driver.
 class GpuCollector {
@@ -105,7 +106,7 @@ class GpuCollector {
   [[nodiscard]] int descriptor() const { return driver_.descriptor(); }
 
   /// Processes what the helper has sent since the last call. Call it at least once a second.
-  Observation collect(Seconds now, const ProcessTree& tree);
+  Tick collect(Seconds now, const ProcessTree& tree);
 
   /// Empty until the driver has answered.
   [[nodiscard]] const std::optional<Inventory>& inventory() const { return inventory_; }
@@ -114,7 +115,7 @@ class GpuCollector {
   std::optional<std::vector<GpuCard>> take_cards() { return std::exchange(cards_, std::nullopt); }
 
  private:
-  void observe_poll(const GpuDriver::Round& poll, const ProcessTree& tree, Observation& observation);
+  void observe_poll(const GpuDriver::Poll& poll, const ProcessTree& tree, Tick& tick);
 
   SystemFiles files_;
   GpuAttribution attribution_;

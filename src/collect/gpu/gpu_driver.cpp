@@ -56,11 +56,11 @@ void GpuDriver::start_helper(Seconds now) {
   started_at_ = now;
 }
 
-std::vector<GpuDriver::Round> GpuDriver::collect(Seconds now, Observation& problems) {
+std::vector<GpuDriver::Poll> GpuDriver::collect(Seconds now, Tick& problems) {
   // If we were suspended, as by `scontrol suspend` or `docker pause`, so was the helper.
   if (const Seconds gap = now - std::exchange(last_call_, now); gap > longest_call_gap) deadline_ += gap;
   if (restart_at_ && now >= *restart_at_) start_helper(now);
-  std::vector<Round> polls;
+  std::vector<Poll> polls;
   while (helper_) {
     const auto message = receive_message<GpuMessage>(helper_->socket());
     if (!message) {
@@ -73,7 +73,7 @@ std::vector<GpuDriver::Round> GpuDriver::collect(Seconds now, Observation& probl
       poll_.states.push_back(*state);
     } else if (const auto* fault = std::get_if<GpuFault>(&*message)) {
       poll_.faults.push_back(*fault);
-    } else if (const auto* end = std::get_if<GpuRoundEnd>(&*message)) {
+    } else if (const auto* end = std::get_if<GpuPollEnd>(&*message)) {
       polls.emplace_back(std::exchange(poll_, {})).time = end->at - options_.origin;
       has_answered_ = true;
       is_unavailable_ = false;
@@ -85,7 +85,7 @@ std::vector<GpuDriver::Round> GpuDriver::collect(Seconds now, Observation& probl
   return polls;
 }
 
-void GpuDriver::note_unavailable(Seconds now, nvml::Status status, Observation& problems) {
+void GpuDriver::note_unavailable(Seconds now, nvml::Status status, Tick& problems) {
   helper_.reset();
   if (options_.awaits_driver) restart_at_ = now + timeouts_between_retries * options_.timeout;
   if (std::exchange(is_unavailable_, true)) return;
@@ -97,7 +97,7 @@ void GpuDriver::note_unavailable(Seconds now, nvml::Status status, Observation& 
   }
 }
 
-void GpuDriver::drop_helper(Seconds now, bool hung, Observation& problems) {
+void GpuDriver::drop_helper(Seconds now, bool hung, Tick& problems) {
   helper_.reset();
   poll_.states.clear();
   if (!has_answered_) problem_ = "no answer from the NVIDIA driver";

@@ -11,10 +11,11 @@
 #include <variant>
 #include <vector>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "base/units.hpp"
 #include "collect/gpu/nvml_abi.hpp"
 #include "data/series.hpp"
+#include "data/tick.hpp"
 
 namespace oomcast::collect {
 
@@ -63,7 +64,7 @@ struct GpuFault {
 };
 
 /// Ends a poll, after the state of every GPU has been sent.
-struct GpuRoundEnd {
+struct GpuPollEnd {
   std::chrono::steady_clock::time_point at;
 };
 
@@ -72,7 +73,7 @@ struct GpuUnavailable {
   nvml::Status status = nvml::driver_not_loaded;
 };
 
-using GpuMessage = std::variant<GpuRoundEnd, GpuState, GpuFault, GpuUnavailable>;
+using GpuMessage = std::variant<GpuPollEnd, GpuState, GpuFault, GpuUnavailable>;
 
 /// The hidden command with which the executable becomes the helper. Its argument is the period in seconds.
 inline constexpr std::string_view nvml_helper_command = "--nvml-helper";
@@ -108,7 +109,7 @@ class GpuDriver {
   };
 
   /// One reading of every GPU.
-  struct Round {
+  struct Poll {
     Seconds time{};
     std::vector<GpuState> states;
     std::vector<GpuFault> faults;
@@ -121,19 +122,19 @@ class GpuDriver {
 
   /// Returns the polls that the helper has sent since the last call. Call it at least once a second. Failures of the
   /// helper or the driver are added to `problems`.
-  std::vector<Round> collect(Seconds now, Observation& problems);
+  std::vector<Poll> collect(Seconds now, Tick& problems);
 
   /// Why no poll has arrived. Empty if one has, or if the first one is not overdue yet.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
   void start_helper(Seconds now);
-  void note_unavailable(Seconds now, nvml::Status status, Observation& problems);
-  void drop_helper(Seconds now, bool hung, Observation& problems);
+  void note_unavailable(Seconds now, nvml::Status status, Tick& problems);
+  void drop_helper(Seconds now, bool hung, Tick& problems);
 
   Options options_;
   std::optional<NvmlHelper> helper_;
-  Round poll_;
+  Poll poll_;
   std::string problem_;
   bool has_answered_ = false;
   bool is_unavailable_ = false;  ///< The driver has been absent or has refused since the last poll.

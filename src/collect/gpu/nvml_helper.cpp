@@ -252,7 +252,7 @@ void serve_nvml(Seconds period) {
     const auto begun = std::chrono::steady_clock::now();
     for (const GpuState& state : library.read_states()) send_message(watcher, GpuMessage(state));
     for (const GpuFault& fault : library.read_faults()) send_message(watcher, GpuMessage(fault));
-    send_message(watcher, GpuMessage(GpuRoundEnd{begun}));
+    send_message(watcher, GpuMessage(GpuPollEnd{begun}));
     // Pause even after a slow poll, since the job needs the driver's lock too. The watcher never sends anything, so
     // this returns early only if the socket is closed.
     receive_message<char>(watcher, std::max<Seconds>(period / 2, period - (std::chrono::steady_clock::now() - begun)));

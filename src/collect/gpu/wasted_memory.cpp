@@ -47,7 +47,7 @@ Event left_behind(const ProcessStat& stat, const GpuCard& card, std::string_view
 }  // namespace
 
 void WastedGpuMemory::observe(const FrameworkSeries& series, const HookStates& states,
-                              const std::vector<Process>& processes, int main_pid, Observation& observation) {
+                              const std::vector<Process>& processes, int main_pid, Tick& tick) {
   std::set<int> members;
   for (const Process& process : processes) members.insert(process.stat.key.pid);
   std::map<Occurrence, int> polls;
@@ -57,8 +57,8 @@ void WastedGpuMemory::observe(const FrameworkSeries& series, const HookStates& s
     polls[key] = polls_seen_[key] + 1;
     // Ranks that make the same mistake get one message together.
     if (polls[key] < polls_before_event || !reported_.emplace(event->kind, card.id).second) return;
-    event->time = observation.time;
-    observation.events.push_back(std::move(*event));
+    event->time = tick.time;
+    tick.events.push_back(std::move(*event));
   };
   for (const auto& [stat, counters] : processes) {
     const int pid = stat.key.pid;

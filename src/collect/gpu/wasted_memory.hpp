@@ -8,6 +8,7 @@
 
 #include "collect/gpu/framework_series.hpp"
 #include "collect/proc/procfs.hpp"
+#include "data/tick.hpp"
 
 namespace oomcast::collect {
 
@@ -17,7 +18,7 @@ class WastedGpuMemory {
  public:
   /// Call this after each poll of the driver.
   void observe(const FrameworkSeries& series, const HookStates& states, const std::vector<Process>& processes,
-               int main_pid, Observation& observation);
+               int main_pid, Tick& tick);
 
   /// The events for the `survivors` of a job that has ended.
   static std::vector<Event> left_at_exit(Seconds now, const std::vector<GpuCard>& cards,

@@ -161,11 +161,6 @@ void read_state_line(std::string_view keyword, Fields& fields, HookState& state)
   }
 }
 
-template <typename Value>
-std::string field_of(const std::optional<Value>& value) {
-  return value ? fmt::format("{}", value->count()) : "";
-}
-
 /// The most connections that are accepted at a time, so that a flood of them cannot delay a sample.
 constexpr std::size_t most_accepted_at_once = 256;
 constexpr std::size_t longest_packet = 192 * 1024;
@@ -255,17 +250,9 @@ std::string format_status(const Resource* worst, std::int64_t incident) {
   add("kind", name_of(worst->series.id.kind()));
   add("resource", worst->series.id.name());
   add("used_bytes", worst->used.count());
-  add("limit_bytes", field_of(worst->limit));
-  add("growth_bytes_per_s", field_of(forecast.growth));
-  if (const auto& left = forecast.time_left) {
-    add("eta_s", left->expected.count());
-    add("eta_low_s", left->low.count());
-    add("eta_high_s", left->high.count());
-  }
-  if (const auto& steps = forecast.steps) {
-    add("growth_bytes_per_step", steps->growth.count());
-    add("began_step", steps->began);
-    if (steps->runs_out) add("eta_step", *steps->runs_out);
+  if (worst->limit) add("limit_bytes", worst->limit->count());
+  for (const ForecastFigure& figure : figures_of(forecast)) {
+    if (figure.value) add(figure.name, *figure.value);
   }
   return text;
 }
@@ -376,7 +363,7 @@ std::string HookCollector::final_output(Seconds now) const {
   return log;
 }
 
-void HookCollector::answer_with(std::string status, bool is_urgent, const std::set<int>& traced) {
+void HookCollector::set_status(std::string status, bool is_urgent, const std::set<int>& traced) {
   status_ = std::move(status);
   for (Client& client : clients_) {
     const bool is_traced = traced.contains(client.connection.peer.pid);

@@ -54,7 +54,7 @@ class HookCollector {
   /// Sets the status. `traced` are the pids that should record where they allocate GPU memory. A hook normally gets the
   /// status in return for a report. It is pushed only if it `is_urgent`, since a busy hook reads nothing and its queue
   /// is short.
-  void answer_with(std::string status, bool is_urgent, const std::set<int>& traced);
+  void set_status(std::string status, bool is_urgent, const std::set<int>& traced);
 
  private:
   struct Client {

@@ -55,7 +55,7 @@ bool KillClaims::claim() {
   return true;
 }
 
-Observation GroupSampler::sample(Seconds now, const ProcessGroup& group, const Environment& environment) {
+Tick GroupSampler::sample(Seconds now, const ProcessGroup& group, const Environment& environment) {
   const auto cgroup = group.cgroup ? cgroups_->group_at(*group.cgroup) : std::nullopt;
   if (!own_cgroup_ && group.placement && group.cgroup)
     own_cgroup_ = cgroups_->group_at({group.cgroup->is_v2, group.placement->path});
@@ -69,22 +69,22 @@ Observation GroupSampler::sample(Seconds now, const ProcessGroup& group, const E
     evidence_.copied = charge->anonymous + charge->shared - evidence_.used;
     evidence_.used = charge->anonymous + charge->shared;
   }
-  Observation observation{.time = now};
-  observation.processes = division.processes;
-  observation.gauges = kinds_in(evidence_);
+  Tick tick{.time = now};
+  tick.processes = division.processes;
+  tick.gauges = kinds_in(evidence_);
 
   const Bytes used = evidence_.used;
   const auto bound = tightest_bound(files_, cgroup, environment, [&] { return used; });
   const auto limit = bound ? std::optional(used + bound->headroom) : std::nullopt;
   if (samples_since_nearly_full_) ++*samples_since_nearly_full_;
   if (limit && used >= nearly_full * *limit) samples_since_nearly_full_ = 0;
-  observation.readings.push_back(
+  tick.readings.push_back(
       host_reading(SeriesType::job, now, used, limit, {{"limit_source", bound ? bound->source : ""}}));
 
   if (const auto& counting = own_cgroup_ && group.cgroup && group.cgroup->is_v2 ? own_cgroup_ : cgroup)
     kills_.include(*counting);
-  if (auto kill = look_for_oom_kill(now, observation.processes)) observation.events.push_back(std::move(*kill));
-  return observation;
+  if (auto kill = look_for_oom_kill(now, tick.processes)) tick.events.push_back(std::move(*kill));
+  return tick;
 }
 
 std::optional<Event> GroupSampler::look_for_oom_kill(Seconds now, const std::vector<ProcessUsage>& processes) {

@@ -8,6 +8,7 @@
 #include "collect/proc/memory_shares.hpp"
 #include "collect/proc/oom_detector.hpp"
 #include "data/evidence.hpp"
+#include "data/tick.hpp"
 
 namespace oomcast::collect {
 
@@ -64,7 +65,7 @@ class GroupSampler {
       : files_(files), cgroups_(&cgroups), budget_(&budget), claims_(&claims), shares_(files), kills_(files) {}
 
   /// The job controls its `environment`, so only Slurm's allocation is taken from it.
-  Observation sample(Seconds now, const ProcessGroup& group, const Environment& environment);
+  Tick sample(Seconds now, const ProcessGroup& group, const Environment& environment);
 
   /// Call this when the job's last process has gone.
   std::optional<Event> look_for_oom_kill(Seconds now) { return look_for_oom_kill(now, {}); }

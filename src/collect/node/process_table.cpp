@@ -104,9 +104,9 @@ std::optional<Placement> placement_of(std::string_view cgroup_path) {
   bool in_kubernetes = false;
   for (const std::string_view name : words(cgroup_path, "/")) {
     found.path.append("/").append(name);
-    found.is_users = found.is_users || name == "user.slice";
-    in_kubernetes = in_kubernetes || (!found.is_users && contains(name, "kubepods"));
-    if (const auto job = slurm_job_in(std::exchange(parent, name), name); !job.empty() && !found.is_users) {
+    found.is_user_made = found.is_user_made || name == "user.slice";
+    in_kubernetes = in_kubernetes || (!found.is_user_made && contains(name, "kubepods"));
+    if (const auto job = slurm_job_in(std::exchange(parent, name), name); !job.empty() && !found.is_user_made) {
       found.runtime = Placement::Runtime::slurm;
       found.name = job;
       return found;

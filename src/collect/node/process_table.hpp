@@ -21,7 +21,7 @@ struct Placement {
   std::string path;  ///< The path of the group that holds the whole job.
   std::string name;  ///< The id of the Slurm job or of the container.
   std::string pod_uid;
-  bool is_users = false;  ///< It is under user.slice, where a user can make groups with any name.
+  bool is_user_made = false;  ///< It is under user.slice, where a user can make groups with any name.
 };
 
 /// Uses the outermost group that matches, since a job may be allowed to make groups below its own.

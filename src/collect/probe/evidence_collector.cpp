@@ -75,7 +75,7 @@ constexpr Bytes notable_memory_change = 512_KiB;
 
 }  // namespace
 
-void ProbeListener::admit() {
+void ProbeListener::accept_pending() {
   for (std::size_t count = 0; count < most_received_tables; ++count) {
     auto connection = accept_connection(socket_);
     if (!connection) return;
@@ -97,7 +97,7 @@ void ProbeListener::receive() {
 }
 
 std::vector<ProbeListener::ReceivedTables> ProbeListener::take() {
-  admit();
+  accept_pending();
   receive();
   return std::exchange(received_, {});
 }

@@ -28,7 +28,7 @@ class ProbeListener {
   [[nodiscard]] int descriptor() const { return socket_.get(); }
 
   /// Accepts the waiting connections. Call it promptly, because a probe does not wait if the kernel's queue is full.
-  void admit();
+  void accept_pending();
 
   /// The tables that have arrived since the last call, in order of connection.
   std::vector<ReceivedTables> take();
@@ -94,7 +94,8 @@ class EvidenceCollector {
 
   /// Null without the probe.
   [[nodiscard]] ProbeCollector* probes() { return probes_ ? &*probes_ : nullptr; }
-  [[nodiscard]] const SiteCatalog& catalog() const { return catalog_; }
+  /// The sites that the evidence has been the first to mention since the last call.
+  NewSites take_new_sites() { return catalog_.take_new(); }
 
   /// Returns nothing if the CPU budget does not allow reading the probes in this sample.
   std::optional<HostEvidence> complete(HostEvidence evidence, const std::vector<Process>& processes);

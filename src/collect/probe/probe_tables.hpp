@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "data/evidence.hpp"
 
 namespace oomcast::wire {

@@ -30,7 +30,7 @@ std::optional<Event> OomDetector::observe(Seconds now, std::optional<double> kil
   }
   if (kills) kills_ = kills;
   previous_ = processes;
-  if (!killed_lately(now)) return std::nullopt;
+  if (!killed_recently(now)) return std::nullopt;
 
   for (const ProcessUsage& candidate : candidates_) {
     // When a whole group is killed, the small processes are gone while the largest is still freeing its memory.
@@ -45,7 +45,7 @@ std::optional<Event> OomDetector::observe(Seconds now, std::optional<double> kil
   return std::nullopt;
 }
 
-bool OomDetector::killed_lately(Seconds now) const {
+bool OomDetector::killed_recently(Seconds now) const {
   return counted_at_ && now - *counted_at_ <= longest_death_after_kill;
 }
 

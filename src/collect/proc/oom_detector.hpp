@@ -20,7 +20,7 @@ class OomDetector {
   void reset_count() { kills_.reset(); }
 
   /// Whether the kernel has counted a kill shortly before `now`.
-  [[nodiscard]] bool killed_lately(Seconds now) const;
+  [[nodiscard]] bool killed_recently(Seconds now) const;
 
  private:
   std::optional<double> kills_;

@@ -29,7 +29,8 @@ bool is_wrapper(const SystemFiles& files, const ProcessStat& stat, int signal) {
   if (std::ranges::count(shell_names, base_name(program)) == 0) return std::ranges::count(wrapper_names, stat.name) > 0;
   // With a trap on EXIT, bash catches every fatal signal, even SIGILL, but only to run that trap and exit. It always
   // catches SIGINT.
-  return signal == SIGINT || !catches(files, stat.key.pid, signal) || catches(files, stat.key.pid, SIGILL);
+  return signal == SIGINT || !has_signal_handler(files, stat.key.pid, signal) ||
+         has_signal_handler(files, stat.key.pid, SIGILL);
 }
 
 std::vector<ProcessStat> ranks_among(const SystemFiles& files, const std::vector<Process>& processes) {

@@ -147,7 +147,7 @@ std::vector<int> read_nested_pids(const SystemFiles& files, int pid) {
   return pids;
 }
 
-bool catches(const SystemFiles& files, int pid, int signal) {
+bool has_signal_handler(const SystemFiles& files, int pid, int signal) {
   const std::string text = files.read(proc_path(pid, "status")).value_or("");
   return (from_hex(trim(rest_of_line(text, "SigCgt"))) >> static_cast<unsigned>(signal - 1) & 1U) != 0;
 }

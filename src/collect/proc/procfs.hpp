@@ -92,7 +92,7 @@ Environment read_environment(const SystemFiles& files, int pid);
 std::vector<int> read_nested_pids(const SystemFiles& files, int pid);
 
 /// Whether the process has a handler for `signal`.
-bool catches(const SystemFiles& files, int pid, int signal);
+bool has_signal_handler(const SystemFiles& files, int pid, int signal);
 
 /// Whether oomcast runs in another PID namespace than the host's, as in most containers.
 bool in_pid_namespace(const SystemFiles& files);

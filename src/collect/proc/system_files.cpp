@@ -10,7 +10,7 @@
 #include <climits>
 #include <memory>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace oomcast::collect {
@@ -77,13 +77,13 @@ SystemFiles SystemFiles::guarded_by(std::shared_ptr<GuardedReader> guard) const 
   return copy;
 }
 
-SystemFiles SystemFiles::remembering() const {
+SystemFiles SystemFiles::with_cache() const {
   SystemFiles copy = *this;
   copy.cache_ = std::make_shared<Cache>();
   return copy;
 }
 
-void SystemFiles::forget() const {
+void SystemFiles::clear_cache() const {
   if (cache_) cache_->clear();
 }
 

@@ -83,8 +83,8 @@ class SystemFiles {
 
   /// A copy that caches each file until the cache is cleared, for files that many jobs share. Its copies share the
   /// cache.
-  [[nodiscard]] SystemFiles remembering() const;
-  void forget() const;
+  [[nodiscard]] SystemFiles with_cache() const;
+  void clear_cache() const;
 
  private:
   using Cache = std::map<std::string, std::optional<std::string>, std::less<>>;

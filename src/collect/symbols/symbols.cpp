@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <memory>
 
-#include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 

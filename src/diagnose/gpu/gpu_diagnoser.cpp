@@ -31,20 +31,20 @@ Bytes total_of(const GpuSnapshot& snapshot) {
 
 }  // namespace
 
-void GpuDiagnoser::observe(const Observation& observation) {
-  for (const auto& [series, sample] : observation.readings) {
+void GpuDiagnoser::observe(const Tick& tick) {
+  for (const auto& [series, sample] : tick.readings) {
     const auto pid = series.id.pid;
     if (!pid) continue;
     TrackedProcess& process = processes_[*pid];
     process.last_seen[series.id.gpu] = sample.time;
     if (is_framework(sample.source)) process.framework = sample.source;
   }
-  for (const ProcessUsage& usage : observation.processes) {
+  for (const ProcessUsage& usage : tick.processes) {
     if (const auto known = processes_.find(usage.pid); known != processes_.end()) known->second.name = usage.name;
   }
   std::erase_if(processes_, [&](const auto& entry) {
     return std::ranges::all_of(entry.second.last_seen,
-                               [&](const auto& seen) { return observation.time - seen.second > process_retention; });
+                               [&](const auto& seen) { return tick.time - seen.second > process_retention; });
   });
 }
 

@@ -8,6 +8,7 @@
 
 #include "data/forecast.hpp"
 #include "data/hook_report.hpp"
+#include "data/tick.hpp"
 #include "diagnose/burst_clock.hpp"
 
 namespace oomcast::diagnose {
@@ -16,7 +17,7 @@ namespace oomcast::diagnose {
 class GpuDiagnoser {
  public:
   /// Must get the readings and the processes of every sample.
-  void observe(const Observation& observation);
+  void observe(const Tick& tick);
   void observe(const HookReport& report);
 
   /// Decides which processes should record where they allocate, and returns their pids.

@@ -53,7 +53,7 @@ std::string figures_text(const GpuOomFigures& figures) {
 
 }  // namespace
 
-void GpuOomJudge::add(Failure failure, const HookStates& states, std::span<const Leak> leaks) {
+void GpuOomJudge::add(GpuFailure failure, const HookStates& states, std::span<const Leak> leaks) {
   PendingFailure& pending = pending_[failure.pid];
   // The hook reports an error when it is raised, and again if it ends the process.
   const bool is_repeat = failure.is_uncaught && pending.count > 0 && !pending.has_continued &&
@@ -68,7 +68,7 @@ void GpuOomJudge::add(Failure failure, const HookStates& states, std::span<const
 
 /// Whether the process is working again, or has ended and a new process trains in its place.
 bool GpuOomJudge::shows_progress(Seconds now, const HookStates& states, PendingFailure& pending) {
-  const Failure& failure = pending.failure;
+  const GpuFailure& failure = pending.failure;
   const auto own = states.find(failure.pid);
   if (own == states.end()) {
     return std::ranges::any_of(
@@ -88,7 +88,7 @@ std::vector<Event> GpuOomJudge::review(Seconds now, const HookStates& states) {
   bool has_caught_event = false;
   for (auto entry = pending_.begin(); entry != pending_.end();) {
     PendingFailure& pending = entry->second;
-    const Failure& failure = pending.failure;
+    const GpuFailure& failure = pending.failure;
     pending.has_continued = pending.has_continued || shows_progress(now, states, pending);
     const bool is_alive = states.contains(failure.pid) && !failure.is_uncaught;
     const bool is_overdue = now - failure.time >= death_timeout;
@@ -120,7 +120,7 @@ std::vector<Event> GpuOomJudge::finish(bool may_be_fatal, std::span<const Leak> 
 }
 
 Event GpuOomJudge::event_of(const PendingFailure& pending, bool caught) {
-  const Failure& failure = pending.failure;
+  const GpuFailure& failure = pending.failure;
   const GpuOom oom{failure.figures, cause_of(failure.figures, pending.leaked), caught};
   std::string detail = fmt::format("pid {} ran out of GPU memory", failure.pid);
   if (failure.gpu) detail += " on " + failure.gpu->title();

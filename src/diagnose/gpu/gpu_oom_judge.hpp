@@ -16,17 +16,7 @@ namespace oomcast::diagnose {
 /// until it is known whether the job continues. It does no I/O.
 class GpuOomJudge {
  public:
-  struct Failure {
-    Seconds time{};
-    int pid = 0;
-    std::optional<GpuId> gpu;
-    std::optional<std::int64_t> step;
-    GpuOomFigures figures;
-    bool is_uncaught = false;  ///< The error has ended the process's main thread.
-    std::string memory_summary;
-  };
-
-  void add(Failure failure, const HookStates& states, std::span<const Leak> leaks);
+  void add(GpuFailure failure, const HookStates& states, std::span<const Leak> leaks);
 
   /// Call this with each sample. Returns the events whose outcome has become known.
   std::vector<Event> review(Seconds now, const HookStates& states);
@@ -37,7 +27,7 @@ class GpuOomJudge {
  private:
   /// A process's latest failure, which represents all its failures since its last event.
   struct PendingFailure {
-    Failure failure;
+    GpuFailure failure;
     int count = 0;
     std::optional<Bytes> leaked;
     bool has_continued = false;

@@ -10,13 +10,11 @@
 
 #include <future>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "collect/cgroup/cgroup.hpp"
 #include "collect/gpu/gpu_driver.hpp"
-#include "collect/gpu/messages.hpp"
 #include "doctor/gather/folders.hpp"
 #include "doctor/gather/interpreter.hpp"
 #include "doctor/gather/packages.hpp"
@@ -114,7 +112,7 @@ Driver read_driver(Deadline deadline) {
   Driver driver{.state = Driver::State::working};
   while (const auto message =
              receive_message<collect::GpuMessage>(helper.socket(), deadline - std::chrono::steady_clock::now())) {
-    if (std::holds_alternative<collect::GpuRoundEnd>(*message)) return driver;
+    if (std::holds_alternative<collect::GpuPollEnd>(*message)) return driver;
     if (const auto* unavailable = std::get_if<collect::GpuUnavailable>(&*message))
       return unavailable_driver(unavailable->status);
     if (const auto* state = std::get_if<collect::GpuState>(&*message)) {
@@ -190,24 +188,24 @@ collect::Environment with_nccl_files(const collect::SystemFiles& files, collect:
   return variables;
 }
 
-Facts gather(const Request& request, const Rules& rules) {
+Facts gather(const GatherOptions& options, const Rules& rules) {
   const Deadline deadline =
-      std::chrono::steady_clock::now() + std::chrono::duration_cast<Deadline::duration>(request.timeout);
-  const auto command = find_python(request.python);
+      std::chrono::steady_clock::now() + std::chrono::duration_cast<Deadline::duration>(options.timeout);
+  const auto command = find_python(options.python);
   const Reaper reaper;
   const std::shared_future<Driver> driver = std::async(std::launch::async, read_driver, deadline);
 
   const collect::SystemFiles files;
   const collect::Environment variables = collect::read_environment(files, ::getpid());
-  Facts facts{.timeout = request.timeout,
+  Facts facts{.timeout = options.timeout,
               .variables = with_nccl_files(files, variables),
               .network = read_network(files),
               .host = read_host(files, variables),
-              .installation = read_installation(request.home)};
+              .installation = read_installation(options.home)};
   if (command) {
     Python python{.command = *command};
     inspect_python(Interpreter(*command, variables, deadline), driver, rules, python, facts);
-    if (request.python && !python.is_python) {
+    if (options.python && !python.is_python) {
       throw UserError(fmt::format("--python: {} is not a Python ({}); name the job's Python, such as .venv/bin/python",
                                   printable(*command), python.start.reason));
     }

@@ -10,7 +10,7 @@
 
 namespace oomcast::doctor {
 
-struct Request {
+struct GatherOptions {
   std::optional<std::string> python;
   std::filesystem::path home;
   Seconds timeout = 2500ms;  ///< Leaves time to kill the children and finish within 3 s.
@@ -18,7 +18,7 @@ struct Request {
 
 /// Inspects the machine and the Python without changing either. Whatever is not known by the timeout stays unknown.
 /// Throws `UserError` if the named Python does not exist or is another program.
-Facts gather(const Request& request, const Rules& rules);
+Facts gather(const GatherOptions& options, const Rules& rules);
 
 /// The network interfaces and the InfiniBand ports.
 Network read_network(const collect::SystemFiles& files);

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "doctor/gather/interpreter.hpp"
 
 struct Elf;

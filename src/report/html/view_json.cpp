@@ -32,7 +32,7 @@ Json in_both(const Translate& translate) {
 }
 
 Json subject_json(const Series& series) {
-  return in_both([&](Translator translator) { return capitalised(subject_of(series, translator)); });
+  return in_both([&](Translator translator) { return capitalised(series.id.title(translator)); });
 }
 
 enum class CurveColumns : std::uint8_t { highs, all };
@@ -123,7 +123,7 @@ Json words_of(const Finding& finding, Translator translator) {
   Json advice = Json::array();
   for (const Advice& each : finding.advice) advice.push_back(describe(each, translator));
   return {{"cause", capitalised(cause_phrase(finding.cause, translator))},
-          {"subject", subject_of(finding, translator)},
+          {"subject", finding.resource.title(translator)},
           {"share", share_text(finding, translator)},
           {"facts", facts},
           {"advice", advice}};
@@ -161,7 +161,7 @@ Json resources_json(const Report& report, const Curves& curves) {
     const auto curve = curves.series.find(series.id);
     if (curve == curves.series.end()) continue;
     const auto label = series.labels.find(series.id.kind() == Kind::gpu ? "model" : "limit_source");
-    const Verdict verdict = cautious_verdict(report, resource);
+    const Verdict verdict = resource.forecast.verdict;
     const Json json{
         {"name", series.id.name()},
         {"part_of", series.id.whole_name()},
@@ -224,7 +224,7 @@ std::string report_view(const Report& report, const std::string& name, const Cur
             {"name", shortened(name, longest_title)},
             {"run", run_json(report.run)},
             {"ran_out", fatal_kind(report).has_value()},
-            {"assessment", in_both([&](Translator translator) { return json_of(answer_for(report, translator)); })},
+            {"assessment", in_both([&](Translator translator) { return json_of(assess(report, translator)); })},
             {"resources", resources_json(report, curves)},
             {"alerts", alerts_json(report)},
             {"phases", phases_json(curves)},
@@ -279,7 +279,7 @@ std::string view_json(const Comparison& comparison) {
   }
   return compact(
       {{"view", "comparison"},
-       {"assessment", in_both([&](Translator translator) { return json_of(answer_for(comparison, translator)); })},
+       {"assessment", in_both([&](Translator translator) { return json_of(assess(comparison, translator)); })},
        {"groups", in_both([&](Translator translator) { return groups_json(comparison, translator); })},
        {"resources", resources}});
 }

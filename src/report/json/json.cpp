@@ -1,5 +1,6 @@
 #include "report/json/json.hpp"
 
+#include "explain/printer.hpp"
 #include "report/json/values.hpp"
 #include "report/overview.hpp"
 #include "report/text/comparison_text.hpp"
@@ -178,7 +179,7 @@ struct Converter {
     return {{"error", paths.error}, {"rise", from(paths.rise)}, {"coverage", from(paths.coverage)}};
   }
 
-  static Json from(const Inventory::ModelEntry& model) {
+  static Json from(const ModelInventory::ModelEntry& model) {
     return {{"id", model.id},
             {"role", name_of(model.role)},
             {"file", text_or_null(model.file)},
@@ -197,40 +198,22 @@ struct Converter {
     return {{"gpu_model", text_or_null(run.gpu_model)}, {"memory", memory}};
   }
 
-  static Json from(const Inventory::ProfileEntry& entry) {
+  static Json from(const ModelInventory::ProfileEntry& entry) {
     return {{"job", entry.profile.job}, {"file", entry.file}, {"runs", from(entry.profile.runs)}};
   }
 
-  static Json from(const Problem& problem) {
-    return {{"kind", text_or_null(problem.kind)},
-            {"summary", problem.summary},
-            {"line", from(problem.line)},
-            {"evidence", problem.evidence},
-            {"requested_bytes", from(problem.requested)},
-            {"arithmetic", text_or_null(problem.arithmetic)},
-            {"history", text_or_null(problem.history)},
-            {"advice", text_or_null(problem.advice)}};
-  }
-
-  static Json with(const Explanation& explanation, Json object) {
-    object["problems"] = from(explanation.problems);
-    object["warnings"] = from(explanation.warnings);
-    object["unexplained"] = from(explanation.unexplained);
-    return object;
-  }
-
   static Json from(const Report& report) {
-    return with(report.explanation, {{"schema", schema_version},
-                                     {"run", from(report.run)},
-                                     {"verdict", name_of(report.verdict())},
-                                     {"resources", from(report.resources)},
-                                     {"findings", from(report.findings)},
-                                     {"events", from(report.events)},
-                                     {"gauges", from(report.gauges)},
-                                     {"processes", from(report.processes)},
-                                     {"shadow", from(report.shadow)},
-                                     {"environment", report.environment},
-                                     {"notices", report.notices}});
+    return explain::with_explanation(report.explanation, {{"schema", schema_version},
+                                                          {"run", from(report.run)},
+                                                          {"verdict", name_of(report.verdict())},
+                                                          {"resources", from(report.resources)},
+                                                          {"findings", from(report.findings)},
+                                                          {"events", from(report.events)},
+                                                          {"gauges", from(report.gauges)},
+                                                          {"processes", from(report.processes)},
+                                                          {"shadow", from(report.shadow)},
+                                                          {"environment", report.environment},
+                                                          {"notices", report.notices}});
   }
 
   static Json from(const RunFigures& figures) {
@@ -281,14 +264,10 @@ std::string text_of(const Json& json) { return json.dump(2, ' ', false, Json::er
 
 std::string report_json(const Report& report) { return text_of(Converter::from(report)); }
 
-std::string explanation_json(const Explanation& explanation) {
-  return text_of(Converter::with(explanation, {{"schema", schema_version}}));
-}
-
 std::string comparison_json(const Comparison& comparison) {
   return text_of({{"schema", schema_version},
                   {"verdict", name_of(comparison.change())},
-                  {"summary", sentence_of(answer_for(comparison).verdict)},
+                  {"summary", sentence_of(assess(comparison).verdict)},
                   {"resources", Converter::from(comparison.resources)},
                   {"before", Converter::from(comparison.before)},
                   {"after", Converter::from(comparison.after)}});
@@ -320,7 +299,7 @@ std::string evaluation_json(const Evaluation& evaluation) {
                   {"paths", Converter::from(evaluation.paths)}});
 }
 
-std::string inventory_json(const Inventory& inventory) {
+std::string inventory_json(const ModelInventory& inventory) {
   return text_of({{"schema", schema_version},
                   {"models", Converter::from(inventory.models)},
                   {"profiles", Converter::from(inventory.profiles)}});

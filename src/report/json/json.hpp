@@ -12,7 +12,6 @@
 namespace oomcast::report {
 
 std::string report_json(const Report& report);
-std::string explanation_json(const Explanation& explanation);
 std::string comparison_json(const Comparison& comparison);
 
 /// For `runs` and `status`.
@@ -22,6 +21,6 @@ std::string reports_json(std::span<const Report> reports);
 std::string snapshot_json(const NodeSnapshot& snapshot, bool shows_code);
 
 std::string evaluation_json(const Evaluation& evaluation);
-std::string inventory_json(const Inventory& inventory);
+std::string inventory_json(const ModelInventory& inventory);
 
 }  // namespace oomcast::report

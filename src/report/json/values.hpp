@@ -33,21 +33,10 @@ Json json_of(const std::optional<Value>& value) {
 
 /// All the figures of a forecast. The verdict is left out, since an alert has a level instead.
 inline Json json_of(const Forecast& forecast) {
-  const auto& left = forecast.time_left;
-  const auto& steps = forecast.steps;
-  return {{"growth_bytes_per_s", json_of(forecast.growth)},
-          {"eta_s", left ? json_of(left->expected) : Json()},
-          {"eta_low_s", left ? json_of(left->low) : Json()},
-          {"eta_high_s", left ? json_of(left->high) : Json()},
-          {"confidence", json_of(forecast.confidence)},
-          {"engine", name_of(forecast.engine)},
-          {"step", steps ? json_of(steps->now) : Json()},
-          {"growth_bytes_per_step", steps ? json_of(steps->growth) : Json()},
-          {"began_step", steps ? json_of(steps->began) : Json()},
-          {"eta_step", steps ? json_of(steps->runs_out) : Json()},
-          {"seen_in_jobs", forecast.peer_evidence.seen_in},
-          {"unlike_peers", forecast.peer_evidence.steady_peers},
-          {"odd_rank", json_of(forecast.peer_evidence.odd_rank)}};
+  Json json{{"engine", name_of(forecast.engine)}};
+  for (const auto& [name, value, is_whole] : figures_of(forecast))
+    json[std::string(name)] = value && is_whole ? Json(std::llround(*value)) : json_of(value);
+  return json;
 }
 
 inline Json json_of(const AssessmentItem& item) { return {{"brief", item.brief}, {"detail", item.detail}}; }

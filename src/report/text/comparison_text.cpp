@@ -63,7 +63,7 @@ std::string doubt_text(const ResourceChange& change, const std::string& subject,
 }
 
 Assessment assess_change(const ResourceChange& change, Translator translator) {
-  const std::string subject = subject_of(change.series, translator);
+  const std::string subject = change.series.id.title(translator);
   const std::string before = growth_of(change.before, change.is_by_steps, translator);
   const std::string after = growth_of(change.after, change.is_by_steps, translator);
   const double remaining = change.remaining.value_or(1);
@@ -109,7 +109,7 @@ ComparisonGroup runs_group(const Comparison& comparison, Translator translator) 
   add("id", &Run::id);
   add(translator.say("command", "命令"), &Run::command);
   add(translator.say("lasted", "时长"), [&](const Run& run) { return translator.duration(run.duration); });
-  add(translator.say("ending", "结局"), [&](const Run& run) { return outcome_of(run, translator); });
+  add(translator.say("ending", "结局"), [&](const Run& run) { return ending_phrase(run, translator); });
   const auto rate_of = [&](const ComparedRun& run) {
     if (!run.steps_per_s) return std::string(nothing);
     return translator.say("{:.{}f} per second", "每秒 {:.{}f} 步", *run.steps_per_s, *run.steps_per_s < 1 ? 3 : 1);
@@ -119,7 +119,7 @@ ComparisonGroup runs_group(const Comparison& comparison, Translator translator) 
 }
 
 ComparisonGroup resource_group(const ResourceChange& change, Translator translator) {
-  ComparisonGroup group{.title = subject_of(change.series, translator)};
+  ComparisonGroup group{.title = change.series.id.title(translator)};
   const auto add = [&](std::string label, const std::function<std::string(const RunFigures&)>& text) {
     const auto side = [&](const std::optional<RunFigures>& figures) {
       const std::string value = figures ? text(*figures) : "";
@@ -147,7 +147,7 @@ auto identity_of(const Finding& finding) {
 
 ComparisonGroup findings_group(const Comparison& comparison, Translator translator) {
   const auto text_of = [](const Finding& finding) {
-    const std::string path = trail_of(finding);
+    const std::string path = call_path_of(finding);
     return format_rate(finding.growth) + (path.empty() ? "" : " " + path);
   };
   ComparisonGroup group{.title = translator.say("findings", "泄漏来源")};
@@ -180,7 +180,7 @@ std::string comparison_lines(const ComparisonRow& compared) {
 
 }  // namespace
 
-Assessment answer_for(const Comparison& comparison, Translator translator) {
+Assessment assess(const Comparison& comparison, Translator translator) {
   if (comparison.resources.empty()) {
     return {.verdict = {translator.say("Cannot tell", "无法判断"),
                         translator.say("No sample was taken.", "没有采到任何样本。")}};
@@ -202,7 +202,7 @@ std::string comparison_text(const Comparison& comparison, const Style& style) {
     text += printable(title) + "\n";
     for (const ComparisonRow& compared : rows) text += comparison_lines(compared);
   }
-  const Assessment assessment = answer_for(comparison);
+  const Assessment assessment = assess(comparison);
   return text + "\n" + style.paint(assessment.tone, printable(sentence_of(assessment.verdict))) + "\n";
 }
 

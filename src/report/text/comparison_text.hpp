@@ -10,7 +10,7 @@
 namespace oomcast::report {
 
 /// Whether the fix worked. Only the tone and the verdict are set.
-Assessment answer_for(const Comparison& comparison, Translator translator = {});
+Assessment assess(const Comparison& comparison, Translator translator = {});
 
 /// One line of the side-by-side table.
 struct ComparisonRow {

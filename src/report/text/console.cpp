@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -37,9 +37,9 @@ std::string insert_above_cursor(std::string_view lines, int width) {
 
 }  // namespace
 
-void Console::say(std::string_view lines) { send((at_line_start().value_or(true) ? "" : "\n") + std::string(lines)); }
+void Console::print(std::string_view lines) { send((at_line_start().value_or(true) ? "" : "\n") + std::string(lines)); }
 
-void Console::interject(std::string_view lines) {
+void Console::print_during_job(std::string_view lines) {
   winsize size{};
   if (style_.has_codes() && ::ioctl(descriptor_, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 && size.ws_row > 1) {
     send(insert_above_cursor(lines, size.ws_col - 1));

@@ -21,11 +21,11 @@ class Console {
   [[nodiscard]] const Style& style() const { return style_; }
 
   /// Writes whole lines at a time when the job is not writing: before its start, or after its end.
-  void say(std::string_view lines);
+  void print(std::string_view lines);
 
   /// Writes whole lines while the job runs. On a terminal they go above the cursor's line, which is not changed;
   /// elsewhere they start on a line of their own.
-  void interject(std::string_view lines);
+  void print_during_job(std::string_view lines);
 
   /// Writes the waiting messages. Stops when the reader does not accept one within `timeout`.
   void flush(Seconds timeout = 0s);

@@ -32,7 +32,7 @@ std::string cases_of(const Score& score) {
   return fmt::format("{} leaking and {} healthy cases", score.leaks, score.healthy);
 }
 
-std::string profile_text(const Inventory::ProfileEntry& entry) {
+std::string profile_text(const ModelInventory::ProfileEntry& entry) {
   std::string text = fmt::format("  {}\n    in {}\n", entry.profile.job, entry.file);
   std::map<std::string, std::pair<int, const RunPattern*>> by_gpu;
   for (const RunPattern& run : entry.profile.runs) by_gpu[run.gpu_model] = {by_gpu[run.gpu_model].first + 1, &run};
@@ -83,7 +83,7 @@ std::string comparisons_text(std::span<const ModelComparison> comparisons) {
   return text;
 }
 
-std::string inventory_text(const Inventory& inventory) {
+std::string inventory_text(const ModelInventory& inventory) {
   std::string text = fmt::format("{:<12}  {:<9}  {}\n", "MODEL", "ROLE", "ORIGIN");
   for (const auto& model : inventory.models) {
     text += fmt::format("{:<12}  {:<9}  {}\n", model.id, name_of(model.role),
@@ -107,7 +107,7 @@ std::string shadow_text(const Report& report) {
     auto by_candidate = shadow.alerts;
     std::erase_if(by_candidate,
                   [&](const Shadow::CandidateAlert& alert) { return alert.resource != resource.series.id; });
-    text += fmt::format("  {}\n    active:    {}\n    candidate: {}\n", subject_of(resource.series),
+    text += fmt::format("  {}\n    active:    {}\n    candidate: {}\n", resource.series.id.title(),
                         warnings_text(by_active), warnings_text(by_candidate));
   }
   return text;

@@ -11,7 +11,7 @@ namespace oomcast::report {
 
 std::string evaluation_text(const Evaluation& evaluation);
 std::string comparisons_text(std::span<const ModelComparison> comparisons);
-std::string inventory_text(const Inventory& inventory);
+std::string inventory_text(const ModelInventory& inventory);
 
 /// The warnings of the active model beside those of the candidate. Empty if no candidate ran.
 std::string shadow_text(const Report& report);

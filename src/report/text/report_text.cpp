@@ -63,7 +63,7 @@ std::string label_of(const Series& series, const std::string& name) {
 std::string resource_text(const Resource& resource, const Report& report, const Style& style) {
   const Series& series = resource.series;
   std::string text =
-      fmt::format("{}{}: {}\n", subject_of(series), label_of(series, "model"), describe(resource, report, style));
+      fmt::format("{}{}: {}\n", series.id.title(), label_of(series, "model"), describe(resource, report, style));
   text += fmt::format(
       "  last {}, peak {}, {}, {} samples\n", format_size(resource.used), format_size(resource.peak),
       resource.limit ? "limit " + format_size(*resource.limit) + label_of(series, "limit_source") : "limit unknown",
@@ -72,7 +72,7 @@ std::string resource_text(const Resource& resource, const Report& report, const 
   if (&resource == main_resource(report)) text += chart_lines(report, resource, style.has_unicode());
   for (const Resource& part : report.resources) {
     if (!part.series.id.is_part_of(series.id)) continue;
-    text += fmt::format("  {}: peak {}; {}\n", subject_of(part.series), format_size(part.peak),
+    text += fmt::format("  {}: peak {}; {}\n", part.series.id.title(), format_size(part.peak),
                         describe(part.forecast, style)) +
             gauges_text(part.series, report, "    ");
   }
@@ -150,7 +150,7 @@ std::string advice_lines(const Advice& advice) { return notice_line(describe(adv
 std::string summary_lines(const Report& report, bool recorded, const Style& style) {
   if (!report.run) return {};
   const Run& run = *report.run;
-  const std::string outcome = style.paint(run.exit.oom_killed ? Tone::bad : Tone::plain, outcome_of(run));
+  const std::string outcome = style.paint(run.exit.oom_killed ? Tone::bad : Tone::plain, ending_phrase(run));
   const bool killed_otherwise = run.exit.signal == SIGKILL && !run.exit.oom_killed;
   std::string text = notice_line(fmt::format("the job {} after {}{}", outcome, format_duration(run.duration),
                                              killed_otherwise ? "; the kernel counted no OOM kill" : ""));
@@ -160,12 +160,12 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
   const Resource* const charted = main_resource(report);
   for (const Resource& resource : report.resources) {
     if (!resource.is_notable() || is_only_part(resource, report)) continue;
-    text += fmt::format("  {}: peak {}{}; {}\n", subject_of(resource.series), format_size(resource.peak),
+    text += fmt::format("  {}: peak {}{}; {}\n", resource.series.id.title(), format_size(resource.peak),
                         resource.limit ? " of " + format_size(*resource.limit) : "", describe(resource, report, style));
     if (&resource == charted) text += chart_lines(report, resource, style.has_unicode());
   }
   // The job may have printed the error that it caught. Without this line, a reader or `explain` would think it fatal.
-  if (std::ranges::any_of(report.events, &Event::was_caught) && fatal_gpu_oom(report) == nullptr)
+  if (std::ranges::any_of(report.events, &Event::was_caught) && last_fatal_oom(report.events, Kind::gpu) == nullptr)
     text += fmt::format("  a GPU allocation failed{}\n", caught_remark);
   text += brief_findings(report.findings) + explain::root_cause_lines(report.explanation, style);
   const bool has_serious_event = !std::ranges::all_of(report.events, &Event::was_caught);
@@ -179,7 +179,7 @@ std::string report_text(const Report& report, const Style& style) {
   if (const auto& run = report.run) {
     text +=
         fmt::format("{}\n  run {} on {}, pid {}, from {}\n  the job {} after {}\n\n", run->command, run->id, run->host,
-                    run->pid, local_time(run->started, "%F %T"), outcome_of(*run), format_duration(run->duration));
+                    run->pid, local_time(run->started, "%F %T"), ending_phrase(*run), format_duration(run->duration));
   }
   for (const Resource& resource : report.resources) {
     if (!resource.series.id.is_part()) text += resource_text(resource, report, style);
@@ -213,7 +213,7 @@ std::string status_line(const Report& report, const Style& style) {
   if (!report.run) return {};
   std::string state = "starting";
   if (const Resource* const worst = most_pressing(report.resources)) {
-    state = fmt::format("{} at {}: {}", subject_of(worst->series), usage_of(worst->used, worst->limit),
+    state = fmt::format("{} at {}: {}", worst->series.id.title(), usage_of(worst->used, worst->limit),
                         describe(worst->forecast, style));
   }
   const Run& run = *report.run;

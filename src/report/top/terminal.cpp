@@ -97,7 +97,7 @@ void Terminal::paint(const std::vector<Line>& lines) const {
   ::wrefresh(stdscr);
 }
 
-Terminal::Input Terminal::listen(Screen& screen) const {
+Terminal::Input Terminal::read_key(Screen& screen) const {
   const int pressed = ::wgetch(stdscr);
   if (pressed == 'q' || (pressed == ERR && has_hung_up())) return Input::quit;
   if (pressed == redraw_key) ::clearok(stdscr, true);

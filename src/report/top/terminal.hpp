@@ -23,7 +23,7 @@ class Terminal {
   void paint(const std::vector<Line>& lines) const;
 
   /// Waits briefly for a key, and passes it to `screen`.
-  Input listen(Screen& screen) const;
+  Input read_key(Screen& screen) const;
 
  private:
   ::screen* screen_ = nullptr;

@@ -23,7 +23,7 @@ class Assessor {
       : report_(&report),
         resource_(&resource),
         translator_(translator),
-        subject_(subject_of(resource.series, translator)),
+        subject_(resource.series.id.title(translator)),
         rise_(unjudged_rise(report, resource)) {}
 
   Assessment finish() && {
@@ -43,7 +43,7 @@ class Assessor {
   }
 
  private:
-  [[nodiscard]] bool is_stable() const { return report_->verdict() == Verdict::stable && !rise_; }
+  [[nodiscard]] bool is_stable() const { return report_->verdict() == Verdict::stable; }
 
   [[nodiscard]] std::string peak_sentence() const {
     const std::string fill = fill_text(resource_->peak, resource_->limit, translator_);
@@ -156,7 +156,7 @@ class Assessor {
                           "如需定位到代码行，请用 `oomcast run` 启动任务并让它运行一段时间。"));
       return;
     }
-    const std::string path = trail_of(*finding);
+    const std::string path = call_path_of(*finding);
     assessment_.why = {capitalised(cause_phrase(finding->cause, translator_)),
                        (path.empty() ? "" : as_code(path) + " ") +
                            translator_.say("({:.0f}% of the growth)", "（占增长的 {:.0f}%）", 100 * finding->share)};
@@ -249,7 +249,7 @@ const Problem* root_problem(const Explanation& explanation) {
   return explanation.unexplained ? &*explanation.unexplained : nullptr;
 }
 
-Assessment answer_for(const Report& report, Translator translator) {
+Assessment assess(const Report& report, Translator translator) {
   if (const Resource* const resource = main_resource(report)) return Assessor(report, *resource, translator).finish();
   return {.verdict = {is_running(report) ? translator.say("Starting", "正在启动")
                                          : translator.say("No sample was taken", "没有采到任何样本")}};

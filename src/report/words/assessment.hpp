@@ -33,7 +33,7 @@ struct Assessment {
   friend bool operator==(const Assessment&, const Assessment&) = default;
 };
 
-Assessment answer_for(const Report& report, Translator translator = {});
+Assessment assess(const Report& report, Translator translator = {});
 
 /// The resource that the assessment is about. Null if the report has no resource.
 const Resource* main_resource(const Report& report);

@@ -35,7 +35,7 @@ std::string location_text(const Finding& finding) {
 
 std::string headline(const Finding& finding) {
   return fmt::format("{}{}: {:.0f}% of the growth{}, {}{}", cause_phrase(finding.cause), location_text(finding),
-                     100 * finding.share, finding.resource == host_memory ? "" : " of " + subject_of(finding),
+                     100 * finding.share, finding.resource == host_memory ? "" : " of " + finding.resource.title(),
                      format_rate(finding.growth), finding.phase.empty() ? "" : ", during " + finding.phase);
 }
 
@@ -53,7 +53,7 @@ std::string count_text(double count) {
 }
 
 std::string call_path_lines(const Finding& finding) {
-  const std::string text = trail_of(finding);
+  const std::string text = call_path_of(finding);
   return (text.empty() ? text : row("", text)) + (finding.holder ? row("holder", holder_text(*finding.holder)) : "") +
          (finding.generator ? row("input", "from_generator at " + place_text(*finding.generator)) : "");
 }
@@ -75,7 +75,7 @@ std::string stack_lines(const Finding& finding) {
 
 }  // namespace
 
-std::string trail_of(const Finding& finding) {
+std::string call_path_of(const Finding& finding) {
   std::string text;
   const auto add = [&](const std::string& step) { text += (text.empty() ? "" : " > ") + step; };
   if (finding.place) add(place_text(*finding.place));
@@ -97,7 +97,7 @@ std::string frame_text(const Frame& frame) {
 
 std::string share_text(const Finding& finding, Translator translator) {
   return translator.say("{0}, {1:.0f}% of the growth of {2}", "{0}，占{2}增长的 {1:.0f}%", format_rate(finding.growth),
-                        100 * finding.share, subject_of(finding, translator));
+                        100 * finding.share, finding.resource.title(translator));
 }
 
 std::vector<std::pair<std::string, std::string>> facts_of(const Finding& finding, Translator translator) {
@@ -105,7 +105,7 @@ std::vector<std::pair<std::string, std::string>> facts_of(const Finding& finding
   const auto add = [&](std::string label, std::string value) {
     if (!value.empty()) facts.emplace_back(std::move(label), std::move(value));
   };
-  add(translator.say("At", "位置"), trail_of(finding));
+  add(translator.say("At", "位置"), call_path_of(finding));
   if (finding.holder) add(translator.say("Held by", "持有者"), holder_text(*finding.holder));
   if (finding.generator) add(translator.say("Input", "数据来源"), "from_generator, " + place_text(*finding.generator));
   add(translator.say("Phase", "阶段"), finding.phase);
@@ -151,7 +151,7 @@ std::string full_findings(std::span<const Finding> findings) {
   std::string text;
   for (auto first = findings.begin(); first != findings.end(); ++first) {
     if (std::ranges::find(findings, first->resource, &Finding::resource) != first) continue;
-    text += fmt::format("\nWhy {} grows:", subject_of(*first));
+    text += fmt::format("\nWhy {} grows:", first->resource.title());
     for (const Finding& finding : findings) {
       if (finding.resource != first->resource) continue;
       text += "\n" + row("cause", headline(finding)) + call_path_lines(finding) + stack_lines(finding) +

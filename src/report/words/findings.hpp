@@ -21,7 +21,7 @@ using diagnose::cause_phrase;
 using diagnose::describe;
 
 /// `dataset.py:56 __getitem__ > libdecord.so > av_samples_alloc`
-std::string trail_of(const Finding& finding);
+std::string call_path_of(const Finding& finding);
 
 /// A native frame's function, or its library and offset if the library is stripped.
 std::string symbol_of(const Frame& frame);

@@ -46,20 +46,7 @@ std::string in_steps(const Forecast& forecast) {
 /// The growth per step, and the comparison with other jobs.
 std::string details_of(const Forecast& forecast) {
   return in_steps(forecast) +
-         (forecast.peer_evidence.says_anything() ? "; " + company_text(forecast.peer_evidence) : "");
-}
-
-std::string memory_of(const SeriesId& series, Translator translator) {
-  const std::string gpu = series.gpu.title();
-  switch (series.type) {
-    case SeriesType::job: return translator.say("host memory", "主机内存");
-    case SeriesType::shm: return translator.say("/dev/shm", "共享内存（/dev/shm）");
-    case SeriesType::address_space: return translator.say("address space (ulimit -v)", "地址空间（ulimit -v）");
-    case SeriesType::gpu_split: return translator.say("{} memory in split blocks", "{} 的碎片显存", gpu);
-    case SeriesType::gpu_outside: return translator.say("{} memory outside the framework", "{} 框架之外的显存", gpu);
-    case SeriesType::gpu: break;
-  }
-  return series.pid ? fmt::format("{} pid {}", gpu, *series.pid) : translator.say("{} memory", "{} 显存", gpu);
+         (forecast.peer_evidence.says_anything() ? "; " + peer_evidence_text(forecast.peer_evidence) : "");
 }
 
 Tone tone_of(Level level) {
@@ -96,15 +83,6 @@ TimelineEntry timeline_entry(const Event& event, Translator translator) {
 
 }  // namespace
 
-std::string subject_of(const Series& series, Translator translator) {
-  const std::string memory = memory_of(series.id, translator);
-  return series.id.qualifier.empty() ? memory : fmt::format("{} ({})", memory, series.id.qualifier);
-}
-
-std::string subject_of(const Finding& finding, Translator translator) {
-  return subject_of(Series{finding.resource}, translator);
-}
-
 std::string capitalised(std::string text) {
   if (!text.empty() && is_letter(text.front()))
     text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
@@ -112,7 +90,7 @@ std::string capitalised(std::string text) {
 }
 
 std::string alert_headline(const Series& series, const Alert& alert, Translator translator) {
-  const std::string subject = subject_of(series, translator);
+  const std::string subject = series.id.title(translator);
   const auto& left = alert.forecast.time_left;
   if (alert.level == Level::resolved) return translator.say("{} has stopped growing", "{}已停止增长", subject);
   if (!left || alert.job_ends_first)
@@ -162,7 +140,7 @@ std::string usage_of(Bytes used, std::optional<Bytes> limit) {
   return fmt::format("{:.0f}% of {}", 100 * (used / *limit), format_size(*limit));
 }
 
-std::string company_text(const PeerEvidence& peer_evidence, Translator translator) {
+std::string peer_evidence_text(const PeerEvidence& peer_evidence, Translator translator) {
   std::string text;
   if (peer_evidence.seen_in > 0) {
     text = translator.say("seen in {0} other job{1}", "另有 {0} 个任务出现过同样的泄漏{1:.0}", peer_evidence.seen_in,
@@ -187,7 +165,7 @@ std::string clock_text(Seconds time) {
 }
 
 std::string describe(const Series& series, const Alert& alert, const Style& style) {
-  const std::string start = heading(name_of(alert.level), tone_of(alert.level), style) + subject_of(series);
+  const std::string start = heading(name_of(alert.level), tone_of(alert.level), style) + series.id.title();
   const std::string usage = usage_of(alert.used, alert.limit);
   const Forecast& forecast = alert.forecast;
   if (alert.level == Level::resolved || !forecast.growth)
@@ -210,7 +188,7 @@ std::string describe(const Event& event, const Style& style) {
 }
 
 std::string cause_heading(const Finding& finding, const Style& style) {
-  return heading("cause", Tone::plain, style) + fmt::format("why {} grows:", subject_of(finding));
+  return heading("cause", Tone::plain, style) + fmt::format("why {} grows:", finding.resource.title());
 }
 
 std::string describe(const Forecast& forecast, const Style& style) {
@@ -222,10 +200,11 @@ std::string describe(const Forecast& forecast, const Style& style) {
 
 std::string describe(const Resource& resource, const Report& report, const Style& style) {
   const auto rise = unjudged_rise(report, resource);
-  return rise ? fmt::format("stable so far, but rising {}", format_rate(*rise)) : describe(resource.forecast, style);
+  return rise ? fmt::format("too short to judge, and rising {}", format_rate(*rise))
+              : describe(resource.forecast, style);
 }
 
-std::string outcome_of(const Run& run, Translator translator) {
+std::string ending_phrase(const Run& run, Translator translator) {
   if (run.state == RunState::running) return translator.say("is running", "仍在运行");
   if (run.state == RunState::detached)
     return translator.say("was still running when watching stopped", "在监视停止时仍在运行");
@@ -241,7 +220,7 @@ std::string outcome_of(const Run& run, Translator translator) {
 std::string ending_sentence(const Run& run, Translator translator) {
   const std::string lasted = translator.duration(run.duration);
   if (run.state == RunState::running) return translator.say("The job has run for {}.", "任务已运行 {}。", lasted);
-  return translator.say("The job {0} after {1}.", "任务运行 {1}后{0}。", outcome_of(run, translator), lasted);
+  return translator.say("The job {0} after {1}.", "任务运行 {1}后{0}。", ending_phrase(run, translator), lasted);
 }
 
 std::string local_time(std::chrono::system_clock::time_point time, const char* pattern) {

@@ -12,10 +12,6 @@
 
 namespace oomcast::report {
 
-/// What a series measures: `host memory`, `/dev/shm`, `GPU 0 memory`.
-std::string subject_of(const Series& series, Translator translator = {});
-std::string subject_of(const Finding& finding, Translator translator = {});
-
 /// For the start of a sentence. A name such as `/dev/shm` stays as it is.
 std::string capitalised(std::string text);
 
@@ -42,7 +38,7 @@ std::string describe(const Forecast& forecast, const Style& style);
 std::string describe(const Resource& resource, const Report& report, const Style& style);
 
 /// `exited with status 1`, `was OOM-killed` or `is running`.
-std::string outcome_of(const Run& run, Translator translator = {});
+std::string ending_phrase(const Run& run, Translator translator = {});
 
 /// `The job exited with status 1 after 12 min.`
 std::string ending_sentence(const Run& run, Translator translator);
@@ -54,7 +50,7 @@ std::string fill_text(Bytes used, std::optional<Bytes> limit, Translator transla
 std::string usage_of(Bytes used, std::optional<Bytes> limit);
 
 /// `seen in 2 other jobs; rank 3 grows while 7 peers do not`. Empty if there is no such evidence.
-std::string company_text(const PeerEvidence& peer_evidence, Translator translator = {});
+std::string peer_evidence_text(const PeerEvidence& peer_evidence, Translator translator = {});
 
 /// `[rules]`, or `[model, 97% sure]`.
 std::string engine_of(const Forecast& forecast, Translator translator = {});

@@ -14,8 +14,8 @@
 #include <span>
 #include <utility>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "collect/proc/procfs.hpp"
 #include "collect/proc/system_files.hpp"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "base/process.hpp"
 #include "data/report.hpp"
 #include "run/launch/preload.hpp"
@@ -68,7 +68,7 @@ class Supervisor {
   /// If Ctrl-C killed the job, this process dies of SIGINT too. A shell ends its loop or script only if its child did.
   void pass_on_interrupt(const JobExit& exit) const;
 
-  [[nodiscard]] int witness_pid() const { return detector_.pid(); }
+  [[nodiscard]] int signal_detector_pid() const { return detector_.pid(); }
 
  private:
   /// The signal state that oomcast was started with. The job must inherit it.

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "base/descriptor.hpp"
+#include "base/files.hpp"
 
 namespace oomcast::store {
 

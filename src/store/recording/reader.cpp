@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <iterator>
 #include <limits>
 #include <map>
 
@@ -11,6 +12,8 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "data/masking.hpp"
+#include "data/outcome.hpp"
+#include "store/recording/input_table.hpp"
 #include "store/recording/live_mark.hpp"
 #include "store/recording/report_tables.hpp"
 #include "store/recording/schema.hpp"
@@ -24,6 +27,9 @@ constexpr Seconds heartbeat_timeout = 6 * flush_period;
 
 /// Samples are read in short transactions, since a reader keeps a live watcher from writing.
 constexpr int samples_per_transaction = 20'000;
+
+/// A GPU's reading may be this much older than the tick that brings it.
+constexpr Seconds longest_reading_delay = 1s;
 
 /// Opens a recording for `use`, and turns whatever goes wrong into an error for the user.
 template <typename Use>
@@ -41,13 +47,16 @@ auto with_recording(const std::filesystem::path& path, const Use& use) {
     if (!database || database->number("PRAGMA application_id") != application_id) {
       throw UserError(fmt::format("{} is not an oomcast recording; for a log, use `oomcast analyze`", name));
     }
-    if (const std::int64_t version = database->number("PRAGMA user_version"); version != format_version) {
-      throw UserError(fmt::format("{} has format version {}, and this oomcast reads version {}; upgrade oomcast", name,
-                                  version, format_version));
+    if (const std::int64_t version = database->number("PRAGMA user_version");
+        version < oldest_version || version > format_version) {
+      throw UserError(fmt::format("{} has format version {}, and this oomcast reads up to version {}; upgrade oomcast",
+                                  name, version, format_version));
     }
     return use(*database, mark);
   } catch (const StoreBusy& error) {
     throw UserError(fmt::format("cannot read {}: {}; try again", name, error.what()));
+  } catch (const std::out_of_range&) {
+    throw UserError(fmt::format("cannot read {}: it is damaged, since its inputs name a stack that it lacks", name));
   } catch (const StoreError& error) {
     throw UserError(fmt::format("cannot read {}: {}; if it is damaged, sqlite3's .recover may save part of it", name,
                                 error.what()));
@@ -174,6 +183,41 @@ void read_samples(const std::filesystem::path& path, const std::function<void(co
   });
 }
 
+std::optional<AnalyzerSetup> read_setup(const std::filesystem::path& path) {
+  return with_recording(path, [](Database& database, LiveMark) -> std::optional<AnalyzerSetup> {
+    if (!database.has_table("setup")) return std::nullopt;
+    auto row = database.query("SELECT data FROM setup");
+    if (!row.step()) return std::nullopt;
+    const auto blob = row.take<Blob>();
+    std::string_view bytes = blob.bytes;
+    return decode_setup(bytes);
+  });
+}
+
+std::optional<Seconds> read_ticks(const std::filesystem::path& path, const std::function<void(Tick, double)>& take) {
+  const Report recorded = read_recording(path);
+  const Seconds duration = std::max<Seconds>(recorded.run.value_or(Run()).duration, 1ms);
+  const auto give = [&](Tick tick) {
+    const double share = std::min(tick.time / duration, 1.0);
+    take(std::move(tick), share);
+  };
+  return with_recording(path, [&](Database& database, LiveMark) {
+    const auto first_input = first_input_time(database);
+    const Seconds end_of_points = first_input.value_or(Seconds::max());
+    if (end_of_points > 0s) {
+      read_samples(path, [&](const Reading& reading, double) {
+        if (reading.sample.time < end_of_points - longest_reading_delay) give({reading.sample.time, {reading}});
+      });
+      Tick events;
+      std::ranges::copy_if(recorded.events, std::back_inserter(events.events),
+                           [&](const Event& event) { return event.time < end_of_points; });
+      give(std::move(events));
+    }
+    if (first_input) read_inputs(database, give);
+    return first_input;
+  });
+}
+
 Seconds read_curves(const std::filesystem::path& path, CurveStore& curve_store, Seconds since) {
   return with_recording(path, [&](Database& database, LiveMark) {
     const auto series = series_by_track(database);
@@ -200,6 +244,7 @@ Report read_with_curves(const std::filesystem::path& path) {
   const auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail());
   read_curves(path, *curve_store, before_any_sample);
   report.curve_store = curve_store;
+  withhold_early_verdicts(report);  // Version 1 stored them as `stable`.
   return report;
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "data/report.hpp"
+#include "store/recording/tick_codec.hpp"
 
 namespace oomcast::store {
 
@@ -20,6 +21,14 @@ Report read_recording(const std::filesystem::path& path);
 /// Calls `take` with each recorded sample in order of time, and the share done. A thinned stretch comes as one sample,
 /// with its lowest value as `used` and its highest as `peak`. Throws as `read_recording` does.
 void read_samples(const std::filesystem::path& path, const std::function<void(const Reading&, double)>& take);
+
+/// What the run's analyzer was started with. Empty for a recording of version 1. Throws as `read_recording` does.
+std::optional<AnalyzerSetup> read_setup(const std::filesystem::path& path);
+
+/// Calls `take` with the run's ticks in order, and the share done. Where the recording no longer has the ticks, or
+/// never had them, they are made from its samples and events. Returns the time from which they are the real ones, if
+/// any are. Throws as `read_recording` does.
+std::optional<Seconds> read_ticks(const std::filesystem::path& path, const std::function<void(Tick, double)>& take);
 
 inline constexpr Seconds before_any_sample = -1ms;
 

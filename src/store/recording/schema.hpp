@@ -7,7 +7,10 @@
 namespace oomcast::store {
 
 inline constexpr std::int64_t application_id = 0x4f4f4d43;  // "OOMC"
-inline constexpr std::int64_t format_version = 1;
+inline constexpr std::int64_t format_version = 2;
+
+/// Version 1 has the same tables, but for `setup` and `input`.
+inline constexpr std::int64_t oldest_version = 1;
 
 /// The metric of the tracks that are forecast.
 inline constexpr std::string_view series_metric = "used_bytes";
@@ -64,6 +67,9 @@ CREATE TABLE point (
   tier INTEGER NOT NULL, t_ms INTEGER NOT NULL, track INTEGER NOT NULL, samples INTEGER NOT NULL,
   low REAL NOT NULL, high REAL NOT NULL, limit_bytes REAL, step INTEGER, phase TEXT, source TEXT,
   PRIMARY KEY (tier, t_ms, track)) WITHOUT ROWID;
+
+CREATE TABLE setup (data BLOB NOT NULL);
+CREATE TABLE input (position INTEGER PRIMARY KEY, segment INTEGER NOT NULL, t_s REAL NOT NULL, ticks BLOB, lasting BLOB);
 )";
 
 /// Only the recording of a job that has failed has this table.

@@ -25,6 +25,13 @@ SeriesId stored_series(std::string_view name) {
   return *id;
 }
 
+std::string printable_lines(std::string_view text) {
+  std::string lines;
+  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1))
+    lines += printable(text.substr(0, end)) + '\n';
+  return lines + printable(text);
+}
+
 Statement::Statement(sqlite3* database, std::string_view sql) : statement_(nullptr, sqlite3_finalize) {
   sqlite3_stmt* prepared = nullptr;
   check(database, sqlite3_prepare_v2(database, sql.data(), static_cast<int>(sql.size()), &prepared, nullptr));
@@ -52,6 +59,11 @@ void Statement::bind_text(std::string_view value) {
                     SQLITE_TRANSIENT);
 }
 
+void Statement::bind_blob(const Blob& value) {
+  sqlite3_bind_blob(statement_.get(), ++parameter_, value.bytes.data(), static_cast<int>(value.bytes.size()),
+                    SQLITE_TRANSIENT);
+}
+
 bool Statement::skip_null() {
   const bool null = sqlite3_column_type(statement_.get(), column_) == SQLITE_NULL;
   if (null) ++column_;
@@ -71,14 +83,7 @@ std::string_view Statement::take_raw_text() {
   return {text, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column_++))};
 }
 
-/// A recording may come from anyone, and its text goes to a terminal.
 std::string Statement::take_text() { return printable(take_raw_text()); }
-
-std::string Statement::take_lines() {
-  std::string text;
-  for (const std::string_view line : words(take_raw_text(), "\n")) text += printable(line) + "\n";
-  return text;
-}
 
 Database::Database(const std::filesystem::path& path, bool locking) : database_(nullptr, sqlite3_close_v2) {
   // Readers too ask for writing: after a kill, the first to come rolls back the unfinished transaction.

@@ -34,6 +34,22 @@ class StoreBusy : public StoreError {
 /// Throws `StoreError` if `name` is not that of a series.
 SeriesId stored_series(std::string_view name);
 
+/// Throws `StoreError` if `name` is not that of an enumerator.
+template <typename Enum>
+Enum stored_enum(std::string_view name) {
+  const auto value = from_name<Enum>(name);
+  if (!value) throw StoreError("it holds a name that this version does not know");
+  return *value;
+}
+
+/// Like `printable`, but line ends stay. A recording may come from anyone, and its text goes to a terminal.
+std::string printable_lines(std::string_view text);
+
+/// Bytes that are not text.
+struct Blob {
+  std::string bytes;
+};
+
 class Statement {
  public:
   Statement(sqlite3* database, std::string_view sql);
@@ -56,9 +72,9 @@ class Statement {
       if (skip_null()) return std::nullopt;
       return take<typename Value::value_type>();
     } else if constexpr (std::is_enum_v<Value>) {
-      const auto value = from_name<Value>(take_text());
-      if (!value) throw StoreError("it holds a name that this version does not know");
-      return *value;
+      return stored_enum<Value>(take_raw_text());
+    } else if constexpr (std::is_same_v<Value, Blob>) {
+      return {std::string(take_raw_text())};
     } else if constexpr (std::is_same_v<Value, SeriesId>) {
       return stored_series(take_text());
     } else if constexpr (std::is_same_v<Value, std::string>) {
@@ -71,7 +87,7 @@ class Statement {
   }
 
   /// The next column, as text that keeps its line ends.
-  std::string take_lines();
+  std::string take_lines() { return printable_lines(take_raw_text()); }
 
   template <typename Value>
   void bind(const Value& value) {
@@ -85,6 +101,8 @@ class Statement {
       bind_text(name_of(value));
     } else if constexpr (std::is_same_v<Value, SeriesId>) {
       bind_text(value.name());
+    } else if constexpr (std::is_same_v<Value, Blob>) {
+      bind_blob(value);
     } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
       bind_text(value);
     } else if constexpr (std::is_integral_v<Value>) {
@@ -101,6 +119,7 @@ class Statement {
   void bind_null();
   void bind_integer(std::int64_t value);
   void bind_real(double value);
+  void bind_blob(const Blob& value);
   void bind_text(std::string_view value);
   bool skip_null();
   std::int64_t take_integer();

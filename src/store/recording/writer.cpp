@@ -14,8 +14,9 @@
 
 namespace oomcast::store {
 
-RecordingWriter::RecordingWriter(std::filesystem::path path, Timeline::Capacity capacity)
-    : path_(std::move(path)), capacity_(capacity) {}
+RecordingWriter::RecordingWriter(std::filesystem::path path, AnalyzerSetup setup, Timeline::Capacity capacity,
+                                 std::size_t input_capacity)
+    : path_(std::move(path)), setup_(std::move(setup)), capacity_(capacity), inputs_(input_capacity) {}
 
 void RecordingWriter::write(const Report& report, std::span<const Point> points) {
   try {
@@ -24,10 +25,15 @@ void RecordingWriter::write(const Report& report, std::span<const Point> points)
     if (!has_schema_) {
       database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", application_id,
                                    format_version, schema));
+      Blob setup;
+      encode(setup_, setup.bytes);
+      database.change("INSERT INTO setup VALUES (?)", setup);
     }
     write_report(database, report);
     (timeline_ ? *timeline_ : timeline_.emplace(database, capacity_)).add(points);
+    inputs_.write(database);
     database.execute("COMMIT");
+    inputs_.note_commit();
     has_schema_ = true;
   } catch (const StoreError&) {
     timeline_.reset();

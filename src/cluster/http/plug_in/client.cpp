@@ -10,15 +10,15 @@ namespace {
 constexpr int cancel_period_ms = 100;
 
 struct Sink {
-  Answer* answer;
+  ClientResponse* response;
   std::size_t most;
 };
 
 std::size_t keep_response(char* data, std::size_t /*one*/, std::size_t size, void* sink) {
-  const auto& [answer, most] = *static_cast<Sink*>(sink);
-  answer->is_too_long = answer->body.size() + size > most;
-  if (answer->is_too_long) return 0;
-  answer->body.append(data, size);
+  const auto& [response, most] = *static_cast<Sink*>(sink);
+  response->is_too_long = response->body.size() + size > most;
+  if (response->is_too_long) return 0;
+  response->body.append(data, size);
   return size;
 }
 
@@ -37,12 +37,12 @@ CURLcode perform(CURL* handle, const Cancel& cancel) {
 
 }  // namespace
 
-Answer post_with_curl(const Post& post, const Cancel& cancel) {
+ClientResponse post_with_curl(const ClientRequest& post, const Cancel& cancel) {
   curl_slist* lines = curl_slist_append(nullptr, "Expect:");
   for (const std::string& header : post.headers) lines = curl_slist_append(lines, header.c_str());
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(lines, curl_slist_free_all);
-  Answer answer;
-  Sink sink{&answer, post.longest_answer};
+  ClientResponse response;
+  Sink sink{&response, post.longest_response};
   std::array<char, CURL_ERROR_SIZE> error{};
   const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
 
@@ -73,11 +73,11 @@ Answer post_with_curl(const Post& post, const Cancel& cancel) {
   if (code == CURLE_OK) code = perform(handle.get(), cancel);
 
   if (code == CURLE_OK) {
-    curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &answer.status);
+    curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &response.status);
   } else {
-    answer.problem = error.front() != '\0' ? error.data() : curl_easy_strerror(code);
+    response.problem = error.front() != '\0' ? error.data() : curl_easy_strerror(code);
   }
-  return answer;
+  return response;
 }
 
 }  // namespace oomcast::http

@@ -1,15 +1,14 @@
-#include "run/query_replay.hpp"
+#include "cluster/prometheus/query_log.hpp"
 
 #include <fmt/format.h>
 
-#include "analyzer/log_replay.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cluster/prometheus/client.hpp"
 #include "cluster/prometheus/exporters.hpp"
 #include "logs/columns/meaning.hpp"
 
-namespace oomcast::run {
+namespace oomcast::cluster {
 namespace {
 
 using prometheus::TimeSeries;
@@ -37,16 +36,16 @@ Measured measured_by(const TimeSeries& series, const logs::LogOptions& options) 
   return {options.kind.value_or(meaning.kind.value_or(guess)), size};
 }
 
-cluster::ExportedLimits limits_for(const std::vector<TimeSeries>& all, const prometheus::Client& client,
-                                   const prometheus::Range& range) {
+ExportedLimits limits_for(const std::vector<TimeSeries>& all, const prometheus::Client& client,
+                          const prometheus::Range& range) {
   std::set<std::string> gpus;
   std::set<std::string> pods;
   for (const TimeSeries& series : all) {
     const std::string name = series.label("__name__");
-    if (name == cluster::gpu_usage_metric) gpus.insert(series.label("UUID"));
+    if (name == gpu_usage_metric) gpus.insert(series.label("UUID"));
     if (name.starts_with("container_memory_")) pods.insert(series.label("pod"));
   }
-  cluster::ExportedLimits limits;
+  ExportedLimits limits;
   if (!gpus.empty()) limits.fetch_for_gpus(client, range, prometheus::one_of("UUID", gpus));
   if (!pods.empty()) limits.fetch_for_containers(client, range, prometheus::one_of("pod", pods));
   return limits;
@@ -55,7 +54,7 @@ cluster::ExportedLimits limits_for(const std::vector<TimeSeries>& all, const pro
 /// Gives each series of the query a name that it keeps from chunk to chunk.
 class SeriesNames {
  public:
-  Series of(const TimeSeries& queried, const cluster::Exported& exported) {
+  Series of(const TimeSeries& queried, const Exported& exported) {
     const auto [place, is_new] = series_.try_emplace(queried.labels, exported.series);
     if (series_.size() > most_queried_series) {
       throw UserError(fmt::format(
@@ -80,25 +79,23 @@ class SeriesNames {
 
 }  // namespace
 
-Report replay_query(const prometheus::Client& client, const PastQuery& query, const ReplayOptions& options,
-                    const std::function<void(double)>& progress) {
-  analyzer::LogReplay log(options.forecast);
+void read_query(const prometheus::Client& client, const PastQuery& query, const logs::LogOptions& options,
+                const std::function<void(const Reading&)>& take, const std::function<void(double)>& progress) {
   SeriesNames names;
   std::optional<Seconds> origin;
   const auto fetch = [&](const prometheus::Range& range) {
     auto all = client.over(range, query.expression);
-    const cluster::ExportedLimits limits =
-        options.log.limit ? cluster::ExportedLimits() : limits_for(all, client, range);
+    const ExportedLimits limits = options.limit ? ExportedLimits() : limits_for(all, client, range);
     std::ranges::stable_sort(all, {}, [](const TimeSeries& series) { return series.points.front().time; });
     for (const TimeSeries& queried : all) {
-      const auto [kind, unit] = measured_by(queried, options.log);
-      const cluster::Exported exported = limits.read(queried, kind, unit);
+      const auto [kind, unit] = measured_by(queried, options);
+      const Exported exported = limits.read(queried, kind, unit);
       const Series series = names.of(queried, exported);
       for (Sample sample : exported.samples) {
         sample.time -= origin ? *origin : origin.emplace(sample.time);
         sample.source = Source::log;
-        if (options.log.limit) sample.limit = options.log.limit;
-        log.take({series, std::move(sample)});
+        if (options.limit) sample.limit = options.limit;
+        take({series, std::move(sample)});
       }
     }
     return all.size();
@@ -111,10 +108,6 @@ Report replay_query(const prometheus::Client& client, const PastQuery& query, co
     throw UserError(fmt::format("--query: Prometheus refused it: {}", error.what()));
   }
   if (!origin) throw UserError("--query gives no samples in that time; try it in Prometheus, or give a longer --since");
-  Report report = log.finish(options.notices);
-  if (std::ranges::any_of(report.resources, [](const Resource& resource) { return !resource.limit; }))
-    report.notices.emplace_back("Prometheus has no limit for some series, so they have no time left; give --limit");
-  return report;
 }
 
-}  // namespace oomcast::run
+}  // namespace oomcast::cluster

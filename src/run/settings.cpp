@@ -1,4 +1,4 @@
-#include "run/recall.hpp"
+#include "run/settings.hpp"
 
 #include <fmt/format.h>
 
@@ -10,7 +10,7 @@
 
 namespace oomcast::run {
 
-std::vector<std::string> recall(Settings& settings, const std::optional<std::string>& command) {
+std::vector<std::string> load_models_and_profile(Settings& settings, const std::optional<std::string>& command) {
   std::vector<std::string> notices;
   const auto attempt = [&](std::string_view otherwise, const auto& step) {
     try {
@@ -39,10 +39,10 @@ std::vector<std::string> recall(Settings& settings, const std::optional<std::str
   return notices;
 }
 
-std::optional<std::string> remember(const Settings& settings, const Report& report, const RunPattern& pattern) {
+std::optional<std::string> add_to_profile(const Settings& settings, const Report& report, const RunPattern& pattern) {
   const std::string& job = settings.forecast.profile.job;
-  const bool ran_out = std::ranges::any_of(report.events, &Event::is_fatal_oom);
-  if (job.empty() || !report.run || report.run->exit.code != 0 || ran_out || report.leaks()) return std::nullopt;
+  const bool lost_a_process = std::ranges::any_of(report.events, &Event::is_fatal_oom);
+  if (job.empty() || !report.run || report.run->exit.code != 0 || lost_a_process || report.leaks()) return std::nullopt;
   try {
     store::ProfileStore(settings.home).add(job, pattern);
     return std::nullopt;

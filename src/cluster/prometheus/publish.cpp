@@ -1,4 +1,4 @@
-#include "cluster/prometheus/exposition.hpp"
+#include "cluster/prometheus/publish.hpp"
 
 #include <fmt/format.h>
 #include <snappy.h>
@@ -130,22 +130,22 @@ void Pusher::send_oldest(const std::stop_token& stop) {
   if (stop.stop_requested()) return;
 
   std::unique_lock lock(mutex_);
-  http::Post post = post_to(endpoint_, std::move(waiting_.front()), push_timeout);
+  http::ClientRequest post = post_to(endpoint_, std::move(waiting_.front()), push_timeout);
   waiting_.pop_front();
   waiting_bytes_ -= post.body.size();
   lock.unlock();
   post.headers.insert(post.headers.end(), {"Content-Encoding: snappy", "Content-Type: application/x-protobuf",
                                            "X-Prometheus-Remote-Write-Version: 0.1.0"});
-  const http::Answer answer = transport_(post, [&] { return stop.stop_requested(); });
-  const bool is_temporary = answer.status == 0 || answer.status == 429 || answer.status >= 500;
+  const http::ClientResponse response = transport_(post, [&] { return stop.stop_requested(); });
+  const bool is_temporary = response.status == 0 || response.status == 429 || response.status >= 500;
   backoff_ = is_temporary ? std::clamp(2 * backoff_, first_push_backoff, longest_push_backoff) : 0s;
 
   lock.lock();
   if (is_temporary) waiting_bytes_ += waiting_.emplace_front(std::move(post.body)).size();
   is_idle_ = waiting_.empty();
   if (!is_idle_ && (!is_temporary || !is_last_try)) schedule_attempt();
-  is_failing_ = answer.status / 100 != 2;
-  if (is_failing_) throw std::runtime_error(problem_in(answer));
+  is_failing_ = response.status / 100 != 2;
+  if (is_failing_) throw std::runtime_error(problem_in(response));
 }
 
 }  // namespace oomcast::prometheus

@@ -1,0 +1,54 @@
+// What the analyzer concludes from a tick. The caller carries it out.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "data/finding.hpp"
+#include "data/forecast.hpp"
+
+namespace oomcast::analyzer {
+
+struct RaisedAlert {
+  Series series;
+  Alert alert;
+  std::vector<Finding> findings;  ///< What is known so far about the cause of this series' growth.
+  bool shows_findings = false;    ///< The findings are worth printing under the alert.
+  bool opens_incident = false;
+};
+
+/// What the job's last output is to be read again with, since the output alone does not show it.
+struct KnownFailure {
+  bool oom_killed = false;
+  std::optional<GpuOom> gpu_oom;
+};
+
+/// More evidence that the analyzer wants.
+struct Requests {
+  // The next tick should follow at once and answer these three, as far as they can be answered.
+  std::vector<Frame> symbols;
+  std::vector<int> ranks;
+  std::optional<KnownFailure> explanation;
+
+  // The evidence for these comes with later samples.
+  bool small_objects = false;  ///< The probes should sample small Python objects.
+  std::vector<int> censuses;   ///< The pids that should count the items in their containers.
+
+  [[nodiscard]] bool needs_answer() const { return !symbols.empty() || !ranks.empty() || explanation; }
+};
+
+struct Decisions {
+  std::vector<RaisedAlert> alerts;
+  std::vector<std::vector<Finding>> new_causes;  ///< For each resource whose cause is worth printing without an alert.
+  std::vector<Event> events;                     ///< Those that the user should be told about.
+
+  /// The critical alert for which `--on-critical` is to be carried out now. It does not wait for an answer as `alerts`
+  /// do, because a fast leak may not leave the time that finding the cause takes.
+  std::optional<RaisedAlert> rescue;
+  bool retries_rescue = false;
+
+  Requests requests;
+};
+
+}  // namespace oomcast::analyzer

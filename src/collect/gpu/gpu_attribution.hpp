@@ -1,3 +1,0 @@
-#pragma once
-
-#include "collect/gpu/gpu_collector.hpp"

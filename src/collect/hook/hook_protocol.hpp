@@ -1,3 +1,0 @@
-#pragma once
-
-#include "collect/hook/hook_collector.hpp"

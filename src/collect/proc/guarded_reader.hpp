@@ -1,3 +1,0 @@
-#pragma once
-
-#include "collect/proc/system_files.hpp"

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "collect/proc/process_tree.hpp"

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "diagnose/hook_details.hpp"

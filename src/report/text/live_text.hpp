@@ -1,3 +1,0 @@
-#pragma once
-
-#include "report/text/report_text.hpp"

@@ -1,0 +1,170 @@
+#include "store/recording/input_table.hpp"
+
+#include <zlib.h>
+
+#include <array>
+#include <bit>
+#include <numeric>
+
+#include "store/recording/tick_codec.hpp"
+
+namespace oomcast::store {
+namespace {
+
+constexpr std::size_t segments_in_table = 16;
+
+/// What SQLite adds to a row, roughly.
+constexpr std::size_t row_overhead = 32;
+
+/// While the disk fails, no more than this waits in memory.
+constexpr std::size_t most_unwritten = 4U << 20U;
+
+/// A batch grows to this size only if the disk does not answer. Its ticks are then given up.
+constexpr std::size_t largest_batch = 16U << 20U;
+
+/// No row that oomcast writes comes near this size, and a forged one must not use up the memory.
+constexpr std::size_t largest_row = 256U << 20U;
+
+/// The largest window, which holds the previous tick, and a small hash table: 144 KiB in all.
+constexpr int window_bits = 15;
+constexpr int memory_level = 5;
+
+/// Puts `input` through `deflate` or `inflate`. All of the output for it comes out.
+std::string pump(z_stream& stream, int (*step)(z_streamp, int), std::string_view input) {
+  stream.next_in = std::bit_cast<const Bytef*>(input.data());
+  stream.avail_in = static_cast<uInt>(input.size());
+  std::string output;
+  std::array<char, 4096> buffer{};
+  do {
+    stream.next_out = std::bit_cast<Bytef*>(buffer.data());
+    stream.avail_out = buffer.size();
+    const int status = step(&stream, Z_SYNC_FLUSH);
+    if ((status != Z_OK && status != Z_BUF_ERROR) || output.size() > largest_row)
+      throw StoreError("its inputs cannot be unpacked");
+    output.append(buffer.data(), buffer.size() - stream.avail_out);
+  } while (stream.avail_out == 0);
+  return output;
+}
+
+class Inflater {
+ public:
+  Inflater() { inflateInit(&stream_); }
+  Inflater(const Inflater&) = delete;
+  Inflater& operator=(const Inflater&) = delete;
+  ~Inflater() { inflateEnd(&stream_); }
+
+  void take_ticks(const Blob& row, const std::function<void(Tick)>& take) {
+    const std::string bytes = pump(stream_, inflate, row.bytes);
+    for (std::string_view rest = bytes; !rest.empty();) take(decode_tick(rest));
+  }
+
+ private:
+  z_stream stream_{};
+};
+
+}  // namespace
+
+class Deflater {
+ public:
+  Deflater() { deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, window_bits, memory_level, Z_DEFAULT_STRATEGY); }
+  Deflater(const Deflater&) = delete;
+  Deflater& operator=(const Deflater&) = delete;
+  ~Deflater() { deflateEnd(&stream_); }
+
+  Blob compress(std::string_view bytes) { return {pump(stream_, deflate, bytes)}; }
+
+ private:
+  z_stream stream_{};
+};
+
+void InputBatch::add(const Tick& tick) {
+  if (ticks.empty()) start = tick.time;
+  if (!has_lost_ticks) encode(tick, ticks);
+  if (ticks.size() > largest_batch) {
+    has_lost_ticks = true;
+    ticks = {};
+  }
+  if (tick.new_sites.empty() && !tick.planned_end && tick.symbols.empty() && tick.ranks.empty()) return;
+  encode({.new_sites = tick.new_sites, .planned_end = tick.planned_end, .symbols = tick.symbols, .ranks = tick.ranks},
+         lasting);
+}
+
+InputWriter::InputWriter(std::size_t capacity) : capacity_(capacity) {}
+
+InputWriter::~InputWriter() = default;
+
+void InputWriter::add(const InputBatch& batch) {
+  if (batch.ticks.empty() && !batch.has_lost_ticks) return;
+  if (!deflater_ || segment_sizes_.back() > capacity_ / segments_in_table) start_segment();
+  Row& row = unwritten_.emplace_back(Row{last_segment(), batch.start});
+  const std::size_t size = row.ticks.emplace(deflater_->compress(batch.ticks)).bytes.size() + row_overhead;
+  if (!batch.lasting.empty()) row.lasting = Deflater().compress(batch.lasting);
+  segment_sizes_.back() += size;
+  unwritten_size_ += size;
+
+  if (batch.has_lost_ticks || unwritten_size_ > most_unwritten) {
+    start_segment();
+    drop_segments_before(last_segment());
+  } else if (segment_sizes_.size() > 1 && std::reduce(segment_sizes_.begin(), segment_sizes_.end()) > capacity_) {
+    drop_segments_before(first_segment_ + 1);
+  }
+}
+
+void InputWriter::start_segment() {
+  deflater_.reset();
+  deflater_ = std::make_unique<Deflater>();
+  segment_sizes_.push_back(0);
+}
+
+void InputWriter::drop_segments_before(std::int64_t segment) {
+  for (; first_segment_ < segment; ++first_segment_) segment_sizes_.pop_front();
+  has_dropped_ = true;
+  unwritten_size_ = 0;
+  std::erase_if(unwritten_, [&](const Row& row) { return row.segment < segment && !row.lasting; });
+  for (Row& row : unwritten_) {
+    if (row.segment < segment) row.ticks.reset();
+    if (row.ticks) unwritten_size_ += row.ticks->bytes.size();
+  }
+}
+
+void InputWriter::write(Database& database) const {
+  if (has_dropped_) {
+    database.change("DELETE FROM input WHERE segment < ? AND lasting IS NULL", first_segment_);
+    database.change("UPDATE input SET ticks = NULL WHERE segment < ? AND ticks IS NOT NULL", first_segment_);
+  }
+  for (const auto& [segment, start, ticks, lasting] : unwritten_)
+    database.change("INSERT INTO input VALUES (NULL,?,?,?,?)", segment, start, ticks, lasting);
+}
+
+void InputWriter::note_commit() {
+  has_dropped_ = false;
+  unwritten_.clear();
+  unwritten_size_ = 0;
+}
+
+std::optional<Seconds> first_input_time(Database& database) {
+  if (!database.has_table("input")) return std::nullopt;
+  auto row = database.query("SELECT segment, t_s FROM input WHERE ticks IS NOT NULL ORDER BY position LIMIT 1");
+  if (!row.step()) return std::nullopt;
+  return row.take<std::int64_t>() == 0 ? 0s : row.take<Seconds>();
+}
+
+void read_inputs(Database& database, const std::function<void(Tick)>& take) {
+  // The rows are copied out first, since a reader keeps a live watcher from writing.
+  std::vector<std::tuple<std::int64_t, std::optional<Blob>, std::optional<Blob>>> rows;
+  for (auto row = database.query("SELECT segment, ticks, lasting FROM input ORDER BY position"); row.step();) {
+    const auto segment = row.take<std::int64_t>();
+    auto ticks = row.take<std::optional<Blob>>();
+    rows.emplace_back(segment, std::move(ticks), row.take<std::optional<Blob>>());
+  }
+  std::optional<std::int64_t> open_segment;
+  std::optional<Inflater> inflater;
+  for (const auto& [segment, ticks, lasting] : rows) {
+    if (!ticks && lasting) Inflater().take_ticks(*lasting, take);
+    if (!ticks) continue;
+    Inflater& stream = std::exchange(open_segment, segment) == segment && inflater ? *inflater : inflater.emplace();
+    stream.take_ticks(*ticks, take);
+  }
+}
+
+}  // namespace oomcast::store

@@ -1,0 +1,75 @@
+// The `input` table of a recording: the ticks that the analyzer was given, kept to a bounded size.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/tick.hpp"
+#include "store/recording/sqlite.hpp"
+
+namespace oomcast::store {
+
+/// The encoded ticks between two writes.
+struct InputBatch {
+  Seconds start{};
+  std::string ticks;
+  std::string lasting;  ///< A copy of what later ticks refer to, such as new sites and symbols.
+  bool has_lost_ticks = false;
+
+  void add(const Tick& tick);
+};
+
+class Deflater;
+
+/// Consecutive ticks are much alike, so many rows share one zlib stream, which is called a segment. When the table is
+/// full, the ticks of the oldest segment are dropped, and only the lasting part of its rows stays.
+class InputWriter {
+ public:
+  /// With this many bytes of inputs, a week's recording is under twice the size of its points alone.
+  static constexpr std::size_t usual_capacity = 12U << 20U;
+
+  explicit InputWriter(std::size_t capacity);
+  InputWriter(const InputWriter&) = delete;
+  InputWriter& operator=(const InputWriter&) = delete;
+  ~InputWriter();
+
+  /// Compresses a batch, and keeps it until it has been written.
+  void add(const InputBatch& batch);
+
+  /// Call `write` inside a transaction, and `note_commit` if that succeeds.
+  void write(Database& database) const;
+  void note_commit();
+
+ private:
+  struct Row {
+    std::int64_t segment = 0;
+    Seconds start{};
+    std::optional<Blob> ticks;
+    std::optional<Blob> lasting;
+  };
+
+  void start_segment();
+  void drop_segments_before(std::int64_t segment);
+  [[nodiscard]] std::int64_t last_segment() const { return first_segment_ + std::ssize(segment_sizes_) - 1; }
+
+  std::size_t capacity_;
+  std::unique_ptr<Deflater> deflater_;
+  std::deque<std::size_t> segment_sizes_;
+  std::int64_t first_segment_ = 0;
+  bool has_dropped_ = false;  ///< Since the last commit.
+  std::vector<Row> unwritten_;
+  std::size_t unwritten_size_ = 0;
+};
+
+/// The time from which the table has every tick: zero if none was dropped, and empty if there are no ticks.
+std::optional<Seconds> first_input_time(Database& database);
+
+/// Calls `take` with the lasting parts of the ticks that were dropped, and then with each tick that is kept.
+void read_inputs(Database& database, const std::function<void(Tick)>& take);
+
+}  // namespace oomcast::store
