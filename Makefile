@@ -12,10 +12,12 @@ FUZZERS ?= $(notdir $(wildcard tests/fuzz/seeds/*))
 FUZZ_SECONDS ?= 600
 # A marker expression of pytest's. Empty means all.
 GPU_TESTS ?=
+# Names from scripts/make-recordings. Empty means all.
+RECORDINGS ?=
 SOURCES = $(shell find probe src tests bench -name '*.cpp' -o -name '*.hpp')
 
 .PHONY: all wheel model demo test test-frameworks test-gpu test-slow sanitize fuzz lint format bench clean
-.PHONY: gpu-kit gpu-check
+.PHONY: gpu-kit gpu-check recordings
 .PHONY: test-build sanitize-build test-tools lint-tools
 .NOTPARALLEL:
 
@@ -46,6 +48,9 @@ endef
 
 test: test-build
 	$(call run_tests,test)
+
+recordings: test-build
+	scripts/make-recordings $(RECORDINGS)
 
 test-frameworks: all $(VENV)/installed $(FRAMEWORKS)/installed
 	cmake --build --preset release --target network_trial

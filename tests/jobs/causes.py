@@ -1,6 +1,7 @@
-"""Leaks amid harmless churn, for the cause that its first argument names, for as long as the second says.
+"""Leaks amid harmless churn, for the cause that its first argument names, for as many seconds as the second says.
 
 The third is a library built from tests/programs/leaky.cpp. The line to blame has a comment with the function's name.
+The file `stop` ends the job early.
 """
 
 import ctypes
@@ -13,13 +14,13 @@ import sys
 import threading
 import time
 
+from pacing import STEPS_PER_SECOND, paced_steps
+
 PIECE = 1 << 20
 
 
 def steps(share=1.0):
-    start = time.monotonic()
-    for step in range(int(20 * float(sys.argv[2]) * share)):
-        time.sleep(max(0, start + step / 20 - time.monotonic()))
+    for step in paced_steps(float(sys.argv[2]) * share):
         json.loads(json.dumps([{"id": n, "score": n / 3, "tags": (n, "tag")} for n in range(500)]))
         yield step
 
@@ -33,6 +34,12 @@ def native():
     for _ in steps():
         decode()
     return weights
+
+
+def bound_to_libc():
+    """The library's calls go straight to libc, past any preloaded library."""
+    ctypes.CDLL(sys.argv[3], os.RTLD_DEEPBIND)
+    native()
 
 
 def decode_for(share):
@@ -84,6 +91,19 @@ def in_dict():
     for step in steps():
         for n in range(3000):
             seen[f"sample {step} {n}"] = {"score": step * 0.5}  # in_dict
+
+
+class Scores:
+    def __init__(self):
+        self.rows, self.losses, self.vocabulary = [], [], [str(number) for number in range(1_000_000)]
+
+
+def in_attribute():
+    """Of the three lists, the largest does not grow, and the one that gains most items gains few bytes."""
+    scores = Scores()
+    for _ in steps():
+        scores.rows.extend(bytes(1000) + b"%d" % number for number in range(500))  # in_attribute
+        scores.losses.extend([0.5] * 600)
 
 
 class Node:
@@ -143,7 +163,7 @@ def filling_pool():
     workers = []
     for step in steps():
         if step % 15 == 0:
-            share = 1 - step / 20 / float(sys.argv[2])
+            share = 1 - step / STEPS_PER_SECOND / float(sys.argv[2])
             workers.append(multiprocessing.get_context("fork").Process(target=decode_for, args=(share,)))
             workers[-1].start()
 

@@ -4,6 +4,8 @@ import subprocess
 import sys
 import time
 
+from pacing import wait_for_test
+
 MIB = 1 << 20
 GIB = 1 << 30
 
@@ -12,13 +14,22 @@ def abandoned_worker():
     from fake_gpu import Scenario
 
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    worker = subprocess.Popen(["sleep", "30"], **quiet)
+    worker = subprocess.Popen(["sleep", "120"], **quiet)
     Scenario().hold(worker.pid, GIB)
     print(worker.pid)
-    time.sleep(0.5)
+    wait_for_test("stop")
 
 
-def pooled_leak(name, steps="100"):
+def wait_until_seen(resource, used):
+    """Keeps the job from running ahead of the watcher."""
+    import oomcast
+
+    while (status := oomcast.status()).resource != resource or status.used_bytes < used:
+        time.sleep(0.01)
+
+
+def pooled_leak(name, steps="100", pace="free"):
+    """It runs out of memory within 24 steps. With the pace `watched`, the watcher sees every one of them."""
     import oomcast
 
     framework = __import__(name)
@@ -27,13 +38,16 @@ def pooled_leak(name, steps="100"):
         for _ in range(int(steps)):
             yield framework.fake_allocate(200 * MIB)
 
-    for _ in framework.data.Dataset.from_generator(batches) if name == "tensorflow" else batches():
+    dataset = framework.data.Dataset.from_generator(batches) if name == "tensorflow" else batches()
+    for step, _ in enumerate(dataset, 1):
         with oomcast.phase("training"):
             time.sleep(0.02)
         with oomcast.phase("validation"):
             framework.fake_allocate(400 * MIB)
             time.sleep(0.02)
         oomcast.step()
+        if pace == "watched":
+            wait_until_seen("gpu0", step * 600 * MIB)
 
 
 def never_started():
@@ -42,6 +56,7 @@ def never_started():
 
     import oomcast
 
+    wait_until_seen("job", 1)
     for _ in range(10):
         oomcast.step()
         oomcast.status()

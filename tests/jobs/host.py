@@ -1,4 +1,8 @@
-"""Takes 20 MiB of host memory a second, in the way that its first argument names, for as long as the second says."""
+"""Takes 1 MiB of host memory in each step, in the way that its first argument names.
+
+The second argument is a number of seconds, at 20 steps a second, or `held` for steps that the test starts and ends.
+The third is a folder in /dev/shm, for the ways that need one.
+"""
 
 import contextlib
 import mmap
@@ -6,26 +10,28 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from pacing import held_steps, paced_steps
 
 PIECE = 1 << 20
 
 
 def steps():
-    start = time.monotonic()
-    for step in range(int(20 * float(sys.argv[2]))):
-        time.sleep(max(0, start + step / 20 - time.monotonic()))
-        yield step
+    return held_steps() if sys.argv[2] == "held" else paced_steps(float(sys.argv[2]))
 
 
 def heap():
-    return [b"x" * PIECE for _ in steps()]
+    return [b"x" * PIECE for _ in steps()]  # heap
 
 
 def nothing():
     weights = b"x" * 50 * PIECE
     return sum(len(weights[:PIECE]) for _ in steps())
+
+
+def churn():
+    return sum(len(b"x" * 2 * PIECE) for _ in steps())
 
 
 def spawned():
