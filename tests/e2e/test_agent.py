@@ -10,14 +10,20 @@ import fake_gpu
 import psutil
 import pytest
 from cluster import QUICK, Node, Served, get, promtool_complaints
-from harness import GIB, MIB, job, python, read_until, wait_for
+from harness import GIB, MIB, PATIENCE, job, python, read_until, wait_for
 from servers import free_port
 
 
 @pytest.fixture
 def node(oomcast, serve):
-    oomcast.configure(QUICK)
+    # With no time allowed for loading, a leak gets its warning sooner.
+    oomcast.configure(QUICK.replace('loading_time = "3s"', 'loading_time = "0s"'))
     return Node(oomcast)
+
+
+def leak(*arguments):
+    """A job that leaks 20 MiB a second for as long as any test waits."""
+    return job("host", "heap", PATIENCE, *arguments)
 
 
 def stop(oomcast, agent):
@@ -29,24 +35,28 @@ def stop(oomcast, agent):
 
 def test_finds_labels_and_forecasts_the_large_jobs(oomcast, node, web):
     agent = node.agent("--notify", web.url("webhook"), "--cpu", min(os.sched_getaffinity(0)))
-    leaking = node.start(job("drip", 8, "--token", "hunter22"))
+    leaking = node.start(leak("--token", "hunter22"))
     node.start(job("drip", 0))
-    node.start(["sleep", "60"])
+    node.start(["sleep", "600"])
 
-    warning = agent.first_warning()
+    agent.first_warning()
 
-    assert warning["growth_bytes_per_s"] == pytest.approx(8 * MIB, rel=0.2)
+    def growths():
+        return [memory["growth_bytes_per_s"] for each in agent.jobs() for memory in each["resources"]]
+
+    assert wait_for(lambda: pytest.approx(20 * MIB, rel=0.2) in growths())
     assert wait_for(lambda: agent.value("oomcast_alert_level") >= 2)
-    ((labels, left),) = agent.series("oomcast_memory_time_left_seconds")
+    ((labels, _),) = wait_for(lambda: agent.series("oomcast_memory_time_left_seconds"))
     assert labels["job_id"].startswith(f"pid-{leaking}-")
     assert (labels["user"], labels["node"], labels["resource"]) == (getpass.getuser(), "node-a", "job")
-    assert 0 < left < 35
-    assert [value for _, value in agent.series("oomcast_memory_limit_bytes")] == [280 * MIB] * 2
+    assert wait_for(lambda: 0 <= agent.value("oomcast_memory_time_left_seconds") < 280 / 20)
+    assert wait_for(lambda: [value for _, value in agent.series("oomcast_memory_limit_bytes")] == [280 * MIB] * 2)
     assert promtool_complaints(agent.text()) == (0, "")
-    assert "drip" not in agent.text()
+    assert ".py" not in agent.text()
     assert "hunter22" not in str(agent.jobs())
     assert len(os.sched_getaffinity(agent.process.pid)) == 1
     assert f"pid-{leaking}-" in str(wait_for(web.posts)[0])
+    assert wait_for(lambda: agent.value("oomcast_leak_signature_bytes_per_second") > 0)
 
     os.kill(leaking, signal.SIGKILL)
 
@@ -59,7 +69,7 @@ def test_finds_labels_and_forecasts_the_large_jobs(oomcast, node, web):
 def test_a_small_process_on_a_gpu_is_a_job(oomcast, node, build_dir):
     scenario = fake_gpu.install(oomcast, build_dir, [fake_gpu.card(0), fake_gpu.card(1)])
     agent = node.agent("--interval", "50ms")
-    pid = node.start(["sleep", "60"])
+    pid = node.start(["sleep", "600"])
     scenario.hold(pid, 3 * GIB, "1")
 
     ((labels, used),) = wait_for(lambda: agent.series("oomcast_memory_used_bytes", kind="gpu"))
@@ -70,13 +80,13 @@ def test_a_small_process_on_a_gpu_is_a_job(oomcast, node, build_dir):
 
 def test_finds_a_driver_that_is_installed_later(oomcast, node, build_dir):
     scenario = fake_gpu.install(oomcast, build_dir, [fake_gpu.card(0)], init_status=9)
-    oomcast.configure('[gpu]\ninterval = "50ms"\ntimeout = "1s"\n')
+    oomcast.configure('[gpu]\ninterval = "50ms"\ntimeout = "2s"\n')
     agent = node.agent("--interval", "50ms")
     read_until(agent.process, "no NVIDIA driver, so watching the host only")
 
     with scenario.edit() as content:
         del content["init_status"]
-    scenario.hold(node.start(["sleep", "60"]), 3 * GIB)
+    scenario.hold(node.start(["sleep", "600"]), 3 * GIB)
 
     assert wait_for(lambda: agent.value("oomcast_memory_used_bytes", kind="gpu") == 3 * GIB)
     assert agent.value("oomcast_errors_total", part="gpu") == 0
@@ -85,7 +95,7 @@ def test_finds_a_driver_that_is_installed_later(oomcast, node, build_dir):
 
 def test_leaves_alerting_to_run_until_that_is_killed(oomcast, node):
     agent = node.agent()
-    supervisor = node.start([oomcast.binary, "run", "--no-probe", "--", *job("drip", 8)])
+    supervisor = node.start([oomcast.binary, "run", "--no-probe", "--", *leak()])
 
     agent.first_warning()
 
@@ -99,14 +109,15 @@ def test_leaves_alerting_to_run_until_that_is_killed(oomcast, node):
 
 def test_resumes_its_history_after_a_restart(oomcast, node):
     first = node.agent()
-    node.start(job("drip", 6))
+    node.start(leak())
     warning = first.first_warning()
+    (before,) = first.jobs()[0]["resources"]
     stop(oomcast, first)
 
     second = node.agent()
 
     (memory,) = wait_for(second.jobs)[0]["resources"]
-    assert memory["points"] > 40
+    assert memory["points"] >= before["points"]
     assert memory["alerts"][0]["t_s"] >= warning["t_s"]
     assert memory["alerts"][0]["level"] in ("warning", "critical")
     assert second.value("oomcast_agent_state_bytes") > 0

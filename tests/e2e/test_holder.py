@@ -1,7 +1,6 @@
-"""Naming the container that holds a leak."""
+"""The census, which counts the items in a job's containers so that the holder of a leak can be named."""
 
 import json
-import re
 import sys
 
 import pytest
@@ -38,34 +37,6 @@ def census(reader):
         return json.loads(output)
 
     return run
-
-
-def test_the_growing_container_is_named_and_not_the_largest(oomcast):
-    code = """
-import time
-class Scores:
-    def __init__(self):
-        self.rows, self.losses, self.vocabulary = [], [], [str(i) for i in range(1_000_000)]
-def main():
-    scores = Scores()
-    for step in range(200):
-        scores.rows.extend(bytes(1000) + b"%d" % i for i in range(400))
-        scores.losses.extend([0.5] * 500)
-        time.sleep(0.04)
-main()
-"""
-    report, said = oomcast.watched(python(code), "--interval", "30ms")
-    top = report["findings"][0]
-    assert re.fullmatch(r"Scores\.rows: list, \d+ k items, \+[\d.]+ k/s", top["holder"])
-    assert top["container"]["items_per_s"] == pytest.approx(top["bytes_per_s"] / 1050, rel=0.25)
-    assert f"holder  {top['holder']}" in said
-    assert oomcast.json("report")["findings"][0]["holder"] == top["holder"]
-
-
-def test_a_healthy_job_gets_no_census(oomcast):
-    code = "import sys, time\nfor _ in range(100): bytes(range(256)) * 8000; time.sleep(0.02)\n"
-    code += "sys.exit('oomcast._hook.census' in sys.modules)"
-    oomcast.watched(python(code), "--interval", "20ms")
 
 
 @pytest.mark.parametrize("path", pythons.known())

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 import pythons
-from harness import python, wait_for
+from harness import LiveRun, alerts, python, wait_for
 
 IS_WATCHED = "import oomcast; print(oomcast.status().watched)"
 
@@ -54,14 +54,8 @@ def test_it_can_be_left_out(oomcast):
 
 
 def test_the_innermost_of_two_watchers_gets_the_reports(oomcast):
-    inner = [
-        oomcast.binary,
-        "run",
-        "--limit",
-        "3GiB",
-        "--",
-        *python("import oomcast; print(oomcast.status().limit_bytes)"),
-    ]
+    code = "import oomcast, time\nwhile not (limit := oomcast.status().limit_bytes): time.sleep(0.01)\nprint(limit)"
+    inner = [oomcast.binary, "run", "--limit", "3GiB", "--interval", "50ms", "--", *python(code)]
     assert oomcast("run", "--", *inner).stdout == f"{3 << 30}\n"
 
 
@@ -148,7 +142,7 @@ print(oomcast.status().watched, oomcast.should_checkpoint())
     assert oomcast("run", "--", *python(code)).stdout == "True\nFalse False\n"
 
 
-def test_a_process_outside_the_job_is_neither_heard_nor_answered(oomcast):
+def test_a_process_outside_the_job_is_ignored_and_gets_no_answer(oomcast):
     code = "import os, sys; print(os.environ['OOMCAST_HOOK'].split(',')[0], flush=True); sys.stdin.read()"
     process = oomcast.start("run", "--interval", "20ms", "--", *python(code))
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as stranger:
@@ -177,10 +171,16 @@ try:
     oomcast.start(limit="plenty")
 except ValueError:
     print("refused")
-oomcast.start(limit="2GiB"); oomcast.start()
+# With this interval, the only samples after the first are those that the hook asks for after a step.
+oomcast.start(limit="2GiB", interval=600); oomcast.start()
+from oomcast._hook.reporter import reporter
+def wait_until_seen(used):
+    while (oomcast.status().used_bytes or 0) <= used:
+        reporter.tell(list); time.sleep(0.01)
+wait_until_seen(0)
 kept = []
 while not oomcast.should_checkpoint() and len(kept) < 14:
-    kept.append(b"x" * (80 << 20)); oomcast.step(); time.sleep(0.05)
+    kept.append(b"x" * (80 << 20)); oomcast.step(); wait_until_seen(len(kept) * (80 << 20))
 print(len(kept) < 14, oomcast.status().level, oomcast.status().limit_bytes >> 30)
 """
     done = oomcast.complete(oomcast.spawn([sys.executable, "-W", "error", "-c", code], stdin=subprocess.DEVNULL))
@@ -189,7 +189,20 @@ print(len(kept) < 14, oomcast.status().level, oomcast.status().limit_bytes >> 30
     assert wait_for(lambda: oomcast.json("runs")["runs"])[0]["verdict"] == "leak"
 
 
-def test_a_phase_that_lasts_about_as_long_as_what_counts_as_long_is_told_each_time(oomcast):
+@pytest.mark.parametrize(("total", "is_believed"), [("step + 5", True), ("step", False)], ids=["ahead", "passed"])
+def test_the_total_of_steps_counts_unless_the_job_has_gone_past_it(oomcast, total, is_believed):
+    code = f"""
+import oomcast, select, sys
+kept = []
+while not select.select([sys.stdin], [], [], 0.02)[0]:
+    kept.append(b"x" * 400_000); step = len(kept); oomcast.step(total={total})
+"""
+    run = LiveRun(oomcast, python(code), "--limit", "64GiB", "--interval", "20ms")
+    report = run.until(lambda report: any(alert["eta_step"] for alert in alerts(report)))
+    assert next(alert["job_ends_first"] for alert in alerts(report) if alert["eta_step"]) == is_believed
+
+
+def test_a_phase_that_lasts_about_as_long_as_the_threshold_is_reported_each_time(oomcast):
     code = """if True:
         from unittest import mock
         from oomcast._hook.phases import Phases

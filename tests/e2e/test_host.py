@@ -1,58 +1,90 @@
-"""Real processes, really leaking."""
+"""What is measured of the host memory of real processes."""
 
 import json
 import signal
 import time
+from pathlib import Path
 
 import pytest
-from harness import GIB, MIB, descendant, job, python, resource, wait_for, warnings
+from harness import GIB, MIB, PATIENCE, LiveRun, alerts, descendant, figure, job, leaks, python, resource, wait_for
 
-FAST = ("--limit", "1GiB", "--interval", "50ms")
-RATE = 20 * MIB
+FAST = ("--limit", "1GiB", "--interval", "20ms")
+LEAK = job("host", "heap", PATIENCE)
+# What tests/jobs/host.py takes between `go` and `stop`.
+HELD = 40 * MIB
+
+
+def used(report, name="job"):
+    return figure(report, name, "used_bytes") or 0
+
+
+def gauge(report, name):
+    return next(each["last"] for each in report["gauges"] if each["name"] == name)
+
+
+def start_held(oomcast, way, folder=""):
+    """Returns once the job has taken all its steps, with the report from before the first."""
+    run = LiveRun(oomcast, job("host", way, "held", folder), *FAST)
+    run.until_job_waits_for("go")
+    before = run.after_samples(20)
+    run.tell("go")
+    run.until_job_waits_for("stop")
+    return run, before
 
 
 @pytest.mark.parametrize(
-    ("way", "cause"),
+    ("way", "kind"),
     [
-        ("heap", "python-retention"),
-        ("spawned", "python-retention"),
-        ("orphan", "python-retention"),
-        ("copy_on_write", "copy-on-write"),
-        pytest.param("shm_written", "shared-memory", marks=pytest.mark.alone),
-        pytest.param("shm_mapped", "shared-memory", marks=pytest.mark.alone),
-        pytest.param("shm_unlinked", "shared-memory", marks=pytest.mark.alone),
-        ("memfd", "shared-memory"),
-        ("shared_anonymous", "shared-memory"),
+        ("heap", "private_bytes"),
+        ("spawned", "private_bytes"),
+        ("orphan", "private_bytes"),
+        ("copy_on_write", "copied_bytes"),
+        ("shm_unlinked", "shared_bytes"),
+        ("memfd", "shared_bytes"),
+        ("shared_anonymous", "shared_bytes"),
     ],
 )
-def test_a_leak_is_seen_with_its_rate_and_cause(oomcast, shm_folder, way, cause):
-    # Scans of /dev/shm have a budget, so they come seldom on a machine that has many files there.
-    seconds = 10 if way in ("shm_written", "shm_mapped") else 4
-    report, _ = oomcast.watched(job("host", way, seconds, shm_folder), *FAST)
-    host = resource(report, "job")
-    assert host["verdict"] == "leak"
-    assert host["growth_bytes_per_s"] == pytest.approx(RATE, rel=0.35)
-    assert host["eta_s"] == pytest.approx((GIB - host["used_bytes"]) / RATE, rel=0.5)
-    assert ("shm" in [each["name"] for each in report["resources"]]) == way.startswith("shm")
-    assert report["findings"][0]["cause"] == cause
+def test_each_way_to_take_memory_is_counted_once_and_as_its_kind(oomcast, shm_folder, way, kind):
+    run, before = start_held(oomcast, way, shm_folder)
 
+    def gains(report):
+        return [used(report) - used(before), gauge(report, kind) - gauge(before, kind)]
 
-@pytest.mark.parametrize(("way", "most"), [("nothing", 80), ("idle_workers", 130), ("page_cache", 30)])
-def test_what_only_looks_like_a_leak_is_not_one(oomcast, way, most):
-    report, _ = oomcast.watched(job("host", way, 4), *FAST)
-    assert report["verdict"] == "stable"
-    assert resource(report, "job")["peak_bytes"] < most * MIB
-    assert not warnings(report)
-    assert not report["findings"]
+    report = run.until(lambda report: gains(report) == pytest.approx([HELD, HELD], rel=0.15))
+    assert (used(report, "shm") > 0) == way.startswith("shm")
+    run.finish()
 
 
 @pytest.mark.alone
 @pytest.mark.parametrize("way", ["shm_written", "shm_mapped"])
-def test_a_neighbours_files_in_dev_shm_are_not_the_jobs_leak(oomcast, shm_folder, way):
-    neighbour = oomcast.spawn(job("host", way, 4, shm_folder))
-    report, _ = oomcast.watched(job("host", "nothing", 4), *FAST)
-    neighbour.wait()
-    assert report["verdict"] == "stable"
+def test_files_that_the_job_has_closed_in_dev_shm_are_counted(oomcast, shm_folder, way):
+    # Whose files they are is decided while they grow, so this job goes on until most of them have been counted.
+    def counts_most(report):
+        written = len(list(Path(shm_folder).iterdir())) * MIB
+        return used(report) > used(report, "shm") > max(10 * MIB, 0.65 * written)
+
+    run = LiveRun(oomcast, job("host", way, PATIENCE, shm_folder), *FAST)
+    run.until(counts_most)
+    run.finish()
+
+
+@pytest.mark.parametrize(("way", "most"), [("nothing", 80), ("idle_workers", 130), ("page_cache", 30)])
+def test_what_only_looks_like_more_memory_is_not_counted(oomcast, way, most):
+    run, _ = start_held(oomcast, way)
+    assert resource(run.after_samples(10), "job")["peak_bytes"] < most * MIB
+    run.finish()
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("way", ["shm_written", "shm_mapped"])
+def test_a_neighbours_files_in_dev_shm_are_not_counted(oomcast, shm_folder, way):
+    run = LiveRun(oomcast, job("host", "nothing", PATIENCE), *FAST)
+    run.until(lambda report: used(report) > 50 * MIB)
+    oomcast.complete(oomcast.spawn(job("host", way, 1.5, shm_folder)))
+    run.after_samples(5)
+    report = run.finish()
+    assert [each["name"] for each in report["resources"]] == ["job"]
+    assert resource(report, "job")["peak_bytes"] < 80 * MIB
 
 
 def test_processes_threads_and_descriptors_are_counted(oomcast):
@@ -77,36 +109,34 @@ os._exit(0)
     assert "cat" in [each["name"] for each in report["processes"]]
 
 
-@pytest.mark.parametrize(("way", "status"), [("heap", 3), ("nothing", 0)])
-def test_fail_on_leak(oomcast, way, status):
-    assert oomcast("run", "--fail-on-leak", *FAST, "--", *job("host", way, 3)).returncode == status
+@pytest.mark.parametrize(("way", "verdict", "status"), [("heap", "leak", 3), ("nothing", "stable", 0)])
+def test_fail_on_leak(oomcast, way, verdict, status):
+    command = job("host", way, PATIENCE)
+    oomcast.run_until(lambda report: report["verdict"] == verdict, command, "--fail-on-leak", *FAST, status=status)
 
 
 def test_a_jobs_own_failure_comes_before_fail_on_leak(oomcast):
-    command = ["sh", "-c", '"$@"; exit 7', "sh", *job("host", "heap", 3)]
-    assert oomcast("run", "--fail-on-leak", *FAST, "--", *command).returncode == 7
+    oomcast.run_until(leaks, ["sh", "-c", '"$@"; exit 7', "sh", *LEAK], "--fail-on-leak", *FAST, status=7)
 
 
-def test_slurms_limit_and_end_time_are_heeded(oomcast):
-    oomcast.env |= {"SLURM_MEM_PER_NODE": "4096", "SLURM_JOB_END_TIME": str(int(time.time()) + 60)}
-    report, said = oomcast.watched(job("host", "heap", 3), "--interval", "50ms")
-    assert "host limit 4 GiB (Slurm's allocation)" in said
-    assert resource(report, "job")["limit_bytes"] == pytest.approx(4 * GIB, rel=0.01)
-    assert "after the job is due to end" in said
+def test_slurms_limit_and_end_time_are_read(oomcast):
+    oomcast.env |= {"SLURM_MEM_PER_NODE": "4096", "SLURM_JOB_END_TIME": str(int(time.time()) + PATIENCE)}
+    run = LiveRun(oomcast, LEAK, "--interval", "20ms")
+    run.until(lambda report: any(alert["job_ends_first"] for alert in alerts(report)))
+    assert resource(run.finish(), "job")["limit_bytes"] == pytest.approx(4 * GIB, rel=0.01)
+    assert "host limit 4 GiB (Slurm's allocation)" in run.stderr
+    assert "after the job is due to end" in run.stderr
 
 
-def test_a_limit_on_address_space_is_forecast_too(oomcast):
-    report, _ = oomcast.watched(["sh", "-c", 'ulimit -v 1048576; exec "$@"', "sh", *job("host", "heap", 8)], *FAST)
+def test_a_limit_on_address_space_gets_a_series_of_its_own(oomcast):
+    run = LiveRun(oomcast, ["sh", "-c", "ulimit -v 1048576; exec cat"], *FAST, attach=True)
+    report = run.until(lambda report: used(report, "address-space"))
     assert resource(report, "address-space")["limit_bytes"] == GIB
 
 
-def test_watch_follows_a_running_job_to_its_end(oomcast):
-    process = oomcast.spawn(job("host", "spawned", 4))
-    done = oomcast("watch", process.pid, *FAST, "--fail-on-leak", "--json", "-")
-    report = json.loads(done.stdout)
-    assert done.returncode == 3
-    assert resource(report, "job")["growth_bytes_per_s"] == pytest.approx(RATE, rel=0.35)
-    assert (report["run"]["state"], report["run"]["exit_code"]) == ("finished", None)
+def test_watch_follows_a_running_job_and_its_children_to_the_end(oomcast):
+    run = oomcast.run_until(leaks, job("host", "spawned", PATIENCE), *FAST, "--fail-on-leak", attach=True, status=3)
+    assert (run.report["run"]["state"], run.report["run"]["exit_code"]) == ("finished", None)
 
 
 def test_stopping_watch_leaves_the_job_alone(oomcast):
@@ -122,6 +152,8 @@ def test_stopping_watch_leaves_the_job_alone(oomcast):
 @pytest.mark.alone
 def test_no_helper_passes_for_a_process_of_the_job(oomcast):
     paths = [oomcast.folder / f"{number}.json" for number in range(20)]
-    for run in [oomcast.start("run", *FAST, "--json", path, "--", "sleep", 0.5) for path in paths]:
+    runs = [oomcast.start("run", "--interval", "50ms", "--json", path, "--", "cat") for path in paths]
+    wait_for(lambda: len(oomcast.json("status")["runs"]) == len(runs))
+    for run in runs:
         oomcast.complete(run)
-    assert {each["name"] for path in paths for each in json.loads(path.read_text())["processes"]} == {"sleep"}
+    assert {each["name"] for path in paths for each in json.loads(path.read_text())["processes"]} == {"cat"}

@@ -1,40 +1,54 @@
 """Recordings, and the commands that read them."""
 
+import json
+import re
 import resource as limits
-import time
+import shutil
 
 import psutil
 import pytest
-from harness import MIB, job, resource, wait_for
+from harness import MIB, PATIENCE, LiveRun, alerts, figure, job, leaks, resource, wait_for
+from recorded import RECORDINGS
 
-FAST = ("--limit", "1GiB", "--interval", "50ms")
+FAST = ("--limit", "1GiB", "--interval", "20ms")
+LEAK = job("host", "heap", PATIENCE)
 
 
 def test_report_says_what_run_said(oomcast):
-    live, said = oomcast.watched(job("host", "heap", 3), *FAST)
-    assert oomcast.json("report") == live
-    assert f"details: oomcast report {live['run']['id']}" in said
-    text = oomcast("report", live["run"]["id"][-8:]).stdout
+    run = oomcast.run_until(leaks, LEAK, *FAST)
+    assert oomcast.json("report") == run.report
+    assert f"details: oomcast report {run.report['run']['id']}" in run.stderr
+    text = oomcast("report", run.report["run"]["id"][-8:]).stdout
     assert "host memory: leak, +" in text
     assert "the job exited with status 0" in text
     assert oomcast("report", "--fail-on-leak").returncode == 3
 
 
-def test_a_replay_of_a_recording_raises_the_same_alerts(oomcast):
-    live, _ = oomcast.watched(job("host", "heap", 3), *FAST)
-    (path,) = oomcast.home.glob("runs/*")
-    before, after = resource(live, "job"), resource(oomcast.json("analyze", path), "job")
-    assert (after["points"], after["peak_bytes"], after["verdict"]) == (before["points"], before["peak_bytes"], "leak")
-    assert [alert["level"] for alert in after["alerts"]] == [alert["level"] for alert in before["alerts"]]
+def test_report_gives_the_stacks_of_a_leak_in_each_form(oomcast, tmp_path):
+    path = shutil.copy(RECORDINGS / "killed.oomcast", tmp_path)
+    report = oomcast.json("report", path)
+    assert re.search(r"fill_buffer \(libleaky.so, leaky.cpp:\d+\)", oomcast("report", path).stdout)
+
+    stacks = dict(line.rsplit(" ", 1) for line in oomcast("report", path, "--folded", "-").stdout.splitlines())
+    fastest = max(stacks, key=lambda each: int(stacks[each]))
+    assert re.fullmatch(r"native-leak;<module> .*;killed .*;decode .*;fill_buffer .*", fastest)
+    per_hour = 3600 * sum(finding["bytes_per_s"] for finding in report["findings"])
+    assert sum(map(int, stacks.values())) == pytest.approx(per_hour, rel=0.001)
+
+    assert oomcast("report", path, "--folded", tmp_path / "a", "--json", tmp_path / "b").returncode == 0
+    assert json.loads((tmp_path / "b").read_text()) == report
+    assert oomcast("report", path, "--folded", "-", "--json", "-").returncode == 2
 
 
-def test_killing_job_and_watcher_together_loses_ten_seconds_at_most(oomcast):
-    process = oomcast.start("run", "--limit", "8GiB", "--", *job("host", "nothing", 100))
-    assert process.stderr.readline().startswith("oomcast: host limit")
-    start = time.monotonic()
-    time.sleep(14)
+def test_killing_job_and_watcher_together_keeps_what_was_written(oomcast):
+    process = oomcast.start("run", "--limit", "8GiB", "--", *job("host", "nothing", 2 * PATIENCE))
+
+    def written_unprompted():
+        """The first write comes at once. A healthy job has no alert, so only the timer causes the later ones."""
+        return [run for run in oomcast.json("status")["runs"] if (figure(run, "job", "points") or 0) > 2]
+
+    (written,) = wait_for(written_unprompted)
     everyone = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
-    lived = time.monotonic() - start
     for end in (psutil.Process.suspend, psutil.Process.kill):
         for each in everyone:
             if each.name() != "signal-witness":
@@ -43,8 +57,9 @@ def test_killing_job_and_watcher_together_loses_ten_seconds_at_most(oomcast):
 
     report = oomcast.json("report")
     assert report["run"]["state"] == "interrupted"
-    assert report["run"]["duration_s"] >= lived - 10
+    assert report["run"]["duration_s"] >= written["run"]["duration_s"]
     assert resource(report, "job")["peak_bytes"] > 50 * MIB
+    assert resource(oomcast.json("analyze", oomcast.recording_of(report)), "job") == resource(report, "job")
     assert oomcast.json("status")["runs"] == []
     assert "its watcher was killed" in oomcast("report").stdout
 
@@ -80,34 +95,32 @@ def test_a_damaged_recording_does_not_hide_the_others(oomcast):
     assert "0.oomcast is not an oomcast recording" in done.stderr
 
 
-def test_secrets_are_nowhere(oomcast):
-    report, said = oomcast.watched(["true", "--token=hunter2", "--api-key", "hunter2"])
-    assert report["run"]["command"] == "true --token=*** --api-key ***"
-    assert "hunter2" not in said
-    (path,) = oomcast.home.glob("runs/*")
-    assert b"hunter2" not in path.read_bytes()
-
-
 def test_a_home_that_cannot_be_written_gives_one_message_and_alerts_go_on(oomcast):
     oomcast.env["OOMCAST_HOME"] = "/proc/oomcast"
-    report, said = oomcast.watched(job("host", "heap", 3), *FAST)
-    assert said.count("cannot record") == 1
-    assert "host memory has grown" in said
-    assert report["verdict"] == "leak"
+    run = LiveRun(oomcast, LEAK, *FAST)
+    run.until(alerts)
+    run.finish()
+    assert run.stderr.count("cannot record") == 1
+    assert "host memory has grown" in run.stderr
 
 
 def test_a_disk_that_fills_gives_one_message_and_keeps_what_was_written(oomcast):
     oomcast("run", "--", "true")
     (empty,) = oomcast.home.glob("runs/*")
     room = empty.stat().st_size
-    done = oomcast(
-        *("run", "--limit", "150MiB", "--interval", "10ms", "--", *job("host", "heap", 8)),
+    oomcast.configure('loading_time = "0s"')
+    run = LiveRun(
+        oomcast,
+        job("rescue", "never"),
+        *("--limit", "256MiB", "--interval", "10ms"),
         preexec_fn=lambda: limits.setrlimit(limits.RLIMIT_FSIZE, (room, room)),
     )
-    assert done.returncode == 0
-    assert done.stderr.count("cannot record") == 1
-    assert "CRITICAL" in done.stderr.partition("cannot record")[2]
-    assert oomcast.json("report")["run"]["command"].endswith("heap 8")
+    run.until_printed("cannot record")
+    run.tell("go")
+    run.until_printed("CRITICAL")
+    run.finish()
+    assert run.stderr.count("cannot record") == 1
+    assert oomcast.json("report")["run"]["command"].endswith("rescue.py never")
 
 
 def test_recording_can_be_turned_off(oomcast):

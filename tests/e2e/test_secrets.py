@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import sqlite3
 import stat
@@ -11,7 +12,8 @@ import urllib.parse
 import pytest
 from alerting import QUICK, channel, start_leak, waiting_messages
 from cluster import Served, get
-from harness import python, wait_for
+from harness import JOBS, PATIENCE, LiveRun, python, top_finding, wait_for
+from recorded import unpacked_inputs
 
 HUB_TOKEN = "hf_" + "AbCdEfGhIjKlMnOpQrStUvWxYz01234567"
 NOBODY = 65534
@@ -32,7 +34,10 @@ def shown(oomcast):
 
 
 def stored(oomcast):
-    return "".join(path.read_bytes().decode("latin-1") for path in oomcast.home.rglob("*") if path.is_file())
+    """Every file in oomcast's home, and what the recordings hold in compressed form."""
+    contents = [path.read_bytes() for path in oomcast.home.rglob("*") if path.is_file()]
+    contents += map(unpacked_inputs, oomcast.home.glob("runs/*.oomcast"))
+    return b"".join(contents).decode("latin-1")
 
 
 def test_a_secret_that_its_name_or_place_marks_in_a_command_is_masked(oomcast):
@@ -41,6 +46,12 @@ def test_a_secret_that_its_name_or_place_marks_in_a_command_is_masked(oomcast):
     report, said = oomcast.watched(["true", *command, "wandb", "login", "S3CR" + "0123456789abcdef" * 2])
     assert report["run"]["command"].count("***") == 9
     assert "S3CR" not in said + shown(oomcast) + stored(oomcast)
+
+
+def test_a_masked_command_keeps_its_flags(oomcast):
+    report, said = oomcast.watched(["true", "--token=hunter2", "--api-key", "hunter2"])
+    assert report["run"]["command"] == "true --token=*** --api-key ***"
+    assert "hunter2" not in said + stored(oomcast)
 
 
 def test_hyperparameters_are_kept_so_that_different_jobs_look_different(oomcast):
@@ -65,9 +76,8 @@ def test_secrets_in_an_exception_are_masked(oomcast, padding):
     [
         "export DB_PASSWORD=$(cat value); exec {python} -c 'import os; raise OSError(os.getenv(\"DB_PASSWORD\"))'",
         '{python} -c \'import os; os.environ["MY_KEY"] = value = open("value").read(); raise OSError(value)\'',
-        "DB_PASSWORD=$(cat value) sh -c 'sleep 1; echo \"OSError: $DB_PASSWORD\" >&2; exit 1'",
     ],
-    ids=["by a launch script", "by the job", "for a program without the hook"],
+    ids=["by a launch script", "by the job"],
 )
 def test_the_value_of_a_variable_that_is_set_later_is_masked(oomcast, script):
     (oomcast.folder / "value").write_text("correct-horse-battery")
@@ -76,6 +86,53 @@ def test_the_value_of_a_variable_that_is_set_later_is_masked(oomcast, script):
     assert done.returncode == 1
     assert "OSError: ***" in shown(oomcast)
     assert "correct-horse" not in shown(oomcast) + stored(oomcast)
+
+
+def test_the_value_of_a_variable_is_masked_for_a_program_without_the_hook(oomcast):
+    (oomcast.folder / "value").write_text("correct-horse-battery")
+    script = "DB_PASSWORD=$(cat value) sh -c 'head; echo \"OSError: $DB_PASSWORD\" >&2; exit 1'"
+    run = LiveRun(oomcast, ["sh", "-c", script], "--interval", "50ms")
+    run.until(lambda report: "head" in [process["name"] for process in report["processes"]])
+    run.finish(status=1)
+    assert "OSError: ***" in shown(oomcast)
+    assert "correct-horse" not in shown(oomcast) + stored(oomcast)
+
+
+def test_a_secret_in_the_path_of_a_script_or_a_library_is_masked_and_the_symbol_is_still_named(oomcast, programs):
+    oomcast.env["SESSION_TOKEN"] = secret = "correct-horse-battery"
+    code = shutil.copytree(JOBS, oomcast.folder / secret / "code")
+    library = shutil.copy(programs / "libleaky.so", oomcast.folder / secret)
+    command = [sys.executable, code / "causes.py", "native", PATIENCE, library]
+
+    run = oomcast.run_until(lambda report: top_finding(report).get("symbol"), command, "--interval", "20ms")
+
+    top = top_finding(run.report)
+    assert (top["symbol"], top["library"]) == ("fill_buffer", "libleaky.so")
+    assert top["file"] == f"{oomcast.folder}/***/code/causes.py"
+    assert top["stacks"][0]["frames"][-1]["library"] == f"{oomcast.folder}/***/libleaky.so"
+    replayed = oomcast.json("analyze", oomcast.recording_of(run.report))
+    assert replayed["findings"] == run.report["findings"]
+    # Only the compressed inputs name this module, so finding it shows that they are searched.
+    assert "_ctypes" in stored(oomcast)
+    assert secret not in run.stderr + str(replayed) + shown(oomcast) + stored(oomcast)
+
+
+def test_a_secret_in_the_name_of_a_process_or_a_phase_is_masked(oomcast):
+    oomcast.env["SESSION_TOKEN"] = secret = "Zq7vK2mX9p"
+    code = """
+import oomcast, os, sys
+with open("/proc/self/comm", "w") as name:
+    name.write("to-" + os.environ["SESSION_TOKEN"])
+with oomcast.phase("fetch " + os.environ["SESSION_TOKEN"]):
+    sys.stdin.read()
+"""
+    run = LiveRun(oomcast, python(code), "--interval", "20ms")
+    run.until(lambda report: [process for process in report["processes"] if process["name"].startswith("to-")])
+    run.after_samples(2)
+    run.finish()
+    assert "to-***" in stored(oomcast)
+    assert "fetch ***" in stored(oomcast)
+    assert secret not in run.stderr + shown(oomcast) + stored(oomcast)
 
 
 def test_a_secret_in_a_launch_script_is_masked_though_no_sample_has_seen_it(oomcast):
@@ -95,7 +152,7 @@ def test_explain_masks_the_lines_that_it_quotes(oomcast):
 def test_a_holders_key_is_masked_before_it_is_cut(oomcast, web):
     oomcast.configure(QUICK + channel(web.url("webhook")))
     oomcast.env["SESSION_TOKEN"] = "correct-horse-battery-" * 3
-    served = Served(oomcast.start("run", "--listen", 0, "--limit", "400MiB", "--", *python(LEAK)))
+    served = Served(oomcast.start("run", "--listen", 0, "--limit", "96MiB", "--", *python(LEAK)))
     holder = wait_for(lambda: [f["holder"] for each in served.jobs() for f in each["findings"] if f["holder"]])[0]
     wait_for(web.posts)
     metrics = served.text()

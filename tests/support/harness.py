@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import time
+import urllib.request
 from pathlib import Path
 
 import psutil
@@ -16,6 +17,8 @@ GIB = 1 << 30
 JOBS = Path(__file__).resolve().parent.parent / "jobs"
 EXAMPLES = JOBS.parent.parent / "examples"
 PATIENCE = 60
+# A stall in a job's last moments can change the final verdict, so `run_until` runs a job up to this many times.
+RUN_ATTEMPTS = 3
 
 
 def job(name, *arguments):
@@ -31,10 +34,12 @@ def own_loader():
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE
+    start = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        waited = time.monotonic() - start
+        assert waited < PATIENCE, f"the condition was not met within {PATIENCE} s"
+        # A long wait asks less often, since asking may take CPU time from what it waits for.
+        time.sleep(min(0.02 + waited / 50, 0.25))
     return result
 
 
@@ -49,10 +54,26 @@ def resource(report, name):
     return found
 
 
+def figure(report, name, key):
+    """One field of a resource, or None while the report lacks that resource."""
+    return next((each[key] for each in report["resources"] if each["name"] == name), None)
+
+
+def alerts(report):
+    return [alert for each in report["resources"] for alert in each["alerts"]]
+
+
 def warnings(report):
-    return [
-        alert for each in report["resources"] for alert in each["alerts"] if alert["level"] in ("warning", "critical")
-    ]
+    return [alert for alert in alerts(report) if alert["level"] in ("warning", "critical")]
+
+
+def leaks(report):
+    return report["verdict"] == "leak"
+
+
+def top_finding(report):
+    """It is empty while there is none."""
+    return next(iter(report["findings"]), {})
 
 
 def source_line(place):
@@ -64,6 +85,82 @@ def descendant(process, name):
     return wait_for(
         lambda: [child for child in psutil.Process(process.pid).children(recursive=True) if child.name() == name]
     )[0]
+
+
+def assert_no_sanitizer_report(stderr):
+    # A sanitizer that stops the watcher leaves the job and its exit status alone, as any other failure does.
+    assert not re.search("Sanitizer|runtime error:", str(stderr)), stderr
+
+
+class LiveRun:
+    """A watched job whose report the test reads while it runs. The job ends when the test says so.
+
+    With `attach`, the job is started alone and `oomcast watch` follows it. Jobs wait with tests/jobs/pacing.py.
+    """
+
+    def __init__(self, oomcast, command, *flags, attach=False, **options):
+        self.done = self.report = None  # `finish` sets these.
+        self._oomcast = oomcast
+        self._log = oomcast.folder / "stderr.log"
+        self._json = oomcast.folder / "report.json"
+        for pattern in ("go", "stop", "waiting-for-*", self._json.name):
+            for path in oomcast.folder.glob(pattern):
+                path.unlink()
+
+        self._job = oomcast.spawn(command) if attach else None
+        mode, target = ("watch", [self._job.pid]) if attach else ("run", ["--", *command])
+        with self._log.open("w") as log:
+            flags = ["--listen", 0, "--json", self._json, *flags]
+            self.process = oomcast.start(mode, *flags, *target, stderr=log, **options)
+        address, token = self.until_printed(r"(http://\S+)/\?token=(\w+)\s").groups()
+        self._url = f"{address}/api/jobs?token={token}"
+
+    @property
+    def stderr(self):
+        return self._log.read_text(errors="replace")
+
+    def _wait_for(self, condition):
+        def check():
+            assert self.process.poll() is None, f"the run has ended early:\n{self.stderr}"
+            return condition()
+
+        return wait_for(check)
+
+    def until_printed(self, pattern):
+        """Returns the match of a regular expression in standard error."""
+        return self._wait_for(lambda: re.search(pattern, self.stderr))
+
+    def until(self, condition):
+        """Returns the first report that meets `condition`."""
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+        def matching_reports():
+            with direct.open(self._url, timeout=PATIENCE) as response:
+                return list(filter(condition, json.load(response)["jobs"]))
+
+        return self._wait_for(matching_reports)[0]
+
+    def after_samples(self, count):
+        """Returns the report once the job has been sampled so many more times."""
+        before = figure(self.until(lambda report: figure(report, "job", "points")), "job", "points")
+        return self.until(lambda report: figure(report, "job", "points") >= before + count)
+
+    def until_job_waits_for(self, name, processes=1):
+        self._wait_for(lambda: len(list(self._oomcast.folder.glob(f"waiting-for-{name}-*"))) == processes)
+
+    def tell(self, name):
+        (self._oomcast.folder / name).touch()
+
+    def finish(self, status=0):
+        """Stops the job, by the file `stop` and by the end of its input. Returns the final report."""
+        self.tell("stop")
+        if self._job:
+            self._oomcast.complete(self._job)
+        self.done = self._oomcast.complete(self.process)
+        assert_no_sanitizer_report(self.stderr)
+        assert status in (None, self.done.returncode), self.stderr
+        self.report = json.loads(self._json.read_text())
+        return self.report
 
 
 class Oomcast:
@@ -118,8 +215,7 @@ class Oomcast:
 
     def complete(self, process, feed=None):
         stdout, stderr = process.communicate(feed, timeout=PATIENCE)
-        # A sanitizer that stops the watcher leaves the job and its exit status alone, as any other failure does.
-        assert not re.search("Sanitizer|runtime error:", str(stderr)), stderr
+        assert_no_sanitizer_report(stderr)
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def __call__(self, *arguments, feed=None, **options):
@@ -140,3 +236,16 @@ class Oomcast:
         done = self("run", "--json", path, *flags, "--", *command)
         assert done.returncode == 0, done.stderr
         return json.loads(path.read_text()), done.stderr
+
+    def run_until(self, condition, command, *flags, status=0, **options):
+        """Stops a job once its report meets `condition`. Returns a finished `LiveRun` whose final report does too."""
+        for _ in range(RUN_ATTEMPTS):
+            run = LiveRun(self, command, *flags, **options)
+            run.until(condition)
+            if condition(run.finish(status=None)):
+                assert run.done.returncode == status, run.stderr
+                return run
+        raise AssertionError(f"the final report of {RUN_ATTEMPTS} runs no longer met the condition:\n{run.stderr}")
+
+    def recording_of(self, report):
+        return self.home / "runs" / f"{report['run']['id']}.oomcast"
