@@ -1,5 +1,7 @@
 #include "cluster/metrics.hpp"
 
+#include <memory>
+
 #include "base/text.hpp"
 
 namespace oomcast::cluster {
@@ -19,6 +21,14 @@ class MetricScope {
     return inner;
   }
 
+  /// Labels are only views of their values, so the scope keeps a value that nothing else does.
+  [[nodiscard]] MetricScope with_kept(const char* name, std::string value) const {
+    const auto kept = std::make_shared<const std::string>(std::move(value));
+    MetricScope inner = with({{name, *kept}});
+    inner.kept_values_.push_back(kept);
+    return inner;
+  }
+
   void add(const Metric& metric, auto value) const {
     if constexpr (requires { value.has_value(); }) {
       if (value) add(metric, *value);
@@ -32,16 +42,16 @@ class MetricScope {
  private:
   const prometheus::MetricSink* sink_;
   LabelList labels_;
+  std::vector<std::shared_ptr<const std::string>> kept_values_;
 };
 
 MetricScope scope_of(const MetricScope& job, const Series& series) {
   const auto uuid = series.labels.find("uuid");
-  const std::string name = series.id.name();
-  const std::string gpu = series.id.kind() == Kind::gpu ? std::to_string(series.id.gpu.index) : "";
-  return job.with({{"resource", name},
-                   {"kind", name_of(series.id.kind())},
-                   {"gpu", gpu},
-                   {"uuid", uuid != series.labels.end() ? std::string_view(uuid->second) : ""}});
+  const SeriesId& id = series.id;
+  return job.with_kept("resource", id.name())
+      .with_kept("gpu", id.kind() == Kind::gpu ? std::to_string(id.gpu.index) : "")
+      .with(
+          {{"kind", name_of(id.kind())}, {"uuid", uuid != series.labels.end() ? std::string_view(uuid->second) : ""}});
 }
 
 void add_forecast(const MetricScope& scope, const Forecast& forecast) {

@@ -86,7 +86,8 @@ std::optional<StepForecast> StepLog::in_steps(const Forecast& forecast, Seconds 
   if (growing.size() < fewest_step_points) return forecast.steps;
   // The forecaster's windows have a few fixed lengths, so the growth may be somewhat older than `lasted`.
   const std::size_t around = std::min(since(now - 2 * forecast.lasted).size() + 1, points_.size());
-  StepForecast result = forecast.steps.value_or(StepForecast());
+  StepForecast result;
+  if (forecast.steps) result = *forecast.steps;
   result.began = start_of_rise(std::span(points_).last(around));
   if (forecast.steps) return result;
 

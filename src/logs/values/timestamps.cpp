@@ -1,6 +1,12 @@
 #include "logs/values/timestamps.hpp"
 
+// GCC 12 wrongly finds an uninitialised variable in the library's code for seconds, which is never used here.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <date/date.h>
+#pragma GCC diagnostic pop
 #include <fmt/format.h>
 
 #include <algorithm>
