@@ -77,6 +77,7 @@ fuzz:
 	printf '%s\n' $(FUZZERS) | xargs -P "$$(nproc)" -I NAME scripts/fuzz NAME $(FUZZ_SECONDS)
 
 lint: lint-tools
+	rm -f build-lint/src/UnifiedSource-*.cpp
 	cmake --preset test -B build-lint --log-level=WARNING
 	@clang-format-19 --dry-run --Werror $(SOURCES)
 	@! grep -n '#include "\.\./' $(SOURCES)

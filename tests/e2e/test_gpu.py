@@ -102,7 +102,7 @@ def test_the_device_stands_in_where_pids_do_not_match(oomcast, driver, settings)
     gpu = resource(run.finish(), "gpu0")
     assert gpu["labels"]["scope"] == "device"
     assert gpu["peak_bytes"] > 2 * GIB
-    assert "all that is used there counts" in run.stderr
+    assert "all memory used on that GPU is counted" in run.stderr
 
 
 def test_xid_and_uncorrected_ecc_errors_alert(oomcast, driver):

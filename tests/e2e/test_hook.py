@@ -176,7 +176,7 @@ oomcast.start(limit="2GiB", interval=600); oomcast.start()
 from oomcast._hook.reporter import reporter
 def wait_until_seen(used):
     while (oomcast.status().used_bytes or 0) <= used:
-        reporter.tell(list); time.sleep(0.01)
+        reporter.send_report(list); time.sleep(0.01)
 wait_until_seen(0)
 kept = []
 while not oomcast.should_checkpoint() and len(kept) < 14:
