@@ -30,9 +30,10 @@ std::string details_of(const Problem& problem) {
 
 std::string short_list(std::string_view title, std::span<const Problem> problems) {
   std::string text = problems.empty() ? "" : fmt::format("\n{}\n", title);
-  for (const Problem& each : problems)
+  for (const Problem& each : problems) {
     text += fmt::format("  {}\n    {}{}\n", heading_of(each), place_of(each),
                         shortened(each.evidence, longest_short_quote));
+  }
   return text;
 }
 

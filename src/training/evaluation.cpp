@@ -53,8 +53,8 @@ std::vector<Warning> linear_warnings(const Trace& trace, Seconds window, Seconds
     line.add(sample.time.count(), sample.used.count());
     for (; oldest->time <= sample.time - window; ++oldest) line.add(oldest->time.count(), oldest->used.count(), -1);
     const bool rises = line.count() > 2 && line.slope() > 0;
-    const Seconds left =
-        rises && sample.limit ? Seconds(line.x_at(sample.limit->count())) - sample.time : Seconds::max();
+    const auto limit = sample.limit;
+    const Seconds left = rises && limit ? Seconds(line.x_at(limit->count())) - sample.time : Seconds::max();
     if (left > linear_horizon) {
       since = Seconds::max();
       continue;

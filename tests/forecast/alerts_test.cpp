@@ -95,8 +95,8 @@ TEST(Tracker, AProcessThatGrewAndExitedIsNotALeak) {
 TEST(Tracker, ForgetsTheOldestEndedSeries) {
   forecast::Tracker tracker({});
   for (int pid = 0; pid < 1000; ++pid) {
-    tracker.observe({SeriesId::of({}, static_cast<int>(pid))}, {});
-    tracker.end(SeriesId::of({}, static_cast<int>(pid)));
+    tracker.observe({SeriesId::of({}, pid)}, {});
+    tracker.end(SeriesId::of({}, pid));
   }
   EXPECT_EQ(tracker.resources().size(), forecast::Tracker::most_ended);
   EXPECT_EQ(tracker.resources().back().series.id.pid, 999);

@@ -34,9 +34,10 @@ TEST(Profile, HoldsTheWarmUpPlateauPeakAndPeriod) {
 
 TEST(Profile, RemovesTheFalseAlertOfAKnownWarmUp) {
   EXPECT_TRUE(first_warning(replay_with({.model = built_in_model()}, caching_job(), 64_GiB)));
-  for (const double pace : {0.5, 1.0, 1.4})
+  for (const double pace : {0.5, 1.0, 1.4}) {
     EXPECT_THAT(replay_with(with_profile_of(caching_job()), caching_job(pace), 64_GiB).alerts, ::testing::IsEmpty())
         << pace;
+  }
 }
 
 TEST(Profile, DoesNotHideAWarmUpThatExceedsALowerLimit) {

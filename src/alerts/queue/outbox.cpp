@@ -90,9 +90,10 @@ std::size_t Outbox::prune(Moment now) {
 
   const std::size_t before = undelivered();
   std::erase_if(messages, [&](const QueuedMessage& queued) { return now - queued.posted > longest_wait; });
-  while (messages.size() > most_messages)
+  while (messages.size() > most_messages) {
     messages.erase(
         std::ranges::min_element(messages, {}, [](const QueuedMessage& queued) { return queued.message.level; }));
+  }
   return before - undelivered();
 }
 

@@ -116,9 +116,10 @@ class Transfer {
 
   /// Throws if libcurl lacks the option, since it may be one that protects the message.
   void set(CURLoption option, auto value) {
-    if (const CURLcode code = curl_easy_setopt(handle_.get(), option, value); code != CURLE_OK)
+    if (const CURLcode code = curl_easy_setopt(handle_.get(), option, value); code != CURLE_OK) {
       throw std::runtime_error(
           fmt::format("libcurl, option {}: {}", static_cast<int>(option), curl_easy_strerror(code)));
+    }
   }
 
   /// Empty if the exchange was completed.

@@ -50,9 +50,10 @@ http::Page HttpPages::page_for(const http::ServerRequest& request, Instant now) 
   if (rendered_.lock() != snapshot) pages_.clear();
   rendered_ = snapshot;
   const bool shows_code = access == http::Access::all;
-  if (request.path == "/metrics")
+  if (request.path == "/metrics") {
     return cached("metrics", prometheus::exposition_type,
                   [&] { return prometheus::exposition(metrics_of(*snapshot)); });
+  }
   if (request.path == "/api/jobs") {
     return cached(fmt::format("jobs {}", shows_code), json_type,
                   [&] { return report::snapshot_json(*snapshot, shows_code); });

@@ -173,9 +173,10 @@ void ProbeCollector::read(SiteCatalog& catalog, HostEvidence& evidence) {
       notice_once(reported_python_,
                   "this Python is not CPython 3.9 to 3.14 with the GIL, so findings will name libraries but no lines");
     }
-    if (!contents.is_complete)
+    if (!contents.is_complete) {
       notice_once(reported_drops_,
                   "the job allocates at more places than the probe can record, so findings cannot name new places");
+    }
   }
 }
 

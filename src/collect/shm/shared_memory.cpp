@@ -32,9 +32,10 @@ std::optional<bool> made_by_job(Bytes grown, const ShmOwnership::Scan& scan) {
   const double job_mismatch = mismatch(scan.job, grown);
   const auto others = scan.others();
   if (job_mismatch == no_match) return false;
-  if (others)
+  if (others) {
     return std::ranges::none_of(*others,
                                 [&](const ShmActivity& other) { return mismatch(other, grown) < job_mismatch; });
+  }
   return mismatch(scan.job.written, grown) <= 1 / least_explained_share ? std::optional(true) : std::nullopt;
 }
 

@@ -126,9 +126,10 @@ void check_driver(const CheckInput& input, Notes& notes) {
   notes.ok(fmt::format("driver {}, {}", driver.version ? driver.version->text : "of unknown version",
                        fmt::join(models, ", ")));
   for (const Gpu& gpu : driver.gpus) {
-    if (gpu.is_lost)
+    if (gpu.is_lost) {
       notes.fail(fmt::format("GPU {} is lost", gpu.index),
                  "Reset the GPU or reboot the node. dmesg shows the Xid error.");
+    }
   }
 }
 

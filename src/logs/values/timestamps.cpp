@@ -235,7 +235,7 @@ std::optional<TimestampParser::DatePart> TimestampParser::parse_date(std::string
     format_ = static_cast<std::size_t>(found - date_formats.begin());
   }
   const DateFormat& format = date_formats.at(format_);
-  const bool can_swap = !format.month_first.empty() && !(fields.has_points && count == 3);
+  const bool can_swap = !format.month_first.empty() && (!fields.has_points || count != 3);
   part.date.day_first = fields.parse(format.day_first);
   part.date.month_first = can_swap ? fields.parse(format.month_first) : part.date.day_first;
   return part.date.has_date() ? std::optional(part) : std::nullopt;
