@@ -22,6 +22,10 @@ if(OOMCAST_WERROR)
   add_compile_options(-Werror)
 endif()
 
+# A module is one object file, so without these a program would carry, and keep in memory, code that it never calls.
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections)
+
 if(OOMCAST_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
