@@ -40,17 +40,17 @@ class Week {
     for (SimulatedJob& job : jobs_) {
       if (sample(now, job)) continue;
       job_table_.dismiss(job.id, Moment(now));
-      state_writer_.forget(job.id);
+      state_writer_.remove(job.id);
       job = begin(now);
     }
-    board_.jobs = job_table_.review(Moment(now), [](const cluster::PeerQuestions&) { return cluster::PeerFacts(); });
+    snapshot_.jobs = job_table_.review(Moment(now), [](const cluster::PeerQuestions&) { return cluster::PeerFacts(); });
   }
 
   void print_row(Seconds now) {
-    const std::string text = prometheus::exposition(cluster::metrics_of(board_));
+    const std::string text = prometheus::exposition(cluster::metrics_of(snapshot_));
     const std::string status = collect::SystemFiles().read("/proc/self/status").value_or("");
     fmt::print("| {:.0f} | {} | {:.1f} MiB | {:.1f} MiB | {} |\n", now / 24h, started_,
-               collect::size_field(status, "VmRSS").value_or(Bytes()) / 1_MiB, state_writer_.take_status().size / 1_MiB,
+               collect::size_field(status, "VmRSS").value_or(Bytes()) / 1_MiB, state_writer_.size() / 1_MiB,
                std::ranges::count(text, '{'));
   }
 
@@ -75,14 +75,14 @@ class Week {
     if (used > job_limit) tracked.take({.time = age, .events = {{age, EventKind::oom_kill}}});
     if (used > job_limit || age > job.life) return false;
 
-    Tick tick{.time = age};
+    Tick tick{.time = age, .is_sample = true};
     tick.readings.push_back({{host_memory}, {.time = age, .used = used, .limit = job_limit, .source = Source::procfs}});
     for (int i = 0; i < processes_in_job; ++i)
       tick.processes.push_back({job.first_pid + i, 0, "python", used / processes_in_job});
-    if (tracked.is_growing()) tracked.take(HostEvidence{.time = age, .used = used, .processes = tick.processes}, {});
+    if (tracked.is_growing()) tick.evidence = {.time = age, .used = used, .processes = tick.processes};
     tracked.take(tick);
     if (now >= job.next_save && !state_writer_.is_behind()) {
-      state_writer_.keep(job.id, {.series = tracked.save()}, 256_MiB);
+      state_writer_.save(job.id, {.series = tracked.save()}, 256_MiB);
       job.next_save = now + save_period;
     }
     return true;
@@ -95,7 +95,7 @@ class Week {
        .send = [](const alerts::AlertUpdate&) {}}};
   agent::StateWriter state_writer_;
   std::array<SimulatedJob, job_count> jobs_;
-  NodeSnapshot board_;
+  NodeSnapshot snapshot_;
   int started_ = 0;
 };
 

@@ -63,7 +63,7 @@ void measure(SimulatedJob job, const std::filesystem::path& path) {
     if (second != seconds_per_day && second != 7 * seconds_per_day) continue;
     store::Database database(path, true);
     const auto inputs = database.number("SELECT sum(pgsize) FROM dbstat WHERE name = 'input'");
-    const Seconds exact = Seconds(second) - store::first_input_time(database).value_or(Seconds(second));
+    const Seconds exact = Seconds(second) - store::InputReader(database).first_time().value_or(Seconds(second));
     fmt::print("{:<6}{:>4}{:>9} MB{:>7} MB{:>10}\n", job.name, second / seconds_per_day,
                std::filesystem::file_size(path) / 1'000'000, inputs / 1'000'000, format_duration(exact));
   }

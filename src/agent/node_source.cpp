@@ -307,7 +307,7 @@ bool NodeSource::sample(const collect::ProcessGroup& group, const std::optional<
   const bool is_left = now < job.left_until;
   tracked.leave_to_run(is_left);
   if (is_left) tracked.set_muted(true);
-  const bool has_news = tracked.take(std::move(tick));
+  const bool has_news = tracked.take(tick);
   tracked.set_muted(false);
   return has_news;
 }

@@ -144,7 +144,7 @@ bool PrometheusSource::take(Seconds time, const Present& present, Job& job, Trac
     if (is_over) tick.dropped.push_back(series.first);
     return is_over;
   });
-  return tracked.take(std::move(tick));
+  return tracked.take(tick);
 }
 
 /// cAdvisor's series carry their own times, so that of a container's last run goes on for five minutes beside the new.

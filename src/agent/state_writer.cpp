@@ -36,7 +36,12 @@ void StateWriter::keep_only(std::set<std::string> jobs) {
 void StateWriter::post(std::function<void(store::HistoryStore&)> change) {
   if (worker_.backlog() >= most_waiting_changes) return;
   worker_.post([shared = shared_, change = std::move(change)](const std::stop_token&) {
-    change(shared->store);
+    try {
+      change(shared->store);
+    } catch (const std::exception&) {
+      shared->size = shared->store.size();  // A history that does not fit has been removed.
+      throw;
+    }
     shared->size = shared->store.size();
   });
 }

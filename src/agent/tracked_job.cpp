@@ -5,14 +5,13 @@
 #include <utility>
 
 #include "base/digest.hpp"
-#include "data/masking.hpp"
 #include "report/words/findings.hpp"
 #include "report/words/phrases.hpp"
 
 namespace oomcast::agent {
 
 TrackedJob::TrackedJob(JobIdentity identity, const forecast::Options& options, Moment origin, const AgentOutput& output)
-    : identity_(std::move(identity)), output_(&output), analyzer_(options) {
+    : identity_(std::move(identity)), output_(&output), analyzer_(options, &masker_) {
   identity_.started = origin;
 }
 
@@ -27,10 +26,8 @@ void TrackedJob::continue_from(const JobView& earlier) {
   signatures_.inherit(earlier.signatures);
 }
 
-bool TrackedJob::take(Tick tick) {
+bool TrackedJob::take(const Tick& tick) {
   latest_ = std::max(latest_, tick.time);
-  // The names of processes are shown only in findings, which need evidence.
-  if (tick.evidence) mask_tick(tick, masker_);
   analyzer::Decisions decisions = analyzer_.step(tick);
   const auto events = std::move(decisions.events);
   // The agent looks up no symbols or ranks for findings, so its answer is empty.
@@ -80,7 +77,7 @@ void TrackedJob::compare(const cluster::PeerFacts& facts) {
   Tick tick{latest_};
   for (const LeakRecord& lead : candidates())
     tick.peers[lead.resource] = signatures_.peer_evidence_for(lead, identity_, facts);
-  if (!tick.peers.empty()) take(std::move(tick));
+  if (!tick.peers.empty()) take(tick);
 }
 
 JobView TrackedJob::conclude() {

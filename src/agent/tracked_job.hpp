@@ -26,6 +26,9 @@ class TrackedJob {
  public:
   /// `origin` is the moment at which the times of its ticks begin. `output` must outlive the job.
   TrackedJob(JobIdentity identity, const forecast::Options& options, Moment origin, const AgentOutput& output);
+  TrackedJob(const TrackedJob&) = delete;
+  TrackedJob& operator=(const TrackedJob&) = delete;
+  ~TrackedJob() = default;
 
   JobIdentity& identity() { return identity_; }
   [[nodiscard]] const JobIdentity& identity() const { return identity_; }
@@ -40,7 +43,7 @@ class TrackedJob {
   [[nodiscard]] std::vector<SavedSeries> save() const { return analyzer_.save(); }
 
   /// Returns whether the tick has led to an alert or an event.
-  bool take(Tick tick);
+  bool take(const Tick& tick);
 
   /// While this is true, ticks should bring evidence, and `take_ranks` should be called.
   [[nodiscard]] bool is_growing() const { return signatures_.wants_ranks(); }

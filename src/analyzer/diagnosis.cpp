@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "data/masking.hpp"
 #include "diagnose/advice_rules.hpp"
 
 namespace oomcast::analyzer {
@@ -36,7 +37,8 @@ std::optional<Growth> growth_of(const SeriesId& resource, std::span<const Leak> 
   return best != nullptr ? std::optional(best->growth) : std::nullopt;
 }
 
-Diagnosis::Diagnosis() : host_(catalog_, [this](std::span<Frame* const> frames) { add_symbols(frames); }) {}
+Diagnosis::Diagnosis(const Masker* masker)
+    : masker_(masker), host_(catalog_, [this](std::span<Frame* const> frames) { add_symbols(frames); }) {}
 
 void Diagnosis::observe(const Tick& tick) {
   catalog_.append(tick.new_sites);
@@ -77,6 +79,7 @@ void Diagnosis::refresh(std::span<const Leak> leaks, Requests& requests) {
   for (Finding& finding : findings_) {
     if (const auto growth = growth_of(finding.resource, leaks)) phases_.name(finding, *growth);
     if (finding.resource != host_memory) finding.advice = diagnose::advice_for(finding, {});
+    if (masker_ != nullptr) mask_finding(finding, *masker_);
   }
   holders_.name(findings_);
   std::ranges::stable_sort(findings_, std::greater(), &Finding::growth);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/decisions.hpp"
+#include "base/masker/masker.hpp"
 #include "data/tick.hpp"
 #include "diagnose/gpu/gpu_diagnoser.hpp"
 #include "diagnose/hook_details.hpp"
@@ -21,7 +22,8 @@ std::optional<Growth> growth_of(const SeriesId& resource, std::span<const Leak> 
 /// Keeps a job's findings up to date, and works them out again as seldom as possible.
 class Diagnosis {
  public:
-  Diagnosis();
+  /// `masker` may be null.
+  explicit Diagnosis(const Masker* masker);
   Diagnosis(const Diagnosis&) = delete;
   Diagnosis& operator=(const Diagnosis&) = delete;
   ~Diagnosis() = default;
@@ -46,6 +48,7 @@ class Diagnosis {
   void add_symbols(std::span<Frame* const> frames);
   void add_ranks(Requests& requests);
 
+  const Masker* masker_;
   SiteCatalog catalog_;
   diagnose::Diagnoser host_;
   diagnose::GpuDiagnoser gpu_;

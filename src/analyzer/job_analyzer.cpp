@@ -8,8 +8,9 @@
 
 namespace oomcast::analyzer {
 
-JobAnalyzer::JobAnalyzer(const forecast::Options& options)
-    : is_compact_(options.is_compact),
+JobAnalyzer::JobAnalyzer(const forecast::Options& options, const Masker* masker)
+    : masker_(masker),
+      is_compact_(options.is_compact),
       tracker_(options),
       builder_(options.is_compact ? CurveStore::compact : CurveStore::Detail()) {
   if (!options.candidate) return;
@@ -28,9 +29,9 @@ Decisions JobAnalyzer::step(const Tick& tick) {
   // Take in the evidence.
   if (is_compact_ && tick.is_sample && !tick.evidence) diagnosis_.reset();
   if (!diagnosis_ && (tick.evidence || tick.hooks || !tick.new_sites.empty()))
-    diagnosis_ = std::make_unique<Diagnosis>();
+    diagnosis_ = std::make_unique<Diagnosis>(masker_);
   if (diagnosis_) diagnosis_->observe(tick);
-  update_series(tick);
+  update_series(tick, decisions);
   builder_.add(tick);
   for (const Event& event : tick.events) add_event(event, decisions);
   if (tick.hooks) judge_hooks(tick, *tick.hooks, decisions);
@@ -54,7 +55,7 @@ Decisions JobAnalyzer::step(const Tick& tick) {
   return decisions;
 }
 
-void JobAnalyzer::update_series(const Tick& tick) {
+void JobAnalyzer::update_series(const Tick& tick, Decisions& decisions) {
   if (tick.planned_end) {
     tracker_.expect_end(*tick.planned_end);
     if (shadow_) shadow_->tracker.expect_end(*tick.planned_end);
@@ -68,7 +69,7 @@ void JobAnalyzer::update_series(const Tick& tick) {
     for (const RaisedAlert& standing : standing_alerts()) {
       if (standing.series.id != series) continue;
       const Alert& last = standing.alert;
-      held_alerts_.push_back({standing.series, {now_, Level::resolved, {Verdict::stable}, last.used, last.limit}});
+      raise(standing.series, {now_, Level::resolved, {Verdict::stable}, last.used, last.limit}, decisions);
     }
     tracker_.forget(series);
     builder_.forget(series);
@@ -83,22 +84,25 @@ void JobAnalyzer::judge_hooks(const Tick& tick, const HookInput& hooks, Decision
 
 void JobAnalyzer::forecast(const Series& series, const Sample& measured, Decisions& decisions) {
   Sample sample = measured;
-  if (const auto activity = builder_.activity_of(series.id)) sample.activity = *activity;
+  builder_.add_activity(series.id, sample.activity);
   if (const auto alert = shadow_ ? shadow_->tracker.observe(series, sample) : std::nullopt)
     shadow_->alerts.alerts.push_back({series.id, alert->time, alert->level, alert->forecast});
 
-  const auto alert = tracker_.observe(series, sample);
-  if (!alert) return;
+  if (const auto alert = tracker_.observe(series, sample)) raise(series, *alert, decisions);
+}
+
+void JobAnalyzer::raise(const Series& series, const Alert& alert, Decisions& decisions) {
   const RaisedAlert raised{.series = series,
-                           .alert = *alert,
-                           .shows_findings = cause_policies_[series.id.explained_by()].goes_with(series.id, *alert),
-                           .opens_incident = incident_.take(series, *alert)};
+                           .alert = alert,
+                           .shows_findings = cause_policies_[series.id.explained_by()].goes_with(series.id, alert),
+                           .opens_incident = incident_.take(series, alert)};
   if (raised.opens_incident) decisions.rescue = raised;
   held_alerts_.push_back(raised);
 }
 
 void JobAnalyzer::review_incident(const Tick& tick, Decisions& decisions) {
-  if (!incident_.is_open() || !(tick.is_sample || decisions.rescue)) return;
+  // The agent rescues no job, so it is spared the cost.
+  if (is_compact_ || !incident_.is_open() || !(tick.is_sample || decisions.rescue)) return;
   incident_.update(tick.time, tracker_.resources());
   decisions.retries_rescue = tick.can_retry_rescue && incident_.confirms_retry();
 }

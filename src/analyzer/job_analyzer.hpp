@@ -20,7 +20,9 @@ namespace oomcast::analyzer {
 /// the same options and ticks always give the same decisions.
 class JobAnalyzer {
  public:
-  explicit JobAnalyzer(const forecast::Options& options);
+  /// A secret may become known only after a tick has brought it. So if `masker` is given, findings are masked again
+  /// each time that they are worked out. It must outlive the analyzer.
+  explicit JobAnalyzer(const forecast::Options& options, const Masker* masker = nullptr);
 
   /// If the result `needs_answer`, its alerts are held back until the next tick, so that they can name their cause.
   Decisions step(const Tick& tick);
@@ -59,14 +61,16 @@ class JobAnalyzer {
   };
 
   void judge_hooks(const Tick& tick, const HookInput& hooks, Decisions& decisions);
-  void update_series(const Tick& tick);
+  void update_series(const Tick& tick, Decisions& decisions);
   void forecast(const Series& series, const Sample& sample, Decisions& decisions);
+  void raise(const Series& series, const Alert& alert, Decisions& decisions);
   void review_incident(const Tick& tick, Decisions& decisions);
   void add_event(const Event& event, Decisions& decisions);
   void conclude(const JobEnd& end, const std::optional<Explanation>& explanation, Decisions& decisions);
   void release_alerts(Decisions& decisions);
   [[nodiscard]] std::vector<Finding> findings_about(const Series& series) const;
 
+  const Masker* masker_;
   bool is_compact_;
   Seconds now_{};
   forecast::Tracker tracker_;

@@ -38,10 +38,11 @@ void describe_leak(const Resource& resource, BytesPerSecond growth, std::optiona
   problem.history =
       fmt::format("A leak: {} had been growing ({} for {}), so a smaller batch or more memory only delays it.", subject,
                   format_rate(growth), format_duration(resource.forecast.lasted));
-  const auto place = report.findings.empty() ? std::nullopt : report.findings.front().place;
-  if (place) {
+  const auto finding = std::ranges::find(report.findings, resource.series.id.explained_by(), &Finding::resource);
+  const bool has_finding = finding != report.findings.end();
+  if (const auto place = has_finding ? finding->place : std::nullopt) {
     problem.advice = fmt::format("Fix the leak at {}:{}.", base_name(place->file), place->line);
-  } else if (!report.findings.empty()) {
+  } else if (has_finding) {
     problem.advice = "Fix the leak that is described above.";
   } else {
     problem.advice = "Look for what the loop keeps from step to step, such as a list of losses or outputs.";

@@ -34,12 +34,10 @@ void ReportBuilder::forget(const SeriesId& series) {
   std::erase_if(gauges_, [&](const auto& entry) { return entry.first.first == series; });
 }
 
-std::optional<GpuActivity> ReportBuilder::activity_of(const SeriesId& series) const {
-  if (series.kind() != Kind::gpu || gauges_.empty()) return std::nullopt;
-  GpuActivity activity;
+void ReportBuilder::add_activity(const SeriesId& series, GpuActivity& activity) const {
+  if (series.kind() != Kind::gpu) return;
   for (auto gauge = gauges_.lower_bound({series, ""}); gauge != gauges_.end() && gauge->first.first == series; ++gauge)
     activity.note(gauge->first.second, gauge->second.last.value);
-  return activity;
 }
 
 Report ReportBuilder::report() const {

@@ -23,8 +23,8 @@ class ReportBuilder {
   void add(const Event& event);
   void forget(const SeriesId& series);
 
-  /// How hard a GPU works, by its latest gauges. Empty if it has none.
-  [[nodiscard]] std::optional<GpuActivity> activity_of(const SeriesId& series) const;
+  /// Adds to `activity` what the latest gauges of `series` say.
+  void add_activity(const SeriesId& series, GpuActivity& activity) const;
 
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
   [[nodiscard]] Report report() const;

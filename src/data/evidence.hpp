@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -71,7 +72,10 @@ class Interner {
   std::vector<Value> take_new() { return std::exchange(values_, {}); }
 
   /// Takes what another interner has given away.
-  void append(const std::vector<Value>& values) { values_.insert(values_.end(), values.begin(), values.end()); }
+  void append(std::span<const Value> values) {
+    values = values.first(std::min(values.size(), Most - values_.size()));
+    values_.insert(values_.end(), values.begin(), values.end());
+  }
 
   const Value& operator[](Id id) const { return values_.at(id); }
 

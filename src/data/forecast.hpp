@@ -70,6 +70,9 @@ struct Forecast {
   Seconds idle{};                     ///< How long ago the growth paused, for want of steps. `lasted` is up to then.
   PeerEvidence peer_evidence;
 
+  /// Whether the series is rising, but is too short for a verdict. Other `unknown` forecasts have seen no growth.
+  [[nodiscard]] bool is_withheld() const { return verdict == Verdict::unknown && lasted > 0s; }
+
   friend bool operator==(const Forecast&, const Forecast&) = default;
 };
 

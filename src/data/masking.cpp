@@ -31,6 +31,10 @@ void mask_source(std::span<std::string> lines, const Masker& masker) {
   }
 }
 
+}  // namespace
+
+void mask_frame(Frame& frame, const Masker& masker) { mask_each(masker, frame.module, frame.function, frame.file); }
+
 void mask_finding(Finding& finding, const Masker& masker) {
   mask_each(masker, finding.library, finding.process_name, finding.phase);
   if (finding.holder) mask_each(masker, finding.holder->path, finding.holder->type);
@@ -50,10 +54,6 @@ void mask_finding(Finding& finding, const Masker& masker) {
     }
   }
 }
-
-}  // namespace
-
-void mask_frame(Frame& frame, const Masker& masker) { mask_each(masker, frame.module, frame.function, frame.file); }
 
 void mask_tick(Tick& tick, const Masker& masker) {
   for (ProcessUsage& process : tick.processes) mask_each(masker, process.name);

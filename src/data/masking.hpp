@@ -7,6 +7,7 @@
 namespace oomcast {
 
 void mask_frame(Frame& frame, const Masker& masker);
+void mask_finding(Finding& finding, const Masker& masker);
 
 /// The names of processes, and the events that mention them. The hooks' reports are masked as they are parsed.
 void mask_tick(Tick& tick, const Masker& masker);

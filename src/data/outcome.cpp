@@ -12,7 +12,7 @@ constexpr double notable_rise = 0.1;
 /// When one rank runs out of GPU memory, the others may wait for it for half an hour before they crash.
 constexpr Seconds rank_timeout = 35min;
 
-std::optional<Event> copy_of(const Event* event) { return event != nullptr ? std::optional(*event) : std::nullopt; }
+Seconds length_of(const Curve& curve) { return curve.last_sample().time - curve.start(); }
 
 }  // namespace
 
@@ -32,17 +32,19 @@ std::optional<Kind> kind_of_memory_in(const Problem& problem) {
 std::optional<CauseOfDeath> cause_of_death(const Report& report) {
   if (!report.run || report.run->state != RunState::finished) return std::nullopt;
   const Run& run = *report.run;
-  if (run.exit.oom_killed) return CauseOfDeath{Kind::host, copy_of(last_fatal_oom(report.events, Kind::host))};
+  const auto last_oom_within = [&](Kind kind, Seconds delay) {
+    const Event* const event = last_fatal_oom(report.events, kind);
+    return event != nullptr && run.duration - event->time < delay ? std::optional(*event) : std::nullopt;
+  };
+  if (run.exit.oom_killed) return CauseOfDeath{Kind::host, last_oom_within(Kind::host, death_delay)};
   if (run.exit.code == 0) return std::nullopt;
 
   const auto& problems = report.explanation.problems;
   const auto named = problems.empty() ? std::nullopt : kind_of_memory_in(problems.front());
   if (named == Kind::host) return CauseOfDeath{Kind::host};
-
-  const Seconds longest_delay = run.exit.has_crashed() ? rank_timeout : death_delay;
-  const Event* const on_gpu = last_fatal_oom(report.events, Kind::gpu);
-  if (named || (on_gpu != nullptr && run.duration - on_gpu->time < longest_delay))
-    return CauseOfDeath{Kind::gpu, copy_of(on_gpu)};
+  if (named) return CauseOfDeath{Kind::gpu, last_oom_within(Kind::gpu, Seconds::max())};
+  if (const auto event = last_oom_within(Kind::gpu, run.exit.has_crashed() ? rank_timeout : death_delay))
+    return CauseOfDeath{Kind::gpu, event};
 
   // Under `ulimit -v`, or with /dev/shm full, a job fails without a word from the kernel.
   const Resource* const worst = most_pressing(report.resources);
@@ -59,24 +61,16 @@ std::optional<BytesPerSecond> unjudged_rise(const Report& report, const Resource
   if (resource.forecast.verdict == Verdict::leak || !resource.alerts.empty()) return std::nullopt;
   const auto curve = report.curve_of(resource.series.id);
   if (!curve) return std::nullopt;
-  const Seconds length = curve->last_sample().time - curve->start();
+  const Seconds length = length_of(*curve);
   const auto slope = length < brief_run ? late_slope_of(*curve) : std::nullopt;
   return slope && *slope * length / 2 > notable_rise * resource.peak ? slope : std::nullopt;
 }
 
-Verdict Report::verdict() const {
-  Verdict worst = Verdict::unknown;
-  for (const Resource& resource : resources) worst = std::max(worst, resource.forecast.verdict);
-  const auto is_withheld = [&](const Resource& resource) {
-    return resource.forecast.verdict == Verdict::unknown && resource.is_notable() && unjudged_rise(*this, resource);
-  };
-  return worst == Verdict::stable && std::ranges::any_of(resources, is_withheld) ? Verdict::unknown : worst;
-}
-
 void withhold_early_verdicts(Report& report) {
   for (Resource& resource : report.resources) {
-    if (resource.forecast.verdict == Verdict::stable && unjudged_rise(report, resource))
-      resource.forecast.verdict = Verdict::unknown;
+    if (!unjudged_rise(report, resource)) continue;
+    resource.forecast.verdict = Verdict::unknown;
+    if (const auto curve = report.curve_of(resource.series.id)) resource.forecast.lasted = length_of(*curve);
   }
 }
 

@@ -35,7 +35,7 @@ std::optional<Kind> fatal_kind(const Report& report);
 /// The slope at the end of a brief run, if the resource was still rising and had no alert.
 std::optional<BytesPerSecond> unjudged_rise(const Report& report, const Resource& resource);
 
-/// Changes `stable` to `unknown` for each resource that has such a rise.
+/// Gives the verdict `unknown` to each resource that has such a rise. See `Forecast::is_withheld`.
 void withhold_early_verdicts(Report& report);
 
 }  // namespace oomcast

@@ -147,8 +147,13 @@ struct Report {
   }
 
   /// The verdict on the whole job: `leak` if any resource leaks, and `unknown` if none could be judged or one is still
-  /// rising in a brief run. It is defined in outcome.cpp.
-  [[nodiscard]] Verdict verdict() const;
+  /// rising in a brief run.
+  [[nodiscard]] Verdict verdict() const {
+    Verdict worst = Verdict::unknown;
+    for (const Resource& resource : resources) worst = std::max(worst, resource.forecast.verdict);
+    const auto is_withheld = [](const Resource& each) { return each.is_notable() && each.forecast.is_withheld(); };
+    return worst == Verdict::stable && std::ranges::any_of(resources, is_withheld) ? Verdict::unknown : worst;
+  }
 
   [[nodiscard]] bool leaks() const { return verdict() == Verdict::leak; }
 };

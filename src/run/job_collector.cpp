@@ -144,7 +144,8 @@ void JobCollector::add_hook_reports(Tick& tick) {
 
   if (gpus_) frameworks_.observe(input.states, tick);
   std::optional<std::int64_t> furthest_step;
-  for (const HookReport& report : input.reports) {
+  for (HookReport& report : input.reports) {
+    if (report.census) secrets_.hide_path_hashes(*report.census);
     furthest_step = std::max(furthest_step, report.state.step);
     add_hook_news(report, tick);
     if (!gpus_) continue;

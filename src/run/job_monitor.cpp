@@ -45,7 +45,7 @@ JobMonitor::JobMonitor(const Settings& settings, const LiveJob& job, Sockets soc
            .host = host_name(),
            .started = std::chrono::floor<std::chrono::seconds>(system_clock::now())},
       setup_notices_(load_models_and_profile(settings_, run_.command)),
-      analyzer_(settings_.forecast),
+      analyzer_(settings_.forecast, &collector_.masker()),
       rescue_(settings.on_critical),
       context_(settings, job.environment, job.age, collector_.masker()) {
   if (job.root.is_launcher) post_mortem_.emplace(settings.signature_files, collector_.masker());

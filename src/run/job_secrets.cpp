@@ -14,6 +14,7 @@ namespace {
 
 /// These bound the memory and the work that a job can cause.
 constexpr std::size_t most_known_variables = 16384;
+constexpr std::size_t most_numbered_paths = 4096;
 constexpr std::size_t largest_launch_script = 256U << 10U;
 
 /// Empty unless `argument` names a shell script.
@@ -54,6 +55,15 @@ void JobSecrets::observe(const std::vector<collect::Process>& processes) {
     masker_.add_command(collect::read_command(files, stat.key.pid));
   }
   programs_.assign(running.begin(), running.end());
+}
+
+void JobSecrets::hide_path_hashes(std::span<Container> census) {
+  if (path_numbers_.size() > most_numbered_paths) path_numbers_.clear();
+  for (Container& container : census) {
+    const auto [known, is_new] = path_numbers_.try_emplace(container.path_hash, paths_numbered_);
+    if (is_new) ++paths_numbered_;
+    container.path_hash = known->second;
+  }
 }
 
 }  // namespace oomcast::run

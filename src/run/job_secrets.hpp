@@ -3,13 +3,14 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "alerts/channel.hpp"
 #include "base/masker/masker.hpp"
 #include "collect/proc/procfs.hpp"
-#include "data/series.hpp"
+#include "data/hook_report.hpp"
 
 namespace oomcast::run {
 
@@ -25,12 +26,18 @@ class JobSecrets {
   /// more.
   void observe(const std::vector<collect::Process>& processes);
 
+  /// Replaces the hash of each container's path with a serial number. The hash is of the unmasked path, so a weak
+  /// password in a dict key could be worked out from a recording that held it.
+  void hide_path_hashes(std::span<Container> census);
+
  private:
   void add_new_variables(std::string_view environment);
 
   Masker masker_;
   std::unordered_set<std::size_t> variables_;  ///< A hash of each `NAME=value` that the masker has been given.
   std::vector<std::uint64_t> programs_;  ///< The `stack_start` of each that has been read and still runs, in order.
+  std::unordered_map<std::size_t, std::size_t> path_numbers_;
+  std::size_t paths_numbered_ = 0;
 };
 
 }  // namespace oomcast::run

@@ -41,14 +41,18 @@ void replace_limit(Tick& tick, const logs::LogOptions& options) {
 }
 
 Report replay_recording(const std::filesystem::path& path, const ReplayOptions& options, const Progress& progress) {
+  const Masker& masker = Masker::of_this_process();
   analyzer::JobAnalyzer analyzer(options.forecast);
   const auto exact_from = store::read_ticks(path, [&](Tick tick, double share) {
     if (options.log.limit) replace_limit(tick, options.log);
+    // The names of processes and phases go into the curves, which `mask_stored_report` does not reach.
+    mask_tick(tick, masker);
+    for (auto& [series, sample] : tick.readings) sample.phase = masker.text(sample.phase);
     analyzer.step(tick);
     progress(share);
   });
   Report report = analyzer.report();
-  mask_stored_report(report, Masker::of_this_process());
+  mask_stored_report(report, masker);
 
   const Report recorded = store::read_recording(path);
   if (!exact_from) {
@@ -59,6 +63,11 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
       });
     });
   } else if (*exact_from > 0s) {
+    // The tick that gave a process's rank may be among those that were dropped.
+    for (Finding& finding : report.findings) {
+      const auto same = std::ranges::find(recorded.findings, finding.pid, &Finding::pid);
+      if (!finding.rank && same != recorded.findings.end()) finding.rank = same->rank;
+    }
     report.notices.push_back(
         fmt::format("the recording keeps only a summary of its first {}, so the alerts may differ from the live ones",
                     format_duration(*exact_from)));

@@ -144,7 +144,9 @@ Json json_of_series(const SavedSeries& saved) {
 
 SavedSeries series_in(const Json& json) {
   const auto& raw = json.at("forecaster").get_binary();
-  SavedSeries saved{{SeriesId::parse(json.at("name").get<std::string>()).value(), json.at("labels")},
+  const auto id = SeriesId::parse(json.at("name").get<std::string>());
+  if (!id) throw std::invalid_argument("unknown series");
+  SavedSeries saved{{*id, json.at("labels")},
                     json.at("points"),
                     Bytes(json.at("peak").get<double>()),
                     std::vector<double>(raw.size() / sizeof(double))};

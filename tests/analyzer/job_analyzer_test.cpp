@@ -96,10 +96,38 @@ TEST(JobAnalyzer, AsksForOneRescueInAnIncidentAndForAnotherOnlyIfGrowthGoesOn) {
 
 TEST(JobAnalyzer, WithdrawsTheAlertOfMemoryThatIsNoLongerTheJobs) {
   JobAnalyzer analyzer({});
-  step_through(analyzer, Trace(1_GiB).ramp(3_GiB, 10min), 4_GiB);
+  step_through(analyzer, Trace(1_GiB).ramp(3900_MiB, 10min), 4_GiB);
   ASSERT_EQ(analyzer.standing_alerts().size(), 1U);
+  ASSERT_TRUE(analyzer.is_in_incident());
   EXPECT_EQ(analyzer.step({.dropped = {host_memory}}).alerts.at(0).alert.level, Level::resolved);
   EXPECT_THAT(analyzer.report().resources, IsEmpty());
+  EXPECT_FALSE(analyzer.is_in_incident());
+}
+
+TEST(JobAnalyzer, MasksASecretThatBecameKnownAfterItsTick) {
+  Masker masker;
+  JobAnalyzer analyzer({}, &masker);
+  const Trace trace = Trace(1_GiB).ramp(3_GiB, 10min);
+  for (const Sample& sample : trace.samples()) {
+    analyzer.step(native_leak_at(sample));
+    if (sample.time == 0s) masker.add_secret("libleak");
+  }
+  EXPECT_EQ(analyzer.report().findings.at(0).library, "***.so");
+}
+
+TEST(JobAnalyzer, DoesNotBlameAGpuOomOnTheLineOfAHostLeak) {
+  JobAnalyzer analyzer({});
+  const Trace trace = Trace(1_GiB).ramp(3_GiB, 10min);
+  for (const Sample& sample : trace.samples()) {
+    Tick tick = native_leak_at(sample);
+    if (sample.time == 0s) tick.new_sites = {{{.file = "/job/host.py", .line = 5}}, {{0}}, {{.python = 1}}};
+    tick.readings.push_back({{"gpu0"_id}, tick.readings.at(0).sample});
+    analyzer.step(tick);
+  }
+  analyzer.step({.end = JobEnd{.code = 1}, .explanation = Explanation{{{"gpu-oom"}, {"host-oom"}}}});
+  const auto problems = analyzer.report().explanation.problems;
+  EXPECT_THAT(problems.at(0).advice, ::testing::StartsWith("Look for what the loop keeps"));
+  EXPECT_EQ(problems.at(1).advice, "Fix the leak at host.py:5.");
 }
 
 TEST(JobAnalyzer, GivesNoVerdictOnABriefRunThatIsStillRising) {
@@ -110,6 +138,20 @@ TEST(JobAnalyzer, GivesNoVerdictOnABriefRunThatIsStillRising) {
   };
   EXPECT_EQ(verdict_on(Trace(100_MiB, 1s).ramp(280_MiB, 9s)), Verdict::unknown);
   EXPECT_EQ(verdict_on(Trace(100_MiB, 1s).ramp(101_MiB, 9s)), Verdict::stable);
+}
+
+TEST(JobAnalyzer, GivesABriefRunTheSameVerdictWithoutItsCurves) {
+  JobAnalyzer analyzer({});
+  const Trace trace = Trace(100_MiB, 1s).ramp(280_MiB, 9s);
+  for (const Sample& sample : trace.samples()) {
+    Tick tick = sample_of(sample, 1024_GiB);
+    tick.readings.push_back({{"gpu0"_id}, {sample.time, 1_GiB}});
+    analyzer.step(tick);
+  }
+  Report report = analyzer.report();
+  ASSERT_EQ(report.resources.at(1).forecast.verdict, Verdict::stable);
+  report.curve_store = nullptr;  // As when a recording is read for a list of runs, or for JSON.
+  EXPECT_EQ(report.verdict(), Verdict::unknown);
 }
 
 /// The report on a job that has these events, and ends after ten minutes.
@@ -133,6 +175,12 @@ TEST(CauseOfDeath, IsAnOomKillOnlyIfTheJobFailedSoonAfterIt) {
 TEST(CauseOfDeath, IsAnOomKillAfterSigkillOnlyIfTheKernelCountedOne) {
   EXPECT_EQ(fatal_kind(after({}, {.signal = SIGKILL, .had_recent_oom_kill = true})), Kind::host);
   EXPECT_EQ(fatal_kind(after({}, {.signal = SIGKILL})), std::nullopt);
+}
+
+TEST(CauseOfDeath, NamesNoKillThatTheJobSurvived) {
+  const JobEnd killed{.signal = SIGKILL, .had_recent_oom_kill = true};
+  EXPECT_TRUE(cause_of_death(after({{590s, EventKind::oom_kill}}, killed)).value().event);
+  EXPECT_FALSE(cause_of_death(after({{1min, EventKind::oom_kill}}, killed)).value().event);
 }
 
 TEST(CauseOfDeath, IsAGpuOomThatTheJobDidNotGetPast) {

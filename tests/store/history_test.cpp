@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "agent/state_writer.hpp"
 #include "base/files.hpp"
 #include "store/history_store.hpp"
 #include "support/damage.hpp"
@@ -41,6 +42,20 @@ RC_GTEST_PROP(History, DamageIsAlwaysNoticed, ()) {
   const std::string whole = history_of_version_1();
   const std::string content = test::damaged(whole);
   RC_ASSERT(decode_history(content).has_value() == (content == whole));
+}
+
+TEST(History, OfAnUnknownSeriesCountsAsDamaged) {
+  const SeriesId unknown{.type = SeriesType::shm, .pid = 1};
+  EXPECT_FALSE(decode_history(encode_history({.series = {{{unknown}}}})));
+}
+
+TEST(StateWriter, CountsNoHistoryThatWasRemovedForItsSize) {
+  const test::Scratch home;
+  agent::StateWriter writer(home.root(), "node");
+  writer.save("job", {}, 1_MiB);
+  writer.save("job", {}, Bytes(1));
+  ASSERT_TRUE(writer.worker().wait(1min));
+  EXPECT_EQ(writer.size(), Bytes());
 }
 
 TEST(HistoryStore, BelongsToOneAgentAndDropsWhatNoJobClaims) {

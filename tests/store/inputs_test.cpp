@@ -3,6 +3,8 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "run/job_secrets.hpp"
+#include "run/replay.hpp"
 #include "store/recording/reader.hpp"
 #include "store/recording/writer.hpp"
 #include "support/scratch.hpp"
@@ -92,6 +94,35 @@ TEST(TickCodec, LetsNoControlCodeThrough) {
   EXPECT_EQ(decoded(encoded({.notices = {"\033[2J"}})).notices.at(0), "?[2J");
 }
 
+TEST(TickCodec, RefusesWhatWouldCrashTheAnalyzer) {
+  const HookReport empty_stack{.snapshot = GpuSnapshot{{{}, 1_GiB}}};
+  EXPECT_THROW(decoded(encoded({.hooks = HookInput{{empty_stack}}})), StoreError);
+  EXPECT_THROW(decoded(encoded({.processes = {{.pid = -1}}})), StoreError);
+
+  std::string setup;
+  encode(AnalyzerSetup{.profile = {.runs = {{.memory = {{"job", {}}}}}}}, setup);
+  std::string_view bytes = setup;
+  EXPECT_THROW(decode_setup(bytes), StoreError);
+}
+
+TEST(TickCodec, LimitsTimesAndTheMemoryOfATick) {
+  EXPECT_EQ(decoded(encoded({.time = Seconds(-1e308)})).time, Seconds(-0x1p53));
+  // Field 6 is the list of events. Here it has 2^19 of them, and each is a single 0.
+  const std::string many_events = "\x06\x80\x80\x20" + std::string((1U << 19U) + 1, '\0');
+  EXPECT_THROW(decoded(many_events), StoreError);
+}
+
+TEST(JobSecrets, LeavesNoHashOfAContainersPath) {
+  run::JobSecrets secrets({}, {}, {});
+  const auto numbers_for = [&](std::size_t one, std::size_t other) {
+    std::vector<Container> census{{.path_hash = one}, {.path_hash = other}};
+    secrets.hide_path_hashes(census);
+    return std::vector{census[0].path_hash, census[1].path_hash};
+  };
+  EXPECT_THAT(numbers_for(111, 222), ::testing::ElementsAre(0, 1));
+  EXPECT_THAT(numbers_for(333, 111), ::testing::ElementsAre(2, 0));
+}
+
 class RecordedInputs : public ::testing::Test {
  protected:
   static constexpr std::size_t capacity = 64U << 10U;
@@ -103,6 +134,8 @@ class RecordedInputs : public ::testing::Test {
     for (int second = first_second; second < end_second; ++second) {
       Tick tick{second * 1s, {{{host_memory}, {second * 1s, bytes(second)}}}};
       if (second == 0) tick.new_sites.frames = {{.function = "first"}};
+      if (second == 0) tick.planned_end = 1h;
+      tick.ranks[second] = 0;
       for (int i = 0; i < 64; ++i) tick.processes.push_back({.used = bytes(random_())});
       batch.add(tick);
       points.push_back(point_of(tick.readings[0]));
@@ -117,6 +150,7 @@ class RecordedInputs : public ::testing::Test {
     std::size_t frames = 0;
     const auto exact_from = read_ticks(path, [&](const Tick& tick, double) {
       frames += tick.new_sites.frames.size();
+      EXPECT_TRUE(!tick.planned_end || times.empty()) << "the planned end must come before every sample";
       for (const Reading& reading : tick.readings) times.push_back(reading.sample.time);
     });
     EXPECT_EQ(frames, 1U);
@@ -143,6 +177,7 @@ TEST_F(RecordedInputs, StayBoundedAndKeepTheLatestTicksAndEverySite) {
   for (int second = 0; second < 1000; second += 10) record(second, second + 10);
   EXPECT_THAT(expect_whole_run(1000).value().count(), ::testing::AllOf(::testing::Gt(700), ::testing::Lt(900)));
   EXPECT_LE(Database(path, true).number("SELECT sum(length(ticks)) FROM input"), capacity);
+  EXPECT_EQ(Database(path, true).number("SELECT count(lasting) FROM input"), 1);
 }
 
 TEST_F(RecordedInputs, AreExactOnlyAfterTicksThatWereLost) {
@@ -158,6 +193,17 @@ TEST_F(RecordedInputs, WaitForADiskThatFails) {
   std::filesystem::remove(scratch.path("runs"));
   record(1, 10);
   EXPECT_EQ(expect_whole_run(10), 0s);
+}
+
+TEST_F(RecordedInputs, AreMaskedAgainInTheCurvesOfAReplay) {
+  InputBatch batch;
+  batch.add(
+      {.readings = {{{host_memory}, {.phase = "password=Xk29fhQ1"}}}, .processes = {{1, 1, "password=Xk29fhQ1"}}});
+  writer.add(batch);
+  writer.write({.run = oomcast::Run()}, {});
+  const Curves curves = run::replay(path, {}, [](double) {}).curve_store->curves();
+  EXPECT_EQ(curves.phases.at(0).name, "password=***");
+  EXPECT_EQ(curves.processes.at({1, 1}).last.name, "password=***");
 }
 
 TEST_F(RecordedInputs, AreRefusedIfDamaged) {

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <numeric>
@@ -23,7 +24,7 @@ constexpr std::size_t most_unwritten = 4U << 20U;
 constexpr std::size_t largest_batch = 16U << 20U;
 
 /// No row that oomcast writes comes near this size, and a forged one must not use up the memory.
-constexpr std::size_t largest_row = 256U << 20U;
+constexpr std::size_t largest_row = 64U << 20U;
 
 /// The largest window, which holds the previous tick, and a small hash table: 144 KiB in all.
 constexpr int window_bits = 15;
@@ -82,11 +83,11 @@ void InputBatch::add(const Tick& tick) {
   if (!has_lost_ticks) encode(tick, ticks);
   if (ticks.size() > largest_batch) {
     has_lost_ticks = true;
-    ticks = {};
+    std::string().swap(ticks);  // Assigning to it would keep its memory.
   }
-  if (tick.new_sites.empty() && !tick.planned_end && tick.symbols.empty() && tick.ranks.empty()) return;
-  encode({.new_sites = tick.new_sites, .planned_end = tick.planned_end, .symbols = tick.symbols, .ranks = tick.ranks},
-         lasting);
+  // This part is never dropped, so it may hold only what is bounded. The ranks of ever new processes are not.
+  if (!tick.new_sites.empty() || tick.planned_end || !tick.symbols.empty())
+    encode({.new_sites = tick.new_sites, .planned_end = tick.planned_end, .symbols = tick.symbols}, lasting);
 }
 
 InputWriter::InputWriter(std::size_t capacity) : capacity_(capacity) {}
@@ -96,7 +97,7 @@ InputWriter::~InputWriter() = default;
 void InputWriter::add(const InputBatch& batch) {
   if (batch.ticks.empty() && !batch.has_lost_ticks) return;
   if (!deflater_ || segment_sizes_.back() > capacity_ / segments_in_table) start_segment();
-  Row& row = unwritten_.emplace_back(Row{last_segment(), batch.start});
+  InputRow& row = unwritten_.emplace_back(InputRow{last_segment(), batch.start});
   const std::size_t size = row.ticks.emplace(deflater_->compress(batch.ticks)).bytes.size() + row_overhead;
   if (!batch.lasting.empty()) row.lasting = Deflater().compress(batch.lasting);
   segment_sizes_.back() += size;
@@ -120,8 +121,8 @@ void InputWriter::drop_segments_before(std::int64_t segment) {
   for (; first_segment_ < segment; ++first_segment_) segment_sizes_.pop_front();
   has_dropped_ = true;
   unwritten_size_ = 0;
-  std::erase_if(unwritten_, [&](const Row& row) { return row.segment < segment && !row.lasting; });
-  for (Row& row : unwritten_) {
+  std::erase_if(unwritten_, [&](const InputRow& row) { return row.segment < segment && !row.lasting; });
+  for (InputRow& row : unwritten_) {
     if (row.segment < segment) row.ticks.reset();
     if (row.ticks) unwritten_size_ += row.ticks->bytes.size();
   }
@@ -142,25 +143,30 @@ void InputWriter::note_commit() {
   unwritten_size_ = 0;
 }
 
-std::optional<Seconds> first_input_time(Database& database) {
-  if (!database.has_table("input")) return std::nullopt;
-  auto row = database.query("SELECT segment, t_s FROM input WHERE ticks IS NOT NULL ORDER BY position LIMIT 1");
-  if (!row.step()) return std::nullopt;
-  return row.take<std::int64_t>() == 0 ? 0s : row.take<Seconds>();
+InputReader::InputReader(Database& database) {
+  if (!database.has_table("input")) return;
+  for (auto row = database.query("SELECT segment, t_s, ticks, lasting FROM input ORDER BY position"); row.step();) {
+    rows_.push_back({row.take<std::int64_t>(), row.take<Seconds>(), row.take<std::optional<Blob>>(),
+                     row.take<std::optional<Blob>>()});
+  }
 }
 
-void read_inputs(Database& database, const std::function<void(Tick)>& take) {
-  // The rows are copied out first, since a reader keeps a live watcher from writing.
-  std::vector<std::tuple<std::int64_t, std::optional<Blob>, std::optional<Blob>>> rows;
-  for (auto row = database.query("SELECT segment, ticks, lasting FROM input ORDER BY position"); row.step();) {
-    const auto segment = row.take<std::int64_t>();
-    auto ticks = row.take<std::optional<Blob>>();
-    rows.emplace_back(segment, std::move(ticks), row.take<std::optional<Blob>>());
+std::optional<Seconds> InputReader::first_time() const {
+  const auto first = std::ranges::find_if(rows_, [](const InputRow& row) { return row.ticks.has_value(); });
+  if (first == rows_.end()) return std::nullopt;
+  return first->segment == 0 ? 0s : first->start;
+}
+
+void InputReader::read_lasting(const std::function<void(Tick)>& take) const {
+  for (const InputRow& row : rows_) {
+    if (!row.ticks && row.lasting) Inflater().take_ticks(*row.lasting, take);
   }
+}
+
+void InputReader::read_kept(const std::function<void(Tick)>& take) const {
   std::optional<std::int64_t> open_segment;
   std::optional<Inflater> inflater;
-  for (const auto& [segment, ticks, lasting] : rows) {
-    if (!ticks && lasting) Inflater().take_ticks(*lasting, take);
+  for (const auto& [segment, start, ticks, lasting] : rows_) {
     if (!ticks) continue;
     Inflater& stream = std::exchange(open_segment, segment) == segment && inflater ? *inflater : inflater.emplace();
     stream.take_ticks(*ticks, take);

@@ -24,6 +24,13 @@ struct InputBatch {
   void add(const Tick& tick);
 };
 
+struct InputRow {
+  std::int64_t segment = 0;
+  Seconds start{};
+  std::optional<Blob> ticks;  ///< Empty once the segment has been dropped.
+  std::optional<Blob> lasting;
+};
+
 class Deflater;
 
 /// Consecutive ticks are much alike, so many rows share one zlib stream, which is called a segment. When the table is
@@ -46,13 +53,6 @@ class InputWriter {
   void note_commit();
 
  private:
-  struct Row {
-    std::int64_t segment = 0;
-    Seconds start{};
-    std::optional<Blob> ticks;
-    std::optional<Blob> lasting;
-  };
-
   void start_segment();
   void drop_segments_before(std::int64_t segment);
   [[nodiscard]] std::int64_t last_segment() const { return first_segment_ + std::ssize(segment_sizes_) - 1; }
@@ -62,14 +62,26 @@ class InputWriter {
   std::deque<std::size_t> segment_sizes_;
   std::int64_t first_segment_ = 0;
   bool has_dropped_ = false;  ///< Since the last commit.
-  std::vector<Row> unwritten_;
+  std::vector<InputRow> unwritten_;
   std::size_t unwritten_size_ = 0;
 };
 
-/// The time from which the table has every tick: zero if none was dropped, and empty if there are no ticks.
-std::optional<Seconds> first_input_time(Database& database);
+class InputReader {
+ public:
+  /// Copies all the rows at once, because a live watcher cannot write while the table is being read.
+  explicit InputReader(Database& database);
 
-/// Calls `take` with the lasting parts of the ticks that were dropped, and then with each tick that is kept.
-void read_inputs(Database& database, const std::function<void(Tick)>& take);
+  /// The time from which every tick is kept. It is zero if none was dropped, and empty if there are no ticks.
+  [[nodiscard]] std::optional<Seconds> first_time() const;
+
+  /// Calls `take` with the lasting parts of the ticks that were dropped.
+  void read_lasting(const std::function<void(Tick)>& take) const;
+
+  /// Calls `take` with each tick that is kept.
+  void read_kept(const std::function<void(Tick)>& take) const;
+
+ private:
+  std::vector<InputRow> rows_;
+};
 
 }  // namespace oomcast::store

@@ -202,7 +202,9 @@ std::optional<Seconds> read_ticks(const std::filesystem::path& path, const std::
     take(std::move(tick), share);
   };
   return with_recording(path, [&](Database& database, LiveMark) {
-    const auto first_input = first_input_time(database);
+    const InputReader inputs(database);
+    inputs.read_lasting(give);  // It comes first, because the job's planned end bears on the earliest alerts too.
+    const auto first_input = inputs.first_time();
     const Seconds end_of_points = first_input.value_or(Seconds::max());
     if (end_of_points > 0s) {
       read_samples(path, [&](const Reading& reading, double) {
@@ -213,7 +215,7 @@ std::optional<Seconds> read_ticks(const std::filesystem::path& path, const std::
                            [&](const Event& event) { return event.time < end_of_points; });
       give(std::move(events));
     }
-    if (first_input) read_inputs(database, give);
+    inputs.read_kept(give);
     return first_input;
   });
 }

@@ -26,7 +26,7 @@ AnalyzerSetup setup_of(const forecast::Options& options) {
           .model = options.model ? options.model->id : "",
           .loading_time = options.loading_time,
           .job_age = options.job_age,
-          .profile = options.profile};
+          .profile = {.runs = options.profile.runs}};
 }
 
 /// Whether a gauge or a process that last got a point at `last_kept` should get one now. If so, that time is updated.
@@ -84,6 +84,8 @@ Recorder::Recorder(const std::filesystem::path& path, const forecast::Options& o
 void Recorder::add(const Tick& tick) {
   const Seconds now = tick.time;
   for (const Reading& reading : tick.readings) points_.push_back(point_of(reading));
+  for (const SeriesId& series : tick.ended)
+    std::erase_if(gauges_kept_at_, [&](const auto& entry) { return entry.first.first == series; });
   for (const Gauge& gauge : tick.gauges) {
     if (take_turn(gauges_kept_at_.try_emplace({gauge.subject, gauge.name}, -1h).first->second, now))
       points_.push_back(point_of(gauge, now));

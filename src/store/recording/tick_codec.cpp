@@ -1,5 +1,6 @@
 #include "store/recording/tick_codec.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <ranges>
@@ -80,6 +81,12 @@ auto fields(Is<AnalyzerSetup> auto& it) {
   return std::tie(it.engine, it.model, it.loading_time, it.job_age, it.profile);
 }
 
+// The analyzer relies on these conditions, which the collectors ensure. A forged recording may break them.
+bool is_sound(const auto& /*value*/) { return true; }
+bool is_sound(const ProcessUsage& it) { return it.pid >= 0; }
+bool is_sound(const HookReport& it) { return !it.snapshot || !it.snapshot->contains({}); }
+bool is_sound(const MemoryPattern& it) { return !it.lows.empty() && !it.highs.empty(); }
+
 template <typename Value>
 concept Optional = requires(Value value) { value.has_value(); };
 
@@ -92,6 +99,10 @@ concept Counted = requires(Value value) { value.count(); };
 
 /// A whole number below this is exact as a double. No size or time that oomcast measures comes near it.
 constexpr double largest_exact = 0x1p53;
+
+/// One byte of a forged tick can stand for a struct of hundreds of bytes. The items of a real tick take a few MiB at
+/// most.
+constexpr std::size_t most_item_bytes = 64U << 20U;
 
 /// As in protobuf: seven bits in each byte, and the sign in the lowest bit.
 constexpr unsigned varint_bits = 7;
@@ -182,21 +193,24 @@ class Decoder {
     } else if constexpr (std::ranges::range<Value>) {
       return take_items<Value>();
     } else if constexpr (Counted<Value>) {
-      return Value(take_real());
+      // The sums and differences of larger values could overflow, and a curve would then be thinned for ever.
+      return Value(std::clamp(take_real(), -largest_exact, largest_exact));
     } else {
       return take_struct<Value>();
     }
   }
 
  private:
-  static void require(bool is_sound) {
-    if (!is_sound) throw StoreError("its inputs are not in a form that this version knows");
+  static void require(bool condition) {
+    if (!condition) throw StoreError("its inputs are not in a form that this version knows");
   }
 
   template <typename Value>
   Value take_items() {
     Value items;
     for (std::uint64_t count = take_varint(); count > 0; --count) {
+      item_bytes_ += sizeof(typename Value::value_type);
+      require(item_bytes_ <= most_item_bytes);
       if constexpr (Map<Value>) {
         auto key = take<typename Value::key_type>();
         items.emplace_hint(items.end(), std::move(key), take<typename Value::mapped_type>());
@@ -218,7 +232,7 @@ class Decoder {
       wanted = take_varint();
     };
     std::apply([&](auto&... field) { (take_field(field), ...); }, fields(value));
-    require(wanted == 0);
+    require(wanted == 0 && is_sound(value));
     return value;
   }
 
@@ -249,6 +263,7 @@ class Decoder {
   }
 
   std::string_view* bytes_;
+  std::size_t item_bytes_ = 0;
 };
 
 }  // namespace

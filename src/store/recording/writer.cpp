@@ -54,7 +54,10 @@ Database& RecordingWriter::create() {
   mark_ = Descriptor(file);
   Database& database = database_.emplace(path_, take_live_mark(mark_));
   // A rollback journal, since a write-ahead log needs shared memory, which NFS cannot give.
-  database.execute("PRAGMA journal_mode = DELETE; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY");
+  // Nearly all writes append, so a cache of 512 KiB is enough, where the default would fill 2 MB.
+  database.execute(
+      "PRAGMA journal_mode = DELETE; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = "
+      "-512");
   return database;
 }
 
