@@ -6,12 +6,12 @@
 #include <random>
 
 #include "agent/job_table.hpp"
-#include "agent/state_writer.hpp"
 #include "cluster/metrics.hpp"
 #include "cluster/prometheus/publish.hpp"
 #include "collect/proc/system_files.hpp"
 #include "data/tick.hpp"
 #include "forecast/model/model_file.hpp"
+#include "store/history_store.hpp"
 
 namespace oomcast {
 namespace {
@@ -39,7 +39,7 @@ class Week {
   void step(Seconds now) {
     for (SimulatedJob& job : jobs_) {
       if (sample(now, job)) continue;
-      job_table_.dismiss(job.id, Moment(now));
+      job_table_.remove(job.id, Moment(now));
       state_writer_.remove(job.id);
       job = begin(now);
     }
@@ -62,7 +62,7 @@ class Week {
     SimulatedJob job{fmt::format("slurm-{}", ++started_), started_ * processes_in_job, now, life};
     if (uniform() < 0.05) job.leak = job_limit / life;
     job.next_save = now + uniform() * save_period;
-    job_table_.admit({.id = job.id, .node = "bench", .program = std::to_string(started_ % 50)}, Moment(now))
+    job_table_.add({.id = job.id, .node = "bench", .program = std::to_string(started_ % 50)}, Moment(now))
         .set_muted(false);
     return job;
   }
@@ -93,7 +93,7 @@ class Week {
       {.model = std::make_shared<forecast::Model>(forecast::decode_model(forecast::built_in_model_file()))},
       {.log = [](const JobIdentity&, const std::string&, const std::string&) {},
        .send = [](const alerts::AlertUpdate&) {}}};
-  agent::StateWriter state_writer_;
+  store::StateWriter state_writer_;
   std::array<SimulatedJob, job_count> jobs_;
   NodeSnapshot snapshot_;
   int started_ = 0;

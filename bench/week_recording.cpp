@@ -9,7 +9,7 @@
 #include <random>
 #include <span>
 
-#include "store/recording/writer.hpp"
+#include "store/recording/recorder.hpp"
 
 namespace oomcast {
 namespace {
@@ -82,7 +82,7 @@ class Week {
   }
 
   std::minstd_rand random_{week};
-  std::vector<store::Point> points_;
+  std::vector<store::TrackPoint> points_;
   std::map<SeriesId, Resource> resources_;
 };
 

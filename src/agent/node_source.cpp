@@ -12,6 +12,30 @@
 #include "collect/slurm/slurm.hpp"
 
 namespace oomcast::agent {
+namespace {
+
+constexpr std::size_t short_id_size = 12;
+
+constexpr std::size_t usual_max_jobs = 500;
+/// The share of one core for the page-table walks of all jobs together.
+constexpr double walk_share = 0.004;
+/// A job's command is read again after this many samples, because only root can notice every exec.
+constexpr double samples_between_descriptions = 24;
+constexpr std::size_t longest_command = 2000;
+/// `oomcast run` does the alerting if it watches this share of a job's memory.
+constexpr double left_to_run_share = 0.8;
+/// When a whole job is killed, its watcher exits before its large processes do. The agent therefore waits this long
+/// before it takes over the alerting, or this many samples if that is shorter.
+constexpr Seconds longest_takeover = 15s;
+constexpr double samples_before_takeover = 15;
+
+/// A history is saved when it has grown by this share, within the bounds below, and at each alert.
+constexpr double unsaved_share = 0.1;
+constexpr double samples_between_saves = 6;
+constexpr Seconds longest_unsaved = 10min;
+constexpr Seconds last_save_timeout = 10s;
+
+}  // namespace
 
 void NodeGpus::configure(const run::Settings& settings, Seconds interval) {
   const Seconds period = settings.gpu_interval.value_or(std::max<Seconds>(interval, 1s));
@@ -28,33 +52,26 @@ void NodeGpus::configure(const run::Settings& settings, Seconds interval) {
   if (settings.watch_gpus) driver_.emplace(options_);
 }
 
-std::vector<std::string> NodeGpus::attend() {
+std::vector<std::string> NodeGpus::receive() {
   if (!driver_) return {};
-  Tick mishaps;
-  for (auto& round : driver_->collect(std::chrono::steady_clock::now() - options_.origin, mishaps)) {
+  Tick failures;
+  for (auto& poll : driver_->collect(std::chrono::steady_clock::now() - options_.origin, failures)) {
     pids_.clear();
-    for (const collect::GpuState& state : round.states) {
+    for (const collect::GpuState& state : poll.states) {
       for (const collect::GpuProcess& process : state.processes()) pids_.insert(process.pid);
     }
-    if (round_) round.faults.insert(round.faults.begin(), round_->faults.begin(), round_->faults.end());
-    round_ = std::move(round);
+    if (poll_) poll.faults.insert(poll.faults.begin(), poll_->faults.begin(), poll_->faults.end());
+    poll_ = std::move(poll);
   }
-  std::vector<std::string> notices = std::move(mishaps.notices);
-  for (Event& event : mishaps.events) notices.push_back(std::move(event.detail));
+  std::vector<std::string> notices = std::move(failures.notices);
+  for (Event& event : failures.events) notices.push_back(std::move(event.detail));
   failures_ += notices.size();
-  if (!round_ && driver_->problem().empty()) return notices;
-  if (std::exchange(told_of_gpus_, round_.has_value()) == round_.has_value()) return notices;
-  notices.push_back(round_
-                        ? fmt::format("watching {} GPU{}", round_->states.size(), round_->states.size() == 1 ? "" : "s")
-                        : driver_->problem() + ", so watching the host only");
+  if (!poll_ && driver_->problem().empty()) return notices;
+  if (std::exchange(logged_gpus_, poll_.has_value()) == poll_.has_value()) return notices;
+  notices.push_back(poll_ ? fmt::format("watching {} GPU{}", poll_->states.size(), poll_->states.size() == 1 ? "" : "s")
+                          : driver_->problem() + ", so watching the host only");
   return notices;
 }
-
-namespace {
-
-constexpr std::size_t short_id_size = 12;
-
-}  // namespace
 
 JobIdentity NodeNames::identity_of(const collect::ProcessGroup& group) {
   JobIdentity identity{.node = node_, .user = name_of_user(group.processes[group.largest].counters.user)};
@@ -97,28 +114,6 @@ std::string NodeNames::name_of_user(unsigned user) {
   return (*guard_)({"the directory"}, [user] { return cluster::user_name(user); }).value_or(std::to_string(user));
 }
 
-namespace {
-
-constexpr std::size_t usual_max_jobs = 500;
-/// Of one core, for the page-table walks of all jobs together.
-constexpr double walk_share = 0.004;
-/// Without root, not every exec shows.
-constexpr double samples_between_descriptions = 24;
-constexpr std::size_t longest_command = 2000;
-/// `oomcast run` does the alerting if it looks after this share of a job's memory.
-constexpr double left_to_run_share = 0.8;
-/// When a whole job is killed, its watcher is gone before its large processes. That is no time to take over.
-constexpr Seconds longest_takeover = 15s;
-constexpr double samples_before_takeover = 15;
-
-/// A history is saved when it has grown by this share, within the bounds below, and at each alert.
-constexpr double unsaved_share = 0.1;
-constexpr double samples_between_saves = 6;
-constexpr Seconds longest_unsaved = 10min;
-constexpr Seconds last_save_timeout = 10s;
-
-}  // namespace
-
 NodeSource::NodeSource(Options options, const run::Settings& settings)
     : clock_(std::move(options.clock)),
       wall_clock_(std::move(options.wall_clock)),
@@ -132,7 +127,7 @@ NodeSource::NodeSource(Options options, const run::Settings& settings)
   try {
     state_writer_.emplace(settings.home, settings.cluster.node_name());
   } catch (const std::runtime_error& error) {
-    notice(fmt::format("histories will not outlast a restart: {}; check OOMCAST_HOME", error.what()));
+    notice(fmt::format("histories will be lost at a restart: {}; check OOMCAST_HOME", error.what()));
   }
   if (collect::in_pid_namespace(files_) && !options.under)
     notice("this is a PID namespace, so only its own processes are seen; for the node's, use --pid=host or hostPID");
@@ -144,12 +139,12 @@ void NodeSource::configure(const run::Settings& settings) {
   gpus_.configure(settings, interval());
 }
 
-void NodeSource::attend() {
-  for (std::string& text : gpus_.attend()) notice(std::move(text));
+void NodeSource::receive() {
+  for (std::string& text : gpus_.receive()) notice(std::move(text));
 }
 
-JobSource::Outcome NodeSource::round(JobTable& job_table) {
-  Outcome outcome{.is_complete = true};
+JobSource::RoundResult NodeSource::round(JobTable& job_table) {
+  RoundResult result{.is_complete = true};
   const Seconds now = clock_();
   round_files_.clear_cache();
   names_.forget_pods();
@@ -157,18 +152,18 @@ JobSource::Outcome NodeSource::round(JobTable& job_table) {
   walk_budget_.earn(interval(), walk_share);
   const Groups groups = table_.refresh();
   kill_claims_.update(now, round_files_);
-  dismiss_ended(groups, now, job_table, outcome);
-  admit_new(groups, now, job_table);
+  remove_ended(groups, now, job_table, result);
+  add_new(groups, now, job_table);
 
-  const auto heard = gpus_.take_round();
-  // Whoever comes first has the budget for walks, so they take turns.
+  const auto gpu_poll = gpus_.take_poll();
+  // The first jobs in a round use up the budget for walks, so each round starts with another job.
   auto entry = std::next(jobs_.begin(), static_cast<std::ptrdiff_t>(rounds_ % std::max<std::size_t>(jobs_.size(), 1)));
   for (std::size_t done = 0; done < jobs_.size(); ++done, ++entry) {
     if (entry == jobs_.end()) entry = jobs_.begin();
     Job& job = entry->second;
     TrackedJob& tracked = *job_table.find(job.id);
-    if (sample(groups.at(entry->first), heard, now, job, tracked)) {
-      outcome.has_news = true;
+    if (sample(groups.at(entry->first), gpu_poll, now, job, tracked)) {
+      result.has_alerts = true;
       job.next_save = now;
     }
     if (now < job.next_save || !state_writer_ || state_writer_->is_behind()) continue;
@@ -176,34 +171,34 @@ JobSource::Outcome NodeSource::round(JobTable& job_table) {
     job.next_save = now + std::max(std::min(unsaved_share * (now - job.origin), longest_unsaved),
                                    samples_between_saves * interval());
   }
-  // By now all jobs that were there at the start are known, also those that only the driver points out.
+  // By now every job that was running at the start has been found, also through the driver. Other histories are stale.
   if (++rounds_ == static_cast<std::size_t>(std::ceil(1min / interval())) + 2 && state_writer_) {
     std::set<std::string> ids;
     for (const auto& [key, job] : jobs_) ids.insert(job.id);
     state_writer_->keep_only(std::move(ids));
   }
-  return outcome;
+  return result;
 }
 
-void NodeSource::dismiss_ended(const Groups& groups, Seconds now, JobTable& job_table, Outcome& outcome) {
+void NodeSource::remove_ended(const Groups& groups, Seconds now, JobTable& job_table, RoundResult& result) {
   std::vector<decltype(jobs_)::node_type> ended;
   for (auto entry = jobs_.begin(); entry != jobs_.end();) {
     const auto each = entry++;
     if (!groups.contains(each->first)) ended.push_back(jobs_.extract(each));
   }
-  // The killer goes for the largest, which therefore has the first claim to a kill.
+  // The OOM killer picks the largest process, so a kill is attributed to the largest job first.
   std::ranges::sort(ended, std::greater(), [](const auto& each) { return each.mapped().sampler.evidence().used; });
   for (const auto& each : ended) {
     Job& job = each.mapped();
     if (auto kill = job.sampler.look_for_oom_kill(now - job.origin))
-      outcome.has_news = job_table.find(job.id)->take({.time = now - job.origin, .events = {std::move(*kill)}});
-    job_table.dismiss(job.id, wall_clock_());
+      result.has_alerts = job_table.find(job.id)->take({.time = now - job.origin, .events = {std::move(*kill)}});
+    job_table.remove(job.id, wall_clock_());
     if (state_writer_) state_writer_->remove(job.id);
   }
 }
 
-void NodeSource::admit_new(const Groups& groups, Seconds now, JobTable& job_table) {
-  // What is gone by the next round was never worth a series, and a new container takes a moment to get its name.
+void NodeSource::add_new(const Groups& groups, Seconds now, JobTable& job_table) {
+  // A group becomes a job only in its second round. That skips brief programs, and lets a new container get its name.
   const auto seen_before = std::exchange(candidates_, {});
   std::vector<const Groups::value_type*> waiting;
   for (const auto& entry : groups) {
@@ -217,7 +212,7 @@ void NodeSource::admit_new(const Groups& groups, Seconds now, JobTable& job_tabl
   skipped_ = 0;
   for (const auto* const entry : waiting) {
     if (jobs_.size() < settings_.max_jobs.value_or(usual_max_jobs)) {
-      admit(entry->first, entry->second, now, job_table);
+      add(entry->first, entry->second, now, job_table);
     } else {
       ++skipped_;
     }
@@ -236,13 +231,13 @@ bool NodeSource::uses_gpu(const collect::ProcessGroup& group) const {
                              [&](const collect::Process& each) { return gpus_.pids().contains(each.stat.key.pid); });
 }
 
-void NodeSource::admit(const std::string& key, const collect::ProcessGroup& group, Seconds now, JobTable& job_table) {
+void NodeSource::add(const std::string& key, const collect::ProcessGroup& group, Seconds now, JobTable& job_table) {
   const JobIdentity identity = names_.identity_of(group);
-  // A container's last run may still be on its way out.
+  // The previous run of the same container may still be exiting.
   if (job_table.find(identity.id) != nullptr) return;
-  const collect::ProcessKey eldest = group.processes.front().stat.key;
+  const collect::ProcessKey oldest = group.processes.front().stat.key;
   auto saved = state_writer_ ? state_writer_->load(identity.id) : std::nullopt;
-  if (saved && (saved->incarnation != incarnation_of(eldest) || saved->origin > now)) saved.reset();
+  if (saved && (saved->launch_id != launch_id_of(oldest) || saved->origin > now)) saved.reset();
   const Seconds origin = saved ? saved->origin : now;
 
   Job job{.id = identity.id,
@@ -250,7 +245,7 @@ void NodeSource::admit(const std::string& key, const collect::ProcessGroup& grou
           .sampler = collect::GroupSampler(round_files_, cgroups_, walk_budget_, kill_claims_),
           .ranks = cluster::RankSums(files_),
           .next_save = now + samples_between_saves * interval()};
-  TrackedJob& tracked = job_table.admit(identity, wall_clock_() - (now - origin));
+  TrackedJob& tracked = job_table.add(identity, wall_clock_() - (now - origin));
   if (saved) tracked.restore(saved->series);
   jobs_.emplace(key, std::move(job));
 }
@@ -279,23 +274,23 @@ bool NodeSource::describe(const collect::ProcessGroup& group, Job& job, TrackedJ
   return true;
 }
 
-bool NodeSource::sample(const collect::ProcessGroup& group, const std::optional<collect::GpuDriver::Poll>& heard,
+bool NodeSource::sample(const collect::ProcessGroup& group, const std::optional<collect::GpuDriver::Poll>& gpu_poll,
                         Seconds now, Job& job, TrackedJob& tracked) {
   const collect::ProcessStat& largest = group.processes[group.largest].stat;
-  // A fork has its parent's mark, and so its command. Only root can read the marks of other users' processes.
+  // `stack_start` changes at an exec, but not at a fork. Only root can read it for other users' processes.
   const std::pair image(largest.stack_start, largest.stack_start == 0 ? largest.name : "");
   if ((image != job.described || now >= job.next_description) && describe(group, job, tracked)) {
     job.described = image;
     job.next_description = now + samples_between_descriptions * interval();
   }
-  job.eldest = group.processes.front().stat.key;
+  job.oldest = group.processes.front().stat.key;
   Tick tick = job.sampler.sample(now - job.origin, group, job.slurm);
-  cap(tick.readings.front(), settings_.limit);
+  apply_limit(tick.readings.front(), settings_.limit);
   if (!job.gpus && uses_gpu(group)) job.gpus.emplace(collect::GpuAttribution::Options{.job_is_new = false});
-  if (job.gpus && heard) {
-    auto round = collect::attribution_input(*heard, group.processes, round_files_);
-    round.time = tick.time;
-    job.gpus->observe(round, tick);
+  if (job.gpus && gpu_poll) {
+    auto input = collect::attribution_input(*gpu_poll, group.processes, round_files_);
+    input.time = tick.time;
+    job.gpus->observe(input, tick);
   }
   tick.is_sample = true;
   if (tracked.is_growing()) {
@@ -307,24 +302,24 @@ bool NodeSource::sample(const collect::ProcessGroup& group, const std::optional<
   const bool is_left = now < job.left_until;
   tracked.leave_to_run(is_left);
   if (is_left) tracked.set_muted(true);
-  const bool has_news = tracked.take(tick);
+  const bool has_alerts = tracked.take(tick);
   tracked.set_muted(false);
-  return has_news;
+  return has_alerts;
 }
 
 void NodeSource::save(const Job& job, const TrackedJob& tracked) {
   if (state_writer_ && settings_.disk > Bytes())
-    state_writer_->save(job.id, {incarnation_of(job.eldest), job.origin, tracked.save()}, settings_.disk);
+    state_writer_->save(job.id, {launch_id_of(job.oldest), job.origin, tracked.save()}, settings_.disk);
 }
 
-std::string NodeSource::incarnation_of(collect::ProcessKey eldest) const {
-  return fmt::format("{} {} {}", boot_id_, eldest.pid, eldest.start_ticks);
+std::string NodeSource::launch_id_of(collect::ProcessKey oldest) const {
+  return fmt::format("{} {} {}", boot_id_, oldest.pid, oldest.start_ticks);
 }
 
 void NodeSource::report(std::map<ErrorSource, std::size_t>& errors, AgentHealth& health) {
   const auto problem = state_writer_ ? state_writer_->worker().take_problem() : std::nullopt;
-  if (problem && !std::exchange(has_told_of_disk_, true))
-    notice("not every history will outlast a restart: " + *problem);
+  if (problem && !std::exchange(has_logged_disk_problem_, true))
+    notice("some histories will be lost at a restart: " + *problem);
   errors[ErrorSource::state] = state_writer_ ? state_writer_->worker().failures() : 0;
   errors[ErrorSource::gpu] = gpus_.failures();
   errors[ErrorSource::read] = guard_->timeouts();
@@ -335,7 +330,7 @@ void NodeSource::report(std::map<ErrorSource, std::size_t>& errors, AgentHealth&
 
 void NodeSource::finish(JobTable& job_table) {
   if (!state_writer_) return;
-  StateWriter& state_writer = *state_writer_;
+  store::StateWriter& state_writer = *state_writer_;
   const auto deadline = std::chrono::steady_clock::now() + last_save_timeout;
   const auto catch_up = [&] { return state_writer.worker().wait(deadline - std::chrono::steady_clock::now()); };
   for (const auto& [key, job] : jobs_) {

@@ -19,7 +19,7 @@ struct Shard {
 };
 
 /// Takes the jobs of a whole cluster from the series that its exporters give. It keeps nothing on the disk: after a
-/// restart, or when Prometheus comes back, it reads what it has missed.
+/// restart, or when Prometheus can be reached again, it reads what it has missed.
 class PrometheusSource final : public JobSource {
  public:
   struct Options {
@@ -39,29 +39,30 @@ class PrometheusSource final : public JobSource {
   [[nodiscard]] Seconds longest_round() const override { return 10min; }
 
   /// Throws `UserError` if the very first query is refused as wrong.
-  Outcome round(JobTable& job_table) override;
+  RoundResult round(JobTable& job_table) override;
   [[nodiscard]] bool is_current(const std::string& id) const override;
   void report(std::map<ErrorSource, std::size_t>& errors, AgentHealth& health) override;
 
  private:
   using Parts = std::vector<const cluster::Exported*>;
-  using Present = std::vector<std::pair<const cluster::Exported*, const Sample*>>;  ///< At one time.
+  using Samples = std::vector<std::pair<const cluster::Exported*, const Sample*>>;  ///< The samples of one moment.
 
   struct Job {
     Seconds origin{};
     Seconds latest{};
-    std::string incarnation;
-    std::vector<std::string> incarnations;  ///< The last few that were seen.
-    std::map<SeriesId, Seconds> sampled;    ///< When each series last was.
-    int absences = 0;
+    std::string launch_id;  ///< Changes when the container is restarted.
+    std::vector<std::string> recent_launch_ids;
+    std::map<SeriesId, Seconds> sampled;  ///< The time of the last sample of each series.
+    int absences = 0;                     ///< The number of rounds in a row in which the job had no samples.
   };
 
-  std::size_t fetch(const prometheus::Range& range, JobTable& job_table, Outcome& outcome);
-  bool feed(const Parts& parts, JobTable& job_table);
-  bool take(Seconds time, const Present& present, Job& job, TrackedJob& tracked) const;
-  /// Which of the container's runs that have a sample at one time is the present one. Null if there is none.
-  static const cluster::Exported* choose_run(const Present& present, Job& job);
-  void settle(JobTable& job_table);
+  std::size_t fetch(const prometheus::Range& range, JobTable& job_table, RoundResult& result);
+  bool add_samples(const Parts& parts, JobTable& job_table);
+  bool take(Seconds time, const Samples& samples, Job& job, TrackedJob& tracked) const;
+  /// Several runs of a container may have a sample at the same moment. Returns the current run, or null if there is
+  /// none.
+  static const cluster::Exported* choose_run(const Samples& samples, Job& job);
+  void finish_round(JobTable& job_table);
 
   Options options_;
   Seconds interval_;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "data/finding.hpp"
@@ -18,7 +17,7 @@ struct RaisedAlert {
   bool opens_incident = false;
 };
 
-/// What the job's last output is to be read again with, since the output alone does not show it.
+/// Facts about a failure that the job's last output does not show. The output is to be explained again with them.
 struct KnownFailure {
   bool oom_killed = false;
   std::optional<GpuOom> gpu_oom;
@@ -40,13 +39,13 @@ struct Requests {
 
 struct Decisions {
   std::vector<RaisedAlert> alerts;
-  std::vector<std::vector<Finding>> new_causes;  ///< For each resource whose cause is worth printing without an alert.
-  std::vector<Event> events;                     ///< Those that the user should be told about.
+  std::vector<std::vector<Finding>> new_causes;  ///< Findings to print without an alert, for each resource.
+  std::vector<Event> events;                     ///< The events to print and to send.
 
-  /// The critical alert for which `--on-critical` is to be carried out now. It does not wait for an answer as `alerts`
-  /// do, because a fast leak may not leave the time that finding the cause takes.
+  /// The critical alert for which `--on-critical` is to be carried out now. Unlike `alerts`, it does not wait for an
+  /// answer, because a fast leak may kill the job before its cause is found.
   std::optional<RaisedAlert> rescue;
-  bool retries_rescue = false;
+  bool retries_rescue = false;  ///< The signal that could not be sent at first should be sent now.
 
   Requests requests;
 };

@@ -19,7 +19,7 @@ constexpr Seconds longest_refresh_period = 10s;
 constexpr Seconds age_for_info = 10min;
 
 /// A new cause is shown no sooner than this share of the growth's age after the previous one. Otherwise two causes of
-/// nearly the same size would take turns on the terminal.
+/// nearly the same size would be printed in turn.
 constexpr double quiet_share = 0.25;
 
 /// A new cause is shown only once the previous one has fallen below this share of it.
@@ -29,7 +29,7 @@ constexpr double overtaken_share = 0.5;
 
 std::optional<Growth> growth_of(const SeriesId& resource, std::span<const Leak> leaks) {
   const Leak* best = nullptr;
-  // Of the host's series, the job's own memory says most, and then /dev/shm.
+  // Among the host's series, the job's own memory is preferred, and then /dev/shm.
   const auto rank = [&](const Leak& leak) { return std::pair(leak.series.id == resource, leak.series.id.type); };
   for (const Leak& leak : leaks) {
     if (leak.series.id.explained_by() == resource && (best == nullptr || rank(leak) > rank(*best))) best = &leak;
@@ -52,7 +52,7 @@ void Diagnosis::observe(const Tick& tick) {
     }
     phases_.observe(tick.time, tick.hooks->states);
   }
-  // The agent has no hooks, and without them there is nothing to say about a GPU but that it grows.
+  // The agent has no hooks, and without them the cause of a GPU's growth cannot be found.
   if (has_hooks_) gpu_.observe(tick);
   if (tick.evidence) host_.observe(*tick.evidence);
 }
@@ -103,7 +103,8 @@ void Diagnosis::add_symbols(std::span<Frame* const> frames) {
   }
 }
 
-/// The ranks are remembered because the last findings are worked out after the job has ended, when /proc cannot say.
+/// The ranks are remembered because the last findings are worked out after the job has ended, when /proc no longer
+/// has its processes.
 void Diagnosis::add_ranks(Requests& requests) {
   std::map<int, std::optional<int>> ranks;
   for (Finding& finding : findings_) {
@@ -115,7 +116,7 @@ void Diagnosis::add_ranks(Requests& requests) {
   if (!ranks.empty()) ranks_ = std::move(ranks);
 }
 
-bool CausePolicy::goes_with(const SeriesId& series, const Alert& alert) {
+bool CausePolicy::shows_with_alert(const SeriesId& series, const Alert& alert) {
   const Level before = std::exchange(levels_[series], alert.level);
   if (alert.level == Level::resolved) shown_.reset();
   return alert.level >= Level::warning && alert.level > before;
@@ -126,16 +127,16 @@ void CausePolicy::note_shown(Seconds time, const std::vector<Finding>& findings)
   shown_at_ = time;
 }
 
-bool CausePolicy::is_news(const Growth& growth, const std::vector<Finding>& findings) {
+bool CausePolicy::shows_without_alert(const Growth& growth, const std::vector<Finding>& findings) {
   Level level = Level::resolved;
   for (const auto& [series, each] : levels_) level = std::max(level, each);
   if (findings.empty() || level < (growth.lasted < age_for_info ? Level::warning : Level::info)) return false;
   if (shown_) {
-    const bool still_stands = std::ranges::any_of(findings, [&](const Finding& finding) {
+    const bool is_still_valid = std::ranges::any_of(findings, [&](const Finding& finding) {
       return finding.cause == shown_->cause && finding.place == shown_->place && (shown_->holder || !finding.holder) &&
              finding.share > overtaken_share * findings.front().share;
     });
-    if (still_stands || growth.until - shown_at_ < quiet_share * growth.lasted) return false;
+    if (is_still_valid || growth.until - shown_at_ < quiet_share * growth.lasted) return false;
   }
   note_shown(growth.until, findings);
   return true;

@@ -1,4 +1,4 @@
-// Why a job's memory grows, and when that is worth telling.
+// Why a job's memory grows, and when that cause should be shown.
 #pragma once
 
 #include <map>
@@ -28,10 +28,11 @@ class Diagnosis {
   Diagnosis& operator=(const Diagnosis&) = delete;
   ~Diagnosis() = default;
 
-  /// Must see every tick.
+  /// Call this with every tick.
   void observe(const Tick& tick);
 
-  /// After each sample. Refreshes the findings if that is due, and asks for the evidence that they still lack.
+  /// Call this after each sample. It refreshes the findings if that is due, and asks for the evidence that they still
+  /// lack.
   void review(Seconds now, std::span<const Leak> leaks, Requests& requests);
 
   /// Works the findings out again. Symbols and ranks that have not been asked for yet are added to `requests`.
@@ -56,28 +57,28 @@ class Diagnosis {
   diagnose::Phases phases_;
   bool has_hooks_ = false;
 
-  /// By module and offset. A frame that has been asked about is here, even if it has no symbol.
+  /// By module and offset. It has every frame that has been requested, even a frame that has no symbol.
   std::map<std::pair<std::string, std::uint32_t>, Frame> symbols_;
   std::vector<Frame> unknown_symbols_;
-  std::map<int, std::optional<int>> ranks_;  ///< Likewise, for the pids of the latest findings.
+  std::map<int, std::optional<int>> ranks_;  ///< Each pid of the latest findings, with its rank if it has one.
 
   std::set<int> traced_pids_;
   std::vector<Finding> findings_;
   Seconds next_refresh_{};
 };
 
-/// Decides when the cause of one resource's growth is worth its lines on the terminal: whenever an alert rises to a
-/// warning or above, and without an alert when the growth has become old or its cause has changed. Early growth is
-/// mostly a job's warm-up.
+/// Decides when the cause of one resource's growth is printed. That happens whenever an alert rises to a warning or
+/// above, and without an alert when the growth has become old or its cause has changed. The cause of young growth is
+/// not printed by itself, since such growth is mostly a job's warm-up.
 class CausePolicy {
  public:
-  /// Must see every alert that the cause explains. Returns whether the cause should be shown under this one.
-  bool goes_with(const SeriesId& series, const Alert& alert);
+  /// Call this with every alert that the cause explains. Returns whether the cause should be shown under the alert.
+  bool shows_with_alert(const SeriesId& series, const Alert& alert);
 
   void note_shown(Seconds time, const std::vector<Finding>& findings);
 
   /// Whether the findings should be shown without an alert. If so, they count as shown.
-  bool is_news(const Growth& growth, const std::vector<Finding>& findings);
+  bool shows_without_alert(const Growth& growth, const std::vector<Finding>& findings);
 
  private:
   std::map<SeriesId, Level> levels_;

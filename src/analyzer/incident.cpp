@@ -8,18 +8,18 @@ namespace {
 
 /// A steady leak is confirmed when it has taken twice this share, with three quarters of its time still left.
 constexpr double confirming_share = 0.125;
-/// For a job that is at its limit or over it, since `--limit` is not enforced.
+/// The smallest loss that counts. It matters for a job at or above its limit, since `--limit` is not enforced.
 constexpr double least_share_of_limit = 0.01;
 constexpr std::size_t most_checks = 4096;
 
 /// Two iterations of a loop are alike if neither takes more than this many times as long as the other.
-constexpr double like_iterations = 2;
+constexpr double similar_iterations = 2;
 
 }  // namespace
 
-bool Confirmation::check(std::span<const Resource> endangered) {
+bool Confirmation::check(std::span<const Resource> in_danger) {
   bool is_confirmed = false;
-  for (const Resource& resource : endangered) {
+  for (const Resource& resource : in_danger) {
     if (!resource.limit) continue;
     auto& [free, largest_loss] = headrooms_[resource.series.id];
     if (free.size() == most_checks) free.erase(free.begin() + 1);
@@ -50,10 +50,9 @@ bool Incident::take(const Series& series, const Alert& alert) {
 }
 
 void Incident::note_loop(Seconds now) {
-  const Absence absence{std::exchange(loop_seen_at_, now), now};
-  while (!absences_.empty() && absences_.back().end - absences_.back().start <= absence.end - absence.start)
-    absences_.pop_back();
-  absences_.push_back(absence);
+  const LoopGap gap{std::exchange(loop_seen_at_, now), now};
+  while (!gaps_.empty() && gaps_.back().end - gaps_.back().start <= gap.end - gap.start) gaps_.pop_back();
+  gaps_.push_back(gap);
 }
 
 void Incident::update(Seconds now, std::span<const Resource> resources) {
@@ -70,23 +69,23 @@ bool Incident::should_save() const {
   return !growing_.empty() && (ran_through_growth_ || is_confirmed_ || is_in_long_iteration_);
 }
 
-/// A loop that asks once in each epoch is away for most of a young leak. The leak is the loop's all the same if it has
-/// run through the present iteration and the one before, and these are alike.
+/// A loop that asks once in each epoch gives no sign during most of a young leak. The loop still counts as the cause if
+/// the leak has lasted through the present iteration and the one before, and the two are of similar length.
 bool Incident::spans_two_iterations(Seconds now, const Forecast& forecast) const {
-  if (absences_.empty() || !forecast.convincing) return false;
-  const Seconds last = absences_.back().end - absences_.back().start;
+  if (gaps_.empty() || !forecast.convincing) return false;
+  const Seconds last = gaps_.back().end - gaps_.back().start;
   const Seconds present = now - loop_seen_at_;
-  return present >= last / like_iterations && present <= like_iterations * last &&
+  return present >= last / similar_iterations && present <= similar_iterations * last &&
          forecast.lasted >= present + last / 2 && last >= forecast.lasted / 4;
 }
 
-/// Not if half of the growth or more fell between two signs of the loop.
+/// Returns false if half of the growth or more fell between two signs of the loop.
 bool Incident::was_loop_running(const Alert& alert) const {
   const Seconds began = std::max(alert.time - alert.forecast.idle - alert.forecast.lasted, Seconds());
-  const auto covers_half = [&](const Absence& absence) {
-    return absence.end - std::max(absence.start, began) >= (alert.time - began) / 2;
+  const auto covers_half = [&](const LoopGap& gap) {
+    return gap.end - std::max(gap.start, began) >= (alert.time - began) / 2;
   };
-  return !covers_half({loop_seen_at_, alert.time}) && std::ranges::none_of(absences_, covers_half);
+  return !covers_half({loop_seen_at_, alert.time}) && std::ranges::none_of(gaps_, covers_half);
 }
 
 }  // namespace oomcast::analyzer

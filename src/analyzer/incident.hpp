@@ -1,4 +1,4 @@
-// When a job is in such danger that it should save, and whether that is still so at the moment it can be told.
+// Decides when a job should save a checkpoint, and whether that is still needed once the job can be reached.
 #pragma once
 
 #include <cstdint>
@@ -12,33 +12,33 @@
 
 namespace oomcast::analyzer {
 
-/// A second look at an alert, for a job that could not be told when it was raised. The job may have been loading its
-/// data then, which draws the same curve as a leak but is over by now.
+/// Checks an alert again, for a job that could not be reached when the alert was raised. The job may have been loading
+/// its data then. Loading has the same curve as a leak, but it is over by now.
 class Confirmation {
  public:
-  /// Call each time that the job could be told. True if a series has lost an eighth of its free memory for good in the
-  /// earlier half of the calls, and as much again in the later half. The largest single loss does not count, since that
-  /// may be another load or the first step.
-  bool check(std::span<const Resource> endangered);
+  /// Call this whenever the job can be reached. Returns true if a series has permanently lost an eighth of its free
+  /// memory in the earlier half of the calls, and as much again in the later half. The largest single loss does not
+  /// count, since it may be another load or the first step.
+  bool check(std::span<const Resource> in_danger);
 
  private:
   struct Headroom {
-    std::vector<Bytes> free;  ///< At each call. The early ones but the first are dropped when there are many.
+    std::vector<Bytes> free;  ///< One value for each call. Old values are dropped, except for the first.
     Bytes largest_loss;
   };
   std::map<SeriesId, Headroom> headrooms_;
 };
 
-/// An incident begins with a critical alert, and lasts until no series that was critical in it has a warning any more.
+/// An incident begins with a critical alert, and lasts until every series that became critical is below a warning.
 class Incident {
  public:
-  /// Must see every alert. Returns true if this one begins an incident.
+  /// Call this with every alert. Returns true if the alert begins an incident.
   bool take(const Series& series, const Alert& alert);
 
-  /// Before the sample of this time is judged, if the job's loop has taken a step or asked whether to save.
+  /// Notes that the job's loop has taken a step or asked whether to save. Call this before the sample is judged.
   void note_loop(Seconds now);
 
-  /// After each sample while `is_open`, and when it opens.
+  /// Call this when the incident opens, and after each sample while it is open.
   void update(Seconds now, std::span<const Resource> resources);
 
   [[nodiscard]] bool is_open() const { return !in_danger_.empty(); }
@@ -46,12 +46,13 @@ class Incident {
   /// Whether the job's loop should save a checkpoint now.
   [[nodiscard]] bool should_save() const;
 
-  /// Call after each `update` at which a rescue that was impossible at first could be made. Returns true once the
-  /// growth has gone on since then.
+  /// Call this after each `update` at which a rescue that failed earlier would be possible. Returns true once the
+  /// growth has continued since the first such call.
   bool confirms_retry() { return retry_confirmation_.check(growing_); }
 
  private:
-  struct Absence {
+  /// The time between two signs of the loop.
+  struct LoopGap {
     Seconds start;
     Seconds end;
   };
@@ -60,10 +61,10 @@ class Incident {
   [[nodiscard]] bool spans_two_iterations(Seconds now, const Forecast& forecast) const;
 
   std::set<SeriesId> in_danger_;
-  std::vector<Resource>
-      growing_;  ///< Of those, as of the last `update`. An alert is withdrawn only some time after growth ends.
+  /// The series in danger that grew at the last `update`. An alert is withdrawn only some time after growth ends.
+  std::vector<Resource> growing_;
 
-  // Each of these shows that the growth is the loop's.
+  // Each of these three flags shows that the training loop causes the growth.
   bool ran_through_growth_ = false;
   bool is_confirmed_ = false;
   bool is_in_long_iteration_ = false;
@@ -71,7 +72,7 @@ class Incident {
   Confirmation retry_confirmation_;
 
   Seconds loop_seen_at_{};
-  std::vector<Absence> absences_;  ///< The times between two signs of the loop. Each is longer than all later ones.
+  std::vector<LoopGap> gaps_;  ///< Only the gaps that are longer than all later ones are kept.
 };
 
 }  // namespace oomcast::analyzer

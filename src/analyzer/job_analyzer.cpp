@@ -1,12 +1,41 @@
 #include "analyzer/job_analyzer.hpp"
 
 #include <algorithm>
+#include <csignal>
+#include <ranges>
 #include <utility>
 
-#include "analyzer/job_end.hpp"
 #include "data/outcome.hpp"
 
 namespace oomcast::analyzer {
+namespace {
+
+/// Without the exit status, it is unknown whether a job that outlived a killed process has failed. The kill then counts
+/// only if the job ended within this time of it.
+constexpr Seconds same_moment = 2s;
+
+/// Whether the kernel's OOM killer ended the job. `now` is the time of the end.
+bool was_oom_killed(const JobEnd& end, Seconds now, std::span<const Event> events) {
+  if (end.state != RunState::finished || end.code == 0) return false;
+  // A shell reports a child that was sent SIGKILL with this code.
+  if ((end.signal == SIGKILL || end.code == 128 + SIGKILL) && end.had_recent_oom_kill) return true;
+  const Event* const kill = last_fatal_oom(events, Kind::host);
+  const bool is_timing_loose = end.code || end.signal || end.is_noticed_late;
+  return kill != nullptr && now - kill->time < (is_timing_loose ? death_delay : same_moment);
+}
+
+/// What is known about the failed GPU allocation that the job's last output mentions.
+std::optional<GpuOom> last_gpu_oom(std::span<const Event> events, std::span<const Leak> leaks) {
+  // One rank may recover from an error that has ended another rank.
+  if (const Event* const fatal = last_fatal_oom(events, Kind::gpu)) return fatal->gpu_oom;
+  for (const Event& event : events | std::views::reverse) {
+    if (event.gpu_oom) return event.gpu_oom;
+  }
+  const bool gpu_leaks = std::ranges::any_of(leaks, [](const Leak& leak) { return leak.series.id.is_gpu_usage(); });
+  return gpu_leaks ? std::optional(GpuOom{.cause = GpuOomCause::leak}) : std::nullopt;
+}
+
+}  // namespace
 
 JobAnalyzer::JobAnalyzer(const forecast::Options& options, const Masker* masker)
     : masker_(masker),
@@ -26,7 +55,7 @@ Decisions JobAnalyzer::step(const Tick& tick) {
   Decisions decisions;
   now_ = std::max(now_, tick.time);
 
-  // Take in the evidence.
+  // Store the evidence.
   if (is_compact_ && tick.is_sample && !tick.evidence) diagnosis_.reset();
   if (!diagnosis_ && (tick.evidence || tick.hooks || !tick.new_sites.empty()))
     diagnosis_ = std::make_unique<Diagnosis>(masker_);
@@ -66,10 +95,10 @@ void JobAnalyzer::update_series(const Tick& tick, Decisions& decisions) {
     if (const auto forgotten = tracker_.end(series)) builder_.forget(*forgotten);
   }
   for (const SeriesId& series : tick.dropped) {
-    for (const RaisedAlert& standing : standing_alerts()) {
-      if (standing.series.id != series) continue;
-      const Alert& last = standing.alert;
-      raise(standing.series, {now_, Level::resolved, {Verdict::stable}, last.used, last.limit}, decisions);
+    for (const RaisedAlert& active : active_alerts()) {
+      if (active.series.id != series) continue;
+      const Alert& last = active.alert;
+      raise(active.series, {now_, Level::resolved, {Verdict::stable}, last.used, last.limit}, decisions);
     }
     tracker_.forget(series);
     builder_.forget(series);
@@ -92,10 +121,11 @@ void JobAnalyzer::forecast(const Series& series, const Sample& measured, Decisio
 }
 
 void JobAnalyzer::raise(const Series& series, const Alert& alert, Decisions& decisions) {
-  const RaisedAlert raised{.series = series,
-                           .alert = alert,
-                           .shows_findings = cause_policies_[series.id.explained_by()].goes_with(series.id, alert),
-                           .opens_incident = incident_.take(series, alert)};
+  const RaisedAlert raised{
+      .series = series,
+      .alert = alert,
+      .shows_findings = cause_policies_[series.id.explained_by()].shows_with_alert(series.id, alert),
+      .opens_incident = incident_.take(series, alert)};
   if (raised.opens_incident) decisions.rescue = raised;
   held_alerts_.push_back(raised);
 }
@@ -119,7 +149,8 @@ void JobAnalyzer::conclude(const JobEnd& end, const std::optional<Explanation>& 
   exit_ = {end.code, end.signal, was_oom_killed(end, now_, builder_.events())};
 
   const auto leaks = tracker_.leaks();
-  const bool blames_gpu = has_gpu_oom(explanation_);
+  const bool blames_gpu = std::ranges::any_of(explanation_.problems,
+                                              [](const Problem& each) { return kind_of_memory_in(each) == Kind::gpu; });
   const bool has_other_cause = !blames_gpu && (explanation_.has_failure() || (explanation && exit_.oom_killed));
   for (const Event& event : gpu_ooms_.finish(exit_.has_crashed() && !has_other_cause, leaks))
     add_event(event, decisions);
@@ -141,7 +172,7 @@ void JobAnalyzer::release_alerts(Decisions& decisions) {
   for (auto& [resource, policy] : cause_policies_) {
     const auto growth = growth_of(resource, leaks);
     auto findings = diagnosis_->findings_of(resource);
-    if (growth && policy.is_news(*growth, findings)) decisions.new_causes.push_back(std::move(findings));
+    if (growth && policy.shows_without_alert(*growth, findings)) decisions.new_causes.push_back(std::move(findings));
   }
 }
 
@@ -149,16 +180,16 @@ std::vector<Finding> JobAnalyzer::findings_about(const Series& series) const {
   return diagnosis_ ? diagnosis_->findings_of(series.id.explained_by()) : std::vector<Finding>();
 }
 
-std::vector<RaisedAlert> JobAnalyzer::standing_alerts() const {
-  std::vector<RaisedAlert> standing;
+std::vector<RaisedAlert> JobAnalyzer::active_alerts() const {
+  std::vector<RaisedAlert> active;
   for (const Resource& resource : tracker_.resources()) {
     if (resource.level() == Level::resolved) continue;
     Alert alert = resource.alerts.back();
     if (resource.forecast.verdict == Verdict::leak)
       alert = {now_, alert.level, resource.forecast, resource.used, resource.limit, alert.job_ends_first};
-    standing.push_back({resource.series, alert, findings_about(resource.series)});
+    active.push_back({resource.series, alert, findings_about(resource.series)});
   }
-  return standing;
+  return active;
 }
 
 Report JobAnalyzer::report(std::optional<Run> run, Usage usage) const {

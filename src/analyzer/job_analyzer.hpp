@@ -27,7 +27,7 @@ class JobAnalyzer {
   /// If the result `needs_answer`, its alerts are held back until the next tick, so that they can name their cause.
   Decisions step(const Tick& tick);
 
-  /// Whether a report gives the last usage before the job began to exit, or the very last.
+  /// Whether a report gives the last usage before the job began to exit, or the usage in the very last sample.
   enum class Usage : std::uint8_t { before_exit, latest };
 
   /// Everything that has been concluded so far. The analyzer fills in how the run has ended.
@@ -36,7 +36,7 @@ class JobAnalyzer {
   [[nodiscard]] std::vector<Resource> resources() const { return tracker_.resources(); }
 
   /// The alerts that have not been withdrawn, with the latest figures.
-  [[nodiscard]] std::vector<RaisedAlert> standing_alerts() const;
+  [[nodiscard]] std::vector<RaisedAlert> active_alerts() const;
 
   [[nodiscard]] bool is_in_incident() const { return incident_.is_open(); }
 
@@ -79,7 +79,7 @@ class JobAnalyzer {
   Incident incident_;
   diagnose::GpuOomJudge gpu_ooms_;
 
-  std::unique_ptr<Diagnosis> diagnosis_;  ///< Only while ticks bring evidence, since it takes memory.
+  std::unique_ptr<Diagnosis> diagnosis_;  ///< Only while ticks bring evidence, to save memory.
   std::map<SeriesId, CausePolicy> cause_policies_;
   std::vector<RaisedAlert> held_alerts_;
   bool awaits_answer_ = false;

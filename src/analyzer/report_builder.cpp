@@ -3,8 +3,45 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
+
+#include "base/text.hpp"
+#include "data/outcome.hpp"
 
 namespace oomcast::analyzer {
+namespace {
+
+bool is_about(const Problem& problem, const SeriesId& series) {
+  if (problem.kind == "gpu-oom" || problem.kind == "gpu-oom-fragmentation") return series.is_gpu_usage();
+  if (problem.kind == "shm-exhausted") return series.type == SeriesType::shm;
+  return problem.kind == "host-oom" && series.kind() == Kind::host;
+}
+
+/// `cause` is the cause of the failed GPU allocation that ended the job, if there was one.
+void describe_leak(const Resource& resource, BytesPerSecond growth, std::optional<GpuOomCause> cause,
+                   const Report& report, Problem& problem) {
+  const std::string subject = resource.series.id.title();
+  if (cause == GpuOomCause::full) {
+    problem.history =
+        fmt::format("The request would have failed without a leak too, although {} had been growing ({}).", subject,
+                    format_rate(growth));
+    return;
+  }
+  problem.history =
+      fmt::format("A leak: {} had been growing ({} for {}), so a smaller batch or more memory only delays it.", subject,
+                  format_rate(growth), format_duration(resource.forecast.lasted));
+  const auto finding = std::ranges::find(report.findings, resource.series.id.explained_by(), &Finding::resource);
+  const bool has_finding = finding != report.findings.end();
+  if (const auto place = has_finding ? finding->place : std::nullopt) {
+    problem.advice = fmt::format("Fix the leak at {}:{}.", base_name(place->file), place->line);
+  } else if (has_finding) {
+    problem.advice = "Fix the leak that is described above.";
+  } else {
+    problem.advice = "Look for what the loop keeps from step to step, such as a list of losses or outputs.";
+  }
+}
+
+}  // namespace
 
 void ReportBuilder::add(const Tick& tick) {
   for (const Reading& reading : tick.readings) curves_->add(reading);
@@ -19,7 +56,7 @@ void ReportBuilder::add(const Tick& tick) {
 }
 
 void ReportBuilder::add(const Event& event) {
-  // The events that say how a job ended come last, so they have room of their own.
+  // The events that show how a job ended come last, so extra room is reserved for them.
   const bool may_be_the_end = event.is_fatal_oom() || event.kind == EventKind::stopped;
   if (events_.size() < (may_be_the_end ? 2 : 1) * most_events) {
     events_.push_back(event);
@@ -65,6 +102,30 @@ void ReportBuilder::add_processes(const std::vector<ProcessUsage>& processes) {
 
 void ReportBuilder::add_notice(const std::string& notice) {
   if (std::ranges::count(notices_, notice) == 0) notices_.push_back(notice);
+}
+
+void add_history(Problem& problem, const Report& report, Seconds duration) {
+  std::vector<Resource> concerned;
+  std::ranges::copy_if(report.resources, std::back_inserter(concerned),
+                       [&](const Resource& each) { return is_about(problem, each.series.id); });
+  const Resource* const worst = most_pressing(concerned);
+  const Event* const event =
+      kind_of_memory_in(problem) == Kind::gpu ? last_fatal_oom(report.events, Kind::gpu) : nullptr;
+  const auto cause = event != nullptr && event->gpu_oom ? std::optional(event->gpu_oom->cause) : std::nullopt;
+  // The growth may have ended long before the job did. The problem then already says that there was a leak.
+  if (cause == GpuOomCause::leak && (worst == nullptr || worst->forecast.verdict != Verdict::leak)) return;
+
+  problem.history.clear();
+  if (worst == nullptr) return;
+  const Forecast& forecast = worst->forecast;
+  if (forecast.verdict == Verdict::leak && forecast.growth) {
+    describe_leak(*worst, *forecast.growth, cause, report, problem);
+  } else if (forecast.verdict == Verdict::stable && duration >= brief_run) {
+    problem.history = fmt::format("No leak: {} did not grow steadily in {}, and peaked at {}.",
+                                  worst->series.id.title(), format_duration(duration), format_size(worst->peak));
+  } else {
+    problem.history = fmt::format("No leak was seen: the job failed after {}.", format_duration(duration));
+  }
 }
 
 }  // namespace oomcast::analyzer

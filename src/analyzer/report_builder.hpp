@@ -18,12 +18,12 @@ class ReportBuilder {
 
   explicit ReportBuilder(const CurveStore::Detail& detail) : curves_(std::make_shared<CurveStore>(detail)) {}
 
-  /// Takes everything but the tick's events.
+  /// Adds everything except the tick's events.
   void add(const Tick& tick);
   void add(const Event& event);
   void forget(const SeriesId& series);
 
-  /// Adds to `activity` what the latest gauges of `series` say.
+  /// Adds to `activity` the values of the latest gauges of `series`.
   void add_activity(const SeriesId& series, GpuActivity& activity) const;
 
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
@@ -39,5 +39,8 @@ class ReportBuilder {
   std::vector<Event> events_;
   std::vector<std::string> notices_;
 };
+
+/// If `problem` is a lack of memory, adds whether that memory had been leaking, and changes the advice to match.
+void add_history(Problem& problem, const Report& report, Seconds duration);
 
 }  // namespace oomcast::analyzer

@@ -1,7 +1,8 @@
-// What is gathered to explain the growth of host memory, and the places where a job allocates.
+// The evidence from which the growth of host memory is explained, and the sites at which a job allocates.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -11,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/digest.hpp"
 #include "data/finding.hpp"
 #include "data/forecast.hpp"
 #include "data/series.hpp"
@@ -21,14 +23,15 @@ using FrameId = std::uint32_t;
 using StackId = std::uint32_t;
 using SiteId = std::uint32_t;
 
+/// How the memory of a site was obtained.
 enum class Origin : std::uint8_t {
   heap,
   grown,  ///< A large block that realloc has made larger, such as a list's.
   mapping,
   shared_mapping,
-  arena,              ///< A mapping that Python carves small objects from.
+  arena,              ///< A mapping from which Python allocates small objects.
   object,             ///< A small Python object. Its bytes are also those of an arena.
-  recyclable_object,  ///< One that may have passed through a free list, and so belong to another line by now.
+  recyclable_object,  ///< A small object that Python reuses through a free list, perhaps for another line.
 };
 
 template <>
@@ -39,6 +42,7 @@ constexpr bool is_small_object(Origin origin) {
   return origin == Origin::object || origin == Origin::recyclable_object;
 }
 
+/// A place at which a job allocates memory: a native stack together with a Python stack.
 struct Site {
   Origin origin = Origin::heap;
   bool by_new_thread = false;
@@ -48,12 +52,23 @@ struct Site {
   friend auto operator<=>(const Site&, const Site&) = default;
 };
 
-std::uint64_t digest_of(const Frame& frame);
-std::uint64_t digest_of(const std::vector<FrameId>& stack);
-std::uint64_t digest_of(const Site& site);
+inline std::uint64_t digest_of(const Frame& frame) {
+  const std::array<std::size_t, 4> numbers{frame.offset, static_cast<std::size_t>(frame.line), frame.module.size(),
+                                           frame.function.size()};
+  return Digest().add(std::as_bytes(std::span(numbers))).add(frame.module).add(frame.function).add(frame.file).value();
+}
 
-/// Gives distinct values the numbers 0, 1, 2 and so on, up to a bound. It recognises a value by its 64-bit digest, so
-/// the collector, which only numbers values, can hand them on to the analyzer, which only looks them up.
+inline std::uint64_t digest_of(const std::vector<FrameId>& stack) {
+  return Digest().add(std::as_bytes(std::span(stack))).value();
+}
+
+inline std::uint64_t digest_of(const Site& site) {
+  return digest_of(
+      std::vector{static_cast<FrameId>(site.origin), site.by_new_thread ? 1U : 0U, site.native, site.python});
+}
+
+/// Gives distinct values the numbers 0, 1, 2 and so on, up to `Most`. The collector's interner numbers the values, and
+/// passes them to the analyzer's interner, which looks them up. The collector needs to keep only their 64-bit digests.
 template <typename Value, std::size_t Most>
 class Interner {
  public:
@@ -68,10 +83,10 @@ class Interner {
     return ids_.emplace(digest, static_cast<Id>(ids_.size())).first->second;
   }
 
-  /// Gives away the values that were numbered since the last call. They cannot be looked up here afterwards.
+  /// Moves out the values that were numbered since the last call. They cannot be looked up here afterwards.
   std::vector<Value> take_new() { return std::exchange(values_, {}); }
 
-  /// Takes what another interner has given away.
+  /// Adds the result of another interner's `take_new`.
   void append(std::span<const Value> values) {
     values = values.first(std::min(values.size(), Most - values_.size()));
     values_.insert(values_.end(), values.begin(), values.end());
@@ -84,7 +99,7 @@ class Interner {
   std::vector<Value> values_;
 };
 
-/// What has been added to a catalog, in the order of its numbers.
+/// The new entries of a catalog, in the order of their numbers.
 struct NewSites {
   std::vector<Frame> frames;
   std::vector<std::vector<FrameId>> stacks;
@@ -93,41 +108,50 @@ struct NewSites {
   [[nodiscard]] bool empty() const { return frames.empty() && stacks.empty() && sites.empty(); }
 };
 
-/// Each site is kept once, however many processes have it. The bounds are for jobs that generate code without end.
+/// Keeps each site once, however many processes have it. The bounds are for jobs that keep generating new code.
 struct SiteCatalog {
   /// The empty stack is always there, as number 0.
   SiteCatalog() { stacks.id_of({}); }
 
-  NewSites take_new();
-  void append(const NewSites& added);
+  NewSites take_new() {
+    NewSites added{frames.take_new(), stacks.take_new(), sites.take_new()};
+    std::erase(added.stacks, std::vector<FrameId>());  // Every catalog has the empty stack already.
+    return added;
+  }
+
+  void append(const NewSites& added) {
+    frames.append(added.frames);
+    stacks.append(added.stacks);
+    sites.append(added.sites);
+  }
 
   Interner<Frame, 32768> frames;
   Interner<std::vector<FrameId>, 32768> stacks;  ///< Innermost first.
   Interner<Site, 65536> sites;
 };
 
-/// A sample of the probe stands for about this much, so a sum of n samples is off by about 1 / sqrt(n) of itself.
+/// One sample of the probe represents about this much, so a sum of n samples has a relative error of 1 / sqrt(n).
 inline constexpr Bytes sample_weight = 512_KiB;
 
 /// The live bytes of one site, over all processes.
 struct SiteUsage {
   Bytes live;
   int processes = 0;
-  int heaviest_pid = 0;
-  Bytes heaviest;
+  int heaviest_pid = 0;  ///< The process with the most live bytes at this site.
+  Bytes heaviest;        ///< The live bytes of that process.
 };
 
 struct HostEvidence {
   Seconds time{};
-  Bytes used;    ///< All that the kernel charges the job with.
-  Bytes shared;  ///< The part of it that is shared memory.
-  Bytes copied;  ///< The part that forked workers once shared with their parent.
+  Bytes used;    ///< All the memory that the kernel charges to the job.
+  Bytes shared;  ///< The part of `used` that is shared memory.
+  Bytes copied;  ///< The pages that forked workers have copied from their parent.
   std::vector<ProcessUsage> processes;
-  int most_threads = 0;  ///< In any one process.
+  int most_threads = 0;  ///< The highest number of threads in one process.
 
-  /// By how much the living processes' mappings have grown since each was first seen.
+  // How much the mappings of the running processes have grown since each was first seen.
   Bytes heap_added;
-  Bytes probed_heap_added;  ///< In the processes whose every site is known.
+  Bytes probed_heap_added;  ///< Only in the processes in which the probe sees every allocation.
   Bytes anonymous_added;
 
   Bytes in_dev_shm;  ///< The part of `shared` that is in /dev/shm.

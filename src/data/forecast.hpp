@@ -1,4 +1,4 @@
-// What is concluded from a series: forecasts, and the alerts that they lead to.
+// Forecasts for a series, and the alerts that they lead to.
 #pragma once
 
 #include <array>
@@ -27,6 +27,7 @@ enum class Level : std::uint8_t { resolved, info, warning, critical };
 template <>
 inline constexpr auto names<Level> = name_list("resolved", "info", "warning", "critical");
 
+/// The time until memory runs out, with the range in which it probably lies.
 struct TimeLeft {
   Seconds expected{};
   Seconds low{};
@@ -39,18 +40,18 @@ struct TimeLeft {
 struct StepForecast {
   std::int64_t now = 0;
   std::int64_t began = 0;
-  Bytes growth;  ///< In each step.
+  Bytes growth;  ///< Per step.
   std::optional<std::int64_t> runs_out;
 
   friend bool operator==(const StepForecast&, const StepForecast&) = default;
 };
 
-/// What other jobs and ranks say about a leak.
+/// What a comparison with other jobs and ranks shows about a leak.
 struct PeerEvidence {
-  int seen_in = 0;       ///< The other jobs that had the same leak.
-  int steady_peers = 0;  ///< Zero unless it grows unlike its peers.
-  std::optional<int> odd_rank;
-  bool is_decisive = false;  ///< Without those other jobs, the evidence would not yet be convincing.
+  int seen_in = 0;              ///< The number of other jobs that had the same leak.
+  int steady_peers = 0;         ///< The number of peers that do not grow like this. Zero if the growth is not unusual.
+  std::optional<int> odd_rank;  ///< The one rank that grows while the others do not.
+  bool is_decisive = false;     ///< The forecast is convincing only because of the other jobs.
 
   [[nodiscard]] bool says_anything() const { return seen_in > 0 || steady_peers > 0; }
 
@@ -61,13 +62,13 @@ struct Forecast {
   Verdict verdict = Verdict::unknown;
   std::optional<BytesPerSecond> growth;  ///< Empty unless the verdict is `leak`.
   std::optional<TimeLeft> time_left;     ///< Empty while usage is not heading for a known limit.
-  Seconds lasted{};                      ///< For how long the growth has been seen.
+  Seconds lasted{};                      ///< How long the growth has been seen.
   std::optional<double> confidence;      ///< From 0 to 1: how strong the evidence of growth is.
-  bool convincing = false;               ///< The evidence is enough to interrupt someone.
+  bool convincing = false;               ///< The evidence is strong enough for a warning.
   Engine engine = Engine::rules;
   std::optional<StepForecast> steps;  ///< Empty unless the verdict is `leak` and the job's steps are counted.
-  bool is_tentative = false;          ///< Enough to warn, but not to stop a job for: it may be a queue that is filling.
-  Seconds idle{};                     ///< How long ago the growth paused, for want of steps. `lasted` is up to then.
+  bool is_tentative = false;          ///< It may warn but not stop the job, since this may be a queue that is filling.
+  Seconds idle{};  ///< How long the growth has paused because no step was taken. `lasted` omits this.
   PeerEvidence peer_evidence;
 
   /// Whether the series is rising, but is too short for a verdict. Other `unknown` forecasts have seen no growth.
@@ -104,12 +105,12 @@ inline auto figures_of(const Forecast& forecast) {
   });
 }
 
-/// Growth that wants explaining: it ran at `rate` for `lasted`, up to `until`.
+/// Growth whose cause is to be found. It ran at `rate` for `lasted`, and up to the time `until`.
 struct Growth {
   Seconds until{};
   Seconds lasted{};
   BytesPerSecond rate;
-  std::optional<Bytes> per_step;  ///< If the job's steps are counted.
+  std::optional<Bytes> per_step;  ///< Empty unless the job's steps are counted.
 };
 
 struct Leak {
@@ -127,7 +128,7 @@ struct Alert {
   std::vector<SeriesId> suspects;  ///< The parts of the series that grow.
 };
 
-/// A series and all that is known of it.
+/// A series with its latest usage, its forecast and its alerts.
 struct Resource {
   Series series;
   std::int64_t points = 0;
@@ -139,10 +140,19 @@ struct Resource {
 
   [[nodiscard]] Level level() const { return alerts.empty() ? Level::resolved : alerts.back().level; }
 
-  /// The host's memory and each GPU's always are. The lesser series are when something is wrong with them.
+  /// Whether a summary shows this resource. Host memory and whole GPUs are always shown, and the others if they leak.
   [[nodiscard]] bool is_notable() const {
     return series.id.type == SeriesType::job || series.id.is_whole_gpu() || forecast.verdict == Verdict::leak;
   }
+};
+
+/// What the agent saves of a series, so that it can continue after a restart.
+struct SavedSeries {
+  Series series;
+  std::int64_t points = 0;
+  Bytes peak;
+  std::vector<double> forecaster;  ///< The forecaster's own state.
+  std::optional<Alert> standing;   ///< The last alert, unless it has been resolved.
 };
 
 }  // namespace oomcast

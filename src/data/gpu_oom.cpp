@@ -7,10 +7,11 @@
 namespace oomcast {
 namespace {
 
-/// Every card has some small neighbours. They are the cause from this share of it.
+/// Most GPUs have a few small processes on them. Other processes are the cause only if they hold this share or more.
 constexpr double large_neighbour_share = 0.3;
-/// Where the size of the card is not known: few have more, and those seldom have this much to spare.
-constexpr Bytes beyond_any_card = 96_GiB;
+/// If the size of the GPU is unknown, a request above this counts as too large. Few GPUs have more memory, and those
+/// seldom have this much free.
+constexpr Bytes largest_plausible_request = 96_GiB;
 
 /// In the order of `GpuOomCause`.
 constexpr auto cause_remarks =
@@ -37,21 +38,21 @@ GpuOomFigures GpuOomFigures::or_else(const GpuOomFigures& fallback) const {
 }
 
 GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<Bytes> leaked) {
-  if (figures.requested > figures.capacity.value_or(beyond_any_card)) return GpuOomCause::oversized_request;
+  if (figures.requested > figures.capacity.value_or(largest_plausible_request)) return GpuOomCause::oversized_request;
   const Bytes requested = figures.requested.value_or(Bytes());
   const Bytes others = figures.others.value_or(Bytes());
   const Bytes cache = figures.unused_cache().value_or(Bytes());
   const bool would_fit_without_leak =
       leaked && (!figures.free || *leaked + cache + room_with(Bytes(), figures) >= requested);
-  const GpuOomCause own_fault = would_fit_without_leak ? GpuOomCause::leak : GpuOomCause::full;
-  if (!figures.capacity) return own_fault;
+  const GpuOomCause own_cause = would_fit_without_leak ? GpuOomCause::leak : GpuOomCause::full;
+  if (!figures.capacity) return own_cause;
   const bool is_crowded =
       others >= large_neighbour_share * *figures.capacity && others > leaked && room_with(others, figures) >= requested;
-  // A leak fills any card in the end, however well its cache is used.
+  // A leak fills any GPU in the end, however well its cache is used.
   const bool is_fragmented = !leaked && figures.requested && cache + room_with(Bytes(), figures) >= requested &&
                              cache >= large_cache_share * figures.allowed.value_or(*figures.capacity);
   if (is_crowded && (!is_fragmented || others > cache)) return GpuOomCause::other_process;
-  return is_fragmented ? GpuOomCause::fragmentation : own_fault;
+  return is_fragmented ? GpuOomCause::fragmentation : own_cause;
 }
 
 std::string remarks_on(const GpuOom& oom) {

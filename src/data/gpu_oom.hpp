@@ -1,4 +1,4 @@
-// Why an allocation of GPU memory failed. A live event, the summary at exit and `explain` all go by this one rule.
+// Why an allocation of GPU memory failed. Live events, the final summary and `explain` all use this one rule.
 #pragma once
 
 #include <cstdint>
@@ -11,14 +11,14 @@
 
 namespace oomcast {
 
-/// A card at the moment that an allocation failed.
+/// The memory of a GPU at the moment when an allocation failed.
 struct GpuOomFigures {
   std::optional<Bytes> requested;
   std::optional<Bytes> allocated;  ///< In live tensors.
   std::optional<Bytes> reserved;   ///< The framework's pool: the tensors and its cache.
   std::optional<Bytes> free;
   std::optional<Bytes> capacity;
-  std::optional<Bytes> allowed;  ///< For the pool, if the job has set less than the capacity.
+  std::optional<Bytes> allowed;  ///< The limit of the pool, if the job has set one below the capacity.
   std::optional<Bytes> others;   ///< Held by other processes.
 
   [[nodiscard]] std::optional<Bytes> unused_cache() const {
@@ -34,27 +34,27 @@ template <>
 inline constexpr auto names<GpuOomCause> =
     name_list("full", "leak", "fragmentation", "other-process", "oversized-request");
 
-/// What a `gpu-oom` event knows.
+/// The details of a `gpu-oom` event.
 struct GpuOom {
   GpuOomFigures figures;
   GpuOomCause cause = GpuOomCause::full;
-  bool caught = false;  ///< The job went on.
+  bool caught = false;  ///< The job caught the error and continued.
 };
 
-/// Fragmentation is the cause only from this share of the card in unused cache. On PyTorch's allocator, jobs whose
-/// shapes vary had up to 12% there when the card was simply full.
+/// Fragmentation is the cause only if unused cache takes this share of the GPU or more. With PyTorch's allocator, jobs
+/// with varying shapes had up to 12% in unused cache when the GPU was simply full.
 inline constexpr double large_cache_share = 0.2;
 
-/// `leaked` is how much a leak of the job has taken of this card. It is empty if no leak is known.
+/// `leaked` is how much a leak of the job has taken of this GPU. It is empty if no leak is known.
 GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<Bytes> leaked);
 
 inline constexpr std::string_view caught_remark = "; the job went on";
 
-/// The words for the cause and the outcome, with which an event's text ends.
+/// The end of an event's text, which gives the cause and whether the job continued.
 std::string remarks_on(const GpuOom& oom);
 
-/// The cause or the outcome in a line of oomcast's own, if it has one. So `explain` knows what the job's
-/// message cannot tell: whether it leaked, and whether it went on.
+/// Reads that text back from a line that oomcast has printed. In this way `explain` learns what the job's own message
+/// cannot show: whether the job leaked, and whether it continued.
 std::optional<GpuOom> gpu_oom_remarked_in(std::string_view line);
 
 /// The kind of problem that `explain` reports for a cause.

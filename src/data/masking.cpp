@@ -17,7 +17,8 @@ void mask_explanation(Explanation& explanation, const Masker& masker) {
   if (explanation.unexplained) mask_each(masker, explanation.unexplained->evidence);
 }
 
-/// The first line may be in the middle of a string, so each is read alone, unless its statement plainly goes on.
+/// The first line may begin inside a string. So each line is masked alone, unless it ends with a bracket or a
+/// backslash.
 void mask_source(std::span<std::string> lines, const Masker& masker) {
   for (; !lines.empty(); lines = lines.subspan(1)) {
     const std::string_view first = trim(lines.front());
@@ -62,20 +63,20 @@ void mask_tick(Tick& tick, const Masker& masker) {
 }
 
 void mask_stored_report(Report& report, const Masker& masker) {
-  Masker informed = masker;
+  Masker with_command = masker;
   if (report.run) {
-    informed.add_command(arguments_in(report.run->command));
-    report.run->command = masked_command(report.run->command, informed);
+    with_command.add_command(arguments_in(report.run->command));
+    report.run->command = masked_command(report.run->command, with_command);
   }
-  for (Event& event : report.events) mask_each(informed, event.detail, event.memory_summary);
-  for (ProcessSummary& process : report.processes) mask_each(informed, process.last.name);
-  for (std::string& notice : report.notices) mask_each(informed, notice);
-  for (Finding& finding : report.findings) mask_finding(finding, informed);
-  for (auto& [name, value] : report.environment) mask_each(informed, value);
-  mask_explanation(report.explanation, informed);
+  for (Event& event : report.events) mask_each(with_command, event.detail, event.memory_summary);
+  for (ProcessSummary& process : report.processes) mask_each(with_command, process.last.name);
+  for (std::string& notice : report.notices) mask_each(with_command, notice);
+  for (Finding& finding : report.findings) mask_finding(finding, with_command);
+  for (auto& [name, value] : report.environment) mask_each(with_command, value);
+  mask_explanation(report.explanation, with_command);
   for (SourceLines& source : report.sources) {
-    mask_each(informed, source.file);
-    mask_source(source.lines, informed);
+    mask_each(with_command, source.file);
+    mask_source(source.lines, with_command);
   }
 }
 

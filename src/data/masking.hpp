@@ -1,3 +1,4 @@
+// Removes secrets from the text in ticks, findings and reports.
 #pragma once
 
 #include "base/masker/masker.hpp"
@@ -9,10 +10,10 @@ namespace oomcast {
 void mask_frame(Frame& frame, const Masker& masker);
 void mask_finding(Finding& finding, const Masker& masker);
 
-/// The names of processes, and the events that mention them. The hooks' reports are masked as they are parsed.
+/// Masks the names of processes, and the events. The hooks' reports are masked when they are parsed.
 void mask_tick(Tick& tick, const Masker& masker);
 
-/// All of the job's text in a report that was stored, perhaps by a version that knew fewer secrets.
+/// Masks all the job's text in a stored report. The version that stored it may have recognised fewer secrets.
 void mask_stored_report(Report& report, const Masker& masker);
 
 }  // namespace oomcast

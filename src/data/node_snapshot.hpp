@@ -1,4 +1,4 @@
-// What a watcher shows to the rest of a cluster.
+// The state of a watcher and its jobs, from which its metrics and web pages are made.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ enum class Watcher : std::uint8_t { agent, run, prometheus };
 template <>
 inline constexpr auto names<Watcher> = name_list("agent", "run", "prometheus");
 
-/// What is not known is empty.
+/// Which job this is, and where it runs. Unknown fields are empty.
 struct JobIdentity {
   std::string id;  ///< Unique on its node.
   std::string node;
@@ -25,17 +25,17 @@ struct JobIdentity {
   std::string name_space;
   std::string pod;
   std::string container;
-  std::string group;    ///< The same for the parts of a distributed job.
-  std::string process;  ///< The name of the largest.
-  std::string program;  ///< A digest, which is the same whenever its owner runs the same code.
-  Moment started;       ///< Or when the watching did.
+  std::string group;    ///< Shared by all the parts of a distributed job.
+  std::string process;  ///< The name of the job's largest process.
+  std::string program;  ///< A digest that is the same whenever the same user runs the same code.
+  Moment started;       ///< When the job started, or else when oomcast began to watch it.
 };
 
 enum class GrowthShape : std::uint8_t { steady, accelerating, slowing };
 template <>
 inline constexpr auto names<GrowthShape> = name_list("steady", "accelerating", "slowing");
 
-/// A leak, in terms that mean the same on any host. Only a job with the probe has the last three.
+/// A leak, in terms that mean the same on any host. The last three fields need the probe.
 struct LeakSignature {
   Kind kind = Kind::host;
   Cause cause = Cause::unattributed;
@@ -51,7 +51,7 @@ struct LeakSignature {
 struct LeakRecord {
   SeriesId resource;
   LeakSignature signature;
-  BytesPerSecond rate;  ///< Zero once it has turned out to be no leak.
+  BytesPerSecond rate;  ///< Zero if the growth has turned out to be no leak.
 };
 
 struct JobView {
@@ -59,7 +59,7 @@ struct JobView {
   Report report;
   std::map<EventKind, int> events;
   std::vector<LeakRecord> signatures;
-  bool is_left_to_run = false;  ///< An `oomcast run` watches it too, and does the alerting.
+  bool is_left_to_run = false;  ///< An `oomcast run` watches the job too, and does the alerting.
   bool has_ended = false;
 };
 
@@ -85,7 +85,7 @@ struct NodeSnapshot {
   std::vector<JobView> jobs;
   std::map<ErrorSource, std::size_t> errors;
   std::optional<AgentHealth> agent;
-  Seconds good_for{};  ///< If no newer one has come by then, the watcher has hung.
+  Seconds good_for{};  ///< If no newer snapshot comes within this time, the watcher has hung.
 };
 
 }  // namespace oomcast

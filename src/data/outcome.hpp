@@ -8,10 +8,10 @@
 
 namespace oomcast {
 
-/// A slow leak does not show in a shorter run, and a fast one cannot yet be told from loading.
+/// A slow leak does not show in a shorter run, and a fast one cannot yet be distinguished from loading.
 inline constexpr Seconds brief_run = 2min;
 
-/// A job that fails within this time of a process running out of memory has died of that.
+/// A job that fails within this time of a process running out of memory counts as having died of it.
 inline constexpr Seconds death_delay = 1min;
 
 /// The last event in which a process died for lack of this kind of memory, or null.

@@ -1,4 +1,4 @@
-// Why a job failed, as its own words tell it.
+// Everything that is known about a job or a log. Recordings store a report, and all text and JSON is made from one.
 #pragma once
 
 #include <algorithm>
@@ -19,23 +19,25 @@
 
 namespace oomcast {
 
+/// An error in a job's output.
 struct Problem {
-  std::string kind;  ///< Empty for a failure that no signature knows.
+  std::string kind;  ///< Empty for a failure that matches no signature.
   std::string summary;
   std::optional<std::int64_t> line;
   std::string evidence;
   std::optional<Bytes> requested;
-  std::string arithmetic;  ///< What the figures of an out-of-memory message add up to.
-  std::string history;     ///< What the memory did before, if it was watched.
+  std::string arithmetic;  ///< A sentence that adds up the sizes in an out-of-memory message.
+  std::string history;     ///< Whether the memory had been growing. Empty if the job was not watched.
   std::string advice;
 
   friend bool operator==(const Problem&, const Problem&) = default;
 };
 
+/// Why a job failed, according to its output.
 struct Explanation {
   std::vector<Problem> problems;  ///< The root cause first.
-  std::vector<Problem> warnings;  ///< What the job got past, in the order of the log.
-  /// A failure that no signature knows, unless the root cause is certain all the same.
+  std::vector<Problem> warnings;  ///< The errors that the job recovered from, in the order of the log.
+  /// A failure that matches no signature. It is left out if the root cause is certain anyway.
   std::optional<Problem> unexplained;
 
   [[nodiscard]] bool has_failure() const { return !problems.empty() || unexplained; }
@@ -43,12 +45,10 @@ struct Explanation {
   friend bool operator==(const Explanation&, const Explanation&) = default;
 };
 
-// All that is known of a job or a log: what recordings keep, and what text and JSON are made from.
-
 enum class RunState : std::uint8_t {
   running,
   finished,     ///< The job ended while it was watched.
-  detached,     ///< `watch` was stopped, and the job went on.
+  detached,     ///< `watch` was stopped, while the job continued.
   interrupted,  ///< The watcher was killed, so the recording has no end.
 };
 template <>
@@ -60,13 +60,13 @@ struct JobExit {
   std::optional<int> signal;
   bool oom_killed = false;
 
-  /// As a shell gives it.
+  /// The exit status, as a shell reports it.
   [[nodiscard]] int status() const { return signal ? 128 + *signal : code.value_or(0); }
 
-  /// Whoever has pressed Ctrl-C knows.
+  /// Ctrl-C does not count as a failure, because the user knows about it.
   [[nodiscard]] bool has_failed() const { return status() != 0 && status() != 128 + SIGINT; }
 
-  /// Failed without having been asked to stop.
+  /// Whether the job failed without having been asked to stop.
   [[nodiscard]] bool has_crashed() const {
     return has_failed() && status() != 128 + SIGTERM && status() != 128 + SIGHUP;
   }
@@ -93,7 +93,7 @@ struct ProcessSummary {
   Bytes peak;
 };
 
-/// What a candidate model would have said.
+/// The alerts that a candidate model would have raised.
 struct Shadow {
   struct CandidateAlert {
     SeriesId resource;
@@ -102,18 +102,18 @@ struct Shadow {
     Forecast forecast;
   };
 
-  std::string active;  ///< The ids of the two models.
-  std::string candidate;
+  std::string active;                  ///< The active model's id.
+  std::string candidate;               ///< The candidate's id.
   std::vector<CandidateAlert> alerts;  ///< In order of time.
 };
 
-/// The lines around one that a finding names, as they were when it was first named.
+/// The source code around a finding's line, as it was when the line was first named.
 struct SourceLines {
   std::string file;
   int line = 0;
   int first_line = 0;
   std::vector<std::string> lines;
-  bool is_newer_than_job = false;  ///< So they may not be the lines that ran.
+  bool is_newer_than_job = false;  ///< The file changed after the job started, so other lines may have run.
 
   friend bool operator==(const SourceLines&, const SourceLines&) = default;
 };
@@ -129,16 +129,16 @@ struct Report {
   std::optional<Shadow> shadow;
   Explanation explanation;  ///< Empty unless the job has failed.
   std::vector<SourceLines> sources;
-  Labels environment;                             ///< Of the machine and the job; variables go by their own names.
-  std::shared_ptr<const CurveStore> curve_store;  ///< May be null. That of a live job goes on growing.
-  bool hides_findings = false;                    ///< From a visitor who is not the job's owner.
+  Labels environment;  ///< Facts about the machine and the job, and variables by their names.
+  std::shared_ptr<const CurveStore> curve_store;  ///< May be null. A live job's store keeps growing.
+  bool hides_findings = false;                    ///< They were removed, since the viewer is not the job's owner.
 
-  /// Empty if there is none.
+  /// Empty if the report has no curve for this series.
   [[nodiscard]] std::optional<Curve> curve_of(const SeriesId& series) const {
     return curve_store ? curve_store->curve_of(series) : std::nullopt;
   }
 
-  /// Null if none were kept.
+  /// Null if no source code was kept for this finding.
   [[nodiscard]] const SourceLines* source_of(const Finding& finding) const {
     const auto found = std::ranges::find_if(sources, [&](const SourceLines& source) {
       return finding.place && source.file == finding.place->file && source.line == finding.place->line;
@@ -166,19 +166,19 @@ inline auto urgency_of(const Resource& resource) {
                     resource.limit ? resource.used / *resource.limit : 0);
 }
 
-/// The resource to speak of if there is room for only one. Null if there is none.
+/// The resource that is most at risk. Null if there are no resources.
 inline const Resource* most_pressing(const std::vector<Resource>& resources) {
   const auto worst = std::ranges::max_element(resources, {}, urgency_of);
   return worst != resources.end() ? &*worst : nullptr;
 }
 
-/// What is known of a job's surroundings when watching begins.
+/// The job's memory limit and GPUs, for the line that is printed at the start.
 struct StartInfo {
   std::optional<Bytes> limit;
   std::string limit_source;
-  std::optional<Bytes> free;  ///< What can be had right now.
+  std::optional<Bytes> free;  ///< How much more the job can allocate right now.
   std::vector<std::string> gpu_models;
-  std::string gpu_problem;  ///< Why there are no GPUs.
+  std::string gpu_problem;  ///< Why no GPUs are watched.
 };
 
 }  // namespace oomcast

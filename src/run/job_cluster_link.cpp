@@ -10,6 +10,8 @@ namespace oomcast::run {
 namespace {
 
 constexpr Seconds shortest_update_period = 250ms;
+
+/// The watcher counts as hung when it has missed three samples, and this much time has passed as well.
 constexpr Seconds update_slack = 30s;
 
 }  // namespace
@@ -32,17 +34,17 @@ std::vector<std::string> JobClusterLink::update(Seconds now, Report report, cons
   JobView view = view_of(now, std::move(report));
 
   cluster::PeerQuestions questions;
-  for (const LeakRecord& lead : signatures_.candidates()) questions.add(identity_, lead);
-  cluster::PeerFacts knowledge = cluster_.ask(std::move(questions));
-  knowledge.add(view);
-  for (const LeakRecord& lead : signatures_.candidates())
-    peer_evidence_[lead.resource] = signatures_.peer_evidence_for(lead, identity_, knowledge);
+  for (const LeakRecord& candidate : signatures_.candidates()) questions.add(identity_, candidate);
+  cluster::PeerFacts facts = cluster_.ask(std::move(questions));
+  facts.add(view);
+  for (const LeakRecord& candidate : signatures_.candidates())
+    peer_evidence_[candidate.resource] = signatures_.peer_evidence_for(candidate, identity_, facts);
   publish(std::move(view));
   return cluster_.take_notices();
 }
 
 std::vector<std::string> JobClusterLink::finish(Seconds now, Report report) {
-  has_news_ = false;
+  is_update_requested_ = false;
   publish(view_of(now, std::move(report)));
   cluster_.finish();
   return cluster_.take_notices();
@@ -72,9 +74,9 @@ JobView JobClusterLink::view_of(Seconds now, Report report) {
 }
 
 void JobClusterLink::publish(JobView view) {
-  NodeSnapshot board{.node = identity_.node, .watcher = Watcher::run, .good_for = 3 * interval_ + update_slack};
-  board.jobs.push_back(std::move(view));
-  cluster_.publish(std::move(board), std::exchange(has_news_, false));
+  NodeSnapshot snapshot{.node = identity_.node, .watcher = Watcher::run, .good_for = 3 * interval_ + update_slack};
+  snapshot.jobs.push_back(std::move(view));
+  cluster_.publish(std::move(snapshot), std::exchange(is_update_requested_, false));
 }
 
 }  // namespace oomcast::run

@@ -15,14 +15,14 @@ class JobClusterLink {
   JobClusterLink(const Settings& settings, std::optional<http::Listener> listener, const Run& run,
                  const collect::Environment& environment, const Masker& masker);
 
-  /// Has the next update come at once, and be pushed.
-  void note_news() { has_news_ = true; }
-  [[nodiscard]] bool is_due(Seconds now) const { return has_news_ || now >= next_update_; }
+  /// Makes the next update due at once. That update is also pushed to Prometheus.
+  void request_update() { is_update_requested_ = true; }
+  [[nodiscard]] bool is_due(Seconds now) const { return is_update_requested_ || now >= next_update_; }
 
-  /// Publishes `report`, and asks what other jobs say about its leaks. Returns notices for the user.
+  /// Publishes `report`, and compares its leaks with those of other jobs. Returns notices for the user.
   std::vector<std::string> update(Seconds now, Report report, const collect::HostCollector& host);
 
-  /// The answers that have come since the last call.
+  /// The results of those comparisons since the last call.
   std::map<SeriesId, PeerEvidence> take_peer_evidence() { return std::exchange(peer_evidence_, {}); }
 
   /// Publishes the last report, and waits a moment for the last push.
@@ -43,7 +43,7 @@ class JobClusterLink {
   std::map<std::string, std::string> build_ids_;
   std::map<SeriesId, PeerEvidence> peer_evidence_;
   Seconds next_update_{};
-  bool has_news_ = false;
+  bool is_update_requested_ = false;
 };
 
 }  // namespace oomcast::run

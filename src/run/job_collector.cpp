@@ -3,9 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
 #include <iterator>
+#include <set>
+#include <system_error>
 #include <thread>
 
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "collect/hook/hook_collector.hpp"
 #include "collect/proc/process_tree.hpp"
 #include "data/masking.hpp"
@@ -14,10 +20,24 @@
 namespace oomcast::run {
 namespace {
 
-/// After the last request, probes go on sampling small objects for this long, or for three samples if that is longer.
+/// These bound the memory and the work that a job can cause.
+constexpr std::size_t most_known_variables = 16384;
+constexpr std::size_t most_numbered_paths = 4096;
+constexpr std::size_t largest_launch_script = 256U << 10U;
+
+/// Empty unless `argument` names a shell script.
+std::string launch_script_at(const std::string& argument) {
+  const auto is_ending = [&](const char* ending) { return argument.ends_with(ending); };
+  if (std::ranges::none_of(std::array{".sh", ".bash", ".sbatch", ".slurm"}, is_ending)) return {};
+  std::error_code is_no_file;
+  if (!std::filesystem::is_regular_file(argument, is_no_file)) return {};
+  return try_read_file(argument, largest_launch_script).value_or("");
+}
+
+/// After the last request, probes keep sampling small objects for this long, or for three samples if that is longer.
 constexpr Seconds object_lease = 10s;
 
-/// A job's workers get this long to follow their parent before their GPU memory counts as left behind.
+/// A job's workers get this long to exit after their parent, before their GPU memory counts as left behind.
 constexpr auto survivor_timeout = 1s;
 constexpr auto survivor_poll = 50ms;
 
@@ -34,14 +54,53 @@ std::string describe_stop(const HookState& state) {
 
 /// The error that ends a process need not be the last one that its allocator has seen. The figures in a message have
 /// three digits or more.
-bool are_of_one_failure(const GpuOomFigures& seen, const GpuOomFigures& said) {
+bool is_same_failure(const GpuOomFigures& in_allocator, const GpuOomFigures& in_message) {
   const auto agree = [](std::optional<Bytes> exact, std::optional<Bytes> rounded) {
     return exact && rounded && std::max(*exact - *rounded, *rounded - *exact) <= 0.01 * *exact;
   };
-  return agree(seen.requested, said.requested) && (!seen.allocated || agree(seen.allocated, said.allocated));
+  return agree(in_allocator.requested, in_message.requested) &&
+         (!in_allocator.allocated || agree(in_allocator.allocated, in_message.allocated));
 }
 
 }  // namespace
+
+JobSecrets::JobSecrets(std::span<const std::string> command, const collect::Environment& environment,
+                       std::span<const alerts::Channel> channels)
+    : masker_(alerts::masker_for(channels)) {
+  masker_.add_environment(environment);
+  masker_.add_command(command);
+  // A program may print what its script has exported, and end before any sample has seen it.
+  for (const std::string& argument : command) masker_.add_command(std::array{launch_script_at(argument)});
+}
+
+/// Processes share nearly all of their variables, so each variable is examined only once.
+void JobSecrets::add_new_variables(std::string_view environment) {
+  if (variables_.size() > most_known_variables) variables_.clear();
+  for (const std::string_view variable : words(environment, {"\0", 1})) {
+    if (variables_.insert(std::hash<std::string_view>()(variable)).second) masker_.add_entry(variable);
+  }
+}
+
+void JobSecrets::observe(const std::vector<collect::Process>& processes) {
+  const collect::SystemFiles files;
+  std::set<std::uint64_t> running;
+  for (const auto& [stat, counters] : processes) {
+    // A forked process has its parent's `stack_start`, and the same variables.
+    if (!running.insert(stat.stack_start).second || std::ranges::binary_search(programs_, stat.stack_start)) continue;
+    add_new_variables(files.read_from_memory_of(stat.key.pid, "environ").value_or(""));
+    masker_.add_command(collect::read_command(files, stat.key.pid));
+  }
+  programs_.assign(running.begin(), running.end());
+}
+
+void JobSecrets::hide_path_hashes(std::span<Container> census) {
+  if (path_numbers_.size() > most_numbered_paths) path_numbers_.clear();
+  for (Container& container : census) {
+    const auto [known, is_new] = path_numbers_.try_emplace(container.path_hash, paths_numbered_);
+    if (is_new) ++paths_numbered_;
+    container.path_hash = known->second;
+  }
+}
 
 JobCollector::JobCollector(const Settings& settings, const LiveJob& job, collect::LocalListener probes,
                            collect::LocalListener hooks, std::chrono::steady_clock::time_point origin)
@@ -147,7 +206,7 @@ void JobCollector::add_hook_reports(Tick& tick) {
   for (HookReport& report : input.reports) {
     if (report.census) secrets_.hide_path_hashes(*report.census);
     furthest_step = std::max(furthest_step, report.state.step);
-    add_hook_news(report, tick);
+    add_hook_messages(report, tick);
     if (!gpus_) continue;
     frameworks_.note_report(report.pid, report.time);
     frameworks_.add_gauges(report, tick);
@@ -157,7 +216,7 @@ void JobCollector::add_hook_reports(Tick& tick) {
   add_step_and_phase(tick);
 }
 
-void JobCollector::add_hook_news(const HookReport& report, Tick& tick) {
+void JobCollector::add_hook_messages(const HookReport& report, Tick& tick) {
   for (const std::string& notice : report.notices) {
     if (hook_notices_.size() < most_hook_notices && hook_notices_.insert(notice).second) tick.notices.push_back(notice);
   }
@@ -166,7 +225,7 @@ void JobCollector::add_hook_news(const HookReport& report, Tick& tick) {
     tick.events.push_back({report.time, EventKind::stopped, describe_stop(report.state)});
 }
 
-/// Ranks keep in step with each other, so the one that is furthest stands for the job.
+/// Ranks keep in step with each other, so the furthest one gives the job's step and phase.
 void JobCollector::add_step_and_phase(Tick& tick) const {
   const HookStates& states = hook_states();
   const auto furthest = std::ranges::max_element(states, {}, [](const auto& entry) { return entry.second.step; });
@@ -182,9 +241,9 @@ void JobCollector::add_step_and_phase(Tick& tick) const {
 /// The allocator's figures are exact, the message's are rounded, and the driver's may be a second old.
 GpuFailure JobCollector::failure_in(const HookReport& report, FrameworkOom oom) const {
   if (oom.uncaught) {
-    const GpuOomFigures said = explain::figures_in(*oom.uncaught, explain::load_signatures({}).figures);
-    if (!are_of_one_failure(oom.figures, said)) oom = {.framework = oom.framework, .uncaught = ""};
-    oom.figures = oom.figures.or_else(said);
+    const GpuOomFigures in_message = explain::figures_in(*oom.uncaught, explain::load_signatures({}).figures);
+    if (!is_same_failure(oom.figures, in_message)) oom = {.framework = oom.framework, .uncaught = ""};
+    oom.figures = oom.figures.or_else(in_message);
   }
   const auto gpu = frameworks_.gpu_of(report, oom);
   return {.time = report.time,
@@ -221,10 +280,10 @@ Tick JobCollector::answer(Seconds now, const analyzer::Requests& requests) {
   return tick;
 }
 
-void JobCollector::answer_hooks(const Resource* most_at_risk, std::int64_t incident, const std::set<int>& traced_pids) {
-  const std::pair status(most_at_risk != nullptr ? most_at_risk->level() : Level::resolved, incident);
-  const bool is_news = std::exchange(last_status_, status) != status;
-  if (hooks_) hooks_->set_status(collect::format_status(most_at_risk, incident), is_news, traced_pids);
+void JobCollector::update_hooks(const Resource* worst, std::int64_t incident, const std::set<int>& traced_pids) {
+  const std::pair status(worst != nullptr ? worst->level() : Level::resolved, incident);
+  const bool has_changed = std::exchange(last_status_, status) != status;
+  if (hooks_) hooks_->set_status(collect::format_status(worst, incident), has_changed, traced_pids);
 }
 
 std::optional<collect::GpuCollector::Inventory> JobCollector::gpu_inventory() const {

@@ -1,14 +1,21 @@
+// Everything that is measured about one live job, as ticks without secrets.
 #pragma once
 
 #include <array>
 #include <chrono>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
+#include "alerts/channel.hpp"
 #include "analyzer/decisions.hpp"
+#include "base/masker/masker.hpp"
 #include "collect/gpu/framework_series.hpp"
 #include "collect/gpu/gpu_collector.hpp"
 #include "collect/gpu/wasted_memory.hpp"
@@ -16,12 +23,39 @@
 #include "collect/host_collector.hpp"
 #include "collect/local_socket.hpp"
 #include "collect/probe/evidence_collector.hpp"
+#include "collect/proc/procfs.hpp"
 #include "collect/symbols/symbols.hpp"
+#include "data/hook_report.hpp"
 #include "data/tick.hpp"
-#include "run/job_secrets.hpp"
 #include "run/settings.hpp"
 
 namespace oomcast::run {
+
+/// Keeps a job's masker up to date with the secrets that its processes were started with.
+class JobSecrets {
+ public:
+  JobSecrets(std::span<const std::string> command, const collect::Environment& environment,
+             std::span<const alerts::Channel> channels);
+
+  [[nodiscard]] Masker& masker() { return masker_; }
+
+  /// Call this with each sample. It reads the command and the environment of every new program, since a launch script
+  /// may have set more secrets.
+  void observe(const std::vector<collect::Process>& processes);
+
+  /// Replaces the hash of each container's path with a serial number. The hash is of the unmasked path, so a weak
+  /// password in a dict key could be worked out from a recording that held it.
+  void hide_path_hashes(std::span<Container> census);
+
+ private:
+  void add_new_variables(std::string_view environment);
+
+  Masker masker_;
+  std::unordered_set<std::size_t> variables_;  ///< A hash of each `NAME=value` that the masker has been given.
+  std::vector<std::uint64_t> programs_;        ///< The sorted `stack_start` of each running program that has been read.
+  std::unordered_map<std::size_t, std::size_t> path_numbers_;
+  std::size_t paths_numbered_ = 0;
+};
 
 /// A job that is about to be watched.
 struct LiveJob {
@@ -29,7 +63,7 @@ struct LiveJob {
   collect::Environment environment;
   std::vector<std::string> command;
   std::vector<std::string> notices;
-  Seconds age{};  ///< For how long it has been running.
+  Seconds age{};  ///< How long the job has been running.
 };
 
 /// Runs all the collectors of one live job, and joins what they find into ticks whose secrets are masked.
@@ -39,33 +73,33 @@ class JobCollector {
   JobCollector(const Settings& settings, const LiveJob& job, collect::LocalListener probes,
                collect::LocalListener hooks, std::chrono::steady_clock::time_point origin);
 
-  /// The descriptors of the probes, the hooks and the GPU driver, to wait on. One that is not in use is negative.
+  /// The descriptors of the probes, the hooks and the GPU driver, to wait on. An unused one is negative.
   [[nodiscard]] std::array<int, 3> descriptors();
 
   void admit_probes();
 
-  /// Returns true if what the hooks have sent calls for a sample now.
+  /// Returns true if a hook has asked for a sample now.
   bool receive_hooks(Seconds now) { return hooks_ && hooks_->receive(now); }
 
   Tick sample(Seconds now);
 
-  /// What the driver has said since the last call, if anything. That should be no more than a second ago.
+  /// The driver's readings since the last call, if there are any. Call this at least once a second.
   std::optional<Tick> collect_gpus(Seconds now, int main_pid);
 
-  /// What is left to learn when the job has ended, or the watching has. It is no sample.
+  /// The last tick, when the job or the watching has ended. It has the last events, but no readings.
   Tick finish(Seconds now, JobEnd end);
 
-  /// Has the probes gather what is asked of them.
+  /// Passes the requests for more evidence on to the probes.
   void forward(const analyzer::Requests& requests);
 
   /// Looks up the symbols and the ranks that are asked for.
   Tick answer(Seconds now, const analyzer::Requests& requests);
 
-  /// Whether any hook is connected, and so wants to hear the forecast.
+  /// Whether any hook is connected, and so needs the forecast.
   [[nodiscard]] bool has_hooks() const { return hooks_ && !hooks_->is_idle(); }
 
-  /// `incident` is the id of the incident for which the job's loop should save, or 0.
-  void answer_hooks(const Resource* most_at_risk, std::int64_t incident, const std::set<int>& traced_pids);
+  /// Sends the forecast to the hooks. `incident` is the id of the incident for which the job's loop should save, or 0.
+  void update_hooks(const Resource* worst, std::int64_t incident, const std::set<int>& traced_pids);
 
   [[nodiscard]] const Masker& masker() { return secrets_.masker(); }
   [[nodiscard]] const collect::HostCollector& host() const { return host_; }
@@ -78,7 +112,7 @@ class JobCollector {
 
  private:
   void add_hook_reports(Tick& tick);
-  void add_hook_news(const HookReport& report, Tick& tick);
+  void add_hook_messages(const HookReport& report, Tick& tick);
   void add_step_and_phase(Tick& tick) const;
   void add_evidence(Tick& tick);
   [[nodiscard]] GpuFailure failure_in(const HookReport& report, FrameworkOom oom) const;
@@ -92,7 +126,7 @@ class JobCollector {
   std::vector<std::string> notices_;  ///< For the next sample.
 
   collect::Symbols symbols_;
-  std::map<std::string, std::string> real_modules_;  ///< By their masked paths, where masking has changed them.
+  std::map<std::string, std::string> real_modules_;  ///< The real path of each module that masking has changed.
 
   std::optional<collect::GpuCollector> gpus_;
   collect::FrameworkSeries frameworks_;
@@ -100,7 +134,7 @@ class JobCollector {
 
   std::optional<collect::HookCollector> hooks_;
   HookStates no_hooks_;
-  std::set<std::string> hook_notices_;  ///< Those that have been passed on.
+  std::set<std::string> hook_notices_;  ///< The notices that have been passed on.
   bool has_stopped_ = false;
   std::pair<Level, std::int64_t> last_status_;
 };

@@ -47,7 +47,7 @@ JobMonitor::JobMonitor(const Settings& settings, const LiveJob& job, Sockets soc
       setup_notices_(load_models_and_profile(settings_, run_.command)),
       analyzer_(settings_.forecast, &collector_.masker()),
       rescue_(settings.on_critical),
-      context_(settings, job.environment, job.age, collector_.masker()) {
+      details_(settings, job.environment, job.age, collector_.masker()) {
   if (job.root.is_launcher) post_mortem_.emplace(settings.signature_files, collector_.masker());
   if (settings.record) recorder_.emplace(store::RecordingStore(settings.home).path_of(run_.id), settings_.forecast);
   if (!settings.channels.empty()) {
@@ -81,7 +81,7 @@ bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) 
   while (!is_over()) {
     if (const Seconds time = now(); time >= next_sample_) {
       sample(time);
-      // Samples keep their rhythm, but those that were missed are not made up for.
+      // Samples stay on a fixed schedule, and missed ones are skipped.
       next_sample_ += settings_.interval;
       if (next_sample_ < now()) next_sample_ = now() + settings_.interval;
     } else if (extra_sample_ && time >= *extra_sample_) {
@@ -89,7 +89,7 @@ bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) 
       next_sample_ = std::max(next_sample_, time + extra_sample_gap);
     }
     collect_gpus();
-    look_after_outputs();
+    update_outputs();
     if (wait(std::min(next_sample_, extra_sample_.value_or(now() + 1s)), wake)) return true;
   }
   return false;
@@ -113,15 +113,15 @@ void JobMonitor::sample(Seconds time) {
   if (auto failure = rescue_.check_programs(time)) tick.events.push_back(std::move(*failure));
   if (cluster_) tick.peers = cluster_->take_peer_evidence();
   process(tick);
-  answer_hooks();
-  context_.observe(time, collector_.processes());
+  update_hooks();
+  details_.observe(time, collector_.processes());
 }
 
 void JobMonitor::collect_gpus() {
   if (const auto tick = collector_.collect_gpus(now(), run_.pid)) process(*tick);
 }
 
-void JobMonitor::look_after_outputs() {
+void JobMonitor::update_outputs() {
   if (const auto line = take_start_line(false)) console_.print_during_job(*line);
   if (cluster_ && cluster_->is_due(now())) {
     const auto latest = analyzer::JobAnalyzer::Usage::latest;
@@ -164,19 +164,19 @@ Tick JobMonitor::answer(const analyzer::Requests& requests) {
   return tick;
 }
 
-void JobMonitor::answer_hooks() {
+void JobMonitor::update_hooks() {
   if (!collector_.has_hooks()) return;
   const auto resources = analyzer_.resources();
-  collector_.answer_hooks(most_pressing(resources), analyzer_.should_save() ? incident_id_ : 0,
+  collector_.update_hooks(most_pressing(resources), analyzer_.should_save() ? incident_id_ : 0,
                           analyzer_.traced_pids());
 }
 
-/// `rescue` is set to what has been done to save the job. The alert that caused it tells the channels about it.
+/// `rescue` is set to what has been done to save the job. It reaches the channels as part of the alert.
 void JobMonitor::carry_out(const analyzer::Decisions& decisions, std::optional<Event>& rescue) {
   if (decisions.rescue) {
     // Ranks agree on an incident by its id, which therefore comes from a clock that they share.
     incident_id_ = system_clock::now().time_since_epoch() / 1ms;
-    answer_hooks();
+    update_hooks();
     rescue = rescue_.act(decisions.rescue->series, decisions.rescue->alert, job_to_rescue());
   }
   if (decisions.retries_rescue) {
@@ -203,8 +203,8 @@ void JobMonitor::print(const Event& event) {
 
 void JobMonitor::print(const std::string& text, const std::string& below) {
   console_.print_during_job(report::stamped_line(system_clock::now(), text) + below);
-  next_flush_ = 0s;  // The next thing to happen may be the kill.
-  if (cluster_) cluster_->note_news();
+  next_flush_ = 0s;  // The watcher may be killed with the job at any moment now.
+  if (cluster_) cluster_->request_update();
 }
 
 void JobMonitor::print_final(const std::optional<std::string>& notice) {
@@ -240,21 +240,21 @@ bool JobMonitor::store_run(const Report& last) {
     is_recorded = recorder_->finish();
     print_final(recorder_->take_problem());
   }
-  // A disk that has not taken the recording is not tried again.
+  // If the recording could not be written, the same disk is not tried for the profile.
   if (const auto pattern = is_recorded || !recorder_ ? analyzer_.pattern() : std::nullopt)
     print_final(add_to_profile(settings_, last, *pattern));
   return is_recorded;
 }
 
-std::optional<std::string> JobMonitor::take_start_line(bool regardless) {
+std::optional<std::string> JobMonitor::take_start_line(bool is_last_chance) {
   if (announced_) return std::nullopt;
   StartInfo info{.gpu_problem = "no answer yet from the NVIDIA driver"};
   if (const auto inventory = collector_.gpu_inventory()) {
     info.gpu_models = inventory->models;
     info.gpu_problem = inventory->problem;
-    context_.note("gpus", report::gpu_list(inventory->models));
-    context_.note("driver", inventory->driver_version);
-  } else if (!regardless) {
+    details_.note("gpus", report::gpu_list(inventory->models));
+    details_.note("driver", inventory->driver_version);
+  } else if (!is_last_chance) {
     return std::nullopt;
   }
   if (const auto& bound = collector_.host().bound()) {
@@ -273,7 +273,7 @@ std::optional<std::string> JobMonitor::take_start_line(bool regardless) {
 Report JobMonitor::report(analyzer::JobAnalyzer::Usage usage) {
   run_.duration = now();
   Report report = analyzer_.report(run_, usage);
-  context_.add_to(report);
+  details_.add_to(report);
   return report;
 }
 

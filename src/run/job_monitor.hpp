@@ -9,21 +9,21 @@
 #include "alerts/compose/notifier.hpp"
 #include "analyzer/job_analyzer.hpp"
 #include "report/text/console.hpp"
-#include "run/context.hpp"
 #include "run/job_cluster_link.hpp"
 #include "run/job_collector.hpp"
 #include "run/post_mortem.hpp"
+#include "run/report_details.hpp"
 #include "run/rescue.hpp"
 #include "run/settings.hpp"
 #include "store/recording/recorder.hpp"
 
 namespace oomcast::run {
 
-/// The loop for one live job: it has ticks collected on time, records them, gives them to the analyzer, and carries out
+/// The loop for one live job: it collects ticks on time, records them, gives them to the analyzer, and carries out
 /// what the analyzer decides. This is where the clock is read.
 class JobMonitor {
  public:
-  /// They are opened before the job starts, so that the job reaches them however late the watcher is.
+  /// These are opened before the job starts, so that the job can connect however late the watcher is.
   struct Sockets {
     collect::LocalListener probes;
     collect::LocalListener hooks;
@@ -47,20 +47,20 @@ class JobMonitor {
   bool wait(Seconds until, int wake);
   void sample(Seconds time);
   void collect_gpus();
-  void look_after_outputs();
+  void update_outputs();
 
   analyzer::Decisions step(const Tick& tick);
   void process(const Tick& tick);
   Tick answer(const analyzer::Requests& requests);
-  void answer_hooks();
+  void update_hooks();
   void carry_out(const analyzer::Decisions& decisions, std::optional<Event>& rescue);
   void print(const std::string& text, const std::string& below);
   void print(const Event& event);
   void notice(const std::string& text) { process({.time = now(), .notices = {text}}); }
   void print_final(const std::optional<std::string>& notice);
 
-  /// The start line, only once: as soon as the GPUs are known, or `regardless` of that.
-  std::optional<std::string> take_start_line(bool regardless);
+  /// Returns the start line only once. Unless `is_last_chance` is set, it waits until the GPUs are known.
+  std::optional<std::string> take_start_line(bool is_last_chance);
 
   /// Ends the recording, and adds the run to its profile. Returns whether the run is recorded.
   bool store_run(const Report& last);
@@ -77,7 +77,7 @@ class JobMonitor {
   analyzer::JobAnalyzer analyzer_;
 
   Rescue rescue_;
-  Context context_;
+  ReportDetails details_;
   std::optional<PostMortem> post_mortem_;
   std::optional<store::Recorder> recorder_;
   std::optional<alerts::Notifier> notifier_;

@@ -16,7 +16,9 @@ namespace {
 
 /// Only the end of a longer file is read, since the job's exit waits for this.
 constexpr off_t most_read = 8U << 20U;
-/// Lines past the `own_lines` of the file are the hook's.
+
+/// Turns positions in the text that was read into line numbers of the file. Lines after the first `own_lines` came from
+/// the hooks, and get no number.
 void renumber(Explanation& explanation, std::optional<std::int64_t> lines_before, std::int64_t own_lines) {
   const auto shift = [&](Problem& problem) {
     problem.line = problem.line && problem.line <= own_lines && lines_before
@@ -33,7 +35,7 @@ std::optional<Explanation> explained(explain::Explainer& explainer, std::string 
   try {
     return explainer.explain(logs::Input::of("standard error", std::move(text)), true, event);
   } catch (const UserError&) {
-    return std::nullopt;  // The job may write anything there.
+    return std::nullopt;  // The output is not text.
   }
 }
 
@@ -53,7 +55,7 @@ PostMortem::PostMortem(std::vector<std::filesystem::path> signature_files, const
 }
 
 PostMortem::Tail PostMortem::read_standard_error() const {
-  // The descriptor itself is only for writing, and its position is the job's.
+  // The descriptor itself is only for writing, and it shares its position with the job.
   const Descriptor file(start_ ? ::open("/proc/self/fd/2", O_RDONLY | O_CLOEXEC) : -1);
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0) return {};

@@ -18,13 +18,13 @@ namespace oomcast::run {
 /// error went to, and what its Python hooks sent as they ended.
 class PostMortem {
  public:
-  /// Notes how much is in the file already. The job has the same standard error as this process.
+  /// Notes the present size of standard error, which the job shares with this process.
   PostMortem(std::vector<std::filesystem::path> signature_files, const Masker& masker);
 
   /// Empty unless the job has crashed.
   Explanation explain(const JobExit& exit, std::string hook_output);
 
-  /// The same output, in the light of what the analyzer knows.
+  /// Explains the same output again, with the facts that the analyzer knows.
   Explanation explain_again(const analyzer::KnownFailure& known);
 
   /// Set if the user's signatures could not be read.
@@ -33,7 +33,7 @@ class PostMortem {
  private:
   struct Tail {
     std::string text;
-    std::optional<std::int64_t> lines_before;  ///< Empty if there is too much before it to count.
+    std::optional<std::int64_t> lines_before;  ///< Empty if the file is too long for its lines to be counted.
   };
 
   [[nodiscard]] Tail read_standard_error() const;

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 
-#include "analyzer/log_replay.hpp"
+#include "analyzer/job_analyzer.hpp"
 #include "base/error.hpp"
 #include "data/masking.hpp"
+#include "forecast/thinner.hpp"
 #include "logs/log_reader.hpp"
 #include "store/model_store.hpp"
 #include "store/recording/reader.hpp"
@@ -17,12 +19,67 @@ namespace {
 
 constexpr std::int64_t readings_per_progress = 4096;
 
+/// After this many readings, periods with little change are merged, so that a log of weeks is replayed quickly.
+constexpr std::int64_t unthinned_readings = 250'000;
+
+/// Gives a log's readings to an analyzer, with one tick for each.
+class LogReplay {
+ public:
+  explicit LogReplay(const forecast::Options& options) : analyzer_(options) {}
+
+  void take(const Reading& reading) {
+    const auto& [series, sample] = reading;
+    const auto [place, is_new] = series_.try_emplace(series.id);
+    Thinned& thinned = place->second;
+    if (is_new) thinned = {series, sample.time};
+    if (++readings_ <= unthinned_readings || is_new) {
+      step(series, sample);
+    } else if (const auto merged = thinned.thinner.take(sample, sample.time - thinned.start)) {
+      step(series, *merged);
+    }
+  }
+
+  Report finish(std::vector<std::string> notices) {
+    for (auto& [id, thinned] : series_) {
+      if (const auto last = thinned.thinner.flush()) step(thinned.series, *last);
+    }
+    if (readings_ > unthinned_readings) {
+      notices.push_back(fmt::format(
+          "after the first {} samples, periods with little change were merged for forecasting; no peak was lost",
+          unthinned_readings));
+    }
+    analyzer_.step({.notices = std::move(notices)});
+    Report report = analyzer_.report();
+    for (Resource& resource : report.resources) resource.points += series_.at(resource.series.id).thinner.merged();
+    return report;
+  }
+
+ private:
+  struct Thinned {
+    Series series;
+    Seconds start{};
+    forecast::Thinner thinner;
+  };
+
+  void step(const Series& series, const Sample& sample) {
+    tick_.time = sample.time;
+    tick_.readings.front().series = series;
+    tick_.readings.front().sample = sample;
+    analyzer_.step(tick_);
+  }
+
+  analyzer::JobAnalyzer analyzer_;
+  Tick tick_{.readings = {Reading()}};  ///< A member only so that its memory is reused.
+  std::map<SeriesId, Thinned> series_;
+  std::int64_t readings_ = 0;
+};
+
 bool lacks_a_limit(const Report& report) {
   return std::ranges::any_of(report.resources, [](const Resource& resource) { return !resource.limit; });
 }
 
 Report replay_log(const std::filesystem::path& path, const ReplayOptions& options, const Progress& progress) {
-  analyzer::LogReplay log(options.forecast);
+  LogReplay log(options.forecast);
   std::int64_t count = 0;
   auto notices =
       logs::read_log(logs::open_log(path), options.log, [&](const Reading& reading, std::optional<double> share) {
@@ -56,7 +113,7 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
 
   const Report recorded = store::read_recording(path);
   if (!exact_from) {
-    // Without the ticks no cause can be worked out, so the recorded findings stand for what still leaks.
+    // Without the ticks no cause can be worked out, so the recorded findings are used for what still leaks.
     std::ranges::copy_if(recorded.findings, std::back_inserter(report.findings), [&](const Finding& finding) {
       return std::ranges::any_of(report.resources, [&](const Resource& each) {
         return each.forecast.verdict == Verdict::leak && each.series.id.explained_by() == finding.resource;
@@ -74,7 +131,7 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
   }
   if (!report.findings.empty()) report.sources = recorded.sources;
   report.environment = recorded.environment;
-  // A summary lacks the curves of processes. With another limit, though, the curves must be the replay's own.
+  // Ticks that are made from points have no processes, so the stored curves are better, unless the limit has changed.
   if (exact_from != 0s && !options.log.limit) report.curve_store = store::read_with_curves(path).curve_store;
   return report;
 }
@@ -118,7 +175,7 @@ Report replay(const std::filesystem::path& path, const ReplayOptions& options, c
 
 Report replay_query(const prometheus::Client& client, const cluster::PastQuery& query, const ReplayOptions& options,
                     const Progress& progress) {
-  analyzer::LogReplay log(options.forecast);
+  LogReplay log(options.forecast);
   cluster::read_query(client, query, options.log, [&](const Reading& reading) { log.take(reading); }, progress);
   Report report = log.finish(options.notices);
   if (lacks_a_limit(report))

@@ -16,10 +16,10 @@ namespace oomcast::run {
 struct ReplayOptions {
   forecast::Options forecast;
   logs::LogOptions log;              ///< For a recording, its limit applies to its kind of memory, or else to the host.
-  std::vector<std::string> notices;  ///< For the report: how these options came about.
+  std::vector<std::string> notices;  ///< Problems in loading the models or the profile, for the report.
 };
 
-/// Is told the share that is done, now and then.
+/// Is called from time to time with the share of the work that is done.
 using Progress = std::function<void(double)>;
 
 /// If `path` is a recording, gives `settings` the engine, the model and the profile that its run had. Returns notices.

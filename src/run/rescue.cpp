@@ -28,7 +28,7 @@ std::set<int> stepping_pids(const HookStates& states) {
   return pids;
 }
 
-/// The processes that a signal is meant for. Those that must not get it are listed in words.
+/// The processes that a signal is meant for. The two strings list the processes that must not get it.
 struct Recipients {
   std::vector<collect::ProcessStat> ready;
   std::string without_handler;
@@ -53,21 +53,21 @@ Recipients recipients_of(int signal, const Rescue::Job& job) {
   return recipients;
 }
 
-/// A handler in Python cannot see who sent its signal, and Lightning's requeues the job as if Slurm had. So the hook
-/// listens at this name beside that handler, and takes a connection to mean that the next signal is ours.
-bool announce_and_send(int pid, int signal) {
+/// A handler in Python cannot see who sent its signal, and Lightning's handler requeues the job as if Slurm had sent
+/// it. So the hook listens on this socket, and a connection means that the next signal comes from oomcast.
+bool notify_hook_and_send(int pid, int signal) {
   // In a container, the hook knows its process by another pid.
   const std::vector<int> pids = collect::read_nested_pids(collect::SystemFiles(), pid);
   collect::connect_and_close(fmt::format("oomcast-rescue-{}-{}", pids.empty() ? pid : pids.back(), signal));
   return ::kill(pid, signal) == 0;
 }
 
-/// Returns the words for what was done.
+/// Returns a description of what was done.
 std::string signal_all(const RescueAction& action, const Recipients& recipients) {
   std::string sent;
   std::string refused;
   for (const auto& stat : recipients.ready)
-    add_to_list(announce_and_send(stat.key.pid, action.signal) ? sent : refused, stat);
+    add_to_list(notify_hook_and_send(stat.key.pid, action.signal) ? sent : refused, stat);
   std::string text = sent.empty() ? "sent no signal" : fmt::format("sent {} to {}", action.name, sent);
   if (!recipients.without_handler.empty())
     text += fmt::format("; no handler for {} in {}, which it would kill", action.name, recipients.without_handler);
@@ -113,7 +113,7 @@ std::string Rescue::start(const std::string& program, const Series& series, cons
   std::vector<std::string> entries;
   for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
 
-  // Standard output is the job's.
+  // Standard output belongs to the job.
   const int pid = spawn({.path = program,
                          .arguments = {program},
                          .environment = entries,

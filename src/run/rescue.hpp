@@ -18,12 +18,12 @@ class Rescue {
     std::string run_id;
     int main_pid = 0;
     const std::vector<collect::Process>* processes = nullptr;
-    const HookStates* hooks = nullptr;  ///< Of the processes whose Python hook has reported.
+    const HookStates* hooks = nullptr;  ///< The states of the processes whose Python hook has reported.
   };
 
   explicit Rescue(std::optional<RescueAction> action) : action_(std::move(action)) {}
 
-  /// Does the action, if there is one, without waiting for it. Returns what was done or why not.
+  /// Does the action, if there is one, without waiting for it. The event says what was done, or why nothing was.
   std::optional<Event> act(const Series& series, const Alert& alert, const Job& job);
 
   /// Whether the signal is still to be sent, because no process had a handler for it.
@@ -34,7 +34,7 @@ class Rescue {
 
   std::optional<Event> send_signal(Seconds now, const Job& job);
 
-  /// With each sample. Returns an event if a program that was started has failed.
+  /// Call this with each sample. Returns an event if a program that was started has failed.
   std::optional<Event> check_programs(Seconds now);
 
  private:

@@ -21,11 +21,13 @@ namespace {
 /// The watcher's answers: an empty one when it is ready for the job to start, and then the verdict.
 using WatcherReply = std::optional<Verdict>;
 
-/// The job starts without the watcher after this long, and its exit waits no longer for the summary than that.
+/// If the watcher is not ready after this long, the job starts anyway.
 constexpr Seconds start_timeout = 2s;
+
+/// How long oomcast's exit waits for the watcher's summary.
 constexpr Seconds finish_timeout = 10s;
 
-/// The watcher process. `supervisor` tells it the job's pid, and later how the job ended.
+/// The watcher process. `supervisor` sends it the job's pid, and later how the job ended.
 void watch_for(Descriptor& supervisor, const LiveJob& job, const Settings& settings, JobMonitor::Sockets sockets,
                const std::function<void(const Report&)>& deliver) {
   JobMonitor monitor(settings, job, std::move(sockets));
@@ -38,11 +40,33 @@ void watch_for(Descriptor& supervisor, const LiveJob& job, const Settings& setti
   const auto stat = collect::read_stat(files, *pid);
   monitor.watch(*pid, supervisor.get(), [] { return false; });
   const auto exit = receive_message<JobExit>(supervisor);
-  // If the supervisor was killed, the job may be running still. How it ends, nobody will know.
+  // If the supervisor was killed, the job may still be running. Its exit status will stay unknown.
   if (!exit) monitor.watch(*pid, -1, [&] { return !stat || !collect::is_alive(files, stat->key); });
   const Report report = monitor.finish(exit ? JobEnd{.code = exit->code, .signal = exit->signal} : JobEnd());
   send_message(supervisor, WatcherReply(report.verdict()));
   deliver(report);
+}
+
+/// Returns a descriptor that becomes readable at a signal to stop. An ignored signal, as under nohup, stays ignored.
+Descriptor catch_stop_requests() {
+  sigset_t requests;
+  sigemptyset(&requests);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction current{};
+    ::sigaction(number, nullptr, &current);
+    if (current.sa_handler != SIG_IGN) sigaddset(&requests, number);
+  }
+  sigset_t blocked = requests;
+  // With these two blocked, a closed pipe or a file size limit gives an error and does not end oomcast.
+  sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGXFSZ);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  return Descriptor(::signalfd(-1, &requests, SFD_CLOEXEC));
+}
+
+Seconds age_of(const collect::ProcessKey& process) {
+  const Seconds started(static_cast<double>(process.start_ticks) / static_cast<double>(::sysconf(_SC_CLK_TCK)));
+  return std::max<Seconds>(collect::time_since_boot() - started, 0s);
 }
 
 }  // namespace
@@ -60,7 +84,7 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
   const int root = ::getpid();
   Child watcher = Child::start([&](Descriptor& parent) {
     ::prctl(PR_SET_NAME, "oomcast-watch");
-    // Out of the job's process group, it outlives a kill of that group, and records the end.
+    // Outside the job's process group, the watcher survives a kill of that group, and records the end.
     ::setpgid(0, 0);
     try {
       const LiveJob job{.root = {.pid = root,
@@ -88,43 +112,17 @@ RunResult run_job(const std::vector<std::string>& command, const Settings& setti
   const JobExit exit = supervisor.wait_for_job([&](int ended) {
     if (ended != watcher.pid) return;
     watcher.pid = 0;
-    console.print_during_job(report::notice_line("the watcher has stopped; the job runs on, unwatched"));
+    console.print_during_job(report::notice_line("the watcher has stopped; the job continues without being watched"));
   });
 
   send_message(watcher.socket, exit);
   RunResult result{.status = exit.status()};
-  // A watcher that was late in starting has both its answers still to give. It ends when it has given the last.
+  // A watcher that started late has still to send both replies. It exits after the last one.
   while (const auto answer = receive_message<WatcherReply>(watcher.socket, finish_timeout)) result.verdict = *answer;
   watcher.stop();
   supervisor.pass_on_interrupt(exit);
   return result;
 }
-
-namespace {
-
-/// Turns the signals that ask a program to stop into something to read. One that is ignored, as under nohup, stays so.
-Descriptor catch_stop_requests() {
-  sigset_t requests;
-  sigemptyset(&requests);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction current{};
-    ::sigaction(number, nullptr, &current);
-    if (current.sa_handler != SIG_IGN) sigaddset(&requests, number);
-  }
-  sigset_t blocked = requests;
-  // With these two blocked, a closed pipe or a file size limit is an error to report instead of the end.
-  sigaddset(&blocked, SIGPIPE);
-  sigaddset(&blocked, SIGXFSZ);
-  ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
-  return Descriptor(::signalfd(-1, &requests, SFD_CLOEXEC));
-}
-
-Seconds age_of(const collect::ProcessKey& process) {
-  const Seconds started(static_cast<double>(process.start_ticks) / static_cast<double>(::sysconf(_SC_CLK_TCK)));
-  return std::max<Seconds>(collect::time_since_boot() - started, 0s);
-}
-
-}  // namespace
 
 Report watch_job(int pid, const Settings& settings, const std::string& hook_socket) {
   const collect::SystemFiles files;

@@ -11,8 +11,8 @@
 namespace oomcast::run {
 
 struct RunResult {
-  int status = 0;                  ///< The job's, as a shell gives it.
-  std::optional<Verdict> verdict;  ///< Empty if the watcher did not live to say.
+  int status = 0;                  ///< The job's exit status, as a shell reports it.
+  std::optional<Verdict> verdict;  ///< Empty if the watcher was killed.
 };
 
 /// Runs `command` as if oomcast were not there, and watches it from another process, in which `deliver` is called

@@ -27,8 +27,8 @@ std::vector<std::string> load_models_and_profile(Settings& settings, const std::
                             if (!options.model) options.model = models.find("active");
                           });
   if (has_models && !options.candidate) {
-    attempt("no model runs in the shadow", [&] {
-      if (models.shelf().roles().candidate) options.candidate = models.find("candidate");
+    attempt("the candidate model is not used", [&] {
+      if (models.roles().candidate) options.candidate = models.find("candidate");
     });
   }
   if (const auto job = settings.name ? settings.name : command; job && settings.use_profiles) {

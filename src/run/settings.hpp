@@ -20,12 +20,12 @@ struct RescueAction {
   std::string name;  ///< Such as `SIGUSR1`, or the program's path.
 };
 
-/// How a job is watched: the config file, with the flags on top.
+/// How a job is watched: the values of the config file, overridden by the flags.
 struct Settings {
   Seconds interval = 1s;
   std::optional<Bytes> limit;
   forecast::Options forecast;
-  std::optional<std::string> name;  ///< Of the job's profile, in place of its command.
+  std::optional<std::string> name;  ///< Identifies the job's profile, in place of the command.
   bool use_profiles = true;
   training::Learning learning = training::Learning::off;
 
@@ -33,7 +33,7 @@ struct Settings {
   bool use_hook = true;
   std::optional<RescueAction> on_critical;
   std::vector<alerts::Channel> channels;
-  Language language = Language::en;  ///< Of channels that name none.
+  Language language = Language::en;  ///< For channels that set no language.
 
   bool watch_gpus = true;
   std::optional<Seconds> gpu_interval;
@@ -45,20 +45,20 @@ struct Settings {
   cluster::AgentSettings agent;
 
   bool record = true;
-  bool keep_source = true;  ///< The lines around a finding.
+  bool keep_source = true;  ///< Whether to record the source code around a finding's line.
   std::filesystem::path home;
 
-  /// Unless told, no less than a second: listing a GPU's processes takes the driver's global lock.
+  /// The default is a second or more, because listing a GPU's processes takes the driver's global lock.
   [[nodiscard]] Seconds gpu_period() const { return gpu_interval.value_or(std::max<Seconds>(interval, 1s)); }
 };
 
-// What has been learned before a job, and what is learned from it. A file that cannot be used never stops a job from
-// being watched: each function returns what the user should be told instead.
+// A model or a profile that cannot be used never stops a job from being watched. So these two functions do not throw,
+// but return notices for the user.
 
 /// Gives `settings.forecast` the models that it lacks, and the profile of `settings.name` or else of `command`.
 std::vector<std::string> load_models_and_profile(Settings& settings, const std::optional<std::string>& command);
 
-/// Adds a run to the profile that was recalled for it, if the job succeeded and never ran out of memory.
+/// Adds a run to the profile that was loaded for it, if the job succeeded and never ran out of memory.
 std::optional<std::string> add_to_profile(const Settings& settings, const Report& report, const RunPattern& pattern);
 
 }  // namespace oomcast::run

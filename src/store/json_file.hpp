@@ -1,4 +1,4 @@
-// The small JSON files in oomcast's folder. Each says what it is, and in which version.
+// The small JSON files in oomcast's folder. Each holds the name and the version of its format.
 #pragma once
 
 #include <filesystem>
@@ -26,7 +26,7 @@ void read_json(const std::filesystem::path& path, const JsonFormat& format,
 /// Throws `std::system_error`.
 void write_json(const std::filesystem::path& path, const JsonFormat& format, const Json& content);
 
-/// The files with an extension in one of oomcast's folders, by name. Empty ones are just being made, and are left out.
+/// The files in `folder` that have `extension`, sorted by name. Empty files are still being created, and are left out.
 /// Throws `UserError` if the folder is there but cannot be read.
 std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder, std::string_view extension);
 

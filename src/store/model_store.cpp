@@ -29,51 +29,6 @@ std::string id_from(const Json& json) {
   return id;
 }
 
-}  // namespace
-
-std::filesystem::path ModelFolder::path_of(const std::string& id) const {
-  return folder_ / (id + std::string(model_extension));
-}
-
-std::vector<std::string> ModelFolder::ids() const {
-  std::vector<std::string> ids;
-  for (const auto& path : files_in(folder_, model_extension)) ids.push_back(path.stem().string());
-  return ids;
-}
-
-ModelRoles ModelFolder::roles() const {
-  ModelRoles roles;
-  read_json(folder_ / roles_file, roles_format, [&](const Json& json) {
-    roles.active = id_from(json.at("active"));
-    if (const Json& candidate = json.at("candidate"); !candidate.is_null()) roles.candidate = id_from(candidate);
-    if (const Json& worse = json.at("worse"); !worse.is_null()) roles.worse = id_from(worse);
-    for (const Json& id : json.at("earlier")) roles.earlier.push_back(id_from(id));
-    json.at("tuned_through").get_to(roles.tuned_through);
-  });
-  return roles;
-}
-
-void ModelFolder::set_roles(const ModelRoles& roles) const {
-  write_json(folder_ / roles_file, roles_format,
-             {{"active", roles.active},
-              {"candidate", roles.candidate ? Json(*roles.candidate) : Json()},
-              {"worse", roles.worse ? Json(*roles.worse) : Json()},
-              {"earlier", roles.earlier},
-              {"tuned_through", roles.tuned_through}});
-}
-
-Descriptor ModelFolder::lock_for_tuning() const {
-  const auto path = folder_ / "tuning.lock";
-  Descriptor lock(
-      create_private_folders(folder_) ? ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1);
-  if (!lock) throw std::system_error(errno, std::generic_category(), "cannot write " + printable(path.string()));
-  // On a file system without locks, two tunings at once only waste time.
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) lock.reset();
-  return lock;
-}
-
-namespace {
-
 using forecast::Model;
 using forecast::SharedModel;
 
@@ -90,7 +45,7 @@ SharedModel read_model(const std::filesystem::path& path) {
   }
 }
 
-ModelRole role_of(const std::string& id, const store::ModelRoles& roles) {
+ModelRole role_of(const std::string& id, const ModelRoles& roles) {
   if (id == roles.active) return ModelRole::active;
   if (id == roles.candidate) return ModelRole::candidate;
   return !roles.earlier.empty() && id == roles.earlier.back() ? ModelRole::previous : ModelRole::unused;
@@ -98,40 +53,81 @@ ModelRole role_of(const std::string& id, const store::ModelRoles& roles) {
 
 }  // namespace
 
+std::filesystem::path ModelStore::path_of(const std::string& id) const {
+  return folder_ / (id + std::string(model_extension));
+}
+
+std::vector<std::string> ModelStore::stored_ids() const {
+  std::vector<std::string> ids;
+  for (const auto& path : files_in(folder_, model_extension)) ids.push_back(path.stem().string());
+  return ids;
+}
+
+ModelRoles ModelStore::roles() const {
+  ModelRoles roles;
+  read_json(folder_ / roles_file, roles_format, [&](const Json& json) {
+    roles.active = id_from(json.at("active"));
+    if (const Json& candidate = json.at("candidate"); !candidate.is_null()) roles.candidate = id_from(candidate);
+    if (const Json& worse = json.at("worse"); !worse.is_null()) roles.worse = id_from(worse);
+    for (const Json& id : json.at("earlier")) roles.earlier.push_back(id_from(id));
+    json.at("tuned_through").get_to(roles.tuned_through);
+  });
+  return roles;
+}
+
+void ModelStore::set_roles(const ModelRoles& roles) const {
+  write_json(folder_ / roles_file, roles_format,
+             {{"active", roles.active},
+              {"candidate", roles.candidate ? Json(*roles.candidate) : Json()},
+              {"worse", roles.worse ? Json(*roles.worse) : Json()},
+              {"earlier", roles.earlier},
+              {"tuned_through", roles.tuned_through}});
+}
+
+Descriptor ModelStore::lock_for_tuning() const {
+  const auto path = folder_ / "tuning.lock";
+  Descriptor lock(
+      create_private_folders(folder_) ? ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1);
+  if (!lock) throw std::system_error(errno, std::generic_category(), "cannot write " + printable(path.string()));
+  // On a file system without locks, two tunings at once only waste time.
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) lock.reset();
+  return lock;
+}
+
 SharedModel ModelStore::find(const std::string& name) const {
-  if (name == store::built_in_id) return by_id(name);
-  if (name == name_of(ModelRole::active)) return by_id(shelf_.roles().active);
+  if (name == built_in_id) return by_id(name);
+  if (name == name_of(ModelRole::active)) return by_id(roles().active);
   if (name == name_of(ModelRole::candidate)) {
-    if (const auto candidate = shelf_.roles().candidate) return by_id(*candidate);
+    if (const auto candidate = roles().candidate) return by_id(*candidate);
     throw UserError("there is no candidate model; make one with `oomcast model tune` or `oomcast model train`");
   }
   std::error_code ignored;
   if (name.find('/') != std::string::npos || std::filesystem::exists(name, ignored)) return read_model(name);
-  auto ids = shelf_.ids();
+  auto ids = stored_ids();
   std::erase_if(ids, [&](const std::string& id) { return name.empty() || !id.starts_with(name); });
   if (ids.size() == 1) return by_id(ids.front());
-  throw UserError(fmt::format("{} is no file, and {} id begins so; see `oomcast model list`", excerpt(name),
+  throw UserError(fmt::format("{} is not a file, and {} id begins with it; see `oomcast model list`", excerpt(name),
                               ids.empty() ? "no model's" : "more than one model's"));
 }
 
 SharedModel ModelStore::by_id(const std::string& id) const {
-  if (id != store::built_in_id) return read_model(shelf_.path_of(id));
+  if (id != built_in_id) return read_model(path_of(id));
   Model model = forecast::decode_model(forecast::built_in_model_file());
   model.id = id;
   return std::make_shared<const Model>(std::move(model));
 }
 
 std::vector<ModelInventory::ModelEntry> ModelStore::list() const {
-  const auto roles = shelf_.roles();
-  auto ids = shelf_.ids();
-  for (const std::string& id : {std::string(store::built_in_id), roles.active, roles.candidate.value_or(roles.active),
+  const auto roles = this->roles();
+  auto ids = stored_ids();
+  for (const std::string& id : {std::string(built_in_id), roles.active, roles.candidate.value_or(roles.active),
                                 roles.earlier.empty() ? roles.active : roles.earlier.back()}) {
     if (std::ranges::count(ids, id) == 0) ids.push_back(id);
   }
   std::vector<ModelInventory::ModelEntry> entries;
   for (const std::string& id : ids) {
     auto& entry = entries.emplace_back(ModelInventory::ModelEntry{.id = printable(id), .role = role_of(id, roles)});
-    if (id != store::built_in_id) entry.file = printable(shelf_.path_of(id).string());
+    if (id != built_in_id) entry.file = printable(path_of(id).string());
     try {
       entry.origin = by_id(id)->origin;
     } catch (const UserError& error) {
@@ -143,33 +139,33 @@ std::vector<ModelInventory::ModelEntry> ModelStore::list() const {
   return entries;
 }
 
-std::string ModelStore::keep(const Model& model) const {
-  if (model.id == store::built_in_id) return model.id;
+std::string ModelStore::save(const Model& model) const {
+  if (model.id == built_in_id) return model.id;
   const std::string content = forecast::encode_model(model);
   std::string id = forecast::decode_model(content).id;
-  replace_file(shelf_.path_of(id), content);
+  replace_file(path_of(id), content);
   return id;
 }
 
 SharedModel ModelStore::make_candidate(const Model& model) const {
-  const std::string id = keep(model);
-  auto roles = shelf_.roles();
+  const std::string id = save(model);
+  auto roles = this->roles();
   roles.candidate = id;
-  shelf_.set_roles(roles);
+  set_roles(roles);
   return by_id(id);
 }
 
 void ModelStore::promote(const Model& model) const {
-  const std::string id = keep(model);
-  auto roles = shelf_.roles();
+  const std::string id = save(model);
+  auto roles = this->roles();
   if (id != roles.active) roles.earlier.push_back(std::exchange(roles.active, id));
   if (roles.candidate == id) roles.candidate.reset();
   roles.worse.reset();
-  shelf_.set_roles(roles);
+  set_roles(roles);
 }
 
 std::string ModelStore::roll_back() const {
-  auto roles = shelf_.roles();
+  auto roles = this->roles();
   if (roles.earlier.empty()) throw UserError("no model has been promoted, so there is nothing to roll back");
   roles.active = roles.earlier.back();
   roles.earlier.pop_back();
@@ -181,7 +177,7 @@ std::string ModelStore::roll_back() const {
                                 error.what()));
   }
   if (roles.candidate == roles.active) roles.candidate.reset();
-  shelf_.set_roles(roles);
+  set_roles(roles);
   return roles.active;
 }
 

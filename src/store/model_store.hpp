@@ -12,44 +12,32 @@
 
 namespace oomcast::store {
 
-/// Stands for the model of whichever oomcast is running, so that an upgrade brings its own.
+/// The id of the model that is built into the running oomcast. After an upgrade, it means the new built-in model.
 inline constexpr std::string_view built_in_id = "built-in";
 
 struct ModelRoles {
   std::string active{built_in_id};
   std::optional<std::string> candidate;
   std::optional<std::string> worse;  ///< The last model that tuning found worse than the active one.
-  std::vector<std::string> earlier;  ///< What was active before, oldest first.
+  std::vector<std::string> earlier;  ///< The models that were active before, oldest first.
   std::string tuned_through;         ///< The latest run that tuning has seen.
 
   friend bool operator==(const ModelRoles&, const ModelRoles&) = default;
 };
 
-/// The folder of models: a file for each, named by its id, and one that gives their roles. Nothing is ever deleted.
-class ModelFolder {
+/// The user's models. The folder has a file for each model, named by its id, and one file with their roles. No model is
+/// ever deleted. A function that cannot do its work throws `UserError`.
+class ModelStore {
  public:
-  explicit ModelFolder(const std::filesystem::path& home) : folder_(home / "models") {}
+  explicit ModelStore(const std::filesystem::path& home) : folder_(home / "models") {}
 
-  [[nodiscard]] std::filesystem::path path_of(const std::string& id) const;
-  [[nodiscard]] std::vector<std::string> ids() const;
+  [[nodiscard]] const ModelStore& shelf() const { return *this; }
 
-  /// Throws `UserError` if their file is unreadable, damaged or of a later version.
   [[nodiscard]] ModelRoles roles() const;
   void set_roles(const ModelRoles& roles) const;
 
-  /// Keeps other tunings out for as long as the result is open. Empty if one is under way.
+  /// Keeps other tunings out for as long as the result is open. The result is closed if a tuning is already running.
   [[nodiscard]] Descriptor lock_for_tuning() const;
-
- private:
-  std::filesystem::path folder_;
-};
-
-/// The models that a user has, and which of them is in use. What cannot be done throws `UserError`.
-class ModelStore {
- public:
-  explicit ModelStore(const std::filesystem::path& home) : shelf_(home) {}
-
-  [[nodiscard]] const store::ModelFolder& shelf() const { return shelf_; }
 
   /// `name` is `active`, `candidate`, `built-in`, a file, or the start of one model's id.
   [[nodiscard]] forecast::SharedModel find(const std::string& name) const;
@@ -58,7 +46,7 @@ class ModelStore {
 
   [[nodiscard]] std::vector<ModelInventory::ModelEntry> list() const;
 
-  /// Stores a model, and has it run in the shadow of the active one. Returns it with its id.
+  /// Stores a model, and makes it the candidate, which runs beside the active one. Returns it with its id.
   [[nodiscard]] forecast::SharedModel make_candidate(const forecast::Model& model) const;
 
   void promote(const forecast::Model& model) const;
@@ -67,9 +55,13 @@ class ModelStore {
   [[nodiscard]] std::string roll_back() const;
 
  private:
-  [[nodiscard]] std::string keep(const forecast::Model& model) const;
+  [[nodiscard]] std::filesystem::path path_of(const std::string& id) const;
+  [[nodiscard]] std::vector<std::string> stored_ids() const;
 
-  store::ModelFolder shelf_;
+  /// Returns the id.
+  [[nodiscard]] std::string save(const forecast::Model& model) const;
+
+  std::filesystem::path folder_;
 };
 
 }  // namespace oomcast::store

@@ -31,7 +31,7 @@ std::filesystem::path RecordingStore::path_of(const std::string& id) const {
 std::vector<std::filesystem::path> RecordingStore::list() const { return files_in(folder_, recording_extension); }
 
 std::vector<std::filesystem::path> RecordingStore::list_recent() const {
-  // A live run is written every few seconds; the rest allows for a file server's clock.
+  // A live run is written every few seconds. The rest of the hour allows for a file server whose clock is wrong.
   constexpr std::chrono::hours recent(1);
   auto paths = list();
   std::erase_if(paths, [&](const auto& path) {

@@ -22,10 +22,10 @@ class RecordingStore {
   /// Oldest first. Throws `UserError` if the folder is there but cannot be read.
   [[nodiscard]] std::vector<std::filesystem::path> list() const;
 
-  /// Those that were written to so lately that their runs may be live. Throws likewise.
+  /// The recordings that were written so recently that their runs may be live. Throws as `list` does.
   [[nodiscard]] std::vector<std::filesystem::path> list_recent() const;
 
-  /// The recording that `name` means: a path, an id, or a part of just one id. Without a name, the latest.
+  /// The recording that `name` means: a path, an id, or a part of just one id. Without a name, it is the latest one.
   /// Throws `UserError` if there is no such recording.
   [[nodiscard]] std::filesystem::path find(const std::optional<std::string>& name) const;
 

@@ -29,7 +29,7 @@ class Node : public testing::Test {
   void start() {
     source.reset();
     job_table.emplace(forecast::Options(), AgentOutput{.log = [&](const JobIdentity&, const std::string& line,
-                                                                  const std::string&) { said += line + "\n"; },
+                                                                  const std::string&) { logged += line + "\n"; },
                                                        .send = [](const alerts::AlertUpdate&) {}});
     source.emplace(
         NodeSource::Options{
@@ -74,7 +74,7 @@ class Node : public testing::Test {
   test::FakeMachine machine;
   run::Settings settings{.watch_gpus = false, .cluster = {.node = "n"}, .home = machine.path("home")};
   Seconds now = 1000s;
-  std::string said;
+  std::string logged;
   std::optional<JobTable> job_table;
   std::optional<NodeSource> source;
 };
@@ -125,7 +125,7 @@ TEST_F(Node, AProgramIsAJobWhateverItIsCalled) {
   EXPECT_THAT(ids(), ElementsAre("pid-10-10", "pid-20-20", "pid-21-21"));
 }
 
-TEST_F(Node, AWatcherSpeaksOnlyForTheJobThatItWatches) {
+TEST_F(Node, OnlyTheJobThatAWatcherWatchesIsLeftToIt) {
   const auto watch = [&](int pid, const std::string& arguments) {
     machine.put({.pid = pid, .anonymous = 1_MiB, .name = "oomcast"});
     machine.write(collect::proc_path(pid, "cmdline"), "oomcast\0watch\0"s + arguments);
@@ -149,7 +149,7 @@ TEST_F(Node, AWatcherSpeaksOnlyForTheJobThatItWatches) {
   EXPECT_THAT(left, ElementsAre("container-aaaaaaaaaaaa", "pid-20-20"));
 }
 
-TEST_F(Node, ASpawnedWorkerStandsForItsParentsProgram) {
+TEST_F(Node, ASpawnedWorkerGetsItsParentsCommand) {
   machine.put({.pid = 10});
   machine.put({.pid = 11, .parent = 10, .anonymous = 1_GiB});
   machine.write("/proc/10/cmdline", "python\0train.py\0"s);
@@ -157,7 +157,7 @@ TEST_F(Node, ASpawnedWorkerStandsForItsParentsProgram) {
   EXPECT_EQ(round().at(0).report.run.value().command, "python train.py");
 
   machine.write("/proc/10/cmdline", "python\0other.py\0"s);
-  EXPECT_EQ(round(25).at(0).report.run.value().command, "python other.py") << "an exec that left no mark";
+  EXPECT_EQ(round(25).at(0).report.run.value().command, "python other.py") << "an exec that did not change stack_start";
 }
 
 TEST_F(Node, ASlurmJobThatBeginsAsSlurmstepdGetsItsCgroupAndItsEnd) {
@@ -219,7 +219,7 @@ TEST_F(Node, FollowsASizeAtEveryRound) {
   }
 }
 
-TEST_F(Node, SlurmJobsAreNamedByRootAlone) {
+TEST_F(Node, OnlyRootCanNameASlurmJob) {
   for (const int pid : {10, 20}) {
     machine.put({.pid = pid, .anonymous = 1_MiB, .name = "slurmstepd"});
     machine.write(collect::proc_path(pid, "cmdline"), "slurmstepd: [" + std::to_string(pid) + "0.batch]");
@@ -259,7 +259,7 @@ TEST_F(Node, APodIsSeenFromAnotherPodsCgroupNamespace) {
   EXPECT_THAT(ids(), ElementsAre("ml/bert-worker-1/py-torch"));
 }
 
-TEST_F(Node, AContainerThatIsKilledAndRemovedLeavesItsKillAndTeachesTheNext) {
+TEST_F(Node, TheLeakOfAKilledAndRemovedContainerIsRecognisedInTheNext) {
   const auto leak = [&](int pid, char id, Bytes until) {
     const std::string group = "/docker/" + container_id(id);
     machine.put({.pid = pid});
@@ -280,12 +280,12 @@ TEST_F(Node, AContainerThatIsKilledAndRemovedLeavesItsKillAndTeachesTheNext) {
   EXPECT_TRUE(dead.has_ended);
   EXPECT_EQ(dead.events.at(EventKind::oom_kill), 1);
   EXPECT_EQ(dead.signatures.back().signature.cause, Cause::copy_on_write);
-  EXPECT_THAT(said, HasSubstr("the job was OOM-killed"));
+  EXPECT_THAT(logged, HasSubstr("the job was OOM-killed"));
   EXPECT_THAT(round(61), IsEmpty());
 
-  said.clear();
+  logged.clear();
   leak(20, 'b', 6_GiB + 160_MiB);
-  EXPECT_THAT(said, testing::ContainsRegex("WARNING.*seen in 1 other job"));
+  EXPECT_THAT(logged, testing::ContainsRegex("WARNING.*seen in 1 other job"));
 }
 
 TEST_F(Node, AKillCountsAlsoWhenAnotherStepIsThenTheLargest) {
@@ -301,7 +301,7 @@ TEST_F(Node, AKillCountsAlsoWhenAnotherStepIsThenTheLargest) {
   charge(job, 1_GiB, 1);
 
   EXPECT_EQ(round().at(0).events.at(EventKind::oom_kill), 1);
-  EXPECT_THAT(said, HasSubstr("(pid 20)"));
+  EXPECT_THAT(logged, HasSubstr("(pid 20)"));
 }
 
 TEST_F(Node, BoundsItsJobsAndItsDisk) {
@@ -349,20 +349,20 @@ TEST(GuardedReader, OneOwnersHungReadsCostOneWaitInARoundAndOthersNothing) {
   release->count_down();
 }
 
-TEST(HttpPages, IsUnhealthyOnceTheBoardIsOldAndHidesCodeFromStrangers) {
+TEST(HttpPages, IsUnhealthyOnceTheSnapshotIsOldAndHidesCodeFromOtherUsers) {
   const Frame secret{.function = "private_f", .file = "/private/a.py"};
   Report report{.run = oomcast::Run{.command = "private"},
                 .resources = {{.series = {.labels = {{"limit_source", "/private"}}}}},
                 .events = {{.detail = "private"}},
                 .notices = {"private"},
                 .findings = {{.place = secret, .stacks = {{{secret}}}, .holder = Holder{"private"}}}};
-  cluster::HttpPages site;
-  site.configure({.own_token = "own"}, Language::en);
+  cluster::HttpPages pages;
+  pages.configure({.own_token = "own"}, Language::en);
   const cluster::HttpPages::Instant start;
-  site.show(std::make_shared<NodeSnapshot>(NodeSnapshot{.jobs = {{.report = std::move(report)}}, .good_for = 10s}),
-            start);
+  pages.show(std::make_shared<NodeSnapshot>(NodeSnapshot{.jobs = {{.report = std::move(report)}}, .good_for = 10s}),
+             start);
   const auto get = [&](const char* path, bool is_owner, std::chrono::seconds later) {
-    return site.page_for({path, {{"host", "127.0.0.1"}}, is_owner ? "own" : ""}, start + later);
+    return pages.page_for({path, {{"host", "127.0.0.1"}}, is_owner ? "own" : ""}, start + later);
   };
   EXPECT_EQ(get("/healthz", false, 9s).status, 200U);
   EXPECT_EQ(get("/healthz", false, 11s).status, 503U);

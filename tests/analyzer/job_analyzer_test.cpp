@@ -4,8 +4,10 @@
 
 #include <csignal>
 
+#include "analyzer/diagnosis.hpp"
 #include "data/outcome.hpp"
 #include "support/models.hpp"
+#include "support/printers.hpp"
 #include "support/series.hpp"
 #include "support/trace.hpp"
 
@@ -97,7 +99,7 @@ TEST(JobAnalyzer, AsksForOneRescueInAnIncidentAndForAnotherOnlyIfGrowthGoesOn) {
 TEST(JobAnalyzer, WithdrawsTheAlertOfMemoryThatIsNoLongerTheJobs) {
   JobAnalyzer analyzer({});
   step_through(analyzer, Trace(1_GiB).ramp(3900_MiB, 10min), 4_GiB);
-  ASSERT_EQ(analyzer.standing_alerts().size(), 1U);
+  ASSERT_EQ(analyzer.active_alerts().size(), 1U);
   ASSERT_TRUE(analyzer.is_in_incident());
   EXPECT_EQ(analyzer.step({.dropped = {host_memory}}).alerts.at(0).alert.level, Level::resolved);
   EXPECT_THAT(analyzer.report().resources, IsEmpty());
@@ -197,6 +199,30 @@ TEST(CauseOfDeath, IsUncertainAfterACrashUnderACriticalAlert) {
   const Report report = after({}, {.code = 1}, Trace(1_GiB).ramp(3900_MiB, 10min));
   EXPECT_FALSE(cause_of_death(report).value().is_certain);
   EXPECT_EQ(fatal_kind(report), std::nullopt);
+}
+
+const Finding holes_found{.cause = Cause::fragmentation, .share = 0.5};
+const Finding copies_found{.cause = Cause::copy_on_write, .share = 0.45};
+
+Growth aged(Seconds age) { return {.until = age, .lasted = age}; }
+
+TEST(CausePolicy, ShowsTheCauseWheneverAnAlertRisesToAWarningOrAbove) {
+  CausePolicy policy;
+  EXPECT_FALSE(policy.shows_with_alert("job"_id, {.level = Level::info}));
+  EXPECT_TRUE(policy.shows_with_alert("job"_id, {.level = Level::warning}));
+  EXPECT_FALSE(policy.shows_with_alert("job"_id, {.level = Level::warning}));
+  EXPECT_TRUE(policy.shows_with_alert("job"_id, {.level = Level::critical}));
+}
+
+TEST(CausePolicy, ShowsTheCauseOfOldGrowthOnceAndAgainOnlyIfItHasChanged) {
+  CausePolicy policy;
+  EXPECT_FALSE(policy.shows_without_alert(aged(20min), {holes_found}));
+  policy.shows_with_alert("job"_id, {.level = Level::info});
+  EXPECT_FALSE(policy.shows_without_alert(aged(5min), {holes_found}));
+  EXPECT_TRUE(policy.shows_without_alert(aged(10min), {holes_found}));
+  EXPECT_FALSE(policy.shows_without_alert(aged(11min), {copies_found}));
+  EXPECT_FALSE(policy.shows_without_alert(aged(20min), {copies_found, holes_found}));
+  EXPECT_TRUE(policy.shows_without_alert(aged(21min), {copies_found}));
 }
 
 }  // namespace

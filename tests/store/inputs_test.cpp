@@ -3,10 +3,10 @@
 #include <random>
 
 #include "base/error.hpp"
-#include "run/job_secrets.hpp"
+#include "run/job_collector.hpp"
 #include "run/replay.hpp"
 #include "store/recording/reader.hpp"
-#include "store/recording/writer.hpp"
+#include "store/recording/recorder.hpp"
 #include "support/scratch.hpp"
 #include "support/series.hpp"
 
@@ -130,7 +130,7 @@ class RecordedInputs : public ::testing::Test {
   /// Each tick has about 300 bytes that cannot be compressed.
   void record(int first_second, int end_second, bool is_lost = false) {
     InputBatch batch{.has_lost_ticks = is_lost};
-    std::vector<Point> points;
+    std::vector<TrackPoint> points;
     for (int second = first_second; second < end_second; ++second) {
       Tick tick{second * 1s, {{{host_memory}, {second * 1s, bytes(second)}}}};
       if (second == 0) tick.new_sites.frames = {{.function = "first"}};

@@ -3,7 +3,7 @@
 #include "base/process.hpp"
 #include "report/json/json.hpp"
 #include "store/recording/reader.hpp"
-#include "store/recording/writer.hpp"
+#include "store/recording/recorder.hpp"
 #include "store/recording_store.hpp"
 #include "support/printers.hpp"
 #include "support/scratch.hpp"
@@ -73,7 +73,7 @@ Report full_report() {
           .shadow = Shadow{"built-in", "0123456789ab", {{"gpu0"_id, 9min, Level::warning, by_model}}}};
 }
 
-store::Point sample_at(Seconds time, Bytes used) {
+store::TrackPoint sample_at(Seconds time, Bytes used) {
   return store::point_of(Reading{{.id = "job"_id}, {time, used, 16_GiB, std::nullopt, 7, "train", Source::procfs}});
 }
 
@@ -102,7 +102,7 @@ class Recording : public ::testing::Test {
   std::filesystem::path path = scratch.path("state/runs/a.oomcast");
 };
 
-TEST_F(Recording, GivesBackItsContextAndItsCurvesPieceByPiece) {
+TEST_F(Recording, GivesBackItsEnvironmentAndSourceAndItsCurvesInParts) {
   Report report = full_report();
   report.environment = {{"torch", "2.9.0"}};
   report.sources = {{"/home/dataset.py", 56, 55, {"", "  read()"}, true}};
@@ -165,7 +165,7 @@ TEST_F(Recording, IsRunningOnlyWhileItsWriterLives) {
   EXPECT_EQ(store::read_recording(path).run.value().state, RunState::interrupted);
 }
 
-TEST_F(Recording, FromAnotherMachineIsRunningWhileItsHeartBeats) {
+TEST_F(Recording, FromAnotherMachineIsRunningIfItWasWrittenRecently) {
   Report report = full_report();
   oomcast::Run& run = report.run.value();
   run.state = RunState::running;
@@ -177,7 +177,7 @@ TEST_F(Recording, FromAnotherMachineIsRunningWhileItsHeartBeats) {
 TEST_F(Recording, ThinsOldSamplesButKeepsEveryPeakAndTheOrder) {
   store::RecordingWriter writer(path, {}, {.points_per_tier = 500});
   for (int batch = 0; batch < 100; ++batch) {
-    std::vector<store::Point> points;
+    std::vector<store::TrackPoint> points;
     for (int i = 400 * batch; i < 400 * (batch + 1); ++i)
       points.push_back(sample_at(i * 1s, i == 123 ? 15_GiB : 1_GiB));
     writer.write(full_report(), points);
@@ -203,7 +203,7 @@ TEST_F(Recording, DropsTheBriefestProcessesWhenThereAreTooMany) {
   EXPECT_EQ(database.number("SELECT count(*) FROM point WHERE track NOT IN (SELECT id FROM track)"), 0);
 }
 
-TEST_F(Recording, IsWrittenOnceTheObstacleIsGone) {
+TEST_F(Recording, IsWrittenOnceItsFolderCanBeCreated) {
   scratch.write("state", "a file where the folder should be");
   store::RecordingWriter writer(path);
   EXPECT_THROW(writer.write(full_report(), {}), store::StoreError);
@@ -227,12 +227,12 @@ TEST_F(Recording, IsRefusedIfForeignNewerOrDamaged) {
 
 TEST(RecordingStore, FindsTheLatestOrTheOneThatIsMeant) {
   const Scratch home;
-  const store::RecordingStore catalog(home.root());
-  EXPECT_THAT(refusal_of([&] { return catalog.find(std::nullopt); }), HasSubstr("no recordings"));
+  const store::RecordingStore recordings(home.root());
+  EXPECT_THAT(refusal_of([&] { return recordings.find(std::nullopt); }), HasSubstr("no recordings"));
   for (const char* id : {"20260102-aa", "20260101-bb"}) home.write(fmt::format("runs/{}.oomcast", id), "x");
-  EXPECT_EQ(catalog.find(std::nullopt), catalog.path_of("20260102-aa"));
-  EXPECT_EQ(catalog.find("bb"), catalog.path_of("20260101-bb"));
-  EXPECT_THAT(refusal_of([&] { return catalog.find("2026"); }), HasSubstr("several recordings"));
+  EXPECT_EQ(recordings.find(std::nullopt), recordings.path_of("20260102-aa"));
+  EXPECT_EQ(recordings.find("bb"), recordings.path_of("20260101-bb"));
+  EXPECT_THAT(refusal_of([&] { return recordings.find("2026"); }), HasSubstr("several recordings"));
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 namespace oomcast::store {
 namespace {
 
+/// The table loses one segment at a time. More segments would lose less, but compress worse.
 constexpr std::size_t segments_in_table = 16;
 
 /// What SQLite adds to a row, roughly.
@@ -20,18 +21,18 @@ constexpr std::size_t row_overhead = 32;
 /// While the disk fails, no more than this waits in memory.
 constexpr std::size_t most_unwritten = 4U << 20U;
 
-/// A batch grows to this size only if the disk does not answer. Its ticks are then given up.
+/// A batch grows to this size only if the disk hangs. Its ticks are then dropped.
 constexpr std::size_t largest_batch = 16U << 20U;
 
 /// No row that oomcast writes comes near this size, and a forged one must not use up the memory.
 constexpr std::size_t largest_row = 64U << 20U;
 
-/// The largest window, which holds the previous tick, and a small hash table: 144 KiB in all.
+/// zlib's largest window, so that it holds the previous tick, and a small hash table. Together they take 144 KiB.
 constexpr int window_bits = 15;
 constexpr int memory_level = 5;
 
-/// Puts `input` through `deflate` or `inflate`. All of the output for it comes out.
-std::string pump(z_stream& stream, int (*step)(z_streamp, int), std::string_view input) {
+/// Passes `input` through `deflate` or `inflate`, and returns all the output for it.
+std::string run_zlib(z_stream& stream, int (*step)(z_streamp, int), std::string_view input) {
   stream.next_in = std::bit_cast<const Bytef*>(input.data());
   stream.avail_in = static_cast<uInt>(input.size());
   std::string output;
@@ -55,7 +56,7 @@ class Inflater {
   ~Inflater() { inflateEnd(&stream_); }
 
   void take_ticks(const Blob& row, const std::function<void(Tick)>& take) {
-    const std::string bytes = pump(stream_, inflate, row.bytes);
+    const std::string bytes = run_zlib(stream_, inflate, row.bytes);
     for (std::string_view rest = bytes; !rest.empty();) take(decode_tick(rest));
   }
 
@@ -72,7 +73,7 @@ class Deflater {
   Deflater& operator=(const Deflater&) = delete;
   ~Deflater() { deflateEnd(&stream_); }
 
-  Blob compress(std::string_view bytes) { return {pump(stream_, deflate, bytes)}; }
+  Blob compress(std::string_view bytes) { return {run_zlib(stream_, deflate, bytes)}; }
 
  private:
   z_stream stream_{};

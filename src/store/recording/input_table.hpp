@@ -18,7 +18,7 @@ namespace oomcast::store {
 struct InputBatch {
   Seconds start{};
   std::string ticks;
-  std::string lasting;  ///< A copy of what later ticks refer to, such as new sites and symbols.
+  std::string lasting;  ///< A copy of what later ticks depend on: new sites, symbols and the planned end.
   bool has_lost_ticks = false;
 
   void add(const Tick& tick);
@@ -33,7 +33,7 @@ struct InputRow {
 
 class Deflater;
 
-/// Consecutive ticks are much alike, so many rows share one zlib stream, which is called a segment. When the table is
+/// Consecutive ticks are very similar, so many rows share one zlib stream, which is called a segment. When the table is
 /// full, the ticks of the oldest segment are dropped, and only the lasting part of its rows stays.
 class InputWriter {
  public:
@@ -61,7 +61,7 @@ class InputWriter {
   std::unique_ptr<Deflater> deflater_;
   std::deque<std::size_t> segment_sizes_;
   std::int64_t first_segment_ = 0;
-  bool has_dropped_ = false;  ///< Since the last commit.
+  bool has_dropped_ = false;  ///< Whether a segment has been dropped since the last commit.
   std::vector<InputRow> unwritten_;
   std::size_t unwritten_size_ = 0;
 };

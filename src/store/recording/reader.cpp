@@ -14,18 +14,18 @@
 #include "data/masking.hpp"
 #include "data/outcome.hpp"
 #include "store/recording/input_table.hpp"
-#include "store/recording/live_mark.hpp"
 #include "store/recording/report_tables.hpp"
 #include "store/recording/schema.hpp"
+#include "store/recording/sqlite.hpp"
 #include "store/recording/timeline.hpp"
 
 namespace oomcast::store {
 namespace {
 
-/// Where a lock cannot tell, a run is taken to be going on for this long after its last write.
+/// Where locks do not work, a run counts as live for this long after its last write.
 constexpr Seconds heartbeat_timeout = 6 * flush_period;
 
-/// Samples are read in short transactions, since a reader keeps a live watcher from writing.
+/// Samples are read in short transactions, because a live watcher cannot write during one.
 constexpr int samples_per_transaction = 20'000;
 
 /// A GPU's reading may be this much older than the tick that brings it.
@@ -40,10 +40,10 @@ auto with_recording(const std::filesystem::path& path, const Use& use) {
     throw UserError(
         fmt::format("cannot open {}: {}; `oomcast runs` lists the recordings", name, describe_errno(errno)));
   }
-  const LiveMark mark = test_live_mark(file);
+  const LiveLock lock = test_live_lock(file);
   try {
     std::optional<Database> database;
-    if (looks_like_recording(path)) database.emplace(path, mark != LiveMark::unsupported);
+    if (looks_like_recording(path)) database.emplace(path, lock != LiveLock::unsupported);
     if (!database || database->number("PRAGMA application_id") != application_id) {
       throw UserError(fmt::format("{} is not an oomcast recording; for a log, use `oomcast analyze`", name));
     }
@@ -52,21 +52,21 @@ auto with_recording(const std::filesystem::path& path, const Use& use) {
       throw UserError(fmt::format("{} has format version {}, and this oomcast reads up to version {}; upgrade oomcast",
                                   name, version, format_version));
     }
-    return use(*database, mark);
+    return use(*database, lock);
   } catch (const StoreBusy& error) {
     throw UserError(fmt::format("cannot read {}: {}; try again", name, error.what()));
   } catch (const std::out_of_range&) {
-    throw UserError(fmt::format("cannot read {}: it is damaged, since its inputs name a stack that it lacks", name));
+    throw UserError(fmt::format("cannot read {}: it is damaged, because its inputs refer to a missing stack", name));
   } catch (const StoreError& error) {
     throw UserError(fmt::format("cannot read {}: {}; if it is damaged, sqlite3's .recover may save part of it", name,
                                 error.what()));
   }
 }
 
-bool is_being_watched(const Run& run, LiveMark mark) {
-  if (mark == LiveMark::held) return true;
+bool is_being_watched(const Run& run, LiveLock lock) {
+  if (lock == LiveLock::held) return true;
   // A network file system may keep its locks on each machine.
-  if (mark == LiveMark::free && run.host == host_name()) return false;
+  if (lock == LiveLock::free && run.host == host_name()) return false;
   return std::chrono::system_clock::now() - (run.started + run.duration) < heartbeat_timeout;
 }
 
@@ -91,14 +91,14 @@ Sample take_sample(Statement& row, std::int64_t time_ms, const GpuActivity& acti
           .activity = activity};
 }
 
-/// The tracks that are not forecast: gauges, and the memory of processes.
-struct Track {
+/// A track that is not forecast: a gauge, or the memory of a process.
+struct GaugeTrack {
   std::string subject;
   std::string name;
 };
 
-std::map<std::int64_t, Track> gauges_by_track(Database& database) {
-  std::map<std::int64_t, Track> found;
+std::map<std::int64_t, GaugeTrack> gauges_by_track(Database& database) {
+  std::map<std::int64_t, GaugeTrack> found;
   for (auto row = database.query("SELECT id, subject, metric FROM track WHERE metric != ?", series_metric);
        row.step();) {
     const auto id = row.take<std::int64_t>();
@@ -107,8 +107,8 @@ std::map<std::int64_t, Track> gauges_by_track(Database& database) {
   return found;
 }
 
-/// Calls `take(time_ms, track, row)` for each point after `since_ms`, oldest first. The row goes on as `take_sample`
-/// reads it.
+/// Calls `take(time_ms, track, row)` for each point after `since_ms`, oldest first. The rest of the row has the
+/// columns that `take_sample` reads.
 template <typename Take>
 void walk_points(Database& database, std::int64_t since_ms, const Take& take) {
   for (std::int64_t tier = database.number("SELECT max(tier) FROM point"); tier >= 0;
@@ -129,16 +129,16 @@ void walk_points(Database& database, std::int64_t since_ms, const Take& take) {
   }
 }
 
-void add_gauge_point(const Track& track, Seconds time, Statement& row, CurveStore& curve_store) {
-  CurvePoint stretch{.time = time, .low = row.take<Bytes>()};
+void add_gauge_point(const GaugeTrack& track, Seconds time, Statement& row, CurveStore& curve_store) {
+  CurvePoint range{.time = time, .low = row.take<Bytes>()};
   row.take<std::optional<Bytes>>();
-  stretch.high = row.take<Bytes>();
+  range.high = row.take<Bytes>();
   if (track.name != process_metric) {
-    curve_store.add(Gauge{stored_series(track.subject), track.name}, stretch);
+    curve_store.add(Gauge{stored_series(track.subject), track.name}, range);
   } else if (auto process = process_named(track.subject)) {
-    process->used = stretch.high;
+    process->used = range.high;
     process->name = Masker::of_this_process().text(process->name);
-    curve_store.add(*process, stretch);
+    curve_store.add(*process, range);
   }
 }
 
@@ -154,11 +154,11 @@ bool looks_like_recording(const std::filesystem::path& path) {
 }
 
 Report read_recording(const std::filesystem::path& path) {
-  return with_recording(path, [](Database& database, LiveMark mark) {
+  return with_recording(path, [](Database& database, LiveLock lock) {
     database.execute("BEGIN");
     Report report = read_report(database);
     mask_stored_report(report, Masker::of_this_process());
-    if (report.run && report.run->state == RunState::running && !is_being_watched(*report.run, mark)) {
+    if (report.run && report.run->state == RunState::running && !is_being_watched(*report.run, lock)) {
       report.run->state = RunState::interrupted;
     }
     return report;
@@ -166,7 +166,7 @@ Report read_recording(const std::filesystem::path& path) {
 }
 
 void read_samples(const std::filesystem::path& path, const std::function<void(const Reading&, double)>& take) {
-  with_recording(path, [&](Database& database, LiveMark) {
+  with_recording(path, [&](Database& database, LiveLock) {
     const auto series = series_by_track(database);
     const auto gauges = gauges_by_track(database);
     std::map<std::string, GpuActivity> activity;
@@ -184,7 +184,7 @@ void read_samples(const std::filesystem::path& path, const std::function<void(co
 }
 
 std::optional<AnalyzerSetup> read_setup(const std::filesystem::path& path) {
-  return with_recording(path, [](Database& database, LiveMark) -> std::optional<AnalyzerSetup> {
+  return with_recording(path, [](Database& database, LiveLock) -> std::optional<AnalyzerSetup> {
     if (!database.has_table("setup")) return std::nullopt;
     auto row = database.query("SELECT data FROM setup");
     if (!row.step()) return std::nullopt;
@@ -201,9 +201,9 @@ std::optional<Seconds> read_ticks(const std::filesystem::path& path, const std::
     const double share = std::min(tick.time / duration, 1.0);
     take(std::move(tick), share);
   };
-  return with_recording(path, [&](Database& database, LiveMark) {
+  return with_recording(path, [&](Database& database, LiveLock) {
     const InputReader inputs(database);
-    inputs.read_lasting(give);  // It comes first, because the job's planned end bears on the earliest alerts too.
+    inputs.read_lasting(give);  // It comes first, because the job's planned end affects the earliest alerts too.
     const auto first_input = inputs.first_time();
     const Seconds end_of_points = first_input.value_or(Seconds::max());
     if (end_of_points > 0s) {
@@ -221,7 +221,7 @@ std::optional<Seconds> read_ticks(const std::filesystem::path& path, const std::
 }
 
 Seconds read_curves(const std::filesystem::path& path, CurveStore& curve_store, Seconds since) {
-  return with_recording(path, [&](Database& database, LiveMark) {
+  return with_recording(path, [&](Database& database, LiveLock) {
     const auto series = series_by_track(database);
     auto gauges = gauges_by_track(database);
     std::erase_if(gauges, [&](const auto& gauge) {
@@ -246,7 +246,7 @@ Report read_with_curves(const std::filesystem::path& path) {
   const auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail());
   read_curves(path, *curve_store, before_any_sample);
   report.curve_store = curve_store;
-  withhold_early_verdicts(report);  // Version 1 stored them as `stable`.
+  withhold_early_verdicts(report);  // Version 1 stored such verdicts as `stable`.
   return report;
 }
 

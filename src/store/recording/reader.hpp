@@ -14,11 +14,11 @@ inline constexpr Seconds flush_period = 5s;
 /// Whether the file begins as an SQLite database does.
 bool looks_like_recording(const std::filesystem::path& path);
 
-/// What a recording says of its run, which is `interrupted` if it has no end and no watcher.
-/// Throws `UserError` if the file is no recording, is damaged, or is of a later format.
+/// The report that a recording holds. Its run is `interrupted` if the recording has no end and no watcher.
+/// Throws `UserError` if the file is not a recording, is damaged, or is of a later format.
 Report read_recording(const std::filesystem::path& path);
 
-/// Calls `take` with each recorded sample in order of time, and the share done. A thinned stretch comes as one sample,
+/// Calls `take` with each recorded sample in order of time, and the share done. A merged point comes as one sample,
 /// with its lowest value as `used` and its highest as `peak`. Throws as `read_recording` does.
 void read_samples(const std::filesystem::path& path, const std::function<void(const Reading&, double)>& take);
 
@@ -32,10 +32,11 @@ std::optional<Seconds> read_ticks(const std::filesystem::path& path, const std::
 
 inline constexpr Seconds before_any_sample = -1ms;
 
-/// Adds to `curve_store` what was recorded after `since`, and returns the time to go on from. Throws likewise.
+/// Adds to `curve_store` what was recorded after `since`, and returns the `since` for the next call. Throws as
+/// `read_recording` does.
 Seconds read_curves(const std::filesystem::path& path, CurveStore& curve_store, Seconds since);
 
-/// `read_recording` with its chronicle, for which the whole file is read.
+/// Like `read_recording`, but the report has its curves too. This reads every point in the file.
 Report read_with_curves(const std::filesystem::path& path);
 
 }  // namespace oomcast::store

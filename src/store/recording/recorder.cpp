@@ -1,13 +1,21 @@
 #include "store/recording/recorder.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <iterator>
 #include <mutex>
 
+#include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
+#include "store/recording/report_tables.hpp"
+#include "store/recording/schema.hpp"
+#include "store/recording/sqlite.hpp"
 
 namespace oomcast::store {
 namespace {
@@ -16,6 +24,7 @@ namespace {
 constexpr double points_per_doubling = 50;
 constexpr Seconds longest_point_period = 10s;
 
+/// How long the job's exit waits for the last write.
 constexpr Seconds disk_timeout = 4s;
 
 /// While the disk fails, the latest points wait in memory: about 4 MiB of them, or an hour at the default interval.
@@ -30,7 +39,7 @@ AnalyzerSetup setup_of(const forecast::Options& options) {
 }
 
 /// Whether a gauge or a process that last got a point at `last_kept` should get one now. If so, that time is updated.
-bool take_turn(Seconds& last_kept, Seconds now) {
+bool is_point_due(Seconds& last_kept, Seconds now) {
   const Seconds period =
       std::min(longest_point_period, Seconds(std::exp2(std::floor(std::log2(now.count() + 1))) / points_per_doubling));
   if (std::floor(now / period) == std::floor(last_kept / period)) return false;
@@ -40,6 +49,53 @@ bool take_turn(Seconds& last_kept, Seconds now) {
 
 }  // namespace
 
+RecordingWriter::RecordingWriter(std::filesystem::path path, AnalyzerSetup setup, Timeline::Capacity capacity,
+                                 std::size_t input_capacity)
+    : path_(std::move(path)), setup_(std::move(setup)), capacity_(capacity), inputs_(input_capacity) {}
+
+void RecordingWriter::write(const Report& report, std::span<const TrackPoint> points) {
+  try {
+    Database& database = database_ ? *database_ : create();
+    database.execute("BEGIN IMMEDIATE");
+    if (!has_schema_) {
+      database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", application_id,
+                                   format_version, schema));
+      Blob setup;
+      encode(setup_, setup.bytes);
+      database.change("INSERT INTO setup VALUES (?)", setup);
+    }
+    write_report(database, report);
+    (timeline_ ? *timeline_ : timeline_.emplace(database, capacity_)).add(points);
+    inputs_.write(database);
+    database.execute("COMMIT");
+    inputs_.note_commit();
+    has_schema_ = true;
+  } catch (const StoreError&) {
+    timeline_.reset();
+    if (database_) database_->roll_back();
+    if (!has_schema_ && live_lock_) {
+      database_.reset();
+      live_lock_.reset();
+      ::unlink(path_.c_str());
+    }
+    throw;
+  }
+}
+
+Database& RecordingWriter::create() {
+  if (!create_private_folders(path_.parent_path())) throw StoreError(describe_errno(errno));
+  const int file = ::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (file < 0) throw StoreError(describe_errno(errno));
+  live_lock_ = Descriptor(file);
+  Database& database = database_.emplace(path_, take_live_lock(live_lock_));
+  // A rollback journal, since a write-ahead log needs shared memory, which NFS cannot give.
+  // Nearly all writes append, so a cache of 512 KiB is enough, where the default would fill 2 MB.
+  database.execute(
+      "PRAGMA journal_mode = DELETE; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = "
+      "-512");
+  return database;
+}
+
 /// What waits for the disk. The worker shares it, since a worker that is stuck in the kernel outlives the recorder.
 struct Recorder::Unwritten {
   Unwritten(const std::filesystem::path& path, AnalyzerSetup setup) : writer(path, std::move(setup)) {}
@@ -48,11 +104,11 @@ struct Recorder::Unwritten {
 
   std::mutex mutex;  ///< Guards everything below.
   std::optional<Report> report;
-  std::vector<Point> points;
+  std::vector<TrackPoint> points;
   InputBatch inputs;
   bool is_up_to_date = false;
 
-  void add_points(std::vector<Point> more, bool are_older) {
+  void add_points(std::vector<TrackPoint> more, bool are_older) {
     points.insert(are_older ? points.begin() : points.end(), std::move_iterator(more.begin()),
                   std::move_iterator(more.end()));
     if (points.size() > most_waiting_points) points.erase(points.begin(), points.end() - most_waiting_points);
@@ -87,7 +143,7 @@ void Recorder::add(const Tick& tick) {
   for (const SeriesId& series : tick.ended)
     std::erase_if(gauges_kept_at_, [&](const auto& entry) { return entry.first.first == series; });
   for (const Gauge& gauge : tick.gauges) {
-    if (take_turn(gauges_kept_at_.try_emplace({gauge.subject, gauge.name}, -1h).first->second, now))
+    if (is_point_due(gauges_kept_at_.try_emplace({gauge.subject, gauge.name}, -1h).first->second, now))
       points_.push_back(point_of(gauge, now));
   }
   for (const ProcessUsage& process : tick.processes) {
@@ -96,7 +152,7 @@ void Recorder::add(const Tick& tick) {
     last = process;
     range.absorb(sample);
   }
-  if (!tick.processes.empty() && take_turn(processes_kept_at_, now)) release_processes();
+  if (!tick.processes.empty() && is_point_due(processes_kept_at_, now)) release_processes();
 
   const std::scoped_lock lock(unwritten_->mutex);
   unwritten_->inputs.add(tick);
@@ -104,11 +160,11 @@ void Recorder::add(const Tick& tick) {
 
 /// Each of the largest processes gets one point, with its lowest and highest usage since its previous point.
 void Recorder::release_processes() {
-  std::vector<Point> largest;
+  std::vector<TrackPoint> largest;
   largest.reserve(processes_.size());
   for (const auto& [key, process] : processes_) largest.push_back(point_of(process.first, process.second));
   processes_.clear();
-  std::ranges::sort(largest, std::greater(), &Point::high);
+  std::ranges::sort(largest, std::greater(), &TrackPoint::high);
   largest.resize(std::min(largest.size(), CurveStore::most_processes));
   std::ranges::move(largest, std::back_inserter(points_));
 }
@@ -129,11 +185,12 @@ bool Recorder::finish() {
 }
 
 std::optional<std::string> Recorder::take_problem() {
-  if (std::exchange(is_hung_, false)) return "the disk does not answer, so the end of this run is not recorded";
+  if (std::exchange(is_hung_, false)) return "the disk is not responding, so the end of this run is not recorded";
   const auto cause = worker_.take_problem();
-  if (!cause || std::exchange(has_told_problem_, true)) return std::nullopt;
-  return fmt::format("cannot record to {}: {}; alerts go on. Make room there, or point OOMCAST_HOME elsewhere",
-                     printable(folder_.string()), *cause);
+  if (!cause || std::exchange(has_reported_problem_, true)) return std::nullopt;
+  return fmt::format(
+      "cannot record to {}: {}; alerts still work. Free some space there, or set OOMCAST_HOME to another folder",
+      printable(folder_.string()), *cause);
 }
 
 }  // namespace oomcast::store

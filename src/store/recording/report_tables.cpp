@@ -1,13 +1,16 @@
 #include "store/recording/report_tables.hpp"
 
 #include <algorithm>
+#include <map>
+#include <span>
 
 #include "base/text.hpp"
-#include "store/recording/finding_tables.hpp"
 #include "store/recording/schema.hpp"
 
 namespace oomcast::store {
 namespace {
+
+// Resources, with their forecasts and alerts.
 
 /// Binds the columns with which `resource`, `alert` and `shadow_alert` end.
 Statement& bind_forecast(Statement& statement, const Forecast& forecast) {
@@ -75,6 +78,33 @@ std::vector<Alert> read_alerts(Database& database, const SeriesId& resource) {
   return alerts;
 }
 
+/// The table is named `company`.
+void write_peer_evidence(Database& database, const std::vector<Resource>& resources) {
+  if (database.has_table("company")) database.execute("DELETE FROM company");
+  for (const Resource& resource : resources) {
+    const auto insert = [&](std::optional<std::size_t> alert, const PeerEvidence& peer_evidence) {
+      if (!peer_evidence.says_anything()) return;
+      database.execute(std::string(peer_evidence_schema));
+      database.change("INSERT INTO company VALUES (?,?,?,?,?)", resource.series.id, alert, peer_evidence.seen_in,
+                      peer_evidence.steady_peers, peer_evidence.odd_rank);
+    };
+    insert(std::nullopt, resource.forecast.peer_evidence);
+    for (std::size_t i = 0; i < resource.alerts.size(); ++i) insert(i, resource.alerts[i].forecast.peer_evidence);
+  }
+}
+
+void read_peer_evidence(Database& database, std::vector<Resource>& resources) {
+  if (!database.has_table("company")) return;
+  for (auto row = database.query("SELECT * FROM company"); row.step();) {
+    const auto resource =
+        std::ranges::find(resources, row.take<SeriesId>(), [](const Resource& each) { return each.series.id; });
+    const auto alert = row.take<std::optional<std::size_t>>();
+    if (resource == resources.end() || alert >= resource->alerts.size()) continue;
+    Forecast& forecast = alert ? resource->alerts[*alert].forecast : resource->forecast;
+    forecast.peer_evidence = {row.take<int>(), row.take<int>(), row.take<std::optional<int>>()};
+  }
+}
+
 void write_resources(Database& database, const std::vector<Resource>& resources) {
   auto insert = database.query("INSERT INTO resource VALUES (?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?, ?,?,?,?)");
   auto label = database.query("INSERT INTO label VALUES (?,?,?)");
@@ -86,7 +116,7 @@ void write_resources(Database& database, const std::vector<Resource>& resources)
     for (const auto& [name, value] : series.labels) label.with(series.id, name, value).step();
     write_alerts(database, resource);
   }
-  write_company(database, resources);
+  write_peer_evidence(database, resources);
 }
 
 std::vector<Resource> read_resources(Database& database) {
@@ -107,7 +137,7 @@ std::vector<Resource> read_resources(Database& database) {
       resource.series.labels[key] = label.take<std::string>();
     }
   }
-  read_company(database, resources);
+  read_peer_evidence(database, resources);
   return resources;
 }
 
@@ -134,99 +164,148 @@ std::optional<Shadow> read_shadow(Database& database) {
   return shadow;
 }
 
-Run read_run(Database& database) {
-  auto row = database.query("SELECT * FROM run");
-  if (!row.step()) throw StoreError("it holds no run");
-  return {.id = row.take<std::string>(),
-          .command = row.take<std::string>(),
-          .host = row.take<std::string>(),
-          .pid = row.take<int>(),
-          .started = std::chrono::sys_seconds(std::chrono::seconds(row.take<std::uint32_t>())),
-          .duration = row.take<Seconds>(),
-          .state = row.take<RunState>(),
-          .exit = {.code = row.take<std::optional<int>>(),
-                   .signal = row.take<std::optional<int>>(),
-                   .oom_killed = row.take<bool>()}};
+// Findings.
+
+/// Writes each distinct frame once: a finding's stacks share most of their frames.
+class FrameWriter {
+ public:
+  explicit FrameWriter(Database& database) : insert_(database.query("INSERT INTO frame VALUES (?,?,?,?,?,?)")) {}
+
+  std::optional<std::size_t> id_of(const std::optional<Frame>& frame) {
+    if (!frame) return std::nullopt;
+    const auto [place, is_new] = ids_.try_emplace(*frame, ids_.size());
+    if (is_new)
+      insert_.with(place->second, frame->module, frame->offset, frame->function, frame->file, frame->line).step();
+    return place->second;
+  }
+
+ private:
+  Statement insert_;
+  std::map<Frame, std::size_t> ids_;
+};
+
+class FrameReader {
+ public:
+  explicit FrameReader(Database& database) {
+    for (auto row = database.query("SELECT * FROM frame"); row.step();) {
+      const auto id = row.take<std::int64_t>();
+      frames_[id] = {row.take<std::string>(), row.take<std::uint32_t>(), row.take<std::string>(),
+                     row.take<std::string>(), row.take<int>()};
+    }
+  }
+
+  [[nodiscard]] const Frame& at(std::int64_t id) const {
+    const auto found = frames_.find(id);
+    if (found == frames_.end()) throw StoreError("a finding's frame is missing");
+    return found->second;
+  }
+
+  std::optional<Frame> take(Statement& row) const {
+    const auto id = row.take<std::optional<std::int64_t>>();
+    return id ? std::optional(at(*id)) : std::nullopt;
+  }
+
+ private:
+  std::map<std::int64_t, Frame> frames_;
+};
+
+std::vector<Advice> read_advice(Database& database, std::int64_t finding) {
+  std::vector<Advice> advice;
+  for (auto row = database.query("SELECT id, name FROM advice WHERE finding = ? ORDER BY id", finding); row.step();) {
+    auto argument =
+        database.query("SELECT value FROM advice_argument WHERE advice = ? ORDER BY rowid", row.take<std::int64_t>());
+    advice.push_back({row.take<AdviceId>()});
+    while (argument.step()) advice.back().arguments.push_back(argument.take<std::string>());
+  }
+  return advice;
 }
 
-}  // namespace
+std::vector<StackGrowth> read_stacks(Database& database, std::int64_t finding, const FrameReader& frames) {
+  std::vector<StackGrowth> stacks;
+  for (auto row =
+           database.query("SELECT growth_bytes_per_s, frames FROM stack WHERE finding = ? ORDER BY rowid", finding);
+       row.step();) {
+    stacks.push_back({.growth = row.take<BytesPerSecond>()});
+    const auto ids = row.take<std::string>();
+    for (const std::string_view id : words(ids))
+      stacks.back().frames.push_back(frames.at(to_number<std::int64_t>(id).value_or(-1)));
+  }
+  return stacks;
+}
 
-void write_report(Database& database, const Report& report) {
-  if (!report.run) throw std::logic_error("only runs are recorded");
-  database.execute("DELETE FROM run; DELETE FROM resource; DELETE FROM label; DELETE FROM gauge; DELETE FROM process");
-  const Run& run = *report.run;
-  database.change("INSERT INTO run VALUES (?,?,?,?,?,?,?,?,?,?)", run.id, run.command, run.host, run.pid,
-                  run.started.time_since_epoch().count(), run.duration, run.state, run.exit.code, run.exit.signal,
-                  run.exit.oom_killed);
-  write_resources(database, report.resources);
-  write_findings(database, report.findings);
-  write_explanation(database, report.explanation);
-  write_context(database, report);
-  if (report.shadow) write_shadow(database, *report.shadow);
+std::optional<Holder> read_holder(Database& database, std::int64_t finding) {
+  auto row = database.query("SELECT path, type, items, items_per_s FROM holder WHERE finding = ?", finding);
+  if (!row.step()) return std::nullopt;
+  return Holder{row.take<std::string>(), row.take<std::string>(), row.take<std::int64_t>(), row.take<double>()};
+}
 
-  auto gauge = database.query("INSERT INTO gauge VALUES (?,?,?,?)");
-  for (const auto& [last, peak] : report.gauges) gauge.with(last.subject, last.name, last.value, peak).step();
-  auto process = database.query("INSERT INTO process VALUES (?,?,?,?,?)");
-  for (const auto& [last, peak] : report.processes)
-    process.with(last.pid, last.start_ticks, last.name, last.used, peak).step();
-
-  write_events(database, report.events);
-  for (auto i = static_cast<std::size_t>(database.number("SELECT count(*) FROM notice")); i < report.notices.size();
-       ++i) {
-    database.change("INSERT INTO notice VALUES (?,?)", i, report.notices[i]);
+/// Replaces the findings that are stored.
+void write_findings(Database& database, const std::vector<Finding>& findings) {
+  if (findings.empty() && database.number("SELECT count(*) FROM finding") == 0) return;
+  database.execute(
+      "DELETE FROM finding; DELETE FROM advice; DELETE FROM advice_argument; DELETE FROM stack; DELETE FROM frame;"
+      "DELETE FROM holder");
+  FrameWriter frames(database);
+  std::size_t advice_count = 0;
+  for (std::size_t position = 0; position < findings.size(); ++position) {
+    const Finding& finding = findings[position];
+    database.change("INSERT INTO finding VALUES (?,?,?,?, ?,?,?, ?,?,?,?,?, ?,?,?,?,?,?)", position, finding.cause,
+                    finding.growth, finding.share, frames.id_of(finding.place), finding.library,
+                    frames.id_of(finding.allocator), finding.pid, finding.process_name, finding.processes,
+                    finding.threads, finding.mapping, finding.resource, finding.phase, frames.id_of(finding.generator),
+                    finding.framework, finding.memory_summary, finding.rank);
+    if (const auto& holder = finding.holder) {
+      database.change("INSERT INTO holder VALUES (?,?,?,?,?)", position, holder->path, holder->type, holder->items,
+                      holder->items_per_s);
+    }
+    for (const Advice& advice : finding.advice) {
+      database.change("INSERT INTO advice VALUES (?,?,?)", ++advice_count, position, advice.id);
+      for (const std::string& argument : advice.arguments)
+        database.change("INSERT INTO advice_argument VALUES (?,?)", advice_count, argument);
+    }
+    for (const StackGrowth& stack : finding.stacks) {
+      std::string ids;
+      for (const Frame& frame : stack.frames)
+        ids += (ids.empty() ? "" : " ") + std::to_string(frames.id_of(frame).value_or(0));
+      database.change("INSERT INTO stack VALUES (?,?,?)", position, stack.growth, ids);
+    }
   }
 }
 
-Report read_report(Database& database) {
-  Report report{.run = read_run(database),
-                .resources = read_resources(database),
-                .events = read_events(database),
-                .findings = read_findings(database),
-                .shadow = read_shadow(database),
-                .explanation = read_explanation(database)};
-  for (auto row = database.query("SELECT * FROM gauge ORDER BY rowid"); row.step();) {
-    report.gauges.push_back({{row.take<SeriesId>(), row.take<std::string>(), row.take<double>()}, row.take<double>()});
+std::vector<Finding> read_findings(Database& database) {
+  const FrameReader frames(database);
+  std::vector<Finding> findings;
+  for (auto row = database.query("SELECT * FROM finding ORDER BY position"); row.step();) {
+    const auto position = row.take<std::int64_t>();
+    findings.push_back({.cause = row.take<Cause>(),
+                        .growth = row.take<BytesPerSecond>(),
+                        .share = row.take<double>(),
+                        .place = frames.take(row),
+                        .library = row.take<std::string>(),
+                        .allocator = frames.take(row),
+                        .pid = row.take<std::optional<int>>(),
+                        .process_name = row.take<std::string>(),
+                        .processes = row.take<std::optional<int>>(),
+                        .threads = row.take<std::optional<int>>(),
+                        .mapping = row.take<std::optional<MappingKind>>(),
+                        .advice = read_advice(database, position),
+                        .stacks = read_stacks(database, position, frames),
+                        .resource = row.take<SeriesId>(),
+                        .holder = read_holder(database, position),
+                        .phase = row.take<std::string>(),
+                        .generator = frames.take(row),
+                        .framework = row.take<std::optional<Source>>(),
+                        .memory_summary = row.take_lines(),
+                        .rank = row.take<std::optional<int>>()});
   }
-  for (auto row = database.query("SELECT * FROM process ORDER BY rowid"); row.step();) {
-    report.processes.push_back(
-        {{row.take<int>(), row.take<std::uint64_t>(), row.take<std::string>(), row.take<Bytes>()}, row.take<Bytes>()});
-  }
-  for (auto row = database.query("SELECT text FROM notice ORDER BY position"); row.step();) {
-    report.notices.push_back(row.take<std::string>());
-  }
-  read_context(database, report);
-  return report;
+  return findings;
 }
 
-void write_company(Database& database, const std::vector<Resource>& resources) {
-  if (database.has_table("company")) database.execute("DELETE FROM company");
-  for (const Resource& resource : resources) {
-    const auto insert = [&](std::optional<std::size_t> alert, const PeerEvidence& peer_evidence) {
-      if (!peer_evidence.says_anything()) return;
-      database.execute(std::string(company_schema));
-      database.change("INSERT INTO company VALUES (?,?,?,?,?)", resource.series.id, alert, peer_evidence.seen_in,
-                      peer_evidence.steady_peers, peer_evidence.odd_rank);
-    };
-    insert(std::nullopt, resource.forecast.peer_evidence);
-    for (std::size_t i = 0; i < resource.alerts.size(); ++i) insert(i, resource.alerts[i].forecast.peer_evidence);
-  }
-}
+// The rest of a report.
 
-void read_company(Database& database, std::vector<Resource>& resources) {
-  if (!database.has_table("company")) return;
-  for (auto row = database.query("SELECT * FROM company"); row.step();) {
-    const auto resource =
-        std::ranges::find(resources, row.take<SeriesId>(), [](const Resource& each) { return each.series.id; });
-    const auto alert = row.take<std::optional<std::size_t>>();
-    if (resource == resources.end() || alert >= resource->alerts.size()) continue;
-    Forecast& forecast = alert ? resource->alerts[*alert].forecast : resource->forecast;
-    forecast.peer_evidence = {row.take<int>(), row.take<int>(), row.take<std::optional<int>>()};
-  }
-}
-
-void write_context(Database& database, const Report& report) {
+void write_environment_and_source(Database& database, const Report& report) {
   if (report.environment.empty() && report.sources.empty() && !database.has_table("source")) return;
-  database.execute(std::string(context_schema) + "DELETE FROM environment; DELETE FROM source");
+  database.execute(std::string(environment_and_source_schema) + "DELETE FROM environment; DELETE FROM source");
   auto fact = database.query("INSERT INTO environment VALUES (?,?)");
   for (const auto& [name, value] : report.environment) fact.with(name, value).step();
   auto line = database.query("INSERT INTO source VALUES (?,?,?,?,?)");
@@ -237,7 +316,7 @@ void write_context(Database& database, const Report& report) {
   }
 }
 
-void read_context(Database& database, Report& report) {
+void read_environment_and_source(Database& database, Report& report) {
   if (!database.has_table("source")) return;
   for (auto row = database.query("SELECT name, value FROM environment"); row.step();) {
     const auto name = row.take<std::string>();
@@ -254,6 +333,7 @@ void read_context(Database& database, Report& report) {
   }
 }
 
+/// Adds the events that are not stored yet.
 void write_events(Database& database, std::span<const Event> events) {
   for (auto i = static_cast<std::size_t>(database.number("SELECT count(*) FROM event")); i < events.size(); ++i) {
     const Event& event = events[i];
@@ -319,6 +399,70 @@ Explanation read_explanation(Database& database) {
     }
   }
   return explanation;
+}
+
+Run read_run(Database& database) {
+  auto row = database.query("SELECT * FROM run");
+  if (!row.step()) throw StoreError("it holds no run");
+  return {.id = row.take<std::string>(),
+          .command = row.take<std::string>(),
+          .host = row.take<std::string>(),
+          .pid = row.take<int>(),
+          .started = std::chrono::sys_seconds(std::chrono::seconds(row.take<std::uint32_t>())),
+          .duration = row.take<Seconds>(),
+          .state = row.take<RunState>(),
+          .exit = {.code = row.take<std::optional<int>>(),
+                   .signal = row.take<std::optional<int>>(),
+                   .oom_killed = row.take<bool>()}};
+}
+
+}  // namespace
+
+void write_report(Database& database, const Report& report) {
+  if (!report.run) throw std::logic_error("only runs are recorded");
+  database.execute("DELETE FROM run; DELETE FROM resource; DELETE FROM label; DELETE FROM gauge; DELETE FROM process");
+  const Run& run = *report.run;
+  database.change("INSERT INTO run VALUES (?,?,?,?,?,?,?,?,?,?)", run.id, run.command, run.host, run.pid,
+                  run.started.time_since_epoch().count(), run.duration, run.state, run.exit.code, run.exit.signal,
+                  run.exit.oom_killed);
+  write_resources(database, report.resources);
+  write_findings(database, report.findings);
+  write_explanation(database, report.explanation);
+  write_environment_and_source(database, report);
+  if (report.shadow) write_shadow(database, *report.shadow);
+
+  auto gauge = database.query("INSERT INTO gauge VALUES (?,?,?,?)");
+  for (const auto& [last, peak] : report.gauges) gauge.with(last.subject, last.name, last.value, peak).step();
+  auto process = database.query("INSERT INTO process VALUES (?,?,?,?,?)");
+  for (const auto& [last, peak] : report.processes)
+    process.with(last.pid, last.start_ticks, last.name, last.used, peak).step();
+
+  write_events(database, report.events);
+  for (auto i = static_cast<std::size_t>(database.number("SELECT count(*) FROM notice")); i < report.notices.size();
+       ++i) {
+    database.change("INSERT INTO notice VALUES (?,?)", i, report.notices[i]);
+  }
+}
+
+Report read_report(Database& database) {
+  Report report{.run = read_run(database),
+                .resources = read_resources(database),
+                .events = read_events(database),
+                .findings = read_findings(database),
+                .shadow = read_shadow(database),
+                .explanation = read_explanation(database)};
+  for (auto row = database.query("SELECT * FROM gauge ORDER BY rowid"); row.step();) {
+    report.gauges.push_back({{row.take<SeriesId>(), row.take<std::string>(), row.take<double>()}, row.take<double>()});
+  }
+  for (auto row = database.query("SELECT * FROM process ORDER BY rowid"); row.step();) {
+    report.processes.push_back(
+        {{row.take<int>(), row.take<std::uint64_t>(), row.take<std::string>(), row.take<Bytes>()}, row.take<Bytes>()});
+  }
+  for (auto row = database.query("SELECT text FROM notice ORDER BY position"); row.step();) {
+    report.notices.push_back(row.take<std::string>());
+  }
+  read_environment_and_source(database, report);
+  return report;
 }
 
 }  // namespace oomcast::store

@@ -9,7 +9,7 @@ namespace oomcast::store {
 inline constexpr std::int64_t application_id = 0x4f4f4d43;  // "OOMC"
 inline constexpr std::int64_t format_version = 2;
 
-/// Version 1 has the same tables, but for `setup` and `input`.
+/// Version 1 has the same tables, except for `setup` and `input`.
 inline constexpr std::int64_t oldest_version = 1;
 
 /// The metric of the tracks that are forecast.
@@ -79,22 +79,22 @@ CREATE TABLE IF NOT EXISTS problem (
   requested_bytes REAL, arithmetic TEXT NOT NULL, history TEXT NOT NULL, advice TEXT NOT NULL);
 )";
 
-/// Only a recording in which other jobs or ranks had a say has this table. `alert` is a position, or NULL for the
-/// resource's latest forecast.
-inline constexpr std::string_view company_schema = R"(
+/// Only a recording with evidence from other jobs or ranks has this table. `alert` is the position of an alert, or NULL
+/// for the resource's latest forecast.
+inline constexpr std::string_view peer_evidence_schema = R"(
 CREATE TABLE IF NOT EXISTS company (
   resource TEXT NOT NULL, alert INTEGER, seen_in INTEGER NOT NULL, steady_peers INTEGER NOT NULL, odd_rank INTEGER);
 )";
 
-/// Only a recording with a `gpu-oom` event may have this table. `event` is a position.
+/// Only a recording with a `gpu-oom` event may have this table. `event` is the position of the event.
 inline constexpr std::string_view gpu_oom_schema = R"(
 CREATE TABLE IF NOT EXISTS gpu_oom (
   event INTEGER PRIMARY KEY, cause TEXT NOT NULL, caught INTEGER NOT NULL, requested_bytes REAL, allocated_bytes REAL,
   reserved_bytes REAL, free_bytes REAL, capacity_bytes REAL, allowed_bytes REAL, others_bytes REAL);
 )";
 
-/// A recording may lack these two. `source` has a row for each line around the `line` that a finding names.
-inline constexpr std::string_view context_schema = R"(
+/// A recording may lack these two tables. `source` has a row for each line around the `line` that a finding names.
+inline constexpr std::string_view environment_and_source_schema = R"(
 CREATE TABLE IF NOT EXISTS environment (name TEXT NOT NULL, value TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS source (
   file TEXT NOT NULL, line INTEGER NOT NULL, is_newer INTEGER NOT NULL, number INTEGER NOT NULL, text TEXT NOT NULL);

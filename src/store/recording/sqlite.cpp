@@ -1,5 +1,6 @@
 #include "store/recording/sqlite.hpp"
 
+#include <fcntl.h>
 #include <sqlite3.h>
 
 #include "base/error.hpp"
@@ -12,10 +13,12 @@ constexpr int lock_timeout_ms = 2000;
 
 void check(sqlite3* database, int status) {
   if (status == SQLITE_OK) return;
-  if (status == SQLITE_BUSY) throw StoreBusy("another program keeps it locked");
+  if (status == SQLITE_BUSY) throw StoreBusy("another program has locked it");
   const int cause = status == SQLITE_IOERR || status == SQLITE_CANTOPEN ? sqlite3_system_errno(database) : 0;
   throw StoreError(cause != 0 ? describe_errno(cause) : printable(sqlite3_errmsg(database)));
 }
+
+constexpr struct flock first_byte{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 1};
 
 }  // namespace
 
@@ -86,7 +89,7 @@ std::string_view Statement::take_raw_text() {
 std::string Statement::take_text() { return printable(take_raw_text()); }
 
 Database::Database(const std::filesystem::path& path, bool locking) : database_(nullptr, sqlite3_close_v2) {
-  // Readers too ask for writing: after a kill, the first to come rolls back the unfinished transaction.
+  // Readers open the file for writing too, because the first one after a kill must roll back the last transaction.
   // SQLite falls back to reading where it may not write. An absolute path cannot be taken for a URI.
   sqlite3* opened = nullptr;
   const int status = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &opened, SQLITE_OPEN_READWRITE,
@@ -103,5 +106,13 @@ void Database::execute(const std::string& sql) {
 void Database::roll_back() noexcept { sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
 
 std::int64_t Database::changes() const { return sqlite3_changes(database_.get()); }
+
+bool take_live_lock(const Descriptor& file) { return ::fcntl(file.get(), F_OFD_SETLK, &first_byte) == 0; }
+
+LiveLock test_live_lock(const Descriptor& file) {
+  struct flock lock = first_byte;
+  if (::fcntl(file.get(), F_OFD_GETLK, &lock) != 0) return LiveLock::unsupported;
+  return lock.l_type == F_UNLCK ? LiveLock::free : LiveLock::held;
+}
 
 }  // namespace oomcast::store

@@ -1,4 +1,4 @@
-// SQLite with ownership, exceptions and oomcast's own types.
+// A thin layer over SQLite, with ownership, exceptions and oomcast's own types, and the lock on a live recording.
 #pragma once
 
 #include <cstdint>
@@ -10,22 +10,23 @@
 #include <string_view>
 #include <type_traits>
 
+#include "base/files.hpp"
 #include "base/names.hpp"
 #include "base/units.hpp"
-#include "data/series_id.hpp"
+#include "data/series.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace oomcast::store {
 
-/// A recording cannot be read or written. The message gives the cause alone; callers add the place.
+/// A stored file cannot be read or written. The message gives only the cause, and callers add the path.
 class StoreError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// Someone else has the file locked, and may not for long.
+/// Another program has locked the file, so a later try may succeed.
 class StoreBusy : public StoreError {
  public:
   using StoreError::StoreError;
@@ -54,7 +55,7 @@ class Statement {
  public:
   Statement(sqlite3* database, std::string_view sql);
 
-  /// Starts the statement anew with `values` for its parameters.
+  /// Resets the statement, and binds `values` to its parameters.
   template <typename... Values>
   Statement& with(const Values&... values) {
     reset();
@@ -165,7 +166,7 @@ class Database {
     return changes();
   }
 
-  /// Gives up the transaction, if one is open.
+  /// Rolls back the transaction, if one is open.
   void roll_back() noexcept;
 
  private:
@@ -173,5 +174,14 @@ class Database {
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
 };
+
+/// A watcher holds a lock on the first byte of its recording, which SQLite never locks. The kernel drops the lock
+/// however the watcher ends, so it distinguishes a live run from one whose watcher was killed.
+enum class LiveLock : std::uint8_t { held, free, unsupported };
+
+/// Returns false if another process has the lock, or the file system has no locks.
+bool take_live_lock(const Descriptor& file);
+
+LiveLock test_live_lock(const Descriptor& file);
 
 }  // namespace oomcast::store

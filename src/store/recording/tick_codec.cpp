@@ -100,8 +100,8 @@ concept Counted = requires(Value value) { value.count(); };
 /// A whole number below this is exact as a double. No size or time that oomcast measures comes near it.
 constexpr double largest_exact = 0x1p53;
 
-/// One byte of a forged tick can stand for a struct of hundreds of bytes. The items of a real tick take a few MiB at
-/// most.
+/// One byte of a forged tick can stand for a struct of hundreds of bytes, so the memory of its lists is bounded. The
+/// lists of a real tick take a few MiB at most.
 constexpr std::size_t most_item_bytes = 64U << 20U;
 
 /// As in protobuf: seven bits in each byte, and the sign in the lowest bit.

@@ -10,20 +10,22 @@
 namespace oomcast::store {
 namespace {
 
+/// A point of tier 1 covers 10 s, and the points of each later tier cover six times as much.
 constexpr std::int64_t first_width_ms = 10'000;
 constexpr std::int64_t width_factor = 6;
-/// The last tier's points stand for half a year each, and are never merged.
+
+/// The last tier's points cover half a year each, and are never merged.
 constexpr std::size_t tier_count = 10;
 
-/// A full tier or track table is relieved of one part in this many, so that it is not full again at once.
-constexpr std::int64_t relief = 10;
+/// A full tier or track table loses one entry in this many, so that it is not full again at once.
+constexpr std::int64_t freed_fraction = 10;
 
 /// A track without a point for this long has ended.
-constexpr Seconds track_silence = 1min;
+constexpr Seconds track_timeout = 1min;
 
 }  // namespace
 
-Point point_of(const Reading& reading) {
+TrackPoint point_of(const Reading& reading) {
   const Sample& sample = reading.sample;
   return {.subject = reading.series.id.name(),
           .metric = std::string(series_metric),
@@ -36,13 +38,13 @@ Point point_of(const Reading& reading) {
           .source = sample.source};
 }
 
-Point point_of(const Gauge& gauge, Seconds time) {
+TrackPoint point_of(const Gauge& gauge, Seconds time) {
   return {gauge.subject.name(), gauge.name, time, gauge.value, gauge.value};
 }
 
-Point point_of(const ProcessUsage& process, const CurvePoint& stretch) {
+TrackPoint point_of(const ProcessUsage& process, const CurvePoint& range) {
   return {fmt::format("{} {} {}", process.pid, process.start_ticks, process.name), std::string(process_metric),
-          stretch.time, std::round(stretch.low.count()), std::round(stretch.high.count())};
+          range.time, std::round(range.low.count()), std::round(range.high.count())};
 }
 
 std::optional<ProcessUsage> process_named(std::string_view subject) {
@@ -59,11 +61,11 @@ Timeline::Timeline(Database& database, Capacity capacity) : database_(&database)
   count_points();
 }
 
-void Timeline::add(std::span<const Point> points) {
+void Timeline::add(std::span<const TrackPoint> points) {
   if (points.empty()) return;
   auto insert = database_->query("INSERT OR IGNORE INTO point VALUES (0,?,?,1,?,?,?,?,?,?)");
-  for (const Point& point : points) {
-    Track& track = track_of(point);
+  for (const TrackPoint& point : points) {
+    TrackState& track = track_of(point);
     ++track.points;
     track.latest = point.time;
     insert
@@ -78,8 +80,8 @@ void Timeline::add(std::span<const Point> points) {
   }
 }
 
-Timeline::Track& Timeline::track_of(const Point& point) {
-  Track& track = tracks_[{point.subject, point.metric}];
+Timeline::TrackState& Timeline::track_of(const TrackPoint& point) {
+  TrackState& track = tracks_[{point.subject, point.metric}];
   if (track.id == 0) {
     database_->change("INSERT INTO track (subject, metric) VALUES (?,?)", point.subject, point.metric);
     track.id = database_->number("SELECT last_insert_rowid()");
@@ -90,9 +92,10 @@ Timeline::Track& Timeline::track_of(const Point& point) {
 void Timeline::thin(std::size_t tier) {
   std::int64_t width = first_width_ms;
   for (std::size_t i = 0; i < tier; ++i) width *= width_factor;
-  const std::int64_t surplus = tier_sizes_[tier] - capacity_.points_per_tier + capacity_.points_per_tier / relief;
+  const std::int64_t excess =
+      tier_sizes_[tier] - capacity_.points_per_tier + capacity_.points_per_tier / freed_fraction;
   const std::int64_t cutoff =
-      database_->number("SELECT t_ms FROM point WHERE tier = ? ORDER BY t_ms LIMIT 1 OFFSET ?", tier, surplus);
+      database_->number("SELECT t_ms FROM point WHERE tier = ? ORDER BY t_ms LIMIT 1 OFFSET ?", tier, excess);
   tier_sizes_[tier + 1] += database_->change(
       "INSERT OR REPLACE INTO point SELECT tier + 1, min(t_ms), track, sum(samples), min(low), max(high), "
       "min(limit_bytes),"
@@ -107,11 +110,11 @@ void Timeline::drop_brief_tracks(Seconds now) {
     // Only a process's series has a slash in its name, as in `gpu0/1234`.
     const auto& [subject, metric] = track->first;
     const bool of_a_process = metric == process_metric || subject.find('/') != std::string::npos;
-    if (of_a_process && now - track->second.latest > track_silence) ended.push_back(track);
+    if (of_a_process && now - track->second.latest > track_timeout) ended.push_back(track);
   }
   if (ended.empty()) return;
   std::ranges::sort(ended, {}, [](const auto& track) { return std::pair(track->second.points, track->second.id); });
-  ended.resize(std::min(ended.size(), tracks_.size() - capacity_.tracks + capacity_.tracks / relief));
+  ended.resize(std::min(ended.size(), tracks_.size() - capacity_.tracks + capacity_.tracks / freed_fraction));
   auto drop = database_->query("DELETE FROM track WHERE id = ?");
   for (const auto& track : ended) {
     drop.with(track->second.id).step();

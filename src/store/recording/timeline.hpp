@@ -15,7 +15,7 @@
 namespace oomcast::store {
 
 /// One value of one track: a series' sample, a gauge, or a process's memory.
-struct Point {
+struct TrackPoint {
   std::string subject;
   std::string metric;
   Seconds time{};
@@ -27,17 +27,17 @@ struct Point {
   std::optional<Source> source;
 };
 
-Point point_of(const Reading& reading);
-Point point_of(const Gauge& gauge, Seconds time);
-Point point_of(const ProcessUsage& process, const CurvePoint& stretch);
+TrackPoint point_of(const Reading& reading);
+TrackPoint point_of(const Gauge& gauge, Seconds time);
+TrackPoint point_of(const ProcessUsage& process, const CurvePoint& range);
 
-/// The process that a track's subject stands for, without its usage.
+/// The process that a track's subject names, without its usage.
 std::optional<ProcessUsage> process_named(std::string_view subject);
 
 /// The `track` and `point` tables, kept to a bounded size.
 ///
-/// Points enter tier 0. When a tier is full, its oldest points are merged into the next one, whose points each stand
-/// for a longer time and keep its lowest and highest value. The file thus grows with the logarithm of the run's length,
+/// Points enter tier 0. When a tier is full, its oldest points are merged into the next one, whose points each cover
+/// a longer period and keep its lowest and highest value. The file thus grows with the logarithm of the run's length,
 /// and no peak or trough is lost.
 class Timeline {
  public:
@@ -46,26 +46,26 @@ class Timeline {
     std::size_t tracks = 5'000;  ///< Beyond this, the tracks of the shortest-lived processes are dropped.
   };
 
-  /// Reads what the tables hold. After a rollback, make a new one.
+  /// Reads what the tables hold. After a rollback, make a new `Timeline`.
   Timeline(Database& database, Capacity capacity);
 
-  void add(std::span<const Point> points);
+  void add(std::span<const TrackPoint> points);
 
  private:
-  struct Track {
+  struct TrackState {
     std::int64_t id = 0;
     std::int64_t points = 0;
     Seconds latest{};
   };
 
-  Track& track_of(const Point& point);
+  TrackState& track_of(const TrackPoint& point);
   void thin(std::size_t tier);
   void drop_brief_tracks(Seconds now);
   void count_points();
 
   Database* database_;
   Capacity capacity_;
-  std::map<std::pair<std::string, std::string>, Track> tracks_;
+  std::map<std::pair<std::string, std::string>, TrackState> tracks_;
   std::vector<std::int64_t> tier_sizes_;
 };
 

@@ -14,17 +14,18 @@
 
 namespace oomcast::run {
 
-/// What helps a reader with a live job's report: its environment, and the code that its findings name. Both are read
-/// while the job runs, since by the time of the report the code has often been mended.
-class Context {
+/// Adds two things to a live job's report: the job's environment, and the source code that the findings name. Both are
+/// read while the job runs, because the code has often been edited by the time someone reads the report.
+class ReportDetails {
  public:
-  Context(const Settings& settings, const collect::Environment& environment, Seconds job_age, const Masker& masker);
+  ReportDetails(const Settings& settings, const collect::Environment& environment, Seconds job_age,
+                const Masker& masker);
 
-  /// With each sample. The largest process is looked at ever more seldom, as it comes to have loaded all that it needs.
+  /// Call this with each sample. It notes which libraries the largest process has loaded.
   void observe(Seconds now, const std::vector<collect::Process>& processes);
   void note(const std::string& name, const std::string& value);
 
-  /// Its findings must be there.
+  /// `report` must have its findings already.
   void add_to(Report& report);
 
  private:

@@ -1,4 +1,4 @@
-#include "data/series_id.hpp"
+#include "data/series.hpp"
 
 #include <fmt/format.h>
 
