@@ -181,7 +181,7 @@ class Agent {
     health_.cpu_time = collect::process_cpu_time();
     health_.resident = own_resident_memory();
     snapshot.agent = health_;
-    snapshot.good_for = 2 * source_->interval() + source_->longest_round();
+    snapshot.valid_for = 2 * source_->interval() + source_->longest_round();
     cluster_.publish(std::move(snapshot), has_alerts);
   }
 

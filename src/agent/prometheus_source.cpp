@@ -155,10 +155,10 @@ const cluster::Exported* PrometheusSource::choose_run(const Samples& samples, Jo
   std::vector<std::string> seen = job.recent_launch_ids;
   for (const auto& [part, sample] : samples) {
     if (part->series.id.kind() != Kind::host) continue;
-    const bool is_new = std::ranges::count(job.recent_launch_ids, part->incarnation) == 0;
-    if (is_new) seen.push_back(part->incarnation);
+    const bool is_new = std::ranges::count(job.recent_launch_ids, part->launch_id) == 0;
+    if (is_new) seen.push_back(part->launch_id);
     // If two runs are both new, the later one has the later last sample, or at least uses less memory.
-    const std::tuple priority(is_new, part->incarnation == job.launch_id, part->samples.back().time,
+    const std::tuple priority(is_new, part->launch_id == job.launch_id, part->samples.back().time,
                               Bytes() - sample->used);
     if (chosen != nullptr && priority <= best) continue;
     chosen = part;
@@ -166,7 +166,7 @@ const cluster::Exported* PrometheusSource::choose_run(const Samples& samples, Jo
   }
   if (seen.size() > remembered_launches) seen.erase(seen.begin(), seen.end() - remembered_launches);
   job.recent_launch_ids = std::move(seen);
-  if (chosen != nullptr) job.launch_id = chosen->incarnation;
+  if (chosen != nullptr) job.launch_id = chosen->launch_id;
   return chosen;
 }
 

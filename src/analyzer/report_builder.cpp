@@ -108,7 +108,7 @@ void add_history(Problem& problem, const Report& report, Seconds duration) {
   std::vector<Resource> concerned;
   std::ranges::copy_if(report.resources, std::back_inserter(concerned),
                        [&](const Resource& each) { return is_about(problem, each.series.id); });
-  const Resource* const worst = most_pressing(concerned);
+  const Resource* const worst = most_urgent(concerned);
   const Event* const event =
       kind_of_memory_in(problem) == Kind::gpu ? last_fatal_oom(report.events, Kind::gpu) : nullptr;
   const auto cause = event != nullptr && event->gpu_oom ? std::optional(event->gpu_oom->cause) : std::nullopt;

@@ -161,7 +161,7 @@ void HostCollector::add_gauges(Tick& tick) const {
                  {host_memory, "threads", threads}};
   // Another user's descriptors cannot be listed, and unknown is not zero.
   if (descriptors_ > 0) tick.gauges.push_back({host_memory, "descriptors", static_cast<double>(descriptors_)});
-  std::ranges::move(kinds_in(evidence_), std::back_inserter(tick.gauges));
+  std::ranges::move(gauges_by_kind(evidence_), std::back_inserter(tick.gauges));
 }
 
 std::optional<double> HostCollector::oom_kills() const {

@@ -189,6 +189,12 @@ Curves CurveStore::curves() const {
   return curves_;
 }
 
+Seconds CurveStore::length_of(const SeriesId& series) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = curves_.series.find(series);
+  return found != curves_.series.end() ? found->second.last_sample().time - found->second.start() : 0s;
+}
+
 std::optional<Curve> CurveStore::curve_of(const SeriesId& series) const {
   const std::scoped_lock lock(mutex_);
   const auto found = curves_.series.find(series);

@@ -138,6 +138,9 @@ class CurveStore {
   [[nodiscard]] Curves curves() const;
   [[nodiscard]] std::optional<Curve> curve_of(const SeriesId& series) const;
 
+  /// The time from a series' first sample to its last, without the cost of a copy. Zero for an unknown series.
+  [[nodiscard]] Seconds length_of(const SeriesId& series) const;
+
  private:
   bool make_room_for(const CurvePoint& first_point);
   void note_phase(Seconds time, const std::string& name);

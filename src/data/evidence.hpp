@@ -161,7 +161,7 @@ struct HostEvidence {
 };
 
 /// The job's host memory by its kind, as gauges that add up to `used`.
-inline std::vector<Gauge> kinds_in(const HostEvidence& evidence) {
+inline std::vector<Gauge> gauges_by_kind(const HostEvidence& evidence) {
   const Bytes unshared = at_least_zero(evidence.used - evidence.shared);
   const Bytes copied = std::clamp(evidence.copied, Bytes(), unshared);
   return {{host_memory, "private_bytes", (unshared - copied).count()},

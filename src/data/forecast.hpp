@@ -53,7 +53,7 @@ struct PeerEvidence {
   std::optional<int> odd_rank;  ///< The one rank that grows while the others do not.
   bool is_decisive = false;     ///< The forecast is convincing only because of the other jobs.
 
-  [[nodiscard]] bool says_anything() const { return seen_in > 0 || steady_peers > 0; }
+  [[nodiscard]] bool is_informative() const { return seen_in > 0 || steady_peers > 0; }
 
   friend bool operator==(const PeerEvidence&, const PeerEvidence&) = default;
 };
@@ -70,6 +70,7 @@ struct Forecast {
   bool is_tentative = false;          ///< It may warn but not stop the job, since this may be a queue that is filling.
   Seconds idle{};  ///< How long the growth has paused because no step was taken. `lasted` omits this.
   PeerEvidence peer_evidence;
+  bool matches_profile = false;  ///< Earlier healthy runs of the job used as much at this age. It is not stored.
 
   /// Whether the series is rising, but is too short for a verdict. Other `unknown` forecasts have seen no growth.
   [[nodiscard]] bool is_withheld() const { return verdict == Verdict::unknown && lasted > 0s; }
@@ -151,8 +152,8 @@ struct SavedSeries {
   Series series;
   std::int64_t points = 0;
   Bytes peak;
-  std::vector<double> forecaster;  ///< The forecaster's own state.
-  std::optional<Alert> standing;   ///< The last alert, unless it has been resolved.
+  std::vector<double> forecaster;     ///< The forecaster's own state.
+  std::optional<Alert> active_alert;  ///< The last alert, unless it has been resolved.
 };
 
 }  // namespace oomcast

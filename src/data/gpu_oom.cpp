@@ -14,7 +14,7 @@ constexpr double large_neighbour_share = 0.3;
 constexpr Bytes largest_plausible_request = 96_GiB;
 
 /// In the order of `GpuOomCause`.
-constexpr auto cause_remarks =
+constexpr auto cause_suffixes =
     name_list("; too little memory was left", "; the job was leaking GPU memory",
               "; the unused cache is in pieces that are too small", "; other processes hold much of the card",
               "; the request is larger than the card");
@@ -55,14 +55,14 @@ GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<Bytes> leaked) 
   return is_fragmented ? GpuOomCause::fragmentation : own_cause;
 }
 
-std::string remarks_on(const GpuOom& oom) {
-  return std::string(cause_remarks.at(static_cast<std::size_t>(oom.cause))).append(oom.caught ? caught_remark : "");
+std::string event_suffix_for(const GpuOom& oom) {
+  return std::string(cause_suffixes.at(static_cast<std::size_t>(oom.cause))).append(oom.caught ? caught_suffix : "");
 }
 
-std::optional<GpuOom> gpu_oom_remarked_in(std::string_view line) {
-  if (contains(line, caught_remark)) return GpuOom{.caught = true};
-  for (std::size_t i = 0; i < cause_remarks.size(); ++i) {
-    if (contains(line, cause_remarks.at(i))) return GpuOom{.cause = static_cast<GpuOomCause>(i)};
+std::optional<GpuOom> parse_event_suffix(std::string_view line) {
+  if (contains(line, caught_suffix)) return GpuOom{.caught = true};
+  for (std::size_t i = 0; i < cause_suffixes.size(); ++i) {
+    if (contains(line, cause_suffixes.at(i))) return GpuOom{.cause = static_cast<GpuOomCause>(i)};
   }
   return std::nullopt;
 }

@@ -48,14 +48,14 @@ inline constexpr double large_cache_share = 0.2;
 /// `leaked` is how much a leak of the job has taken of this GPU. It is empty if no leak is known.
 GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<Bytes> leaked);
 
-inline constexpr std::string_view caught_remark = "; the job went on";
+inline constexpr std::string_view caught_suffix = "; the job went on";
 
 /// The end of an event's text, which gives the cause and whether the job continued.
-std::string remarks_on(const GpuOom& oom);
+std::string event_suffix_for(const GpuOom& oom);
 
 /// Reads that text back from a line that oomcast has printed. In this way `explain` learns what the job's own message
 /// cannot show: whether the job leaked, and whether it continued.
-std::optional<GpuOom> gpu_oom_remarked_in(std::string_view line);
+std::optional<GpuOom> parse_event_suffix(std::string_view line);
 
 /// The kind of problem that `explain` reports for a cause.
 std::string_view problem_kind_of(GpuOomCause cause);

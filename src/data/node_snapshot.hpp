@@ -85,7 +85,7 @@ struct NodeSnapshot {
   std::vector<JobView> jobs;
   std::map<ErrorSource, std::size_t> errors;
   std::optional<AgentHealth> agent;
-  Seconds good_for{};  ///< If no newer snapshot comes within this time, the watcher has hung.
+  Seconds valid_for{};  ///< If no newer snapshot comes within this time, the watcher has hung.
 };
 
 }  // namespace oomcast

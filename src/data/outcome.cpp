@@ -12,7 +12,16 @@ constexpr double notable_rise = 0.1;
 /// When one rank runs out of GPU memory, the others may wait for it for half an hour before they crash.
 constexpr Seconds rank_timeout = 35min;
 
-Seconds length_of(const Curve& curve) { return curve.last_sample().time - curve.start(); }
+Seconds length_of(const Report& report, const Resource& resource) {
+  return report.curve_store ? report.curve_store->length_of(resource.series.id) : 0s;
+}
+
+std::optional<BytesPerSecond> rise_of_brief_run(const Report& report, const Resource& resource) {
+  const Seconds length = length_of(report, resource);
+  const auto curve = length < brief_run ? report.curve_of(resource.series.id) : std::nullopt;
+  const auto slope = curve ? late_slope_of(*curve) : std::nullopt;
+  return slope && *slope * length / 2 > notable_rise * resource.peak ? slope : std::nullopt;
+}
 
 }  // namespace
 
@@ -47,7 +56,7 @@ std::optional<CauseOfDeath> cause_of_death(const Report& report) {
     return CauseOfDeath{Kind::gpu, event};
 
   // Under `ulimit -v`, or with /dev/shm full, a job fails without a word from the kernel.
-  const Resource* const worst = most_pressing(report.resources);
+  const Resource* const worst = most_urgent(report.resources);
   if (!run.exit.has_crashed() || worst == nullptr || worst->level() != Level::critical) return std::nullopt;
   return CauseOfDeath{.kind = worst->series.id.kind(), .is_certain = false};
 }
@@ -57,20 +66,17 @@ std::optional<Kind> fatal_kind(const Report& report) {
   return cause && cause->is_certain ? std::optional(cause->kind) : std::nullopt;
 }
 
-std::optional<BytesPerSecond> unjudged_rise(const Report& report, const Resource& resource) {
-  if (resource.forecast.verdict == Verdict::leak || !resource.alerts.empty()) return std::nullopt;
-  const auto curve = report.curve_of(resource.series.id);
-  if (!curve) return std::nullopt;
-  const Seconds length = length_of(*curve);
-  const auto slope = length < brief_run ? late_slope_of(*curve) : std::nullopt;
-  return slope && *slope * length / 2 > notable_rise * resource.peak ? slope : std::nullopt;
+std::optional<BytesPerSecond> early_rise(const Report& report, const Resource& resource) {
+  return resource.forecast.is_withheld() ? rise_of_brief_run(report, resource) : std::nullopt;
 }
 
 void withhold_early_verdicts(Report& report) {
   for (Resource& resource : report.resources) {
-    if (!unjudged_rise(report, resource)) continue;
+    const bool is_judged =
+        resource.forecast.verdict == Verdict::leak || resource.forecast.matches_profile || !resource.alerts.empty();
+    if (is_judged || !rise_of_brief_run(report, resource)) continue;
     resource.forecast.verdict = Verdict::unknown;
-    if (const auto curve = report.curve_of(resource.series.id)) resource.forecast.lasted = length_of(*curve);
+    resource.forecast.lasted = length_of(report, resource);
   }
 }
 

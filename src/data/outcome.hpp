@@ -32,10 +32,11 @@ std::optional<CauseOfDeath> cause_of_death(const Report& report);
 /// The kind of memory whose lack certainly ended the job.
 std::optional<Kind> fatal_kind(const Report& report);
 
-/// The slope at the end of a brief run, if the resource was still rising and had no alert.
-std::optional<BytesPerSecond> unjudged_rise(const Report& report, const Resource& resource);
+/// The slope at the end of the run, if the verdict on the resource is withheld.
+std::optional<BytesPerSecond> early_rise(const Report& report, const Resource& resource);
 
-/// Gives the verdict `unknown` to each resource that has such a rise. See `Forecast::is_withheld`.
+/// Gives the verdict `unknown` to each resource that is still rising at the end of a brief run, unless it has had an
+/// alert or matches the job's profile. See `Forecast::is_withheld`.
 void withhold_early_verdicts(Report& report);
 
 }  // namespace oomcast

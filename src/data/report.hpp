@@ -167,7 +167,7 @@ inline auto urgency_of(const Resource& resource) {
 }
 
 /// The resource that is most at risk. Null if there are no resources.
-inline const Resource* most_pressing(const std::vector<Resource>& resources) {
+inline const Resource* most_urgent(const std::vector<Resource>& resources) {
   const auto worst = std::ranges::max_element(resources, {}, urgency_of);
   return worst != resources.end() ? &*worst : nullptr;
 }

@@ -176,7 +176,7 @@ struct Event {
   std::optional<GpuOom> gpu_oom;
 
   /// Whether this is something that oomcast has done to the job, in order to save it.
-  [[nodiscard]] bool is_our_doing() const { return kind == EventKind::rescue || kind == EventKind::stopped; }
+  [[nodiscard]] bool is_intervention() const { return kind == EventKind::rescue || kind == EventKind::stopped; }
 
   /// Whether the job has caught an error and continued. Such an event is recorded, but not printed or sent.
   [[nodiscard]] bool was_caught() const { return gpu_oom && gpu_oom->caught; }

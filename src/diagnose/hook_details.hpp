@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "data/forecast.hpp"
-#include "data/hook_report.hpp"
+#include "data/tick.hpp"
 #include "diagnose/metric_history.hpp"
 
 namespace oomcast::diagnose {

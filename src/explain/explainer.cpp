@@ -236,7 +236,7 @@ Explanation Explainer::explain(logs::Input log, bool has_failed, std::optional<G
     const std::string_view text = plain_text(line->text, buffer);
     if (text.empty()) continue;
     if (own_lines.is_own(text)) {
-      if (const auto remarked = gpu_oom_remarked_in(text)) tracker.take(*remarked);
+      if (const auto remarked = parse_event_suffix(text)) tracker.take(*remarked);
       continue;
     }
     if (!is_folded(text)) {

@@ -155,6 +155,14 @@ void Signatures::add(std::string_view toml, const std::string& file) {
   }
 }
 
+std::vector<FigureRule> built_in_figures() {
+  Signatures signatures;
+  for (const auto& [name, text] : built_in_tables()) {
+    if (contains(text, "[[figure]]")) signatures.add(text, std::string(name));
+  }
+  return std::move(signatures.figures);
+}
+
 Signatures load_signatures(const std::vector<std::filesystem::path>& files) {
   Signatures signatures;
   for (const auto& file : files) add_file(signatures, file);

@@ -103,6 +103,9 @@ struct Signatures {
 /// Loads the tables in `files`, followed by the built-in tables. Throws `UserError`.
 Signatures load_signatures(const std::vector<std::filesystem::path>& files);
 
+/// The same as `load_signatures({}).figures`, but faster, since the tables without figures are skipped.
+std::vector<FigureRule> built_in_figures();
+
 /// The name and the text of each file in `tables`, in the order in which their rows are tried.
 std::vector<std::pair<std::string_view, std::string_view>> built_in_tables();
 

@@ -66,7 +66,7 @@ bool AlertPolicy::job_ends_first(const Sample& sample, const Forecast& forecast)
 }
 
 bool AlertPolicy::is_outdated(Seconds now, const Forecast& forecast) const {
-  if (forecast.peer_evidence.says_anything() && !current_.forecast.peer_evidence.says_anything()) return true;
+  if (forecast.peer_evidence.is_informative() && !current_.forecast.peer_evidence.is_informative()) return true;
   const auto& announced = current_.forecast.time_left;
   if (!announced || !forecast.time_left || (current_.level > Level::info && !forecast.convincing)) return false;
   const Seconds elapsed = now - current_.time;

@@ -163,6 +163,7 @@ void ProfileMatcher::revise(const Series& series, const Sample& sample, Forecast
                        builder.lowest_since(age - baseline->period) > baseline->low + margin;
   matches_baseline = fits && !departs;
   if (grows && matches_baseline) forecast = {.verdict = Verdict::stable};
+  forecast.matches_profile = matches_baseline;
   if (!departs || !forecast.time_left || age < threshold::profile_pace * baseline->warm_up) return;
   if (forecast.lasted >= std::max(loading_time_, threshold::departure_age_of_time_left * forecast.time_left->expected))
     forecast.convincing = true;

@@ -94,20 +94,20 @@ std::vector<SavedSeries> Tracker::save() const {
     if (!track.forecaster) continue;
     const Resource& resource = track.resource;
     saved_series.push_back({resource.series, resource.points, resource.peak, track.forecaster->save()});
-    if (resource.level() != Level::resolved) saved_series.back().standing = resource.alerts.back();
+    if (resource.level() != Level::resolved) saved_series.back().active_alert = resource.alerts.back();
   }
   return saved_series;
 }
 
 void Tracker::restore(const std::vector<SavedSeries>& saved_series) {
-  for (const auto& [series, points, peak, state, standing] : saved_series) {
+  for (const auto& [series, points, peak, state, active_alert] : saved_series) {
     Track& track = track_of(series);
     if (!track.forecaster->restore(state)) continue;
     track.resource.points = points;
     track.resource.peak = peak;
-    if (!standing) continue;
-    track.resource.alerts = {*standing};
-    track.policy.resume(*standing);
+    if (!active_alert) continue;
+    track.resource.alerts = {*active_alert};
+    track.policy.resume(*active_alert);
   }
 }
 

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "data/forecast.hpp"
-#include "data/saved_state.hpp"
 #include "forecast/alert_policy.hpp"
 #include "forecast/forecaster.hpp"
 #include "forecast/options.hpp"

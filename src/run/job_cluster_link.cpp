@@ -74,7 +74,7 @@ JobView JobClusterLink::view_of(Seconds now, Report report) {
 }
 
 void JobClusterLink::publish(JobView view) {
-  NodeSnapshot snapshot{.node = identity_.node, .watcher = Watcher::run, .good_for = 3 * interval_ + update_slack};
+  NodeSnapshot snapshot{.node = identity_.node, .watcher = Watcher::run, .valid_for = 3 * interval_ + update_slack};
   snapshot.jobs.push_back(std::move(view));
   cluster_.publish(std::move(snapshot), std::exchange(is_update_requested_, false));
 }

@@ -241,7 +241,7 @@ void JobCollector::add_step_and_phase(Tick& tick) const {
 /// The allocator's figures are exact, the message's are rounded, and the driver's may be a second old.
 GpuFailure JobCollector::failure_in(const HookReport& report, FrameworkOom oom) const {
   if (oom.uncaught) {
-    const GpuOomFigures in_message = explain::figures_in(*oom.uncaught, explain::load_signatures({}).figures);
+    const GpuOomFigures in_message = explain::figures_in(*oom.uncaught, explain::built_in_figures());
     if (!is_same_failure(oom.figures, in_message)) oom = {.framework = oom.framework, .uncaught = ""};
     oom.figures = oom.figures.or_else(in_message);
   }

@@ -25,7 +25,6 @@
 #include "collect/probe/evidence_collector.hpp"
 #include "collect/proc/procfs.hpp"
 #include "collect/symbols/symbols.hpp"
-#include "data/hook_report.hpp"
 #include "data/tick.hpp"
 #include "run/settings.hpp"
 

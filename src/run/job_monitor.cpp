@@ -167,8 +167,7 @@ Tick JobMonitor::answer(const analyzer::Requests& requests) {
 void JobMonitor::update_hooks() {
   if (!collector_.has_hooks()) return;
   const auto resources = analyzer_.resources();
-  collector_.update_hooks(most_pressing(resources), analyzer_.should_save() ? incident_id_ : 0,
-                          analyzer_.traced_pids());
+  collector_.update_hooks(most_urgent(resources), analyzer_.should_save() ? incident_id_ : 0, analyzer_.traced_pids());
 }
 
 /// `rescue` is set to what has been done to save the job. It reaches the channels as part of the alert.

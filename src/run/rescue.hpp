@@ -6,7 +6,7 @@
 
 #include "collect/proc/procfs.hpp"
 #include "data/forecast.hpp"
-#include "data/hook_report.hpp"
+#include "data/tick.hpp"
 #include "run/settings.hpp"
 
 namespace oomcast::run {

@@ -85,7 +85,7 @@ SavedSeries series_in(const Json& json) {
                     std::vector<double>(raw.size() / sizeof(double))};
   if (!saved.forecaster.empty())
     std::memcpy(saved.forecaster.data(), raw.data(), saved.forecaster.size() * sizeof(double));
-  if (json.contains("standing")) saved.standing = alert_in(json.at("standing"));
+  if (json.contains("standing")) saved.active_alert = alert_in(json.at("standing"));
   return saved;
 }
 

@@ -31,8 +31,6 @@ class ModelStore {
  public:
   explicit ModelStore(const std::filesystem::path& home) : folder_(home / "models") {}
 
-  [[nodiscard]] const ModelStore& shelf() const { return *this; }
-
   [[nodiscard]] ModelRoles roles() const;
   void set_roles(const ModelRoles& roles) const;
 

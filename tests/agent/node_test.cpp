@@ -359,7 +359,7 @@ TEST(HttpPages, IsUnhealthyOnceTheSnapshotIsOldAndHidesCodeFromOtherUsers) {
   cluster::HttpPages pages;
   pages.configure({.own_token = "own"}, Language::en);
   const cluster::HttpPages::Instant start;
-  pages.show(std::make_shared<NodeSnapshot>(NodeSnapshot{.jobs = {{.report = std::move(report)}}, .good_for = 10s}),
+  pages.show(std::make_shared<NodeSnapshot>(NodeSnapshot{.jobs = {{.report = std::move(report)}}, .valid_for = 10s}),
              start);
   const auto get = [&](const char* path, bool is_owner, std::chrono::seconds later) {
     return pages.page_for({path, {{"host", "127.0.0.1"}}, is_owner ? "own" : ""}, start + later);

@@ -1,6 +1,6 @@
-#include "data/series_id.hpp"
-
 #include <gtest/gtest.h>
+
+#include "data/series.hpp"
 
 namespace oomcast {
 namespace {

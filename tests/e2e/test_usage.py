@@ -59,7 +59,7 @@ def test_help_has_examples(oomcast, command):
         ("model eval --model /dev/null", "it is not a safetensors file"),
         ("model tune", "there is no run to learn from"),
         ("model promote", "there is no candidate"),
-        ("model promote abc", "no model's id begins so"),
+        ("model promote abc", "no model's id begins with it"),
         ("model rollback", "nothing to roll back"),
         ("config edit", "use `oomcast config check`"),
     ],

@@ -110,7 +110,7 @@ TEST(History, OfVersion1ContinuesLikeAnUnbrokenRun) {
   const Resource after = resumed.resources().at(0);
   const Resource unbroken = test::replay_with(options, leak, 16_GiB);
   EXPECT_EQ(after.points, unbroken.points);
-  EXPECT_EQ(after.alerts.front().time, saved.series.at(0).standing.value().time);
+  EXPECT_EQ(after.alerts.front().time, saved.series.at(0).active_alert.value().time);
   EXPECT_EQ(after.level(), unbroken.level());
   EXPECT_NEAR(after.forecast.time_left.value().expected / unbroken.forecast.time_left.value().expected, 1, 0.01);
   EXPECT_EQ(encode_history(decode_history(encode_history(saved)).value()), encode_history(saved));

@@ -53,7 +53,7 @@ class MessageLines {
     add(translator_.say("Use: {}", "用量：{}", use_of(alert)));
     add_forecast(alert);
     if (alert.forecast.steps) add_steps(*alert.forecast.steps);
-    if (const PeerEvidence& peer_evidence = alert.forecast.peer_evidence; peer_evidence.says_anything())
+    if (const PeerEvidence& peer_evidence = alert.forecast.peer_evidence; peer_evidence.is_informative())
       add(translator_.say("Compared: {}", "对比：{}", report::peer_evidence_text(peer_evidence, translator_)));
     std::string others;
     for (const auto& [series, other] : std::span(alerts).subspan(1)) {

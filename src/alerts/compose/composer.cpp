@@ -81,7 +81,7 @@ AlertUpdate AlertComposer::update_for(const Series& series, const Alert& alert, 
 
 AlertUpdate AlertComposer::update_for(const Event& event) {
   Kind kind = event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu;
-  if (event.is_our_doing() && level_in(contexts_.at(Kind::host)) >= level_in(contexts_.at(Kind::gpu)))
+  if (event.is_intervention() && level_in(contexts_.at(Kind::host)) >= level_in(contexts_.at(Kind::gpu)))
     kind = Kind::host;
   AlertUpdate update = update_of(AlertUpdate::Kind::event, event_message(contexts_.at(kind), event));
   // Every job on the host sees the same fault of a GPU, so its text identifies it. Other events

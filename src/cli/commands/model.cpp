@@ -107,7 +107,7 @@ int list_models(const Arguments& arguments) {
 }
 
 bool is_no_worse(const store::ModelStore& models, const forecast::SharedModel& model) {
-  if (models.shelf().roles().worse == model->id) {
+  if (models.roles().worse == model->id) {
     print("It lost the comparison when it was tuned.\n");
     return false;
   }
@@ -186,7 +186,7 @@ int train_model(const Arguments& arguments) {
                               .steps = steps_of(arguments, training_steps, training::Training().steps),
                               .curvature_weight = curvature_of(arguments)};
   // Find out before the long work whether the result can be saved.
-  if (!arguments.has(model_output)) models.shelf().set_roles(models.shelf().roles());
+  if (!arguments.has(model_output)) models.set_roles(models.roles());
   auto named = named_traces(arguments, &output);
   // The held-back runs may be used later to judge the candidate, so it must not learn from them.
   if (!arguments.has(model_output) && !named.for_training.empty()) named.held_back.clear();
@@ -219,12 +219,12 @@ int tune_model(const Arguments& arguments) {
   const std::size_t threads = arguments.has(when_due) ? 1 : training::usable_processors();
   training::yield_to_jobs();
   const store::ModelStore models(home_folder());
-  const Descriptor lock = models.shelf().lock_for_tuning();
+  const Descriptor lock = models.lock_for_tuning();
   if (!lock) throw UserError("another tuning is under way; try again when it is done");
 
   const auto runs =
       arguments.operands.empty() ? training::learnable_runs(home_folder(), remark) : std::vector<std::string>();
-  if (arguments.has(when_due) && !training::is_tuning_due(runs, models.shelf().roles().tuned_through)) {
+  if (arguments.has(when_due) && !training::is_tuning_due(runs, models.roles().tuned_through)) {
     print("No tuning is due.\n");
     return exit_code::done;
   }
@@ -236,17 +236,17 @@ int tune_model(const Arguments& arguments) {
   const auto active = models.find("active");
   const auto candidate = models.make_candidate(
       training::tune(*active, traces.for_training, steps, WorkProgress("tuning", threads).execution()));
-  if (auto roles = models.shelf().roles(); !runs.empty()) {
+  if (auto roles = models.roles(); !runs.empty()) {
     roles.tuned_through = std::filesystem::path(runs.back()).stem();
-    models.shelf().set_roles(roles);
+    models.set_roles(roles);
   }
   print(fmt::format("Model {} is the candidate: {}.\n", candidate->id, candidate->origin));
 
   const auto comparisons = compare_with_active(models, candidate, traces.held_back, threads);
   // Remember a loss, since `promote` will not have these logs to compare on.
-  if (auto roles = models.shelf().roles(); !is_no_worse_on_all(comparisons)) {
+  if (auto roles = models.roles(); !is_no_worse_on_all(comparisons)) {
     roles.worse = candidate->id;
-    models.shelf().set_roles(roles);
+    models.set_roles(roles);
   }
   if (arguments.has(then_promote) && comparisons.size() > 1 && is_no_worse_on_all(comparisons)) {
     promote_and_print(models, *candidate);

@@ -40,7 +40,7 @@ http::Page HttpPages::page_for(const http::ServerRequest& request, Instant now) 
   const http::Access access = policy_.access_for(request);
   const auto snapshot = snapshot_;
   const Language language = language_;
-  const bool is_fresh = now - shown_at_ <= snapshot->good_for;
+  const bool is_fresh = now - shown_at_ <= snapshot->valid_for;
   lock.unlock();
 
   if (access == http::Access::none) {
@@ -62,7 +62,7 @@ http::Page HttpPages::page_for(const http::ServerRequest& request, Instant now) 
     return cached(fmt::format("overview {} {}", shows_code, is_fresh), json_type, [&] {
       report::Overview overview = report::overview_of(*snapshot, shows_code);
       // Before the first sample there is no snapshot that could be old.
-      overview.is_stale = !is_fresh && snapshot->good_for > 0s;
+      overview.is_stale = !is_fresh && snapshot->valid_for > 0s;
       return report::overview_json(overview);
     });
   }

@@ -93,7 +93,7 @@ std::string key_of(const TimeSeries& series, Kind kind) {
   return owner_of(series, kind).id + (kind == Kind::gpu ? "/" + gpu_of(series).name() : "");
 }
 
-std::string incarnation_of(const TimeSeries& series) { return first_label(series, {"id", "name"}); }
+std::string launch_id_of(const TimeSeries& series) { return first_label(series, {"id", "name"}); }
 
 bool is_size(Bytes size) { return size >= Bytes() && size < largest_size; }
 
@@ -119,7 +119,7 @@ void ExportedLimits::fetch_for_containers(const prometheus::Client& client, cons
                                         of_containers("container_spec_memory_limit_bytes", matchers), declared);
   for (const TimeSeries& series : client.over(range, query)) {
     join(limits_[key_of(series, Kind::host)], series.points);
-    if (const std::string run = incarnation_of(series); !run.empty())
+    if (const std::string run = launch_id_of(series); !run.empty())
       join(limits_[key_of(series, Kind::host) + "/" + run], series.points);
   }
 }
@@ -130,12 +130,12 @@ Exported ExportedLimits::read(const TimeSeries& usage, Kind kind, Bytes unit) co
     exported.series = {SeriesId::of(gpu_of(usage)),
                        {{"uuid", usage.label("UUID")}, {"model", usage.label("modelName")}}};
   } else {
-    exported.incarnation = incarnation_of(usage);
+    exported.launch_id = launch_id_of(usage);
   }
   const auto& table = kind == Kind::gpu ? free_ : limits_;
   const std::string key = key_of(usage, kind);
   // The next run of a container may have another limit, while the series of the previous run still exist.
-  auto found = table.find(key + "/" + exported.incarnation);
+  auto found = table.find(key + "/" + exported.launch_id);
   if (found == table.end()) found = table.find(key);
   const auto others = found != table.end() ? std::span(found->second) : std::span<const TimeSeries::Point>();
   for (const auto& [time, value] : usage.points) {

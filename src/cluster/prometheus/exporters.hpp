@@ -16,7 +16,7 @@ inline constexpr std::string_view gpu_usage_metric = "DCGM_FI_DEV_FB_USED";
 struct Exported {
   JobIdentity identity;
   Series series;
-  std::string incarnation;      ///< Changes when the container is restarted.
+  std::string launch_id;        ///< Changes when the container is restarted.
   std::vector<Sample> samples;  ///< Their times count from 1970.
 };
 

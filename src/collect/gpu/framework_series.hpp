@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "collect/gpu/gpu_collector.hpp"
-#include "data/hook_report.hpp"
 #include "data/tick.hpp"
 
 namespace oomcast::collect {

@@ -13,7 +13,7 @@
 #include "collect/local_socket.hpp"
 #include "collect/proc/procfs.hpp"
 #include "data/forecast.hpp"
-#include "data/hook_report.hpp"
+#include "data/tick.hpp"
 
 namespace oomcast::collect {
 

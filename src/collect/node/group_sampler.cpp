@@ -71,7 +71,7 @@ Tick GroupSampler::sample(Seconds now, const ProcessGroup& group, const Environm
   }
   Tick tick{.time = now};
   tick.processes = division.processes;
-  tick.gauges = kinds_in(evidence_);
+  tick.gauges = gauges_by_kind(evidence_);
 
   const Bytes used = evidence_.used;
   const auto bound = tightest_bound(files_, cgroup, environment, [&] { return used; });

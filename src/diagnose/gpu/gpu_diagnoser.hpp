@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "data/forecast.hpp"
-#include "data/hook_report.hpp"
 #include "data/tick.hpp"
 #include "diagnose/burst_clock.hpp"
 

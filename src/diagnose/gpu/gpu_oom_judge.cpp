@@ -126,7 +126,7 @@ Event GpuOomJudge::event_of(const PendingFailure& pending, bool caught) {
   if (failure.gpu) detail += " on " + failure.gpu->title();
   detail += figures_text(failure.figures);
   if (pending.count > 1) detail += fmt::format("; this is the last of {} such errors", pending.count);
-  detail += remarks_on(oom);
+  detail += event_suffix_for(oom);
   return {.time = failure.time,
           .kind = EventKind::gpu_oom,
           .detail = std::move(detail),

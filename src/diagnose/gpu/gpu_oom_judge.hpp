@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "data/forecast.hpp"
-#include "data/hook_report.hpp"
+#include "data/tick.hpp"
 
 namespace oomcast::diagnose {
 

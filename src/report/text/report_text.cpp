@@ -155,7 +155,7 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
   std::string text = notice_line(fmt::format("the job {} after {}{}", outcome, format_duration(run.duration),
                                              killed_otherwise ? "; the kernel counted no OOM kill" : ""));
   // A job that oomcast stopped early may still exit with 0, so the summary says what oomcast did.
-  const auto action = std::ranges::find_if(report.events.rbegin(), report.events.rend(), &Event::is_our_doing);
+  const auto action = std::ranges::find_if(report.events.rbegin(), report.events.rend(), &Event::is_intervention);
   if (action != report.events.rend()) text += "  " + describe(*action, style) + "\n";
   const Resource* const charted = main_resource(report);
   for (const Resource& resource : report.resources) {
@@ -166,7 +166,7 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
   }
   // The job may have printed the error that it caught. Without this line, a reader or `explain` would think it fatal.
   if (std::ranges::any_of(report.events, &Event::was_caught) && last_fatal_oom(report.events, Kind::gpu) == nullptr)
-    text += fmt::format("  a GPU allocation failed{}\n", caught_remark);
+    text += fmt::format("  a GPU allocation failed{}\n", caught_suffix);
   text += brief_findings(report.findings) + explain::root_cause_lines(report.explanation, style);
   const bool has_serious_event = !std::ranges::all_of(report.events, &Event::was_caught);
   if (recorded && (report.leaks() || has_serious_event || !report.explanation.problems.empty()))
@@ -212,7 +212,7 @@ std::string runs_text(std::span<const Report> reports, const Style& style) {
 std::string status_line(const Report& report, const Style& style) {
   if (!report.run) return {};
   std::string state = "starting";
-  if (const Resource* const worst = most_pressing(report.resources)) {
+  if (const Resource* const worst = most_urgent(report.resources)) {
     state = fmt::format("{} at {}: {}", worst->series.id.title(), usage_of(worst->used, worst->limit),
                         describe(worst->forecast, style));
   }

@@ -24,7 +24,7 @@ class Assessor {
         resource_(&resource),
         translator_(translator),
         subject_(resource.series.id.title(translator)),
-        rise_(unjudged_rise(report, resource)) {}
+        rise_(early_rise(report, resource)) {}
 
   Assessment finish() && {
     const Verdict verdict = resource_->forecast.verdict;
@@ -230,7 +230,7 @@ const Resource* main_resource(const Report& report) {
   const auto rank = [&](const Resource& resource) {
     const bool is_candidate = !resource.series.id.is_part() && resource.is_notable();
     return std::tuple(is_candidate, resource.series.id.kind() == kind, resource.forecast.verdict == Verdict::leak,
-                      unjudged_rise(report, resource).has_value(), urgency_of(resource));
+                      early_rise(report, resource).has_value(), urgency_of(resource));
   };
   const auto worst = std::ranges::max_element(report.resources, {}, rank);
   return worst != report.resources.end() ? &*worst : nullptr;

@@ -46,7 +46,7 @@ std::string in_steps(const Forecast& forecast) {
 /// The growth per step, and the comparison with other jobs.
 std::string details_of(const Forecast& forecast) {
   return in_steps(forecast) +
-         (forecast.peer_evidence.says_anything() ? "; " + peer_evidence_text(forecast.peer_evidence) : "");
+         (forecast.peer_evidence.is_informative() ? "; " + peer_evidence_text(forecast.peer_evidence) : "");
 }
 
 Tone tone_of(Level level) {
@@ -54,7 +54,7 @@ Tone tone_of(Level level) {
   return tones.at(static_cast<std::size_t>(level));
 }
 
-Tone tone_of(const Event& event) { return event.is_our_doing() || event.was_caught() ? Tone::warning : Tone::bad; }
+Tone tone_of(const Event& event) { return event.is_intervention() || event.was_caught() ? Tone::warning : Tone::bad; }
 
 std::string level_text(Level level, Translator translator) {
   static constexpr std::array chinese = name_list("已解除", "提示", "警告", "严重");
@@ -77,7 +77,7 @@ TimelineEntry timeline_entry(const Event& event, Translator translator) {
   std::string text = needs_headline ? event_headline(event, translator) : "";
   if (!event.detail.empty()) text += (text.empty() ? "" : translator.say(": ", "：")) + event.detail;
   TimelineEntry entry{event.time, tone_of(event), "", std::string(name_of(event.kind)), text};
-  if (!event.is_our_doing()) entry.kind = event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu;
+  if (!event.is_intervention()) entry.kind = event.kind == EventKind::oom_kill ? Kind::host : Kind::gpu;
   return entry;
 }
 
@@ -124,7 +124,7 @@ std::string event_headline(const Event& event, Translator translator) {
 }
 
 std::string verdict_text(Verdict verdict, Translator translator) {
-  if (verdict == Verdict::unknown) return translator.say("too few samples", "样本太少");
+  if (verdict == Verdict::unknown) return translator.say("too short to judge", "时间太短，无法判断");
   return verdict == Verdict::leak ? translator.say("leak", "泄漏") : translator.say("stable", "稳定");
 }
 
@@ -192,6 +192,7 @@ std::string cause_heading(const Finding& finding, const Style& style) {
 }
 
 std::string describe(const Forecast& forecast, const Style& style) {
+  if (forecast.is_withheld()) return "too short to judge";
   if (forecast.verdict == Verdict::unknown) return "too few samples to judge";
   if (forecast.verdict == Verdict::stable || !forecast.growth) return style.paint(Tone::good, "stable");
   const std::string text = fmt::format("{}, {}", style.paint(Tone::bad, "leak"), format_rate(*forecast.growth));
@@ -199,7 +200,7 @@ std::string describe(const Forecast& forecast, const Style& style) {
 }
 
 std::string describe(const Resource& resource, const Report& report, const Style& style) {
-  const auto rise = unjudged_rise(report, resource);
+  const auto rise = early_rise(report, resource);
   return rise ? fmt::format("too short to judge, and rising {}", format_rate(*rise))
               : describe(resource.forecast, style);
 }

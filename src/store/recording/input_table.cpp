@@ -27,9 +27,9 @@ constexpr std::size_t largest_batch = 16U << 20U;
 /// No row that oomcast writes comes near this size, and a forged one must not use up the memory.
 constexpr std::size_t largest_row = 64U << 20U;
 
-/// zlib's largest window, so that it holds the previous tick, and a small hash table. Together they take 144 KiB.
+/// zlib's largest window, so that it holds the previous tick, and a small hash table. Together they take 132 KiB.
 constexpr int window_bits = 15;
-constexpr int memory_level = 5;
+constexpr int memory_level = 3;
 
 /// Passes `input` through `deflate` or `inflate`, and returns all the output for it.
 std::string run_zlib(z_stream& stream, int (*step)(z_streamp, int), std::string_view input) {

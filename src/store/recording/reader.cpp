@@ -246,7 +246,8 @@ Report read_with_curves(const std::filesystem::path& path) {
   const auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail());
   read_curves(path, *curve_store, before_any_sample);
   report.curve_store = curve_store;
-  withhold_early_verdicts(report);  // Version 1 stored such verdicts as `stable`.
+  // Version 1, which has no setup, stored such verdicts as `stable`.
+  if (!read_setup(path)) withhold_early_verdicts(report);
   return report;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -89,10 +90,9 @@ Database& RecordingWriter::create() {
   live_lock_ = Descriptor(file);
   Database& database = database_.emplace(path_, take_live_lock(live_lock_));
   // A rollback journal, since a write-ahead log needs shared memory, which NFS cannot give.
-  // Nearly all writes append, so a cache of 512 KiB is enough, where the default would fill 2 MB.
-  database.execute(
-      "PRAGMA journal_mode = DELETE; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = "
-      "-512");
+  database.execute("PRAGMA journal_mode = DELETE; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY");
+  // Nearly all writes append, so a cache of 256 KiB is enough, where the default would fill 2 MB.
+  database.execute("PRAGMA cache_size = -256");
   return database;
 }
 
@@ -129,6 +129,8 @@ struct Recorder::Unwritten {
       add_points(std::move(batch), true);
       throw;
     }
+    // The first writes, which have all of a framework's stacks, would otherwise leave the heap large for good.
+    if (!ticks.lasting.empty()) ::malloc_trim(0);
     lock.lock();
     is_up_to_date = true;
   }

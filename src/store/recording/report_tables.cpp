@@ -83,7 +83,7 @@ void write_peer_evidence(Database& database, const std::vector<Resource>& resour
   if (database.has_table("company")) database.execute("DELETE FROM company");
   for (const Resource& resource : resources) {
     const auto insert = [&](std::optional<std::size_t> alert, const PeerEvidence& peer_evidence) {
-      if (!peer_evidence.says_anything()) return;
+      if (!peer_evidence.is_informative()) return;
       database.execute(std::string(peer_evidence_schema));
       database.change("INSERT INTO company VALUES (?,?,?,?,?)", resource.series.id, alert, peer_evidence.seen_in,
                       peer_evidence.steady_peers, peer_evidence.odd_rank);

@@ -1,4 +1,0 @@
-// This header has been joined with the one below.
-#pragma once
-
-#include "data/forecast.hpp"
