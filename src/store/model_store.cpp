@@ -3,13 +3,9 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <cctype>
-#include <memory>
 #include <system_error>
 #include <tuple>
 
@@ -53,15 +49,6 @@ ModelRole role_of(const std::string& id, const ModelRoles& roles) {
   if (id == roles.active) return ModelRole::active;
   if (id == roles.candidate) return ModelRole::candidate;
   return !roles.earlier.empty() && id == roles.earlier.back() ? ModelRole::previous : ModelRole::unused;
-}
-
-/// Takes the whole pages of `constant`, which must be read-only data of the program, out of the resident memory. The
-/// kernel reads them from the program's file again if they are needed.
-void release_pages(std::string_view constant) {
-  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  void* start = std::bit_cast<void*>(constant.data());
-  std::size_t size = constant.size();
-  if (std::align(page, page, start, size) != nullptr) ::madvise(start, size - (size % page), MADV_DONTNEED);
 }
 
 }  // namespace
@@ -125,9 +112,7 @@ SharedModel ModelStore::find(const std::string& name) const {
 
 SharedModel ModelStore::by_id(const std::string& id) const {
   if (id != built_in_id) return read_model(path_of(id));
-  const std::string_view file = forecast::built_in_model_file();
-  Model model = forecast::decode_model(file);
-  release_pages(file);
+  Model model = forecast::decode_model(forecast::built_in_model_file());
   model.id = id;
   return std::make_shared<const Model>(std::move(model));
 }

@@ -137,7 +137,10 @@ struct Recorder::Unwritten {
 };
 
 Recorder::Recorder(const std::filesystem::path& path, const forecast::Options& options)
-    : folder_(path.parent_path()), unwritten_(std::make_shared<Unwritten>(path, setup_of(options))) {}
+    : folder_(path.parent_path()), unwritten_(std::make_shared<Unwritten>(path, setup_of(options))) {
+  // The worker seldom allocates, and a heap of its own would only hold memory that the other threads cannot reuse.
+  ::mallopt(M_ARENA_MAX, 1);
+}
 
 void Recorder::add(const Tick& tick) {
   const Seconds now = tick.time;
