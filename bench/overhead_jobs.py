@@ -53,7 +53,7 @@ def python_objects(_: Path) -> Callable[[], object]:
 
 
 def python_objects_sampled(build: Path) -> Callable[[], object]:
-    """The same, with the probe told for good what the watcher tells it during a spell of object sampling."""
+    """The same, with the probe told for good what the watcher tells it during a burst of object sampling."""
     for line in Path("/proc/self/maps").read_text().splitlines():
         if "memfd:oomcast-probe" in line:
             ctypes.c_int64.from_address(int(line.split("-")[0], 16) + 8).value = 1 << 62
@@ -70,7 +70,7 @@ def native_loop(build: Path, steps: int, checked: int) -> Callable[[], object]:
 JOBS: dict[str, Callable[[Path], Callable[[], object]]] = {
     "training": training,
     "python": python_objects,
-    "python-spell": python_objects_sampled,
+    "python-burst": python_objects_sampled,
     "malloc-loop": lambda build: native_loop(build, 1_500_000, 32),
     "malloc-alone": lambda build: native_loop(build, 5_000_000, 0),
 }

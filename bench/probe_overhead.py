@@ -147,7 +147,7 @@ def main() -> None:
             print(f"{name:<14}{instructions(oomcast, job, 2) / instructions([], job, 2):.3f}x", flush=True)
             continue
         print(f"{name:<14}{'oomcast':<11}{timed((oomcast + job, job), args.rounds, FIRST_MINUTE_S)}", flush=True)
-        if args.no_peers or name == "python-spell":
+        if args.no_peers or name == "python-burst":
             continue
         memray = [args.python, "-m", "memray", "run", "--native", "--follow-fork", "--quiet", "-o", "memray.bin"]
         peers = {

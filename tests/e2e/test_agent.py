@@ -10,7 +10,7 @@ import fake_gpu
 import psutil
 import pytest
 from cluster import QUICK, Node, Served, get, promtool_complaints
-from harness import GIB, MIB, PATIENCE, job, python, read_until, wait_for
+from harness import GIB, HANG_TIMEOUT, MIB, job, python, read_until, wait_for
 from servers import free_port
 
 
@@ -23,7 +23,7 @@ def node(oomcast, serve):
 
 def leak(*arguments):
     """A job that leaks 20 MiB a second for as long as any test waits."""
-    return job("host", "heap", PATIENCE, *arguments)
+    return job("host", "heap", HANG_TIMEOUT, *arguments)
 
 
 def stop(oomcast, agent):

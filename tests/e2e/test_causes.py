@@ -3,14 +3,14 @@
 import re
 
 import pytest
-from harness import JOBS, PATIENCE, LiveRun, job, own_loader, source_line, top_finding
+from harness import HANG_TIMEOUT, JOBS, LiveRun, job, own_loader, source_line, top_finding
 
 FAST = ("--limit", "2GiB", "--interval", "20ms")
 
 
 @pytest.fixture
 def leak(programs):
-    return lambda way, library="libleaky.so": job("causes", way, PATIENCE, programs / library)
+    return lambda way, library="libleaky.so": job("causes", way, HANG_TIMEOUT, programs / library)
 
 
 def finding_with(run, **fields):

@@ -14,7 +14,7 @@ import kubernetes_validate
 import psutil
 import pytest
 import yaml
-from harness import PATIENCE, wait_for
+from harness import HANG_TIMEOUT, wait_for
 from servers import DIRECT
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -27,7 +27,7 @@ OLDEST_KUBERNETES = "1.28"
 
 
 def succeed(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=HANG_TIMEOUT, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done
 
@@ -81,10 +81,10 @@ def test_a_critical_alert_inhibits_only_the_warning_about_the_same_memory(oomcas
     warning = {"alertname": names["2"], "node": "n1", "job_id": "a", "resource": "job"}
     others = [{"alertname": names["3"]}, {"node": "n2"}, {"job_id": "b"}, {"resource": "gpu0"}]
     body = json.dumps([{"labels": warning | change} for change in [{}, *others]]).encode()
-    DIRECT.open(urllib.request.Request(url, body, {"Content-Type": "application/json"}), timeout=PATIENCE).close()
+    DIRECT.open(urllib.request.Request(url, body, {"Content-Type": "application/json"}), timeout=HANG_TIMEOUT).close()
 
     def inhibited():
-        with DIRECT.open(url, timeout=PATIENCE) as answer:
+        with DIRECT.open(url, timeout=HANG_TIMEOUT) as answer:
             return [alert["labels"] for alert in json.load(answer) if alert["status"]["inhibitedBy"]]
 
     assert wait_for(inhibited) == [warning]

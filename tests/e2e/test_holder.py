@@ -5,7 +5,7 @@ import sys
 
 import pytest
 import pythons
-from harness import PATIENCE, python
+from harness import HANG_TIMEOUT, python
 
 # The probe hands the census its readers when it first calls it, which it does here on the test's request.
 CENSUS = """
@@ -32,7 +32,7 @@ def census(reader):
         process = reader.start([path, "-c", CENSUS + code])
         process.stdout.readline()
         reader.next_tables().ask_for_census()
-        output, _ = process.communicate(timeout=PATIENCE)
+        output, _ = process.communicate(timeout=HANG_TIMEOUT)
         assert process.returncode == 0
         return json.loads(output)
 

@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import GIB, MIB, PATIENCE, LiveRun, alerts, descendant, figure, job, leaks, python, resource, wait_for
+from harness import GIB, HANG_TIMEOUT, MIB, LiveRun, alerts, descendant, figure, job, leaks, python, resource, wait_for
 
 FAST = ("--limit", "1GiB", "--interval", "20ms")
-LEAK = job("host", "heap", PATIENCE)
+LEAK = job("host", "heap", HANG_TIMEOUT)
 # What tests/jobs/host.py takes between `go` and `stop`.
 HELD = 40 * MIB
 
@@ -63,7 +63,7 @@ def test_files_that_the_job_has_closed_in_dev_shm_are_counted(oomcast, shm_folde
         written = len(list(Path(shm_folder).iterdir())) * MIB
         return used(report) > used(report, "shm") > max(10 * MIB, 0.65 * written)
 
-    run = LiveRun(oomcast, job("host", way, PATIENCE, shm_folder), *FAST)
+    run = LiveRun(oomcast, job("host", way, HANG_TIMEOUT, shm_folder), *FAST)
     run.until(counts_most)
     run.finish()
 
@@ -78,7 +78,7 @@ def test_what_only_looks_like_more_memory_is_not_counted(oomcast, way, most):
 @pytest.mark.alone
 @pytest.mark.parametrize("way", ["shm_written", "shm_mapped"])
 def test_a_neighbours_files_in_dev_shm_are_not_counted(oomcast, shm_folder, way):
-    run = LiveRun(oomcast, job("host", "nothing", PATIENCE), *FAST)
+    run = LiveRun(oomcast, job("host", "nothing", HANG_TIMEOUT), *FAST)
     run.until(lambda report: used(report) > 50 * MIB)
     oomcast.complete(oomcast.spawn(job("host", way, 1.5, shm_folder)))
     run.after_samples(5)
@@ -111,7 +111,7 @@ os._exit(0)
 
 @pytest.mark.parametrize(("way", "verdict", "status"), [("heap", "leak", 3), ("nothing", "stable", 0)])
 def test_fail_on_leak(oomcast, way, verdict, status):
-    command = job("host", way, PATIENCE)
+    command = job("host", way, HANG_TIMEOUT)
     oomcast.run_until(lambda report: report["verdict"] == verdict, command, "--fail-on-leak", *FAST, status=status)
 
 
@@ -120,7 +120,7 @@ def test_a_jobs_own_failure_comes_before_fail_on_leak(oomcast):
 
 
 def test_slurms_limit_and_end_time_are_read(oomcast):
-    oomcast.env |= {"SLURM_MEM_PER_NODE": "4096", "SLURM_JOB_END_TIME": str(int(time.time()) + PATIENCE)}
+    oomcast.env |= {"SLURM_MEM_PER_NODE": "4096", "SLURM_JOB_END_TIME": str(int(time.time()) + HANG_TIMEOUT)}
     run = LiveRun(oomcast, LEAK, "--interval", "20ms")
     run.until(lambda report: any(alert["job_ends_first"] for alert in alerts(report)))
     assert resource(run.finish(), "job")["limit_bytes"] == pytest.approx(4 * GIB, rel=0.01)
@@ -135,7 +135,7 @@ def test_a_limit_on_address_space_gets_a_series_of_its_own(oomcast):
 
 
 def test_watch_follows_a_running_job_and_its_children_to_the_end(oomcast):
-    run = oomcast.run_until(leaks, job("host", "spawned", PATIENCE), *FAST, "--fail-on-leak", attach=True, status=3)
+    run = oomcast.run_until(leaks, job("host", "spawned", HANG_TIMEOUT), *FAST, "--fail-on-leak", attach=True, status=3)
     assert (run.report["run"]["state"], run.report["run"]["exit_code"]) == ("finished", None)
 
 

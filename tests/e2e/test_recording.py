@@ -7,11 +7,11 @@ import shutil
 
 import psutil
 import pytest
-from harness import MIB, PATIENCE, LiveRun, alerts, figure, job, leaks, resource, wait_for
+from harness import HANG_TIMEOUT, MIB, LiveRun, alerts, figure, job, leaks, resource, wait_for
 from recorded import RECORDINGS
 
 FAST = ("--limit", "1GiB", "--interval", "20ms")
-LEAK = job("host", "heap", PATIENCE)
+LEAK = job("host", "heap", HANG_TIMEOUT)
 
 
 def test_report_says_what_run_said(oomcast):
@@ -41,7 +41,7 @@ def test_report_gives_the_stacks_of_a_leak_in_each_form(oomcast, tmp_path):
 
 
 def test_killing_job_and_watcher_together_keeps_what_was_written(oomcast):
-    process = oomcast.start("run", "--limit", "8GiB", "--", *job("host", "nothing", 2 * PATIENCE))
+    process = oomcast.start("run", "--limit", "8GiB", "--", *job("host", "nothing", 2 * HANG_TIMEOUT))
 
     def written_unprompted():
         """The first write comes at once. A healthy job has no alert, so only the timer causes the later ones."""

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from fake_gpu import XID, card, install
-from harness import JOBS, PATIENCE, figure, job, top_finding, warnings
+from harness import HANG_TIMEOUT, JOBS, figure, job, top_finding, warnings
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +26,7 @@ def test_a_python_leak_with_its_holder(oomcast):
     def names_holder(report):
         return warnings(report) and top_finding(report).get("holder")
 
-    run = oomcast.run_until(names_holder, job("causes", "in_attribute", PATIENCE), "--limit", "192MiB")
+    run = oomcast.run_until(names_holder, job("causes", "in_attribute", HANG_TIMEOUT), "--limit", "192MiB")
     assert top_finding(run.report)["container"]["path"] == "Scores.rows"
     assert f"holder  {top_finding(run.report)['holder']}" in run.stderr
     assert oomcast.json("report")["findings"] == run.report["findings"]
@@ -46,7 +46,7 @@ def test_a_native_leak_in_forked_workers(oomcast, programs):
     def blames_workers(report):
         return warnings(report) and top_finding(report).get("processes") == 2
 
-    command = job("causes", "forked", PATIENCE, programs / "libleaky.so")
+    command = job("causes", "forked", HANG_TIMEOUT, programs / "libleaky.so")
     run = oomcast.run_until(blames_workers, command, "--limit", "128MiB")
     assert top_finding(run.report)["symbol"] == "fill_buffer"
     assert_replay_equals(oomcast, run.report)
@@ -60,7 +60,7 @@ def test_a_job_with_a_profile_from_an_earlier_run(oomcast):
     oomcast.run_until(is_long_enough_to_learn, ["cat"], *flags)
     assert [profile["job"] for profile in oomcast.json("model", "list")["profiles"]] == ["nightly"]
 
-    run = oomcast.run_until(warnings, job("host", "heap", PATIENCE), *flags)
+    run = oomcast.run_until(warnings, job("host", "heap", HANG_TIMEOUT), *flags)
 
     assert_replay_equals(oomcast, run.report)
     # Growth that departs from a profile gets its warning in less than half the usual time.
@@ -72,7 +72,7 @@ def test_a_job_that_is_killed(oomcast, programs):
     def names_symbol(report):
         return warnings(report) and top_finding(report).get("symbol") == "fill_buffer"
 
-    command = job("causes", "killed", PATIENCE, programs / "libleaky.so")
+    command = job("causes", "killed", HANG_TIMEOUT, programs / "libleaky.so")
     run = oomcast.run_until(names_symbol, command, "--limit", "128MiB", status=137)
     assert oomcast.json("report") == run.report
     assert_replay_equals(oomcast, run.report)

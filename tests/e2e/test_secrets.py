@@ -12,7 +12,7 @@ import urllib.parse
 import pytest
 from alerting import QUICK, channel, start_leak, waiting_messages
 from cluster import Served, get
-from harness import JOBS, PATIENCE, LiveRun, python, top_finding, wait_for
+from harness import HANG_TIMEOUT, JOBS, LiveRun, python, top_finding, wait_for
 from recorded import unpacked_inputs
 
 HUB_TOKEN = "hf_" + "AbCdEfGhIjKlMnOpQrStUvWxYz01234567"
@@ -102,7 +102,7 @@ def test_a_secret_in_the_path_of_a_script_or_a_library_is_masked_and_the_symbol_
     oomcast.env["SESSION_TOKEN"] = secret = "correct-horse-battery"
     code = shutil.copytree(JOBS, oomcast.folder / secret / "code")
     library = shutil.copy(programs / "libleaky.so", oomcast.folder / secret)
-    command = [sys.executable, code / "causes.py", "native", PATIENCE, library]
+    command = [sys.executable, code / "causes.py", "native", HANG_TIMEOUT, library]
 
     run = oomcast.run_until(lambda report: top_finding(report).get("symbol"), command, "--interval", "20ms")
 

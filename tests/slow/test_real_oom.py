@@ -157,7 +157,7 @@ def boot(request, tmp_path_factory):
     agents_group = pod_groups(version, "agent")[1] if version == 2 else "system.slice/oomcast.service"
     plan = {
         "version": version,
-        "patience": JOBS_PATIENCE_S,
+        "timeout": JOBS_PATIENCE_S,
         "agent": {"group": agents_group, "flags": ["--interval", "1s", "--node", NODE]},
         "jobs": {name: plan_of(version, name) for name in JOBS},
     }
@@ -167,7 +167,7 @@ def boot(request, tmp_path_factory):
         if job.is_pod:
             log = "{pod}_{namespace}_{container}".format_map(job.labels)
             machine.write(f"/var/log/containers/{log}-{container_id(name)}.log", "")
-    return Boot(version, machine.run([PYTHON, "/guest/node.py", "/plan.json"], patience=2 * JOBS_PATIENCE_S))
+    return Boot(version, machine.run([PYTHON, "/guest/node.py", "/plan.json"], timeout=2 * JOBS_PATIENCE_S))
 
 
 def expect_timely_warnings(boot, name, report, log):

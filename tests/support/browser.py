@@ -3,11 +3,11 @@
 import contextlib
 import shutil
 
-from harness import PATIENCE
+from harness import HANG_TIMEOUT
 from playwright.sync_api import expect, sync_playwright
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--"
-expect.set_options(timeout=PATIENCE * 1000)
+expect.set_options(timeout=HANG_TIMEOUT * 1000)
 
 
 @contextlib.contextmanager
@@ -21,7 +21,7 @@ def chromium():
 class Tab:
     def __init__(self, context):
         self.page = context.new_page()
-        self.page.set_default_timeout(PATIENCE * 1000)
+        self.page.set_default_timeout(HANG_TIMEOUT * 1000)
         self.complaints = []
         self.requests = []
         self.page.on("console", lambda message: self.complaints.append(message.text))

@@ -16,7 +16,7 @@ MIB = 1 << 20
 GIB = 1 << 30
 JOBS = Path(__file__).resolve().parent.parent / "jobs"
 EXAMPLES = JOBS.parent.parent / "examples"
-PATIENCE = 60
+HANG_TIMEOUT = 60
 # A stall in a job's last moments can change the final verdict, so `run_until` runs a job up to this many times.
 RUN_ATTEMPTS = 3
 
@@ -37,7 +37,7 @@ def wait_for(condition):
     start = time.monotonic()
     while not (result := condition()):
         waited = time.monotonic() - start
-        assert waited < PATIENCE, f"the condition was not met within {PATIENCE} s"
+        assert waited < HANG_TIMEOUT, f"the condition was not met within {HANG_TIMEOUT} s"
         # A long wait asks less often, since asking may take CPU time from what it waits for.
         time.sleep(min(0.02 + waited / 50, 0.25))
     return result
@@ -135,7 +135,7 @@ class LiveRun:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
         def matching_reports():
-            with direct.open(self._url, timeout=PATIENCE) as response:
+            with direct.open(self._url, timeout=HANG_TIMEOUT) as response:
                 return list(filter(condition, json.load(response)["jobs"]))
 
         return self._wait_for(matching_reports)[0]
@@ -214,7 +214,7 @@ class Oomcast:
         return self.spawn([self.binary, *map(str, arguments)], **options)
 
     def complete(self, process, feed=None):
-        stdout, stderr = process.communicate(feed, timeout=PATIENCE)
+        stdout, stderr = process.communicate(feed, timeout=HANG_TIMEOUT)
         assert_no_sanitizer_report(stderr)
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 

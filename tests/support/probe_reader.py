@@ -9,7 +9,7 @@ import time
 import uuid
 from dataclasses import dataclass
 
-from harness import PATIENCE
+from harness import HANG_TIMEOUT
 
 ORIGINS = ["heap", "grown", "mapping", "shared_mapping", "arena", "object", "recyclable_object"]
 HEADER = struct.Struct("QqQIIIIQ")
@@ -73,7 +73,7 @@ class ProbeReader(contextlib.ExitStack):
         self.listener = self.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
         self.listener.bind(f"\0{name}")
         self.listener.listen(128)
-        self.listener.settimeout(PATIENCE)
+        self.listener.settimeout(HANG_TIMEOUT)
         self.env = os.environ | {"LD_PRELOAD": str(probe), "OOMCAST_PROBE": name}
 
     def start(self, command):

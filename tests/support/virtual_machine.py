@@ -80,7 +80,7 @@ class VirtualMachine:
     def write(self, path, text):
         self._place(path).write_text(text)
 
-    def run(self, command, patience):
+    def run(self, command, timeout):
         """Boots, runs a command that must succeed, and returns the folder with its results."""
         self.write("/command", shlex.join(command))
         disk, console, results = (self._folder / name for name in ("disk.img", "console.txt", "results"))
@@ -88,7 +88,7 @@ class VirtualMachine:
         output_of("chmod", "-R", "u+w,a+rX", self._root)
         try:
             output_of("mke2fs", "-q", "-t", "ext4", "-d", self._root, disk, DISK)
-            self._boot(disk, console, patience)
+            self._boot(disk, console, timeout)
             output_of("debugfs", "-R", "rdump /results .", disk, cwd=self._folder)
         finally:
             disk.unlink(missing_ok=True)
@@ -97,7 +97,7 @@ class VirtualMachine:
         assert "The command exited with 0" in said, said
         return results
 
-    def _boot(self, disk, console, patience):
+    def _boot(self, disk, console, timeout):
         kernel_flags = "root=/dev/nvme0n1 rootwait rw console=ttyS0 loglevel=3 panic=-1 init=/guest/init"
         options = {
             "-accel": "tcg",
@@ -113,9 +113,9 @@ class VirtualMachine:
         }
         flags = ["-nodefaults", "-no-reboot", *(word for option in options.items() for word in option)]
         try:
-            output_of("nice", tool("qemu-system-x86_64"), *flags, stdin=subprocess.DEVNULL, timeout=patience)
+            output_of("nice", tool("qemu-system-x86_64"), *flags, stdin=subprocess.DEVNULL, timeout=timeout)
         except subprocess.TimeoutExpired:
-            raise AssertionError(f"the guest ran for {patience} s:\n{console.read_text(errors='replace')}") from None
+            raise AssertionError(f"the guest ran for {timeout} s:\n{console.read_text(errors='replace')}") from None
 
     def _place(self, path):
         place = self._root / Path(path).relative_to("/")

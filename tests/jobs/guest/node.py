@@ -142,11 +142,11 @@ def start_agent(plan, cgroups):
     return agent
 
 
-def supervise(jobs, agent, cgroups, patience):
+def supervise(jobs, agent, cgroups, timeout):
     # The time of a kill is then exact, and on version 1 nothing in the group gets to react to it.
     os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
     log = KernelLog()
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     living = list(jobs)
     while any(job.plan["leaks"] for job in living) and time.monotonic() < deadline:
         if kill := log.next_kill(time.monotonic() + 1):
@@ -163,7 +163,7 @@ def main():
     agent = start_agent(plan["agent"], cgroups)
     scraper = subprocess.Popen(["/guest/scrape", ADDRESS, RESULTS / "scrapes"])
     jobs = [Job(name, each, cgroups) for name, each in plan["jobs"].items()]
-    supervise(jobs, agent, cgroups, plan["patience"])
+    supervise(jobs, agent, cgroups, plan["timeout"])
     time.sleep(AFTERMATH_S)
     scraper.kill()
     agent.terminate()
