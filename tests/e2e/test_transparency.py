@@ -93,7 +93,7 @@ def test_the_job_outlives_its_watcher(oomcast, flags, status):
     descendant(process, "oomcast-watch").kill()
     process.send_signal(signal.SIGUSR1)
     assert process.stdout.readline() == "got SIGUSR1\n"
-    read_until(process, "the job runs on")
+    read_until(process, "the job continues")
     assert oomcast.complete(process).returncode == status
 
 

@@ -4,8 +4,10 @@ import contextlib
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
 from pathlib import Path
@@ -44,8 +46,14 @@ def wait_for(condition):
 
 
 def read_until(process, text):
-    while text not in (line := process.stderr.readline()):
-        assert line, f"never said {text}"
+    """Returns the next line of standard error that has `text`. If none comes, the job is killed and the test fails."""
+    timer = threading.Timer(HANG_TIMEOUT, os.killpg, (process.pid, signal.SIGKILL))
+    timer.start()
+    try:
+        while text not in (line := process.stderr.readline()):
+            assert line, f"never said {text}"
+    finally:
+        timer.cancel()
     return line
 
 
