@@ -62,7 +62,7 @@ class JobAnalyzer {
 
   void judge_hooks(const Tick& tick, const HookInput& hooks, Decisions& decisions);
   void update_series(const Tick& tick, Decisions& decisions);
-  void forecast(const Series& series, const Sample& sample, Decisions& decisions);
+  void forecast(const Series& series, const Sample& measured, Decisions& decisions);
   void raise(const Series& series, const Alert& alert, Decisions& decisions);
   void review_incident(const Tick& tick, Decisions& decisions);
   void add_event(const Event& event, Decisions& decisions);
