@@ -26,7 +26,7 @@ from overhead_jobs import JOBS
 from process_cpu import cpu_seconds
 
 FIRST_MINUTE_S = 75
-PATIENCE_S = 60
+TIMEOUT_S = 60
 STARTS = 8
 STUDENT_T = 2.365  # For STARTS - 1 degrees of freedom.
 JEMALLOC = ["env", "LD_PRELOAD=libjemalloc.so.2"]
@@ -51,7 +51,7 @@ class Side:
         self.process.stdin.write(b"\n")
 
     def await_round(self) -> None:
-        while select.select([self.process.stdout], [], [], PATIENCE_S)[0]:
+        while select.select([self.process.stdout], [], [], TIMEOUT_S)[0]:
             if (line := self.process.stdout.readline()) == b"done\n":
                 return
             if not line:

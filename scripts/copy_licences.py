@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 # These are compiled into the program, so no file of theirs is in the wheel.
-COMPILED_IN = {"cli11", "fmt", "libgcc", "libstdcxx", "nlohmann_json", "tomlplusplus"}
+COMPILED_IN = {"cli11", "fmt", "howardhinnant_date", "libgcc", "libstdcxx", "nlohmann_json", "tomlplusplus"}
 DYGRAPHS_LICENCE = Path("/usr/share/doc/libjs-dygraphs/copyright")
 
 

@@ -32,6 +32,9 @@ for table, column in recording.execute(columns).fetchall():
 recording.executescript("""
     UPDATE run SET host = 'host';
     DELETE FROM environment WHERE name = 'kernel';
+    -- The ticks are compressed, so the paths in them cannot be replaced.
+    DROP TABLE IF EXISTS input;
+    DROP TABLE IF EXISTS setup;
     PRAGMA page_size = 512;
     VACUUM;
 """)

@@ -1,7 +1,8 @@
 # The linter checks the modules as two units, of much the same cost.
 set(lint_unit input)
 
-oomcast_module(base LIBRARIES fmt::fmt PkgConfig::uriparser PkgConfig::utf8proc Threads::Threads)
+oomcast_module(base LIBRARIES PkgConfig::uriparser PkgConfig::utf8proc Threads::Threads)
+target_link_libraries(oomcast_base PUBLIC fmt::fmt)  # Its headers use it.
 
 oomcast_module(data USES base LIBRARIES fmt::fmt)
 # AdviceId is generated from the ids in the table of advice, so that a new piece of advice is one row of the table.

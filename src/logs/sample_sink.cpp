@@ -131,8 +131,8 @@ Kind SampleSink::choose_limited_kind() {
   if (options_.kind) return *options_.kind;
   const Kind kind = any(Kind::gpu, [](const RawSample& raw) { return !raw.limit; }) ? Kind::gpu : Kind::host;
   if (options_.limit) {
-    remarks_.note(kind == Kind::gpu ? "--limit was applied to the GPUs; with --kind host it is for host memory"
-                                    : "--limit was applied to host memory; with --kind gpu it is for the GPUs");
+    remarks_.note(kind == Kind::gpu ? "--limit was applied to the GPUs; pass --kind host to apply it to host memory"
+                                    : "--limit was applied to host memory; pass --kind gpu to apply it to the GPUs");
   }
   return kind;
 }

@@ -161,7 +161,8 @@ Report replay(const std::filesystem::path& path, const ReplayOptions& options, c
   report.notices.insert(report.notices.end(), options.notices.begin(), options.notices.end());
   if (lacks_a_limit(report)) {
     report.notices.emplace_back(
-        "the file gives no limit, so there is no time left and no warning; add one, for example --limit 24GiB");
+        "the file gives no limit, so oomcast cannot estimate the time left or warn; add one, for example --limit "
+        "24GiB");
   }
   const auto exceeds = [&](const Resource& resource) {
     return resource.limit == options.log.limit && resource.peak > options.log.limit;
@@ -179,7 +180,7 @@ Report replay_query(const prometheus::Client& client, const cluster::PastQuery& 
   cluster::read_query(client, query, options.log, [&](const Reading& reading) { log.take(reading); }, progress);
   Report report = log.finish(options.notices);
   if (lacks_a_limit(report))
-    report.notices.emplace_back("Prometheus has no limit for some series, so they have no time left; give --limit");
+    report.notices.emplace_back("Prometheus has no limit for some series, so their time left is unknown; give --limit");
   return report;
 }
 

@@ -128,7 +128,7 @@ TEST_F(Diagnosis, NamesTheUsersLineAndTheOutermostLibrary) {
       "          dataset.py:56 __getitem__ > libdecord.so > av_malloc\n"
       "  advice  decord 0.6.0 never frees the audio that an AudioReader decodes. Build decord from source, or read\n"
       "          the audio with another library. Meanwhile, set persistent_workers=False and shorten the epochs, so\n"
-      "          that new workers start afresh.\n");
+      "          that the workers restart more often.\n");
 }
 
 TEST_F(Diagnosis, BlamesAnInstalledPackageIfThatIsAllThereIs) {

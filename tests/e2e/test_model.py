@@ -64,7 +64,7 @@ def test_rollback_keeps_a_working_model_if_the_one_before_is_gone(oomcast):
         (["model", "eval", ".", "--json", "leak.csv"], "would overwrite the input"),
         (["model", "train", ".", "--output", "leak.csv"], "would overwrite the input"),
         (["model", "train", "jump.csv"], "jump.csv spans more than"),
-        (["model", "tune", "--when-due", "."], "goes by the recorded runs"),
+        (["model", "tune", "--when-due", "."], "works only with recorded runs"),
         (["analyze", "leak.csv", "--engine", "rules", "--model", "built-in"], "--model has no effect"),
     ],
 )

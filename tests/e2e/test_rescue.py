@@ -95,8 +95,8 @@ def test_a_program_is_started_once_and_told_of_the_job(start, oomcast):
     ("action", "complaint"),
     [
         ("USR1", "is not an action"),
-        ("signal:KILL", "is not a signal to save on"),
-        ("signal:", "is not a signal to save on"),
+        ("signal:KILL", "cannot be used to request a checkpoint"),
+        ("signal:", "cannot be used to request a checkpoint"),
         ("exec:./missing.sh", "is not an executable file"),
         ("exec:/tmp", "is not an executable file"),
         ("exec:", "is not an executable file"),

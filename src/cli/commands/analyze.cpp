@@ -63,7 +63,7 @@ Report replay_prometheus(const Arguments& arguments, const run::ReplayOptions& o
 
 void require_one_input(const Arguments& arguments) {
   if (arguments.has(queried) == !arguments.operands.empty())
-    throw UserError("analyze: give a FILE, or else --prometheus URL --query PROMQL; see oomcast analyze --help");
+    throw UserError("analyze: give a FILE, or else --prometheus URL --query PROMQL; see `oomcast analyze --help`");
   if (arguments.has(queried) && !arguments.has(expression))
     throw UserError("analyze: --prometheus needs --query, for example --query 'DCGM_FI_DEV_FB_USED{gpu=\"0\"}'");
   if (!arguments.has(queried) && (arguments.has(expression) || arguments.has(since)))

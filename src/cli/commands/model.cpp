@@ -146,7 +146,7 @@ int evaluate_model(const Arguments& arguments) {
   const auto cases = traces.empty() ? training::generated_cases(count, seed) : training::cases_from(traces, seed);
   Evaluation evaluation = training::evaluate(model, cases, WorkProgress("scoring").execution());
   if (const Score& score = evaluation.scores.front(); score.leaks + score.healthy == 0)
-    throw UserError("the traces are too short to score by; a leak needs 40 min, and a false alert 100 min");
+    throw UserError("the traces are too short to score; scoring needs 40 min for leaks and 100 min for false alerts");
   evaluation.traces = static_cast<int>(traces.size());
   json.deliver(report::evaluation_json(evaluation), report::evaluation_text(evaluation));
   return exit_code::done;
@@ -214,7 +214,7 @@ constexpr Flag tuning_steps{"--steps", "N", "Batches of 192 examples to learn fr
 
 int tune_model(const Arguments& arguments) {
   if (arguments.has(when_due) && !arguments.operands.empty())
-    throw UserError(fmt::format("{} goes by the recorded runs; leave it out to tune on files", when_due.name));
+    throw UserError(fmt::format("{} works only with recorded runs; leave it out to tune on files", when_due.name));
   const std::size_t steps = steps_of(arguments, tuning_steps, training::usual_tuning_steps);
   const std::size_t threads = arguments.has(when_due) ? 1 : training::usable_processors();
   training::yield_to_jobs();
@@ -230,8 +230,9 @@ int tune_model(const Arguments& arguments) {
   }
   const auto traces = runs.empty() ? named_traces(arguments) : training::read_runs(runs, remark);
   if (traces.for_training.empty()) {
-    throw UserError(fmt::format("there is no run to learn from; it takes {} or more, and one in four is held back",
-                                format_duration(training::shortest_trace)));
+    throw UserError(
+        fmt::format("there is no run to learn from; a run must last {} or more, and one in four is kept for testing",
+                    format_duration(training::shortest_trace)));
   }
   const auto active = models.find("active");
   const auto candidate = models.make_candidate(

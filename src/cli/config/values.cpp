@@ -99,8 +99,9 @@ run::RescueAction read_signal(std::string_view place, std::string_view text) {
     return name == wanted || name == "sig" + wanted || to_number<int>(text) == each.number;
   });
   if (signal != rescue_signals.end()) return {signal->number, std::string(signal->name)};
-  throw UserError(fmt::format("{}: {} is not a signal to save on; use USR1, USR2, TERM, INT, HUP, QUIT, ALRM or XCPU",
-                              place, excerpt(text)));
+  throw UserError(
+      fmt::format("{}: {} cannot be used to request a checkpoint; use USR1, USR2, TERM, INT, HUP, QUIT, ALRM or XCPU",
+                  place, excerpt(text)));
 }
 
 run::RescueAction read_program(std::string_view place, std::string_view text) {
