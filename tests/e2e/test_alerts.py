@@ -71,7 +71,7 @@ def test_an_oom_kill_is_one_last_message_with_the_cause(oomcast, web):
     vmstat = oomcast.folder / "vmstat"
     vmstat.write_text("oom_kill 0\n")
     script = f'mount --bind {vmstat} /proc/vmstat; mount -t tmpfs none /sys/fs/cgroup; exec "$@"'
-    command = [oomcast.binary, "run", "--limit", "100MiB", "--", *job("leak_until_critical", "quickly")]
+    command = [oomcast.binary, "run", "--limit", "100MiB", "--", *job("leak_until_critical", "slowly")]
     process = oomcast.spawn(["unshare", "--map-root-user", "--mount", "sh", "-ec", script, "-", *command])
     assert oomcast.complete(process, f"oom {vmstat}\n").returncode == 128 + signal.SIGKILL
     last = web.posts()[-1]

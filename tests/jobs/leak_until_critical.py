@@ -1,4 +1,8 @@
-"""Leaks `quickly` or `in-steps` until the alert is critical. Then it obeys a line: `exit STATUS` or `oom VMSTAT`."""
+"""Leaks until the alert is critical. Then it obeys a line: `exit STATUS` or `oom VMSTAT`.
+
+It leaks `quickly`, `slowly` or `in-steps`. Reading the probe may take only a small share of the time, so a leak needs a
+second or two to have its line named, which `quickly` does not give it.
+"""
 
 import os
 import signal
@@ -9,7 +13,8 @@ from pathlib import Path
 import oomcast
 
 in_steps = sys.argv[1] == "in-steps"
-size, pause, most = (80 << 20, 0.03, 20) if in_steps else (1 << 19, 0.01, 1000)
+PACES = {"quickly": (1 << 19, 0.01, 1000), "slowly": (1 << 19, 0.08, 1000), "in-steps": (80 << 20, 0.12, 20)}
+size, pause, most = PACES[sys.argv[1]]
 kept = []
 while len(kept) < most and not oomcast.should_checkpoint():
     kept.append(b"x" * size)
