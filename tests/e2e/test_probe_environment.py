@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import pythons
 from comparison import assert_same_as_alone
-from harness import JOBS, MIB, job, own_loader, python, read_until, resource, source_line
-from leaking import QUICK_ALERT, leaking, report_after
+from harness import JOBS, MIB, job, own_loader, python, read_until, resource
+from leaking import LEAKING_LINE, QUICK_ALERT, leaking, report_after
 
 WAYS = ["execve", "execv", "execvp", "execvpe", "execl", "execle", "execlp", "fexecve", "execveat", "syscall"]
 WAYS += ["posix_spawn", "posix_spawnp", "system", "popen"]
@@ -144,9 +144,8 @@ def test_a_leak_is_found_after_the_environment_was_emptied(oomcast):
     shell_command = shlex.join(["env", "-i", "sh", "-c", shlex.join(leaking())])
     outer = python(f"import os; os.system({shell_command!r})")
     process = oomcast.start("run", *QUICK_ALERT, "--json", "report.json", "--", *outer)
-    (finding, *_) = report_after(oomcast, process, "kept: list")["findings"]
-    assert "kept.append" in source_line(finding)
-    assert finding["holder"].startswith("leak().kept: list")
+    read_until(process, LEAKING_LINE)
+    assert report_after(oomcast, process, "leak().kept: list")["run"]["exit_code"] == 0
 
 
 def test_arguments_that_only_just_fit_still_do(oomcast):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 import pythons
-from harness import descendant, python, source_line, wait_for
-from leaking import QUICK_ALERT, leaking, report_after
+from harness import descendant, python, wait_for
+from leaking import LEAKING_LINE, QUICK_ALERT, leaking, report_after
 
 SCENARIOS = ["fork_under_threads", "fork_without_handlers", "vfork_and_spawn", "dlopen_while_allocating"]
 SCENARIOS += ["wait_under_the_loaders_lock", "allocate_in_signal_handlers", "fork_in_signal_handlers"]
@@ -211,5 +211,4 @@ def test_no_probe_is_lost_with_more_processes_than_descriptors(oomcast):
     watchers_maps = Path(f"/proc/{descendant(process, 'oomcast-watch').pid}/maps")
     wait_for(lambda: watchers_maps.read_text().count("memfd:oomcast-probe") == 301)
     print(file=process.stdin, flush=True)
-    report = report_after(oomcast, process, "leak_until_stopped.py:")
-    assert "kept.append" in source_line(report["findings"][0])
+    assert report_after(oomcast, process, LEAKING_LINE)["run"]["exit_code"] == 0

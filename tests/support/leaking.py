@@ -2,10 +2,14 @@
 
 import json
 
-from harness import job, read_until
+from harness import JOBS, job, read_until
 
 # The job reaches this limit in about two seconds, so it soon gets a critical alert with its cause.
 QUICK_ALERT = ["--limit", "48MiB", "--interval", "20ms"]
+
+# The leaking statement, as a live cause names it. The last report may name another, if a sample meets the job's exit.
+SOURCE = (JOBS / "leak_until_stopped.py").read_text()
+LEAKING_LINE = f"leak_until_stopped.py:{len(SOURCE[: SOURCE.index('kept.append')].splitlines())} leak"
 
 
 def leaking(variant="leak"):
