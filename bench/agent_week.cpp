@@ -79,7 +79,7 @@ class Week {
     tick.readings.push_back({{host_memory}, {.time = age, .used = used, .limit = job_limit, .source = Source::procfs}});
     for (int i = 0; i < processes_in_job; ++i)
       tick.processes.push_back({job.first_pid + i, 0, "python", used / processes_in_job});
-    if (tracked.is_growing()) tick.evidence = {.time = age, .used = used, .processes = tick.processes};
+    if (tracked.is_growing()) tick.evidence = {.time = age, .used = used};
     tracked.take(tick);
     if (now >= job.next_save && !state_writer_.is_behind()) {
       state_writer_.save(job.id, {.series = tracked.save()}, 256_MiB);

@@ -47,14 +47,13 @@ struct SimulatedJob {
       const Bytes live = sample_weight * static_cast<double>(random() % 200);
       evidence.sites[static_cast<SiteId>(random() % site_count)] = {live, 1, 1, live};
     }
-    evidence.processes = tick.processes;
     tick.evidence = evidence;
     return tick;
   }
 };
 
 void measure(SimulatedJob job, const std::filesystem::path& path) {
-  store::Recorder recorder(path, {});
+  store::Recorder recorder(path, {}, Masker::of_this_process());
   for (int second = 1; second <= 7 * seconds_per_day; ++second) {
     recorder.add(job.tick_at(second));
     if (second % seconds_per_write != 0) continue;

@@ -114,6 +114,11 @@ set_target_properties(oomcast_net_plug_in PROPERTIES OUTPUT_NAME oomcast_net CXX
 oomcast_lint(oomcast_net_plug_in output)
 install(TARGETS oomcast_net_plug_in LIBRARY DESTINATION "${OOMCAST_INSTALL_ROOT}/lib/oomcast")
 
+# These modules have no inner loops, so small code counts for more than fast code. The watcher keeps less of it in memory.
+foreach(target agent alerts cli cluster diagnose doctor run)
+  target_compile_options(oomcast_${target} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+
 foreach(target cli cluster net_plug_in run sender)
   target_compile_definitions(oomcast_${target} PRIVATE OOMCAST_VERSION="${PROJECT_VERSION}")
 endforeach()

@@ -6,13 +6,14 @@
 #include <utility>
 
 #include "base/digest.hpp"
+#include "data/masking.hpp"
 #include "report/words/findings.hpp"
 #include "report/words/phrases.hpp"
 
 namespace oomcast::agent {
 
 TrackedJob::TrackedJob(JobIdentity identity, const forecast::Options& options, Moment origin, const AgentOutput& output)
-    : identity_(std::move(identity)), output_(&output), analyzer_(options, &masker_) {
+    : identity_(std::move(identity)), output_(&output), analyzer_(options) {
   identity_.started = origin;
 }
 
@@ -59,7 +60,8 @@ void TrackedJob::repeat_active_alerts() {
 
 void TrackedJob::send(const analyzer::RaisedAlert& raised) {
   if (is_muted_) return;
-  const auto findings = raised.alert.level >= Level::warning ? raised.findings : std::vector<Finding>();
+  auto findings = raised.alert.level >= Level::warning ? raised.findings : std::vector<Finding>();
+  mask_findings(findings, masker_);
   output_->log(identity_, report::describe(raised.series, raised.alert, {}), report::brief_findings(findings));
   output_->send(composer().update_for(raised.series, raised.alert, findings, std::nullopt));
 }
@@ -69,6 +71,7 @@ JobView TrackedJob::review() {
                .report = analyzer_.report(run(), analyzer::JobAnalyzer::Usage::latest),
                .events = events_,
                .is_left_to_run = is_left_to_run_};
+  mask_findings(view.report.findings, masker_);
   signatures_.review(latest_, identity_, view.report);
   if (!is_left_to_run_) view.signatures = signatures_.confirmed();
   return view;
@@ -119,7 +122,7 @@ JobTable::JobTable(forecast::Options options, AgentOutput output) : output_(std:
 
 void JobTable::configure(forecast::Options options) {
   options_ = std::move(options);
-  options_.is_compact = true;
+  options_.is_for_agent = true;
   options_.candidate = nullptr;
 }
 

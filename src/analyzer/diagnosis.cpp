@@ -4,7 +4,6 @@
 #include <iterator>
 #include <utility>
 
-#include "data/masking.hpp"
 #include "diagnose/advice_rules.hpp"
 
 namespace oomcast::analyzer {
@@ -37,8 +36,7 @@ std::optional<Growth> growth_of(const SeriesId& resource, std::span<const Leak> 
   return best != nullptr ? std::optional(best->growth) : std::nullopt;
 }
 
-Diagnosis::Diagnosis(const Masker* masker)
-    : masker_(masker), host_(catalog_, [this](std::span<Frame* const> frames) { add_symbols(frames); }) {}
+Diagnosis::Diagnosis() : host_(catalog_, [this](std::span<Frame* const> frames) { add_symbols(frames); }) {}
 
 void Diagnosis::observe(const Tick& tick) {
   catalog_.append(tick.new_sites);
@@ -54,19 +52,18 @@ void Diagnosis::observe(const Tick& tick) {
   }
   // The agent has no hooks, and without them the cause of a GPU's growth cannot be found.
   if (has_hooks_) gpu_.observe(tick);
-  if (tick.evidence) host_.observe(*tick.evidence);
+  if (tick.evidence) host_.observe(*tick.evidence, tick.processes);
 }
 
-void Diagnosis::review(Seconds now, std::span<const Leak> leaks, Requests& requests) {
+void Diagnosis::review(Seconds now, std::span<const Leak> leaks, bool needs_findings, Requests& requests) {
   traced_pids_ = gpu_.review(now, leaks);
-  if (leaks.empty() || now >= next_refresh_) {
-    host_.review(now, growth_of(host_memory, leaks));
-    refresh(leaks, requests);
-    const auto youngest = std::ranges::min_element(leaks, {}, [](const Leak& leak) { return leak.growth.lasted; });
-    if (youngest != leaks.end()) {
-      next_refresh_ =
-          now + std::clamp(refresh_share * youngest->growth.lasted, shortest_refresh_period, longest_refresh_period);
-    }
+  const bool is_due = leaks.empty() || now >= next_refresh_;
+  if (is_due) host_.review(now, growth_of(host_memory, leaks));
+  if (is_due || needs_findings) refresh(leaks, requests);
+  if (is_due && !leaks.empty()) {
+    const Leak& youngest = *std::ranges::min_element(leaks, {}, [](const Leak& leak) { return leak.growth.lasted; });
+    next_refresh_ =
+        now + std::clamp(refresh_share * youngest.growth.lasted, shortest_refresh_period, longest_refresh_period);
   }
   requests.small_objects = host_.wants_objects();
   requests.censuses = holders_.review(now, findings_);
@@ -79,7 +76,6 @@ void Diagnosis::refresh(std::span<const Leak> leaks, Requests& requests) {
   for (Finding& finding : findings_) {
     if (const auto growth = growth_of(finding.resource, leaks)) phases_.name(finding, *growth);
     if (finding.resource != host_memory) finding.advice = diagnose::advice_for(finding, {});
-    if (masker_ != nullptr) mask_finding(finding, *masker_);
   }
   holders_.name(findings_);
   std::ranges::stable_sort(findings_, std::greater(), &Finding::growth);

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "analyzer/decisions.hpp"
-#include "base/masker/masker.hpp"
 #include "data/tick.hpp"
 #include "diagnose/gpu/gpu_diagnoser.hpp"
 #include "diagnose/hook_details.hpp"
@@ -22,8 +21,7 @@ std::optional<Growth> growth_of(const SeriesId& resource, std::span<const Leak> 
 /// Keeps a job's findings up to date, and works them out again as seldom as possible.
 class Diagnosis {
  public:
-  /// `masker` may be null.
-  explicit Diagnosis(const Masker* masker);
+  Diagnosis();
   Diagnosis(const Diagnosis&) = delete;
   Diagnosis& operator=(const Diagnosis&) = delete;
   ~Diagnosis() = default;
@@ -31,9 +29,9 @@ class Diagnosis {
   /// Call this with every tick.
   void observe(const Tick& tick);
 
-  /// Call this after each sample. It refreshes the findings if that is due, and asks for the evidence that they still
-  /// lack.
-  void review(Seconds now, std::span<const Leak> leaks, Requests& requests);
+  /// Call this after each sample. It refreshes the findings if that is due or `needs_findings` is set, and asks for the
+  /// evidence that they still lack.
+  void review(Seconds now, std::span<const Leak> leaks, bool needs_findings, Requests& requests);
 
   /// Works the findings out again. Symbols and ranks that have not been asked for yet are added to `requests`.
   void refresh(std::span<const Leak> leaks, Requests& requests);
@@ -49,7 +47,6 @@ class Diagnosis {
   void add_symbols(std::span<Frame* const> frames);
   void add_ranks(Requests& requests);
 
-  const Masker* masker_;
   SiteCatalog catalog_;
   diagnose::Diagnoser host_;
   diagnose::GpuDiagnoser gpu_;

@@ -37,11 +37,10 @@ std::optional<GpuOom> last_gpu_oom(std::span<const Event> events, std::span<cons
 
 }  // namespace
 
-JobAnalyzer::JobAnalyzer(const forecast::Options& options, const Masker* masker)
-    : masker_(masker),
-      is_compact_(options.is_compact),
+JobAnalyzer::JobAnalyzer(const forecast::Options& options)
+    : is_for_agent_(options.is_for_agent),
       tracker_(options),
-      builder_(options.is_compact ? CurveStore::compact : CurveStore::Detail()) {
+      builder_(options.is_for_agent ? CurveStore::compact : CurveStore::Detail()) {
   if (!options.candidate) return;
   forecast::Options shadowed = options;
   shadowed.model = options.candidate;
@@ -56,9 +55,9 @@ Decisions JobAnalyzer::step(const Tick& tick) {
   now_ = std::max(now_, tick.time);
 
   // Store the evidence.
-  if (is_compact_ && tick.is_sample && !tick.evidence) diagnosis_.reset();
+  if (is_for_agent_ && tick.is_sample && !tick.evidence) diagnosis_.reset();
   if (!diagnosis_ && (tick.evidence || tick.hooks || !tick.new_sites.empty()))
-    diagnosis_ = std::make_unique<Diagnosis>(masker_);
+    diagnosis_ = std::make_unique<Diagnosis>();
   if (diagnosis_) diagnosis_->observe(tick);
   update_series(tick, decisions);
   builder_.add(tick);
@@ -75,8 +74,12 @@ Decisions JobAnalyzer::step(const Tick& tick) {
   if (diagnosis_) {
     const bool has_answer = !tick.symbols.empty() || !tick.ranks.empty();
     const bool must_show_cause = !awaits_answer_ && std::ranges::any_of(held_alerts_, &RaisedAlert::shows_findings);
-    if (has_answer || must_show_cause || tick.end) diagnosis_->refresh(tracker_.leaks(), decisions.requests);
-    if (tick.is_sample) diagnosis_->review(tick.time, tracker_.leaks(), decisions.requests);
+    const bool needs_findings = has_answer || must_show_cause || tick.end;
+    if (tick.is_sample) {
+      diagnosis_->review(tick.time, tracker_.leaks(), needs_findings, decisions.requests);
+    } else if (needs_findings) {
+      diagnosis_->refresh(tracker_.leaks(), decisions.requests);
+    }
   }
   is_cause_review_due_ = is_cause_review_due_ || tick.is_sample;
   awaits_answer_ = decisions.requests.needs_answer();
@@ -131,8 +134,7 @@ void JobAnalyzer::raise(const Series& series, const Alert& alert, Decisions& dec
 }
 
 void JobAnalyzer::review_incident(const Tick& tick, Decisions& decisions) {
-  // The agent rescues no job, so it is spared the cost.
-  if (is_compact_ || !incident_.is_open() || !(tick.is_sample || decisions.rescue)) return;
+  if (is_for_agent_ || !incident_.is_open() || !(tick.is_sample || decisions.rescue)) return;
   incident_.update(tick.time, tracker_.resources());
   decisions.retries_rescue = tick.can_retry_rescue && incident_.confirms_retry();
 }

@@ -20,9 +20,7 @@ namespace oomcast::analyzer {
 /// the same options and ticks always give the same decisions.
 class JobAnalyzer {
  public:
-  /// A secret may become known only after a tick has brought it. So if `masker` is given, findings are masked again
-  /// each time that they are worked out. It must outlive the analyzer.
-  explicit JobAnalyzer(const forecast::Options& options, const Masker* masker = nullptr);
+  explicit JobAnalyzer(const forecast::Options& options);
 
   /// If the result `needs_answer`, its alerts are held back until the next tick, so that they can name their cause.
   Decisions step(const Tick& tick);
@@ -70,8 +68,7 @@ class JobAnalyzer {
   void release_alerts(Decisions& decisions);
   [[nodiscard]] std::vector<Finding> findings_about(const Series& series) const;
 
-  const Masker* masker_;
-  bool is_compact_;
+  bool is_for_agent_;
   Seconds now_{};
   forecast::Tracker tracker_;
   std::unique_ptr<ShadowTracker> shadow_;

@@ -143,10 +143,9 @@ struct SiteUsage {
 
 struct HostEvidence {
   Seconds time{};
-  Bytes used;    ///< All the memory that the kernel charges to the job.
-  Bytes shared;  ///< The part of `used` that is shared memory.
-  Bytes copied;  ///< The pages that forked workers have copied from their parent.
-  std::vector<ProcessUsage> processes;
+  Bytes used;            ///< All the memory that the kernel charges to the job.
+  Bytes shared;          ///< The part of `used` that is shared memory.
+  Bytes copied;          ///< The pages that forked workers have copied from their parent.
   int most_threads = 0;  ///< The highest number of threads in one process.
 
   // How much the mappings of the running processes have grown since each was first seen.

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <map>
+#include <utility>
+
 #include "base/command_line.hpp"
 #include "base/text.hpp"
 
@@ -32,37 +35,83 @@ void mask_source(std::span<std::string> lines, const Masker& masker) {
   }
 }
 
+/// Stacks share most of their frames, so each frame is masked only once.
+class StackMasker {
+ public:
+  explicit StackMasker(const Masker& masker) : masker_(&masker) {}
+
+  void mask(std::span<Frame> stack) {
+    for (Frame& frame : stack) {
+      const auto [known, is_new] = masked_.try_emplace(frame, frame);
+      if (is_new) mask_frame(known->second, *masker_);
+      frame = known->second;
+    }
+  }
+
+ private:
+  const Masker* masker_;
+  std::map<Frame, Frame> masked_;
+};
+
+void mask_hook_state(HookState& state, const Masker& masker) {
+  mask_each(masker, state.phase);
+  if (state.generator) mask_frame(*state.generator, masker);
+  for (const auto& [phase, gain] : std::exchange(state.gains, {})) state.gains.emplace(masker.text(phase), gain);
+}
+
+void mask_hook_report(HookReport& report, const Masker& masker) {
+  mask_hook_state(report.state, masker);
+  mask_each(masker, report.memory_summary);
+  if (report.census) {
+    for (Container& container : *report.census) mask_each(masker, container.path, container.type);
+  }
+  if (!report.snapshot) return;
+  StackMasker stacks(masker);
+  for (const auto& [unmasked, live] : std::exchange(*report.snapshot, {})) {
+    std::vector<Frame> stack = unmasked;
+    stacks.mask(stack);
+    (*report.snapshot)[std::move(stack)] += live;
+  }
+}
+
 }  // namespace
 
 void mask_frame(Frame& frame, const Masker& masker) { mask_each(masker, frame.module, frame.function, frame.file); }
 
-void mask_finding(Finding& finding, const Masker& masker) {
-  mask_each(masker, finding.library, finding.process_name, finding.phase);
-  if (finding.holder) mask_each(masker, finding.holder->path, finding.holder->type);
-  for (auto* const frame : {&finding.place, &finding.allocator, &finding.generator}) {
-    if (*frame) mask_frame(**frame, masker);
-  }
-  for (Advice& advice : finding.advice) {
-    for (std::string& argument : advice.arguments) mask_each(masker, argument);
-  }
-  // The stacks of a finding share most of their frames.
-  std::map<Frame, Frame> masked;
-  for (StackGrowth& stack : finding.stacks) {
-    for (Frame& frame : stack.frames) {
-      const auto [known, is_new] = masked.try_emplace(frame, frame);
-      if (is_new) mask_frame(known->second, masker);
-      frame = known->second;
+void mask_findings(std::span<Finding> findings, const Masker& masker) {
+  StackMasker stacks(masker);
+  for (Finding& finding : findings) {
+    mask_each(masker, finding.library, finding.process_name, finding.phase, finding.memory_summary);
+    if (finding.holder) mask_each(masker, finding.holder->path, finding.holder->type);
+    for (auto* const frame : {&finding.place, &finding.allocator, &finding.generator}) {
+      if (*frame) mask_frame(**frame, masker);
     }
+    for (Advice& advice : finding.advice) {
+      for (std::string& argument : advice.arguments) mask_each(masker, argument);
+    }
+    for (StackGrowth& stack : finding.stacks) stacks.mask(stack.frames);
   }
 }
 
 void mask_tick(Tick& tick, const Masker& masker) {
+  for (Reading& reading : tick.readings) mask_each(masker, reading.sample.phase);
   for (ProcessUsage& process : tick.processes) mask_each(masker, process.name);
-  if (tick.evidence && !tick.evidence->processes.empty()) tick.evidence->processes = tick.processes;
-  for (Event& event : tick.events) mask_each(masker, event.detail);
+  for (Event& event : tick.events) mask_each(masker, event.detail, event.memory_summary);
 }
 
-void mask_stored_report(Report& report, const Masker& masker) {
+void mask_whole_tick(Tick& tick, const Masker& masker) {
+  mask_tick(tick, masker);
+  for (std::string& notice : tick.notices) mask_each(masker, notice);
+  for (Frame& frame : tick.new_sites.frames) mask_frame(frame, masker);
+  for (Frame& frame : tick.symbols) mask_frame(frame, masker);
+  if (tick.explanation) mask_explanation(*tick.explanation, masker);
+  if (!tick.hooks) return;
+  for (HookReport& report : tick.hooks->reports) mask_hook_report(report, masker);
+  for (auto& [pid, state] : tick.hooks->states) mask_hook_state(state, masker);
+  for (GpuFailure& failure : tick.hooks->gpu_failures) mask_each(masker, failure.memory_summary);
+}
+
+void mask_report(Report& report, const Masker& masker) {
   Masker with_command = masker;
   if (report.run) {
     with_command.add_command(arguments_in(report.run->command));
@@ -71,7 +120,7 @@ void mask_stored_report(Report& report, const Masker& masker) {
   for (Event& event : report.events) mask_each(with_command, event.detail, event.memory_summary);
   for (ProcessSummary& process : report.processes) mask_each(with_command, process.last.name);
   for (std::string& notice : report.notices) mask_each(with_command, notice);
-  for (Finding& finding : report.findings) mask_finding(finding, with_command);
+  mask_findings(report.findings, with_command);
   for (auto& [name, value] : report.environment) mask_each(with_command, value);
   mask_explanation(report.explanation, with_command);
   for (SourceLines& source : report.sources) {

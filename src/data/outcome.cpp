@@ -9,9 +9,6 @@ namespace {
 /// A brief run is still rising if its second half has added this share of its peak.
 constexpr double notable_rise = 0.1;
 
-/// When one rank runs out of GPU memory, the others may wait for it for half an hour before they crash.
-constexpr Seconds rank_timeout = 35min;
-
 Seconds length_of(const Report& report, const Resource& resource) {
   return report.curve_store ? report.curve_store->length_of(resource.series.id) : 0s;
 }

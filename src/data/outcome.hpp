@@ -14,6 +14,9 @@ inline constexpr Seconds brief_run = 2min;
 /// A job that fails within this time of a process running out of memory counts as having died of it.
 inline constexpr Seconds death_delay = 1min;
 
+/// When one rank fails, the others may wait for it for half an hour before they crash.
+inline constexpr Seconds rank_timeout = 35min;
+
 /// The last event in which a process died for lack of this kind of memory, or null.
 const Event* last_fatal_oom(std::span<const Event> events, Kind kind);
 

@@ -66,6 +66,13 @@ Value required_in_table(std::optional<Value> value, std::string_view what) {
   return *std::move(value);
 }
 
+void require_known_keys(toml::node_view<const toml::node> row, std::initializer_list<std::string_view> known) {
+  for (const auto& [key, value] : *row.as_table()) {
+    if (std::ranges::count(known, key.str()) == 0)
+      throw std::logic_error(fmt::format("advice.toml: {} is an unknown key", key.str()));
+  }
+}
+
 class AdviceTable {
  public:
   static const AdviceTable& get() {
@@ -97,8 +104,10 @@ class AdviceTable {
     std::vector<AdviceRule> rules;
     for (std::size_t row = 0; row < names<AdviceId>.size(); ++row) {
       const auto id = static_cast<AdviceId>(row);
+      require_known_keys(row_of(id), {"id", "en", "zh", "fixes", "works_around"});
       const auto matches = row_of(id)[key];
       for (std::size_t i = 0; matches[i]; ++i) {
+        require_known_keys(matches[i], {"cause", "path", "function", "if"});
         const auto text = [&](std::string_view name) { return matches[i][name].value_or(std::string()); };
         rules.push_back({id, required_in_table(from_name<Cause>(text("cause")), text("cause")), text("path"),
                          text("function"), required_in_table(condition_named(text("if")), text("if"))});

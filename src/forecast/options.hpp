@@ -22,8 +22,8 @@ struct Options {
   SharedModel candidate;           ///< Runs beside `model`, and raises no alerts.
   Profile profile;
   Seconds job_age{};  ///< The job's age when the samples' clock began.
-  /// Saves memory when many jobs are watched for weeks: no profile is built, and old alerts are dropped.
-  bool is_compact = false;
+  /// The agent watches many jobs for weeks. It builds no profile, rescues no job, and keeps shorter histories.
+  bool is_for_agent = false;
 };
 
 }  // namespace oomcast::forecast

@@ -42,7 +42,7 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   }
   resource.used = sample.used;
   resource.limit = sample.limit;
-  if (!options_.is_compact) profile_.revise(series, sample, resource.forecast);
+  if (!options_.is_for_agent) profile_.revise(series, sample, resource.forecast);
   add_peer_evidence(track);
   track.exit.observe(sample, resource.forecast);
 
@@ -51,7 +51,7 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   auto alert = track.policy.decide(sample, resource.forecast);
   if (!alert) return std::nullopt;
   for (const Resource* part : parts) alert->suspects.push_back(part->series.id);
-  if (options_.is_compact && resource.alerts.size() == most_compact_alerts)
+  if (options_.is_for_agent && resource.alerts.size() == most_compact_alerts)
     resource.alerts.erase(resource.alerts.begin());
   resource.alerts.push_back(*alert);
   return alert;

@@ -27,10 +27,14 @@ JobClusterLink::JobClusterLink(const Settings& settings, std::optional<http::Lis
   identity_.group = cluster::group_of(identity_, {});
 }
 
-std::vector<std::string> JobClusterLink::update(Seconds now, Report report, const collect::HostCollector& host) {
+void JobClusterLink::observe(const Tick& sample) {
+  if (signatures_.wants_ranks()) signatures_.observe_ranks(sample.time, ranks_.of(sample.processes));
+}
+
+std::vector<std::string> JobClusterLink::update(Seconds now, Report report,
+                                                const std::vector<collect::Process>& processes) {
   next_update_ = now + shortest_update_period;
-  identify(host.tree().processes());
-  if (signatures_.wants_ranks()) signatures_.observe_ranks(now, ranks_.of(host.evidence().processes));
+  identify(processes);
   JobView view = view_of(now, std::move(report));
 
   cluster::PeerQuestions questions;

@@ -3,7 +3,8 @@
 #include "cluster/cluster_link.hpp"
 #include "cluster/peers/job_identity.hpp"
 #include "cluster/peers/leak_signatures.hpp"
-#include "collect/host_collector.hpp"
+#include "collect/proc/process_tree.hpp"
+#include "data/tick.hpp"
 #include "run/settings.hpp"
 
 namespace oomcast::run {
@@ -20,10 +21,13 @@ class JobClusterLink {
   [[nodiscard]] bool is_due(Seconds now) const { return is_update_requested_ || now >= next_update_; }
 
   /// Publishes `report`, and compares its leaks with those of other jobs. Returns notices for the user.
-  std::vector<std::string> update(Seconds now, Report report, const collect::HostCollector& host);
+  std::vector<std::string> update(Seconds now, Report report, const std::vector<collect::Process>& processes);
 
   /// The results of those comparisons since the last call.
   std::map<SeriesId, PeerEvidence> take_peer_evidence() { return std::exchange(peer_evidence_, {}); }
+
+  /// Call this with each sample, so that the job's ranks can be compared.
+  void observe(const Tick& sample);
 
   /// Publishes the last report, and waits a moment for the last push.
   std::vector<std::string> finish(Seconds now, Report report);

@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "collect/slurm/slurm.hpp"
+#include "data/masking.hpp"
 #include "report/text/report_text.hpp"
 #include "report/words/findings.hpp"
 #include "report/words/phrases.hpp"
@@ -45,11 +46,12 @@ JobMonitor::JobMonitor(const Settings& settings, const LiveJob& job, Sockets soc
            .host = host_name(),
            .started = std::chrono::floor<std::chrono::seconds>(system_clock::now())},
       setup_notices_(load_models_and_profile(settings_, run_.command)),
-      analyzer_(settings_.forecast, &collector_.masker()),
+      analyzer_(settings_.forecast),
       rescue_(settings.on_critical),
       details_(settings, job.environment, job.age, collector_.masker()) {
   if (job.root.is_launcher) post_mortem_.emplace(settings.signature_files, collector_.masker());
-  if (settings.record) recorder_.emplace(store::RecordingStore(settings.home).path_of(run_.id), settings_.forecast);
+  if (settings.record)
+    recorder_.emplace(store::RecordingStore(settings.home).path_of(run_.id), settings_.forecast, collector_.masker());
   if (!settings.channels.empty()) {
     notifier_.emplace(alerts::Notifier::Options{settings.channels, settings.home, settings.name, settings.record}, run_,
                       job.root.pid, job.environment);
@@ -113,6 +115,7 @@ void JobMonitor::sample(Seconds time) {
   if (auto failure = rescue_.check_programs(time)) tick.events.push_back(std::move(*failure));
   if (cluster_) tick.peers = cluster_->take_peer_evidence();
   process(tick);
+  if (cluster_) cluster_->observe(tick);
   update_hooks();
   details_.observe(time, collector_.processes());
 }
@@ -125,7 +128,7 @@ void JobMonitor::update_outputs() {
   if (const auto line = take_start_line(false)) console_.print_during_job(*line);
   if (cluster_ && cluster_->is_due(now())) {
     const auto latest = analyzer::JobAnalyzer::Usage::latest;
-    for (const std::string& text : cluster_->update(now(), report(latest), collector_.host()))
+    for (const std::string& text : cluster_->update(now(), report(latest), collector_.processes()))
       console_.print_during_job(report::notice_line(text));
   }
   if (recorder_ && now() >= next_flush_) {
@@ -140,7 +143,11 @@ void JobMonitor::update_outputs() {
 /// Every tick goes through here, so the recording has exactly what the analyzer was given.
 analyzer::Decisions JobMonitor::step(const Tick& tick) {
   if (recorder_) recorder_->add(tick);
-  return analyzer_.step(tick);
+  analyzer::Decisions decisions = analyzer_.step(tick);
+  // Findings draw on earlier ticks, which may contain a secret that has only become known since.
+  for (analyzer::RaisedAlert& raised : decisions.alerts) mask_findings(raised.findings, collector_.masker());
+  for (std::vector<Finding>& findings : decisions.new_causes) mask_findings(findings, collector_.masker());
+  return decisions;
 }
 
 void JobMonitor::process(const Tick& tick) {
@@ -273,6 +280,7 @@ Report JobMonitor::report(analyzer::JobAnalyzer::Usage usage) {
   run_.duration = now();
   Report report = analyzer_.report(run_, usage);
   details_.add_to(report);
+  mask_report(report, collector_.masker());
   return report;
 }
 

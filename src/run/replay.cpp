@@ -102,14 +102,13 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
   analyzer::JobAnalyzer analyzer(options.forecast);
   const auto exact_from = store::read_ticks(path, [&](Tick tick, double share) {
     if (options.log.limit) replace_limit(tick, options.log);
-    // The names of processes and phases go into the curves, which `mask_stored_report` does not reach.
+    // The names of processes and phases go into the curves, which `mask_report` does not reach.
     mask_tick(tick, masker);
-    for (auto& [series, sample] : tick.readings) sample.phase = masker.text(sample.phase);
     analyzer.step(tick);
     progress(share);
   });
   Report report = analyzer.report();
-  mask_stored_report(report, masker);
+  mask_report(report, masker);
 
   const Report recorded = store::read_recording(path);
   if (!exact_from) {
@@ -132,7 +131,7 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
   if (!report.findings.empty()) report.sources = recorded.sources;
   report.environment = recorded.environment;
   // Ticks that are made from points have no processes, so the stored curves are better, unless the limit has changed.
-  if (exact_from != 0s && !options.log.limit) report.curve_store = store::read_with_curves(path).curve_store;
+  if (exact_from != 0s && !options.log.limit) report.curve_store = store::read_all_curves(path);
   return report;
 }
 

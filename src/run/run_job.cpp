@@ -1,6 +1,7 @@
 #include "run/run_job.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 
@@ -27,9 +28,17 @@ constexpr Seconds start_timeout = 2s;
 /// How long oomcast's exit waits for the watcher's summary.
 constexpr Seconds finish_timeout = 10s;
 
+void keep_heap_small() {
+  // The other threads seldom allocate, and heaps of their own would only hold memory that the watcher cannot reuse.
+  ::mallopt(M_ARENA_MAX, 1);
+  // A large block goes back to the kernel when it is freed. Left to itself, malloc stops that after the first one.
+  ::mallopt(M_MMAP_THRESHOLD, 64 << 10);
+}
+
 /// The watcher process. `supervisor` sends it the job's pid, and later how the job ended.
 void watch_for(Descriptor& supervisor, const LiveJob& job, const Settings& settings, JobMonitor::Sockets sockets,
                const std::function<void(const Report&)>& deliver) {
+  keep_heap_small();
   JobMonitor monitor(settings, job, std::move(sockets));
   monitor.announce();
   send_message(supervisor, WatcherReply{});
@@ -136,6 +145,7 @@ Report watch_job(int pid, const Settings& settings, const std::string& hook_sock
     throw UserError(fmt::format("{} is a thread; watch its process, {}", pid, *leader));
   }
 
+  keep_heap_small();
   const Descriptor stop_requests = catch_stop_requests();
   const std::vector<std::string> command = collect::read_command(files, pid);
   JobMonitor monitor(settings,

@@ -33,11 +33,8 @@ Tick native_leak_at(const Sample& sample) {
   Tick tick = sample_of(sample, 4_GiB);
   if (sample.time == 0s) tick.new_sites = {{{"/lib/libleak.so", 0x40}}, {{0}}, {{.native = 1}}};
   const Bytes leaked = sample.used - 1_GiB;
-  tick.evidence = {.time = sample.time,
-                   .used = sample.used,
-                   .processes = {{7, 1, "python", sample.used}},
-                   .probed = {7},
-                   .sites = {{0, {leaked, 1, 7, leaked}}}};
+  tick.processes = {{7, 1, "python", sample.used}};
+  tick.evidence = {.time = sample.time, .used = sample.used, .probed = {7}, .sites = {{0, {leaked, 1, 7, leaked}}}};
   return tick;
 }
 
@@ -104,17 +101,6 @@ TEST(JobAnalyzer, WithdrawsTheAlertOfMemoryThatIsNoLongerTheJobs) {
   EXPECT_EQ(analyzer.step({.dropped = {host_memory}}).alerts.at(0).alert.level, Level::resolved);
   EXPECT_THAT(analyzer.report().resources, IsEmpty());
   EXPECT_FALSE(analyzer.is_in_incident());
-}
-
-TEST(JobAnalyzer, MasksASecretThatBecameKnownAfterItsTick) {
-  Masker masker;
-  JobAnalyzer analyzer({}, &masker);
-  const Trace trace = Trace(1_GiB).ramp(3_GiB, 10min);
-  for (const Sample& sample : trace.samples()) {
-    analyzer.step(native_leak_at(sample));
-    if (sample.time == 0s) masker.add_secret("libleak");
-  }
-  EXPECT_EQ(analyzer.report().findings.at(0).library, "***.so");
 }
 
 TEST(JobAnalyzer, DoesNotBlameAGpuOomOnTheLineOfAHostLeak) {

@@ -382,7 +382,7 @@ TEST(RecordingOfVersion2, OpensWhole) {
   const Report report = store::read_with_curves(version_2_file);
   EXPECT_EQ(report.run.value().command, "python3 training.py 8 512 256 ./libleaky.so");
   EXPECT_EQ(report.run.value().exit.code, 0);
-  EXPECT_EQ(report.resources.at(0).points, 180);
+  EXPECT_EQ(report.resources.at(0).points, 179);
   EXPECT_THAT(report.resources.at(0).alerts,
               ElementsAre(Field(&Alert::level, Level::info), Field(&Alert::level, Level::critical)));
   EXPECT_TRUE(report.curve_of(host_memory));
@@ -397,11 +397,11 @@ TEST(RecordingOfVersion2, HasEveryInput) {
   std::vector<Tick> ticks;
   EXPECT_EQ(store::read_ticks(version_2_file, [&](Tick tick, double) { ticks.push_back(std::move(tick)); }), 0s);
   const auto count = [&](const auto& predicate) { return std::ranges::count_if(ticks, predicate); };
-  EXPECT_EQ(count(&Tick::is_sample), 180);
-  EXPECT_EQ(count([](const Tick& tick) { return tick.evidence.has_value(); }), 180);
-  EXPECT_EQ(count([](const Tick& tick) { return !tick.new_sites.empty(); }), 7);
+  EXPECT_EQ(count(&Tick::is_sample), 179);
+  EXPECT_EQ(count([](const Tick& tick) { return tick.evidence.has_value(); }), 179);
+  EXPECT_EQ(count([](const Tick& tick) { return !tick.new_sites.empty(); }), 4);
   EXPECT_EQ(count([](const Tick& tick) { return !tick.symbols.empty(); }), 1);
-  EXPECT_EQ(count([](const Tick& tick) { return tick.hooks && !tick.hooks->reports.empty(); }), 162);
+  EXPECT_EQ(count([](const Tick& tick) { return tick.hooks && !tick.hooks->reports.empty(); }), 176);
   EXPECT_EQ(ticks.back().end.value().code, 0);
 }
 

@@ -336,7 +336,7 @@ TEST(StoredReports, LoseWhatAnEarlierVersionLeftInThem) {
                 .findings = {{.holder = Holder{"seen['hf_AbCdEfGhIjKlMnOpQrStUvWxYz01234567]"}}},
                 .explanation = {.unexplained = Problem{.evidence = "OSError: Tr0ub4dor at https://me:pw@h"}},
                 .sources = {{.lines = {"run(['-u', 'me:pw'])", "token = (", "", "  'S3CR')"}}}};
-  mask_stored_report(report, Masker());
+  mask_report(report, Masker());
   EXPECT_EQ(report.run.value().command, "t ++db.password=*** --api_keys *** *** --dbPass ***");
   EXPECT_EQ(report.findings[0].holder.value().path, "seen['***]");
   EXPECT_EQ(report.explanation.unexplained.value().evidence, "OSError: *** at https://***@h");

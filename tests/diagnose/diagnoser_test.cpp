@@ -50,7 +50,6 @@ class Diagnosis : public ::testing::Test {
                             .used = 1_GiB + mib * rates.used,
                             .shared = mib * rates.shared,
                             .copied = mib * rates.copied,
-                            .processes = {{7, 0, "python", 1_GiB + mib * (rates.used - rates.shared)}},
                             .most_threads = static_cast<int>(time * rates.threads),
                             .heap_added = mib * rates.heap,
                             .probed_heap_added = mib * rates.heap,
@@ -58,7 +57,7 @@ class Diagnosis : public ::testing::Test {
                             .probed = {7}};
       for (const auto& [site, line] : lines_by_site) evidence.sites[site] = {line.first + mib * line.second, 1, 7};
       if (time >= rates.freed_at) evidence.sites.clear();
-      diagnoser.observe(evidence);
+      diagnoser.observe(evidence, {{{7, 0, "python", evidence.used - evidence.shared}}});
       if (time % 10 == 9) diagnoser.review(time * 1s, growth(time));
       seconds_of_objects += diagnoser.wants_objects() ? 1 : 0;
     }

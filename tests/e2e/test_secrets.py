@@ -135,6 +135,21 @@ with oomcast.phase("fetch " + os.environ["SESSION_TOKEN"]):
     assert secret not in run.stderr + shown(oomcast) + stored(oomcast)
 
 
+def test_a_secret_that_becomes_known_late_is_removed_from_what_was_recorded(oomcast):
+    (oomcast.folder / "value").write_text(secret := "correct-horse-battery")
+    code = LEAK.replace('os.environ["SESSION_TOKEN"]', "value").replace(
+        "sys\n", 'sys\nvalue = open("value").read()\n', 1
+    )
+    code += 'os.environ["SESSION_TOKEN"] = value\nraise OSError("the end")'
+    run = LiveRun(oomcast, [*python(code), secret], "--interval", "50ms", "--limit", "96MiB")
+    run.until(lambda report: secret in (top_finding(report).get("holder") or ""))
+    run.finish(status=1)
+
+    replayed = oomcast.json("analyze", oomcast.recording_of(run.report))
+    assert "sessions['***']" in stored(oomcast)
+    assert secret not in str(replayed) + shown(oomcast) + stored(oomcast)
+
+
 def test_a_secret_in_a_launch_script_is_masked_though_no_sample_has_seen_it(oomcast):
     (oomcast.folder / "job.sh").write_text('export MY_TOKEN=Zq7vK2mX9p\necho "OSError: $MY_TOKEN" >&2\nexit 1\n')
     with (oomcast.folder / "log").open("w") as log:

@@ -36,8 +36,7 @@ Tick full_tick() {
           .notices = {"注意"},
           .is_sample = true,
           .evidence =
-              HostEvidence{
-                  1s, 2_GiB, 3_MiB, 4_MiB, {{42}}, 5, 6_MiB, 7_MiB, 8_MiB, 9_MiB, {42}, {{3, {1_MiB, 2, 42, 1_KiB}}}},
+              HostEvidence{1s, 2_GiB, 3_MiB, 4_MiB, 5, 6_MiB, 7_MiB, 8_MiB, 9_MiB, {42}, {{3, {1_MiB, 2, 42, 1_KiB}}}},
           .new_sites = {{frame}, {{0, 0}}, {{Origin::arena, true, 1, 2}}},
           .hooks = HookInput{{{.pid = 42,
                                .time = 1s,
@@ -204,6 +203,59 @@ TEST_F(RecordedInputs, AreMaskedAgainInTheCurvesOfAReplay) {
   const Curves curves = run::replay(path, {}, [](double) {}).curve_store->curves();
   EXPECT_EQ(curves.phases.at(0).name, "password=***");
   EXPECT_EQ(curves.processes.at({1, 1}).last.name, "password=***");
+}
+
+TEST_F(RecordedInputs, LoseASecretThatBecomesKnownLater) {
+  const std::string secret = "correct-horse-battery";
+  const Frame frame{"/" + secret + "/a.so", 1, secret, secret};
+  const HookState state{.phase = secret, .gains = {{secret, {}}}, .generator = frame};
+  const auto tick_at = [&](Seconds time) {
+    return Tick{.time = time,
+                .readings = {{{host_memory}, {.time = time, .phase = secret}}},
+                .processes = {{1, 1, secret}},
+                .events = {{.detail = secret, .memory_summary = secret}},
+                .notices = {secret},
+                .new_sites = {{frame}},
+                .hooks = HookInput{{{.state = state,
+                                     .snapshot = GpuSnapshot{{{frame}, 1_GiB}},
+                                     .memory_summary = secret,
+                                     .census = std::vector<Container>{{secret, secret}}}},
+                                   {{1, state}},
+                                   {{.memory_summary = secret}}},
+                .symbols = {frame}};
+  };
+  const auto stored = [&] {
+    std::string bytes = read_file(path, 1U << 20U);
+    Database database(path, true);
+    InputReader(database).read_kept([&](const Tick& tick) { encode(tick, bytes); });
+    database.execute("BEGIN; UPDATE input SET ticks = NULL");
+    InputReader(database).read_lasting([&](const Tick& tick) { encode(tick, bytes); });
+    return bytes;
+  };
+  Masker masker;
+  Recorder recorder(path, {}, masker);
+  const auto record_at = [&](Seconds time, RunState run_state) {
+    const Tick tick = tick_at(time);
+    recorder.add(tick);
+    recorder.publish(
+        {.run = oomcast::Run{.duration = time, .state = run_state}, .events = tick.events, .notices = tick.notices});
+    ASSERT_TRUE(recorder.finish());
+  };
+
+  record_at(100s, RunState::running);
+  EXPECT_THAT(stored(), ::testing::HasSubstr(secret));
+  masker.add_secret(secret);
+  record_at(101s, RunState::running);
+  record_at(102s, RunState::running);
+  EXPECT_THAT(stored(), ::testing::Not(::testing::HasSubstr(secret)));
+
+  // The next search would not be due yet, but the run has ended.
+  masker.add_secret("a.so");
+  record_at(103s, RunState::finished);
+  EXPECT_THAT(stored(), ::testing::Not(::testing::HasSubstr("a.so")));
+  std::vector<std::string> modules;
+  EXPECT_EQ(read_ticks(path, [&](const Tick& tick, double) { modules.push_back(tick.symbols.at(0).module); }), 0s);
+  EXPECT_THAT(modules, ::testing::AllOf(::testing::SizeIs(4), ::testing::Each("/***/***")));
 }
 
 TEST_F(RecordedInputs, AreRefusedIfDamaged) {

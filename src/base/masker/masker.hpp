@@ -34,11 +34,21 @@ class Masker {
 
   [[nodiscard]] std::vector<std::string> arguments(std::span<const std::string> arguments) const;
 
+  /// The number of values that have been added so far.
+  [[nodiscard]] std::size_t count() const { return count_; }
+
+  /// A masker with only the values that were added after the first `count`.
+  [[nodiscard]] Masker added_after(std::size_t count) const;
+
+  /// A quick test on bytes in any format. If it fails, no text in them contains a value that was added.
+  [[nodiscard]] bool may_occur_in(std::string_view bytes) const;
+
  private:
   void add_spellings(std::string_view value);
   [[nodiscard]] std::string hide(std::string_view text, std::vector<std::string_view> secrets, bool keeps_lines) const;
 
   std::vector<std::string> values_;
+  std::size_t count_ = 0;
 };
 
 }  // namespace oomcast

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "base/varint.hpp"
 
 namespace oomcast::prometheus {
 namespace {
@@ -23,11 +24,6 @@ constexpr std::uint64_t stale_marker = 0x7ff0000000000002;
 // The protobuf messages are request {1 series}, series {1 label, 2 sample}, label {1 name, 2 value} and
 // sample {1 double, 2 milliseconds}.
 enum class WireType : std::uint8_t { varint = 0, fixed64 = 1, bytes = 2 };
-
-void put_varint(std::string& out, std::uint64_t number) {
-  for (; number >= 0x80; number >>= 7U) out += static_cast<char>(number | 0x80U);
-  out += static_cast<char>(number);
-}
 
 void put_tag(std::string& out, unsigned field, WireType type) {
   put_varint(out, field << 3U | static_cast<unsigned>(type));

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "data/outcome.hpp"
 
 namespace oomcast::collect {
 namespace {
@@ -163,7 +164,7 @@ void read_state_line(std::string_view keyword, Fields& fields, HookState& state)
 
 /// The most connections that are accepted at a time, so that a flood of them cannot delay a sample.
 constexpr std::size_t most_accepted_at_once = 256;
-constexpr std::size_t longest_packet = 192 * 1024;
+
 constexpr std::size_t most_waiting_reports = 32;
 
 /// The process tree may need this many samples to find a new process. After that, a client outside it is dropped.
@@ -172,8 +173,6 @@ constexpr int samples_to_join_tree = 3;
 /// If a process still exists this long after its hook has disconnected, it has called exec and is not shutting down.
 constexpr Seconds longest_shutdown = 30s;
 
-/// How long a process's final output is kept. When one rank fails, the others may wait for it for half an hour.
-constexpr Seconds final_output_lifetime = 35min;
 constexpr std::size_t most_final_outputs = 32;
 
 void add_to_epoll(const Descriptor& events, const Descriptor& socket) {
@@ -291,16 +290,15 @@ bool HookCollector::accept_new() {
 bool HookCollector::read_from(Client& client, Seconds now) {
   Descriptor& socket = client.connection.socket;
   auto& reports = client.reports;
-  packet_.resize(longest_packet);
   bool wants_sample = false;
   bool expects_status = false;
   for (std::size_t count = 0; socket && count < most_waiting_reports; ++count) {
-    const ssize_t size = ::recv(socket.get(), packet_.data(), packet_.size(), 0);
+    const ssize_t size = ::recv(socket.get(), packet_->data(), packet_->size(), 0);
     // If a hook exits with unread statuses, the connection is reset. Its last packets can still be read after that.
     if (size < 0 && errno == ECONNRESET) continue;
     if (size == 0 || (size < 0 && errno != EAGAIN)) socket.reset();
     if (size <= 0) break;
-    HookReport report = parse_report(std::string_view(packet_).substr(0, static_cast<std::size_t>(size)), *masker_);
+    HookReport report = parse_report({packet_->data(), static_cast<std::size_t>(size)}, *masker_);
     report.pid = client.connection.peer.pid;
     report.time = now;
     if (!report.final_output.empty()) {
@@ -359,7 +357,7 @@ std::vector<HookReport> HookCollector::take(Seconds now, const std::vector<Proce
 
 std::string HookCollector::final_output(Seconds now) const {
   std::string log;
-  for (const auto& [time, output] : final_outputs_) log += now - time < final_output_lifetime ? output : "";
+  for (const auto& [time, output] : final_outputs_) log += now - time < rank_timeout ? output : "";
   return log;
 }
 

@@ -1,9 +1,11 @@
 // The watcher's side of the connection to the Python hook. python/oomcast/_hook/wire.py is the other side.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
@@ -81,7 +83,10 @@ class HookCollector {
   std::map<int, Seconds> disconnected_at_;
   std::deque<std::pair<Seconds, std::string>> final_outputs_;
   std::string status_;
-  std::string packet_;  ///< A member only so that its memory is reused.
+
+  /// Room for the longest packet. It is not initialised, so only the pages that a packet has filled take memory.
+  using Packet = std::array<char, 192U << 10U>;
+  std::unique_ptr<Packet> packet_ = std::make_unique_for_overwrite<Packet>();
 };
 
 }  // namespace oomcast::collect

@@ -20,7 +20,6 @@ HostEvidence MemoryShares::Division::evidence(Seconds now, Bytes all_shared) con
           .used = anonymous + all_shared,
           .shared = all_shared,
           .copied = copied,
-          .processes = processes,
           .most_threads = most_threads};
 }
 

@@ -45,7 +45,7 @@ Growth before_release(Growth growth, const MetricHistory& history) {
 
 }  // namespace
 
-void Diagnoser::observe(const HostEvidence& evidence) {
+void Diagnoser::observe(const HostEvidence& evidence, std::span<const ProcessUsage> processes) {
   is_probed_ = is_probed_ || !evidence.probed.empty();
   std::vector<MetricValue> values;
   std::vector<MetricValue> objects;
@@ -59,7 +59,7 @@ void Diagnoser::observe(const HostEvidence& evidence) {
     if (SiteUsage& highest = at_highest_[site]; usage.live > highest.live) highest = usage;
   }
   Bytes in_processes;
-  for (const ProcessUsage& process : evidence.processes) {
+  for (const ProcessUsage& process : processes) {
     processes_[process.pid] = {process.name, evidence.time, evidence.probed.contains(process.pid)};
     in_processes += process.used;
     values.push_back(value_of(metric::of_process(process.pid), process.used));
@@ -68,7 +68,7 @@ void Diagnoser::observe(const HostEvidence& evidence) {
   values.insert(values.end(),
                 {value_of(metric::used, evidence.used), value_of(metric::shared, evidence.shared),
                  value_of(metric::copied, evidence.copied), value_of(metric::in_processes, in_processes),
-                 value_of(metric::processes, static_cast<double>(evidence.processes.size())),
+                 value_of(metric::processes, static_cast<double>(processes.size())),
                  value_of(metric::most_threads, evidence.most_threads), value_of(metric::heap, evidence.heap_added),
                  value_of(metric::probed_heap, evidence.probed_heap_added),
                  value_of(metric::anonymous, evidence.anonymous_added), value_of(metric::arenas, arenas),

@@ -24,7 +24,7 @@ class Diagnoser {
   Diagnoser(const SiteCatalog& catalog, NameFrames name_frames)
       : catalog_(&catalog), name_frames_(std::move(name_frames)) {}
 
-  void observe(const HostEvidence& evidence);
+  void observe(const HostEvidence& evidence, std::span<const ProcessUsage> processes);
 
   /// Decides whether small Python objects should be sampled, given the present growth.
   void review(Seconds now, const std::optional<Growth>& growth);

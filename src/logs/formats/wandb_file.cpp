@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "base/text.hpp"
+#include "base/varint.hpp"
 #include "logs/columns/plan.hpp"
 #include "logs/formats/formats.hpp"
 
@@ -43,11 +44,11 @@ class ProtobufFields {
 
   /// Empty at the end, and at anything malformed.
   std::optional<Field> next() {
-    const auto tag = take_varint();
+    const auto tag = take_varint(rest_);
     if (!tag) return std::nullopt;
     const std::uint64_t type = *tag & 7U;
     std::optional<std::uint64_t> value;
-    if (type == 0 || type == 2) value = take_varint();
+    if (type == 0 || type == 2) value = take_varint(rest_);
     if (type == 1 || type == 5) value = type == 1 ? 8 : 4;
     if (!value || (type != 0 && *value > rest_.size())) return std::nullopt;
     if (type == 0) return Field{.number = *tag >> 3U, .integer = *value};
@@ -57,17 +58,6 @@ class ProtobufFields {
   }
 
  private:
-  std::optional<std::uint64_t> take_varint() {
-    std::uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
-      const auto byte = static_cast<unsigned char>(rest_.front());
-      rest_.remove_prefix(1);
-      value |= std::uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) return value;
-    }
-    return std::nullopt;
-  }
-
   std::string_view rest_;
 };
 

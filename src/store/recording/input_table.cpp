@@ -1,5 +1,6 @@
 #include "store/recording/input_table.hpp"
 
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <bit>
 #include <numeric>
 
+#include "data/masking.hpp"
 #include "store/recording/tick_codec.hpp"
 
 namespace oomcast::store {
@@ -55,8 +57,10 @@ class Inflater {
   Inflater& operator=(const Inflater&) = delete;
   ~Inflater() { inflateEnd(&stream_); }
 
+  std::string unpack(const Blob& row) { return run_zlib(stream_, inflate, row.bytes); }
+
   void take_ticks(const Blob& row, const std::function<void(Tick)>& take) {
-    const std::string bytes = run_zlib(stream_, inflate, row.bytes);
+    const std::string bytes = unpack(row);
     for (std::string_view rest = bytes; !rest.empty();) take(decode_tick(rest));
   }
 
@@ -78,6 +82,35 @@ class Deflater {
  private:
   z_stream stream_{};
 };
+
+namespace {
+
+/// Masks one zlib stream, which is the `column` of the rows whose `key` is `value`.
+void mask_stream(Database& database, std::string_view column, std::string_view key, std::int64_t value,
+                 const Masker& secrets) {
+  std::vector<std::pair<std::int64_t, Blob>> rows;
+  const auto query =
+      fmt::format("SELECT position, {0} FROM input WHERE {1} = ? AND {0} NOT NULL ORDER BY 1", column, key);
+  for (auto row = database.query(query, value); row.step();)
+    rows.push_back({row.take<std::int64_t>(), row.take<Blob>()});
+
+  Inflater search;
+  if (std::ranges::none_of(rows, [&](const auto& row) { return secrets.may_occur_in(search.unpack(row.second)); }))
+    return;
+  Inflater inflater;
+  Deflater deflater;
+  for (const auto& [position, packed] : rows) {
+    std::string masked;
+    inflater.take_ticks(packed, [&](Tick tick) {
+      mask_whole_tick(tick, secrets);
+      encode(tick, masked);
+    });
+    database.change(fmt::format("UPDATE input SET {} = ? WHERE position = ?", column), deflater.compress(masked),
+                    position);
+  }
+}
+
+}  // namespace
 
 void InputBatch::add(const Tick& tick) {
   if (ticks.empty()) start = tick.time;
@@ -142,6 +175,14 @@ void InputWriter::note_commit() {
   has_dropped_ = false;
   unwritten_.clear();
   unwritten_size_ = 0;
+}
+
+void InputWriter::mask(Database& database, const Masker& secrets) {
+  for (std::int64_t segment = first_segment_; segment <= last_segment(); ++segment)
+    mask_stream(database, "ticks", "segment", segment, secrets);
+  for (auto row = database.query("SELECT position FROM input WHERE lasting NOT NULL"); row.step();)
+    mask_stream(database, "lasting", "position", row.take<std::int64_t>(), secrets);
+  deflater_.reset();  // The next row must not refer to what the last segment held before.
 }
 
 InputReader::InputReader(Database& database) {

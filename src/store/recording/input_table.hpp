@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/masker/masker.hpp"
 #include "data/tick.hpp"
 #include "store/recording/sqlite.hpp"
 
@@ -51,6 +52,9 @@ class InputWriter {
   /// Call `write` inside a transaction, and `note_commit` if that succeeds.
   void write(Database& database) const;
   void note_commit();
+
+  /// Masks the ticks that have been written. Call this after `write`, in the same transaction.
+  void mask(Database& database, const Masker& secrets);
 
  private:
   void start_segment();

@@ -157,7 +157,7 @@ Report read_recording(const std::filesystem::path& path) {
   return with_recording(path, [](Database& database, LiveLock lock) {
     database.execute("BEGIN");
     Report report = read_report(database);
-    mask_stored_report(report, Masker::of_this_process());
+    mask_report(report, Masker::of_this_process());
     if (report.run && report.run->state == RunState::running && !is_being_watched(*report.run, lock)) {
       report.run->state = RunState::interrupted;
     }
@@ -241,11 +241,15 @@ Seconds read_curves(const std::filesystem::path& path, CurveStore& curve_store, 
   });
 }
 
+std::shared_ptr<CurveStore> read_all_curves(const std::filesystem::path& path) {
+  auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail());
+  read_curves(path, *curve_store, before_any_sample);
+  return curve_store;
+}
+
 Report read_with_curves(const std::filesystem::path& path) {
   Report report = read_recording(path);
-  const auto curve_store = std::make_shared<CurveStore>(CurveStore::Detail());
-  read_curves(path, *curve_store, before_any_sample);
-  report.curve_store = curve_store;
+  report.curve_store = read_all_curves(path);
   // Version 1, which has no setup, stored such verdicts as `stable`.
   if (!read_setup(path)) withhold_early_verdicts(report);
   return report;

@@ -36,7 +36,10 @@ inline constexpr Seconds before_any_sample = -1ms;
 /// `read_recording` does.
 Seconds read_curves(const std::filesystem::path& path, CurveStore& curve_store, Seconds since);
 
-/// Like `read_recording`, but the report has its curves too. This reads every point in the file.
+/// This reads every point in the file.
+std::shared_ptr<CurveStore> read_all_curves(const std::filesystem::path& path);
+
+/// Like `read_recording`, but the report has all its curves too.
 Report read_with_curves(const std::filesystem::path& path);
 
 }  // namespace oomcast::store

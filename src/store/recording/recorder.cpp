@@ -14,6 +14,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "data/masking.hpp"
 #include "store/recording/report_tables.hpp"
 #include "store/recording/schema.hpp"
 #include "store/recording/sqlite.hpp"
@@ -28,6 +29,10 @@ constexpr Seconds longest_point_period = 10s;
 /// How long the job's exit waits for the last write.
 constexpr Seconds disk_timeout = 4s;
 
+/// A search for late secrets reads the whole recording. To keep that a small part of the watcher's work, the run must
+/// be this many times as old as at the previous search, or have ended.
+constexpr double search_backoff = 1.05;
+
 /// While the disk fails, the latest points wait in memory: about 4 MiB of them, or an hour at the default interval.
 constexpr std::size_t most_waiting_points = 20'000;
 
@@ -37,6 +42,25 @@ AnalyzerSetup setup_of(const forecast::Options& options) {
           .loading_time = options.loading_time,
           .job_age = options.job_age,
           .profile = {.runs = options.profile.runs}};
+}
+
+/// Masks the job's text in the tables that only grow. The other tables are replaced at each write.
+void mask_appended_rows(Database& database, const Masker& secrets) {
+  const auto mask_column = [&](std::string_view table, std::string_view column, std::string_view condition = "TRUE") {
+    std::map<std::string, std::string> changes;
+    for (auto row = database.query(fmt::format("SELECT DISTINCT {} FROM {} WHERE {}", column, table, condition));
+         row.step();) {
+      const std::string text = row.take<Blob>().bytes;
+      if (secrets.may_occur_in(text)) changes[text] = secrets.text(text);
+    }
+    for (const auto& [text, masked] : changes)
+      database.change(fmt::format("UPDATE {0} SET {1} = ? WHERE {1} = ?", table, column), masked, text);
+  };
+  mask_column("event", "detail");
+  mask_column("event", "memory_summary");
+  mask_column("notice", "text");
+  mask_column("point", "phase");
+  mask_column("track", "subject", fmt::format("metric = '{}'", process_metric));
 }
 
 /// Whether a gauge or a process that last got a point at `last_kept` should get one now. If so, that time is updated.
@@ -54,7 +78,7 @@ RecordingWriter::RecordingWriter(std::filesystem::path path, AnalyzerSetup setup
                                  std::size_t input_capacity)
     : path_(std::move(path)), setup_(std::move(setup)), capacity_(capacity), inputs_(input_capacity) {}
 
-void RecordingWriter::write(const Report& report, std::span<const TrackPoint> points) {
+void RecordingWriter::write(const Report& report, std::span<const TrackPoint> points, const Masker& late_secrets) {
   try {
     Database& database = database_ ? *database_ : create();
     database.execute("BEGIN IMMEDIATE");
@@ -68,6 +92,10 @@ void RecordingWriter::write(const Report& report, std::span<const TrackPoint> po
     write_report(database, report);
     (timeline_ ? *timeline_ : timeline_.emplace(database, capacity_)).add(points);
     inputs_.write(database);
+    if (late_secrets.count() > 0) {
+      inputs_.mask(database, late_secrets);
+      mask_appended_rows(database, late_secrets);
+    }
     database.execute("COMMIT");
     inputs_.note_commit();
     has_schema_ = true;
@@ -91,21 +119,29 @@ Database& RecordingWriter::create() {
   Database& database = database_.emplace(path_, take_live_lock(live_lock_));
   // A rollback journal, since a write-ahead log needs shared memory, which NFS cannot give.
   database.execute("PRAGMA journal_mode = DELETE; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY");
-  // Nearly all writes append, so a cache of 256 KiB is enough, where the default would fill 2 MB.
-  database.execute("PRAGMA cache_size = -256");
+  // Otherwise a secret that is masked later would stay in the file's free space.
+  database.execute("PRAGMA secure_delete = ON");
+  // Nearly all writes append, so a cache of 64 KiB is enough, where the default would fill 2 MB. One write may
+  // exceed it by up to 1 MiB, because spilling the cache would take an extra sync.
+  database.execute("PRAGMA cache_size = -64; PRAGMA cache_spill = -1024");
   return database;
 }
 
 /// What waits for the disk. The worker shares it, since a worker that is stuck in the kernel outlives the recorder.
 struct Recorder::Unwritten {
-  Unwritten(const std::filesystem::path& path, AnalyzerSetup setup) : writer(path, std::move(setup)) {}
+  Unwritten(const std::filesystem::path& path, AnalyzerSetup setup, Masker first)
+      : writer(path, std::move(setup)), secrets_masked(first.count()), masker(std::move(first)) {}
 
-  RecordingWriter writer;  ///< Only the worker uses it.
+  // Only the worker uses these three.
+  RecordingWriter writer;
+  std::size_t secrets_masked;  ///< How many of the masker's values the file does not contain.
+  Seconds next_search{};
 
   std::mutex mutex;  ///< Guards everything below.
   std::optional<Report> report;
   std::vector<TrackPoint> points;
   InputBatch inputs;
+  Masker masker;
   bool is_up_to_date = false;
 
   void add_points(std::vector<TrackPoint> more, bool are_older) {
@@ -119,16 +155,21 @@ struct Recorder::Unwritten {
     const Report latest = std::exchange(report, std::nullopt).value_or(Report());
     auto batch = std::exchange(points, {});
     const InputBatch ticks = std::exchange(inputs, {});
+    const Run run = latest.run.value_or(Run());
+    const bool may_search = run.state != RunState::running || run.duration >= next_search;
+    const std::size_t secrets_known = may_search ? masker.count() : secrets_masked;
+    const Masker secrets = may_search ? masker.added_after(secrets_masked) : Masker();
     is_up_to_date = false;
     lock.unlock();
     try {
       writer.add(ticks);
-      writer.write(latest, batch);
+      writer.write(latest, batch, secrets);
     } catch (const std::exception&) {
       lock.lock();
       add_points(std::move(batch), true);
       throw;
     }
+    if (std::exchange(secrets_masked, secrets_known) < secrets_known) next_search = search_backoff * run.duration;
     // The first writes, which have all of a framework's stacks, would otherwise leave the heap large for good.
     if (!ticks.lasting.empty()) ::malloc_trim(0);
     lock.lock();
@@ -136,13 +177,24 @@ struct Recorder::Unwritten {
   }
 };
 
-Recorder::Recorder(const std::filesystem::path& path, const forecast::Options& options)
-    : folder_(path.parent_path()), unwritten_(std::make_shared<Unwritten>(path, setup_of(options))) {
-  // The worker seldom allocates, and a heap of its own would only hold memory that the other threads cannot reuse.
-  ::mallopt(M_ARENA_MAX, 1);
-}
+Recorder::Recorder(const std::filesystem::path& path, const forecast::Options& options, const Masker& masker)
+    : folder_(path.parent_path()),
+      unwritten_(std::make_shared<Unwritten>(path, setup_of(options), masker)),
+      masker_(&masker),
+      secrets_at_start_(masker.count()) {}
 
 void Recorder::add(const Tick& tick) {
+  if (!has_late_secrets()) {
+    add_masked(tick);
+    return;
+  }
+  // A tick may repeat text that was read before a secret in it became known, such as the path of a library.
+  Tick copy = tick;
+  mask_whole_tick(copy, *masker_);
+  add_masked(copy);
+}
+
+void Recorder::add_masked(const Tick& tick) {
   const Seconds now = tick.time;
   for (const Reading& reading : tick.readings) points_.push_back(point_of(reading));
   for (const SeriesId& series : tick.ended)
@@ -167,7 +219,10 @@ void Recorder::add(const Tick& tick) {
 void Recorder::release_processes() {
   std::vector<TrackPoint> largest;
   largest.reserve(processes_.size());
-  for (const auto& [key, process] : processes_) largest.push_back(point_of(process.first, process.second));
+  for (auto& [key, process] : processes_) {
+    if (has_late_secrets()) process.first.name = masker_->text(process.first.name);
+    largest.push_back(point_of(process.first, process.second));
+  }
   processes_.clear();
   std::ranges::sort(largest, std::greater(), &TrackPoint::high);
   largest.resize(std::min(largest.size(), CurveStore::most_processes));
@@ -178,6 +233,7 @@ void Recorder::publish(Report report) {
   if (report.run && report.run->state != RunState::running) release_processes();
   const std::scoped_lock lock(unwritten_->mutex);
   unwritten_->add_points(std::exchange(points_, {}), false);
+  if (unwritten_->masker.count() != masker_->count()) unwritten_->masker = *masker_;
   // A task that has not yet begun takes the newer report.
   if (!std::exchange(unwritten_->report, std::move(report)))
     worker_.post([unwritten = unwritten_](const std::stop_token&) { unwritten->write(); });

@@ -28,8 +28,9 @@ class RecordingWriter {
   /// The batch is stored by the next `write` that succeeds.
   void add(const InputBatch& batch) { inputs_.add(batch); }
 
-  /// Stores everything, or else stores nothing and throws `StoreError`. A later call may succeed.
-  void write(const Report& report, std::span<const TrackPoint> points);
+  /// Stores everything, or else stores nothing and throws `StoreError`. A later call may succeed. `late_secrets` are
+  /// masked in all that has been stored so far.
+  void write(const Report& report, std::span<const TrackPoint> points, const Masker& late_secrets = {});
 
  private:
   Database& create();
@@ -47,7 +48,9 @@ class RecordingWriter {
 /// Records a run in the background, so that a slow, full or hung disk never delays a sample or an alert.
 class Recorder {
  public:
-  Recorder(const std::filesystem::path& path, const forecast::Options& options);
+  /// The values that `masker` learns from now on are also masked in what has been recorded. It must outlive the
+  /// recorder.
+  Recorder(const std::filesystem::path& path, const forecast::Options& options, const Masker& masker);
 
   /// Keeps the tick, and the points that charts are drawn from, for the next `publish`.
   void add(const Tick& tick);
@@ -64,6 +67,8 @@ class Recorder {
  private:
   struct Unwritten;
 
+  [[nodiscard]] bool has_late_secrets() const { return masker_->count() > secrets_at_start_; }
+  void add_masked(const Tick& tick);
   void release_processes();
 
   std::filesystem::path folder_;
@@ -71,6 +76,9 @@ class Recorder {
   Worker worker_{Worker::AtExit::abandon};
   bool is_hung_ = false;
   bool has_reported_problem_ = false;
+
+  const Masker* masker_;
+  std::size_t secrets_at_start_;
 
   std::vector<TrackPoint> points_;
   std::map<std::pair<SeriesId, std::string>, Seconds> gauges_kept_at_;

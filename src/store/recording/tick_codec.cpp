@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/text.hpp"
+#include "base/varint.hpp"
 #include "store/recording/sqlite.hpp"
 
 namespace oomcast::store {
@@ -39,8 +40,8 @@ auto fields(Is<Site> auto& it) { return std::tie(it.origin, it.by_new_thread, it
 auto fields(Is<NewSites> auto& it) { return std::tie(it.frames, it.stacks, it.sites); }
 auto fields(Is<SiteUsage> auto& it) { return std::tie(it.live, it.processes, it.heaviest_pid, it.heaviest); }
 auto fields(Is<HostEvidence> auto& it) {
-  return std::tie(it.time, it.used, it.shared, it.copied, it.processes, it.most_threads, it.heap_added,
-                  it.probed_heap_added, it.anonymous_added, it.in_dev_shm, it.probed, it.sites);
+  return std::tie(it.time, it.used, it.shared, it.copied, it.most_threads, it.heap_added, it.probed_heap_added,
+                  it.anonymous_added, it.in_dev_shm, it.probed, it.sites);
 }
 auto fields(Is<DeviceUsage> auto& it) {
   return std::tie(it.framework, it.index, it.identity, it.allocated, it.high, it.peak, it.reserved, it.split, it.cap,
@@ -104,10 +105,6 @@ constexpr double largest_exact = 0x1p53;
 /// lists of a real tick take a few MiB at most.
 constexpr std::size_t most_item_bytes = 64U << 20U;
 
-/// As in protobuf: seven bits in each byte, and the sign in the lowest bit.
-constexpr unsigned varint_bits = 7;
-constexpr unsigned varint_more = 1U << varint_bits;
-
 class Encoder {
  public:
   explicit Encoder(std::string& bytes) : bytes_(&bytes) {}
@@ -117,15 +114,15 @@ class Encoder {
     if constexpr (std::is_enum_v<Value>) {
       put(name_of(value));
     } else if constexpr (std::is_integral_v<Value>) {
-      const auto number = static_cast<std::uint64_t>(value);
-      put_varint((number << 1U) ^ (0 - (number >> 63U)));
+      const auto number = static_cast<std::uint64_t>(value);  // The sign goes into the lowest bit, as in protobuf.
+      put_varint(*bytes_, (number << 1U) ^ (0 - (number >> 63U)));
     } else if constexpr (std::is_floating_point_v<Value>) {
       put_real(value);
     } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
-      put_varint(value.size());
+      put_varint(*bytes_, value.size());
       bytes_->append(value);
     } else if constexpr (std::ranges::range<Value>) {
-      put_varint(value.size());
+      put_varint(*bytes_, value.size());
       for (const auto& item : value) put(item);
     } else if constexpr (Counted<Value>) {
       put(value.count());
@@ -135,7 +132,7 @@ class Encoder {
     } else {
       std::uint64_t number = 0;
       std::apply([&](const auto&... field) { (put_field(++number, field), ...); }, fields(value));
-      put_varint(0);
+      put_varint(*bytes_, 0);
     }
   }
 
@@ -144,20 +141,15 @@ class Encoder {
   void put_field(std::uint64_t number, const Value& value) {
     if constexpr (Optional<Value>) {
       if (!value) return;
-      put_varint(number);
+      put_varint(*bytes_, number);
       put(*value);
     } else {
       if constexpr (std::ranges::range<Value>) {
         if (value.empty()) return;
       }
-      put_varint(number);
+      put_varint(*bytes_, number);
       put(value);
     }
-  }
-
-  void put_varint(std::uint64_t number) {
-    for (; number >= varint_more; number >>= varint_bits) bytes_->push_back(static_cast<char>(number | varint_more));
-    bytes_->push_back(static_cast<char>(number));
   }
 
   /// Most are whole numbers of bytes, which are stored doubled. A 1 says that the bits of a double follow.
@@ -166,7 +158,7 @@ class Encoder {
       put(2 * static_cast<std::int64_t>(number));
     } else {
       put(1);
-      put_varint(std::bit_cast<std::uint64_t>(number));
+      put_varint(*bytes_, std::bit_cast<std::uint64_t>(number));
     }
   }
 
@@ -184,7 +176,7 @@ class Decoder {
     } else if constexpr (std::is_enum_v<Value>) {
       return stored_enum<Value>(take_bytes());
     } else if constexpr (std::is_integral_v<Value>) {
-      const std::uint64_t number = take_varint();
+      const std::uint64_t number = take_number();
       return static_cast<Value>((number >> 1U) ^ (0 - (number & 1U)));
     } else if constexpr (std::is_floating_point_v<Value>) {
       return static_cast<Value>(take_real());
@@ -208,7 +200,7 @@ class Decoder {
   template <typename Value>
   Value take_items() {
     Value items;
-    for (std::uint64_t count = take_varint(); count > 0; --count) {
+    for (std::uint64_t count = take_number(); count > 0; --count) {
       item_bytes_ += sizeof(typename Value::value_type);
       require(item_bytes_ <= most_item_bytes);
       if constexpr (Map<Value>) {
@@ -224,38 +216,33 @@ class Decoder {
   template <typename Value>
   Value take_struct() {
     Value value{};
-    std::uint64_t wanted = take_varint();
+    std::uint64_t wanted = take_number();
     std::uint64_t number = 0;
     const auto take_field = [&]<typename Field>(Field& field) {
       if (++number != wanted) return;
       field = take<Field>();
-      wanted = take_varint();
+      wanted = take_number();
     };
     std::apply([&](auto&... field) { (take_field(field), ...); }, fields(value));
     require(wanted == 0 && is_sound(value));
     return value;
   }
 
-  std::uint64_t take_varint() {
-    std::uint64_t number = 0;
-    for (unsigned shift = 0;; shift += varint_bits) {
-      require(!bytes_->empty() && shift < 64);
-      const std::uint64_t byte = static_cast<unsigned char>(bytes_->front());
-      bytes_->remove_prefix(1);
-      number |= (byte % varint_more) << shift;
-      if (byte < varint_more) return number;
-    }
+  std::uint64_t take_number() {
+    const auto number = take_varint(*bytes_);
+    require(number.has_value());
+    return number.value_or(0);
   }
 
   double take_real() {
     const auto doubled = take<std::int64_t>();
-    const double number = doubled == 1 ? std::bit_cast<double>(take_varint()) : static_cast<double>(doubled) / 2;
+    const double number = doubled == 1 ? std::bit_cast<double>(take_number()) : static_cast<double>(doubled) / 2;
     require(std::isfinite(number));
     return number;
   }
 
   std::string_view take_bytes() {
-    const std::uint64_t size = take_varint();
+    const std::uint64_t size = take_number();
     require(size <= bytes_->size());
     const std::string_view taken = bytes_->substr(0, size);
     bytes_->remove_prefix(size);
