@@ -120,6 +120,13 @@ TEST(RankTrends, SinglesOutOneRankButNotAllOrOneOfTwo) {
   EXPECT_EQ(singled_out({0, 5}), -1);
 }
 
+TEST(RankTrends, DoesNotTakeALateSpikeForGrowth) {
+  RankTrends trends;
+  for (int second = 0; second < 200; ++second)
+    trends.observe(second * 1s, {{0, second < 195 ? 9_GiB : 20_GiB}, {1, 9_GiB + second * 1_MiB}, {2, 9_GiB}});
+  EXPECT_EQ(trends.odd_rank(1_MiB / 1s).value().rank, 1);
+}
+
 struct Followed {
   Resource resource;
   std::vector<LeakRecord> confirmed;

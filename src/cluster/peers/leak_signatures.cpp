@@ -9,8 +9,9 @@
 namespace oomcast::cluster {
 namespace {
 
-/// A line through fewer samples is mostly noise.
-constexpr double least_points = 8;
+/// The slope of fewer samples is mostly noise.
+constexpr std::size_t least_rank_points = 8;
+constexpr std::size_t most_rank_points = 48;
 /// Growth has changed its shape if its rate is off by this factor from what it was at half its age.
 constexpr double changed_rate_factor = 1.5;
 /// A rate is kept each time the age grows by this factor, so only a few are ever held.
@@ -30,17 +31,19 @@ void add_finding(const Finding& finding, const LeakSignatures::BuildIdOf& build_
 }  // namespace
 
 void RankTrends::observe(Seconds time, const std::map<int, Bytes>& by_rank) {
-  std::erase_if(fits_, [&](const auto& entry) { return !by_rank.contains(entry.first); });
-  for (const auto& [rank, size] : by_rank) fits_[rank].add(time.count(), size.count());
+  std::erase_if(curves_, [&](const auto& entry) { return !by_rank.contains(entry.first); });
+  for (const auto& [rank, size] : by_rank)
+    curves_.try_emplace(rank, most_rank_points).first->second.add({time, size, size});
 }
 
 std::optional<RankTrends::OddRank> RankTrends::odd_rank(BytesPerSecond growth) const {
   std::vector<int> ranks;
   std::vector<BytesPerSecond> rates;
-  for (const auto& [rank, line] : fits_) {
-    if (line.count() < least_points || line.x_variation() <= 0) continue;
+  for (const auto& [rank, curve] : curves_) {
+    const auto slope = slope_of(curve, curve.start(), curve.last_sample().time);
+    if (!slope || curve.points().size() < least_rank_points) continue;
     ranks.push_back(rank);
-    rates.emplace_back(line.slope());
+    rates.push_back(*slope);
   }
   const auto fastest = std::ranges::max_element(rates);
   if (fastest == rates.end() || *fastest < growth / 2) return std::nullopt;

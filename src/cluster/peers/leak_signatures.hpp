@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/statistics.hpp"
 #include "base/units.hpp"
 #include "cluster/peers/peer_facts.hpp"
+#include "data/curve.hpp"
 
 namespace oomcast::cluster {
 
@@ -26,7 +26,7 @@ class RankTrends {
   [[nodiscard]] std::optional<OddRank> odd_rank(BytesPerSecond growth) const;
 
  private:
-  std::map<int, LineFit<>> fits_;
+  std::map<int, Curve> curves_;
 };
 
 /// One job's leaks as signatures. A candidate is growth that may be a leak, and is looked up among other jobs. A
