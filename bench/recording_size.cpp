@@ -53,7 +53,7 @@ struct SimulatedJob {
 };
 
 void measure(SimulatedJob job, const std::filesystem::path& path) {
-  store::Recorder recorder(path, {}, Masker::of_this_process());
+  store::Recorder recorder(path, {});
   for (int second = 1; second <= 7 * seconds_per_day; ++second) {
     recorder.add(job.tick_at(second));
     if (second % seconds_per_write != 0) continue;

@@ -31,6 +31,9 @@ class JobAnalyzer {
   /// Everything that has been concluded so far. The analyzer fills in how the run has ended.
   [[nodiscard]] Report report(std::optional<Run> run = std::nullopt, Usage usage = Usage::before_exit) const;
 
+  /// Reports share their curves with the analyzer, so `mask_report` cannot reach them. This changes no decision.
+  void mask_curves(const Masker& secrets) { builder_.mask_curves(secrets); }
+
   [[nodiscard]] std::vector<Resource> resources() const { return tracker_.resources(); }
 
   /// The alerts that have not been withdrawn, with the latest figures.

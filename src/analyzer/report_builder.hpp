@@ -22,6 +22,7 @@ class ReportBuilder {
   void add(const Tick& tick);
   void add(const Event& event);
   void forget(const SeriesId& series);
+  void mask_curves(const Masker& secrets) { curves_->mask(secrets); }
 
   /// Adds to `activity` the values of the latest gauges of `series`.
   void add_activity(const SeriesId& series, GpuActivity& activity) const;

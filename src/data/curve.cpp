@@ -184,6 +184,12 @@ void CurveStore::forget(const SeriesId& series) {
   std::erase_if(curves_.kinds, [&](const auto& entry) { return entry.first.first == series; });
 }
 
+void CurveStore::mask(const Masker& secrets) {
+  const std::scoped_lock lock(mutex_);
+  for (PhaseChange& phase : curves_.phases) phase.name = secrets.text(phase.name);
+  for (auto& [key, process] : curves_.processes) process.last.name = secrets.text(process.last.name);
+}
+
 Curves CurveStore::curves() const {
   const std::scoped_lock lock(mutex_);
   return curves_;

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/masker/masker.hpp"
 #include "base/units.hpp"
 #include "data/series.hpp"
 
@@ -134,6 +135,9 @@ class CurveStore {
   void add(const ProcessUsage& process, const CurvePoint& point);
 
   void forget(const SeriesId& series);
+
+  /// Masks the names of the phases and the processes.
+  void mask(const Masker& secrets);
 
   [[nodiscard]] Curves curves() const;
   [[nodiscard]] std::optional<Curve> curve_of(const SeriesId& series) const;

@@ -56,7 +56,7 @@ struct Container {
   std::string type;
   std::int64_t items = 0;
   Bytes item_size;            ///< An estimate, from the newest items.
-  std::size_t path_hash = 0;  ///< Distinguishes paths that look the same once they are masked and shortened.
+  std::size_t path_hash = 0;  ///< Identifies the container, whereas `path` is masked and shortened.
 };
 
 struct FrameworkOom {

@@ -71,9 +71,7 @@ double Holders::items_per_second(const Container& container, const std::deque<Ce
   std::int64_t items = container.items;
   Seconds span{};
   for (auto census = censuses.rbegin() + 1; census != censuses.rend(); ++census) {
-    const auto same = std::ranges::find_if(census->containers, [&](const Container& each) {
-      return each.path == container.path && each.path_hash == container.path_hash;
-    });
+    const auto same = std::ranges::find(census->containers, container.path_hash, &Container::path_hash);
     if (same == census->containers.end()) break;
     if (same->items > items) return 0;
     items = same->items;

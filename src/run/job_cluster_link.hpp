@@ -29,6 +29,8 @@ class JobClusterLink {
   /// Call this with each sample, so that the job's ranks can be compared.
   void observe(const Tick& sample);
 
+  void mask(const Masker& secrets) { identity_.process = secrets.text(identity_.process); }
+
   /// Publishes the last report, and waits a moment for the last push.
   std::vector<std::string> finish(Seconds now, Report report);
 

@@ -50,8 +50,7 @@ JobMonitor::JobMonitor(const Settings& settings, const LiveJob& job, Sockets soc
       rescue_(settings.on_critical),
       details_(settings, job.environment, job.age, collector_.masker()) {
   if (job.root.is_launcher) post_mortem_.emplace(settings.signature_files, collector_.masker());
-  if (settings.record)
-    recorder_.emplace(store::RecordingStore(settings.home).path_of(run_.id), settings_.forecast, collector_.masker());
+  if (settings.record) recorder_.emplace(store::RecordingStore(settings.home).path_of(run_.id), settings_.forecast);
   if (!settings.channels.empty()) {
     notifier_.emplace(alerts::Notifier::Options{settings.channels, settings.home, settings.name, settings.record}, run_,
                       job.root.pid, job.environment);
@@ -140,8 +139,22 @@ void JobMonitor::update_outputs() {
   console_.flush();
 }
 
-/// Every tick goes through here, so the recording has exactly what the analyzer was given.
+/// A job may reveal that a value is a secret only after the value has appeared in its command, a path or a name.
+void JobMonitor::mask_new_secrets() {
+  const Masker& masker = collector_.masker();
+  if (masker.count() == secrets_known_) return;
+  const Masker secrets = masker.added_after(std::exchange(secrets_known_, masker.count()));
+  analyzer_.mask_curves(secrets);
+  if (recorder_) recorder_->mask(secrets);
+  if (notifier_) notifier_->mask(secrets);
+  if (cluster_) cluster_->mask(secrets);
+  // A profile is stored under the command, so this run must not be added to one.
+  if (std::string& job = settings_.forecast.profile.job; secrets.may_occur_in(job)) job.clear();
+}
+
+/// Every tick goes through here, so the recording has all that the analyzer was given.
 analyzer::Decisions JobMonitor::step(const Tick& tick) {
+  mask_new_secrets();
   if (recorder_) recorder_->add(tick);
   analyzer::Decisions decisions = analyzer_.step(tick);
   // Findings draw on earlier ticks, which may contain a secret that has only become known since.

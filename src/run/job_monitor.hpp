@@ -49,6 +49,7 @@ class JobMonitor {
   void collect_gpus();
   void update_outputs();
 
+  void mask_new_secrets();
   analyzer::Decisions step(const Tick& tick);
   void process(const Tick& tick);
   Tick answer(const analyzer::Requests& requests);
@@ -83,6 +84,7 @@ class JobMonitor {
   std::optional<alerts::Notifier> notifier_;
   std::optional<JobClusterLink> cluster_;
 
+  std::size_t secrets_known_ = collector_.masker().count();
   std::int64_t incident_id_ = 0;
   Seconds next_sample_{};
   Seconds last_sample_{};

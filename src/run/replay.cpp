@@ -102,11 +102,10 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
   analyzer::JobAnalyzer analyzer(options.forecast);
   const auto exact_from = store::read_ticks(path, [&](Tick tick, double share) {
     if (options.log.limit) replace_limit(tick, options.log);
-    // The names of processes and phases go into the curves, which `mask_report` does not reach.
-    mask_tick(tick, masker);
     analyzer.step(tick);
     progress(share);
   });
+  analyzer.mask_curves(masker);
   Report report = analyzer.report();
   mask_report(report, masker);
 

@@ -34,6 +34,13 @@ def run_together(oomcast, *runs):
     return [(json.loads(path.read_text()), error) for path, error in zip(paths, errors, strict=True)]
 
 
+@pytest.mark.parametrize(("variable", "count"), [("COLOUR", 1), ("SESSION_TOKEN", 0)])
+def test_a_command_that_turns_out_to_hold_a_secret_gets_no_profile(oomcast, variable, count):
+    oomcast.env["NAME"] = variable
+    oomcast.watched(["sh", "-c", 'exec env "$NAME=$0" sleep 2', "Zq7vK2mX9pLw"], *FLAGS)
+    assert len(profiles(oomcast)) == count
+
+
 def test_growth_within_the_profile_raises_nothing(oomcast):
     first, _ = oomcast.watched(healthy(), *FLAGS, "--name", "nightly")
     (profile,) = profiles(oomcast)

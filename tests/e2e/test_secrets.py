@@ -16,6 +16,7 @@ from harness import HANG_TIMEOUT, JOBS, LiveRun, python, top_finding, wait_for
 from recorded import unpacked_inputs
 
 HUB_TOKEN = "hf_" + "AbCdEfGhIjKlMnOpQrStUvWxYz01234567"
+LATE_SECRET = "Zq7vK2mX9pLw"
 NOBODY = 65534
 
 LEAK = """
@@ -136,18 +137,48 @@ with oomcast.phase("fetch " + os.environ["SESSION_TOKEN"]):
 
 
 def test_a_secret_that_becomes_known_late_is_removed_from_what_was_recorded(oomcast):
-    (oomcast.folder / "value").write_text(secret := "correct-horse-battery")
-    code = LEAK.replace('os.environ["SESSION_TOKEN"]', "value").replace(
-        "sys\n", 'sys\nvalue = open("value").read()\n', 1
-    )
-    code += 'os.environ["SESSION_TOKEN"] = value\nraise OSError("the end")'
-    run = LiveRun(oomcast, [*python(code), secret], "--interval", "50ms", "--limit", "96MiB")
-    run.until(lambda report: secret in (top_finding(report).get("holder") or ""))
+    code = LEAK.replace('os.environ["SESSION_TOKEN"]', "sys.argv[1]")
+    code += 'os.environ["SESSION_TOKEN"] = sys.argv[1]\nraise OSError("the end")'
+    run = LiveRun(oomcast, [*python(code), LATE_SECRET], "--interval", "50ms", "--limit", "96MiB")
+    run.until(lambda report: LATE_SECRET in (top_finding(report).get("holder") or ""))
     run.finish(status=1)
 
     replayed = oomcast.json("analyze", oomcast.recording_of(run.report))
+    assert replayed["findings"] == run.report["findings"]
     assert "sessions['***']" in stored(oomcast)
-    assert secret not in str(replayed) + shown(oomcast) + stored(oomcast)
+    assert LATE_SECRET not in str(replayed) + shown(oomcast) + stored(oomcast)
+
+
+def test_a_secret_that_becomes_known_late_reaches_no_later_output(oomcast, web):
+    (oomcast.folder / "job.py").write_text("""
+import oomcast, os, sys, time
+with open("/proc/self/comm", "w") as name:
+    name.write("to-" + sys.argv[1])
+with oomcast.phase("fetch " + sys.argv[1]):
+    while not os.path.exists("go"):
+        oomcast.step()
+        time.sleep(0.02)
+os.environ["SESSION_TOKEN"] = sys.argv[1]
+kept = []
+while not os.path.exists("stop"):
+    kept.append(b"x" * 200_000)
+    oomcast.step()
+    time.sleep(0.02)
+""")
+    oomcast.configure(QUICK + channel(web.url("webhook")))
+    command = [sys.executable, "job.py", LATE_SECRET]
+    run = LiveRun(oomcast, command, "--interval", "50ms", "--limit", "96MiB", "--html", "live.html")
+    run.until(lambda report: f"to-{LATE_SECRET}" in str(report["processes"]))
+    run.after_samples(5)
+    run.tell("go")
+    wait_for(web.posts)
+    served = str(run.after_samples(1))
+    run.finish()
+
+    page = (oomcast.folder / "live.html").read_text()
+    assert "fetch ***" in page
+    assert "job.py ***" in str(web.posts())
+    assert LATE_SECRET not in served + page + str(web.posts()) + shown(oomcast) + stored(oomcast)
 
 
 def test_a_secret_in_a_launch_script_is_masked_though_no_sample_has_seen_it(oomcast):

@@ -232,8 +232,12 @@ TEST_F(RecordedInputs, LoseASecretThatBecomesKnownLater) {
     InputReader(database).read_lasting([&](const Tick& tick) { encode(tick, bytes); });
     return bytes;
   };
-  Masker masker;
-  Recorder recorder(path, {}, masker);
+  Recorder recorder(path, {});
+  const auto learn = [&](std::string_view value) {
+    Masker masker;
+    masker.add_secret(value);
+    recorder.mask(masker);
+  };
   const auto record_at = [&](Seconds time, RunState run_state) {
     const Tick tick = tick_at(time);
     recorder.add(tick);
@@ -244,13 +248,13 @@ TEST_F(RecordedInputs, LoseASecretThatBecomesKnownLater) {
 
   record_at(100s, RunState::running);
   EXPECT_THAT(stored(), ::testing::HasSubstr(secret));
-  masker.add_secret(secret);
+  learn(secret);
   record_at(101s, RunState::running);
   record_at(102s, RunState::running);
   EXPECT_THAT(stored(), ::testing::Not(::testing::HasSubstr(secret)));
 
-  // The next search would not be due yet, but the run has ended.
-  masker.add_secret("a.so");
+  // At the end of the run, a search does not wait for its pause.
+  learn("a.so");
   record_at(103s, RunState::finished);
   EXPECT_THAT(stored(), ::testing::Not(::testing::HasSubstr("a.so")));
   std::vector<std::string> modules;

@@ -8,6 +8,7 @@
 #include "base/digest.hpp"
 #include "base/text.hpp"
 #include "collect/proc/process_tree.hpp"
+#include "data/masking.hpp"
 #include "data/outcome.hpp"
 
 namespace oomcast::alerts {
@@ -60,6 +61,14 @@ AlertComposer::AlertComposer(const AlertContext& common, std::string topic) : to
 
 void AlertComposer::note_start(int pid) {
   for (AlertContext& context : contexts_ | std::views::values) context.run.pid = pid;
+}
+
+void AlertComposer::mask(const Masker& secrets) {
+  for (AlertContext& context : contexts_ | std::views::values) {
+    context.job = secrets.text(context.job);
+    context.rescue = secrets.text(context.rescue);
+    mask_findings(context.findings, secrets);
+  }
 }
 
 AlertUpdate AlertComposer::update_for(const Series& series, const Alert& alert, std::vector<Finding> findings,

@@ -7,6 +7,7 @@
 
 #include "alerts/compose/alert_text.hpp"
 #include "alerts/queue/incidents.hpp"
+#include "base/masker/masker.hpp"
 #include "collect/proc/procfs.hpp"
 
 namespace oomcast::alerts {
@@ -20,6 +21,9 @@ class AlertComposer {
 
   /// Gives later messages the job's pid.
   void note_start(int pid);
+
+  /// Masks newly learned secrets in what later messages repeat.
+  void mask(const Masker& secrets);
 
   /// `findings` explain the series' growth. `rescue` is what the alert has triggered.
   AlertUpdate update_for(const Series& series, const Alert& alert, std::vector<Finding> findings,

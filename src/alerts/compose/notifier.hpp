@@ -47,6 +47,7 @@ class Notifier {
   Notifier(const Options& options, const Run& run, int root, const collect::Environment& environment);
 
   void note_start(int pid) { composer_.note_start(pid); }
+  void mask(const Masker& secrets) { composer_.mask(secrets); }
 
   void notify(const Series& series, const Alert& alert, std::vector<Finding> findings,
               const std::optional<Event>& rescue) {

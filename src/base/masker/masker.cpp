@@ -77,6 +77,10 @@ void Masker::add_secret(std::string_view value) {
   ++count_;
 }
 
+void Masker::add_all(const Masker& other) {
+  for (const std::string& value : other.values_) add_secret(value);
+}
+
 Masker Masker::added_after(std::size_t count) const {
   Masker newer;
   for (const std::string& value : std::span(values_).last(std::min(count_ - count, values_.size())))

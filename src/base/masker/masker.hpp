@@ -19,6 +19,7 @@ class Masker {
 
   /// Masks `value` wherever it appears.
   void add_secret(std::string_view value);
+  void add_all(const Masker& other);
 
   /// These functions add only the values that are secrets and are distinctive enough to search for in other text.
   void add_variable(std::string_view name, std::string_view value);

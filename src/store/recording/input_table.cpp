@@ -85,6 +85,16 @@ class Deflater {
 
 namespace {
 
+std::string masked_ticks(std::string_view bytes, const Masker& secrets) {
+  std::string masked;
+  while (!bytes.empty()) {
+    Tick tick = decode_tick(bytes);
+    mask_whole_tick(tick, secrets);
+    encode(tick, masked);
+  }
+  return masked;
+}
+
 /// Masks one zlib stream, which is the `column` of the rows whose `key` is `value`.
 void mask_stream(Database& database, std::string_view column, std::string_view key, std::int64_t value,
                  const Masker& secrets) {
@@ -100,12 +110,9 @@ void mask_stream(Database& database, std::string_view column, std::string_view k
   Inflater inflater;
   Deflater deflater;
   for (const auto& [position, packed] : rows) {
-    std::string masked;
-    inflater.take_ticks(packed, [&](Tick tick) {
-      mask_whole_tick(tick, secrets);
-      encode(tick, masked);
-    });
-    database.change(fmt::format("UPDATE input SET {} = ? WHERE position = ?", column), deflater.compress(masked),
+    std::string bytes = inflater.unpack(packed);
+    if (secrets.may_occur_in(bytes)) bytes = masked_ticks(bytes, secrets);
+    database.change(fmt::format("UPDATE input SET {} = ? WHERE position = ?", column), deflater.compress(bytes),
                     position);
   }
 }
@@ -178,11 +185,17 @@ void InputWriter::note_commit() {
 }
 
 void InputWriter::mask(Database& database, const Masker& secrets) {
-  for (std::int64_t segment = first_segment_; segment <= last_segment(); ++segment)
+  deflater_.reset();  // The next row must not refer to what the last segment held before.
+  for (std::int64_t segment = first_segment_; segment <= last_segment(); ++segment) {
+    // Each has its own transaction, so that readers wait only briefly.
+    database.execute("BEGIN IMMEDIATE");
     mask_stream(database, "ticks", "segment", segment, secrets);
+    database.execute("COMMIT");
+  }
+  database.execute("BEGIN IMMEDIATE");
   for (auto row = database.query("SELECT position FROM input WHERE lasting NOT NULL"); row.step();)
     mask_stream(database, "lasting", "position", row.take<std::int64_t>(), secrets);
-  deflater_.reset();  // The next row must not refer to what the last segment held before.
+  database.execute("COMMIT");
 }
 
 InputReader::InputReader(Database& database) {

@@ -53,7 +53,7 @@ class InputWriter {
   void write(Database& database) const;
   void note_commit();
 
-  /// Masks the ticks that have been written. Call this after `write`, in the same transaction.
+  /// Masks the ticks that have been written. Call this outside a transaction, when none are waiting.
   void mask(Database& database, const Masker& secrets);
 
  private:

@@ -29,9 +29,9 @@ constexpr Seconds longest_point_period = 10s;
 /// How long the job's exit waits for the last write.
 constexpr Seconds disk_timeout = 4s;
 
-/// A search for late secrets reads the whole recording. To keep that a small part of the watcher's work, the run must
-/// be this many times as old as at the previous search, or have ended.
-constexpr double search_backoff = 1.05;
+/// A search for newly learned secrets reads the whole recording. While the job runs, the pause after one search is this
+/// many times as long as the search took, so that a job with ever new secrets cannot keep the watcher busy.
+constexpr int search_pause_factor = 200;
 
 /// While the disk fails, the latest points wait in memory: about 4 MiB of them, or an hour at the default interval.
 constexpr std::size_t most_waiting_points = 20'000;
@@ -78,7 +78,7 @@ RecordingWriter::RecordingWriter(std::filesystem::path path, AnalyzerSetup setup
                                  std::size_t input_capacity)
     : path_(std::move(path)), setup_(std::move(setup)), capacity_(capacity), inputs_(input_capacity) {}
 
-void RecordingWriter::write(const Report& report, std::span<const TrackPoint> points, const Masker& late_secrets) {
+void RecordingWriter::write(const Report& report, std::span<const TrackPoint> points) {
   try {
     Database& database = database_ ? *database_ : create();
     database.execute("BEGIN IMMEDIATE");
@@ -92,10 +92,6 @@ void RecordingWriter::write(const Report& report, std::span<const TrackPoint> po
     write_report(database, report);
     (timeline_ ? *timeline_ : timeline_.emplace(database, capacity_)).add(points);
     inputs_.write(database);
-    if (late_secrets.count() > 0) {
-      inputs_.mask(database, late_secrets);
-      mask_appended_rows(database, late_secrets);
-    }
     database.execute("COMMIT");
     inputs_.note_commit();
     has_schema_ = true;
@@ -107,6 +103,17 @@ void RecordingWriter::write(const Report& report, std::span<const TrackPoint> po
       live_lock_.reset();
       ::unlink(path_.c_str());
     }
+    throw;
+  }
+}
+
+void RecordingWriter::mask(const Masker& secrets) {
+  if (!database_) return;
+  try {
+    mask_appended_rows(*database_, secrets);
+    inputs_.mask(*database_, secrets);
+  } catch (const StoreError&) {
+    database_->roll_back();
     throw;
   }
 }
@@ -129,19 +136,18 @@ Database& RecordingWriter::create() {
 
 /// What waits for the disk. The worker shares it, since a worker that is stuck in the kernel outlives the recorder.
 struct Recorder::Unwritten {
-  Unwritten(const std::filesystem::path& path, AnalyzerSetup setup, Masker first)
-      : writer(path, std::move(setup)), secrets_masked(first.count()), masker(std::move(first)) {}
+  Unwritten(const std::filesystem::path& path, AnalyzerSetup setup) : writer(path, std::move(setup)) {}
 
   // Only the worker uses these three.
   RecordingWriter writer;
-  std::size_t secrets_masked;  ///< How many of the masker's values the file does not contain.
-  Seconds next_search{};
+  Masker secrets_in_file;  ///< The secrets that the file may still contain.
+  std::chrono::steady_clock::time_point next_search;
 
   std::mutex mutex;  ///< Guards everything below.
   std::optional<Report> report;
   std::vector<TrackPoint> points;
   InputBatch inputs;
-  Masker masker;
+  Masker new_secrets;
   bool is_up_to_date = false;
 
   void add_points(std::vector<TrackPoint> more, bool are_older) {
@@ -155,42 +161,51 @@ struct Recorder::Unwritten {
     const Report latest = std::exchange(report, std::nullopt).value_or(Report());
     auto batch = std::exchange(points, {});
     const InputBatch ticks = std::exchange(inputs, {});
-    const Run run = latest.run.value_or(Run());
-    const bool may_search = run.state != RunState::running || run.duration >= next_search;
-    const std::size_t secrets_known = may_search ? masker.count() : secrets_masked;
-    const Masker secrets = may_search ? masker.added_after(secrets_masked) : Masker();
-    is_up_to_date = false;
+    secrets_in_file.add_all(std::exchange(new_secrets, {}));
     lock.unlock();
     try {
       writer.add(ticks);
-      writer.write(latest, batch, secrets);
+      writer.write(latest, batch);
     } catch (const std::exception&) {
       lock.lock();
       add_points(std::move(batch), true);
       throw;
     }
-    if (std::exchange(secrets_masked, secrets_known) < secrets_known) next_search = search_backoff * run.duration;
+    lock.lock();
+    is_up_to_date = !report;
+    lock.unlock();
+    remove_secrets(latest.run && latest.run->state != RunState::running);
     // The first writes, which have all of a framework's stacks, would otherwise leave the heap large for good.
     if (!ticks.lasting.empty()) ::malloc_trim(0);
-    lock.lock();
-    is_up_to_date = true;
+  }
+
+  void remove_secrets(bool has_ended) {
+    const auto start = std::chrono::steady_clock::now();
+    if (secrets_in_file.count() == 0 || (!has_ended && start < next_search)) return;
+    writer.mask(secrets_in_file);
+    secrets_in_file = {};
+    next_search = start + search_pause_factor * (std::chrono::steady_clock::now() - start);
   }
 };
 
-Recorder::Recorder(const std::filesystem::path& path, const forecast::Options& options, const Masker& masker)
-    : folder_(path.parent_path()),
-      unwritten_(std::make_shared<Unwritten>(path, setup_of(options), masker)),
-      masker_(&masker),
-      secrets_at_start_(masker.count()) {}
+Recorder::Recorder(const std::filesystem::path& path, const forecast::Options& options)
+    : folder_(path.parent_path()), unwritten_(std::make_shared<Unwritten>(path, setup_of(options))) {}
+
+void Recorder::mask(const Masker& secrets) {
+  late_secrets_.add_all(secrets);
+  for (auto& [key, process] : processes_) process.first.name = secrets.text(process.first.name);
+  const std::scoped_lock lock(unwritten_->mutex);
+  unwritten_->new_secrets.add_all(secrets);
+}
 
 void Recorder::add(const Tick& tick) {
-  if (!has_late_secrets()) {
+  if (late_secrets_.count() == 0) {
     add_masked(tick);
     return;
   }
   // A tick may repeat text that was read before a secret in it became known, such as the path of a library.
   Tick copy = tick;
-  mask_whole_tick(copy, *masker_);
+  mask_whole_tick(copy, late_secrets_);
   add_masked(copy);
 }
 
@@ -219,10 +234,7 @@ void Recorder::add_masked(const Tick& tick) {
 void Recorder::release_processes() {
   std::vector<TrackPoint> largest;
   largest.reserve(processes_.size());
-  for (auto& [key, process] : processes_) {
-    if (has_late_secrets()) process.first.name = masker_->text(process.first.name);
-    largest.push_back(point_of(process.first, process.second));
-  }
+  for (const auto& [key, process] : processes_) largest.push_back(point_of(process.first, process.second));
   processes_.clear();
   std::ranges::sort(largest, std::greater(), &TrackPoint::high);
   largest.resize(std::min(largest.size(), CurveStore::most_processes));
@@ -233,20 +245,26 @@ void Recorder::publish(Report report) {
   if (report.run && report.run->state != RunState::running) release_processes();
   const std::scoped_lock lock(unwritten_->mutex);
   unwritten_->add_points(std::exchange(points_, {}), false);
-  if (unwritten_->masker.count() != masker_->count()) unwritten_->masker = *masker_;
+  unwritten_->is_up_to_date = false;
   // A task that has not yet begun takes the newer report.
   if (!std::exchange(unwritten_->report, std::move(report)))
     worker_.post([unwritten = unwritten_](const std::stop_token&) { unwritten->write(); });
 }
 
 bool Recorder::finish() {
-  is_hung_ = !worker_.wait(disk_timeout);
+  const bool is_done = worker_.wait(disk_timeout);
   const std::scoped_lock lock(unwritten_->mutex);
-  return !is_hung_ && unwritten_->is_up_to_date;
+  if (!is_done && !unwritten_->is_up_to_date) {
+    timeout_notice_ = "the disk is not responding, so the end of this run is not recorded";
+  } else if (!is_done && late_secrets_.count() > 0) {
+    timeout_notice_ =
+        "there was no time to remove the job's latest secrets from its recording, so do not share the file";
+  }
+  return unwritten_->is_up_to_date;
 }
 
 std::optional<std::string> Recorder::take_problem() {
-  if (std::exchange(is_hung_, false)) return "the disk is not responding, so the end of this run is not recorded";
+  if (timeout_notice_) return std::exchange(timeout_notice_, std::nullopt);
   const auto cause = worker_.take_problem();
   if (!cause || std::exchange(has_reported_problem_, true)) return std::nullopt;
   return fmt::format(

@@ -28,9 +28,11 @@ class RecordingWriter {
   /// The batch is stored by the next `write` that succeeds.
   void add(const InputBatch& batch) { inputs_.add(batch); }
 
-  /// Stores everything, or else stores nothing and throws `StoreError`. A later call may succeed. `late_secrets` are
-  /// masked in all that has been stored so far.
-  void write(const Report& report, std::span<const TrackPoint> points, const Masker& late_secrets = {});
+  /// Stores everything, or else stores nothing and throws `StoreError`. A later call may succeed.
+  void write(const Report& report, std::span<const TrackPoint> points);
+
+  /// Masks `secrets` in all that has been written. Call this only after a `write` that has succeeded.
+  void mask(const Masker& secrets);
 
  private:
   Database& create();
@@ -48,12 +50,13 @@ class RecordingWriter {
 /// Records a run in the background, so that a slow, full or hung disk never delays a sample or an alert.
 class Recorder {
  public:
-  /// The values that `masker` learns from now on are also masked in what has been recorded. It must outlive the
-  /// recorder.
-  Recorder(const std::filesystem::path& path, const forecast::Options& options, const Masker& masker);
+  Recorder(const std::filesystem::path& path, const forecast::Options& options);
 
   /// Keeps the tick, and the points that charts are drawn from, for the next `publish`.
   void add(const Tick& tick);
+
+  /// Masks newly learned secrets in later ticks and, after the next `publish`, in all that has been recorded.
+  void mask(const Masker& secrets);
 
   /// Starts to write `report` and the ticks so far. It does not wait.
   void publish(Report report);
@@ -67,18 +70,16 @@ class Recorder {
  private:
   struct Unwritten;
 
-  [[nodiscard]] bool has_late_secrets() const { return masker_->count() > secrets_at_start_; }
   void add_masked(const Tick& tick);
   void release_processes();
 
   std::filesystem::path folder_;
   std::shared_ptr<Unwritten> unwritten_;
   Worker worker_{Worker::AtExit::abandon};
-  bool is_hung_ = false;
+  std::optional<std::string> timeout_notice_;
   bool has_reported_problem_ = false;
 
-  const Masker* masker_;
-  std::size_t secrets_at_start_;
+  Masker late_secrets_;
 
   std::vector<TrackPoint> points_;
   std::map<std::pair<SeriesId, std::string>, Seconds> gauges_kept_at_;
