@@ -262,6 +262,19 @@ TEST_F(RecordedInputs, LoseASecretThatBecomesKnownLater) {
   EXPECT_THAT(modules, ::testing::AllOf(::testing::SizeIs(4), ::testing::Each("/***/***")));
 }
 
+TEST_F(RecordedInputs, LeaveNoCopyOfASecretInTheFreeSpaceOfTheFile) {
+  Masker secrets;
+  secrets.add_secret("Zq7vK2mX9pLw");
+  record(0, 10);
+  Database(path, true)
+      .execute(
+          "PRAGMA secure_delete = OFF; INSERT INTO notice VALUES (0, 'in Zq7vK2mX9pLw'), (1, 'kept'); DELETE FROM "
+          "notice WHERE position = 0");
+  ASSERT_TRUE(secrets.may_occur_in(read_file(path, 16U << 20U)));
+  writer.mask(secrets);
+  EXPECT_FALSE(secrets.may_occur_in(read_file(path, 16U << 20U)));
+}
+
 TEST_F(RecordedInputs, AreRefusedIfDamaged) {
   record(0, 10);
   Database(path, true).execute("UPDATE input SET ticks = x'0102030405'");

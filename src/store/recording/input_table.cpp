@@ -101,8 +101,10 @@ void mask_stream(Database& database, std::string_view column, std::string_view k
   std::vector<std::pair<std::int64_t, Blob>> rows;
   const auto query =
       fmt::format("SELECT position, {0} FROM input WHERE {1} = ? AND {0} NOT NULL ORDER BY 1", column, key);
-  for (auto row = database.query(query, value); row.step();)
-    rows.push_back({row.take<std::int64_t>(), row.take<Blob>()});
+  for (auto row = database.query(query, value); row.step();) {
+    const auto position = row.take<std::int64_t>();
+    rows.emplace_back(position, row.take<Blob>());
+  }
 
   Inflater search;
   if (std::ranges::none_of(rows, [&](const auto& row) { return secrets.may_occur_in(search.unpack(row.second)); }))

@@ -112,6 +112,8 @@ void RecordingWriter::mask(const Masker& secrets) {
   try {
     mask_appended_rows(*database_, secrets);
     inputs_.mask(*database_, secrets);
+    // Old rows stay in the file's free space, and `secure_delete` misses those that were moved between pages.
+    database_->execute("VACUUM");
   } catch (const StoreError&) {
     database_->roll_back();
     throw;
@@ -126,8 +128,6 @@ Database& RecordingWriter::create() {
   Database& database = database_.emplace(path_, take_live_lock(live_lock_));
   // A rollback journal, since a write-ahead log needs shared memory, which NFS cannot give.
   database.execute("PRAGMA journal_mode = DELETE; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY");
-  // Otherwise a secret that is masked later would stay in the file's free space.
-  database.execute("PRAGMA secure_delete = ON");
   // Nearly all writes append, so a cache of 64 KiB is enough, where the default would fill 2 MB. One write may
   // exceed it by up to 1 MiB, because spilling the cache would take an extra sync.
   database.execute("PRAGMA cache_size = -64; PRAGMA cache_spill = -1024");
@@ -184,6 +184,7 @@ struct Recorder::Unwritten {
     if (secrets_in_file.count() == 0 || (!has_ended && start < next_search)) return;
     writer.mask(secrets_in_file);
     secrets_in_file = {};
+    ::malloc_trim(0);
     next_search = start + search_pause_factor * (std::chrono::steady_clock::now() - start);
   }
 };
@@ -193,9 +194,8 @@ Recorder::Recorder(const std::filesystem::path& path, const forecast::Options& o
 
 void Recorder::mask(const Masker& secrets) {
   late_secrets_.add_all(secrets);
+  new_secrets_.add_all(secrets);
   for (auto& [key, process] : processes_) process.first.name = secrets.text(process.first.name);
-  const std::scoped_lock lock(unwritten_->mutex);
-  unwritten_->new_secrets.add_all(secrets);
 }
 
 void Recorder::add(const Tick& tick) {
@@ -245,6 +245,7 @@ void Recorder::publish(Report report) {
   if (report.run && report.run->state != RunState::running) release_processes();
   const std::scoped_lock lock(unwritten_->mutex);
   unwritten_->add_points(std::exchange(points_, {}), false);
+  unwritten_->new_secrets.add_all(std::exchange(new_secrets_, {}));
   unwritten_->is_up_to_date = false;
   // A task that has not yet begun takes the newer report.
   if (!std::exchange(unwritten_->report, std::move(report)))

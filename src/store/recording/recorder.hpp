@@ -80,6 +80,7 @@ class Recorder {
   bool has_reported_problem_ = false;
 
   Masker late_secrets_;
+  Masker new_secrets_;  ///< Since the last `publish`. The search for them must come after the points so far.
 
   std::vector<TrackPoint> points_;
   std::map<std::pair<SeriesId, std::string>, Seconds> gauges_kept_at_;
