@@ -123,6 +123,15 @@ std::optional<BytesPerSecond> slope_of(const Curve& curve, Seconds from, Seconds
   return BytesPerSecond(median_slope(times, troughs));
 }
 
+Seconds end_of_startup(const Curve& curve) {
+  const Seconds end = curve.last_sample().time;
+  const Seconds middle = (curve.start() + end) / 2;
+  const auto points = curve.points();
+  const auto first_step = std::ranges::find_if(points, [](const CurvePoint& point) { return point.step > 0; });
+  if (first_step == points.end() || !slope_of(curve, first_step->time, end)) return middle;
+  return std::max(middle, first_step->time);
+}
+
 void CurveStore::add(const Reading& reading) {
   const auto& [series, sample] = reading;
   const std::scoped_lock lock(mutex_);

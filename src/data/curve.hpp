@@ -83,10 +83,13 @@ std::vector<Bytes> highs_of(const Curve& curve, std::size_t count);
 /// there are too few points.
 std::optional<BytesPerSecond> slope_of(const Curve& curve, Seconds from, Seconds until);
 
-/// The slope of the curve's second half, which leaves out the start-up.
+/// When the start-up is taken to be over: halfway through the curve, or at the job's first step if that is later. A job
+/// that ends before its steps have a slope is still starting up, so its first step does not count.
+Seconds end_of_startup(const Curve& curve);
+
+/// The slope of the curve after the start-up.
 inline std::optional<BytesPerSecond> late_slope_of(const Curve& curve) {
-  const Seconds end = curve.last_sample().time;
-  return slope_of(curve, (curve.start() + end) / 2, end);
+  return slope_of(curve, end_of_startup(curve), curve.last_sample().time);
 }
 
 struct ProcessCurve {

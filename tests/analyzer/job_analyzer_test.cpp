@@ -128,6 +128,21 @@ TEST(JobAnalyzer, GivesNoVerdictOnABriefRunThatIsStillRising) {
   EXPECT_EQ(verdict_on(Trace(100_MiB, 1s).ramp(101_MiB, 9s)), Verdict::stable);
 }
 
+TEST(JobAnalyzer, DoesNotTakeALongStartUpForTheRiseOfABriefRun) {
+  const Trace start_up = Trace(100_MiB, 1s).flat(30s).step(500_MiB);
+  const auto verdict_on = [&](const Trace& trace) {
+    JobAnalyzer analyzer({.engine = forecast::EngineChoice::rules});
+    std::int64_t step = 0;
+    for (Sample sample : trace.samples()) {
+      if (sample.time > start_up.samples().back().time) sample.step = ++step;
+      analyzer.step(sample_of(sample, 1024_GiB));
+    }
+    return analyzer.report().verdict();
+  };
+  EXPECT_EQ(verdict_on(Trace(start_up).flat(10s)), Verdict::stable);
+  EXPECT_EQ(verdict_on(Trace(start_up).ramp(700_MiB, 10s)), Verdict::unknown);
+}
+
 TEST(JobAnalyzer, GivesABriefRunTheSameVerdictWithoutItsCurves) {
   JobAnalyzer analyzer({});
   const Trace trace = Trace(100_MiB, 1s).ramp(280_MiB, 9s);

@@ -332,17 +332,11 @@ TEST(ReplayedH100, SlowerLeakOnASharedCardGetsTheRightTimeLeft) {
 }
 
 TEST(ReplayedH100, HealthyJobGetsNoAlertAboutItsGpu) {
-  // Two of these runs are brief, and end while their cache still fills.
-  for (const auto& [name, verdict] : {std::pair("trainer-fixed", Verdict::stable),
-                                      {"filling-cache", Verdict::unknown},
-                                      {"unmapped", Verdict::unknown},
-                                      {"cudnn-plan-search", Verdict::stable},
-                                      {"varied-lengths", Verdict::stable},
-                                      {"batch-size-finder", Verdict::stable},
-                                      {"cuda-graphs", Verdict::stable}}) {
+  for (const char* name : {"trainer-fixed", "filling-cache", "unmapped", "cudnn-plan-search", "varied-lengths",
+                           "batch-size-finder", "cuda-graphs"}) {
     SCOPED_TRACE(name);
     const Resource gpu = replay_h100(name).resource("gpu0"_id);
-    EXPECT_EQ(gpu.forecast.verdict, verdict);
+    EXPECT_EQ(gpu.forecast.verdict, Verdict::stable);
     EXPECT_THAT(gpu.alerts, IsEmpty());
   }
 }

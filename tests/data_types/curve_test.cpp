@@ -33,6 +33,19 @@ TEST(Curves, TheSlopeIsThatOfTheTroughs) {
   EXPECT_FALSE(slope_of(curve, 0s, 40s));
 }
 
+TEST(Curves, TheStartUpEndsHalfwayOrAtALaterFirstStep) {
+  const auto with_first_step_at = [](int first) {
+    Curve curve(256);
+    for (int second = 0; second <= 100; ++second)
+      curve.add({.time = Seconds(second), .step = second < first ? -1 : second - first + 1});
+    return curve;
+  };
+  EXPECT_EQ(end_of_startup(with_first_step_at(10)), 50s);
+  EXPECT_EQ(end_of_startup(with_first_step_at(80)), 80s);
+  EXPECT_EQ(end_of_startup(with_first_step_at(99)), 50s) << "two steps have no slope";
+  EXPECT_EQ(end_of_startup(with_first_step_at(200)), 50s);
+}
+
 TEST(CurveStore, KeepTheLargestProcessesAndTheLongestPhases) {
   CurveStore curve_store({.phases = 16});
   for (int second = 0; second < 2000; ++second) {

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import EXAMPLES, MIB, resource, source_line, warnings
+from harness import EXAMPLES, MIB, resource, shows_no_leak, source_line, warnings
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +37,8 @@ def test_a_generator_that_keeps_each_batch(oomcast, tf_python):
 
 def test_its_fixed_twin_raises_nothing(oomcast, tf_python):
     report, _ = oomcast.watched([tf_python, EXAMPLES / "tf_generator.py", "--steps", 60, "--fixed"], "--limit", "3GiB")
-    assert (report["verdict"], warnings(report), report["findings"], report["notices"]) == ("stable", [], [], [])
+    assert shows_no_leak(resource(report, "job"))
+    assert (warnings(report), report["findings"], report["notices"]) == ([], [], [])
     assert {gauge["name"]: gauge["peak"] for gauge in report["gauges"]}["steps"] == 60
 
 

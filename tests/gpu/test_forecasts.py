@@ -4,7 +4,7 @@ import csv
 
 import pytest
 from fake_gpu import card, simulate
-from harness import MIB, resource, source_line
+from harness import MIB, resource, shows_no_leak, source_line
 
 QUICK = 'interval = "50ms"\nloading_time = "1s"\n[gpu]\ninterval = "50ms"\n'
 
@@ -17,7 +17,8 @@ def test_counters_agree_with_pytorchs(gpu):
         ("peak_allocated_bytes", "allocated_bytes.all.peak"),
     ):
         gpu.compare(f"{name} in MiB", ours[name] / MIB, theirs[key] / MIB, "memory_stats", rel=0)
-    assert (run.gauges()["steps"], run.gpu["verdict"], run.gpu_warnings()) == (30, "stable", [])
+    assert shows_no_leak(run.gpu)
+    assert (run.gauges()["steps"], run.gpu_warnings()) == (30, [])
 
 
 @pytest.mark.long

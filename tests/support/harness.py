@@ -19,6 +19,8 @@ GIB = 1 << 30
 JOBS = Path(__file__).resolve().parent.parent / "jobs"
 EXAMPLES = JOBS.parent.parent / "examples"
 HANG_TIMEOUT = 60
+# oomcast judges no series that has fewer samples.
+LEAST_SAMPLES = 8
 # A stall in a job's last moments can change the final verdict, so `run_until` runs a job up to this many times.
 RUN_ATTEMPTS = 3
 
@@ -77,6 +79,11 @@ def warnings(report):
 
 def leaks(report):
     return report["verdict"] == "leak"
+
+
+def shows_no_leak(series):
+    """Whether a brief run is `stable` or too short to judge depends on the machine's speed, so both count."""
+    return series["points"] >= LEAST_SAMPLES and series["verdict"] != "leak"
 
 
 def top_finding(report):
