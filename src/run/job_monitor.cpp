@@ -149,7 +149,7 @@ void JobMonitor::mask_new_secrets() {
   if (notifier_) notifier_->mask(secrets);
   if (cluster_) cluster_->mask(secrets);
   // A profile is stored under the command, so this run must not be added to one.
-  if (std::string& job = settings_.forecast.profile.job; secrets.may_occur_in(job)) job.clear();
+  if (std::string& job = settings_.forecast.profile.job; secrets.text(job) != job) job.clear();
 }
 
 /// Every tick goes through here, so the recording has all that the analyzer was given.

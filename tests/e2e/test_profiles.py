@@ -34,10 +34,17 @@ def run_together(oomcast, *runs):
     return [(json.loads(path.read_text()), error) for path, error in zip(paths, errors, strict=True)]
 
 
-@pytest.mark.parametrize(("variable", "count"), [("COLOUR", 1), ("SESSION_TOKEN", 0)])
-def test_a_command_that_turns_out_to_hold_a_secret_gets_no_profile(oomcast, variable, count):
-    oomcast.env["NAME"] = variable
-    oomcast.watched(["sh", "-c", 'exec env "$NAME=$0" sleep 2', "Zq7vK2mX9pLw"], *FLAGS)
+@pytest.mark.parametrize(
+    ("variable", "value", "argument", "count"),
+    [
+        ("COLOUR", "Zq7vK2mX9pLw", "Zq7vK2mX9pLw", 1),
+        ("SESSION_TOKEN", "Zq7vK2mX9pLw", "Zq7vK2mX9pLw", 0),
+        ("SESSION_TOKEN", "my-experiment-Zq7vK2mX9p", "my-experiment-1", 1),
+    ],
+)
+def test_a_command_that_turns_out_to_hold_a_secret_gets_no_profile(oomcast, variable, value, argument, count):
+    oomcast.env |= {"NAME": variable, "TEXT": value}
+    oomcast.watched(["sh", "-c", 'exec env "$NAME=$TEXT" sleep 2', argument], *FLAGS)
     assert len(profiles(oomcast)) == count
 
 
