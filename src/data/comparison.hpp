@@ -26,7 +26,7 @@ struct RunFigures {
   Verdict verdict = Verdict::unknown;
   Bytes start;  ///< The usage after start-up.
   Bytes peak;
-  std::optional<BytesPerSecond> growth;  ///< Without a leak, the slope after the start-up. It may be negative.
+  std::optional<BytesPerSecond> growth;  ///< Without a leak, it is `late_slope_of` the run, and may be negative.
   std::optional<Bytes> growth_per_step;
   bool was_freed = false;  ///< Memory was freed late in the run, so `growth` is from before that.
 };

@@ -104,6 +104,11 @@ std::vector<CurvePart> Curve::parts(Seconds from, Seconds until, std::size_t cou
   return found;
 }
 
+std::optional<CurvePoint> Curve::first_step() const {
+  const auto first = std::ranges::find_if(points_, [](const CurvePoint& point) { return point.step > 0; });
+  return first != points_.end() ? std::optional(*first) : std::nullopt;
+}
+
 std::vector<Bytes> highs_of(const Curve& curve, std::size_t count) {
   if (curve.points().empty() || count == 0) return {};
   std::vector<Bytes> highs(count, curve.points().front().low);
@@ -123,13 +128,12 @@ std::optional<BytesPerSecond> slope_of(const Curve& curve, Seconds from, Seconds
   return BytesPerSecond(median_slope(times, troughs));
 }
 
-Seconds end_of_startup(const Curve& curve) {
+std::optional<BytesPerSecond> late_slope_of(const Curve& curve) {
   const Seconds end = curve.last_sample().time;
   const Seconds middle = (curve.start() + end) / 2;
-  const auto points = curve.points();
-  const auto first_step = std::ranges::find_if(points, [](const CurvePoint& point) { return point.step > 0; });
-  if (first_step == points.end() || !slope_of(curve, first_step->time, end)) return middle;
-  return std::max(middle, first_step->time);
+  const auto first = curve.first_step();
+  const auto while_stepping = first && first->time > middle ? slope_of(curve, first->time, end) : std::nullopt;
+  return while_stepping ? while_stepping : slope_of(curve, middle, end);
 }
 
 void CurveStore::add(const Reading& reading) {

@@ -56,6 +56,9 @@ class Curve {
   /// Cuts the time from `from` to `until` into `count` equal parts, and returns the parts that contain a point.
   [[nodiscard]] std::vector<CurvePart> parts(Seconds from, Seconds until, std::size_t count) const;
 
+  /// The first point at which the job had taken a step.
+  [[nodiscard]] std::optional<CurvePoint> first_step() const;
+
   /// The functions below need at least one sample.
   [[nodiscard]] const CurvePoint& last_sample() const { return last_; }
   [[nodiscard]] Seconds start() const { return start_; }
@@ -83,14 +86,9 @@ std::vector<Bytes> highs_of(const Curve& curve, std::size_t count);
 /// there are too few points.
 std::optional<BytesPerSecond> slope_of(const Curve& curve, Seconds from, Seconds until);
 
-/// When the start-up is taken to be over: halfway through the curve, or at the job's first step if that is later. A job
-/// that ends before its steps have a slope is still starting up, so its first step does not count.
-Seconds end_of_startup(const Curve& curve);
-
-/// The slope of the curve after the start-up.
-inline std::optional<BytesPerSecond> late_slope_of(const Curve& curve) {
-  return slope_of(curve, end_of_startup(curve), curve.last_sample().time);
-}
+/// The slope of the curve's second half. Growth before the job's first step is loading, so it is left out, unless the
+/// points after that step are too few for a slope.
+std::optional<BytesPerSecond> late_slope_of(const Curve& curve);
 
 struct ProcessCurve {
   ProcessUsage last;

@@ -6,7 +6,7 @@
 namespace oomcast {
 namespace {
 
-/// A brief run is still rising if it has added this share of its peak since its start-up.
+/// A brief run is still rising if its late slope would add this share of its peak in half the run's length.
 constexpr double notable_rise = 0.1;
 
 Seconds length_of(const Report& report, const Resource& resource) {
@@ -14,11 +14,10 @@ Seconds length_of(const Report& report, const Resource& resource) {
 }
 
 std::optional<BytesPerSecond> rise_of_brief_run(const Report& report, const Resource& resource) {
-  const auto curve = length_of(report, resource) < brief_run ? report.curve_of(resource.series.id) : std::nullopt;
-  if (!curve) return std::nullopt;
-  const auto slope = late_slope_of(*curve);
-  const Seconds since_startup = curve->last_sample().time - end_of_startup(*curve);
-  return slope && *slope * since_startup > notable_rise * resource.peak ? slope : std::nullopt;
+  const Seconds length = length_of(report, resource);
+  const auto curve = length < brief_run ? report.curve_of(resource.series.id) : std::nullopt;
+  const auto slope = curve ? late_slope_of(*curve) : std::nullopt;
+  return slope && *slope * length / 2 > notable_rise * resource.peak ? slope : std::nullopt;
 }
 
 }  // namespace

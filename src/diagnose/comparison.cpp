@@ -31,23 +31,26 @@ Seconds length_of(const Report& report) { return report.run ? report.run->durati
 std::optional<double> step_rate_of(const Report& report) {
   const auto curve = report.curve_of(host_memory);
   if (!curve) return std::nullopt;
-  const auto points = curve->points();
-  const auto first = std::ranges::find_if(points, [](const CurvePoint& each) { return each.step > 0; });
-  const auto last = std::ranges::max_element(points, {}, &CurvePoint::step);
-  if (first == points.end() || last->time <= first->time) return std::nullopt;
+  const auto first = curve->first_step();
+  const auto last = std::ranges::max_element(curve->points(), {}, &CurvePoint::step);
+  if (!first || last->time <= first->time) return std::nullopt;
   return static_cast<double>(last->step - first->step) / (last->time - first->time).count();
 }
 
+/// Zero if the run counts no steps.
+Seconds first_step_time(const Report& report) {
+  const auto curve = report.curve_of(host_memory);
+  const auto first = curve ? curve->first_step() : std::nullopt;
+  return first ? first->time : 0s;
+}
+
 Bytes start_of(const Curve& curve) {
+  const Seconds start_up = std::min(start_up_share * (curve.last_sample().time - curve.start()), longest_start_up);
+  const auto first_step = curve.first_step();
+  // The point in which the steps begin also contains the start-up, and the settling time skips it too.
+  const Seconds from = first_step ? first_step->time + settling_time : curve.start() + start_up;
   const auto points = curve.points();
-  auto first = std::ranges::find_if(points, [](const CurvePoint& each) { return each.step > 0; });
-  if (first != points.end()) {
-    // The point in which the steps begin also contains the start-up.
-    first = std::ranges::lower_bound(first + 1, points.end(), first->time + settling_time, {}, &CurvePoint::time);
-  } else {
-    const Seconds start_up = std::min(start_up_share * (curve.last_sample().time - curve.start()), longest_start_up);
-    first = std::ranges::lower_bound(points, curve.start() + start_up, {}, &CurvePoint::time);
-  }
+  const auto first = std::ranges::lower_bound(points, from, {}, &CurvePoint::time);
   return first != points.end() ? first->low : curve.last_sample().low;
 }
 
@@ -113,7 +116,8 @@ Seconds first_alert_time(const Resource& leaked, const Report& report) {
 }
 
 /// How long the second run must be for the first run's leak to show in it. The first run is cut shorter and shorter,
-/// for as long as its second half still has half of the leak's slope.
+/// for as long as its second half still has half of the leak's slope. The second run's time before its first step shows
+/// nothing, so it comes on top.
 Seconds time_to_show(const Resource& leaked, const Comparison& runs) {
   const auto curve = runs.before.report.curve_of(leaked.series.id);
   const auto shows_by = [&](Seconds length) {
@@ -122,7 +126,8 @@ Seconds time_to_show(const Resource& leaked, const Comparison& runs) {
   Seconds length = first_alert_time(leaked, runs.before.report);
   while (length > shortest_useful_run && shows_by(length / length_step)) length /= length_step;
   const auto& [before, after] = std::tie(runs.before.steps_per_s, runs.after.steps_per_s);
-  return std::max(length * (before && after ? *before / *after : 1), shortest_useful_run);
+  if (before && after) length = (length - first_step_time(runs.before.report)) * (*before / *after);
+  return first_step_time(runs.after.report) + std::max(length, shortest_useful_run);
 }
 
 void set_inconclusive(ResourceChange& change, Doubt why) {

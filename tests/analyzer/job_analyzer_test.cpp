@@ -140,7 +140,7 @@ TEST(JobAnalyzer, DoesNotTakeALongStartUpForTheRiseOfABriefRun) {
     return analyzer.report().verdict();
   };
   EXPECT_EQ(verdict_on(Trace(start_up).flat(10s)), Verdict::stable);
-  EXPECT_EQ(verdict_on(Trace(start_up).ramp(700_MiB, 10s)), Verdict::unknown);
+  EXPECT_EQ(verdict_on(Trace(start_up).ramp(540_MiB, 10s)), Verdict::unknown);
 }
 
 TEST(JobAnalyzer, GivesABriefRunTheSameVerdictWithoutItsCurves) {

@@ -33,17 +33,18 @@ TEST(Curves, TheSlopeIsThatOfTheTroughs) {
   EXPECT_FALSE(slope_of(curve, 0s, 40s));
 }
 
-TEST(Curves, TheStartUpEndsHalfwayOrAtALaterFirstStep) {
-  const auto with_first_step_at = [](int first) {
+TEST(Curves, TheLateSlopeLeavesOutTheLoadingBeforeTheFirstStep) {
+  const auto slope_after_loading_for = [](int loading) {
     Curve curve(256);
-    for (int second = 0; second <= 100; ++second)
-      curve.add({.time = Seconds(second), .step = second < first ? -1 : second - first + 1});
-    return curve;
+    for (int second = 0; second <= 100; ++second) {
+      const Bytes size = 1_MiB * std::min(second, loading);
+      curve.add({.time = Seconds(second), .low = size, .high = size, .step = second - loading + 1});
+    }
+    return late_slope_of(curve).value() * 1s / 1_MiB;
   };
-  EXPECT_EQ(end_of_startup(with_first_step_at(10)), 50s);
-  EXPECT_EQ(end_of_startup(with_first_step_at(80)), 80s);
-  EXPECT_EQ(end_of_startup(with_first_step_at(99)), 50s) << "two steps have no slope";
-  EXPECT_EQ(end_of_startup(with_first_step_at(200)), 50s);
+  EXPECT_EQ(slope_after_loading_for(10), 0);
+  EXPECT_EQ(slope_after_loading_for(90), 0);
+  EXPECT_EQ(slope_after_loading_for(99), 1) << "two steps have no slope";
 }
 
 TEST(CurveStore, KeepTheLargestProcessesAndTheLongestPhases) {

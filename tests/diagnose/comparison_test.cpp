@@ -32,6 +32,13 @@ TEST(Comparing, ARunThatEndsWithinAnEpochProvesNothingOfALeakForEachEpoch) {
   EXPECT_THAT(verdict_sentence({Verdict::leak, 4}, {.length = 9min}), ::testing::StartsWith("Fixed."));
 }
 
+TEST(Comparing, TimeBeforeTheFirstStepDoesNotShowThatALeakIsGone) {
+  const test::MadeRun stairs{.verdict = Verdict::leak, .mib_per_s = 4, .steps_per_s = 1, .epoch = 10min};
+  EXPECT_THAT(verdict_sentence(stairs, {.steps_per_s = 1, .first_step = 55min}),
+              ::testing::HasSubstr("before the leak would have shown"));
+  EXPECT_THAT(verdict_sentence(stairs, {.steps_per_s = 1, .first_step = 5min}), ::testing::StartsWith("Fixed."));
+}
+
 TEST(Comparing, ABriefRunThatEndsRisingIsNotFreeOfLeaks) {
   const test::MadeRun brief{.mib_per_s = 100, .length = 10s};
   EXPECT_EQ(verdict_sentence(brief, brief), "Cannot tell. The first run is too short to judge.");

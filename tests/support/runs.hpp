@@ -16,6 +16,7 @@ struct MadeRun {
   Seconds began{};  ///< When the growth began.
   Seconds epoch{};  ///< If given, memory grows only at the end of each epoch.
   Seconds freed{};  ///< If given, when the job frees all of its growth.
+  Seconds first_step{};
   std::string command = "python train.py";
 };
 
@@ -31,7 +32,8 @@ inline Report report_of(const MadeRun& run) {
     job.used = is_freed ? 1_GiB : 1_GiB + (rate * std::max<Seconds>(grown - run.began, 0s));
     job.peak = std::max(job.peak, job.used);
     Sample sample{time, job.used, job.limit};
-    if (run.steps_per_s > 0) sample.step = std::llround(time.count() * run.steps_per_s);
+    if (run.steps_per_s > 0 && time >= run.first_step)
+      sample.step = std::llround((time - run.first_step).count() * run.steps_per_s);
     curve_store->add({job.series, sample});
   }
   if (run.verdict == Verdict::leak) {
