@@ -129,17 +129,17 @@ class KernelLog:
 
 
 def start_agent(plan, cgroups):
+    """Returns the process and the token that it prints. Without the token, its reports hide where a limit is set."""
     command = ["oomcast", "agent", "--listen", ADDRESS, *plan["flags"]]
     if cgroups.is_v2:
         command = ["unshare", "--cgroup", "--mount", "/guest/as_pod", str(AGENT_USER), *command]
     make_home("agent", AGENT_USER if cgroups.is_v2 else 0)
     agent = cgroups.start(command, plan["group"], 0, "agent")
-    while subprocess.run(
-        ["wget", "-q", "-O", "/dev/null", f"http://{ADDRESS}/healthz"], capture_output=True
-    ).returncode:
-        assert agent.poll() is None, (RESULTS / "agent.log").read_text()
+    log = RESULTS / "agent.log"
+    while not (printed := re.search(r"\?token=(\w+)\s", log.read_text())):
+        assert agent.poll() is None, log.read_text()
         time.sleep(0.5)
-    return agent
+    return agent, printed[1]
 
 
 def supervise(jobs, agent, cgroups, timeout):
@@ -160,8 +160,8 @@ def supervise(jobs, agent, cgroups, timeout):
 def main():
     plan = json.loads(Path(sys.argv[1]).read_text())
     cgroups = Cgroups(plan["version"])
-    agent = start_agent(plan["agent"], cgroups)
-    scraper = subprocess.Popen(["/guest/scrape", ADDRESS, RESULTS / "scrapes"])
+    agent, token = start_agent(plan["agent"], cgroups)
+    scraper = subprocess.Popen(["/guest/scrape", ADDRESS, RESULTS / "scrapes", token])
     jobs = [Job(name, each, cgroups) for name, each in plan["jobs"].items()]
     supervise(jobs, agent, cgroups, plan["timeout"])
     time.sleep(AFTERMATH_S)
