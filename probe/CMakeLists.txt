@@ -20,7 +20,7 @@ target_link_libraries(oomcast_probe_launch PRIVATE oomcast_probe_options ${CMAKE
 oomcast_lint(oomcast_probe_launch)
 
 add_library(oomcast_probe_code OBJECT
-  census_call.cpp hooks/exec.cpp hooks/heap.cpp hooks/mappings.cpp hooks/objects.cpp hooks/python_path.cpp hooks/shell.cpp
+  hook_calls.cpp hooks/exec.cpp hooks/heap.cpp hooks/mappings.cpp hooks/objects.cpp hooks/python_path.cpp hooks/shell.cpp
   hooks/system_calls.cpp launch/concealment.cpp session.cpp stacks/modules.cpp stacks/native_stack.cpp stacks/python.cpp
   tracker.cpp)
 target_link_libraries(oomcast_probe_code PRIVATE oomcast_probe_options)

@@ -106,7 +106,7 @@ void prepare_python(char** arguments) {
   find_python();
   if (python.support == wire::Python::none || *probe_setting(wire::hook_field) == '\0') return;
   enable_python_hook(arguments);
-  if (python.support == wire::Python::known) prepare_census_call();
+  if (python.support == wire::Python::known) prepare_hook_calls();
 }
 
 /// glibc passes a constructor the arguments of `main`.

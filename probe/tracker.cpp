@@ -100,7 +100,7 @@ SiteId current_site(wire::Origin origin) {
       .origin = static_cast<unsigned>(origin) & 0xfU,
       .by_new_thread =
           thread.started_ms != 0 && process.latest_thread_start_ms - thread.started_ms < generation_ms ? 1U : 0U};
-  if (key.python != 0 && process.publisher.take_census_request()) schedule_census();
+  if (key.python != 0) schedule_requests();
   thread.is_taking_stack = false;
   return process.publisher.site(key);
 }
@@ -113,6 +113,7 @@ void remember(std::uintptr_t key, SiteId site, std::uint64_t bytes) {
   const Sample sample = sample_of(site, std::min(bytes, most_bytes));
   if (process.live.put(key, sample)) {
     process.publisher.charge(site, static_cast<std::int64_t>(sample.bytes));
+    if (tag_of(key) == Tag::block && bytes >= wire::least_block_size) process.publisher.add_block({key, bytes, site});
     if (process.threads_seen == 1) return;
     RecentSample& recent = process.recent[process.recent_count++ % process.recent.size()];
     recent.key = key;
@@ -125,6 +126,7 @@ void remember(std::uintptr_t key, SiteId site, std::uint64_t bytes) {
 Sample forget(std::uintptr_t key) {
   const Sample sample = process.live.take(key);
   if (sample) update_site_bytes(sample, {});
+  if (sample.bytes >= wire::least_block_size) process.publisher.remove_block(key);
   return sample;
 }
 

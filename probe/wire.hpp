@@ -2,7 +2,7 @@
 //
 // Each process puts one `Tables` into a sealed memfd, and passes the descriptor to the watcher over the abstract socket
 // that `probe_variable` names. The tables therefore have no name to clean up, take no room in /dev/shm, and outlive
-// the process for as long as the watcher wants them. Everything in them is appended and never moved.
+// the process for as long as the watcher wants them. Sites and records are appended and never moved.
 #pragma once
 
 #include <array>
@@ -32,7 +32,7 @@ inline constexpr const char* startup_folder = "oomcast/python/oomcast/_startup";
 inline constexpr const char* memfd_name = "oomcast-probe";
 
 /// Change this whenever the layout or the meaning of the tables changes.
-inline constexpr std::uint64_t magic = 0x03'65626f72706d6f;
+inline constexpr std::uint64_t magic = 0x04'65626f72706d6f;
 
 /// The mean number of bytes between two samples, while the probe's table has room.
 inline constexpr std::uint64_t sampling_interval = 512 * 1024;
@@ -93,14 +93,28 @@ struct Header {
   std::uint32_t words_used = 0;
   std::uint32_t python = 0;        ///< A `Python`.
   std::uint32_t coverage = 0;      ///< A `Coverage`.
-  std::uint64_t wants_census = 0;  ///< The watcher sets this, and the probe clears it as it calls the Python hook.
+  std::uint64_t requests = 0;  ///< The watcher sets these bits, and the probe clears them as it calls the Python hook.
 };
+
+inline constexpr std::uint64_t census_request = 1;
+inline constexpr std::uint64_t survey_request = 2;
+
+/// A large block of the heap. Its pages take no memory until the job touches them.
+struct Block {
+  std::uint64_t address = 0;  ///< Zero in a free slot.
+  std::uint64_t size = 0;
+  std::uint64_t site = 0;  ///< One more than an index into `Tables::sites`.
+};
+
+inline constexpr std::uint64_t least_block_size = 16U << 20U;
+inline constexpr std::size_t most_blocks = 16;
 
 inline constexpr std::size_t most_sites = 32768;
 inline constexpr std::size_t most_words = std::size_t{1} << ref_bits;
 
 struct Tables {
   Header header;
+  std::array<Block, most_blocks> blocks;  ///< The largest ones that are live.
   std::array<Site, most_sites> sites;
   std::array<std::uint32_t, most_words> words;
 };

@@ -81,10 +81,10 @@ wire::Ref take_python_stack();
 void wait_for_python_walkers();
 
 /// Call this before `main`, if the version of Python is known.
-void prepare_census_call();
+void prepare_hook_calls();
 
-/// Has the interpreter call the hook's census in its main thread, between two instructions, as it would a signal
-/// handler. The calling thread must have a Python stack, but need not hold the GIL.
-void schedule_census();
+/// If the watcher has asked for a census or a survey, has the interpreter call the hook in its main thread, between two
+/// instructions, as it would a signal handler. The calling thread must have a Python stack, but need not hold the GIL.
+void schedule_requests();
 
 }  // namespace oomcast::probe

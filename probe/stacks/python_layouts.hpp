@@ -22,9 +22,8 @@ struct PythonLayout {
   int frame_position;  ///< Up to 3.10 a number; then a pointer into the code object's instructions.
   int frame_owner;
 
-  // From 3.13, Python's own way of reading a frame's variables is harmless, and these are not needed.
   int frame_object_frame;  ///< In the object that Python code sees. Up to 3.10, that is the frame itself.
-  int frame_variables;
+  int frame_variables;     ///< The frame's value stack follows its variables.
 
   int code_file;
   int code_name;
@@ -41,8 +40,8 @@ inline constexpr std::array<PythonLayout, 6> python_layouts{{
     {10, 24, absent, 24, 32, 96,  absent, absent, 352,    104, 112, 40, absent, 48, 72},
     {11, 56, 8,      48, 32, 56,  69,     24,     72,     112, 120, 72, 184,    48, 72},
     {12, 56, 0,      8,  0,  56,  70,     24,     72,     112, 120, 68, 192,    40, 56},
-    {13, 72, absent, 8,  0,  56,  70,     absent, absent, 112, 120, 68, 200,    40, 56},
-    {14, 72, absent, 8,  0,  56,  74,     absent, absent, 112, 120, 68, 208,    40, 56},
+    {13, 72, absent, 8,  0,  56,  70,     24,     72,     112, 120, 68, 200,    40, 56},
+    {14, 72, absent, 8,  0,  56,  74,     24,     80,     112, 120, 68, 208,    40, 56},
 }};
 // clang-format on
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstring>
@@ -78,12 +79,28 @@ class Publisher {
     return from != nullptr ? std::atomic_ref(from->header.sample_objects_until).load(std::memory_order_relaxed) : 0;
   }
 
-  /// True once for each time that the watcher asks.
-  bool take_census_request() {
+  /// Returns each of the watcher's requests only once.
+  std::uint64_t take_requests() {
     wire::Tables* const from = tables();
-    if (from == nullptr) return false;
-    const std::atomic_ref wanted(from->header.wants_census);
-    return wanted.load(std::memory_order_relaxed) != 0 && wanted.exchange(0) != 0;
+    if (from == nullptr) return 0;
+    const std::atomic_ref requests(from->header.requests);
+    return requests.load(std::memory_order_relaxed) != 0 ? requests.exchange(0) : 0;
+  }
+
+  /// Replaces the smallest block. If two threads race for a slot, the watcher only misjudges how full one block is.
+  void add_block(const wire::Block& block) {
+    wire::Tables* const to = tables();
+    if (to == nullptr) return;
+    wire::Block& smallest = *std::ranges::min_element(to->blocks, {}, &wire::Block::size);
+    if (smallest.size <= block.size) smallest = block;
+  }
+
+  void remove_block(std::uint64_t address) {
+    if (wire::Tables* const to = tables()) {
+      for (wire::Block& block : to->blocks) {
+        if (block.address == address) block = {};
+      }
+    }
   }
 
  private:

@@ -40,7 +40,7 @@ struct FindingSummary {
 };
 
 inline constexpr auto figure_names = name_list("used_bytes", "limit_bytes", "growth_bytes_per_s", "eta_s", "eta_low_s",
-                                               "eta_high_s", "confidence", "step", "full_at_step");
+                                               "eta_high_s", "ceiling_bytes", "confidence", "step", "full_at_step");
 
 struct AlertMessage {
   std::string id;        ///< The same at every attempt to deliver the message.

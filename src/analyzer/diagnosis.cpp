@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "diagnose/advice_rules.hpp"
+#include "diagnose/frames.hpp"
 
 namespace oomcast::analyzer {
 namespace {
@@ -13,9 +14,6 @@ namespace {
 constexpr double refresh_share = 0.1;
 constexpr Seconds shortest_refresh_period = 500ms;
 constexpr Seconds longest_refresh_period = 10s;
-
-/// Under an `info` alert, growth must be this old before its cause is shown.
-constexpr Seconds age_for_info = 10min;
 
 /// A new cause is shown no sooner than this share of the growth's age after the previous one. Otherwise two causes of
 /// nearly the same size would be printed in turn.
@@ -52,7 +50,21 @@ void Diagnosis::observe(const Tick& tick) {
   }
   // The agent has no hooks, and without them the cause of a GPU's growth cannot be found.
   if (has_hooks_) gpu_.observe(tick);
-  if (tick.evidence) host_.observe(*tick.evidence, tick.processes);
+  if (!tick.evidence) return;
+  host_.observe(*tick.evidence, tick.processes);
+  add_up_imports(*tick.evidence);
+}
+
+void Diagnosis::add_up_imports(const HostEvidence& evidence) {
+  imported_ = Bytes();
+  for (const auto& [id, usage] : evidence.sites) {
+    const Site& site = catalog_.sites[id];
+    if (id >= is_import_.size()) is_import_.resize(id + 1);
+    auto& known = is_import_[id];
+    // A library's own mappings are mostly untouched, and small objects are counted in their arenas.
+    const bool is_resident = site.origin <= Origin::grown || site.origin == Origin::arena;
+    if (known ? *known : known.emplace(is_resident && diagnose::is_import(site, catalog_))) imported_ += usage.live;
+  }
 }
 
 void Diagnosis::review(Seconds now, std::span<const Leak> leaks, bool needs_findings, Requests& requests) {
@@ -126,7 +138,7 @@ void CausePolicy::note_shown(Seconds time, const std::vector<Finding>& findings)
 bool CausePolicy::shows_without_alert(const Growth& growth, const std::vector<Finding>& findings) {
   Level level = Level::resolved;
   for (const auto& [series, each] : levels_) level = std::max(level, each);
-  if (findings.empty() || level < (growth.lasted < age_for_info ? Level::warning : Level::info)) return false;
+  if (findings.empty() || level == Level::resolved) return false;
   if (shown_) {
     const bool is_still_valid = std::ranges::any_of(findings, [&](const Finding& finding) {
       return finding.cause == shown_->cause && finding.place == shown_->place && (shown_->holder || !finding.holder) &&

@@ -40,10 +40,14 @@ class Diagnosis {
   [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
   [[nodiscard]] std::vector<Finding> findings_of(const SeriesId& resource) const;
 
+  /// The host memory that imports have taken, as of the latest evidence.
+  [[nodiscard]] Bytes imported() const { return imported_; }
+
   /// The pids that should record where they allocate GPU memory.
   [[nodiscard]] const std::set<int>& traced_pids() const { return traced_pids_; }
 
  private:
+  void add_up_imports(const HostEvidence& evidence);
   void add_symbols(std::span<Frame* const> frames);
   void add_ranks(Requests& requests);
 
@@ -53,6 +57,8 @@ class Diagnosis {
   diagnose::Holders holders_;
   diagnose::Phases phases_;
   bool has_hooks_ = false;
+  std::vector<std::optional<bool>> is_import_;  ///< By site.
+  Bytes imported_;
 
   /// By module and offset. It has every frame that has been requested, even a frame that has no symbol.
   std::map<std::pair<std::string, std::uint32_t>, Frame> symbols_;
@@ -65,8 +71,7 @@ class Diagnosis {
 };
 
 /// Decides when the cause of one resource's growth is printed. That happens whenever an alert rises to a warning or
-/// above, and without an alert when the growth has become old or its cause has changed. The cause of young growth is
-/// not printed by itself, since such growth is mostly a job's warm-up.
+/// above, and otherwise under any alert when the cause is new or has changed.
 class CausePolicy {
  public:
   /// Call this with every alert that the cause explains. Returns whether the cause should be shown under the alert.

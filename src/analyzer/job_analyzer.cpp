@@ -65,7 +65,13 @@ Decisions JobAnalyzer::step(const Tick& tick) {
   if (tick.hooks) judge_hooks(tick, *tick.hooks, decisions);
 
   // Forecast.
+  for (const Survey& survey : tick.surveys) tracker_.add(survey);
+  if (diagnosis_ && tick.evidence && !tick.evidence->probed.empty()) {
+    tracker_.expect_surveys();
+    tracker_.note_imports(diagnosis_->imported());
+  }
   for (const auto& [series, sample] : tick.readings) forecast(series, sample, decisions);
+  decisions.requests.survey = tick.is_sample && tracker_.take_survey_request(tick.time);
   review_incident(tick, decisions);
   if (tick.explanation) explanation_ = *tick.explanation;
   if (tick.end) conclude(*tick.end, tick.explanation, decisions);
@@ -148,6 +154,7 @@ void JobAnalyzer::add_event(const Event& event, Decisions& decisions) {
 /// turn on why the allocation failed, so the output may have to be read a second time.
 void JobAnalyzer::conclude(const JobEnd& end, const std::optional<Explanation>& explanation, Decisions& decisions) {
   end_state_ = end.state;
+  for (const auto& [series, alert] : tracker_.conclude()) raise(series, alert, decisions);
   exit_ = {end.code, end.signal, was_oom_killed(end, now_, builder_.events())};
 
   const auto leaks = tracker_.leaks();
@@ -198,6 +205,12 @@ Report JobAnalyzer::report(std::optional<Run> run, Usage usage) const {
   Report report = builder_.report();
   report.resources = usage == Usage::latest ? tracker_.live_resources() : tracker_.resources();
   if (diagnosis_) report.findings = diagnosis_->findings();
+  // The cause of a load is sought too, in case it turns out to be a leak.
+  std::erase_if(report.findings, [&](const Finding& finding) {
+    return std::ranges::none_of(report.resources, [&](const Resource& each) {
+      return each.forecast.verdict == Verdict::leak && each.series.id.explained_by() == finding.resource;
+    });
+  });
   if (shadow_) report.shadow = shadow_->alerts;
   if (run && end_state_) {
     run->state = *end_state_;

@@ -27,6 +27,14 @@ void describe_leak(const Resource& resource, BytesPerSecond growth, std::optiona
                     format_rate(growth));
     return;
   }
+  if (const auto& ceiling = resource.forecast.ceiling; ceiling && !ceiling->fits && !ceiling->is_in_training) {
+    problem.history = fmt::format("The job kept more than fits: {} had been growing ({}), and would have reached {}.",
+                                  subject, format_rate(growth), format_size(ceiling->usage));
+    problem.advice = is_buffer(ceiling->kind)
+                         ? "Make the buffer that was being filled smaller, or keep it in other memory."
+                         : fmt::format("Keep less of each item in the loop at {}, or keep it in other memory.", ceiling->name);
+    return;
+  }
   problem.history =
       fmt::format("A leak: {} had been growing ({} for {}), so a smaller batch or more memory only delays it.", subject,
                   format_rate(growth), format_duration(resource.forecast.lasted));

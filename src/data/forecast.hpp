@@ -10,6 +10,7 @@
 
 #include "base/names.hpp"
 #include "base/units.hpp"
+#include "data/bound.hpp"
 #include "data/series.hpp"
 
 namespace oomcast {
@@ -71,6 +72,7 @@ struct Forecast {
   Seconds idle{};  ///< How long the growth has paused because no step was taken. `lasted` omits this.
   PeerEvidence peer_evidence;
   bool matches_profile = false;  ///< Earlier healthy runs of the job used as much at this age. It is not stored.
+  std::optional<Ceiling> ceiling;  ///< Empty unless the job has shown where its growth ends.
 
   /// Whether the series is rising, but is too short for a verdict. Other `unknown` forecasts have seen no growth.
   [[nodiscard]] bool is_withheld() const { return verdict == Verdict::unknown && lasted > 0s; }
@@ -95,6 +97,7 @@ inline auto figures_of(const Forecast& forecast) {
       {"eta_s", left ? known(left->expected.count()) : unknown},
       {"eta_low_s", left ? known(left->low.count()) : unknown},
       {"eta_high_s", left ? known(left->high.count()) : unknown},
+      {"ceiling_bytes", forecast.ceiling ? known(forecast.ceiling->usage.rounded()) : unknown, true},
       {"confidence", forecast.confidence},
       {"step", steps ? known(steps->now) : unknown, true},
       {"growth_bytes_per_step", steps ? known(steps->growth.count()) : unknown, true},
@@ -125,7 +128,7 @@ struct Alert {
   Forecast forecast;
   Bytes used;
   std::optional<Bytes> limit;
-  bool job_ends_first = false;     ///< The job's time limit or last step comes before its memory runs out.
+  bool job_ends_first = false;     ///< The job's time limit or the end of its loop comes before memory runs out.
   std::vector<SeriesId> suspects;  ///< The parts of the series that grow.
 };
 

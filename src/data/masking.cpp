@@ -93,6 +93,10 @@ void mask_findings(std::span<Finding> findings, const Masker& masker) {
   }
 }
 
+void mask_forecast(Forecast& forecast, const Masker& masker) {
+  if (forecast.ceiling) mask_each(masker, forecast.ceiling->name);
+}
+
 void mask_tick(Tick& tick, const Masker& masker) {
   for (Reading& reading : tick.readings) mask_each(masker, reading.sample.phase);
   for (ProcessUsage& process : tick.processes) mask_each(masker, process.name);
@@ -105,6 +109,9 @@ void mask_whole_tick(Tick& tick, const Masker& masker) {
   for (Frame& frame : tick.new_sites.frames) mask_frame(frame, masker);
   for (Frame& frame : tick.symbols) mask_frame(frame, masker);
   if (tick.explanation) mask_explanation(*tick.explanation, masker);
+  for (Survey& survey : tick.surveys) {
+    for (Bound& bound : survey.bounds) mask_each(masker, bound.name);
+  }
   if (!tick.hooks) return;
   for (HookReport& report : tick.hooks->reports) mask_hook_report(report, masker);
   for (auto& [pid, state] : tick.hooks->states) mask_hook_state(state, masker);
@@ -121,6 +128,10 @@ void mask_report(Report& report, const Masker& masker) {
   for (ProcessSummary& process : report.processes) mask_each(with_command, process.last.name);
   for (std::string& notice : report.notices) mask_each(with_command, notice);
   mask_findings(report.findings, with_command);
+  for (Resource& resource : report.resources) {
+    mask_forecast(resource.forecast, with_command);
+    for (Alert& alert : resource.alerts) mask_forecast(alert.forecast, with_command);
+  }
   for (auto& [name, value] : report.environment) mask_each(with_command, value);
   mask_explanation(report.explanation, with_command);
   for (SourceLines& source : report.sources) {

@@ -69,8 +69,8 @@ std::optional<BytesPerSecond> early_rise(const Report& report, const Resource& r
 
 void withhold_early_verdicts(Report& report) {
   for (Resource& resource : report.resources) {
-    const bool is_judged =
-        resource.forecast.verdict == Verdict::leak || resource.forecast.matches_profile || !resource.alerts.empty();
+    const Forecast& forecast = resource.forecast;
+    const bool is_judged = forecast.verdict == Verdict::leak || forecast.matches_profile || forecast.ceiling;
     if (is_judged || !rise_of_brief_run(report, resource)) continue;
     resource.forecast.verdict = Verdict::unknown;
     resource.forecast.lasted = length_of(report, resource);

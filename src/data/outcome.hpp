@@ -38,8 +38,8 @@ std::optional<Kind> fatal_kind(const Report& report);
 /// The slope at the end of the run, if the verdict on the resource is withheld.
 std::optional<BytesPerSecond> early_rise(const Report& report, const Resource& resource);
 
-/// Gives the verdict `unknown` to each resource that is still rising at the end of a brief run, unless it has had an
-/// alert or matches the job's profile. See `Forecast::is_withheld`.
+/// Gives the verdict `unknown` to each resource that is still rising at the end of a brief run, unless it leaks, has
+/// a ceiling or matches the job's profile. See `Forecast::is_withheld`.
 void withhold_early_verdicts(Report& report);
 
 }  // namespace oomcast

@@ -45,6 +45,7 @@ struct HookState {
   std::map<std::string, PhaseGain> gains;
   std::optional<Frame> generator;
   bool is_final = false;  ///< The hook has sent its last report, and the process is still shutting down.
+  std::optional<std::int64_t> batches;
 };
 
 /// Live GPU bytes by the Python stack that allocated them, outermost frame first.
@@ -88,6 +89,7 @@ struct HookReport {
   std::optional<GpuSnapshot> snapshot;
   std::string memory_summary;
   std::optional<std::vector<Container>> census;
+  std::optional<std::vector<Bound>> survey;
   std::optional<FrameworkOom> oom;
   std::vector<std::string> notices;  ///< Problems of the hook itself, for the user.
   std::string final_output;          ///< The warnings and the exception of an exiting process, as lines of a log.
@@ -125,6 +127,7 @@ struct Tick {
   std::optional<HostEvidence> evidence;
   NewSites new_sites;  ///< The allocation sites that `evidence` is the first to mention.
   std::optional<HookInput> hooks;
+  std::vector<Survey> surveys;
   std::vector<SeriesId> dropped;  ///< Memory that is no longer the job's. Its alerts are withdrawn.
 
   std::optional<Seconds> planned_end;      ///< When a scheduler will end the job.

@@ -110,6 +110,15 @@ SiteLocation locate(const Site& site, const SiteCatalog& catalog) {
   return location;
 }
 
+bool is_import(const Site& site, const SiteCatalog& catalog) {
+  for (const FrameId id : catalog.stacks[site.python]) {
+    const std::string& file = catalog.frames[id].file;
+    if (file.starts_with("<frozen importlib")) return true;
+    if (kind_of_code(file) == CodeKind::user) break;
+  }
+  return false;
+}
+
 const Frame& user_frame(const std::vector<Frame>& stack) {
   std::vector<std::string_view> files;
   files.reserve(stack.size());

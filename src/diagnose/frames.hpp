@@ -19,6 +19,10 @@ struct SiteLocation {
 
 SiteLocation locate(const Site& site, const SiteCatalog& catalog);
 
+/// Whether the site belongs to the import of a package. The user's own modules may do all their work while they are
+/// imported, so they do not count.
+bool is_import(const Site& site, const SiteCatalog& catalog);
+
 /// The innermost frame in the user's own code. `stack` must not be empty, and has its outermost frame first.
 const Frame& user_frame(const std::vector<Frame>& stack);
 

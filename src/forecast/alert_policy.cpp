@@ -15,8 +15,9 @@ std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& f
         now - supported_at_ < std::min(threshold::most_timeout, threshold::timeout_of_age * supported_age_);
     if (must_wait) return std::nullopt;
   }
-  if (level == Level::info && current_.level == Level::resolved &&
-      forecast.lasted < threshold::age_over_withdrawn * withdrawn_age_) {
+  const bool is_known_not_to_fit = forecast.ceiling && forecast.convincing;
+  if (level == Level::info && current_.level == Level::resolved && !is_known_not_to_fit &&
+      forecast.lasted < std::max(info_age_, threshold::age_over_withdrawn * withdrawn_age_)) {
     return std::nullopt;
   }
   if (level == Level::resolved) withdrawn_age_ = std::max(withdrawn_age_, supported_age_);
@@ -32,6 +33,10 @@ std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& f
               .limit = sample.limit,
               .job_ends_first = job_ends_first(sample, forecast)};
   return current_;
+}
+
+Alert AlertPolicy::closing_alert(const Sample& sample, const Forecast& forecast) const {
+  return {sample.time, Level::info, forecast, sample.used, sample.limit, job_ends_first(sample, forecast)};
 }
 
 void AlertPolicy::resume(const Alert& alert) {
@@ -56,13 +61,9 @@ Level AlertPolicy::level_for(const Sample& sample, const Forecast& forecast) con
 
 bool AlertPolicy::job_ends_first(const Sample& sample, const Forecast& forecast) const {
   if (!forecast.time_left) return false;
-  const TimeLeft& left = *forecast.time_left;
+  if (forecast.ceiling && forecast.ceiling->fits) return true;
   // If the job still runs after its planned end, that end has been postponed.
-  if (job_end_ && sample.time < *job_end_ && sample.time + left.low > *job_end_) return true;
-  const auto& steps = forecast.steps;
-  if (!steps || !steps->runs_out || !sample.last_step || steps->now > *sample.last_step) return false;
-  return *steps->runs_out - steps->now >
-         threshold::step_margin * (*sample.last_step - steps->now) + threshold::spare_steps;
+  return job_end_ && sample.time < *job_end_ && sample.time + forecast.time_left->low > *job_end_;
 }
 
 bool AlertPolicy::is_outdated(Seconds now, const Forecast& forecast) const {

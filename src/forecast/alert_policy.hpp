@@ -11,12 +11,16 @@ namespace oomcast::forecast {
 /// changed a lot, and lowered or withdrawn after a timeout.
 class AlertPolicy {
  public:
-  /// `job_end` is when a scheduler will end the job, on the samples' clock.
-  explicit AlertPolicy(std::optional<Seconds> job_end = std::nullopt) : job_end_(job_end) {}
+  /// `job_end` is when a scheduler will end the job, on the samples' clock. Growth gets no `info` before `info_age`.
+  explicit AlertPolicy(std::optional<Seconds> job_end = std::nullopt, Seconds info_age = {})
+      : job_end_(job_end), info_age_(info_age) {}
 
   void expect_end(Seconds job_end) { job_end_ = job_end; }
 
   std::optional<Alert> decide(const Sample& sample, const Forecast& forecast);
+
+  /// The `info` for a leak that has had no alert by the end of the job.
+  [[nodiscard]] Alert closing_alert(const Sample& sample, const Forecast& forecast) const;
 
   /// Continues from an alert that an earlier process raised.
   void resume(const Alert& alert);
@@ -27,6 +31,7 @@ class AlertPolicy {
   [[nodiscard]] bool is_outdated(Seconds now, const Forecast& forecast) const;
 
   std::optional<Seconds> job_end_;
+  Seconds info_age_;
   Alert current_{.level = Level::resolved};
   Seconds supported_at_{};  ///< When a forecast last justified the current level.
   Seconds supported_age_{};

@@ -106,7 +106,7 @@ void widen(MemoryPattern& pattern, const MemoryPattern& other) {
 
 }  // namespace
 
-void PatternBuilder::add(Seconds age, const Sample& sample, const Forecast& forecast) {
+void PatternBuilder::add(Seconds age, const Sample& sample) {
   const std::size_t count = std::max(age_bin_of(age) + 1, lows_.size());
   lows_.resize(count, sample.used);
   highs_.resize(count, sample.highest());
@@ -114,9 +114,6 @@ void PatternBuilder::add(Seconds age, const Sample& sample, const Forecast& fore
   highs_.back() = std::max(highs_.back(), sample.highest());
   history_.add(sample);
   age_ = age;
-  if (forecast.verdict != Verdict::leak) return;
-  last_growth_ = age;
-  outlasted_at_ = std::max(outlasted_at_, age - forecast.idle + forecast.lasted);
 }
 
 Bytes PatternBuilder::lowest_since(Seconds age) const {
@@ -126,8 +123,7 @@ Bytes PatternBuilder::lowest_since(Seconds age) const {
 bool PatternBuilder::is_too_short() const { return history_.samples() < threshold::profile_samples; }
 
 std::optional<MemoryPattern> PatternBuilder::pattern() const {
-  if (is_too_short() || outlasted_at_ > age_ || last_growth_ > (1 - threshold::growthless_share_of_run) * age_)
-    return std::nullopt;
+  if (is_too_short()) return std::nullopt;
   const Bytes peak = std::ranges::max(highs_);
   const auto near_peak = std::ranges::find_if(highs_, [&](Bytes high) { return high >= peak - margin_for(peak); });
   const Seconds warm_up = end_of_bin(static_cast<std::size_t>(near_peak - highs_.begin()));
@@ -147,7 +143,7 @@ void ProfileMatcher::revise(const Series& series, const Sample& sample, Forecast
 
   const Seconds age = job_age_ + sample.time;
   auto& [builder, matches_baseline] = series_[series.id];
-  builder.add(age, sample, forecast);
+  builder.add(age, sample);
   const auto baseline = runs_.empty() ? std::nullopt : baseline_at(profile_key(series.id), age);
   if (!baseline) {
     matches_baseline = false;

@@ -15,13 +15,12 @@ namespace oomcast::forecast {
 /// Builds the pattern of one series, sample by sample.
 class PatternBuilder {
  public:
-  /// `forecast` is the forecast at that age, before the profile has revised it.
-  void add(Seconds age, const Sample& sample, const Forecast& forecast);
+  void add(Seconds age, const Sample& sample);
 
   /// The lowest usage since the age bin before the one that contains `age`. There must have been a sample.
   [[nodiscard]] Bytes lowest_since(Seconds age) const;
 
-  /// Empty unless usage has been level for long enough to show that there is no leak.
+  /// Empty unless usage has been level for the last part of the run.
   [[nodiscard]] std::optional<MemoryPattern> pattern() const;
 
   [[nodiscard]] bool is_too_short() const;
@@ -31,8 +30,6 @@ class PatternBuilder {
   std::vector<Bytes> highs_;
   History history_;
   Seconds age_{};
-  Seconds last_growth_{};
-  Seconds outlasted_at_{};  ///< The age by which all growth has been over for as long as it lasted.
 };
 
 /// Compares a run with the earlier runs of its job, and records its pattern for later runs.

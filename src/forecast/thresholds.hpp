@@ -105,14 +105,50 @@ inline constexpr Bytes least_step_gain = 64_MiB;
 inline constexpr double step_spread = 4;
 /// When the steps pause, as for validation, the forecast stays valid for this long.
 inline constexpr Seconds longest_step_pause = 10min;
-/// A job counts as ending first if its memory lasts for this multiple of its remaining steps, plus `spare_steps`. The
-/// margin allows for a second stage that the job has not announced.
-inline constexpr int step_margin = 2;
-inline constexpr int spare_steps = 20;
 
 /// A process may have a limit of its own on a GPU. Its forecast replaces the GPU's if it has less than this share of
 /// the GPU's time left.
 inline constexpr double part_runs_out_first = 0.7;
+
+// Ceilings.
+
+/// The job is asked about growth as soon as it is seen, or after this many samples have each gained this much.
+inline constexpr int steep_gains = 3;
+inline constexpr Bytes steep_gain = 32_MiB;
+/// The second survey follows the first after this share of the growth's age. A warning waits for the two of them, but
+/// for no more than the second share of the time left.
+inline constexpr double survey_share_of_age = 0.25;
+inline constexpr double survey_share_of_time_left = 0.1;
+/// A job gets this many surveys at any pace, and then one in each period. A survey pauses it for 50 ms at most.
+inline constexpr double first_surveys = 10;
+inline constexpr Seconds survey_period = 10s;
+/// Imports explain growth if they account for this share of it. The probe does not see the data of the libraries.
+inline constexpr double least_import_share = 0.3;
+/// Buffers explain growth if they fill at this share of its rate. Those that fill far slower than the fastest are left
+/// out, since their room would not be used in the same time.
+inline constexpr double least_buffer_share = 0.5;
+inline constexpr double least_share_of_fastest_buffer = 0.05;
+/// A loop explains growth once it has advanced by this many items, if it has run for this share of the growth's age.
+inline constexpr double least_loop_advance = 2;
+inline constexpr double least_loop_share = 0.5;
+/// The rise up to a ceiling may be larger than estimated by this share.
+inline constexpr double ceiling_error = 0.1;
+/// A ceiling above the limit is believed once the rise so far is this share of the rise to come. It justifies a warning
+/// once the rise so far is the second share of the free memory, which few warm-ups take.
+inline constexpr double least_share_seen = 0.01;
+inline constexpr double least_share_of_free = 0.05;
+
+// The verdict on a run that has ended. Growth that has stopped is still a leak if it ran through the job's work.
+
+/// It must have taken this share of the training steps, and training must have ended within the second share of the
+/// growth's steps after it.
+inline constexpr double least_steps_of_leak = 0.25;
+inline constexpr double most_steps_after_leak = 0.1;
+/// Without steps, it must have taken this share of the run's time.
+inline constexpr double least_time_of_leak = 2.0 / 3;
+/// A loop that had a ceiling was a load if the job then worked for this long, and for this share of the loop's time.
+inline constexpr Seconds least_use_of_load = 15s;
+inline constexpr double use_share_of_load = 0.1;
 
 // The circuit breaker.
 
@@ -158,11 +194,9 @@ inline constexpr double profile_margin = 0.02;
 inline constexpr double profile_margin_of_headroom = 0.2;
 /// Growth beyond the profile gets a warning once it has lasted this share of the time left, and `loading_time`.
 inline constexpr double departure_age_of_time_left = 0.1;
-/// To keep leaking runs out of a profile, a run needs this many samples, no new peak in the last 30% of its time, and
-/// no growth in the last 10%.
+/// A run joins its profile only if it has this many samples, and no new peak in this last share of its time.
 inline constexpr int profile_samples = 60;
 inline constexpr double level_share_of_run = 0.3;
-inline constexpr double growthless_share_of_run = 0.1;
 
 /// A leak that other jobs have had gets a warning as soon as an hour is left, once it has lasted this share of
 /// `loading_time`.
@@ -179,6 +213,9 @@ inline constexpr double level_hysteresis = 1.5;
 inline constexpr double timeout_of_age = 0.2;
 inline constexpr Seconds most_timeout = 1h;
 inline constexpr int timeout_samples = 3;
+/// Growth gets an `info` at this multiple of `loading_time`, which by default is `warm_up`, or when the job ends. An
+/// earlier one would mostly be about loading, compiling or warming up, and would soon be withdrawn.
+inline constexpr double info_age_of_loading = 8;
 /// After an alert was withdrawn, new growth must last this many times as long as the old growth to get another `info`.
 inline constexpr double age_over_withdrawn = 1.5;
 /// An alert is repeated when the time left differs from the announced one by this factor.

@@ -34,6 +34,11 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   ++resource.points;
   resource.peak = std::max(resource.peak, sample.highest());
   resource.forecast = forecast_of(track, sample);
+  track.ceiling.revise(sample, can_be_asked_, resource.forecast);
+  if (track.ceiling.take_restart()) {
+    restart(track);
+    resource.forecast = track.forecaster->observe(sample);
+  }
 
   // A process whose usage varies can hide another one's leak in the sum, while the leaking part shows it clearly.
   const auto parts = growing_parts(series.id, sample.time);
@@ -42,8 +47,12 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   }
   resource.used = sample.used;
   resource.limit = sample.limit;
+  const Forecast unexcused = resource.forecast;
   if (!options_.is_for_agent) profile_.revise(series, sample, resource.forecast);
   add_peer_evidence(track);
+  track.growth_log.add(sample, unexcused, resource.forecast.verdict != Verdict::leak);
+  if (const auto& ceiling = unexcused.ceiling; ceiling && ceiling->is_harmless())
+    resource.forecast = {.verdict = Verdict::stable, .ceiling = ceiling};
   track.exit.observe(sample, resource.forecast);
 
   const bool may_be_exit = track.exit.exiting() && resource.forecast.verdict != Verdict::leak;
@@ -58,16 +67,91 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
 }
 
 Forecast Tracker::forecast_of(Track& track, const Sample& sample) const {
-  // Growth before the first step was the job loading, unless it took very long or has already raised a warning.
-  const bool is_first_step = sample.step && !std::exchange(track.has_stepped, true);
-  if (is_first_step && sample.time < threshold::warm_up && track.resource.level() < Level::warning)
-    track.forecaster = make_forecaster(options_, track.resource.series.id.kind());
+  // Growth before the first step was the job loading.
+  if (sample.step && !std::exchange(track.has_stepped, true)) restart(track);
   Forecast forecast = track.forecaster->observe(sample);
-  if (!sample.step) return forecast;
+  if (!sample.step && !sample.batches) return forecast;
   if (const auto by_step = track.step_rule.observe(sample); by_step && !forecast.convincing) forecast = *by_step;
-  track.step_log.add(sample);
+
+  // Evaluated batches have their own count. They are reported as the job's steps only if it does not train.
+  Sample by_batches = sample;
+  by_batches.step = sample.batches;
+  if (const auto by_batch = track.batch_rule.observe(by_batches); by_batch && !forecast.convincing) {
+    forecast = *by_batch;
+    if (sample.step) {
+      forecast.steps.reset();
+      return forecast;
+    }
+  }
+  track.step_log.add(sample.step ? sample : by_batches);
   forecast.steps = track.step_log.in_steps(forecast, sample.time);
   return forecast;
+}
+
+/// Forgets the history of a series, when all its growth so far is known to be harmless.
+void Tracker::restart(Track& track) const {
+  track.forecaster = make_forecaster(options_, track.resource.series.id.kind());
+  track.step_rule = track.batch_rule = {};
+  track.step_log = {};
+}
+
+void Tracker::add(const Survey& survey) {
+  for (auto& [name, track] : tracks_) track.ceiling.add(survey);
+}
+
+bool Tracker::take_survey_request(Seconds now) {
+  const auto wants_survey = [&](const auto& entry) {
+    return entry.second.forecaster && entry.second.ceiling.wants_survey(now);
+  };
+  const bool is_affordable = surveys_requested_ < threshold::first_surveys + now / threshold::survey_period;
+  if (!can_be_asked_ || !is_affordable || std::ranges::none_of(tracks_, wants_survey)) return false;
+  for (auto& [name, track] : tracks_) track.ceiling.note_request(now);
+  ++surveys_requested_;
+  return true;
+}
+
+void Tracker::note_imports(Bytes imported) {
+  const auto host = tracks_.find(host_memory);
+  if (host == tracks_.end() || host->second.latest > threshold::warm_up) return;
+  const Bytes gain = imported - at_last_import_.first;
+  if (gain < threshold::least_rise) return;
+  const Bytes used = host->second.resource.used;
+  if (gain >= threshold::least_import_share * (used - at_last_import_.second)) {
+    restart(host->second);
+    host->second.growth_log = {};
+  }
+  at_last_import_ = {imported, used};
+}
+
+std::vector<std::pair<Series, Alert>> Tracker::conclude() {
+  is_concluded_ = true;
+  std::vector<std::pair<Series, Alert>> alerts;
+  for (auto& [name, track] : tracks_) {
+    const Forecast forecast = settled_forecast(track);
+    if (name.is_part() || forecast.verdict != Verdict::leak || !track.resource.alerts.empty()) continue;
+    // A loop of known length that keeps something of each item may well be collecting its results.
+    const auto& ceiling = forecast.ceiling;
+    if (ceiling && ceiling->is_harmless() && ceiling->kind != BoundKind::generator) continue;
+    Alert& alert = track.resource.alerts.emplace_back(track.policy.closing_alert(track.exit.settled().sample, forecast));
+    for (const auto& [part, other] : tracks_) {
+      if (part.is_part_of(name) && settled_forecast(other).verdict == Verdict::leak) alert.suspects.push_back(part);
+    }
+    alerts.emplace_back(track.resource.series, alert);
+  }
+  return alerts;
+}
+
+/// The forecast before the job began to exit or, once the job has ended, the one that describes the whole run.
+Forecast Tracker::settled_forecast(const Track& track) const {
+  const auto& [sample, forecast] = track.exit.settled();
+  if (has_left(track)) return forecast.verdict == Verdict::leak ? Forecast{.verdict = Verdict::stable} : forecast;
+  if (!is_concluded_ || forecast.verdict == Verdict::leak) return forecast;
+  return track.growth_log.earlier_leak(sample.time).value_or(forecast);
+}
+
+std::optional<RunPattern> Tracker::pattern() const {
+  const auto is_explained = [](const auto& entry) { return entry.second.growth_log.is_all_explained(); };
+  return std::ranges::all_of(tracks_, is_explained) ? profile_.pattern() : std::nullopt;
 }
 
 void Tracker::add_peer_evidence(Track& track) const {
@@ -149,11 +233,10 @@ std::vector<Resource> Tracker::resources() const {
   std::vector<Resource> resources;
   for (const auto& [order, track] : in_order) {
     Resource& resource = resources.emplace_back(track->resource);
-    const auto& [sample, forecast] = track->exit.settled();
+    const Sample& sample = track->exit.settled().sample;
     resource.used = sample.used;
     resource.limit = sample.limit;
-    resource.forecast = forecast;
-    if (forecast.verdict == Verdict::leak && has_left(*track)) resource.forecast = {.verdict = Verdict::stable};
+    resource.forecast = settled_forecast(*track);
   }
   return resources;
 }
@@ -161,8 +244,10 @@ std::vector<Resource> Tracker::resources() const {
 std::vector<Leak> Tracker::leaks() const {
   std::vector<Leak> leaks;
   for (const auto& [name, track] : tracks_) {
-    const auto& [sample, forecast] = track.exit.settled();
-    if (forecast.verdict != Verdict::leak || !forecast.growth || has_left(track)) continue;
+    const Sample& sample = track.exit.settled().sample;
+    Forecast forecast = settled_forecast(track);
+    if (forecast.ceiling && !is_concluded_) forecast = track.growth_log.undecided_loop(sample.time).value_or(forecast);
+    if (forecast.verdict != Verdict::leak || !forecast.growth) continue;
     const auto per_step = forecast.steps ? std::optional(forecast.steps->growth) : std::nullopt;
     leaks.push_back(
         {track.resource.series, {sample.time - forecast.idle, forecast.lasted, *forecast.growth, per_step}});
@@ -182,7 +267,8 @@ Tracker::Track& Tracker::track_of(const Series& series) {
   Track& track = place->second;
   if (is_new) {
     track.order = tracks_seen_++;
-    track.policy = AlertPolicy(options_.job_end);
+    track.policy = AlertPolicy(options_.job_end, threshold::info_age_of_loading * options_.loading_time);
+    track.ceiling = CeilingFinder(series.id.kind());
   }
   if (!track.forecaster) {
     std::erase(ended_, series.id);

@@ -8,7 +8,9 @@
 
 #include "data/forecast.hpp"
 #include "forecast/alert_policy.hpp"
+#include "forecast/ceiling/ceiling_finder.hpp"
 #include "forecast/forecaster.hpp"
+#include "forecast/growth_log.hpp"
 #include "forecast/options.hpp"
 #include "forecast/profile_matcher.hpp"
 #include "forecast/rules/steps.hpp"
@@ -32,6 +34,21 @@ class Tracker {
   explicit Tracker(const Options& options) : options_(options), profile_(options) {}
 
   std::optional<Alert> observe(const Series& series, const Sample& sample);
+
+  /// Notes that the job has a probe, through which it can be asked for surveys.
+  void expect_surveys() { can_be_asked_ = true; }
+
+  void add(const Survey& survey);
+
+  /// Call this after each sample. Returns whether the job should be asked for a survey now.
+  bool take_survey_request(Seconds now);
+
+  /// `imported` is all the host memory that imports have taken. Growth that they explain is not forecast.
+  void note_imports(Bytes imported);
+
+  /// Notes that the job has ended. From now on, a verdict describes the whole run. Returns the alerts for leaks that
+  /// have had none.
+  std::vector<std::pair<Series, Alert>> conclude();
 
   /// Notes that a series will get no more samples. Returns the series that is forgotten to make room, if any.
   std::optional<SeriesId> end(const SeriesId& name);
@@ -57,11 +74,11 @@ class Tracker {
   /// Call this before the first sample. A series that was saved by another kind of forecaster starts afresh.
   void restore(const std::vector<SavedSeries>& saved_series);
 
-  /// The series that leak, as of the last sample before the job began to exit.
+  /// The growth whose cause should be sought, as of the last sample before the job began to exit.
   [[nodiscard]] std::vector<Leak> leaks() const;
 
   /// What this run adds to its job's profile. Empty unless the run has shown that it does not leak.
-  [[nodiscard]] std::optional<RunPattern> pattern() const { return profile_.pattern(); }
+  [[nodiscard]] std::optional<RunPattern> pattern() const;
 
  private:
   struct Track {
@@ -71,7 +88,10 @@ class Tracker {
     std::unique_ptr<Forecaster> forecaster;  ///< Null once the series has ended.
     bool has_stepped = false;
     StepRule step_rule;
+    StepRule batch_rule;
     StepLog step_log;
+    CeilingFinder ceiling;
+    GrowthLog growth_log;
     AlertPolicy policy;
     ExitFilter exit;
     PeerEvidence peer_evidence;
@@ -79,6 +99,8 @@ class Tracker {
 
   Track& track_of(const Series& series);
   Forecast forecast_of(Track& track, const Sample& sample) const;
+  void restart(Track& track) const;
+  [[nodiscard]] Forecast settled_forecast(const Track& track) const;
   void add_peer_evidence(Track& track) const;
   [[nodiscard]] bool has_left(const Track& part) const;
   [[nodiscard]] std::vector<const Resource*> growing_parts(const SeriesId& whole, Seconds now) const;
@@ -88,6 +110,13 @@ class Tracker {
   std::map<SeriesId, Track> tracks_;
   std::deque<SeriesId> ended_;
   std::size_t tracks_seen_ = 0;
+  bool is_concluded_ = false;
+
+  bool can_be_asked_ = false;
+  double surveys_requested_ = 0;
+
+  /// The imported memory and the job's host memory when its forecast was last restarted for an import.
+  std::pair<Bytes, Bytes> at_last_import_;
 };
 
 }  // namespace oomcast::forecast

@@ -148,8 +148,10 @@ void JobCollector::add_evidence(Tick& tick) {
     mask_frame(frame, masker());
     if (frame.module != module) real_modules_[frame.module] = std::move(module);
   }
-  if (auto* const probes = evidence_.probes())
-    std::ranges::move(probes->take_notices(), std::back_inserter(tick.notices));
+  auto* const probes = evidence_.probes();
+  if (probes == nullptr) return;
+  std::ranges::move(probes->take_notices(), std::back_inserter(tick.notices));
+  if (std::exchange(wants_blocks_, false)) tick.surveys.push_back({.time = tick.time, .bounds = probes->read_blocks()});
 }
 
 std::optional<Tick> JobCollector::collect_gpus(Seconds now, int main_pid) {
@@ -205,6 +207,7 @@ void JobCollector::add_hook_reports(Tick& tick) {
   std::optional<std::int64_t> furthest_step;
   for (HookReport& report : input.reports) {
     if (report.census) secrets_.hide_path_hashes(*report.census);
+    if (report.survey) tick.surveys.push_back({report.pid, report.time, std::move(*report.survey)});
     furthest_step = std::max(furthest_step, report.state.step);
     add_hook_messages(report, tick);
     if (!gpus_) continue;
@@ -233,6 +236,7 @@ void JobCollector::add_step_and_phase(Tick& tick) const {
   const HookState& state = furthest->second;
   for (auto& [series, sample] : tick.readings) {
     if (!sample.step) sample.step = state.step;
+    if (!sample.batches) sample.batches = state.batches;
     sample.last_step = state.last_step;
     sample.phase = state.phase;
   }
@@ -260,6 +264,8 @@ void JobCollector::forward(const analyzer::Requests& requests) {
   if (probes == nullptr) return;
   if (requests.small_objects) probes->ask_for_objects(std::max(object_lease, 3 * sample_gap_));
   for (const int pid : requests.censuses) probes->ask_for_census(pid);
+  if (requests.survey) probes->ask_for_survey();
+  wants_blocks_ = wants_blocks_ || requests.survey;
 }
 
 Tick JobCollector::answer(Seconds now, const analyzer::Requests& requests) {

@@ -48,7 +48,7 @@ class LogReplay {
           "after the first {} samples, periods with little change were merged for forecasting; no peak was lost",
           unthinned_readings));
     }
-    analyzer_.step({.notices = std::move(notices)});
+    analyzer_.step({.notices = std::move(notices), .end = JobEnd()});
     Report report = analyzer_.report();
     for (Resource& resource : report.resources) resource.points += series_.at(resource.series.id).thinner.merged();
     return report;

@@ -12,7 +12,7 @@ CENSUS = """
 import json, sys
 from oomcast._hook import census, guard, objects
 def keep_readers(*readers):
-    objects.read_variable, objects.read_dict = readers
+    objects.read_variable, objects.read_dict, _ = readers
 sys._oomcast_census = keep_readers
 print(flush=True)
 while objects.read_dict is None:

@@ -56,7 +56,7 @@ def test_the_probe_loads_nothing_but_libc_and_exports_only_hooks(probe, build):
     others = {"valloc", "pvalloc", "mmap", "mmap64", "mremap", "munmap", "__asan_default_options"}
     others |= {"execve", "execv", "execvp", "execvpe", "execl", "execle", "execlp", "fexecve", "execveat"}
     others |= {"posix_spawn", "posix_spawnp", "system", "popen", "pclose", "fclose"}
-    others |= {"getenv", "dlopen", "prctl", "syscall"}
+    others |= {"getenv", "dlopen", "prctl", "syscall", "oomcast_poll_requests"}
     assert exported == heap | others | (operators if "cxx" in build else set())
 
 

@@ -13,8 +13,10 @@ from harness import HANG_TIMEOUT
 
 ORIGINS = ["heap", "grown", "mapping", "shared_mapping", "arena", "object", "recyclable_object"]
 HEADER = struct.Struct("QqQIIIIQ")
-HEADER_FIELDS = ["magic", "objects_until", "dropped", "sites_used", "words_used", "python", "coverage", "census"]
-WORDS = HEADER.size + 16 * 32768
+HEADER_FIELDS = ["magic", "objects_until", "dropped", "sites_used", "words_used", "python", "coverage", "requests"]
+BLOCK = struct.Struct("QQQ")
+SITES = HEADER.size + 16 * BLOCK.size
+WORDS = SITES + 16 * 32768
 
 
 @dataclass
@@ -39,6 +41,13 @@ class Tables:
     def ask_for_census(self):
         os.pwrite(self.descriptor, struct.pack("Q", 1), HEADER.size - 8)
 
+    def ask_for_survey(self):
+        os.pwrite(self.descriptor, struct.pack("Q", 2), HEADER.size - 8)
+
+    def block_sizes(self):
+        slots = BLOCK.iter_unpack(os.pread(self.descriptor, SITES - HEADER.size, HEADER.size))
+        return sorted(size for address, size, _ in slots if address)
+
     def record(self, ref):
         (size,) = struct.unpack("I", os.pread(self.descriptor, 4, WORDS + 4 * ref))
         return os.pread(self.descriptor, size, WORDS + 4 * ref + 4)
@@ -49,7 +58,7 @@ class Tables:
 
     def sites(self):
         """Those with live bytes."""
-        entries = os.pread(self.descriptor, 16 * self.header()["sites_used"], HEADER.size)
+        entries = os.pread(self.descriptor, 16 * self.header()["sites_used"], SITES)
         return [
             Site(
                 live,

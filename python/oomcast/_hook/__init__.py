@@ -1,7 +1,7 @@
 """The hook that runs inside the job. Only this file is loaded until the job imports a framework.
 
 The hook never imports a framework or initialises a GPU, keeps no reference to the job's objects, and lets none of its
-errors reach the job. The modules that `census` needs import only modules that are built into Python.
+errors reach the job. `census` and `survey` import nothing that a file of the job's could stand in for.
 """
 
 import atexit
@@ -73,8 +73,8 @@ class ImportWatch:
         return spec
 
 
-def take_census(read_variable: object, read_dict: object) -> None:
-    """The probe calls this between any two instructions of the main thread, where an import may be half done."""
+def answer_request(module: str, *readers: object) -> None:
+    """The probe has this called between any two instructions of the main thread, where an import may be half done."""
     frame = sys._getframe().f_back
     for _ in range(MOST_IMPORT_FRAMES):
         if frame is None:
@@ -82,7 +82,7 @@ def take_census(read_variable: object, read_dict: object) -> None:
         if frame.f_code.co_filename.startswith("<frozen importlib"):
             return
         frame = frame.f_back
-    call("census", "report", read_variable, read_dict)
+    call(module, "report", *readers)
 
 
 def is_interactive() -> bool:
@@ -113,6 +113,7 @@ def install(setting: str = "") -> None:
     watcher = setting or watcher
     if watcher:
         atexit.register(end_process, watcher.partition(",")[0])
-    vars(sys)["_oomcast_census"] = take_census
+    vars(sys)["_oomcast_census"] = lambda *readers: answer_request("census", *readers)
+    vars(sys)["_oomcast_survey"] = lambda *readers: answer_request("survey", *readers)
     for name in ADAPTERS.keys() & sys.modules.keys():
         attach(name)

@@ -24,9 +24,10 @@ Method = type((lambda: None).__get__(0))
 Slot = type(Function.__dict__["__globals__"])
 Cell = type((lambda value: lambda: value)(0).__closure__[0])  # type: ignore[index]
 
-# The probe provides these two readers, since Python's own equivalents have side effects. See census_call.cpp.
+# The probe provides these readers, since Python has no equivalents without side effects. See hook_calls.cpp.
 read_variable: Any = None
 read_dict: Any = None
+read_iterator: Any = None
 
 SEQUENCES = (list, deque, tuple)
 CONTAINERS: tuple[Any, ...] = (dict, set, bytearray, *SEQUENCES)
@@ -147,17 +148,32 @@ def buffer_size(value: Any) -> int | None:
     return None
 
 
-def deep_size(item: object, seen: set[int]) -> float:
-    """The size of `item` without the objects in `seen`. A container's size is estimated from its newest items."""
-    size = 0.0
+def is_on_gpu(buffer: Any) -> bool:
+    """For an object that has a `buffer_size`."""
+    kind = type(buffer)
+    if kind.__module__ == "torch":
+        with sys.modules["torch"]._C.DisableTorchFunction():
+            return bool(buffer.is_cuda)
+    if name_of(kind) == "ArrayImpl":
+        return any(device.platform == "gpu" for device in buffer.sharding.device_set)
+    return name_of(kind) == "EagerTensor" and "GPU" in buffer.backing_device
+
+
+def deep_size(item: object, seen: set[int]) -> tuple[float, float]:
+    """The bytes of `item` on the host and on GPUs, without the objects in `seen`.
+
+    A container's size is estimated from its newest items.
+    """
+    size = on_gpu = 0.0
     waiting = [(item, 1.0)]
     for value, weight in islice(waiting, MOST_OBJECTS_IN_ITEM):
-        if id(value) in seen or issubclass(type(value), (type, Module, Function)):
+        if id(value) in seen or issubclass(type(value), (type, Module, Function, Frame)):
             continue
         seen.add(id(value))
         base = container_base(value)
         if (buffer := buffer_size(value)) is not None:
             size += weight * buffer
+            on_gpu += weight * buffer * is_on_gpu(value)
         elif id(type(value)) in ATOMS:
             size += weight * sys.getsizeof(value)
         elif base is not None:
@@ -166,15 +182,21 @@ def deep_size(item: object, seen: set[int]) -> float:
             waiting += [(child, weight * base.__len__(value) / len(children)) for _, child in children]
         else:
             size += weight * 64
-            waiting += [(child, weight) for _, child in islice(attributes(value), 16)]
-    return size
+            # An extension's object, such as the one with a DataFrame's arrays, shows its parts only to the collector.
+            parts = [child for _, child in islice(attributes(value), 16)] or gc.get_referents(value)[:16]
+            waiting += [(child, weight) for child in parts if not is_namespace(child)]
+    return size - on_gpu, on_gpu
 
 
-def item_size(value: object, base: Any) -> int:
-    """The cost of one more item, without the objects that all items share."""
+def mean_size(samples: list[object], seen: set[int]) -> tuple[int, int]:
+    """The mean `deep_size` of all but the first sample, which takes the objects that all samples share."""
+    sizes = [deep_size(sample, seen) for sample in samples][1:] or [(0, 0)]
+    return int(sum(host for host, _ in sizes) / len(sizes)), int(sum(gpu for _, gpu in sizes) / len(sizes))
+
+
+def item_size(value: object, base: Any) -> tuple[int, int]:
+    """The cost of one more item, on the host and on GPUs."""
     if base is bytearray:
-        return 1
-    newest = [child for _, child in items(value, base, 5)]
-    seen = {id(value)}
-    sizes = [deep_size(child, seen) for child in newest][1:] or [0]
-    return int(sum(sizes) / len(sizes)) + (8 if base in SEQUENCES else 100)
+        return 1, 0
+    host, gpu = mean_size([child for _, child in items(value, base, 5)], {id(value)})
+    return host + (8 if base in SEQUENCES else 100), gpu

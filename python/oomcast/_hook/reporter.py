@@ -13,6 +13,7 @@ from oomcast._hook.final_output import LONGEST_LINE, chain_of, message_lines
 from oomcast._hook.guard import guarded
 from oomcast._hook.levels import host_bytes
 from oomcast._hook.phases import Phases
+from oomcast._hook.probe import poll_requests
 from oomcast._hook.steps import Steps
 from oomcast._hook.wire import Link, pieces
 
@@ -258,6 +259,7 @@ class Reporter:
         # peak.
         self._with_lock(self._measure_devices)
         self._look_for_uncaught_failure()
+        poll_requests()
         may_have_gpus = [each.is_readable and guarded(each.poll_in_background)() for each in self.allocators]
         if self._has_new_notice():
             self.send_report(lambda: [])

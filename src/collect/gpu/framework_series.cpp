@@ -213,10 +213,11 @@ void FrameworkSeries::observe_gpu(GpuId id, const std::vector<FrameworkProcess>&
     const auto size = usage.reserved || listed.empty() ? usage.reserved : listed.mapped();
     add_part(
         pid, {{"framework", framework}},
-        {.used = on_card(usage.allocated), .peak = on_card(usage.high), .step = state->step, .source = usage.framework},
+        {.used = on_card(usage.allocated), .peak = on_card(usage.high), .step = state->step, .source = usage.framework, .batches = state->batches},
         plus(size, Bytes() - pool.unusable() - pool.unmapped()), plus(usage.cap, Bytes() - pool.unusable()));
     whole.sample.source = usage.framework;
     whole.sample.step = std::max(whole.sample.step, state->step);
+    whole.sample.batches = std::max(whole.sample.batches, state->batches);
     whole.series.labels["framework"] = framework;
   }
   for (const auto& [pid, held] : others) add_part(pid, {}, {.used = held, .source = Source::nvml}, held, std::nullopt);

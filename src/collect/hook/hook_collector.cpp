@@ -58,9 +58,13 @@ class Fields {
 
   std::string text() { return end_of(printable(masker_->text(raw()))); }
 
+  [[nodiscard]] std::string shown_path(std::string_view path) const {
+    return end_of(with_short_keys(printable(masker_->text(path))));
+  }
+
   Container container() {
     const std::string_view path = raw();
-    return {.path = end_of(with_short_keys(printable(masker_->text(path)))),
+    return {.path = shown_path(path),
             .type = text(),
             .items = number<std::int64_t>().value_or(0),
             .item_size = number<Bytes>().value_or(Bytes()),
@@ -132,6 +136,18 @@ void read_site(Fields& fields, const std::vector<Frame>& known, GpuSnapshot& sna
   if (live && !frames.empty() && snapshot.size() < most_list_items) snapshot[frames] += *live;
 }
 
+void read_bound(Fields& fields, std::vector<oomcast::Bound>& bounds) {
+  const auto kind = from_name<BoundKind>(fields.raw());
+  std::string name = fields.shown_path(fields.raw());
+  const auto number = fields.number<std::int64_t>();
+  const auto identity = fields.number<std::int64_t>();
+  const auto done = fields.number<std::int64_t>();
+  const auto total = fields.number<std::int64_t>();
+  if (!kind || !number || !identity || !done || !total || bounds.size() == most_list_items) return;
+  bounds.push_back({*kind, std::move(name), *number, *identity, *done, *total, fields.number<Bytes>().value_or(Bytes()),
+                    fields.number<Bytes>().value_or(Bytes())});
+}
+
 std::optional<FrameworkOom> read_oom(Fields& fields) {
   const auto framework = fields.framework();
   if (!framework) return std::nullopt;
@@ -150,6 +166,8 @@ void read_state_line(std::string_view keyword, Fields& fields, HookState& state)
   if (keyword == "step") {
     state.step = fields.number<std::int64_t>();
     state.last_step = fields.number<std::int64_t>();
+  } else if (keyword == "batches") {
+    state.batches = fields.number<std::int64_t>();
   } else if (keyword == "phase") {
     state.phase = fields.text();
   } else if (keyword == "device") {
@@ -181,16 +199,17 @@ void add_to_epoll(const Descriptor& events, const Descriptor& socket) {
 }
 
 bool has_only_state(const HookReport& report) {
-  return !report.snapshot && !report.census && !report.oom && !report.has_stopped;
+  return !report.snapshot && !report.census && !report.survey && !report.oom && !report.has_stopped;
 }
 
 /// Merges two reports from one sampling interval. It keeps the higher peak, and within one step the lower level.
 void keep_extremes(const HookState& earlier, HookState& later) {
+  const bool is_same_step = later.step && later.step == earlier.step && later.batches == earlier.batches;
   for (DeviceUsage& device : later.devices) {
     for (const DeviceUsage& old : earlier.devices) {
       if (old.framework != device.framework || old.index != device.index) continue;
       device.high = std::max(device.high, old.high);
-      if (later.step && later.step == earlier.step) device.allocated = std::min(device.allocated, old.allocated);
+      if (is_same_step) device.allocated = std::min(device.allocated, old.allocated);
     }
   }
 }
@@ -228,6 +247,10 @@ HookReport parse_report(std::string_view packet, Masker& masker) {
       report.census.emplace();
     } else if (keyword == "container" && report.census && report.census->size() < most_list_items) {
       report.census->push_back(fields.container());
+    } else if (keyword == "survey") {
+      report.survey.emplace();
+    } else if (keyword == "bound" && report.survey) {
+      read_bound(fields, *report.survey);
     } else if (keyword == "oom") {
       report.oom = read_oom(fields);
     } else if (keyword == "uncaught" && report.oom) {

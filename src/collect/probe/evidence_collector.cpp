@@ -195,6 +195,28 @@ void ProbeCollector::ask_for_census(int pid) const {
   }
 }
 
+void ProbeCollector::ask_for_survey() const {
+  for (const auto& [key, probe] : probes_) probe.tables.ask_for_survey();
+}
+
+std::vector<oomcast::Bound> ProbeCollector::read_blocks() const {
+  std::vector<oomcast::Bound> bounds;
+  for (const auto& [key, probe] : probes_) {
+    for (const auto& [address, size, site] : probe.tables.blocks()) {
+      const double share = read_touched_share(files_, key.pid, address, size).value_or(1);
+      if (share == 1) continue;
+      // Forked processes get their blocks at the same addresses.
+      bounds.push_back({.kind = BoundKind::block,
+                        .number = static_cast<std::int64_t>(site),
+                        .identity = static_cast<std::int64_t>(address) + key.pid,
+                        .done = std::llround(share * static_cast<double>(size)),
+                        .total = static_cast<std::int64_t>(size),
+                        .host_item_size = Bytes(1)});
+    }
+  }
+  return bounds;
+}
+
 void ProbeCollector::notice_once(bool& is_reported, std::string notice) {
   if (!std::exchange(is_reported, true)) notices_.push_back(std::move(notice));
 }

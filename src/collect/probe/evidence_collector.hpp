@@ -10,6 +10,7 @@
 #include "collect/local_socket.hpp"
 #include "collect/probe/probe_tables.hpp"
 #include "collect/proc/procfs.hpp"
+#include "data/bound.hpp"
 #include "data/evidence.hpp"
 
 namespace oomcast::collect {
@@ -59,6 +60,10 @@ class ProbeCollector {
 
   void ask_for_objects(Seconds time) const;
   void ask_for_census(int pid) const;
+  void ask_for_survey() const;
+
+  /// How much of each large block the job has touched. The blocks that are full are left out.
+  [[nodiscard]] std::vector<oomcast::Bound> read_blocks() const;
 
   /// The new notices for the user. Each is given only once.
   std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }

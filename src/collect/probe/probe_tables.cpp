@@ -93,7 +93,18 @@ void ProbeTables::ask_for_objects(Seconds time) const {
   std::atomic_ref(tables_->header.sample_objects_until) = now.tv_sec + std::llround(time.count());
 }
 
-void ProbeTables::ask_for_census() const { std::atomic_ref(tables_->header.wants_census) = 1; }
+void ProbeTables::ask_for_census() const { std::atomic_ref(tables_->header.requests) |= wire::census_request; }
+
+void ProbeTables::ask_for_survey() const { std::atomic_ref(tables_->header.requests) |= wire::survey_request; }
+
+std::vector<wire::Block> ProbeTables::blocks() const {
+  std::vector<wire::Block> blocks(wire::most_blocks);
+  copy_out(tables_->blocks.data(), std::span(blocks));
+  std::erase_if(blocks, [](const wire::Block& block) {
+    return block.address == 0 || block.size == 0 || std::max(block.address, block.size) > static_cast<std::uint64_t>(largest_size.rounded());
+  });
+  return blocks;
+}
 
 template <typename Item>
 std::vector<Item> ProbeTables::record(std::uint32_t ref) const {

@@ -12,8 +12,9 @@
 #include "data/evidence.hpp"
 
 namespace oomcast::wire {
+struct Block;
 struct Tables;
-}
+}  // namespace oomcast::wire
 
 namespace oomcast::collect {
 
@@ -41,6 +42,12 @@ class ProbeTables {
 
   /// Asks the process's Python hook to count the items of its containers, once.
   void ask_for_census() const;
+
+  /// Asks the process's Python hook to list its loops and buffers, once.
+  void ask_for_survey() const;
+
+  /// The process's largest live blocks.
+  [[nodiscard]] std::vector<wire::Block> blocks() const;
 
  private:
   struct Unmap {

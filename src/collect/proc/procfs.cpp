@@ -1,11 +1,13 @@
 #include "collect/proc/procfs.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace oomcast::collect {
@@ -166,6 +168,23 @@ std::optional<Bytes> read_memory_writes(const SystemFiles& files, int pid) {
   const auto written = size_field(text, "wchar");
   if (!written) return std::nullopt;
   return *written - size_or_zero(text, "write_bytes");
+}
+
+std::optional<double> read_touched_share(const SystemFiles& files, int pid, std::uint64_t address, std::uint64_t size) {
+  constexpr std::uint64_t windows = 256;
+  constexpr std::uint64_t present_or_swapped = 3ULL << 62U;
+  const auto page_size = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+  const std::uint64_t pages = size / page_size;
+  const Descriptor file(::open(files.path(proc_path(pid, "pagemap")).c_str(), O_RDONLY | O_CLOEXEC));
+  std::vector<std::uint64_t> entries(std::clamp<std::uint64_t>(pages / windows, 1, 256));
+  const std::size_t length = entries.size() * sizeof(std::uint64_t);
+  std::ptrdiff_t touched = 0;
+  for (std::uint64_t window = 0; window < windows; ++window) {
+    const auto offset = static_cast<off_t>((address / page_size + pages * window / windows) * sizeof(std::uint64_t));
+    if (::pread(file.get(), entries.data(), length, offset) != static_cast<ssize_t>(length)) return std::nullopt;
+    touched += std::ranges::count_if(entries, [](std::uint64_t entry) { return (entry & present_or_swapped) != 0; });
+  }
+  return static_cast<double>(touched) / static_cast<double>(windows * entries.size());
 }
 
 bool for_each_mapping(const SystemFiles& files, int pid, std::string_view filter,

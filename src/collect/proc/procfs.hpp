@@ -103,6 +103,9 @@ std::optional<Bytes> read_address_space_limit(const SystemFiles& files, int pid)
 /// The bytes that the process has written to anything but a disk: pipes, terminals and tmpfs.
 std::optional<Bytes> read_memory_writes(const SystemFiles& files, int pid);
 
+/// The share of a range of addresses whose pages are in memory or in swap. A large range is sampled.
+std::optional<double> read_touched_share(const SystemFiles& files, int pid, std::uint64_t address, std::uint64_t size);
+
 /// One line of /proc/PID/maps.
 struct MapEntry {
   std::uint64_t first = 0;

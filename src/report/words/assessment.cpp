@@ -78,7 +78,8 @@ class Assessor {
                             : translator_.say("The first warning came {} earlier.", "首次预警提前了 {}。",
                                               translator_.duration(end - warning->time))};
     if (resource_->forecast.verdict == Verdict::leak) {
-      assessment_.verdict.detail += translator_.say(" It was leaking {}.", "泄漏速度为 {}。", growth_text());
+      assessment_.verdict.detail += translator_.say(" It was growing {}.", "增长速度为 {}。", growth_text());
+      add_ceiling();
       add_cause();
     } else if (rise_) {
       assessment_.why = {translator_.say("A fast leak, or too much data to load", "泄漏很快，或加载的数据太多"),
@@ -102,10 +103,16 @@ class Assessor {
                                                             : translator_.say("{} leaks", "{}存在泄漏", subject_)),
                            translator_.say("{}, with {} in use.", "{}，已达 {}。", growth_text(),
                                            fill_text(resource_->used, resource_->limit, translator_))};
+    add_ceiling();
     add_time_left();
     if (is_running(*report_) && resource_->level() >= Level::warning)
       assessment_.actions.push_back(translator_.say("Save a checkpoint.", "请保存检查点。"));
     add_cause();
+  }
+
+  void add_ceiling() {
+    if (const auto& ceiling = resource_->forecast.ceiling)
+      assessment_.verdict.detail += translator_.say(" {}.", "{}。", capitalised(ceiling_text(*ceiling, translator_)));
   }
 
   void add_time_left() {

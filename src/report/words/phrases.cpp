@@ -43,9 +43,9 @@ std::string in_steps(const Forecast& forecast) {
                      steps.runs_out ? fmt::format(", full at step {}", *steps.runs_out) : "");
 }
 
-/// The growth per step, and the comparison with other jobs.
+/// The growth per step, its ceiling, and the comparison with other jobs.
 std::string details_of(const Forecast& forecast) {
-  return in_steps(forecast) +
+  return in_steps(forecast) + (forecast.ceiling ? "; " + ceiling_text(*forecast.ceiling) : "") +
          (forecast.peer_evidence.is_informative() ? "; " + peer_evidence_text(forecast.peer_evidence) : "");
 }
 
@@ -152,6 +152,33 @@ std::string peer_evidence_text(const PeerEvidence& peer_evidence, Translator tra
   return text + translator.say("grows while {} peers do not", "在增长，而其余 {} 个没有", peer_evidence.steady_peers);
 }
 
+std::string ceiling_text(const Ceiling& ceiling, Translator translator) {
+  const std::string item = format_size(ceiling.item_size);
+  const std::string all = format_size(Bytes(static_cast<double>(ceiling.items)));
+  std::string subject;
+  switch (ceiling.kind) {
+    case BoundKind::loop:
+    case BoundKind::generator:
+      subject = translator.say("the loop at {} has {} items of {}", "{} 处的循环共 {} 项，每项 {}", ceiling.name,
+                               ceiling.items, item);
+      break;
+    case BoundKind::file:
+      subject = translator.say("the loop at {} reads a file of {}", "{} 处的循环读取一个 {} 的文件", ceiling.name, all);
+      break;
+    case BoundKind::steps:
+      subject = translator.say("training ends at step {}", "训练在第 {} 步结束", ceiling.items);
+      break;
+    case BoundKind::container:
+      subject = translator.say("the container {} holds up to {} items of {}", "{} 最多容纳 {} 项，每项 {}", ceiling.name,
+                               ceiling.items, item);
+      break;
+    case BoundKind::block: subject = translator.say("an array of {} is being filled", "正在填充一个 {} 的数组", all);
+  }
+  const std::string usage = format_size(ceiling.usage);
+  return ceiling.fits ? translator.say("{}, so the growth ends at {}", "{}，因此增长到 {} 为止", subject, usage)
+                      : translator.say("{}, so the job needs {}", "{}，因此任务需要 {}", subject, usage);
+}
+
 std::string engine_of(const Forecast& forecast, Translator translator) {
   if (forecast.engine == Engine::rules) return translator.say("[rules]", "[规则]");
   if (!forecast.confidence) return translator.say("[model]", "[模型]");
@@ -179,7 +206,7 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
   std::string text = fmt::format("{} has grown for {}: {}", start, format_duration(forecast.lasted), figures);
   if (forecast.time_left)
     text += fmt::format("; at this rate it is full in {}", format_duration(forecast.time_left->expected));
-  return text + (alert.job_ends_first ? ", after the job is due to end" : "") + details_of(forecast) + " " +
+  return text + (alert.job_ends_first && !forecast.ceiling ? ", after the job is due to end" : "") + details_of(forecast) + " " +
          engine_of(forecast);
 }
 
@@ -194,9 +221,11 @@ std::string cause_heading(const Finding& finding, const Style& style) {
 std::string describe(const Forecast& forecast, const Style& style) {
   if (forecast.is_withheld()) return "too short to judge";
   if (forecast.verdict == Verdict::unknown) return "too few samples to judge";
-  if (forecast.verdict == Verdict::stable || !forecast.growth) return style.paint(Tone::good, "stable");
+  if (forecast.verdict == Verdict::stable || !forecast.growth)
+    return style.paint(Tone::good, "stable") + (forecast.ceiling ? "; " + ceiling_text(*forecast.ceiling) : "");
   const std::string text = fmt::format("{}, {}", style.paint(Tone::bad, "leak"), format_rate(*forecast.growth));
-  return text + (forecast.time_left ? ", " + runs_out(*forecast.time_left) : "") + details_of(forecast);
+  const bool ends_first = forecast.ceiling && forecast.ceiling->fits;
+  return text + (ends_first ? ", which ends before memory does" : "") + (forecast.time_left && !ends_first ? ", " + runs_out(*forecast.time_left) : "") + details_of(forecast);
 }
 
 std::string describe(const Resource& resource, const Report& report, const Style& style) {

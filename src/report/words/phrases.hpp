@@ -52,6 +52,9 @@ std::string usage_of(Bytes used, std::optional<Bytes> limit);
 /// `seen in 2 other jobs; rank 3 grows while 7 peers do not`. Empty if there is no such evidence.
 std::string peer_evidence_text(const PeerEvidence& peer_evidence, Translator translator = {});
 
+/// `the loop at load.py:7 has 300 items of 80 MiB, so the job needs 23.4 GiB`
+std::string ceiling_text(const Ceiling& ceiling, Translator translator = {});
+
 /// `[rules]`, or `[model, 97% sure]`.
 std::string engine_of(const Forecast& forecast, Translator translator = {});
 

@@ -78,31 +78,47 @@ std::vector<Alert> read_alerts(Database& database, const SeriesId& resource) {
   return alerts;
 }
 
-/// The table is named `company`.
-void write_peer_evidence(Database& database, const std::vector<Resource>& resources) {
+/// Replaces the rows of the optional tables that add details to a forecast. The peers' table is named `company`.
+void write_forecast_details(Database& database, const std::vector<Resource>& resources) {
   if (database.has_table("company")) database.execute("DELETE FROM company");
+  if (database.has_table("ceiling")) database.execute("DELETE FROM ceiling");
   for (const Resource& resource : resources) {
-    const auto insert = [&](std::optional<std::size_t> alert, const PeerEvidence& peer_evidence) {
-      if (!peer_evidence.is_informative()) return;
-      database.execute(std::string(peer_evidence_schema));
-      database.change("INSERT INTO company VALUES (?,?,?,?,?)", resource.series.id, alert, peer_evidence.seen_in,
-                      peer_evidence.steady_peers, peer_evidence.odd_rank);
+    const auto insert = [&](std::optional<std::size_t> alert, const Forecast& forecast) {
+      if (const PeerEvidence& peers = forecast.peer_evidence; peers.is_informative()) {
+        database.execute(std::string(peer_evidence_schema));
+        database.change("INSERT INTO company VALUES (?,?,?,?,?)", resource.series.id, alert, peers.seen_in,
+                        peers.steady_peers, peers.odd_rank);
+      }
+      if (const auto& ceiling = forecast.ceiling) {
+        database.execute(std::string(ceiling_schema));
+        database.change("INSERT INTO ceiling VALUES (?,?,?,?,?,?,?,?,?)", resource.series.id, alert, ceiling->usage,
+                        ceiling->kind, ceiling->name, ceiling->items, ceiling->item_size, ceiling->fits,
+                        ceiling->is_in_training);
+      }
     };
-    insert(std::nullopt, resource.forecast.peer_evidence);
-    for (std::size_t i = 0; i < resource.alerts.size(); ++i) insert(i, resource.alerts[i].forecast.peer_evidence);
+    insert(std::nullopt, resource.forecast);
+    for (std::size_t i = 0; i < resource.alerts.size(); ++i) insert(i, resource.alerts[i].forecast);
   }
 }
 
-void read_peer_evidence(Database& database, std::vector<Resource>& resources) {
-  if (!database.has_table("company")) return;
-  for (auto row = database.query("SELECT * FROM company"); row.step();) {
-    const auto resource =
-        std::ranges::find(resources, row.take<SeriesId>(), [](const Resource& each) { return each.series.id; });
-    const auto alert = row.take<std::optional<std::size_t>>();
-    if (resource == resources.end() || alert >= resource->alerts.size()) continue;
-    Forecast& forecast = alert ? resource->alerts[*alert].forecast : resource->forecast;
+void read_forecast_details(Database& database, std::vector<Resource>& resources) {
+  const auto read = [&](const std::string& table, const auto& take) {
+    if (!database.has_table(table)) return;
+    for (auto row = database.query("SELECT * FROM " + table); row.step();) {
+      const auto resource =
+          std::ranges::find(resources, row.take<SeriesId>(), [](const Resource& each) { return each.series.id; });
+      const auto alert = row.take<std::optional<std::size_t>>();
+      if (resource == resources.end() || alert >= resource->alerts.size()) continue;
+      take(row, alert ? resource->alerts[*alert].forecast : resource->forecast);
+    }
+  };
+  read("company", [](Statement& row, Forecast& forecast) {
     forecast.peer_evidence = {row.take<int>(), row.take<int>(), row.take<std::optional<int>>()};
-  }
+  });
+  read("ceiling", [](Statement& row, Forecast& forecast) {
+    forecast.ceiling = {row.take<Bytes>(), row.take<BoundKind>(), row.take<std::string>(), row.take<std::int64_t>(),
+                        row.take<Bytes>(), row.take<bool>(),      row.take<bool>()};
+  });
 }
 
 void write_resources(Database& database, const std::vector<Resource>& resources) {
@@ -116,7 +132,7 @@ void write_resources(Database& database, const std::vector<Resource>& resources)
     for (const auto& [name, value] : series.labels) label.with(series.id, name, value).step();
     write_alerts(database, resource);
   }
-  write_peer_evidence(database, resources);
+  write_forecast_details(database, resources);
 }
 
 std::vector<Resource> read_resources(Database& database) {
@@ -137,7 +153,7 @@ std::vector<Resource> read_resources(Database& database) {
       resource.series.labels[key] = label.take<std::string>();
     }
   }
-  read_peer_evidence(database, resources);
+  read_forecast_details(database, resources);
   return resources;
 }
 

@@ -86,6 +86,13 @@ CREATE TABLE IF NOT EXISTS company (
   resource TEXT NOT NULL, alert INTEGER, seen_in INTEGER NOT NULL, steady_peers INTEGER NOT NULL, odd_rank INTEGER);
 )";
 
+/// Only a recording in which growth had a ceiling has this table. `alert` is as in `company`.
+inline constexpr std::string_view ceiling_schema = R"(
+CREATE TABLE IF NOT EXISTS ceiling (
+  resource TEXT NOT NULL, alert INTEGER, usage_bytes REAL NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
+  items INTEGER NOT NULL, item_bytes REAL NOT NULL, fits INTEGER NOT NULL, is_in_training INTEGER NOT NULL);
+)";
+
 /// Only a recording with a `gpu-oom` event may have this table. `event` is the position of the event.
 inline constexpr std::string_view gpu_oom_schema = R"(
 CREATE TABLE IF NOT EXISTS gpu_oom (

@@ -23,7 +23,7 @@ auto fields(Is<SeriesId> auto& it) { return std::tie(it.type, it.gpu, it.pid, it
 auto fields(Is<Series> auto& it) { return std::tie(it.id, it.labels); }
 auto fields(Is<GpuActivity> auto& it) { return std::tie(it.utilization_percent, it.temperature_c); }
 auto fields(Is<Sample> auto& it) {
-  return std::tie(it.time, it.used, it.limit, it.peak, it.step, it.phase, it.source, it.last_step, it.activity);
+  return std::tie(it.time, it.used, it.limit, it.peak, it.step, it.phase, it.source, it.last_step, it.activity, it.batches);
 }
 auto fields(Is<Reading> auto& it) { return std::tie(it.series, it.sample); }
 auto fields(Is<Gauge> auto& it) { return std::tie(it.subject, it.name, it.value); }
@@ -49,10 +49,14 @@ auto fields(Is<DeviceUsage> auto& it) {
 }
 auto fields(Is<PhaseGain> auto& it) { return std::tie(it.host, it.gpu); }
 auto fields(Is<HookState> auto& it) {
-  return std::tie(it.step, it.last_step, it.phase, it.devices, it.gains, it.generator, it.is_final);
+  return std::tie(it.step, it.last_step, it.phase, it.devices, it.gains, it.generator, it.is_final, it.batches);
 }
 auto fields(Is<Container> auto& it) { return std::tie(it.path, it.type, it.items, it.item_size, it.path_hash); }
-// The collectors have turned a report's error, notices and final output into other parts of the tick.
+auto fields(Is<Bound> auto& it) {
+  return std::tie(it.kind, it.name, it.number, it.identity, it.done, it.total, it.host_item_size, it.gpu_item_size);
+}
+auto fields(Is<Survey> auto& it) { return std::tie(it.pid, it.time, it.bounds); }
+// The collectors have turned a report's survey, error, notices and final output into other parts of the tick.
 auto fields(Is<HookReport> auto& it) {
   return std::tie(it.pid, it.time, it.is_from_loop, it.state, it.snapshot, it.memory_summary, it.census);
 }
@@ -71,7 +75,7 @@ auto fields(Is<Explanation> auto& it) { return std::tie(it.problems, it.warnings
 auto fields(Is<Tick> auto& it) {
   return std::tie(it.time, it.readings, it.ended, it.gauges, it.processes, it.events, it.notices, it.is_sample,
                   it.evidence, it.new_sites, it.hooks, it.dropped, it.planned_end, it.peers, it.can_retry_rescue,
-                  it.symbols, it.ranks, it.end, it.explanation);
+                  it.symbols, it.ranks, it.end, it.explanation, it.surveys);
 }
 auto fields(Is<MemoryPattern> auto& it) {
   return std::tie(it.warm_up, it.plateau, it.peak, it.period, it.lows, it.highs);
@@ -86,6 +90,9 @@ auto fields(Is<AnalyzerSetup> auto& it) {
 bool is_sound(const auto& /*value*/) { return true; }
 bool is_sound(const ProcessUsage& it) { return it.pid >= 0; }
 bool is_sound(const HookReport& it) { return !it.snapshot || !it.snapshot->contains({}); }
+bool is_sound(const Bound& it) {
+  return it.done >= 0 && it.total >= 0 && std::min(it.host_item_size, it.gpu_item_size) >= Bytes();
+}
 bool is_sound(const MemoryPattern& it) { return !it.lows.empty() && !it.highs.empty(); }
 
 template <typename Value>

@@ -1,0 +1,89 @@
+"""Lists what may end the growth of memory: the loops that are running, and the containers that have a capacity."""
+
+from __future__ import annotations
+
+import gc
+import time
+
+from oomcast._hook import loops, objects
+from oomcast._hook.dynamo import untraced
+from oomcast._hook.exclusive import exclusively
+from oomcast._hook.guard import guarded
+from oomcast._hook.reporter import reporter
+from oomcast._hook.search import search
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from oomcast._hook.search import Found
+    from oomcast._hook.wire import Line
+
+# The job is paused during a survey, so each of its two parts has a time limit.
+LOOPS_S = 0.02
+CONTAINERS_S = 0.02
+MOST_LISTED = 24
+# An object's attribute holds the capacity of the containers beside it if its name, without underscores, ends like this.
+CAPACITY_NAMES = ("capacity", "maxlen", "maxlength", "maxsize", "maxitems", "maxentries", "buffersize", "cachesize")
+# Listing the results of a larger `lru_cache` would take too long.
+LARGEST_CACHE = 100_000
+CACHE_SAMPLES = 25
+
+
+def result_size(cache: object, count: int) -> tuple[int, int]:
+    """The cost of one more result in an `lru_cache`, which shows its keys and results only to the garbage collector."""
+    parts = gc.get_referents(cache)
+    middle = len(parts) // 2
+    samples = [each for each in parts[middle : middle + CACHE_SAMPLES] if type(each) is not dict or len(each) != count]
+    host, gpu = objects.mean_size(samples, {id(cache)})
+    return host * len(parts) // count, gpu * len(parts) // count
+
+
+def capacity_among(attributes: Found) -> int | None:
+    names = [(path.rpartition(".")[2].lower().replace("_", ""), value) for path, value in attributes if type(value) is int]
+    return max((value for name, value in names if name.endswith(CAPACITY_NAMES)), default=None)
+
+
+def container_lines(deadline: float) -> list[Line]:
+    lines: dict[int, Line] = {}
+
+    def add(path: str, value: Any, base: Any, capacity: int | None) -> None:
+        count = base.__len__(value) if base else type(value).cache_info(value).currsize
+        if capacity is not None and 1 < count <= capacity and id(value) not in lines:
+            size = objects.item_size(value, base) if base else result_size(value, count)
+            lines[id(value)] = ("bound", "container", path, 0, id(value), count, capacity, *size)
+
+    def visit(path: str, value: Any, base: Any, children: Found) -> None:
+        if base is objects.deque:
+            add(path, value, base, base.maxlen.__get__(value))
+        elif objects.is_cached_function(value):
+            capacity = type(value).cache_info(value).maxsize
+            add(path, value, None, capacity if (capacity or 0) <= LARGEST_CACHE else None)
+        elif type(value) is not base and (capacity := capacity_among(children)):
+            # The object may be a container itself, as a subclass of OrderedDict is.
+            for child_path, child in [(path, value), *children]:
+                if (child_base := objects.container_base(child)) not in (None, tuple):
+                    add(child_path, child, child_base, capacity)
+
+    search(deadline, visit, in_library_modules=False)
+    return sorted(lines.values(), key=lambda line: -line[5] * (line[7] + line[8]))[:MOST_LISTED]  # type: ignore[operator]
+
+
+def take_survey() -> tuple[list[tuple[str, int, loops.Progress]], list[Line]] | None:
+    if loops.is_in_finalizer():
+        return None
+    return loops.running_loops(time.monotonic() + LOOPS_S), container_lines(time.monotonic() + CONTAINERS_S)
+
+
+@guarded
+def report(*readers: object) -> None:
+    objects.read_variable, objects.read_dict, objects.read_iterator = readers
+    survey = untraced(lambda: exclusively(take_survey))
+    if survey is None:
+        return
+    running, containers = survey
+    lines: list[Line] = [("survey",), *containers]
+    for place, number, each in running[:MOST_LISTED]:
+        if each.kind != "file" or loops.read_position(each):
+            lines.append(("bound", each.kind, place, number, each.identity, each.done, each.total))
+    reporter.send_report(lambda: lines)

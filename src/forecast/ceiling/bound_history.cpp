@@ -1,0 +1,107 @@
+#include "forecast/ceiling/bound_history.hpp"
+
+#include <algorithm>
+
+#include "forecast/thresholds.hpp"
+
+namespace oomcast::forecast {
+namespace {
+
+constexpr std::size_t most_positions = 4;
+
+Bytes item_size_of(const Bound& buffer, Kind kind) {
+  return kind == Kind::gpu ? buffer.gpu_item_size : buffer.host_item_size;
+}
+
+}  // namespace
+
+void BoundHistory::add(const Survey& survey, std::optional<std::int64_t> step) {
+  for (const Bound& bound : survey.bounds) {
+    Progress& progress = progress_[{survey.pid, bound.identity}];
+    auto& positions = progress.positions;
+    // A new iterator or buffer often has the address of the previous one.
+    if (bound.total != progress.bound.total || bound.done < progress.bound.done) positions.clear();
+    if (!positions.empty() && positions.back().time >= survey.time) continue;
+    if (positions.size() == most_positions) positions.erase(positions.begin());
+    positions.push_back({survey.time, bound.done, step});
+    progress.bound = bound;
+  }
+  std::erase_if(progress_, [&](const auto& entry) {
+    return entry.first.first == survey.pid && entry.second.positions.back().time < survey.time;
+  });
+}
+
+void BoundHistory::forget_before(Seconds time) {
+  std::erase_if(progress_, [&](const auto& entry) { return entry.second.positions.back().time < time; });
+}
+
+std::optional<Estimate> BoundHistory::estimate(const PresentGrowth& growth,
+                                               const std::map<BoundId, Bytes>& excluded) const {
+  std::vector<const Progress*> buffers;
+  std::optional<Estimate> longest;
+  for (const auto& [key, progress] : progress_) {
+    if (progress.advance() <= 0 || progress.remaining() < 0 || excluded.contains(progress.id())) continue;
+    if (is_buffer(progress.bound.kind)) {
+      if (progress.remaining() > 0) buffers.push_back(&progress);
+    } else if (const auto found = by_loop(progress, growth); found && (!longest || found->end > longest->end)) {
+      longest = found;
+    }
+  }
+  const auto filling = by_buffers(buffers, growth);
+  return filling ? filling : longest;
+}
+
+/// Buffers often fill side by side, as the arrays of a replay buffer or the caches of several workers do.
+std::optional<Estimate> BoundHistory::by_buffers(const std::vector<const Progress*>& buffers,
+                                                 const PresentGrowth& growth) {
+  // A count of whole items may be off by one, which gives a range for the rate at which the buffers fill.
+  const auto rate_of = [&](const Progress* buffer, double error = 0) {
+    return std::max(buffer->advance() + error, 0.5) * item_size_of(buffer->bound, growth.kind) / buffer->span();
+  };
+  const Progress* fastest = nullptr;
+  for (const Progress* buffer : buffers) fastest = !fastest || rate_of(buffer) > rate_of(fastest) ? buffer : fastest;
+  BytesPerSecond slowest_rate;
+  BytesPerSecond fastest_rate;
+  Bytes room;
+  for (const Progress* buffer : buffers) {
+    if (rate_of(buffer) < threshold::least_share_of_fastest_buffer * rate_of(fastest)) continue;
+    slowest_rate += rate_of(buffer, -1);
+    fastest_rate += rate_of(buffer, +1);
+    room += buffer->remaining() * item_size_of(buffer->bound, growth.kind);
+  }
+  if (fastest == nullptr || fastest_rate < threshold::least_buffer_share * growth.rate) return std::nullopt;
+
+  // The items' sizes are estimates, so they are scaled as far as the measured growth demands.
+  const double scale = std::clamp(1.0, growth.rate / fastest_rate, growth.rate / slowest_rate);
+  const Bound& bound = fastest->bound;
+  return Estimate{.ceiling = {growth.used + scale * room, bound.kind, bound.name, bound.total,
+                              scale * item_size_of(bound, growth.kind)},
+                  .bound = fastest->id(),
+                  .least = growth.used + std::min(scale, 1.0) * room,
+                  .end = growth.now + scale * room / growth.rate,
+                  .surveys = fastest->positions.size()};
+}
+
+std::optional<Estimate> BoundHistory::by_loop(const Progress& loop, const PresentGrowth& growth) {
+  const Bound& bound = loop.bound;
+  const Seconds item_time = loop.span() / loop.advance();
+  const Seconds age = item_time * static_cast<double>(bound.done);
+  if (loop.advance() < threshold::least_loop_advance || age < threshold::least_loop_share * growth.lasted)
+    return std::nullopt;
+  const auto& [first, last] = std::tie(loop.positions.front(), loop.positions.back());
+  // The item that the loop has just taken is counted as done, though its work is still to come.
+  const Seconds end = std::max(last.time + item_time * (loop.remaining() + 0.5), growth.now);
+  const Bytes rise = growth.rate * (end - growth.now);
+  return Estimate{.ceiling = {.usage = growth.used + rise,
+                              .kind = bound.kind,
+                              .name = bound.name,
+                              .items = bound.total,
+                              .item_size = growth.rate * item_time,
+                              .is_in_training = first.step != last.step},
+                  .bound = loop.id(),
+                  .least = growth.used + rise * (loop.advance() / (loop.advance() + 1)),
+                  .end = end,
+                  .surveys = loop.positions.size()};
+}
+
+}  // namespace oomcast::forecast

@@ -1,0 +1,152 @@
+#include "forecast/ceiling/ceiling_finder.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "forecast/thresholds.hpp"
+
+namespace oomcast::forecast {
+namespace {
+
+constexpr std::size_t recent_samples = 8;
+
+/// The usage has passed a ceiling once this many samples in a row are above it.
+constexpr std::size_t passing_samples = 3;
+
+/// Only a claim that rested on this many surveys restarts the forecast. With fewer, it may have come from a short inner
+/// loop that happened to seem to advance.
+constexpr std::size_t surveys_for_restart = 3;
+
+std::optional<Estimate> by_planned_steps(const Sample& sample, const Forecast& forecast) {
+  if (!forecast.steps || !forecast.growth || !sample.step || sample.step >= sample.last_step) return std::nullopt;
+  const std::int64_t last_step = sample.last_step.value_or(0);
+  const Bytes rise = forecast.steps->growth * static_cast<double>(last_step - *sample.step);
+  return Estimate{.ceiling = {.usage = sample.used + rise,
+                              .kind = BoundKind::steps,
+                              .items = last_step,
+                              .item_size = forecast.steps->growth,
+                              .is_in_training = true},
+                  .least = sample.used + rise,
+                  .end = sample.time + rise / *forecast.growth};
+}
+
+}  // namespace
+
+void CeilingFinder::add(const Survey& survey) {
+  if (!clock_) return;
+  bounds_.add(survey, step_);
+  has_new_survey_ = true;
+  if (survey.pid != 0) clock_->note_answer(survey.time);
+}
+
+void CeilingFinder::note_request(Seconds now) {
+  if (!wants_survey(now)) return;
+  clock_->note_request(now);
+  bounds_.forget_before(std::exchange(requested_at_, now));
+}
+
+void CeilingFinder::revise(const Sample& sample, bool can_be_asked, Forecast& forecast) {
+  if (!can_be_asked && !sample.last_step && !claim_) return;
+  if (recent_.size() == recent_samples) recent_.erase(recent_.begin());
+  recent_.push_back({sample.time, sample.used, sample.highest()});
+  step_ = sample.step;
+  std::erase_if(spent_, [&](const auto& entry) { return sample.used < entry.second; });
+
+  const bool grows = forecast.verdict == Verdict::leak && forecast.growth;
+  const auto age = grows ? forecast.lasted : age_of_steep_rise();
+  if (!age) {
+    clock_.reset();
+  } else if (!clock_) {
+    clock_.emplace(sample.time, *age);
+  }
+  if (!grows) {
+    // Growth may pause before its loop has ended.
+    if (claim_ && sample.time > claim_->estimate.end) end_claim(sample.used);
+    if (claim_ && claim_->has_ended) claim_.reset();
+    return;
+  }
+
+  update_claim(sample, forecast);
+  drop_claim_if_passed(sample, forecast.lasted);
+  apply_claim(sample, forecast);
+  const auto& left = forecast.time_left;
+  if (can_be_asked && !claim_ && left && clock_ && clock_->awaits_answers(sample.time, forecast.lasted, left->expected))
+    forecast.convincing = false;
+}
+
+/// A fast leak gets its warning as soon as it is seen, so the job is asked before that.
+std::optional<Seconds> CeilingFinder::age_of_steep_rise() const {
+  int gains = 0;
+  for (std::size_t i = recent_.size() - 1; i > 0 && recent_[i].used > recent_[i - 1].used - threshold::least_rise; --i) {
+    gains += recent_[i].used - recent_[i - 1].used >= threshold::steep_gain ? 1 : 0;
+    if (gains == threshold::steep_gains) return recent_.back().time - recent_[i - 1].time;
+  }
+  return std::nullopt;
+}
+
+void CeilingFinder::update_claim(const Sample& sample, const Forecast& forecast) {
+  const bool has_new_survey = std::exchange(has_new_survey_, false);
+  const bool is_by_steps = claim_ && claim_->estimate.ceiling.kind == BoundKind::steps;
+  if (!has_new_survey && claim_ && !is_by_steps) return;
+
+  const BytesPerSecond rate = forecast.growth.value_or(BytesPerSecond());
+  auto found = has_new_survey ? bounds_.estimate({kind_, sample.time, sample.used, rate, forecast.lasted}, spent_)
+                              : std::nullopt;
+  // A trainer knows about all its epochs, whereas a loop may be only the present one.
+  if (!found || found->ceiling.is_in_training) {
+    if (auto planned = by_planned_steps(sample, forecast)) found = std::move(planned);
+  }
+  if (!found) {
+    end_claim(sample.used);
+    return;
+  }
+  if (clock_ && found->ceiling.kind != BoundKind::steps && found->end > sample.time) clock_->expect_change(found->end);
+  claim_ = {std::move(*found), sample.used - rate * forecast.lasted};
+}
+
+/// The claim still stands afterwards, since the forecaster takes some time to see that the growth has stopped.
+void CeilingFinder::end_claim(Bytes used) {
+  if (!claim_ || std::exchange(claim_->has_ended, true)) return;
+  Ceiling& ceiling = claim_->estimate.ceiling;
+  // A survey may miss a buffer for lack of time, but a loop that it lacks has ended.
+  if (!is_buffer(ceiling.kind)) ceiling.usage = std::min(ceiling.usage, used);
+  spent_[claim_->estimate.bound] = (claim_->base + used) / 2;
+}
+
+void CeilingFinder::drop_claim_if_passed(const Sample& sample, Seconds age) {
+  if (!claim_) return;
+  const Ceiling& ceiling = claim_->estimate.ceiling;
+  Bytes tolerance = std::max(threshold::ceiling_error * (ceiling.usage - claim_->base), threshold::least_rise);
+  if (sample.limit) tolerance = std::min(tolerance, at_least_zero(*sample.limit - ceiling.usage) / 2);
+  const auto latest = std::span(recent_).last(std::min(passing_samples, recent_.size()));
+  if (std::ranges::min(latest, {}, &RecentUsage::used).used <= ceiling.usage + tolerance) return;
+
+  wants_restart_ = claim_->has_ended && !ceiling.is_in_training && claim_->estimate.surveys >= surveys_for_restart;
+  claim_.reset();
+  clock_.emplace(sample.time, wants_restart_ ? 0s : age);
+}
+
+void CeilingFinder::apply_claim(const Sample& sample, Forecast& forecast) const {
+  if (!claim_) return;
+  Ceiling ceiling = claim_->estimate.ceiling;
+  const Bytes rise = sample.used - claim_->base;
+  const Bytes to_come = at_least_zero(ceiling.usage - sample.used);
+  const Bytes peak = std::ranges::max(recent_, {}, &RecentUsage::highest).highest;
+  ceiling.fits = !sample.limit || peak + (1 + threshold::ceiling_error) * to_come <= *sample.limit;
+  // A loop such as `range(10**9)` is not meant to end.
+  if (!ceiling.fits && rise < threshold::least_share_seen * to_come) return;
+  forecast.ceiling = ceiling;
+  if (ceiling.fits || !sample.limit) {
+    forecast.convincing = false;
+    return;
+  }
+  // The first steps of a training loop warm up caches, so their growth says little about the rest.
+  const Bytes free = *sample.limit - sample.used;
+  if (forecast.convincing || ceiling.is_in_training || claim_->has_ended || claim_->estimate.least <= *sample.limit ||
+      rise < threshold::least_share_of_free * free)
+    return;
+  forecast.convincing = true;
+  forecast.is_tentative = rise < threshold::least_age_of_time_left * free;
+}
+
+}  // namespace oomcast::forecast

@@ -1,0 +1,74 @@
+#include "forecast/growth_log.hpp"
+
+#include <algorithm>
+
+#include "forecast/thresholds.hpp"
+
+namespace oomcast::forecast {
+
+Forecast GrowthLog::Period::forecast_at(Seconds now) const {
+  Forecast past = forecast;
+  past.convincing = false;
+  past.idle += std::max<Seconds>(now - end, 0s);
+  return past;
+}
+
+void GrowthLog::add(const Sample& sample, const Forecast& forecast, bool is_excused) {
+  start_ = start_.value_or(sample.time);
+  if (sample.step && !first_step_) first_step_ = *sample.step - 1;
+  step_ = std::max(step_, sample.step.value_or(0));
+  is_growing_ = forecast.verdict == Verdict::leak;
+  if (!is_growing_) return;
+
+  const Seconds start = std::max(sample.time - forecast.idle - forecast.lasted, *start_);
+  if (latest_ && start >= latest_->end) close_latest();
+  Period& period = latest_ ? *latest_ : latest_.emplace(Period{.start = start, .first_step = step_});
+  period.start = std::min(period.start, start);
+  if (forecast.steps && sample.step) period.first_step = std::min(period.first_step, forecast.steps->began);
+  if (sample.used <= period.top && period.forecast.growth) return;
+  period = {period.start, sample.time, sample.used, period.first_step, step_, forecast, is_excused};
+}
+
+void GrowthLog::close_latest() {
+  if (!latest_) return;
+  const Seconds length = latest_->end - latest_->start;
+  step_that_explains_ = std::max(step_that_explains_, latest_->step_that_explains());
+  if (latest_->is_harmless()) {
+    harmless_time_ += length;
+  } else if (latest_->may_be_leak() && (!longest_ || length > longest_->end - longest_->start)) {
+    longest_ = latest_;
+  }
+  latest_.reset();
+}
+
+std::optional<Forecast> GrowthLog::earlier_leak(Seconds end) const {
+  for (const auto* const period : {&latest_, &longest_}) {
+    if (*period && (*period)->may_be_leak() && is_most_of_work(**period, end)) return (*period)->forecast_at(end);
+  }
+  return std::nullopt;
+}
+
+bool GrowthLog::is_most_of_work(const Period& period, Seconds end) const {
+  // Training that goes on without the growth shows that the growth was a load or a cache.
+  const auto steps = static_cast<double>(period.last_step - period.first_step);
+  if (static_cast<double>(step_ - period.last_step) > threshold::most_steps_after_leak * steps) return false;
+  if (first_step_ && period.is_harmless()) return false;
+  if (first_step_ && steps >= threshold::least_steps_of_leak * static_cast<double>(step_ - *first_step_)) return true;
+
+  const Seconds length = period.end - period.start;
+  const Seconds use = std::max(threshold::least_use_of_load, threshold::use_share_of_load * length);
+  if (period.is_harmless() && end - period.end >= use) return false;
+  return length >= threshold::least_time_of_leak * (end - start_.value_or(end) - harmless_time_);
+}
+
+std::optional<Forecast> GrowthLog::undecided_loop(Seconds now) const {
+  if (!is_growing_ || first_step_ || !latest_ || !latest_->is_harmless() || !latest_->may_be_leak())
+    return std::nullopt;
+  return latest_->forecast_at(now);
+}
+
+bool GrowthLog::is_all_explained() const {
+  return step_ >= std::max(step_that_explains_, latest_ ? latest_->step_that_explains() : 0);
+}
+
+}  // namespace oomcast::forecast

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+
+#include "data/forecast.hpp"
+
+namespace oomcast::forecast {
+
+/// Remembers the periods in which a series grew, for the verdict on the whole run.
+class GrowthLog {
+ public:
+  /// `forecast` is the forecaster's, with its ceiling. Growth that `is_excused` by the job's profile is no leak.
+  void add(const Sample& sample, const Forecast& forecast, bool is_excused);
+
+  /// The leak that ran through most of the job's work, although it was not growing at the time `end`. The job may have
+  /// been saving or evaluating then, or have freed the memory.
+  [[nodiscard]] std::optional<Forecast> earlier_leak(Seconds end) const;
+
+  /// The forecast for a loop that is growing now and that fits, in a job that has not trained. The loop may be a load,
+  /// or may turn out to be the job's whole work.
+  [[nodiscard]] std::optional<Forecast> undecided_loop(Seconds now) const;
+
+  /// Whether all growth so far has an explanation: it had a ceiling, or training came after it and went on for at least
+  /// as many steps as the growth had taken.
+  [[nodiscard]] bool is_all_explained() const;
+
+ private:
+  struct Period {
+    Seconds start{};
+    Seconds end{};  ///< The time of its highest usage.
+    Bytes top;
+    std::int64_t first_step = 0;
+    std::int64_t last_step = 0;
+    Forecast forecast;  ///< At `end`.
+    bool is_excused = false;
+
+    [[nodiscard]] bool is_harmless() const { return forecast.ceiling && forecast.ceiling->is_harmless(); }
+    [[nodiscard]] bool may_be_leak() const {
+      return !is_excused && !(is_harmless() && is_buffer(forecast.ceiling.value_or(Ceiling()).kind));
+    }
+    [[nodiscard]] std::int64_t step_that_explains() const {
+      return is_harmless() ? 0 : last_step + std::max<std::int64_t>(last_step - first_step, 1);
+    }
+    [[nodiscard]] Forecast forecast_at(Seconds now) const;
+  };
+
+  void close_latest();
+  [[nodiscard]] bool is_most_of_work(const Period& period, Seconds end) const;
+
+  std::optional<Seconds> start_;
+  std::optional<std::int64_t> first_step_;
+  std::int64_t step_ = 0;
+  bool is_growing_ = false;
+
+  std::optional<Period> latest_;
+  std::optional<Period> longest_;  ///< Among the earlier periods that may be leaks.
+  Seconds harmless_time_{};        ///< The total length of the earlier periods that were harmless.
+  std::int64_t step_that_explains_ = 0;
+};
+
+}  // namespace oomcast::forecast
