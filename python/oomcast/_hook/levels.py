@@ -32,7 +32,7 @@ class Device:
         self.ooms: int | None = None
         self.private: int | None = None  # Cached, but only for a CUDA graph or a MemPool to use.
         self.allocations: int | None = None  # The number of allocations so far.
-        self._at_step = 0
+        self.at_step = 0
         self._has_new_step = False
         self._stepped_at: float | None = None
         self._steps_end_at = 0.0  # If there is no further step by then, training has paused or ended.
@@ -49,15 +49,19 @@ class Device:
         """Between steps no activations are alive, so this is where a leak shows best."""
         now = time.monotonic()
         self._steps_end_at = now + 2 * (now - (self._stepped_at or now))
-        self._at_step, self._has_new_step, self._stepped_at = self.allocated, True, now
+        self.at_step, self._has_new_step, self._stepped_at = self.allocated, True, now
+
+    def forget_steps(self) -> None:
+        """The next step may be hours away, and that gap must not be taken for the length of a step."""
+        self._stepped_at, self._steps_end_at = None, 0.0
 
     def _level(self) -> int:
         """Only readings from the same phase of each step can be compared."""
         if self._has_new_step:
-            return self._at_step
+            return self.at_step
         # The lowest reading has the fewest short-lived tensors in it. Within a step, it may lack the gradients.
         least = self.allocated if self._low is None else self._low
-        return max(least, self._at_step) if time.monotonic() < self._steps_end_at else least
+        return max(least, self.at_step) if time.monotonic() < self._steps_end_at else least
 
     def take_line(self) -> Line:
         low = self._level()

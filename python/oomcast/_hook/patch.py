@@ -11,11 +11,14 @@ from oomcast._hook.guard import guarded
 
 def observe_calls(
     owner: object, name: str, before: Callable[..., object], after: Callable[[], object] = lambda: None
-) -> None:
-    """`before` gets the call's arguments. Nothing is done if this version of the framework lacks the function."""
+) -> Callable[[], None]:
+    """Returns a function that undoes this. `before` gets the call's arguments.
+
+    Nothing is done if this version of the framework lacks the function.
+    """
     original = getattr(owner, name, None)
     if original is None:
-        return
+        return lambda: None
     before, after = guarded(before), guarded(after)
 
     @functools.wraps(original)
@@ -26,4 +29,9 @@ def observe_calls(
         finally:
             untraced(after)
 
+    def undo() -> None:
+        if getattr(owner, name) is function:
+            setattr(owner, name, original)
+
     setattr(owner, name, function)
+    return undo

@@ -16,10 +16,13 @@ MOST_PHASES = 32
 BURST_S = 0.005
 # A brief phase is still reported for this long after its end, since a step usually ends just after the phase.
 BRIEF_PHASE_VISIBLE_S = 0.05
+EVALUATION = "evaluation"
 
 
 class Phases:
     def __init__(self) -> None:
+        # Whether batches are being counted. A phase that the job has opened itself comes first.
+        self.is_evaluating = False
         self._open: list[tuple[str, float]] = []
         # Whether each phase lasted long the last time. None stands for all names beyond MOST_PHASES.
         self._was_long: dict[str | None, bool] = {}
@@ -54,18 +57,22 @@ class Phases:
         self._last_brief = (name, float("-inf") if is_long or was_reported else now)
         return is_long or was_reported
 
+    def _current(self) -> list[str]:
+        return [name for name, _ in self._open[-1:]] or [EVALUATION] * self.is_evaluating
+
     def record_gain(self, levels: tuple[int, int] | None) -> None:
         """Adds the change since the last call to the current phase. `levels` is None if it was not measured."""
         before, self._levels = self._levels, levels
-        if not (self._open and before and levels):
+        current = self._current()
+        if not (current and before and levels):
             return
-        name = self._open[-1][0]
+        name = current[0]
         if name in self._gains or len(self._gains) < MOST_PHASES:
             host, gpu = self._gains.get(name, (0, 0))
             self._gains[name] = (host + levels[0] - before[0], gpu + levels[1] - before[1])
 
     def lines(self) -> list[Line]:
-        current = [name for name, _ in self._open[-1:]]
+        current = self._current()
         if not current and time.monotonic() - self._last_brief[1] < BRIEF_PHASE_VISIBLE_S:
             current = [self._last_brief[0]]
         return [("phase", *current), *(("gained", name, *gain) for name, gain in self._gains.items())]

@@ -13,7 +13,7 @@ from oomcast._hook.final_output import LONGEST_LINE, chain_of, message_lines
 from oomcast._hook.guard import guarded
 from oomcast._hook.levels import host_bytes
 from oomcast._hook.phases import Phases
-from oomcast._hook.steps import Steps
+from oomcast._hook.steps import BY_THE_JOB, Steps
 from oomcast._hook.wire import Link, pieces
 
 TYPE_CHECKING = False
@@ -55,6 +55,9 @@ class Reporter:
         self._poller: Thread | None = None
         self._idle_polls = 0
         self._steps = Steps()
+        self._batches = Steps()
+        self._batch_sent_at = float("-inf")
+        self._phases.is_evaluating = False
         self._reported_at = self._stepped_at = self._asked_at = self._looped_at = float("-inf")
         self._notices_sent = 0
         self._last_error_id = 0
@@ -130,6 +133,8 @@ class Reporter:
     def _send(self, link: Link, levels: tuple[int, int], more: list[Line]) -> None:
         self._phases.record_gain(levels)
         lines = [("step", self._steps.done, self._steps.total), *self._phases.lines()]
+        if self._batches.done:
+            lines.append(("batches", self._batches.done))
         lines += [device.take_line() for device in self._devices()]
         lines += [("notice", notice) for notice in guard.notices]
         self._notices_sent = len(guard.notices)
@@ -156,18 +161,58 @@ class Reporter:
     @guarded
     def end_step(self, counter: int, done: int | None = None, total: int | None = None) -> None:
         if self._name and self._steps.count(counter, done, total):
+            self._phases.is_evaluating = False
             self._stepped_at = time.monotonic()
             if self._steps.can_afford(self._stepped_at):
-                self._with_link(self._measure_step)
+                self._with_link(self._report_step)
 
-    def _measure_step(self, link: Link) -> None:
+    def begin_fit(self, optimizer_steps: int | None = None) -> None:
+        self._steps.begin_fit(optimizer_steps)
+
+    def steps_done(self) -> int:
+        return self._steps.done or 0
+
+    def may_count_batches(self) -> bool:
+        """The batches between two training steps, as with gradient accumulation, are part of the step."""
+        return bool(self._name) and self._steps.have_paused(time.monotonic())
+
+    def have_batches_paused(self) -> bool:
+        return self._batches.have_paused(time.monotonic())
+
+    @guarded
+    def count_batch(self) -> None:
+        """Counts a batch of evaluation, generation or serving. It must be called at the same point of each batch."""
+        if self.may_count_batches():
+            self._batches.count(BY_THE_JOB, None, None)
+            self._phases.is_evaluating = True
+            self._stepped_at = time.monotonic()
+            if self._batches.can_afford(self._stepped_at):
+                self._with_link(self._report_batch)
+
+    def end_batches(self) -> None:
+        if self._phases.is_evaluating:
+            self._phases.is_evaluating = False
+            for device in self._devices():
+                device.forget_steps()
+
+    def _measure_step(self, steps: Steps) -> tuple[int, int]:
         before = time.thread_time()
         levels = self._measure()
-        now = time.monotonic()
-        self._steps.pay(now, time.thread_time() - before, self._interval)
+        steps.pay(time.monotonic(), time.thread_time() - before, self._interval)
         for device in self._devices():
             device.note_step()
             self.start_polling()
+        return levels
+
+    def _report_batch(self, link: Link) -> None:
+        levels, now = self._measure_step(self._batches), time.monotonic()
+        wants_sample = self._batches.needs_sample(levels)
+        if wants_sample or now - self._batch_sent_at >= self._interval / 2:
+            self._batch_sent_at = now
+            self._send(link, levels, self._trace(link, may_snapshot=True) + [("sample",)] * wants_sample)
+
+    def _report_step(self, link: Link) -> None:
+        levels, now = self._measure_step(self._steps), time.monotonic()
         wants_sample = self._steps.needs_sample(levels)
         if wants_sample or now - min(self._reported_at, self._looped_at) >= self._interval / 2:
             self._looped_at = now

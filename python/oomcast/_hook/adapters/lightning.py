@@ -1,16 +1,22 @@
-"""Lightning under Slurm: its signal handler saves and then requeues the job, but oomcast's signal should only save."""
+"""Lightning: the steps that its trainer plans, and its signal handler under Slurm.
+
+That handler saves and then requeues the job, but oomcast's signal should only save.
+"""
 
 from __future__ import annotations
 
 import _socket
 import contextlib
 import functools
+import math
 import os
 import struct
 import sys
 from typing import Any
 
 from oomcast._hook.guard import guarded
+from oomcast._hook.patch import observe_calls
+from oomcast._hook.reporter import reporter
 
 PEER_CREDENTIALS = struct.Struct("iII")  # The pid, the user and the group.
 
@@ -65,11 +71,36 @@ def save(trainer: Any) -> None:
     sys.stderr.write(f"oomcast: saved {path}; the job goes on\n")
 
 
-@guarded
-def attach(module: Any) -> None:
-    if "SLURM_JOB_ID" not in os.environ or vars(module._SignalConnector).get("_oomcast_listens"):
-        return
-    connector = module._SignalConnector
+def steps_left(loop: Any) -> int | None:
+    """Reads only plain attributes. The trainer's own estimate may load the data, and `global_step` asks the model."""
+    epoch_loop, limits = loop.epoch_loop, []
+    if epoch_loop.max_steps >= 0:
+        automatic = epoch_loop.automatic_optimization.optim_progress.optimizer.step.total.completed
+        manual = epoch_loop.manual_optimization.optim_step_progress.total.completed
+        limits.append(epoch_loop.max_steps - automatic - manual)
+    if loop.max_epochs is not None and loop.max_epochs >= 0 and loop.max_batches < math.inf:
+        in_epoch = math.ceil(loop.max_batches / loop.trainer.accumulate_grad_batches)
+        limits.append((loop.max_epochs - loop.epoch_progress.current.processed) * in_epoch)
+    return int(min(limits)) if limits and min(limits) > 0 else None
+
+
+def note_fit(loop: object) -> None:
+    try:
+        left = steps_left(loop)
+    except AttributeError:
+        left = None  # This version of Lightning keeps its progress elsewhere.
+    reporter.begin_fit(left)
+
+
+def follow_fits(connector: Any) -> None:
+    """The loop is reset once in each `fit`, after the checkpoint is restored and the batches are counted."""
+    loop = type(connector.trainer.fit_loop)
+    if not hasattr(loop, "_oomcast_listens"):
+        loop._oomcast_listens = True
+        observe_calls(loop, "reset", note_fit)
+
+
+def share_signal_handler(connector: Any) -> None:
     register, save_and_requeue = connector.register_signal_handlers, connector._slurm_sigusr_handler_fn
 
     @functools.wraps(register)
@@ -84,6 +115,17 @@ def attach(module: Any) -> None:
         else:
             save_and_requeue(self, number, frame)
 
-    connector._oomcast_listens = True
     connector.register_signal_handlers = register_signal_handlers
     connector._slurm_sigusr_handler_fn = handle_signal
+
+
+@guarded
+def attach(module: Any) -> None:
+    connector = module._SignalConnector
+    if vars(connector).get("_oomcast_listens"):
+        return
+    connector._oomcast_listens = True
+    # The loop's module may not have been imported yet, but a trainer has its loop when it calls this.
+    observe_calls(connector, "register_signal_handlers", follow_fits)
+    if "SLURM_JOB_ID" in os.environ:
+        share_signal_handler(connector)

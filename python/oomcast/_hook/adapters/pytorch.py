@@ -16,6 +16,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from oomcast._hook import steps
+from oomcast._hook.adapters.pytorch_batches import Batches
 from oomcast._hook.adapters.pytorch_history import History
 from oomcast._hook.adapters.pytorch_snapshots import Snapshots, idle_in_private_pools, site_lines
 from oomcast._hook.dynamo import is_compiling, untraced
@@ -49,6 +50,7 @@ class CachingAllocator(Allocator):
     def __init__(self, torch: Any) -> None:
         super().__init__()
         self._torch = torch
+        self._batches = Batches(torch)
         self._history = History(torch)
         self._snapshots = Snapshots(torch)
         self._totals: dict[int, int] = {}
@@ -78,6 +80,7 @@ class CachingAllocator(Allocator):
                 after=lambda: self._threads_in_empty_cache.discard(_thread.get_ident()),
             )
         self._history.attach()
+        self._batches.attach()
         if cuda.is_initialized():
             # `oomcast.start()` was called late. Any existing pool may have a custom allocator, and does not show it.
             self._has_private_pools = True
@@ -111,6 +114,11 @@ class CachingAllocator(Allocator):
     def forget_after_fork(self) -> None:
         super().forget_after_fork()
         self._history.forget_after_fork()
+        self._batches.forget_after_fork()
+
+    def mark_unreadable(self, reason: str) -> None:
+        super().mark_unreadable(reason)
+        self._batches.stop()
 
     def _may_read(self) -> bool:
         return self.is_readable and not self._threads_in_empty_cache and self._torch.cuda.is_initialized()
@@ -144,6 +152,7 @@ class CachingAllocator(Allocator):
         self._blocks[index] = sum(stats[kind]["all"]["current"] for kind in ("active", "inactive_split", "segment"))
 
     def poll_in_background(self) -> bool:
+        self._batches.poll(list(self.devices.values()))
         cuda = self._torch.cuda
         # Asking for the fraction can change the thread's current device, and makes a context on one that has none.
         for index in list(self.devices) if hasattr(cuda, "get_per_process_memory_fraction") else []:
