@@ -93,6 +93,39 @@ def inference():
         time.sleep(0.001)
 
 
+class Slow(torch.nn.Module):
+    """Most of a batch's time passes with its activations alive."""
+
+    def forward(self, units):
+        _activations = block(10)
+        time.sleep(0.1)
+        return block(units)
+
+
+def evaluation(before="nothing", units="1", batches="45"):
+    """Keeps each batch's output, and prints what the hook has sent and when it was hooked."""
+    from oomcast._hook.wire import Link
+
+    send, lines = Link.send, []
+    Link.send = lambda link, packet: (lines.extend(packet), send(link, packet))[1]
+    model, outputs, hooked = torch.nn.Sequential(Slow()), [], []
+    _weights = block(5)
+    if before == "training":
+        train(20, weights=1, activations=60)
+    if before == "compiling":
+        torch.compile(torch.relu, backend="eager")
+    lines.clear()
+    for _ in torch.utils.data.DataLoader(range(int(batches))):
+        outputs.append(model(float(units)))
+        hooked.append(bool(torch.nn.modules.module._global_forward_pre_hooks))
+    show(
+        batches=max((line[1] for line in lines if line[0] == "batches"), default=0),
+        levels=[line[4] for line in lines if line[0] == "device"],
+        looped=("loop",) in lines,
+        hooked=hooked,
+    )
+
+
 def never_started():
     import oomcast
 
