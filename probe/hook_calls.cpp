@@ -71,9 +71,9 @@ void* read_iterator(void* /*unused*/, void* arguments) {
   const void* object = nullptr;
   if (!parse_slot(arguments, object)) return nullptr;
   if (object == nullptr) return or_none(nullptr);
-  // The allocator keeps a pointer where a freed object had its reference count.
+  // The allocator keeps a pointer where a freed object had its reference count. From 3.14, the top 16 bits are flags.
   constexpr std::uint64_t most_references = 1ULL << 32U;
-  const auto references = field_at<std::uint64_t>(object, 0);
+  const auto references = field_at<std::uint64_t>(object, 0) << 16U >> 16U;
   if (references == 0 || references > most_references) return or_none(calls.false_object);
   return or_none(calls.is_iterator(object) != 0 ? object : nullptr);
 }
@@ -97,7 +97,8 @@ int call_hook(void* name) {
   // The job's debugger or profiler must not see the call.
   if (calls.pause_tracing != nullptr) calls.pause_tracing(python.this_thread());
   void* const result = calls.call(function, "NNN", calls.new_function(&variable_reader, nullptr, nullptr),
-                                  calls.new_function(&dict_reader, nullptr, nullptr), calls.new_function(&iterator_reader, nullptr, nullptr));
+                                  calls.new_function(&dict_reader, nullptr, nullptr),
+                                  calls.new_function(&iterator_reader, nullptr, nullptr));
   if (calls.pause_tracing != nullptr) calls.resume_tracing(python.this_thread());
   if (result != nullptr) {
     calls.release(result);
@@ -113,13 +114,14 @@ int call_hook(void* name) {
 }  // namespace
 
 void prepare_hook_calls() {
-  calls.are_found = look_up(calls.add_pending_call, "Py_AddPendingCall") &&
-                    look_up(calls.sys_attribute, "PySys_GetObject") && look_up(calls.call, "PyObject_CallFunction") &&
-                    look_up(calls.new_function, "PyCFunction_NewEx") && look_up(calls.parse, "PyArg_ParseTuple") &&
-                    look_up(calls.build, "Py_BuildValue") && look_up(calls.find_dict, "_PyObject_GetDictPtr") &&
-                    look_up(calls.release, "Py_DecRef") && look_up(calls.error_matches, "PyErr_ExceptionMatches") &&
-                    look_up(calls.clear_error, "PyErr_Clear") &&
-                    look_up(calls.recursion_error, "PyExc_RecursionError") && look_up(calls.frame_type, "PyFrame_Type") && look_up(calls.is_iterator, "PyIter_Check") && look_up(calls.false_object, "_Py_FalseStruct");
+  calls.are_found =
+      look_up(calls.add_pending_call, "Py_AddPendingCall") && look_up(calls.sys_attribute, "PySys_GetObject") &&
+      look_up(calls.call, "PyObject_CallFunction") && look_up(calls.new_function, "PyCFunction_NewEx") &&
+      look_up(calls.parse, "PyArg_ParseTuple") && look_up(calls.build, "Py_BuildValue") &&
+      look_up(calls.find_dict, "_PyObject_GetDictPtr") && look_up(calls.release, "Py_DecRef") &&
+      look_up(calls.error_matches, "PyErr_ExceptionMatches") && look_up(calls.clear_error, "PyErr_Clear") &&
+      look_up(calls.recursion_error, "PyExc_RecursionError") && look_up(calls.frame_type, "PyFrame_Type") &&
+      look_up(calls.is_iterator, "PyIter_Check") && look_up(calls.false_object, "_Py_FalseStruct");
   if (look_up(calls.resume_tracing, "PyThreadState_LeaveTracing"))
     look_up(calls.pause_tracing, "PyThreadState_EnterTracing");
 }

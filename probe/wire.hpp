@@ -91,8 +91,8 @@ struct Header {
   std::uint64_t dropped = 0;  ///< Samples that were lost, or lost their stack, for lack of room.
   std::uint32_t sites_used = 0;
   std::uint32_t words_used = 0;
-  std::uint32_t python = 0;        ///< A `Python`.
-  std::uint32_t coverage = 0;      ///< A `Coverage`.
+  std::uint32_t python = 0;    ///< A `Python`.
+  std::uint32_t coverage = 0;  ///< A `Coverage`.
   std::uint64_t requests = 0;  ///< The watcher sets these bits, and the probe clears them as it calls the Python hook.
 };
 

@@ -32,7 +32,7 @@ struct Requests {
 
   // The evidence for these comes with later samples.
   bool small_objects = false;  ///< The probes should sample small Python objects.
-  bool survey = false;  ///< All processes should list their loops and buffers.
+  bool survey = false;         ///< All processes should list their loops and buffers.
   std::vector<int> censuses;   ///< The pids that should count the items in their containers.
 
   [[nodiscard]] bool needs_answer() const { return !symbols.empty() || !ranks.empty() || explanation; }

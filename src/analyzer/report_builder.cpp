@@ -30,9 +30,10 @@ void describe_leak(const Resource& resource, BytesPerSecond growth, std::optiona
   if (const auto& ceiling = resource.forecast.ceiling; ceiling && !ceiling->fits && !ceiling->is_in_training) {
     problem.history = fmt::format("The job kept more than fits: {} had been growing ({}), and would have reached {}.",
                                   subject, format_rate(growth), format_size(ceiling->usage));
-    problem.advice = is_buffer(ceiling->kind)
-                         ? "Make the buffer that was being filled smaller, or keep it in other memory."
-                         : fmt::format("Keep less of each item in the loop at {}, or keep it in other memory.", ceiling->name);
+    problem.advice =
+        is_buffer(ceiling->kind)
+            ? "Make the buffer that was being filled smaller, or keep it in other memory."
+            : fmt::format("Keep less of each item in the loop at {}, or keep it in other memory.", ceiling->name);
     return;
   }
   problem.history =

@@ -71,7 +71,7 @@ struct Forecast {
   bool is_tentative = false;          ///< It may warn but not stop the job, since this may be a queue that is filling.
   Seconds idle{};  ///< How long the growth has paused because no step was taken. `lasted` omits this.
   PeerEvidence peer_evidence;
-  bool matches_profile = false;  ///< Earlier healthy runs of the job used as much at this age. It is not stored.
+  bool matches_profile = false;    ///< Earlier healthy runs of the job used as much at this age. It is not stored.
   std::optional<Ceiling> ceiling;  ///< Empty unless the job has shown where its growth ends.
 
   /// Whether the series is rising, but is too short for a verdict. Other `unknown` forecasts have seen no growth.

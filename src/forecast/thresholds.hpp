@@ -137,6 +137,8 @@ inline constexpr double ceiling_error = 0.1;
 /// once the rise so far is the second share of the free memory, which few warm-ups take.
 inline constexpr double least_share_seen = 0.01;
 inline constexpr double least_share_of_free = 0.05;
+/// If the loop has advanced by too few items for a precise ceiling, the warning waits for this share.
+inline constexpr double rough_share_of_free = 0.2;
 
 // The verdict on a run that has ended. Growth that has stopped is still a leak if it ran through the job's work.
 

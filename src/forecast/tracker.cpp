@@ -129,10 +129,9 @@ std::vector<std::pair<Series, Alert>> Tracker::conclude() {
   for (auto& [name, track] : tracks_) {
     const Forecast forecast = settled_forecast(track);
     if (name.is_part() || forecast.verdict != Verdict::leak || !track.resource.alerts.empty()) continue;
-    // A loop of known length that keeps something of each item may well be collecting its results.
-    const auto& ceiling = forecast.ceiling;
-    if (ceiling && ceiling->is_harmless() && ceiling->kind != BoundKind::generator) continue;
-    Alert& alert = track.resource.alerts.emplace_back(track.policy.closing_alert(track.exit.settled().sample, forecast));
+    if (forecast.ceiling && forecast.ceiling->may_be_results()) continue;
+    Alert& alert =
+        track.resource.alerts.emplace_back(track.policy.closing_alert(track.exit.settled().sample, forecast));
     for (const auto& [part, other] : tracks_) {
       if (part.is_part_of(name) && settled_forecast(other).verdict == Verdict::leak) alert.suspects.push_back(part);
     }

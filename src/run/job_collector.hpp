@@ -122,7 +122,7 @@ class JobCollector {
   collect::EvidenceCollector evidence_;
   Seconds last_sample_{};
   Seconds sample_gap_{};
-  bool wants_blocks_ = false;  ///< The next sample should measure how full the job's large blocks are.
+  bool wants_blocks_ = false;         ///< The next sample should measure how full the job's large blocks are.
   std::vector<std::string> notices_;  ///< For the next sample.
 
   collect::Symbols symbols_;

@@ -173,7 +173,7 @@ TEST_F(Node, ASlurmJobThatBeginsAsSlurmstepdGetsItsCgroupAndItsEnd) {
   machine.write("/proc/11/environ", "SLURM_JOB_END_TIME=2000\0"s);
 
   std::vector<JobView> views;
-  for (Bytes used = 5_GiB; used < 6_GiB; used += 8_MiB) {
+  for (Bytes used = 5_GiB; used < 6_GiB; used += 1_MiB) {
     charge(job, used);
     views = round();
   }

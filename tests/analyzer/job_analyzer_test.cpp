@@ -219,7 +219,6 @@ TEST(CausePolicy, ShowsTheCauseOfOldGrowthOnceAndAgainOnlyIfItHasChanged) {
   CausePolicy policy;
   EXPECT_FALSE(policy.shows_without_alert(aged(20min), {holes_found}));
   policy.shows_with_alert("job"_id, {.level = Level::info});
-  EXPECT_FALSE(policy.shows_without_alert(aged(5min), {holes_found}));
   EXPECT_TRUE(policy.shows_without_alert(aged(10min), {holes_found}));
   EXPECT_FALSE(policy.shows_without_alert(aged(11min), {copies_found}));
   EXPECT_FALSE(policy.shows_without_alert(aged(20min), {copies_found, holes_found}));

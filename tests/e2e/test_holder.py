@@ -10,7 +10,7 @@ from harness import HANG_TIMEOUT, python
 # The probe hands the census its readers when it first calls it, which it does here on the test's request.
 CENSUS = """
 import json, sys
-from oomcast._hook import census, guard, objects
+from oomcast._hook import census, guard, objects, search
 def keep_readers(*readers):
     objects.read_variable, objects.read_dict, _ = readers
 sys._oomcast_census = keep_readers
@@ -100,7 +100,8 @@ def test_a_census_stops_when_its_time_is_up(census):
 import itertools, types
 tree = [[[bytes(i) for i in range(9)] for _ in range(40)] for _ in range(40)]
 ticks = itertools.count()
-census.time, census.SEARCH_S, census.SIZING_S = types.SimpleNamespace(monotonic=lambda: next(ticks)), 500, 50
+census.time = search.time = types.SimpleNamespace(monotonic=lambda: next(ticks))
+census.SEARCH_S, census.SIZING_S = 500, 50
 print(json.dumps([len(take()) > 0, next(ticks)]))
 """
     assert census(code, sys.executable) == [True, pytest.approx(550, abs=5)]
@@ -150,7 +151,7 @@ def test_a_census_reads_only_the_top_of_a_deep_stack(census, path):
 sys.setrecursionlimit(10_000)
 def descend(depth):
     kept = [bytes(9000 + i) for i in range(100)] if depth == 0 else None
-    return descend(depth - 1) if depth else [take()["descend().kept"][1], len(list(census.innermost_frames()))]
+    return descend(depth - 1) if depth else [take()["descend().kept"][1], len(list(search.innermost_frames()))]
 print(json.dumps(descend(5000)))
 """
     assert census(code, path) == [100, pytest.approx(300, abs=5)]

@@ -24,8 +24,13 @@ TEST(AlertPolicy, EscalatesAsTimeRunsOut) {
 
 TEST(AlertPolicy, WithdrawsWarningWhenCacheStopsFilling) {
   const Resource result = replay(Trace(2_GiB).ramp(7_GiB, 20min).flat(30min), 8_GiB);
-  EXPECT_THAT(levels(result), ElementsAre(Level::info, Level::warning, Level::critical, Level::resolved));
+  EXPECT_THAT(levels(result), ElementsAre(Level::warning, Level::critical, Level::resolved));
   EXPECT_LT(result.alerts.back().time, 32min);
+}
+
+TEST(AlertPolicy, SaysNothingOfAWarmUpFarBelowTheLimit) {
+  EXPECT_THAT(replay(Trace(2_GiB).ramp(7_GiB, 9min).flat(30min), 64_GiB).alerts, ::testing::IsEmpty());
+  EXPECT_THAT(levels(replay(Trace(2_GiB).ramp(7_GiB, 20min), 64_GiB)), ElementsAre(Level::info));
 }
 
 TEST(AlertPolicy, StaysAtInfoIfTheJobEndsFirst) {

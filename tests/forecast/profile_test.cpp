@@ -6,7 +6,9 @@ namespace oomcast::test {
 namespace {
 
 /// It reads its data set into memory for 40 minutes, which until then cannot be told from a leak.
-Trace caching_job(double pace = 1) { return Trace(10_GiB).ramp(56_GiB, 40min / pace).flat(2h).noise(100_MiB, 1); }
+Trace caching_job(double pace = 1) {
+  return Trace(10_GiB).ramp(56_GiB, 40min / pace).flat(2h).noise(100_MiB, 1).training(41min / pace);
+}
 
 Trace with_epochs(Trace trace) {
   return trace.plus([](Seconds time) { return 2_GiB * (std::fmod(time / 1min, 10) / 10); });
@@ -24,7 +26,7 @@ forecast::Options with_profile_of(const Trace& trace) {
 
 TEST(Profile, HoldsTheWarmUpPlateauPeakAndPeriod) {
   const MemoryPattern pattern =
-      pattern_of(with_epochs(Trace(10_GiB).ramp(30_GiB, 20min).flat(3h))).value().memory.at("job");
+      pattern_of(with_epochs(Trace(10_GiB).ramp(30_GiB, 20min).flat(3h).training(0s))).value().memory.at("job");
   EXPECT_NEAR(pattern.warm_up / 1min, 20, 2.5);
   EXPECT_NEAR(pattern.plateau / 1_GiB, 31, 0.3);
   EXPECT_NEAR(pattern.peak / 1_GiB, 32, 0.1);
@@ -52,7 +54,7 @@ TEST(Profile, DoesNotHideALeakInAJobThatIsAlwaysNearlyFull) {
 }
 
 TEST(Profile, SpeedsUpTheAlertOfADeparture) {
-  const Trace healthy = Trace(10_GiB).ramp(30_GiB, 5min).flat(3h).noise(100_MiB, 2);
+  const Trace healthy = Trace(10_GiB).ramp(30_GiB, 5min).flat(3h).noise(100_MiB, 2).training(6min);
   const Trace leaking = Trace(10_GiB).ramp(30_GiB, 5min).flat(1h).ramp(65_GiB, 1h).noise(100_MiB, 3);
   const Alert unaided = first_warning(replay_with({.model = built_in_model()}, leaking, 64_GiB)).value();
   const Alert aided = first_warning(replay_with(with_profile_of(healthy), leaking, 64_GiB)).value();
@@ -75,6 +77,9 @@ TEST(Profile, NeverLearnsFromARunThatLeaks) {
   EXPECT_FALSE(is_learned(Trace(40_GiB).flat(1min).step(10_GiB).ramp(20_GiB, 3h))) << "below an early peak";
   EXPECT_FALSE(is_learned(Trace(40_GiB).flat(1min).step(10_GiB).ramp(30_GiB, 3h).step(10_GiB).flat(1h))) << "both";
   EXPECT_FALSE(is_learned(Trace(10_GiB).ramp(30_GiB, 3h).flat(2h))) << "until a last stage";
+  EXPECT_FALSE(is_learned(Trace(10_GiB).ramp(30_GiB, 1h).flat(5h))) << "nothing shows that it was a load";
+  EXPECT_FALSE(is_learned(Trace(10_GiB).ramp(30_GiB, 1h).flat(5h).training(0s, 1h))) << "a long evaluation";
+  EXPECT_TRUE(is_learned(Trace(10_GiB).ramp(30_GiB, 1h).flat(5h).training(0s))) << "a cache that training outlasts";
   EXPECT_FALSE(is_learned(Trace(10_GiB).ramp(44_GiB, 30min))) << "excused by the profile";
   EXPECT_FALSE(is_learned(Trace(10_GiB).flat(5min))) << "too few samples";
 }

@@ -86,8 +86,11 @@ TEST(Steps, AQueueThatFillsStopsNoJobButALeakThatGoesOnDoes) {
               ::testing::ElementsAre(Level::warning, Level::critical));
 }
 
-TEST(Steps, ALeakThatWouldRunOutAfterTheLastStepIsOnlyInfo) {
-  EXPECT_THAT(levels(replay_steps(50, 1s, leaking_200_mib, 100)), ::testing::ElementsAre(Level::info));
+TEST(Steps, ALeakThatWouldRunOutAfterTheLastStepIsReportedButWakesNobody) {
+  const Resource resource = replay_steps(50, 1s, leaking_200_mib, 100);
+  EXPECT_EQ(resource.forecast.verdict, Verdict::leak);
+  EXPECT_NEAR(resource.forecast.ceiling.value().usage / leaking_200_mib(100), 1, 0.01);
+  EXPECT_THAT(resource.alerts, ::testing::IsEmpty());
   EXPECT_TRUE(first_warning(replay_steps(50, 1s, leaking_200_mib, 350)));
 }
 

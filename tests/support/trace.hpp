@@ -54,6 +54,14 @@ class Trace {
     return plus([&](Seconds) { return most * (static_cast<double>(random()) / std::mt19937::max()); });
   }
 
+  /// The job takes a training step in each sample from `start` until `end`.
+  Trace& training(Seconds start, Seconds end = Seconds::max()) {
+    for (Sample& sample : samples_) {
+      if (sample.time >= start) sample.step = 1 + std::lround((std::min(sample.time, end) - start) / interval_);
+    }
+    return *this;
+  }
+
   /// When usage first reaches `limit`; the end if it never does.
   [[nodiscard]] Seconds time_of(Bytes limit) const {
     const auto full = std::ranges::find_if(samples_, [&](const Sample& sample) { return sample.used >= limit; });

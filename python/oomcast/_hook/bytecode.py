@@ -18,7 +18,16 @@ if TYPE_CHECKING:
 
 # After these instructions, the next one does not run.
 NO_FALL_THROUGH = frozenset(
-    "JUMP_ABSOLUTE JUMP_BACKWARD JUMP_BACKWARD_NO_INTERRUPT JUMP_FORWARD RAISE_VARARGS RERAISE RETURN_CONST RETURN_VALUE".split()
+    [
+        "JUMP_ABSOLUTE",
+        "JUMP_BACKWARD",
+        "JUMP_BACKWARD_NO_INTERRUPT",
+        "JUMP_FORWARD",
+        "RAISE_VARARGS",
+        "RERAISE",
+        "RETURN_CONST",
+        "RETURN_VALUE",
+    ]
 )
 MOST_KNOWN_FUNCTIONS = 256
 

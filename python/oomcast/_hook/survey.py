@@ -40,7 +40,9 @@ def result_size(cache: object, count: int) -> tuple[int, int]:
 
 
 def capacity_among(attributes: Found) -> int | None:
-    names = [(path.rpartition(".")[2].lower().replace("_", ""), value) for path, value in attributes if type(value) is int]
+    names = [
+        (path.rpartition(".")[2].lower().replace("_", ""), value) for path, value in attributes if type(value) is int
+    ]
     return max((value for name, value in names if name.endswith(CAPACITY_NAMES)), default=None)
 
 
@@ -75,15 +77,20 @@ def take_survey() -> tuple[list[tuple[str, int, loops.Progress]], list[Line]] | 
     return loops.running_loops(time.monotonic() + LOOPS_S), container_lines(time.monotonic() + CONTAINERS_S)
 
 
-@guarded
-def report(*readers: object) -> None:
-    objects.read_variable, objects.read_dict, objects.read_iterator = readers
-    survey = untraced(lambda: exclusively(take_survey))
+def survey_lines() -> list[Line] | None:
+    survey = exclusively(take_survey)
     if survey is None:
-        return
+        return None
     running, containers = survey
     lines: list[Line] = [("survey",), *containers]
     for place, number, each in running[:MOST_LISTED]:
         if each.kind != "file" or loops.read_position(each):
             lines.append(("bound", each.kind, place, number, each.identity, each.done, each.total))
-    reporter.send_report(lambda: lines)
+    return lines
+
+
+@guarded
+def report(*readers: object) -> None:
+    objects.read_variable, objects.read_dict, objects.read_iterator = readers
+    if lines := untraced(survey_lines):
+        reporter.send_report(lines.copy)

@@ -141,7 +141,8 @@ class MessageLines {
     }
     if (alert.job_ends_first) text += translator_.say(", after the job is due to end", "，届时任务应已结束");
     add(translator_.say("Forecast: {} {}", "预测：{} {}", text, report::engine_of(forecast, translator_)));
-    if (forecast.ceiling) add(translator_.say("Ceiling: {}", "上限：{}", report::ceiling_text(*forecast.ceiling, translator_)));
+    if (forecast.ceiling)
+      add(translator_.say("Ceiling: {}", "上限：{}", report::ceiling_text(*forecast.ceiling, translator_)));
   }
 
   void add_steps(const StepForecast& steps) {

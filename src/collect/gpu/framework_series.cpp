@@ -211,10 +211,13 @@ void FrameworkSeries::observe_gpu(GpuId id, const std::vector<FrameworkProcess>&
     const PoolModel pool = usage.reserved ? gpu.pools.at(pid) : PoolModel();
     const auto on_card = [&](Bytes size) { return at_least_zero(size - pool.unmapped()); };
     const auto size = usage.reserved || listed.empty() ? usage.reserved : listed.mapped();
-    add_part(
-        pid, {{"framework", framework}},
-        {.used = on_card(usage.allocated), .peak = on_card(usage.high), .step = state->step, .source = usage.framework, .batches = state->batches},
-        plus(size, Bytes() - pool.unusable() - pool.unmapped()), plus(usage.cap, Bytes() - pool.unusable()));
+    add_part(pid, {{"framework", framework}},
+             {.used = on_card(usage.allocated),
+              .peak = on_card(usage.high),
+              .step = state->step,
+              .source = usage.framework,
+              .batches = state->batches},
+             plus(size, Bytes() - pool.unusable() - pool.unmapped()), plus(usage.cap, Bytes() - pool.unusable()));
     whole.sample.source = usage.framework;
     whole.sample.step = std::max(whole.sample.step, state->step);
     whole.sample.batches = std::max(whole.sample.batches, state->batches);

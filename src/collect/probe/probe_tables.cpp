@@ -101,7 +101,8 @@ std::vector<wire::Block> ProbeTables::blocks() const {
   std::vector<wire::Block> blocks(wire::most_blocks);
   copy_out(tables_->blocks.data(), std::span(blocks));
   std::erase_if(blocks, [](const wire::Block& block) {
-    return block.address == 0 || block.size == 0 || std::max(block.address, block.size) > static_cast<std::uint64_t>(largest_size.rounded());
+    return block.address == 0 || block.size == 0 ||
+           std::max(block.address, block.size) > static_cast<std::uint64_t>(largest_size.rounded());
   });
   return blocks;
 }

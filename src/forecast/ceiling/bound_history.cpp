@@ -7,7 +7,9 @@
 namespace oomcast::forecast {
 namespace {
 
+/// The pace is taken from the latest few surveys, and from the one before them if they show too few items.
 constexpr std::size_t most_positions = 4;
+constexpr std::int64_t enough_items = 16;
 
 Bytes item_size_of(const Bound& buffer, Kind kind) {
   return kind == Kind::gpu ? buffer.gpu_item_size : buffer.host_item_size;
@@ -22,7 +24,8 @@ void BoundHistory::add(const Survey& survey, std::optional<std::int64_t> step) {
     // A new iterator or buffer often has the address of the previous one.
     if (bound.total != progress.bound.total || bound.done < progress.bound.done) positions.clear();
     if (!positions.empty() && positions.back().time >= survey.time) continue;
-    if (positions.size() == most_positions) positions.erase(positions.begin());
+    if (positions.size() == most_positions)
+      positions.erase(positions.begin() + (bound.done - positions[1].done < enough_items ? 1 : 0));
     positions.push_back({survey.time, bound.done, step});
     progress.bound = bound;
   }

@@ -49,7 +49,7 @@ void CeilingFinder::revise(const Sample& sample, bool can_be_asked, Forecast& fo
   if (!can_be_asked && !sample.last_step && !claim_) return;
   if (recent_.size() == recent_samples) recent_.erase(recent_.begin());
   recent_.push_back({sample.time, sample.used, sample.highest()});
-  step_ = sample.step;
+  const bool is_new_step = std::exchange(step_, sample.step) != sample.step;
   std::erase_if(spent_, [&](const auto& entry) { return sample.used < entry.second; });
 
   const bool grows = forecast.verdict == Verdict::leak && forecast.growth;
@@ -66,7 +66,7 @@ void CeilingFinder::revise(const Sample& sample, bool can_be_asked, Forecast& fo
     return;
   }
 
-  update_claim(sample, forecast);
+  if (has_new_survey_ || is_new_step) update_claim(sample, forecast, is_new_step);
   drop_claim_if_passed(sample, forecast.lasted);
   apply_claim(sample, forecast);
   const auto& left = forecast.time_left;
@@ -77,14 +77,15 @@ void CeilingFinder::revise(const Sample& sample, bool can_be_asked, Forecast& fo
 /// A fast leak gets its warning as soon as it is seen, so the job is asked before that.
 std::optional<Seconds> CeilingFinder::age_of_steep_rise() const {
   int gains = 0;
-  for (std::size_t i = recent_.size() - 1; i > 0 && recent_[i].used > recent_[i - 1].used - threshold::least_rise; --i) {
+  for (std::size_t i = recent_.size() - 1; i > 0 && recent_[i].used > recent_[i - 1].used - threshold::least_rise;
+       --i) {
     gains += recent_[i].used - recent_[i - 1].used >= threshold::steep_gain ? 1 : 0;
     if (gains == threshold::steep_gains) return recent_.back().time - recent_[i - 1].time;
   }
   return std::nullopt;
 }
 
-void CeilingFinder::update_claim(const Sample& sample, const Forecast& forecast) {
+void CeilingFinder::update_claim(const Sample& sample, const Forecast& forecast, bool is_new_step) {
   const bool has_new_survey = std::exchange(has_new_survey_, false);
   const bool is_by_steps = claim_ && claim_->estimate.ceiling.kind == BoundKind::steps;
   if (!has_new_survey && claim_ && !is_by_steps) return;
@@ -94,7 +95,8 @@ void CeilingFinder::update_claim(const Sample& sample, const Forecast& forecast)
                               : std::nullopt;
   // A trainer knows about all its epochs, whereas a loop may be only the present one.
   if (!found || found->ceiling.is_in_training) {
-    if (auto planned = by_planned_steps(sample, forecast)) found = std::move(planned);
+    if (is_by_steps && !is_new_step) return;
+    if (auto planned = is_new_step ? by_planned_steps(sample, forecast) : std::nullopt) found = std::move(planned);
   }
   if (!found) {
     end_claim(sample.used);
@@ -141,10 +143,11 @@ void CeilingFinder::apply_claim(const Sample& sample, Forecast& forecast) const 
     return;
   }
   // The first steps of a training loop warm up caches, so their growth says little about the rest.
+  const Bytes least = claim_->estimate.least;
+  if (forecast.convincing || ceiling.is_in_training || claim_->has_ended || least <= *sample.limit) return;
   const Bytes free = *sample.limit - sample.used;
-  if (forecast.convincing || ceiling.is_in_training || claim_->has_ended || claim_->estimate.least <= *sample.limit ||
-      rise < threshold::least_share_of_free * free)
-    return;
+  const bool is_precise = least >= (1 - threshold::ceiling_error) * ceiling.usage;
+  if (rise < (is_precise ? threshold::least_share_of_free : threshold::rough_share_of_free) * free) return;
   forecast.convincing = true;
   forecast.is_tentative = rise < threshold::least_age_of_time_left * free;
 }

@@ -40,7 +40,7 @@ class CeilingFinder {
   };
 
   [[nodiscard]] std::optional<Seconds> age_of_steep_rise() const;
-  void update_claim(const Sample& sample, const Forecast& forecast);
+  void update_claim(const Sample& sample, const Forecast& forecast, bool is_new_step);
   void end_claim(Bytes used);
   void drop_claim_if_passed(const Sample& sample, Seconds age);
   void apply_claim(const Sample& sample, Forecast& forecast) const;

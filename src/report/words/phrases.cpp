@@ -169,8 +169,8 @@ std::string ceiling_text(const Ceiling& ceiling, Translator translator) {
       subject = translator.say("training ends at step {}", "训练在第 {} 步结束", ceiling.items);
       break;
     case BoundKind::container:
-      subject = translator.say("the container {} holds up to {} items of {}", "{} 最多容纳 {} 项，每项 {}", ceiling.name,
-                               ceiling.items, item);
+      subject = translator.say("the container {} holds up to {} items of {}", "{} 最多容纳 {} 项，每项 {}",
+                               ceiling.name, ceiling.items, item);
       break;
     case BoundKind::block: subject = translator.say("an array of {} is being filled", "正在填充一个 {} 的数组", all);
   }
@@ -206,8 +206,8 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
   std::string text = fmt::format("{} has grown for {}: {}", start, format_duration(forecast.lasted), figures);
   if (forecast.time_left)
     text += fmt::format("; at this rate it is full in {}", format_duration(forecast.time_left->expected));
-  return text + (alert.job_ends_first && !forecast.ceiling ? ", after the job is due to end" : "") + details_of(forecast) + " " +
-         engine_of(forecast);
+  return text + (alert.job_ends_first && !forecast.ceiling ? ", after the job is due to end" : "") +
+         details_of(forecast) + " " + engine_of(forecast);
 }
 
 std::string describe(const Event& event, const Style& style) {
@@ -223,9 +223,12 @@ std::string describe(const Forecast& forecast, const Style& style) {
   if (forecast.verdict == Verdict::unknown) return "too few samples to judge";
   if (forecast.verdict == Verdict::stable || !forecast.growth)
     return style.paint(Tone::good, "stable") + (forecast.ceiling ? "; " + ceiling_text(*forecast.ceiling) : "");
-  const std::string text = fmt::format("{}, {}", style.paint(Tone::bad, "leak"), format_rate(*forecast.growth));
+  const bool may_be_results = forecast.ceiling && forecast.ceiling->may_be_results();
+  const std::string text = fmt::format("{}{}, {}", style.paint(Tone::bad, "leak"),
+                                       may_be_results ? " or collected results" : "", format_rate(*forecast.growth));
   const bool ends_first = forecast.ceiling && forecast.ceiling->fits;
-  return text + (ends_first ? ", which ends before memory does" : "") + (forecast.time_left && !ends_first ? ", " + runs_out(*forecast.time_left) : "") + details_of(forecast);
+  return text + (ends_first ? ", which ends before memory does" : "") +
+         (forecast.time_left && !ends_first ? ", " + runs_out(*forecast.time_left) : "") + details_of(forecast);
 }
 
 std::string describe(const Resource& resource, const Report& report, const Style& style) {

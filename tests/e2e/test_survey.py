@@ -1,0 +1,204 @@
+"""The survey, which lists a job's running loops and its containers with a capacity, without disturbing either."""
+
+import json
+import sys
+import textwrap
+
+import pytest
+import pythons
+from harness import HANG_TIMEOUT
+
+# The probe hands the hook its readers when it first calls it, which it does here on the test's request.
+SURVEY = """
+import json, sys
+from oomcast._hook import guard, loops, objects, survey
+def keep_readers(*readers):
+    objects.read_variable, objects.read_dict, objects.read_iterator = readers
+sys._oomcast_survey = keep_readers
+print(flush=True)
+while objects.read_dict is None:
+    bytes(4 << 20)
+survey.LOOPS_S = survey.CONTAINERS_S = 30
+seen = []
+def lines():
+    found = survey.survey_lines()
+    assert not guard.notices, guard.notices
+    return found and found[1:]
+def look():
+    found = lines()
+    seen.append(found and [[kind, done, total] for _, kind, _, _, _, done, total, *_ in found])
+"""
+
+
+@pytest.fixture
+def survey(reader):
+    def run(code, path=sys.executable):
+        reader.env["OOMCAST_PROBE"] += ",1000000,nobody-listens,1"
+        process = reader.start([path, "-c", SURVEY + textwrap.dedent(code) + "\nprint(json.dumps(seen))"])
+        process.stdout.readline()
+        reader.next_tables().ask_for_survey()
+        output, _ = process.communicate(timeout=HANG_TIMEOUT)
+        assert process.returncode == 0
+        return json.loads(output)
+
+    return run
+
+
+@pytest.mark.parametrize("path", pythons.known())
+def test_a_loops_length_is_read_through_its_wrappers_and_no_item_is_lost(survey, path):
+    code = """
+    import itertools
+    rows = list(range(30))
+    def third(iterable):
+        count = 0
+        for _ in iterable:
+            count += 1
+            if count == 3:
+                look()
+        assert count == 30, count
+    third(range(30))
+    third(rows)
+    third(reversed(rows))
+    third(dict.fromkeys(rows).items())
+    third(enumerate(tuple(rows)))
+    third(zip(range(1000), rows, itertools.count()))
+    third(map(str, set(rows)))
+    """
+    assert survey(code, path) == [[["loop", 3, 30]]] * 7
+
+
+@pytest.mark.parametrize("path", pythons.known())
+def test_loops_are_found_wherever_a_frame_keeps_them(survey, path):
+    code = """
+    import contextlib
+    def nested(shared):
+        with contextlib.nullcontext(), contextlib.nullcontext():
+            for epoch in range(5):
+                try:
+                    raise KeyError
+                except KeyError:
+                    for step in range(7):
+                        if (epoch, step) == (1, 2):
+                            look()
+                        lambda: (shared, epoch)
+    nested(None)
+    [look() for i in range(9) if i == 3]
+    def batches():
+        for i in range(11):
+            yield i
+    for batch in batches():
+        if batch == 4:
+            look()
+    """
+    assert survey(code, path) == [[["loop", 2, 5], ["loop", 3, 7]], [["loop", 4, 9]], [["generator", 5, 11]]]
+
+
+@pytest.mark.parametrize("path", pythons.known())
+def test_a_loop_that_has_been_left_is_not_read(survey, path):
+    code = """
+    def leave():
+        try:
+            for i in range(5):
+                return i
+        finally:
+            look()
+    leave()
+    for i in range(5):
+        break
+    look()
+    for i in range(5):
+        pass
+    else:
+        look()
+    class Finalized:
+        def __iter__(self): return self
+        def __next__(self): return 1
+        def __del__(self): look()
+    def fail():
+        for _ in enumerate(Finalized()):
+            for _ in range(5):
+                raise KeyError
+    try:
+        fail()
+    except KeyError:
+        pass
+    """
+    assert survey(code, path) == [[], [], [], None]
+
+
+@pytest.mark.parametrize("path", pythons.oldest_and_newest())
+def test_reading_a_file_is_measured_in_bytes(survey, path, tmp_path):
+    table = tmp_path / "table.csv"
+    table.write_text("123456789\n" * 100_000)
+    code = f"""
+    import csv
+    for number, row in enumerate(csv.reader(open({str(table)!r}))):
+        if number == 50_000:
+            look()
+    assert number == 99_999
+    """
+    assert survey(code, path) == [[["file", pytest.approx(500_000, rel=0.3), 1_000_000]]]
+
+
+@pytest.mark.parametrize("path", pythons.oldest_and_newest())
+def test_no_method_of_the_jobs_is_called(survey, path):
+    code = """
+    import os
+    def forbidden(*_): os._exit(1)
+    class Rows:
+        __len__ = __getattr__ = forbidden
+        def __getitem__(self, i): return range(3)[i]
+    class Listed(list):
+        __len__ = __length_hint__ = forbidden
+    class Iterator:
+        __length_hint__ = __reduce__ = __getattr__ = forbidden
+        def __init__(self): self.inner = iter(range(3))
+        def __iter__(self): return self
+        def __next__(self): return next(self.inner)
+    for iterable in Rows(), Listed([0, 1, 2]), Iterator():
+        for item in iterable:
+            if item == 0:
+                look()
+    """
+    assert [found[1:] for found in survey(code, path)] == [[], [["loop", 1, 3]], [["loop", 1, 3]]]
+
+
+@pytest.mark.parametrize("path", pythons.oldest_and_newest())
+def test_containers_with_a_capacity_are_listed_with_the_size_of_an_item(survey, path):
+    code = """
+    import collections, functools, queue
+    def blobs(): return [bytes(50_000 + i) for i in range(20)]
+    recent = collections.deque(blobs(), maxlen=100)
+    unbounded = collections.deque(blobs())
+    waiting = queue.Queue(200)
+    for blob in blobs():
+        waiting.put(blob)
+    class Memory:
+        def __init__(self): self.capacity, self.items = 300, blobs()
+    memory = Memory()
+    @functools.lru_cache(maxsize=400)
+    def load(i): return bytes(50_000 + i)
+    for i in range(20):
+        load(i)
+    seen = {name: [done, total, host, gpu] for _, _, name, _, _, done, total, host, gpu in lines()}
+    """
+    size = pytest.approx(50_000, rel=0.3)
+    assert survey(code, path) == {
+        "recent": [20, 100, size, 0],
+        "Queue.queue": [20, 200, size, 0],
+        "Memory.items": [20, 300, size, 0],
+        "load": [20, 400, size, 0],
+    }
+
+
+def test_a_file_of_the_jobs_named_like_the_disassembler_is_not_run(survey, reader, tmp_path):
+    (tmp_path / "dis.py").write_text("import os; os._exit(1)")
+    reader.env["PYTHONPATH"] = str(tmp_path)
+    assert survey("for i in range(1): look()") == [[["loop", 1, 1]]]
+
+
+def test_the_probe_lists_large_blocks_until_they_are_freed(reader):
+    code = "a, b, c = bytes(20 << 20), bytes(30 << 20), bytes(1 << 20); del a; print(flush=True); input()"
+    process = reader.start([sys.executable, "-c", code])
+    process.stdout.readline()
+    assert reader.next_tables().block_sizes() == [pytest.approx(30 << 20, rel=0.01)]

@@ -1,0 +1,173 @@
+// How the job's own loops and buffers decide about its growth, and the verdict on a whole run.
+#include <gmock/gmock.h>
+
+#include "support/series.hpp"
+#include "support/trace.hpp"
+
+namespace oomcast::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+/// The bounds that a job has at a time.
+using Bounds = std::function<std::vector<Bound>(Seconds)>;
+
+Bounds loop(Seconds start, Seconds length, std::int64_t items = 300, const std::string& name = "job.py:7") {
+  return [=](Seconds now) {
+    const auto done = std::llround(static_cast<double>(items) * ((now - start) / length));
+    const Bound bound{.name = name, .identity = std::llround(start / 1s), .done = done, .total = items};
+    return now >= start && now < start + length ? std::vector{bound} : std::vector<Bound>();
+  };
+}
+
+Bounds container(Seconds full_at, std::int64_t capacity, Bytes host_item_size, Bytes gpu_item_size = Bytes()) {
+  return [=](Seconds now) {
+    const auto done = std::llround(static_cast<double>(capacity) * std::min(now / full_at, 1.0));
+    return std::vector<Bound>{{BoundKind::container, "buffer", 0, -1, done, capacity, host_item_size, gpu_item_size}};
+  };
+}
+
+Bounds operator+(const Bounds& one, const Bounds& other) {
+  return [=](Seconds now) {
+    auto both = one(now);
+    std::ranges::copy(other(now), std::back_inserter(both));
+    return both;
+  };
+}
+
+const Bounds nothing = [](Seconds) { return std::vector<Bound>(); };
+
+struct AskedJob {
+  Resource resource;
+  int surveys = 0;
+};
+
+/// Replays a job that answers each request for a survey, until it ends or reaches the limit.
+AskedJob run(const Trace& trace, Bytes limit, const Bounds& bounds) {
+  forecast::Tracker tracker({});
+  tracker.expect_surveys();
+  AskedJob job;
+  for (Sample sample : trace.samples()) {
+    if (sample.used >= limit) break;
+    sample.limit = limit;
+    tracker.observe({host_memory}, sample);
+    if (!tracker.take_survey_request(sample.time)) continue;
+    tracker.add({1, sample.time, bounds(sample.time)});
+    ++job.surveys;
+  }
+  tracker.conclude();
+  job.resource = tracker.resources().front();
+  return job;
+}
+
+Trace load() { return Trace(1_GiB, 1s).ramp(14_GiB, 20min); }
+
+TEST(Ceiling, ALoadThatFitsIsSilentAndTheSameCurveWithoutALengthIsNot) {
+  const Trace trace = load().step(15_GiB).flat(5min);
+  const AskedJob job = run(trace, 16_GiB, loop(0s, 20min));
+  EXPECT_THAT(job.resource.alerts, IsEmpty());
+  EXPECT_EQ(job.resource.forecast.verdict, Verdict::stable);
+  EXPECT_LE(job.surveys, 16);
+  EXPECT_TRUE(first_warning(run(trace, 16_GiB, nothing).resource));
+}
+
+TEST(Ceiling, ALevelJobIsNeverAsked) { EXPECT_EQ(run(Trace(1_GiB, 1s).flat(1h), 16_GiB, nothing).surveys, 0); }
+
+TEST(Ceiling, ALoadThatDoesNotFitIsWarnedOfAtOnce) {
+  const Alert warning = first_warning(run(load(), 8_GiB, loop(0s, 20min)).resource).value();
+  EXPECT_LT(warning.used, 0.25 * 8_GiB);
+  EXPECT_NEAR(warning.forecast.ceiling.value().usage / 14_GiB, 1, 0.1);
+  EXPECT_GT(first_warning(run(load(), 8_GiB, nothing).resource).value().used, 0.35 * 8_GiB);
+}
+
+TEST(Ceiling, ALoopThatIsNotMeantToEndIsNoEvidence) {
+  const Trace warm_up = Trace(1_GiB, 1s).ramp(2_GiB, 1min).flat(5min);
+  EXPECT_THAT(run(warm_up, 8_GiB, loop(0s, 1000h, 10'000'000)).resource.alerts, IsEmpty());
+}
+
+TEST(Ceiling, ALoopThatStartsOverAndKeepsItsGainIsNotBelievedAgain) {
+  const Trace trace = Trace(1_GiB, 1s).ramp(17_GiB, 80min);
+  Bounds epochs = nothing;
+  for (int epoch = 0; epoch < 8; ++epoch) epochs = epochs + loop(epoch * 10min, 10min);
+  const Resource resource = run(trace, 16_GiB, epochs).resource;
+  EXPECT_GT(trace.time_of(16_GiB) - first_warning(resource).value().time, 20min);
+  EXPECT_EQ(resource.forecast.verdict, Verdict::leak);
+}
+
+TEST(Ceiling, ALoopThatFreesItsGainIsBelievedEachTime) {
+  const Trace trace = load().step(1_GiB).flat(3h).ramp(14_GiB, 20min).step(1_GiB).flat(1h);
+  EXPECT_THAT(run(trace, 16_GiB, loop(0s, 20min) + loop(200min, 20min)).resource.alerts, IsEmpty());
+}
+
+TEST(Ceiling, TwoLoadsInARowEachHaveTheirOwn) {
+  const Trace trace = Trace(1_GiB, 1s).ramp(14_GiB, 20min).flat(5min);
+  EXPECT_THAT(run(trace, 16_GiB, loop(0s, 10min) + loop(10min, 10min, 300, "job.py:9")).resource.alerts, IsEmpty());
+}
+
+TEST(Ceiling, ALeakAfterALoadIsStillWarnedOf) {
+  const Trace trace = Trace(1_GiB, 1s).ramp(8_GiB, 10min).ramp(17_GiB, 1h);
+  const Alert warning = first_warning(run(trace, 16_GiB, loop(0s, 10min)).resource).value();
+  EXPECT_GT(trace.time_of(16_GiB) - warning.time, 15min);
+}
+
+TEST(Ceiling, AContainerExplainsOnlyGrowthOfItsOwnSizeAndKind) {
+  const auto is_silent = [](const Bounds& bounds) {
+    const Resource resource = run(load(), 16_GiB, bounds).resource;
+    return resource.alerts.empty() && resource.forecast.verdict == Verdict::stable;
+  };
+  EXPECT_TRUE(is_silent(container(20min, 13 * 1024, 1_MiB)));
+  EXPECT_TRUE(is_silent(container(20min, 13 * 1024, 700_KiB))) << "an item's size is only an estimate";
+  EXPECT_FALSE(is_silent(container(20min, 13 * 1024, 1_KiB)));
+  EXPECT_FALSE(is_silent(container(20min, 13 * 1024, Bytes(), 1_MiB)));
+}
+
+TEST(Ceiling, ALeakInATrainingLoopThatEndsFirstIsReportedButWakesNobody) {
+  const Resource resource = run(load().training(0s), 16_GiB, loop(0s, 20min)).resource;
+  EXPECT_EQ(resource.forecast.verdict, Verdict::leak);
+  EXPECT_THAT(levels(resource), ElementsAre(Level::info));
+  EXPECT_TRUE(resource.alerts.front().job_ends_first);
+}
+
+TEST(Ceiling, AJobThatNeverAnswersLosesATenthOfItsLeadAtMost) {
+  const auto lead = [](bool can_be_asked) {
+    forecast::Tracker tracker({});
+    if (can_be_asked) tracker.expect_surveys();
+    const Trace trace = Trace(1_GiB, 1s).ramp(17_GiB, 100s).training(0s);
+    return trace.time_of(16_GiB) - first_warning(replay(tracker, trace, 16_GiB)).value().time;
+  };
+  EXPECT_GE(lead(true), 0.9 * lead(false));
+}
+
+Verdict verdict_on(const Trace& trace, const Bounds& bounds = nothing) {
+  return run(trace, 1024_GiB, bounds).resource.forecast.verdict;
+}
+
+TEST(WholeRun, ALeakIsNotHiddenByASaveOrByFreeingIt) {
+  EXPECT_EQ(verdict_on(load().flat(4min)), Verdict::leak);
+  EXPECT_EQ(verdict_on(load().step(1_GiB).flat(7min)), Verdict::leak);
+  EXPECT_EQ(verdict_on(load().flat(20min)), Verdict::stable);
+}
+
+TEST(WholeRun, OnlyFurtherTrainingShowsThatGrowthDuringTrainingHasStopped) {
+  EXPECT_EQ(verdict_on(load().flat(2h).training(0s, 20min)), Verdict::leak);
+  EXPECT_EQ(verdict_on(load().flat(5min).training(0s)), Verdict::stable);
+  EXPECT_EQ(verdict_on(load().flat(1min).training(20min)), Verdict::stable);
+}
+
+TEST(WholeRun, ALoopThatFitsIsALeakOnlyIfItWasTheJobsWholeWork) {
+  EXPECT_EQ(verdict_on(load().flat(10s), loop(0s, 20min)), Verdict::leak);
+  EXPECT_EQ(verdict_on(load().flat(3min), loop(0s, 20min)), Verdict::stable);
+  EXPECT_EQ(verdict_on(Trace(1_GiB, 1s).flat(1min).ramp(14_GiB, 20min).training(0s, 1min), loop(1min, 20min)),
+            Verdict::stable);
+}
+
+TEST(WholeRun, ALeakThatIsTooYoungForAnAlertGetsOneWhenTheJobEnds) {
+  const Trace trace = Trace(1_GiB, 1s).ramp(2_GiB, 1min);
+  const Resource resource = run(trace, 1024_GiB, nothing).resource;
+  ASSERT_THAT(levels(resource), ElementsAre(Level::info));
+  EXPECT_EQ(resource.alerts.front().time, trace.samples().back().time);
+}
+
+}  // namespace
+}  // namespace oomcast::test
