@@ -193,6 +193,50 @@ TEST(Table, RefusesWhatIsPastALimit) {
   EXPECT_THAT(refusal_of_log(many), HasSubstr("more than 512 series"));
 }
 
+/// Three samples of each of `count` subjects, as CSV and as JSON lines. The rows of a sample are `lag_s` apart.
+std::array<std::string, 2> logs_of_subjects(std::string_view key, int count, double lag_s = 0) {
+  std::string table = fmt::format("t_s,{},rss_mib\n", key);
+  std::string lines;
+  for (int row = 0; row < 3 * count; ++row) {
+    const int sample = row / count;
+    const double time = 60 * sample + lag_s * (row % count);
+    table += fmt::format("{},{},1\n", time, row % count);
+    lines +=
+        fmt::format(R"({{"t_s": {}, "{}": {}, "rss_mib": 1, "note": "{:100}"}})", time, key, row % count, "") + "\n";
+  }
+  return {table, lines};
+}
+
+TEST(Subjects, PastTheLimitAreRefusedAndNeverMerged) {
+  for (const int count : {513, 3000}) {
+    for (const auto& [key, lag_s] : {std::pair("pid", 0.001), {"host", 0.001}, {"id", 0.0}}) {
+      for (const std::string& log : logs_of_subjects(key, count, lag_s))
+        EXPECT_THAT(refusal_of_log(log), HasSubstr("more than 512 series")) << count << " " << log.substr(0, 40);
+    }
+  }
+  EXPECT_THAT(refusal_of_log(logs_of_subjects("id", 513, 0.001)[0]), HasSubstr("more than 512 series"));
+}
+
+TEST(Subjects, WithinTheLimitAreKeptApartHoweverLongTheirRowsAre) {
+  for (const std::string& log : logs_of_subjects("pid", 512))
+    EXPECT_EQ(ReadLog(log).readings.at(511), "job@pid 511 0 1");
+}
+
+TEST(Subjects, ThatFirstAppearLateInJsonGetASeriesOfTheirOwn) {
+  std::string lines;
+  for (int time = 0; time <= 3000; ++time)
+    lines += fmt::format(R"({{"t_s": {}, "pid": {}, "rss_mib": 1}})", time, time < 3000 ? 7 : 8) + "\n";
+  const ReadLog log(lines);
+  EXPECT_EQ(log.readings.front(), "job 0 1");
+  EXPECT_EQ(log.readings.back(), "job@pid 8 3000 1");
+}
+
+TEST(Subjects, AreNotToldApartByTheNumberOfTheRow) {
+  std::string table = "t_s,id,rss_mib\n";
+  for (int row = 0; row < 2000; ++row) table += fmt::format("{},{},1\n", row / 10, row);
+  EXPECT_EQ(ReadLog(table).readings.back(), "job 199 1");
+}
+
 TEST(Psrecord, GivesResidentMemory) {
   EXPECT_THAT(ReadLog("# Elapsed time   CPU (%)     Real (MB)   Virtual (MB)\n"
                       "       0.000        0.000       10.500      900.000\n"

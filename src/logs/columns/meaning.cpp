@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -312,7 +314,20 @@ Meaning guessed_meaning(std::string_view name, std::string_view in_brackets) {
   // The host's `free` leaves out the cache, which the kernel can reclaim, so `available` is better.
   meaning.is_fallback = words.any_of(meaning.role == Role::free ? "free" : list::peak);
   meaning.is_exact = meaning.role == Role::gpu && words.all().size() > 1;
+  meaning.names_subject = meaning.role == Role::subject && !words.all_of("id name run series");
   return meaning;
+}
+
+/// A logger that samples every 10 ms, and writes whole seconds.
+constexpr std::size_t most_rows_per_moment = 100;
+
+/// Whether the cells begin a second round, in which most values are known from the first.
+bool starts_over(const std::vector<std::string_view>& cells) {
+  std::set<std::string_view> seen;
+  std::size_t first_round = 0;
+  while (first_round < cells.size() && seen.insert(cells[first_round]).second) ++first_round;
+  const auto rest = std::span(cells).subspan(first_round);
+  return 2 * std::ranges::count_if(rest, [&](auto cell) { return seen.contains(cell); }) > std::ssize(rest);
 }
 
 std::map<std::string_view, std::size_t> count_each(const std::vector<std::string_view>& cells) {
@@ -357,11 +372,16 @@ Meaning meaning_of(std::string_view name) {
   return *meaning;
 }
 
-bool identifies_subjects(const Meaning& meaning, const std::vector<std::string_view>& cells) {
+bool identifies_subjects(const Meaning& meaning, const std::vector<std::string_view>& cells, std::size_t moments) {
   const auto counts = count_each(cells);
   const bool repeats = 2 * counts.size() <= cells.size();
-  if (meaning.is_exact) return repeats || cells.size() <= most_unlabelled_gpus;
-  if (meaning.role == Role::subject) return repeats;
+  if (meaning.names_subject || (meaning.is_exact && meaning.role == Role::subject)) return true;
+  if (meaning.is_exact || meaning.role == Role::subject) {
+    // With many subjects, the first rows end before most of them have come twice. No one series has so many samples
+    // with the same time.
+    const bool is_one_sample = moments > 0 && cells.size() > most_rows_per_moment * moments;
+    return repeats || starts_over(cells) || is_one_sample || (meaning.is_exact && cells.size() <= most_unlabelled_gpus);
+  }
   // Under a vague name, a few values must be about equally common, and either alternate or come in one block each.
   std::size_t changes = 0;
   for (std::size_t i = 1; i < cells.size(); ++i) changes += cells[i] != cells[i - 1] ? 1U : 0U;

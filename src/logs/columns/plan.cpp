@@ -288,6 +288,7 @@ bool ColumnPlan::add_row(const Values& values, SubjectSeries& subject, RawSample
     const auto value = value_in(values, column);
     return value && std::abs(*value) < 1000 ? std::optional(static_cast<float>(*value)) : std::nullopt;
   };
+  if (usage_columns_.size() > SampleSink::most_series) throw sink.too_many_series();
   subject.series.resize(usage_columns_.size());
   bool has_value = false;
   for (std::size_t i = 0; i < usage_columns_.size(); ++i) {

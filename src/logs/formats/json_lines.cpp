@@ -72,26 +72,46 @@ class FlatObject : public JsonEvents {
 /// Learns from the first lines which key is the time, and which keys name the GPU or the process.
 class KeyRoles final : public FlatObject {
  public:
+  struct SubjectKey {
+    Role role = Role::subject;
+    std::optional<std::string> usual;  ///< Its only value in the first lines, which is left out of series names.
+  };
+
   std::string time_key;
-  std::map<std::string, Role> subject_keys;
+  std::map<std::string, SubjectKey> subject_keys;
 
   KeyRoles(std::string_view head, SampleSink& sink) : FlatObject(sink.remarks()), time_key(sink.options().time) {
     for (const std::string_view line : words(head, "\r\n")) parse(line);
     for (const auto& [key, texts] : values_) {
       const Meaning meaning = meaning_of(key);
       const std::vector<std::string_view> cells(texts.begin(), texts.end());
-      const bool is_subject = meaning.role == Role::gpu || meaning.role == Role::subject;
-      if (is_subject) require_readable_subjects(key, cells, sink);
-      if (is_subject && count_distinct(cells) > 1 && identifies_subjects(meaning, cells))
-        subject_keys[key] = meaning.role;
       if (meaning.role != Role::time || !sink.options().time.empty()) continue;
       const auto numbers = numbers_in(cells);
       const bool is_date = parse_timestamp(cells.front()) || (!numbers.empty() && numbers.front() > earliest_unix_time);
       if (meaning.is_exact || (time_key.empty() && (is_date || is_mostly_monotonic(cells)))) time_key = key;
     }
+    find_subject_keys(sink);
   }
 
  private:
+  void find_subject_keys(SampleSink& sink) {
+    const auto times = values_.find(time_key);
+    const std::size_t moments =
+        times == values_.end() ? 0 : count_distinct({times->second.begin(), times->second.end()});
+    for (const auto& [key, texts] : values_) {
+      const Meaning meaning = meaning_of(key);
+      if (meaning.role != Role::gpu && meaning.role != Role::subject) continue;
+      const std::vector<std::string_view> cells(texts.begin(), texts.end());
+      require_readable_subjects(key, cells, sink);
+      if (!identifies_subjects(meaning, cells, moments)) continue;
+      if (count_distinct(cells) > 1) {
+        subject_keys[key] = {meaning.role};
+      } else if (meaning.role == Role::subject) {
+        subject_keys[key] = {meaning.role, as_label(cells.front())};
+      }
+    }
+  }
+
   void on_value(const std::string& key, std::optional<double> number, const std::string& text) override {
     values_[key].push_back(spelling_of(number, text));
   }
@@ -150,10 +170,11 @@ class JsonLines final : public FlatObject {
       time_ = number ? from_count(*number, meaning.time_unit.value_or(1s)) : clock_.read(text, line_);
     if (const auto found = roles_->subject_keys.find(key); found != roles_->subject_keys.end()) {
       const std::string value = as_label(spelling_of(number, text));
-      const auto gpu = found->second == Role::gpu ? gpu_number_in(value) : std::nullopt;
+      const auto& [role, usual] = found->second;
+      const auto gpu = role == Role::gpu ? gpu_number_in(value) : std::nullopt;
       if (gpu) subject_.gpu = gpu;
-      if (found->second == Role::gpu && value.empty()) subject_.is_gpu_unknown = true;
-      if (!gpu) add_qualifier(subject_.qualifier, number ? key + " " + value : value);
+      if (role == Role::gpu && value.empty()) subject_.is_gpu_unknown = true;
+      if (!gpu && value != usual) add_qualifier(subject_.qualifier, number ? key + " " + value : value);
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/text.hpp"
@@ -91,19 +92,22 @@ std::size_t RowGroups::index_in_group(Cursor& cursor, std::optional<Seconds> tim
 SubjectFinder::SubjectFinder(const ColumnPlan& plan, const FirstRows& first_rows, const std::vector<Seconds>& times,
                              SampleSink& sink)
     : sink_(&sink) {
-  for (std::size_t i = 0; i < plan.columns().size(); ++i) consider(i, plan.columns()[i], first_rows, plan.has_gpu());
+  const std::size_t moments = std::set(times.begin(), times.end()).size();
+  for (std::size_t i = 0; i < plan.columns().size(); ++i)
+    consider(i, plan.columns()[i], first_rows, moments, plan.has_gpu());
   find_own_names(plan, first_rows);
   if (!gpu_column_ && (!names_column_ || plan.has_gpu())) find_groups(first_rows, times, plan.has_gpu());
 }
 
-void SubjectFinder::consider(std::size_t index, Column column, const FirstRows& first_rows, bool has_gpu) {
+void SubjectFinder::consider(std::size_t index, Column column, const FirstRows& first_rows, std::size_t moments,
+                             bool has_gpu) {
   Meaning& meaning = column.meaning;
   // A `name` is the GPU's if the table is about GPUs, and otherwise the process's.
   if (meaning.role == Role::model && has_gpu) model_column_ = index;
   if (meaning.role == Role::model && !has_gpu) meaning.role = Role::subject;
   if (meaning.role != Role::gpu && meaning.role != Role::subject) return;
   const auto cells = first_rows.cells_of(index);
-  if (cells.empty() || !identifies_subjects(meaning, cells)) return;
+  if (cells.empty() || !identifies_subjects(meaning, cells, moments)) return;
   require_readable_subjects(column.name, cells, *sink_);
   if (meaning.role == Role::gpu && has_gpu) {
     const auto numbered = std::ranges::count_if(cells, [](auto cell) { return gpu_number_in(cell).has_value(); });

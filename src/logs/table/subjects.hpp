@@ -70,7 +70,7 @@ class SubjectFinder {
     std::string usual;  ///< Its only value in the first rows, which is left out of series names. Otherwise empty.
   };
 
-  void consider(std::size_t index, Column column, const FirstRows& first_rows, bool has_gpu);
+  void consider(std::size_t index, Column column, const FirstRows& first_rows, std::size_t moments, bool has_gpu);
   void find_own_names(const ColumnPlan& plan, const FirstRows& first_rows);
   void find_groups(const FirstRows& first_rows, const std::vector<Seconds>& times, bool has_gpu);
   void name_gpu(RowSubject& subject, const std::string& id);
