@@ -136,6 +136,7 @@ run::Settings alerting_settings(const Arguments& arguments) {
 run::Settings live_settings(const Arguments& arguments) {
   run::Settings settings = alerting_settings(arguments);
   settings.signature_files = signature_files();
+  settings.is_quiet = arguments.has(flag::quiet);
   if (const auto text = arguments.value(flag::limit)) settings.limit = read_limit(flag::limit.name, *text);
   if (const auto text = arguments.value(flag::interval))
     settings.interval = read_sampling_interval(flag::interval.name, *text);
@@ -156,7 +157,7 @@ Language language_of(const Arguments& arguments) {
 int verdict_status(const Arguments& arguments, Verdict verdict) {
   if (!arguments.has(flag::fail_on_leak)) return exit_code::done;
   if (verdict == Verdict::unknown)
-    remark("--fail-on-leak had too few samples to judge by; run for longer, or with --interval 100ms");
+    remark("the run was too short to judge, so --fail-on-leak cannot tell whether it leaks; run the job for longer");
   return verdict == Verdict::leak ? exit_code::leak : exit_code::done;
 }
 

@@ -29,6 +29,7 @@ inline constexpr Flag notify{"--notify", "URL", "Send alerts to this webhook or 
 inline constexpr Flag language{"--language", "en|zh",
                                "The language of pages, and of alerts that are sent (default en)"};
 inline constexpr Flag fail_on_leak{"--fail-on-leak", "", "Exit 3 if all else went well but memory leaks"};
+inline constexpr Flag quiet{"--quiet", "", "Print nothing about a healthy job, not even the summary"};
 inline constexpr Flag config{"--config", "FILE", "Default: $XDG_CONFIG_HOME/oomcast/config.toml"};
 }  // namespace flag
 

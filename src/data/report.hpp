@@ -172,13 +172,4 @@ inline const Resource* most_urgent(const std::vector<Resource>& resources) {
   return worst != resources.end() ? &*worst : nullptr;
 }
 
-/// The job's memory limit and GPUs, for the line that is printed at the start.
-struct StartInfo {
-  std::optional<Bytes> limit;
-  std::string limit_source;
-  std::optional<Bytes> free;  ///< How much more the job can allocate right now.
-  std::vector<std::string> gpu_models;
-  std::string gpu_problem;  ///< Why no GPUs are watched.
-};
-
 }  // namespace oomcast

@@ -101,7 +101,6 @@ class JobCollector {
   void update_hooks(const Resource* worst, std::int64_t incident, const std::set<int>& traced_pids);
 
   [[nodiscard]] const Masker& masker() { return secrets_.masker(); }
-  [[nodiscard]] const collect::HostCollector& host() const { return host_; }
   [[nodiscard]] const std::vector<collect::Process>& processes() const { return host_.tree().processes(); }
   [[nodiscard]] const HookStates& hook_states() const { return hooks_ ? hooks_->states() : no_hooks_; }
   [[nodiscard]] std::string final_output(Seconds now) const { return hooks_ ? hooks_->final_output(now) : ""; }

@@ -22,7 +22,7 @@ namespace {
 using std::chrono::system_clock;
 
 /// How long a job's start may wait for the GPU driver's first answer.
-constexpr Seconds announce_timeout = 300ms;
+constexpr Seconds driver_timeout = 300ms;
 
 /// How long the summary waits for a reader of standard error.
 constexpr Seconds console_timeout = 2s;
@@ -63,17 +63,16 @@ JobMonitor::JobMonitor(const Settings& settings, const LiveJob& job, Sockets soc
   }
 
   Tick first{.notices = job.notices};
-  first.notices.insert(first.notices.end(), setup_notices_.begin(), setup_notices_.end());
   if (const auto end = collect::slurm_end_time(job.environment)) first.planned_end = *end - system_clock::now() + now();
   process(first);
+  for (const std::string& text : setup_notices_) notice(text);
 }
 
-void JobMonitor::announce() {
-  for (const Seconds until = now() + announce_timeout; !collector_.gpu_inventory() && now() < until;) {
+void JobMonitor::await_gpus() {
+  for (const Seconds until = now() + driver_timeout; !collector_.gpu_inventory() && now() < until;) {
     wait(until, -1);
     collect_gpus();
   }
-  if (const auto line = take_start_line(false)) console_.print(*line);
 }
 
 bool JobMonitor::watch(int pid, int wake, const std::function<bool()>& is_over) {
@@ -121,10 +120,10 @@ void JobMonitor::sample(Seconds time) {
 
 void JobMonitor::collect_gpus() {
   if (const auto tick = collector_.collect_gpus(now(), run_.pid)) process(*tick);
+  note_gpus();
 }
 
 void JobMonitor::update_outputs() {
-  if (const auto line = take_start_line(false)) console_.print_during_job(*line);
   if (cluster_ && cluster_->is_due(now())) {
     const auto latest = analyzer::JobAnalyzer::Usage::latest;
     for (const std::string& text : cluster_->update(now(), report(latest), collector_.processes()))
@@ -175,7 +174,13 @@ void JobMonitor::process(const Tick& tick) {
     step({.time = rescue->time, .events = {*rescue}});
     print(*rescue);
   }
+  if (settings_.is_quiet) return;
   for (const std::string& text : tick.notices) console_.print_during_job(report::notice_line(text));
+}
+
+void JobMonitor::notice(const std::string& text) {
+  step({.time = now(), .notices = {text}});
+  console_.print_during_job(report::notice_line(text));
 }
 
 Tick JobMonitor::answer(const analyzer::Requests& requests) {
@@ -231,9 +236,9 @@ void JobMonitor::print_final(const std::optional<std::string>& notice) {
 }
 
 Report JobMonitor::finish(const JobEnd& end) {
-  if (const auto line = take_start_line(true)) console_.print(*line);
   if (notifier_) notifier_->note_end();
   collect_gpus();
+  if (!knows_gpus_) details_.note("gpu_problem", "no answer yet from the NVIDIA driver");
   Tick tick = collector_.finish(now(), end);
   if (post_mortem_) tick.explanation = post_mortem_->explain({end.code, end.signal}, collector_.final_output(now()));
   process(tick);
@@ -242,7 +247,8 @@ Report JobMonitor::finish(const JobEnd& end) {
   const Report last = report();
   if (notifier_) notifier_->conclude(last);
   const bool is_recorded = store_run(last);
-  console_.print(report::summary_lines(last, is_recorded, console_.style()));
+  if (!settings_.is_quiet || !report::is_uneventful(last))
+    console_.print(report::summary_lines(last, is_recorded, console_.style()));
   console_.flush();
   for (const std::string& text : cluster_ ? cluster_->finish(now(), last) : std::vector<std::string>())
     print_final(text);
@@ -265,28 +271,12 @@ bool JobMonitor::store_run(const Report& last) {
   return is_recorded;
 }
 
-std::optional<std::string> JobMonitor::take_start_line(bool is_last_chance) {
-  if (announced_) return std::nullopt;
-  StartInfo info{.gpu_problem = "no answer yet from the NVIDIA driver"};
-  if (const auto inventory = collector_.gpu_inventory()) {
-    info.gpu_models = inventory->models;
-    info.gpu_problem = inventory->problem;
-    details_.note("gpus", report::gpu_list(inventory->models));
-    details_.note("driver", inventory->driver_version);
-  } else if (!is_last_chance) {
-    return std::nullopt;
-  }
-  if (const auto& bound = collector_.host().bound()) {
-    info.limit = bound->limit;
-    info.limit_source = bound->source;
-    info.free = bound->headroom;
-  }
-  if (settings_.limit) {
-    info.limit = settings_.limit;
-    info.limit_source = "--limit";
-  }
-  announced_ = true;
-  return report::start_line(info);
+void JobMonitor::note_gpus() {
+  const auto inventory = collector_.gpu_inventory();
+  if (!inventory || std::exchange(knows_gpus_, true)) return;
+  details_.note("gpus", report::gpu_list(inventory->models));
+  details_.note("driver", inventory->driver_version);
+  details_.note("gpu_problem", inventory->problem);
 }
 
 Report JobMonitor::report(analyzer::JobAnalyzer::Usage usage) {

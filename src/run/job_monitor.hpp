@@ -32,8 +32,9 @@ class JobMonitor {
 
   JobMonitor(const Settings& settings, const LiveJob& job, Sockets sockets);
 
-  /// Prints the start line if the GPU driver answers soon. Otherwise the line is printed when the driver has answered.
-  void announce();
+  /// Waits briefly for the GPU driver, before a job is started. Where the driver does not say whose memory is whose,
+  /// only a rise above this first poll shows that the job uses a GPU.
+  void await_gpus();
 
   /// Samples the job whose main process is `pid`. Returns true when `wake` can be read, and false when `is_over` says
   /// so. `wake` may be negative, and `is_over` is asked at least once a second.
@@ -47,6 +48,7 @@ class JobMonitor {
   bool wait(Seconds until, int wake);
   void sample(Seconds time);
   void collect_gpus();
+  void note_gpus();
   void update_outputs();
 
   void mask_new_secrets();
@@ -57,11 +59,10 @@ class JobMonitor {
   void carry_out(const analyzer::Decisions& decisions, std::optional<Event>& rescue);
   void print(const std::string& text, const std::string& below);
   void print(const Event& event);
-  void notice(const std::string& text) { process({.time = now(), .notices = {text}}); }
-  void print_final(const std::optional<std::string>& notice);
 
-  /// Returns the start line only once. Unless `is_last_chance` is set, it waits until the GPUs are known.
-  std::optional<std::string> take_start_line(bool is_last_chance);
+  /// Records and prints an error of oomcast's own. Unlike a tick's notices, it is printed under `--quiet` too.
+  void notice(const std::string& text);
+  void print_final(const std::optional<std::string>& notice);
 
   /// Ends the recording, and adds the run to its profile. Returns whether the run is recorded.
   bool store_run(const Report& last);
@@ -90,7 +91,7 @@ class JobMonitor {
   Seconds last_sample_{};
   std::optional<Seconds> extra_sample_;  ///< When a sample that a hook has asked for is due.
   Seconds next_flush_{};
-  bool announced_ = false;
+  bool knows_gpus_ = false;
 };
 
 }  // namespace oomcast::run

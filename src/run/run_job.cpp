@@ -40,7 +40,7 @@ void watch_for(Descriptor& supervisor, const LiveJob& job, const Settings& setti
                const std::function<void(const Report&)>& deliver) {
   keep_heap_small();
   JobMonitor monitor(settings, job, std::move(sockets));
-  monitor.announce();
+  monitor.await_gpus();
   send_message(supervisor, WatcherReply{});
   const auto pid = receive_message<int>(supervisor, Seconds::max());
   if (!pid) return;
@@ -154,7 +154,6 @@ Report watch_job(int pid, const Settings& settings, const std::string& hook_sock
                       .command = command.empty() ? std::vector{stat->name} : command,
                       .age = age_of(stat->key)},
                      {.hooks = collect::listen_at(hook_socket), .server = settings.cluster.open_listener()});
-  monitor.announce();
   const bool stopped = monitor.watch(pid, stop_requests.get(), [&] { return !collect::is_alive(files, stat->key); });
   return monitor.finish({stopped ? RunState::detached : RunState::finished});
 }

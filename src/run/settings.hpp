@@ -34,6 +34,7 @@ struct Settings {
   std::optional<RescueAction> on_critical;
   std::vector<alerts::Channel> channels;
   Language language = Language::en;  ///< For channels that set no language.
+  bool is_quiet = false;             ///< A healthy run prints nothing.
 
   bool watch_gpus = true;
   std::optional<Seconds> gpu_interval;

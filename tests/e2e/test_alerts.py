@@ -95,7 +95,7 @@ def test_a_storm_of_events_is_held_back_by_a_rate_limit_and_the_user_is_told(oom
     scenario = install(oomcast, build_dir, [card()])
     services = ("webhook", "dingtalk", "wecom")
     process = oomcast.start("run", *(f"--notify={web.url(service)}" for service in services), "--", *job("gpu"))
-    read_until(process, "GPUs: ")
+    wait_for(lambda: "GPU 0" in oomcast("report").stdout)
     with scenario.edit() as content:
         content["gpus"][0]["events"] = [{"type": XID, "data": 200 + number // 2} for number in range(44)]
     wait_for(lambda: [len(web.texts(service)) for service in services] == [22, 20, 20])

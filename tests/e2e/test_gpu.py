@@ -53,17 +53,17 @@ def test_an_allocation_between_two_calls_to_the_driver_does_not_change_the_limit
 def test_no_driver_is_one_line(oomcast, driver):
     driver(init_status=9)
     run = LiveRun(oomcast, ["cat"])
-    run.until_printed("no NVIDIA driver, so watching the host only")
+    run.until(lambda report: "gpu_problem" in report["environment"])
     run.finish()
     (line,) = [line for line in run.stderr.splitlines() if "NVIDIA" in line or "GPU" in line]
-    assert "host limit" in line
+    assert line == "  GPUs: not watched; no NVIDIA driver"
 
 
 def test_several_gpus_with_their_gauges(oomcast, driver):
     driver(card(0), card(1), card(2, handle_status=4), card(3, name="Fake B2"))
     run = start_on_gpu(oomcast, "--on", 0, 3, gpus=["gpu0", "gpu3"])
     report = run.finish()
-    assert "GPUs: 2 x Fake A1, 1 x Fake B2" in run.stderr
+    assert report["environment"]["gpus"] == "2 x Fake A1, 1 x Fake B2"
     assert gpu_names(report) == ["gpu0", "gpu3"]
     assert resource(report, "gpu3")["labels"] == {"model": "Fake B2", "scope": "job", "uuid": "GPU-00000003-fake"}
     gauges = {gauge["name"]: gauge["last"] for gauge in report["gauges"] if gauge["resource"] == "gpu3"}
@@ -92,7 +92,7 @@ def test_a_mig_instance_is_a_gpu_with_its_own_limit(oomcast, driver):
     oomcast.env["CUDA_VISIBLE_DEVICES"] = "MIG-2"
     run = start_on_gpu(oomcast, "--on", "0.2", gpus=["gpu0.mig2"])
     assert resource(run.finish(), "gpu0.mig2")["limit_bytes"] == 4 * GIB
-    assert "GPUs: 1 x Fake A1 MIG 1g" in run.stderr
+    assert run.report["environment"]["gpus"] == "1 x Fake A1 MIG 1g"
 
 
 @pytest.mark.parametrize("settings", [{}, {"list_status": 3}])
@@ -143,7 +143,7 @@ def test_a_call_that_hangs_is_given_up_on_after_three_tries(oomcast, driver):
     scenario = driver(card())
     oomcast.configure('interval = "50ms"\n[gpu]\ninterval = "50ms"\ntimeout = "300ms"\n')
     run = LiveRun(oomcast, job("gpu"))
-    run.until_printed("host limit")
+    run.until(lambda report: "gpus" in report["environment"])
     with scenario.edit() as content:
         content["hang"] = "nvmlDeviceGetMemoryInfo_v2"
     run.until_printed("GPUs are no longer watched")

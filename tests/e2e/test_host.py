@@ -119,12 +119,31 @@ def test_a_jobs_own_failure_comes_before_fail_on_leak(oomcast):
     oomcast.run_until(leaks, ["sh", "-c", '"$@"; exit 7', "sh", *LEAK], "--fail-on-leak", *FAST, status=7)
 
 
+def test_a_healthy_run_prints_only_a_short_summary_and_nothing_with_quiet(oomcast):
+    said = oomcast("run", *FAST, "--", "sleep", 1).stderr.splitlines()
+    assert said[0].startswith("oomcast: the job exited with status 0")
+    assert len(said) <= 3
+    assert oomcast("run", "--quiet", *FAST, "--", "sleep", 1).stderr == ""
+    done = oomcast.shell("sleep 2 & oomcast watch --quiet --limit 1GiB $!")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_quiet_still_prints_a_leak_and_its_summary(oomcast):
+    run = oomcast.run_until(leaks, LEAK, "--quiet", *FAST)
+    assert "; leak, +" in run.stderr.partition("the job exited with status 0")[2]
+
+
+def test_quiet_still_prints_errors(oomcast):
+    oomcast.home.write_text("This is not a folder.")
+    assert "record" in oomcast("run", "--quiet", "--", "true").stderr
+
+
 def test_slurms_limit_and_end_time_are_read(oomcast):
     oomcast.env |= {"SLURM_MEM_PER_NODE": "4096", "SLURM_JOB_END_TIME": str(int(time.time()) + HANG_TIMEOUT)}
     run = LiveRun(oomcast, LEAK, "--interval", "20ms")
     run.until(lambda report: any(alert["job_ends_first"] for alert in alerts(report)))
     assert resource(run.finish(), "job")["limit_bytes"] == pytest.approx(4 * GIB, rel=0.01)
-    assert "host limit 4 GiB (Slurm's allocation)" in run.stderr
+    assert "GiB (Slurm's allocation); " in run.stderr
     assert "after the job is due to end" in run.stderr
 
 
@@ -142,7 +161,7 @@ def test_watch_follows_a_running_job_and_its_children_to_the_end(oomcast):
 def test_stopping_watch_leaves_the_job_alone(oomcast):
     process = oomcast.spawn(["cat"])
     watcher = oomcast.start("watch", process.pid)
-    assert watcher.stderr.readline().startswith("oomcast: host limit")
+    wait_for(lambda: oomcast.json("status")["runs"])
     watcher.send_signal(signal.SIGTERM)
     assert oomcast.complete(watcher).returncode == 0
     assert oomcast.json("report")["run"]["state"] == "detached"

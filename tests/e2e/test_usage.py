@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from harness import LiveRun
 
 COMMANDS = ["run", "watch", "analyze", "status", "runs", "report", "model", "config", "explain", "doctor"]
 
@@ -119,8 +120,12 @@ def test_the_config_applies_and_flags_come_first(oomcast):
     assert "the defaults apply" in oomcast("config", "check").stdout
     oomcast.configure("limit = '3GiB'\ninterval = 0.5\n[gpu]\nenabled = false\n")
     assert "interval      500 ms" in oomcast("config", "check").stdout
-    assert "host limit 3 GiB (--limit); GPUs are turned off" in oomcast("run", "--", "true").stderr
-    assert "host limit 1 GiB" in oomcast("run", "--limit=1G", "--", "true").stderr
+    for flags, limit in (([], "3 GiB"), (["--limit=1G"], "1 GiB")):
+        run = LiveRun(oomcast, ["cat"], *flags)
+        run.after_samples(0)
+        run.finish()
+        assert f"of {limit} (--limit)" in run.stderr
+        assert "GPUs are turned off" in run.stderr
 
 
 @pytest.mark.parametrize(
@@ -153,5 +158,5 @@ def test_json_is_written_even_if_the_job_removes_its_folder(oomcast):
     (oomcast.folder / "out").mkdir()
     done = oomcast("run", "--fail-on-leak", "--json", "out/report.json", "--", "rmdir", "out")
     assert done.returncode == 0
-    assert "too few samples to judge by" in done.stderr
+    assert "the run was too short to judge" in done.stderr
     assert '"verdict": "unknown"' in (oomcast.folder / "out" / "report.json").read_text()

@@ -13,7 +13,7 @@ def test_figures_agree_with_nvidia_smi(gpu):
     assert process.stdout.readline() == "ready\n"
     name, uuid, used, free, temperature = gpu.smi("name", "uuid", "memory.used", "memory.free", "temperature.gpu")
     run = gpu.finish(process)
-    assert f"GPUs: 1 x {name}" in run.stderr
+    assert run.gpu["labels"]["model"] == name
     assert run.gpu["labels"]["uuid"] == uuid
     headroom = run.gpu["limit_bytes"] - run.gpu["used_bytes"]
     gpu.compare("the job's MiB", run.gpu["peak_bytes"] / MIB, int(used) - before, "nvidia-smi", abs=64)

@@ -34,9 +34,22 @@ TEST(Wording, AnAlertSaysWhenHowFullAndHowFast) {
             "RESOLVED /dev/shm has stopped growing, at 50% of 64 MiB");
 }
 
-TEST(Wording, TheStartLineGivesTheLimitItsSourceAndTheGpus) {
-  EXPECT_EQ(start_line({64_GiB, "cgroup /job", 40_GiB, {"A100", "T4", "A100"}}),
-            "oomcast: host limit 64 GiB (cgroup /job; 40 GiB free now); GPUs: 2 x A100, 1 x T4\n");
+TEST(Wording, EqualGpusAreCountedTogether) { EXPECT_EQ(gpu_list({"A100", "T4", "A100"}), "2 x A100, 1 x T4"); }
+
+TEST(Wording, TheSummaryOfAHealthyRunGivesTheLimitItsSourceAndUnwatchedGpus) {
+  Report report{.run = oomcast::Run{.duration = 2h, .state = RunState::finished, .exit = {.code = 0}},
+                .resources = {{.series = {host_memory, {{"limit_source", "cgroup /job"}}},
+                               .peak = 40_GiB,
+                               .limit = 64_GiB,
+                               .forecast = {Verdict::stable}}},
+                .environment = {{"gpu_problem", "no NVIDIA driver"}}};
+  EXPECT_TRUE(is_uneventful(report));
+  EXPECT_EQ(summary_lines(report, true, {}),
+            "oomcast: the job exited with status 0 after 2.0 h\n"
+            "  host memory: peak 40 GiB of 64 GiB (cgroup /job); stable\n"
+            "  GPUs: not watched; no NVIDIA driver\n");
+  report.run.value().exit = {.signal = SIGKILL, .oom_killed = true};
+  EXPECT_FALSE(is_uneventful(report));
 }
 
 TEST(Wording, TheSummaryTellsAnOomKillFromAnotherKill) {

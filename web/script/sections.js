@@ -119,6 +119,7 @@ export function environmentView({ environment, id, pid, notices }) {
   const labels = new Map([
     ["program", say("Program", "程序")],
     ["gpus", "GPU"],
+    ["gpu_problem", say("Why no GPU is watched", "未监视 GPU 的原因")],
     ["driver", say("Driver", "驱动")],
     ["memory", say("Machine's memory", "机器内存")],
     ["system", say("System", "系统")],

@@ -57,7 +57,7 @@ Command run_command() {
       .operand_usage = "-- COMMAND...",
       .flags = {flag::limit, flag::interval, flag::engine, flag::name, json_file, flag::html, flag::notify,
                 flag::language, flag::on_critical, no_probe, no_hook, cluster_flag::listen, cluster_flag::remote_write,
-                cluster_flag::prometheus, cluster_flag::node, flag::fail_on_leak, flag::config},
+                cluster_flag::prometheus, cluster_flag::node, flag::fail_on_leak, flag::quiet, flag::config},
       .examples =
           "  oomcast run -- python train.py\n"
           "  oomcast run --limit 64GiB -- torchrun --nproc-per-node 8 train.py\n"
@@ -76,7 +76,8 @@ Command watch_command() {
           .operand_usage = "PID",
           .flags = {flag::limit, flag::interval, flag::engine, flag::name, flag::json, flag::html, flag::notify,
                     flag::language, flag::on_critical, cluster_flag::listen, cluster_flag::remote_write,
-                    cluster_flag::prometheus, cluster_flag::node, flag::fail_on_leak, flag::config, hook_socket},
+                    cluster_flag::prometheus, cluster_flag::node, flag::fail_on_leak, flag::quiet, flag::config,
+                    hook_socket},
           .examples =
               "  oomcast watch 12345\n"
               "  oomcast watch --limit 32GiB \"$(pgrep -of train.py)\"\n",

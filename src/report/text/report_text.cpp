@@ -23,9 +23,6 @@ constexpr std::size_t most_timeline_lines = 40;
 constexpr std::size_t most_process_lines = 8;
 constexpr std::size_t longest_command = 60;
 
-/// The start line gives the free memory only if it is under this share of the limit. Otherwise the limit is enough.
-constexpr double notable_shortfall = 0.9;
-
 /// Whether `resource` is the only process on its GPU. Its line would then repeat the GPU's line.
 bool is_only_part(const Resource& resource, const Report& report) {
   const auto is_sibling = [&](const Resource& each) { return each.series.id.is_part_of(resource.series.id.whole()); };
@@ -58,6 +55,11 @@ std::string gauges_text(const Series& series, const Report& report, std::string_
 std::string label_of(const Series& series, const std::string& name) {
   const auto found = series.labels.find(name);
   return found == series.labels.end() ? "" : fmt::format(" ({})", found->second);
+}
+
+std::string unwatched_gpus_line(const Report& report, std::string_view indent) {
+  const auto problem = report.environment.find("gpu_problem");
+  return problem == report.environment.end() ? "" : fmt::format("{}GPUs: not watched; {}\n", indent, problem->second);
 }
 
 std::string resource_text(const Resource& resource, const Report& report, const Style& style) {
@@ -127,18 +129,6 @@ std::string gpu_list(const std::vector<std::string>& models) {
   return list;
 }
 
-std::string start_line(const StartInfo& info) {
-  std::string host = "host limit unknown";
-  if (info.limit) {
-    const bool has_shortfall = info.free && *info.free < notable_shortfall * *info.limit;
-    host = fmt::format("host limit {} ({}{})", format_size(*info.limit), info.limit_source,
-                       has_shortfall ? fmt::format("; {} free now", format_size(*info.free)) : "");
-  }
-  const std::string gpus =
-      info.gpu_models.empty() ? info.gpu_problem + ", so watching the host only" : "GPUs: " + gpu_list(info.gpu_models);
-  return notice_line(host + "; " + gpus);
-}
-
 std::string stamped_line(std::chrono::system_clock::time_point time, std::string_view text) {
   return fmt::format("oomcast {} {}\n", local_time(time, "%T"), text);
 }
@@ -146,6 +136,12 @@ std::string stamped_line(std::chrono::system_clock::time_point time, std::string
 std::string notice_line(std::string_view notice) { return fmt::format("oomcast: {}\n", notice); }
 
 std::string advice_lines(const Advice& advice) { return notice_line(describe(advice)); }
+
+bool is_uneventful(const Report& report) {
+  const auto is_calm = [](const Resource& resource) { return resource.level() < Level::warning; };
+  return !report.leaks() && !cause_of_death(report) && report.explanation.problems.empty() &&
+         std::ranges::all_of(report.resources, is_calm) && std::ranges::all_of(report.events, &Event::was_caught);
+}
 
 std::string summary_lines(const Report& report, bool recorded, const Style& style) {
   if (!report.run) return {};
@@ -157,20 +153,21 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
   // A job that oomcast stopped early may still exit with 0, so the summary says what oomcast did.
   const auto action = std::ranges::find_if(report.events.rbegin(), report.events.rend(), &Event::is_intervention);
   if (action != report.events.rend()) text += "  " + describe(*action, style) + "\n";
-  const Resource* const charted = main_resource(report);
+  const Resource* const charted = is_uneventful(report) ? nullptr : main_resource(report);
   for (const Resource& resource : report.resources) {
     if (!resource.is_notable() || is_only_part(resource, report)) continue;
-    text += fmt::format("  {}: peak {}{}; {}\n", resource.series.id.title(), format_size(resource.peak),
-                        resource.limit ? " of " + format_size(*resource.limit) : "", describe(resource, report, style));
+    text += fmt::format(
+        "  {}: peak {}{}; {}\n", resource.series.id.title(), format_size(resource.peak),
+        resource.limit ? " of " + format_size(*resource.limit) + label_of(resource.series, "limit_source") : "",
+        describe(resource, report, style));
     if (&resource == charted) text += chart_lines(report, resource, style.has_unicode());
   }
+  text += unwatched_gpus_line(report, "  ");
   // The job may have printed the error that it caught. Without this line, a reader or `explain` would think it fatal.
   if (std::ranges::any_of(report.events, &Event::was_caught) && last_fatal_oom(report.events, Kind::gpu) == nullptr)
     text += fmt::format("  a GPU allocation failed{}\n", caught_suffix);
   text += brief_findings(report.findings) + explain::root_cause_lines(report.explanation, style);
-  const bool has_serious_event = !std::ranges::all_of(report.events, &Event::was_caught);
-  if (recorded && (report.leaks() || has_serious_event || !report.explanation.problems.empty()))
-    text += fmt::format("  details: oomcast report {}\n", run.id);
+  if (recorded && !is_uneventful(report)) text += fmt::format("  details: oomcast report {}\n", run.id);
   return text;
 }
 
@@ -185,6 +182,7 @@ std::string report_text(const Report& report, const Style& style) {
     if (!resource.series.id.is_part()) text += resource_text(resource, report, style);
   }
   if (report.resources.empty()) text += "No sample was taken.\n";
+  text += unwatched_gpus_line(report, "");
   text += full_findings(report.findings);
   if (report.explanation.has_failure()) text += "\n" + explain::explanation_text(report.explanation, style);
   text += timeline_text(report, style) + shadow_text(report) + processes_text(report);

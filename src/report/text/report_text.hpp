@@ -17,13 +17,14 @@ namespace oomcast::report {
 /// Such as `8 x NVIDIA H100`.
 std::string gpu_list(const std::vector<std::string>& models);
 
-std::string start_line(const StartInfo& info);
-
 /// The text of an alert or an event, after the time of day.
 std::string stamped_line(std::chrono::system_clock::time_point time, std::string_view text);
 
 std::string notice_line(std::string_view notice);
 std::string advice_lines(const Advice& advice);
+
+/// Whether the run has no leak, no standing warning, no serious event and no known failure. Its summary is then short.
+bool is_uneventful(const Report& report);
 
 /// How the job ended, a line for each resource, and the cause of any leak. If the run was `recorded`, the summary
 /// points to `oomcast report`.
