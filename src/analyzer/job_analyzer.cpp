@@ -66,6 +66,7 @@ Decisions JobAnalyzer::step(const Tick& tick) {
 
   // Forecast.
   for (const auto& [series, sample] : tick.readings) forecast(series, sample, decisions);
+  if (tracker_.has_excused_growth()) builder_.add_notice(excused_growth_notice);
   review_incident(tick, decisions);
   if (tick.explanation) explanation_ = *tick.explanation;
   if (tick.end) conclude(*tick.end, tick.explanation, decisions);

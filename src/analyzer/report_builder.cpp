@@ -100,8 +100,8 @@ void ReportBuilder::add_processes(const std::vector<ProcessUsage>& processes) {
   processes_.resize(std::min(processes_.size(), CurveStore::most_processes));
 }
 
-void ReportBuilder::add_notice(const std::string& notice) {
-  if (std::ranges::count(notices_, notice) == 0) notices_.push_back(notice);
+void ReportBuilder::add_notice(std::string_view notice) {
+  if (std::ranges::count(notices_, notice) == 0) notices_.emplace_back(notice);
 }
 
 void add_history(Problem& problem, const Report& report, Seconds duration) {

@@ -21,6 +21,7 @@ class ReportBuilder {
   /// Adds everything except the tick's events.
   void add(const Tick& tick);
   void add(const Event& event);
+  void add_notice(std::string_view notice);
   void forget(const SeriesId& series);
   void mask_curves(const Masker& secrets) { curves_->mask(secrets); }
 
@@ -32,7 +33,6 @@ class ReportBuilder {
 
  private:
   void add_processes(const std::vector<ProcessUsage>& processes);
-  void add_notice(const std::string& notice);
 
   std::shared_ptr<CurveStore> curves_;
   std::map<std::pair<SeriesId, std::string>, GaugeSummary> gauges_;

@@ -29,6 +29,8 @@ run::Settings settings_of(const Arguments& arguments, const ConfigNeeds& needs) 
   const auto path = config_path(arguments);
   run::Settings settings = path ? read_config(*path, needs) : run::Settings();
   settings.home = home_folder();
+  settings.project = run::project_of(::getpid());
+  settings.fails_on_leak = arguments.has(flag::fail_on_leak);
   return settings;
 }
 

@@ -19,7 +19,7 @@ inline constexpr Flag html{"--html", "PATH", "Write the report as one page that 
 inline constexpr Flag limit{"--limit", "SIZE", "Forecast against this host limit (2GiB, 500M); never enforced"};
 inline constexpr Flag interval{"--interval", "TIME", "Time between samples, from 10ms (default 1s)"};
 inline constexpr Flag engine{"--engine", "NAME", "Forecaster: auto (default), rules or model"};
-inline constexpr Flag name{"--name", "NAME", "Name the job's profile (default: its command)"};
+inline constexpr Flag name{"--name", "NAME", "Name the job's profile in its folder (default: its command)"};
 inline constexpr Flag kind{"--kind", "gpu|host", "What a plain series measures (default host)"};
 inline constexpr Flag model{"--model", "MODEL", "An id, a file, candidate or built-in (default: the active one)"};
 inline constexpr Flag on_critical{"--on-critical", "ACTION",

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/units.hpp"
@@ -34,8 +35,14 @@ struct RunPattern {
 struct Profile {
   std::string job;               ///< The job's name, or else its command.
   std::vector<RunPattern> runs;  ///< Oldest first.
+  std::string project;           ///< The job's working directory. A stored profile that lacks it belongs to no job.
 
   friend bool operator==(const Profile&, const Profile&) = default;
 };
+
+/// The notice in a report whose profile has excused growth.
+inline constexpr std::string_view excused_growth_notice =
+    "some growth was not counted as a leak, because the earlier runs in the job's profile grew as much; --fail-on-leak "
+    "ignores the profile";
 
 }  // namespace oomcast

@@ -15,6 +15,7 @@
 #include "data/curve.hpp"
 #include "data/finding.hpp"
 #include "data/forecast.hpp"
+#include "data/profile.hpp"
 #include "data/series.hpp"
 
 namespace oomcast {
@@ -156,6 +157,8 @@ struct Report {
   }
 
   [[nodiscard]] bool leaks() const { return verdict() == Verdict::leak; }
+
+  [[nodiscard]] bool has_excused_growth() const { return std::ranges::count(notices, excused_growth_notice) > 0; }
 };
 
 /// Higher for a resource that is more at risk.

@@ -139,7 +139,7 @@ void ProfileMatcher::revise(const Series& series, const Sample& sample, Forecast
   const bool grows = forecast.verdict == Verdict::leak;
   if (series.id.is_part()) {
     const auto whole = series_.find(series.id.whole());
-    if (grows && whole != series_.end() && whole->second.matches_baseline) forecast = {.verdict = Verdict::stable};
+    if (grows && whole != series_.end() && whole->second.matches_baseline) excuse(forecast);
     return;
   }
   if (const auto model = series.labels.find("model"); !gpu_model_ && model != series.labels.end())
@@ -162,11 +162,16 @@ void ProfileMatcher::revise(const Series& series, const Sample& sample, Forecast
   const bool departs = sample.highest() > baseline->high + margin ||
                        builder.lowest_since(age - baseline->period) > baseline->low + margin;
   matches_baseline = fits && !departs;
-  if (grows && matches_baseline) forecast = {.verdict = Verdict::stable};
+  if (grows && matches_baseline) excuse(forecast);
   forecast.matches_profile = matches_baseline;
   if (!departs || !forecast.time_left || age < threshold::profile_pace * baseline->warm_up) return;
   if (forecast.lasted >= std::max(loading_time_, threshold::departure_age_of_time_left * forecast.time_left->expected))
     forecast.convincing = true;
+}
+
+void ProfileMatcher::excuse(Forecast& forecast) {
+  forecast = {.verdict = Verdict::stable};
+  has_excused_ = true;
 }
 
 std::optional<ProfileMatcher::Baseline> ProfileMatcher::baseline_at(const std::string& key, Seconds age) const {

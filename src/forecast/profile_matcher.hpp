@@ -44,6 +44,9 @@ class ProfileMatcher {
   /// Ignores growth that earlier runs had too, and warns sooner about growth that they did not have.
   void revise(const Series& series, const Sample& sample, Forecast& forecast);
 
+  /// Whether `revise` has ever ignored growth.
+  [[nodiscard]] bool has_excused() const { return has_excused_; }
+
   /// This run's pattern. Empty if any of its memory may be leaking, or if the run is too short to judge.
   [[nodiscard]] std::optional<RunPattern> pattern() const;
 
@@ -62,6 +65,7 @@ class ProfileMatcher {
     bool matches_baseline = false;
   };
 
+  void excuse(Forecast& forecast);
   [[nodiscard]] std::optional<Baseline> baseline_at(const std::string& key, Seconds age) const;
 
   std::vector<RunPattern> runs_;
@@ -69,6 +73,7 @@ class ProfileMatcher {
   Seconds loading_time_;
   std::optional<std::string> gpu_model_;  ///< Until the job uses a GPU, earlier runs on all GPU models count.
   std::map<SeriesId, SeriesState> series_;
+  bool has_excused_ = false;
 };
 
 }  // namespace oomcast::forecast

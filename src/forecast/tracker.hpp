@@ -51,6 +51,8 @@ class Tracker {
   /// The evidence applies to the series' next samples, until its growth stops.
   void note_peers(const SeriesId& name, const PeerEvidence& peer_evidence);
 
+  [[nodiscard]] bool has_excused_growth() const { return profile_.has_excused(); }
+
   /// The state of each series that has not ended.
   [[nodiscard]] std::vector<SavedSeries> save() const;
 

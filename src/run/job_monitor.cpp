@@ -147,8 +147,9 @@ void JobMonitor::mask_new_secrets() {
   if (recorder_) recorder_->mask(secrets);
   if (notifier_) notifier_->mask(secrets);
   if (cluster_) cluster_->mask(secrets);
-  // A profile is stored under the command, so this run must not be added to one.
-  if (std::string& job = settings_.forecast.profile.job; secrets.text(job) != job) job.clear();
+  // A profile is stored under the folder and the command, so this run must not be added to one.
+  std::string& job = settings_.forecast.profile.job;
+  if (secrets.text(job) != job || secrets.text(settings_.project) != settings_.project) job.clear();
 }
 
 /// Every tick goes through here, so the recording has all that the analyzer was given.

@@ -5,10 +5,16 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "collect/proc/system_files.hpp"
 #include "store/model_store.hpp"
 #include "store/profile_store.hpp"
 
 namespace oomcast::run {
+
+std::string project_of(int pid) {
+  std::error_code is_unknown;
+  return std::filesystem::read_symlink(collect::proc_path(pid, "cwd"), is_unknown);
+}
 
 std::vector<std::string> load_models_and_profile(Settings& settings, const std::optional<std::string>& command) {
   std::vector<std::string> notices;
@@ -31,11 +37,14 @@ std::vector<std::string> load_models_and_profile(Settings& settings, const std::
       if (models.roles().candidate) options.candidate = models.find("candidate");
     });
   }
-  if (const auto job = settings.name ? settings.name : command; job && settings.use_profiles) {
+  if (const auto job = settings.name ? settings.name : command;
+      job && settings.use_profiles && !settings.project.empty()) {
     attempt("the job's profile is not used", [&] {
-      options.profile = {*job, store::ProfileStore::read(store::ProfileStore(settings.home).path_of(*job)).runs};
+      const auto path = store::ProfileStore(settings.home).path_of(settings.project, *job);
+      options.profile = {*job, store::ProfileStore::read(path).runs};
     });
   }
+  if (settings.fails_on_leak) options.profile.runs.clear();
   return notices;
 }
 
@@ -44,7 +53,7 @@ std::optional<std::string> add_to_profile(const Settings& settings, const Report
   const bool lost_a_process = std::ranges::any_of(report.events, &Event::is_fatal_oom);
   if (job.empty() || !report.run || report.run->exit.code != 0 || lost_a_process || report.leaks()) return std::nullopt;
   try {
-    store::ProfileStore(settings.home).add(job, pattern);
+    store::ProfileStore(settings.home).add(settings.project, job, pattern);
     return std::nullopt;
   } catch (const std::runtime_error& error) {
     return fmt::format("this run is not added to the job's profile: {}", error.what());

@@ -26,7 +26,9 @@ struct Settings {
   std::optional<Bytes> limit;
   forecast::Options forecast;
   std::optional<std::string> name;  ///< Identifies the job's profile, in place of the command.
+  std::string project;              ///< The folder that the profile belongs to. If it is empty, no profile is used.
   bool use_profiles = true;
+  bool fails_on_leak = false;  ///< No profile may excuse growth. A healthy run is still added to its profile.
   training::Learning learning = training::Learning::off;
 
   bool use_probe = true;
@@ -52,6 +54,9 @@ struct Settings {
   /// The default is a second or more, because listing a GPU's processes takes the driver's global lock.
   [[nodiscard]] Seconds gpu_period() const { return gpu_interval.value_or(std::max<Seconds>(interval, 1s)); }
 };
+
+/// The working directory of a process, which is what gives `python train.py` its meaning. Empty if it cannot be read.
+std::string project_of(int pid);
 
 // A model or a profile that cannot be used never stops a job from being watched. So these two functions do not throw,
 // but return notices for the user.

@@ -59,8 +59,9 @@ RunPattern run_from(const Json& json) {
 
 }  // namespace
 
-std::filesystem::path ProfileStore::path_of(const std::string& job) const {
-  return folder_ / (Digest().add(job).text() + ".json");
+std::filesystem::path ProfileStore::path_of(const std::string& project, const std::string& job) const {
+  // No command or name holds a line break, so none of them gives the file of a profile that has no project.
+  return folder_ / (Digest().add(project).add("\n").add(job).text() + ".json");
 }
 
 std::vector<std::filesystem::path> ProfileStore::list() const { return files_in(folder_, ".json"); }
@@ -69,19 +70,22 @@ Profile ProfileStore::read(const std::filesystem::path& path) {
   Profile profile;
   read_json(path, profile_format, [&](const Json& json) {
     profile.job = masked_command(printable(json.at("job").get<std::string>()), Masker::of_this_process());
+    profile.project = Masker::of_this_process().text(printable(json.value("project", "")));
     for (const Json& run : json.at("runs")) profile.runs.push_back(run_from(run));
   });
   return profile;
 }
 
-void ProfileStore::add(const std::string& job, const RunPattern& run) const {
-  auto runs = read(path_of(job)).runs;
+void ProfileStore::add(const std::string& project, const std::string& job, const RunPattern& run) const {
+  const auto path = path_of(project, job);
+  auto runs = read(path).runs;
   if (std::ranges::count(runs, run.gpu_model, &RunPattern::gpu_model) >= std::ptrdiff_t{most_runs})
     runs.erase(std::ranges::find(runs, run.gpu_model, &RunPattern::gpu_model));
   runs.push_back(run);
   Json array = Json::array();
   for (const RunPattern& each : runs) array.push_back(json_of(each));
-  write_json(path_of(job), profile_format, {{"job", job}, {"runs", array}});
+  write_json(path, profile_format,
+             {{"project", Masker::of_this_process().text(project)}, {"job", job}, {"runs", array}});
 }
 
 }  // namespace oomcast::store

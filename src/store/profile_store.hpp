@@ -8,7 +8,7 @@
 
 namespace oomcast::store {
 
-/// The folder of job profiles, with a file for each job.
+/// The folder of job profiles, with a file for each job of each project.
 class ProfileStore {
  public:
   /// This many of the latest runs are kept for each GPU model.
@@ -16,7 +16,7 @@ class ProfileStore {
 
   explicit ProfileStore(const std::filesystem::path& home) : folder_(home / "profiles") {}
 
-  [[nodiscard]] std::filesystem::path path_of(const std::string& job) const;
+  [[nodiscard]] std::filesystem::path path_of(const std::string& project, const std::string& job) const;
   [[nodiscard]] std::vector<std::filesystem::path> list() const;
 
   /// The profile has no runs if there is no such file. Throws `UserError` if it is unreadable, damaged or of a later
@@ -24,7 +24,7 @@ class ProfileStore {
   static Profile read(const std::filesystem::path& path);
 
   /// Never writes over a file that it cannot read. Of two runs that end at the same moment, one may be left out.
-  void add(const std::string& job, const RunPattern& run) const;
+  void add(const std::string& project, const std::string& job, const RunPattern& run) const;
 
  private:
   std::filesystem::path folder_;

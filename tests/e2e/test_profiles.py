@@ -7,6 +7,7 @@ from harness import MIB, job, resource, warnings
 
 FLAGS = ("--interval", "10ms", "--limit", "128MiB")
 LEAKING = job("host", "heap", 3)
+EXCUSED = "the earlier runs in the job's profile grew as much"
 
 
 @pytest.fixture(autouse=True)
@@ -48,28 +49,67 @@ def test_a_command_that_turns_out_to_hold_a_secret_gets_no_profile(oomcast, vari
     assert len(profiles(oomcast)) == count
 
 
-def test_growth_within_the_profile_raises_nothing(oomcast):
+def learn_roomy_profile(oomcast):
+    """Gives the job `nightly` a profile that `LEAKING` stays within. Returns the profile's file."""
     first, _ = oomcast.watched(healthy(), *FLAGS, "--name", "nightly")
     (profile,) = profiles(oomcast)
     (run,) = profile["runs"]
-    assert (profile["job"], run["memory"]["job"]["peak_bytes"]) == ("nightly", resource(first, "job")["peak_bytes"])
+    assert (profile["job"], profile["project"]) == ("nightly", str(oomcast.folder.resolve()))
+    assert run["memory"]["job"]["peak_bytes"] == resource(first, "job")["peak_bytes"]
 
-    # As if that run had used 110 MiB all along, so that the growth below is within the profile at any speed.
+    # As if that run had used 110 MiB all along, so that the growth is within the profile at any speed.
     (path,) = (oomcast.home / "profiles").iterdir()
     stored = json.loads(path.read_text())
     stored["runs"][0]["memory"]["job"] |= {"peak_bytes": 110 * MIB, "lows": [110 * MIB], "highs": [110 * MIB]}
     path.write_text(json.dumps(stored))
+    return path
+
+
+def test_growth_within_the_profile_raises_nothing(oomcast):
+    learn_roomy_profile(oomcast)
     before = profiles(oomcast)
 
-    (known, _), (unknown, _) = run_together(oomcast, (["--name", "nightly"], LEAKING), ([], LEAKING))
+    (known, summary), (unknown, _) = run_together(oomcast, (["--name", "nightly"], LEAKING), ([], LEAKING))
     assert (resource(known, "job")["alerts"], known["verdict"]) == ([], "stable")
     assert warnings(unknown)
+    assert EXCUSED in summary
+    assert EXCUSED in oomcast("report", known["run"]["id"]).stdout
+    assert EXCUSED not in str(unknown["notices"])
     assert profiles(oomcast) == before
 
     (recording,) = (oomcast.home / "runs").glob(unknown["run"]["id"] + ".*")
     assert warnings(oomcast.json("analyze", recording))
     assert not warnings(oomcast.json("analyze", recording, "--name", "nightly"))
     assert "has no profile" in oomcast.json("analyze", recording, "--name", "weekly")["notices"][0]
+
+
+def test_no_profile_excuses_growth_under_fail_on_leak(oomcast):
+    learn_roomy_profile(oomcast)
+    (excused, _), (strict, _) = run_together(
+        oomcast, (["--name", "nightly"], LEAKING), (["--name", "nightly", "--fail-on-leak"], LEAKING)
+    )
+    assert not warnings(excused)
+    assert warnings(strict)
+
+    recording = oomcast.recording_of(excused)
+    assert not warnings(oomcast.json("analyze", recording))
+    replayed = oomcast("analyze", recording, "--fail-on-leak", "--json", "-")
+    assert warnings(json.loads(replayed.stdout))
+    assert oomcast("report", recording, "--fail-on-leak").returncode == replayed.returncode
+
+
+def test_a_profile_excuses_nothing_in_another_project(oomcast):
+    path = learn_roomy_profile(oomcast)
+    # This is the file that the same profile has if it names no project.
+    stored = json.loads(path.read_text())
+    del stored["project"]
+    path.with_name("cf2dbeef67d8.json").write_text(json.dumps(stored))
+    assert "not used, because it names no project" in oomcast("model", "list").stdout
+
+    oomcast.folder /= "other"
+    oomcast.folder.mkdir()
+    report, _ = oomcast.watched(LEAKING, *FLAGS, "--name", "nightly")
+    assert warnings(report)
 
 
 def test_only_a_healthy_run_that_succeeds_is_learned_and_its_secrets_are_not(oomcast, tmp_path):

@@ -27,24 +27,26 @@ Profile full_profile() {
 TEST(ProfileStore, WritesVersion1AndOpensItWhole) {
   const Scratch home;
   const ProfileStore profiles(home.root());
-  for (const RunPattern& run : full_profile().runs) profiles.add(full_profile().job, run);
-  const auto path = profiles.path_of(full_profile().job);
-  EXPECT_EQ(path.filename(), "8b74b8fae0fa.json");
+  Profile written = full_profile();
+  written.project = "/work/a";
+  for (const RunPattern& run : written.runs) profiles.add(written.project, written.job, run);
+  const auto path = profiles.path_of(written.project, written.job);
+  EXPECT_EQ(path.filename(), "768040c3300d.json");
   EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms(0600));
-  EXPECT_EQ(ProfileStore::read(path), full_profile());
+  EXPECT_EQ(ProfileStore::read(path), written);
   EXPECT_EQ(ProfileStore::read(TEST_DATA "/profile-version-1.json"), full_profile());
 }
 
 TEST(ProfileStore, KeepsTheLatestRunsOfEachGpuModel) {
   const Scratch home;
   const ProfileStore profiles(home.root());
-  profiles.add("job", full_profile().runs[1]);
+  profiles.add("/work/a", "job", full_profile().runs[1]);
   RunPattern run = full_profile().runs[0];
   for (int i = 1; i <= 7; ++i) {
     run.memory["job"].peak = i * 1_GiB;
-    profiles.add("job", run);
+    profiles.add("/work/a", "job", run);
   }
-  const auto runs = ProfileStore::read(profiles.path_of("job")).runs;
+  const auto runs = ProfileStore::read(profiles.path_of("/work/a", "job")).runs;
   ASSERT_EQ(runs.size(), 1 + ProfileStore::most_runs);
   EXPECT_EQ(runs[0].gpu_model, "A100");
   EXPECT_EQ(runs[1].memory.at("job").peak, 3_GiB);
@@ -63,9 +65,9 @@ TEST(ProfileStore, NeverWritesOverWhatItCannotRead) {
            {with("600.0", "-600.0"), "is damaged"},
            {std::string(100'000, '['), "is damaged"},
            {with(R"("version":1)", R"("version":2)"), "upgrade oomcast"}}) {
-    replace_file(profiles.path_of("job"), content);
-    EXPECT_THAT(refusal_of([&] { profiles.add("job", {}); }), ::testing::HasSubstr(reason));
-    EXPECT_EQ(read_file(profiles.path_of("job"), content.size()), content);
+    replace_file(profiles.path_of("/work/a", "job"), content);
+    EXPECT_THAT(refusal_of([&] { profiles.add("/work/a", "job", {}); }), ::testing::HasSubstr(reason));
+    EXPECT_EQ(read_file(profiles.path_of("/work/a", "job"), content.size()), content);
   }
 }
 

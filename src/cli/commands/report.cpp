@@ -12,6 +12,7 @@
 #include "report/text/comparison_text.hpp"
 #include "report/text/report_text.hpp"
 #include "report/words/findings.hpp"
+#include "run/replay.hpp"
 #include "store/recording/reader.hpp"
 #include "store/recording_store.hpp"
 
@@ -53,6 +54,18 @@ std::string samples_csv(const std::filesystem::path& path) {
   return text;
 }
 
+/// `--fail-on-leak` accepts no excuse from a profile, so a run that had one is judged again without it.
+int status_of_recorded(const Arguments& arguments, const std::filesystem::path& path, const Report& recorded) {
+  if (!arguments.has(flag::fail_on_leak) || !recorded.has_excused_growth())
+    return verdict_status(arguments, recorded.verdict());
+  run::Settings settings = configured_settings(arguments);
+  run::adopt_recorded_setup(path, settings);
+  run::load_models_and_profile(settings, std::nullopt);
+  const Verdict verdict = run::replay(path, {.forecast = settings.forecast}, [](double /*share*/) {}).verdict();
+  if (verdict == Verdict::leak) remark("without its profile, the run leaks");
+  return verdict_status(arguments, verdict);
+}
+
 int report(const Arguments& given) {
   const store::RecordingStore catalog(home_folder());
   const Arguments arguments = with_run_as_operand(given, catalog);
@@ -74,7 +87,7 @@ int report(const Arguments& given) {
   if (csv.is_wanted()) csv.write(samples_csv(path));
   files.write(recorded);
   if (prints_text) print(report::report_text(recorded, Style::of(STDOUT_FILENO)));
-  return verdict_status(arguments, recorded.verdict());
+  return status_of_recorded(arguments, path, recorded);
 }
 
 constexpr Flag fail_if_second_leaks{flag::fail_on_leak.name, "", "Exit 3 if the second run leaks"};
@@ -99,7 +112,7 @@ int compare(const Arguments& arguments) {
   files.json.write(report::comparison_json(comparison));
   if (files.html.is_wanted()) files.html.write(report::offline_html(report::view_json(comparison), files.language));
   if (!files.take_standard_output()) print(report::comparison_text(comparison, Style::of(STDOUT_FILENO)));
-  return verdict_status(arguments, comparison.after.report.verdict());
+  return status_of_recorded(arguments, after, comparison.after.report);
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ int watch(const Arguments& arguments) {
     throw UserError(fmt::format("watch: {} is not a process id; find the job's with, for example, pgrep -f train.py",
                                 excerpt(arguments.operands.front())));
   }
-  const run::Settings settings = live_settings(arguments);
+  run::Settings settings = live_settings(arguments);
+  settings.project = run::project_of(pid);
   const Report report = run::watch_job(pid, settings, arguments.value(hook_socket).value_or(""));
   files.write(report);
   return verdict_status(arguments, report.verdict());

@@ -199,7 +199,10 @@ struct Converter {
   }
 
   static Json from(const ModelInventory::ProfileEntry& entry) {
-    return {{"job", entry.profile.job}, {"file", entry.file}, {"runs", from(entry.profile.runs)}};
+    return {{"job", entry.profile.job},
+            {"project", text_or_null(entry.profile.project)},
+            {"file", entry.file},
+            {"runs", from(entry.profile.runs)}};
   }
 
   static Json from(const Report& report) {

@@ -33,7 +33,10 @@ std::string cases_of(const Score& score) {
 }
 
 std::string profile_text(const ModelInventory::ProfileEntry& entry) {
-  std::string text = fmt::format("  {}\n    in {}\n", entry.profile.job, entry.file);
+  const std::string& project = entry.profile.project;
+  std::string text =
+      fmt::format("  {}\n    {}\n    in {}\n", entry.profile.job,
+                  project.empty() ? "not used, because it names no project" : "of the project " + project, entry.file);
   std::map<std::string, std::pair<int, const RunPattern*>> by_gpu;
   for (const RunPattern& run : entry.profile.runs) by_gpu[run.gpu_model] = {by_gpu[run.gpu_model].first + 1, &run};
   for (const auto& [gpu, runs] : by_gpu) {

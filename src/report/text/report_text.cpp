@@ -163,6 +163,7 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
     if (&resource == charted) text += chart_lines(report, resource, style.has_unicode());
   }
   text += unwatched_gpus_line(report, "  ");
+  if (report.has_excused_growth()) text += fmt::format("  {}\n", excused_growth_notice);
   // The job may have printed the error that it caught. Without this line, a reader or `explain` would think it fatal.
   if (std::ranges::any_of(report.events, &Event::was_caught) && last_fatal_oom(report.events, Kind::gpu) == nullptr)
     text += fmt::format("  a GPU allocation failed{}\n", caught_suffix);
