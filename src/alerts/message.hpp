@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -63,6 +64,9 @@ struct AlertMessage {
 
   MessageText english;
   MessageText chinese;
+
+  std::optional<Reason> reason;  ///< Of the alert, if the message is about one.
+  std::optional<Neighbour> neighbour;
 
   [[nodiscard]] const MessageText& in(Language language) const { return language == Language::zh ? chinese : english; }
   [[nodiscard]] bool is_all_clear() const { return stage == Stage::resolved || stage == Stage::ended; }

@@ -6,6 +6,7 @@
 
 #include "data/finding.hpp"
 #include "data/forecast.hpp"
+#include "data/tick.hpp"
 
 namespace oomcast::analyzer {
 
@@ -25,16 +26,19 @@ struct KnownFailure {
 
 /// More evidence that the analyzer wants.
 struct Requests {
-  // The next tick should follow at once and answer these three, as far as they can be answered.
+  // The next tick should follow at once and answer these four, as far as they can be answered.
   std::vector<Frame> symbols;
   std::vector<int> ranks;
   std::optional<KnownFailure> explanation;
+  std::vector<NeighbourSearch> neighbours;
 
   // The evidence for these comes with later samples.
   bool small_objects = false;  ///< The probes should sample small Python objects.
   std::vector<int> censuses;   ///< The pids that should count the items in their containers.
 
-  [[nodiscard]] bool needs_answer() const { return !symbols.empty() || !ranks.empty() || explanation; }
+  [[nodiscard]] bool needs_answer() const {
+    return !symbols.empty() || !ranks.empty() || explanation || !neighbours.empty();
+  }
 };
 
 struct Decisions {

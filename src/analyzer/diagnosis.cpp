@@ -113,9 +113,10 @@ void Diagnosis::add_ranks(Requests& requests) {
 }
 
 bool CausePolicy::shows_with_alert(const SeriesId& series, const Alert& alert) {
-  const Level before = std::exchange(levels_[series], alert.level);
-  if (alert.level == Level::resolved) shown_.reset();
-  return alert.level >= Level::warning && alert.level > before;
+  const Level level = alert.reason == Reason::neighbour ? Level::resolved : alert.level;
+  const Level before = std::exchange(levels_[series], level);
+  if (level == Level::resolved) shown_.reset();
+  return level >= Level::warning && level > before;
 }
 
 void CausePolicy::note_shown(Seconds time, const std::vector<Finding>& findings) {

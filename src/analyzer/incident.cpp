@@ -40,7 +40,7 @@ bool Incident::take(const Series& series, const Alert& alert) {
   const bool begins = is_critical && !is_open();
   if (is_critical) in_danger_.insert(series.id);
   if (alert.level < Level::warning) in_danger_.erase(series.id);
-  if (is_critical && was_loop_running(alert)) ran_through_growth_ = true;
+  if (is_critical && (alert.reason == Reason::neighbour || was_loop_running(alert))) ran_through_growth_ = true;
   if (in_danger_.empty()) {
     growing_.clear();
     ran_through_growth_ = is_confirmed_ = is_in_long_iteration_ = false;
@@ -58,7 +58,8 @@ void Incident::note_loop(Seconds now) {
 void Incident::update(Seconds now, std::span<const Resource> resources) {
   growing_.clear();
   std::ranges::copy_if(resources, std::back_inserter(growing_), [&](const Resource& resource) {
-    return resource.forecast.verdict == Verdict::leak && in_danger_.contains(resource.series.id);
+    const bool loses_headroom = resource.forecast.verdict == Verdict::leak || resource.neighbour_alert() != nullptr;
+    return loses_headroom && in_danger_.contains(resource.series.id);
   });
   if (loop_seen_at_ == now) is_confirmed_ = loop_confirmation_.check(growing_);
   is_in_long_iteration_ =

@@ -64,7 +64,7 @@ class Incident {
   /// The series in danger that grew at the last `update`. An alert is withdrawn only some time after growth ends.
   std::vector<Resource> growing_;
 
-  // Each of these three flags shows that the training loop causes the growth.
+  // Each of these three flags shows that the growth is not the job loading its data.
   bool ran_through_growth_ = false;
   bool is_confirmed_ = false;
   bool is_in_long_iteration_ = false;

@@ -67,6 +67,8 @@ Decisions JobAnalyzer::step(const Tick& tick) {
   // Forecast.
   for (const auto& [series, sample] : tick.readings) forecast(series, sample, decisions);
   if (tracker_.has_excused_growth()) builder_.add_notice(excused_growth_notice);
+  decisions.requests.neighbours = tracker_.neighbours().take_searches();
+  if (shadow_) shadow_->tracker.neighbours().take_searches();
   review_incident(tick, decisions);
   if (tick.explanation) explanation_ = *tick.explanation;
   if (tick.end) conclude(*tick.end, tick.explanation, decisions);
@@ -94,6 +96,10 @@ void JobAnalyzer::update_series(const Tick& tick, Decisions& decisions) {
     if (shadow_) shadow_->tracker.expect_end(*tick.planned_end);
   }
   for (const auto& [series, evidence] : tick.peers) tracker_.note_peers(series, evidence);
+  for (const auto& [series, neighbour] : tick.neighbours) {
+    tracker_.neighbours().note(series, neighbour);
+    if (shadow_) shadow_->tracker.neighbours().note(series, neighbour);
+  }
   for (const SeriesId& series : tick.ended) {
     if (shadow_) shadow_->tracker.end(series);
     if (const auto forgotten = tracker_.end(series)) builder_.forget(*forgotten);
@@ -164,7 +170,7 @@ void JobAnalyzer::conclude(const JobEnd& end, const std::optional<Explanation>& 
 
 void JobAnalyzer::release_alerts(Decisions& decisions) {
   for (RaisedAlert& raised : held_alerts_) {
-    raised.findings = findings_about(raised.series);
+    if (raised.alert.reason == Reason::growth) raised.findings = findings_about(raised.series);
     if (raised.shows_findings)
       cause_policies_[raised.series.id.explained_by()].note_shown(raised.alert.time, raised.findings);
   }

@@ -118,7 +118,9 @@ void add_history(Problem& problem, const Report& report, Seconds duration) {
   problem.history.clear();
   if (worst == nullptr) return;
   const Forecast& forecast = worst->forecast;
-  if (forecast.verdict == Verdict::leak && forecast.growth) {
+  if (worst->neighbour_alert() != nullptr) {
+    problem.history = fmt::format("Processes outside the job had been using up the {}.", worst->series.id.title());
+  } else if (forecast.verdict == Verdict::leak && forecast.growth) {
     describe_leak(*worst, *forecast.growth, cause, report, problem);
   } else if (forecast.verdict == Verdict::stable && duration >= brief_run) {
     problem.history = fmt::format("No leak: {} did not grow steadily in {}, and peaked at {}.",

@@ -71,6 +71,7 @@ Tick HostCollector::sample(Seconds now) {
   const auto limit = limit_for(now, used);
   const std::string source = bound_ && !options_.limit ? bound_->source : "--limit";
   tick.readings.push_back(host_reading(SeriesType::job, now, used, limit, {{"limit_source", source}}));
+  if (bound_ && limit && !options_.limit) tick.readings.back().sample.others = at_least_zero(bound_->limit - *limit);
   add_side_series(shared, tick);
   add_gauges(tick);
 
@@ -88,6 +89,24 @@ std::optional<Event> HostCollector::look_for_oom_kill(Seconds now) {
   for (const Process& process : tree_.processes())
     alive.push_back({.pid = process.stat.key.pid, .used = process.counters.anonymous});
   return oom_.observe(now, oom_kills(), alive);
+}
+
+std::map<int, Bytes> HostCollector::neighbours() const {
+  if (!bound_) return {};
+  const CgroupHierarchy cgroups(files_);
+  const auto shares_limit = [&](int pid) {
+    if (bound_->is_allocation) return siblings_.includes(pid);
+    if (bound_->folder.empty()) return true;
+    const auto location = cgroups.location_of(pid);
+    const auto group = location ? cgroups.group_at(*location) : std::nullopt;
+    return group && (group->folder() + "/").starts_with(bound_->folder + "/");
+  };
+  std::map<int, Bytes> usage;
+  for (const int pid : tree_.outsiders()) {
+    const auto sizes = read_resident(files_, pid);
+    if (sizes && sizes->anonymous > Bytes() && shares_limit(pid)) usage[pid] = sizes->anonymous;
+  }
+  return usage;
 }
 
 void HostCollector::read_settings() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "collect/cgroup/cgroup.hpp"
@@ -31,8 +32,10 @@ class HostCollector {
   /// Looks for an OOM kill after the job's end, without taking a sample.
   std::optional<Event> look_for_oom_kill(Seconds now);
 
-  /// The real limit that the job will reach first, as of the last sample.
-  [[nodiscard]] const std::optional<Bound>& bound() const { return bound_; }
+  /// The memory of each process that is not the job's, but counts against the job's limit. This reads a file or two for
+  /// every process on the machine.
+  [[nodiscard]] std::map<int, Bytes> neighbours() const;
+
   /// The part of the evidence that comes from /proc and cgroups, as of the last sample.
   [[nodiscard]] const HostEvidence& evidence() const { return evidence_; }
   [[nodiscard]] const ProcessTree& tree() const { return tree_; }

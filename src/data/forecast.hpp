@@ -1,6 +1,7 @@
 // Forecasts for a series, and the alerts that they lead to.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -26,6 +27,11 @@ inline constexpr auto names<Engine> = name_list("rules", "model");
 enum class Level : std::uint8_t { resolved, info, warning, critical };
 template <>
 inline constexpr auto names<Level> = name_list("resolved", "info", "warning", "critical");
+
+/// Why an alert is raised: the job's own memory grows, or processes outside the job take the headroom.
+enum class Reason : std::uint8_t { growth, neighbour };
+template <>
+inline constexpr auto names<Reason> = name_list("growth", "neighbour");
 
 /// The time until memory runs out, with the range in which it probably lies.
 struct TimeLeft {
@@ -119,6 +125,13 @@ struct Leak {
   Growth growth;
 };
 
+/// The process outside the job that takes the job's headroom fastest.
+struct Neighbour {
+  int pid = 0;
+  std::string name;
+  BytesPerSecond growth;
+};
+
 struct Alert {
   Seconds time{};
   Level level = Level::info;
@@ -127,6 +140,13 @@ struct Alert {
   std::optional<Bytes> limit;
   bool job_ends_first = false;     ///< The job's time limit or last step comes before its memory runs out.
   std::vector<SeriesId> suspects;  ///< The parts of the series that grow.
+
+  /// A resolved alert has the reason of the alert that it withdraws. With `neighbour`, `forecast` is that of the memory
+  /// outside the job, while `used` and `limit` are still the job's.
+  Reason reason = Reason::growth;
+  std::optional<Neighbour> neighbour;  ///< Empty if the process cannot be seen.
+
+  [[nodiscard]] bool warns_of_neighbours() const { return reason == Reason::neighbour && level >= Level::warning; }
 };
 
 /// A series with its latest usage, its forecast and its alerts.
@@ -140,6 +160,14 @@ struct Resource {
   std::vector<Alert> alerts;
 
   [[nodiscard]] Level level() const { return alerts.empty() ? Level::resolved : alerts.back().level; }
+
+  /// The standing alert, if it is about neighbours. Otherwise null.
+  [[nodiscard]] const Alert* neighbour_alert() const {
+    return !alerts.empty() && alerts.back().warns_of_neighbours() ? &alerts.back() : nullptr;
+  }
+
+  /// Whether the job's own growth has ever raised an alert.
+  [[nodiscard]] bool has_growth_alert() const { return std::ranges::count(alerts, Reason::growth, &Alert::reason) > 0; }
 
   /// Whether a summary shows this resource. Host memory and whole GPUs are always shown, and the others if they leak.
   [[nodiscard]] bool is_notable() const {

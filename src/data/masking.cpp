@@ -93,9 +93,14 @@ void mask_findings(std::span<Finding> findings, const Masker& masker) {
   }
 }
 
+void mask_alert(Alert& alert, const Masker& masker) {
+  if (alert.neighbour) mask_each(masker, alert.neighbour->name);
+}
+
 void mask_tick(Tick& tick, const Masker& masker) {
   for (Reading& reading : tick.readings) mask_each(masker, reading.sample.phase);
   for (ProcessUsage& process : tick.processes) mask_each(masker, process.name);
+  for (auto& [series, neighbour] : tick.neighbours) mask_each(masker, neighbour.name);
   for (Event& event : tick.events) mask_each(masker, event.detail, event.memory_summary);
 }
 
@@ -120,6 +125,9 @@ void mask_report(Report& report, const Masker& masker) {
   for (Event& event : report.events) mask_each(with_command, event.detail, event.memory_summary);
   for (ProcessSummary& process : report.processes) mask_each(with_command, process.last.name);
   for (std::string& notice : report.notices) mask_each(with_command, notice);
+  for (Resource& resource : report.resources) {
+    for (Alert& alert : resource.alerts) mask_alert(alert, with_command);
+  }
   mask_findings(report.findings, with_command);
   for (auto& [name, value] : report.environment) mask_each(with_command, value);
   mask_explanation(report.explanation, with_command);

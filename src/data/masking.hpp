@@ -11,6 +11,7 @@ namespace oomcast {
 
 void mask_frame(Frame& frame, const Masker& masker);
 void mask_findings(std::span<Finding> findings, const Masker& masker);
+void mask_alert(Alert& alert, const Masker& masker);
 
 /// Masks the events, and the names of processes and phases. The collectors mask the rest of a tick as they read it.
 void mask_tick(Tick& tick, const Masker& masker);

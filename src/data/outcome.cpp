@@ -70,7 +70,7 @@ std::optional<BytesPerSecond> early_rise(const Report& report, const Resource& r
 void withhold_early_verdicts(Report& report) {
   for (Resource& resource : report.resources) {
     const bool is_judged =
-        resource.forecast.verdict == Verdict::leak || resource.forecast.matches_profile || !resource.alerts.empty();
+        resource.forecast.verdict == Verdict::leak || resource.forecast.matches_profile || resource.has_growth_alert();
     if (is_judged || !rise_of_brief_run(report, resource)) continue;
     resource.forecast.verdict = Verdict::unknown;
     resource.forecast.lasted = length_of(report, resource);

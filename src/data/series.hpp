@@ -125,6 +125,7 @@ struct Sample {
   Source source = Source::log;
   std::optional<std::int64_t> last_step;  ///< The step at which the job plans to end.
   GpuActivity activity;
+  std::optional<Bytes> others;  ///< What processes outside the job hold, if that is known and comes off `limit`.
 
   [[nodiscard]] Bytes highest() const { return peak && *peak > used ? *peak : used; }
 };

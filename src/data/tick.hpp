@@ -111,6 +111,12 @@ struct JobEnd {
   bool is_noticed_late = false;      ///< The job was found missing at a sample, and may have ended well before it.
 };
 
+/// A request for the process outside the job that takes most of a series' headroom.
+struct NeighbourSearch {
+  SeriesId series;
+  bool starts_over = false;  ///< The earlier searches were about other growth.
+};
+
 /// What was learned about a job at one moment. Any part may be empty.
 struct Tick {
   Seconds time{};
@@ -134,6 +140,7 @@ struct Tick {
   // The answers to the analyzer's requests.
   std::vector<Frame> symbols;
   std::map<int, int> ranks;  ///< By pid. A process without a rank is left out.
+  std::map<SeriesId, Neighbour> neighbours;
 
   std::optional<JobEnd> end;
   std::optional<Explanation> explanation;  ///< The errors in the job's last output. It comes with `end`, or on request.

@@ -6,10 +6,12 @@
 
 namespace oomcast::forecast {
 
-std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& forecast) {
+std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& forecast, Reason reason) {
   const Seconds now = sample.time;
   const Level level = level_for(sample, forecast);
-  if (level < current_.level) {
+  if (level == Level::resolved) reason = current_.reason;
+  const bool takes_blame_back = level == current_.level && current_.warns_of_neighbours() && reason == Reason::growth;
+  if (level < current_.level || takes_blame_back) {
     const bool must_wait =
         ++unsupported_samples_ < threshold::timeout_samples ||
         now - supported_at_ < std::min(threshold::most_timeout, threshold::timeout_of_age * supported_age_);
@@ -23,14 +25,15 @@ std::optional<Alert> AlertPolicy::decide(const Sample& sample, const Forecast& f
   supported_at_ = now;
   supported_age_ = forecast.lasted;
   unsupported_samples_ = 0;
-  if (level == current_.level && !is_outdated(now, forecast)) return std::nullopt;
+  if (level == current_.level && reason == current_.reason && !is_outdated(now, forecast)) return std::nullopt;
 
   current_ = {.time = now,
               .level = level,
               .forecast = forecast,
               .used = sample.used,
               .limit = sample.limit,
-              .job_ends_first = job_ends_first(sample, forecast)};
+              .job_ends_first = job_ends_first(sample, forecast),
+              .reason = reason};
   return current_;
 }
 

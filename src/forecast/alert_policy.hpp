@@ -16,7 +16,12 @@ class AlertPolicy {
 
   void expect_end(Seconds job_end) { job_end_ = job_end; }
 
-  std::optional<Alert> decide(const Sample& sample, const Forecast& forecast);
+  std::optional<Alert> decide(const Sample& sample, const Forecast& forecast, Reason reason = Reason::growth);
+
+  /// Whether this forecast of the neighbours' memory raises a warning, or keeps the one about them. They get no `info`.
+  [[nodiscard]] bool warns_of_neighbours(const Sample& sample, const Forecast& forecast) const {
+    return (forecast.convincing || current_.warns_of_neighbours()) && level_for(sample, forecast) >= Level::warning;
+  }
 
   /// Continues from an alert that an earlier process raised.
   void resume(const Alert& alert);

@@ -45,12 +45,16 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   if (!options_.is_for_agent) profile_.revise(series, sample, resource.forecast);
   add_peer_evidence(track);
   track.exit.observe(sample, resource.forecast);
+  // The agent watches the neighbours as jobs of their own.
+  if (!options_.is_for_agent) neighbours_.observe(series.id, sample, resource.forecast);
 
   const bool may_be_exit = track.exit.exiting() && resource.forecast.verdict != Verdict::leak;
   if (series.id.is_part() || may_be_exit) return std::nullopt;
-  auto alert = track.policy.decide(sample, resource.forecast);
+  auto alert = neighbours_.decide(series.id, sample, resource.forecast, track.policy);
   if (!alert) return std::nullopt;
-  for (const Resource* part : parts) alert->suspects.push_back(part->series.id);
+  for (const Resource* part : parts) {
+    if (alert->reason == Reason::growth) alert->suspects.push_back(part->series.id);
+  }
   if (options_.is_for_agent && resource.alerts.size() == most_compact_alerts)
     resource.alerts.erase(resource.alerts.begin());
   resource.alerts.push_back(*alert);

@@ -9,6 +9,7 @@
 #include "data/forecast.hpp"
 #include "forecast/alert_policy.hpp"
 #include "forecast/forecaster.hpp"
+#include "forecast/neighbours.hpp"
 #include "forecast/options.hpp"
 #include "forecast/profile_matcher.hpp"
 #include "forecast/rules/steps.hpp"
@@ -29,7 +30,7 @@ class Tracker {
 
   static constexpr std::size_t most_compact_alerts = 8;
 
-  explicit Tracker(const Options& options) : options_(options), profile_(options) {}
+  explicit Tracker(const Options& options) : options_(options), profile_(options), neighbours_(options.loading_time) {}
 
   std::optional<Alert> observe(const Series& series, const Sample& sample);
 
@@ -50,6 +51,8 @@ class Tracker {
 
   /// The evidence applies to the series' next samples, until its growth stops.
   void note_peers(const SeriesId& name, const PeerEvidence& peer_evidence);
+
+  Neighbours& neighbours() { return neighbours_; }
 
   [[nodiscard]] bool has_excused_growth() const { return profile_.has_excused(); }
 
@@ -87,6 +90,7 @@ class Tracker {
 
   Options options_;
   ProfileMatcher profile_;
+  Neighbours neighbours_;
   std::map<SeriesId, Track> tracks_;
   std::deque<SeriesId> ended_;
   std::size_t tracks_seen_ = 0;

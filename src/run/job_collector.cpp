@@ -277,7 +277,20 @@ Tick JobCollector::answer(Seconds now, const analyzer::Requests& requests) {
   for (const int pid : requests.ranks) {
     if (const auto rank = collect::read_rank(collect::SystemFiles(), pid)) tick.ranks[pid] = *rank;
   }
+  for (const NeighbourSearch& search : requests.neighbours) add_neighbour(search, tick);
+  mask_tick(tick, masker());
   return tick;
+}
+
+void JobCollector::add_neighbour(const NeighbourSearch& search, Tick& tick) {
+  std::map<int, Bytes> usage;
+  if (search.series == host_memory) usage = host_.neighbours();
+  for (const collect::GpuCard& card : frameworks_.cards()) {
+    if (search.series == SeriesId::of(card.id)) usage = card.neighbours;
+  }
+  if (search.starts_over) neighbour_finders_.erase(search.series);
+  if (auto neighbour = neighbour_finders_[search.series].find(collect::SystemFiles(), tick.time, usage))
+    tick.neighbours[search.series] = std::move(*neighbour);
 }
 
 void JobCollector::update_hooks(const Resource* worst, std::int64_t incident, const std::set<int>& traced_pids) {

@@ -22,6 +22,7 @@
 #include "collect/hook/hook_collector.hpp"
 #include "collect/host_collector.hpp"
 #include "collect/local_socket.hpp"
+#include "collect/neighbour_finder.hpp"
 #include "collect/probe/evidence_collector.hpp"
 #include "collect/proc/procfs.hpp"
 #include "collect/symbols/symbols.hpp"
@@ -91,7 +92,7 @@ class JobCollector {
   /// Passes the requests for more evidence on to the probes.
   void forward(const analyzer::Requests& requests);
 
-  /// Looks up the symbols and the ranks that are asked for.
+  /// Looks up the symbols, the ranks and the neighbours that are asked for.
   Tick answer(Seconds now, const analyzer::Requests& requests);
 
   /// Whether any hook is connected, and so needs the forecast.
@@ -113,6 +114,7 @@ class JobCollector {
   void add_hook_messages(const HookReport& report, Tick& tick);
   void add_step_and_phase(Tick& tick) const;
   void add_evidence(Tick& tick);
+  void add_neighbour(const NeighbourSearch& search, Tick& tick);
   [[nodiscard]] GpuFailure failure_in(const HookReport& report, FrameworkOom oom) const;
   [[nodiscard]] std::vector<Event> gpu_memory_left_behind(Seconds now) const;
 
@@ -123,6 +125,7 @@ class JobCollector {
   Seconds sample_gap_{};
   std::vector<std::string> notices_;  ///< For the next sample.
 
+  std::map<SeriesId, collect::NeighbourFinder> neighbour_finders_;
   collect::Symbols symbols_;
   std::map<std::string, std::string> real_modules_;  ///< The real path of each module that masking has changed.
 

@@ -158,7 +158,10 @@ analyzer::Decisions JobMonitor::step(const Tick& tick) {
   if (recorder_) recorder_->add(tick);
   analyzer::Decisions decisions = analyzer_.step(tick);
   // Findings draw on earlier ticks, which may contain a secret that has only become known since.
-  for (analyzer::RaisedAlert& raised : decisions.alerts) mask_findings(raised.findings, collector_.masker());
+  for (analyzer::RaisedAlert& raised : decisions.alerts) {
+    mask_findings(raised.findings, collector_.masker());
+    mask_alert(raised.alert, collector_.masker());
+  }
   for (std::vector<Finding>& findings : decisions.new_causes) mask_findings(findings, collector_.masker());
   return decisions;
 }

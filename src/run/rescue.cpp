@@ -109,6 +109,7 @@ std::string Rescue::start(const std::string& program, const Series& series, cons
   variables["OOMCAST_PID"] = std::to_string(job.main_pid);
   variables["OOMCAST_RANK_PIDS"] = ranks;
   variables["OOMCAST_RESOURCE"] = series.id.name();
+  variables["OOMCAST_REASON"] = name_of(alert.reason);
   variables["OOMCAST_ETA_S"] = fmt::format("{:.0f}", alert.forecast.time_left.value_or(TimeLeft()).expected.count());
   std::vector<std::string> entries;
   for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));

@@ -135,5 +135,27 @@ TEST(JobTopic, TheJobsOfASweepDoNot) {
   EXPECT_NE(topic_of("train"), job_topic("train", {}, "/other", {}));
 }
 
+TEST(Composer, NamesANeighbourAndNoLineOfTheJob) {
+  AlertComposer composer = new_composer();
+  Alert alert = leak_alert(Level::critical, 10min);
+  alert.reason = Reason::neighbour;
+  const auto update = [&] {
+    return composer.update_for({host_memory}, alert, {decord_finding()}, std::nullopt).message;
+  };
+  EXPECT_THAT(update().english.headline, testing::EndsWith("because of processes outside the job"));
+  alert.neighbour = {77, "java"};
+  const AlertMessage message = update();
+  EXPECT_EQ(message.reason, Reason::neighbour);
+  EXPECT_THAT(message.english.lines, Contains("Cause: java (pid 77) outside the job, +8 MiB/s"));
+  EXPECT_THAT(message.chinese.headline, HasSubstr("任务之外的进程 java（pid 77）"));
+  EXPECT_TRUE(message.findings.empty());
+
+  const Report killed{.run = oomcast::Run{.state = RunState::finished, .exit = {.signal = SIGKILL, .oom_killed = true}},
+                      .findings = {decord_finding()}};
+  const AlertMessage death = composer.conclude(killed).at(0).message;
+  EXPECT_THAT(death.english.lines, Contains(StartsWith("Cause: java")));
+  EXPECT_TRUE(death.findings.empty());
+}
+
 }  // namespace
 }  // namespace oomcast::alerts

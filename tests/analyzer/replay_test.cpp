@@ -272,11 +272,21 @@ TEST(ReplayedGpu, LeakIsWarnedOfEarlyAndTheNeighbourIsNotBlamed) {
   EXPECT_EQ(run.resource(own_part).forecast.verdict, Verdict::leak);
 }
 
-TEST(ReplayedGpu, HealthyJobIsNotBlamedForALeakingNeighbour) {
-  const auto run = replay("gpu_neighbour_leaks");
-  EXPECT_LT(run.resource("gpu0"_id).limit.value(), 8_GiB);
-  EXPECT_THAT(run.alerts, IsEmpty());
-  EXPECT_EQ(run.report.verdict(), Verdict::stable);
+TEST(ReplayedNeighbour, IsNamedAndTheJobIsNotBlamed) {
+  for (const std::string name : {"gpu_neighbour_leaks", "host_neighbour_leaks"}) {
+    SCOPED_TRACE(name);
+    const auto run = replay(name);
+    ASSERT_THAT(run.rescues, SizeIs(1));
+    EXPECT_TRUE(run.asks_loop_to_save);
+    EXPECT_EQ(run.warnings.size(), run.alerts.size());
+    for (const Alert& alert : run.alerts) {
+      EXPECT_EQ(alert.reason, Reason::neighbour);
+      EXPECT_EQ(alert.neighbour.value().name, "python3");
+      EXPECT_NE(alert.neighbour.value().pid, run.report.run.value().pid);
+    }
+    EXPECT_THAT(run.report.findings, IsEmpty());
+    EXPECT_EQ(run.report.verdict(), Verdict::stable);
+  }
 }
 
 TEST(ReplayedGpu, LeakIsSeenOnTheWholeDeviceWherePidsDoNotMatch) {

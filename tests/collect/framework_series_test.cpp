@@ -69,6 +69,17 @@ TEST_F(Frameworks, GrowthThatTheDriverSeesBeforeTheHookDoesIsNotCountedTwice) {
   EXPECT_EQ(limit_with(9_GiB), 11_GiB) << "a neighbour has taken the rest";
 }
 
+TEST_F(Frameworks, MemoryBesideThePoolIsNotThatOfOtherJobsAndACappedPoolLosesNothingToThem) {
+  const auto others_with = [&](Bytes held, Bytes cap) {
+    Tick ignored;
+    series.observe_driver({{{1}, "GPU-bbb", "A1", 14_GiB - held, {{7, held}}, 2_GiB + held, 2_GiB}}, ignored);
+    return sample_of("gpu1", {{7, on_gpu("bbb", 1_GiB, 1_GiB, cap)}}).others;
+  };
+  EXPECT_EQ(others_with(1_GiB, 16_GiB), 2_GiB);
+  EXPECT_EQ(others_with(9_GiB, 16_GiB), 2_GiB);
+  EXPECT_EQ(others_with(1_GiB, 4_GiB), std::nullopt);
+}
+
 TEST_F(Frameworks, APoolOfUnknownSizeIsBoundByItsCapAlone) {
   driver_reports(100_MiB, {});
   EXPECT_EQ(sample_of("gpu1", {{7, on_gpu("1", 1_GiB, std::nullopt, 14_GiB)}}).limit, 14_GiB);

@@ -41,6 +41,16 @@ std::vector<std::string> readings(const Tick& tick) {
   return texts;
 }
 
+TEST(GpuAttribution, OthersHoldWhatIsKnownNotToBeTheJobs) {
+  const auto others_with = [](const std::vector<GpuProcess>& processes) {
+    GpuAttribution attribution({});
+    return observe(attribution, {gpu(0, 9_GiB, processes)}).readings.back().sample.others;
+  };
+  EXPECT_EQ(others_with({{10, 1_GiB}, {20, 6_GiB}, {11, 2_GiB}}), 6_GiB);
+  EXPECT_EQ(others_with({{10, 1_GiB}}), 8_GiB);
+  EXPECT_EQ(others_with({{10, 1_GiB}, {11, Bytes()}}), std::nullopt);
+}
+
 TEST(GpuAttribution, OtherJobsOnlyLowerTheLimit) {
   GpuAttribution attribution({});
   const auto seen =

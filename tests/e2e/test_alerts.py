@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from alerting import QUICK, channel, start_leak
 from fake_gpu import XID, card, install
-from harness import JOBS, job, read_until, source_line, wait_for
+from harness import JOBS, MIB, LiveRun, alerts, figure, job, read_until, source_line, wait_for
 from servers import PASSWORD, USER, Alertmanager, MailServer
 from web_services import PATHS, SECRET, TOKEN
 
@@ -32,6 +32,7 @@ def test_a_leak_gives_warning_critical_and_the_end_in_order_on_every_channel(oom
 
     opened, critical, ended = web.posts()
     assert [post["stage"] for post in web.posts()] == ["opened", "escalated", "ended"]
+    assert {post["reason"] for post in web.posts()} == {"growth"}
     assert opened["id"] == critical["incident"] == ended["incident"] != critical["id"]
     assert 0 < critical["eta_low_s"] <= critical["eta_s"] <= critical["eta_high_s"] < 900
     assert critical["used_bytes"] < critical["limit_bytes"] == 4 << 30
@@ -45,6 +46,43 @@ def test_a_leak_gives_warning_critical_and_the_end_in_order_on_every_channel(oom
         assert part in critical["text"]
     assert "the job exited with status 0" in ended["title"]
     assert oomcast("report", critical["text"].split("oomcast report ")[1].split()[0]).returncode == 0
+
+
+def test_a_neighbour_on_the_card_is_named_everywhere_and_the_job_is_rescued(oomcast, web, build_dir):
+    scenario = install(oomcast, build_dir, [card()])
+    oomcast.configure(QUICK + '[gpu]\ninterval = "50ms"\n' + channel(web.url("webhook")))
+    rescue = oomcast.folder / "rescue"
+    rescue.write_text('#!/bin/sh\necho "rescued from a $OOMCAST_REASON"\n')
+    rescue.chmod(0o700)
+    neighbour = oomcast.spawn(["cat"])
+    run = LiveRun(oomcast, job("gpu"), "--limit", "1GiB", "--on-critical", f"exec:{rescue}")
+
+    # The neighbour grows by the same amount for each poll of the driver.
+    polls = 0
+    while "CRITICAL" not in run.stderr:
+        report = run.until(lambda report, seen=polls: (figure(report, "gpu0", "points") or 0) > seen)
+        polls = figure(report, "gpu0", "points")
+        assert polls < 800, "the card is nearly full, and there was no critical alert"
+        scenario.hold(neighbour.pid, polls * 16 * MIB, "0", "compute")
+    run.until_printed("rescued from a neighbour")
+    wait_for(web.posts)
+    report = run.finish()
+
+    named = f"cat (pid {neighbour.pid}) outside the job"
+    assert named in run.stderr
+    assert named in oomcast("report").stdout
+    post = web.posts()[0]
+    assert (post["reason"], post["neighbour"], post["findings"]) == (
+        "neighbour",
+        {"pid": neighbour.pid, "name": "cat"},
+        [],
+    )
+    assert {each["reason"] for each in alerts(report)} == {"neighbour"}
+    assert (
+        alerts(report)
+        == alerts(oomcast.json("report"))
+        == alerts(oomcast.json("analyze", oomcast.recording_of(report)))
+    )
 
 
 def test_each_channel_has_its_level_and_its_language(oomcast, web):

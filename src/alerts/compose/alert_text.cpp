@@ -75,6 +75,11 @@ class MessageLines {
   }
 
   void add_findings() {
+    if (context_->warns_of_neighbours()) {
+      const Alert& alert = context_->alerts.front().alert;
+      add(translator_.say("Cause: {}, {}", "原因：{}，{}", report::neighbour_phrase(alert, translator_),
+                          format_rate(alert.forecast.growth.value_or(BytesPerSecond()))));
+    }
     for (const Finding& finding : main_findings(*context_)) {
       std::string text = translator_.say("Cause: {}, {:.0f}% of the growth", "原因：{}，占增长的 {:.0f}%",
                                          report::cause_phrase(finding.cause, translator_), 100 * finding.share);
@@ -94,6 +99,7 @@ class MessageLines {
   }
 
   void add_advice() {
+    if (context_->warns_of_neighbours()) add_action(report::neighbour_advice(translator_));
     if (context_->findings.empty()) return;
     for (const Advice& advice : context_->findings.front().advice) add_action(report::describe(advice, translator_));
   }
@@ -123,7 +129,7 @@ class MessageLines {
  private:
   [[nodiscard]] std::string use_of(const Alert& alert) const {
     std::string text = report::fill_text(alert.used, alert.limit, translator_);
-    if (!alert.forecast.growth) return text;
+    if (!alert.forecast.growth || alert.reason == Reason::neighbour) return text;
     return translator_.say("{}, {}", "{}，{}", text, format_rate(*alert.forecast.growth));
   }
 
@@ -131,7 +137,7 @@ class MessageLines {
     const Forecast& forecast = alert.forecast;
     if (!forecast.growth) return;
     std::string text;
-    if (!forecast.time_left || forecast.time_left->expected > lookahead) {
+    if (alert.reason == Reason::growth && (!forecast.time_left || forecast.time_left->expected > lookahead)) {
       const Bytes later = std::min(alert.used + (*forecast.growth * lookahead), alert.limit.value_or(largest_size));
       text = translator_.say("{0} in {1}", "{1}后达到 {0}", format_size(later), translator_.duration(lookahead));
     }
@@ -176,7 +182,12 @@ AlertMessage compose(const AlertContext& context, Level level, Seconds time,
                        .host = printable(context.run.host),
                        .run = context.run.id,
                        .kind = context.kind};
-  if (!context.alerts.empty()) message.resource = printable(context.alerts.front().series.id.name());
+  if (!context.alerts.empty()) {
+    const auto& [series, alert] = context.alerts.front();
+    message.resource = printable(series.id.name());
+    message.reason = alert.reason;
+    message.neighbour = alert.neighbour;
+  }
   for (const Finding& finding : main_findings(context)) {
     const Frame place = finding.place.value_or(Frame());
     message.findings.push_back(
@@ -241,7 +252,8 @@ AlertMessage forecast_message(const AlertContext& context) {
         lines.add_findings();
         add_checkpoint(context, lines, translator);
         lines.add_advice();
-        if (context.findings.empty() && worst.alert.level >= Level::warning && !context.is_by_agent) {
+        if (context.findings.empty() && worst.alert.level >= Level::warning && !context.is_by_agent &&
+            !context.warns_of_neighbours()) {
           lines.add_action(translator.say("The cause is not known yet. Look for it in the report in a few minutes.",
                                           "原因尚未查明，请过几分钟查看报告。"));
         }
@@ -297,7 +309,7 @@ AlertMessage death_message(const AlertContext& context, const std::optional<Even
         lines.add_advice();
         if (oom && oom->advice) {
           lines.add_action(action_for(*oom, translator));
-        } else if (context.findings.empty()) {
+        } else if (context.findings.empty() && !context.warns_of_neighbours()) {
           lines.add_action(
               translator.say("No leak was found. Ask for more memory, or use fewer workers or a smaller batch.",
                              "没有发现泄漏。请申请更多内存，或减少工作进程、减小 batch。"));

@@ -28,6 +28,10 @@ struct AlertContext {
   std::vector<LastAlert> alerts;  ///< The most urgent first.
   std::vector<Finding> findings;
   std::string rescue;  ///< What was done to get a checkpoint saved.
+
+  [[nodiscard]] bool warns_of_neighbours() const {
+    return !alerts.empty() && alerts.front().alert.warns_of_neighbours();
+  }
 };
 
 /// `context` must have an alert.

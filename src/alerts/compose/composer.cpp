@@ -31,6 +31,7 @@ auto urgency_of(const LastAlert& last) {
 
 /// The final findings about the series that was alerted on, or else about the resource that grows fastest.
 std::vector<Finding> findings_for(const AlertContext& context, std::vector<Finding> findings) {
+  if (context.warns_of_neighbours()) return {};
   const bool is_host = context.kind == Kind::host;
   std::erase_if(findings, [&](const Finding& finding) { return (finding.resource == host_memory) != is_host; });
   if (findings.empty()) return level_in(context) == Level::resolved ? findings : context.findings;
@@ -68,6 +69,7 @@ void AlertComposer::mask(const Masker& secrets) {
     context.job = secrets.text(context.job);
     context.rescue = secrets.text(context.rescue);
     mask_findings(context.findings, secrets);
+    for (LastAlert& last : context.alerts) mask_alert(last.alert, secrets);
   }
 }
 
@@ -81,7 +83,7 @@ AlertUpdate AlertComposer::update_for(const Series& series, const Alert& alert, 
   if (alerts.front().series.id == series.id) context.findings = std::move(findings);
   if (rescue) context.rescue = rescue->detail;
   if (level_in(context) < Level::warning) context.rescue.clear();
-  if (level_in(context) == Level::resolved) context.findings.clear();
+  if (level_in(context) == Level::resolved || context.warns_of_neighbours()) context.findings.clear();
 
   AlertUpdate update = update_of(AlertUpdate::Kind::forecast, forecast_message(context));
   update.lost_message = lost_message(context);

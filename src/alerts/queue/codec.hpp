@@ -24,11 +24,13 @@ void fields(Is<MessageText> auto& it, auto visit) { visit("headline", it.headlin
 void fields(Is<FindingSummary> auto& it, auto visit) {
   visit("cause", it.cause, "file", it.file, "line", it.line, "library", it.library);
 }
+void fields(Is<Neighbour> auto& it, auto visit) { visit("pid", it.pid, "name", it.name); }
 void fields(Is<AlertMessage> auto& it, auto visit) {
   visit("id", it.id, "incident", it.incident, "stage", it.stage, "level", it.level, "previous", it.previous,
         "time", it.time, "since", it.since, "job", it.job, "host", it.host, "run", it.run, "kind", it.kind,
         "resource", it.resource, "event", it.event, "figures", it.figures, "suspects", it.findings,
-        "is_overtaken", it.is_outdated, "en", it.english, "zh", it.chinese);
+        "is_overtaken", it.is_outdated, "en", it.english, "zh", it.chinese, "reason", it.reason,
+        "neighbour", it.neighbour);
 }
 void fields(Is<QueuedMessage> auto& it, auto visit) {
   visit("message", it.message, "posted", it.posted, "carrier", it.owner, "failed_at", it.failed_at,
@@ -135,7 +137,11 @@ void decode(const Json& json, Value& value) {
   } else if constexpr (std::ranges::range<Value>) {
     for (const Json& each : json.get_ref<const Json::array_t&>()) decode(each, value.emplace_back());
   } else {
-    for_each_field(value, [&](const char* name, auto& field) { decode(json.at(name), field); });
+    for_each_field(value, [&](const char* name, auto& field) {
+      // A file that was written before an optional field was added lacks its key.
+      constexpr bool is_optional = requires { field.has_value(); };
+      if (!is_optional || json.contains(name)) decode(json.at(name), field);
+    });
   }
 }
 

@@ -174,6 +174,7 @@ std::string webhook_signature(std::string_view secret, std::int64_t unix_seconds
 
 ServiceRequest webhook_request(const AlertMessage& message, const Channel& channel, Moment now) {
   const auto lines = chat_lines_of(message, channel, now);
+  const auto& neighbour = message.neighbour;
   Json body{{"schema", 1},
             {"id", message.id},
             {"incident", message.incident},
@@ -186,7 +187,9 @@ ServiceRequest webhook_request(const AlertMessage& message, const Channel& chann
             {"run", unless_empty(message.run)},
             {"kind", message.stage == Stage::test ? Json() : Json(name_of(message.kind))},
             {"resource", unless_empty(message.resource)},
-            {"event", unless_empty(message.event)}};
+            {"event", unless_empty(message.event)},
+            {"reason", message.reason ? Json(name_of(*message.reason)) : Json()},
+            {"neighbour", neighbour ? Json{{"pid", neighbour->pid}, {"name", neighbour->name}} : Json()}};
   for (const std::string_view name : figure_names) body[std::string(name)] = figure_json(message, name);
   Json& findings = body["findings"] = Json::array();
   for (const FindingSummary& finding : message.findings) {

@@ -90,7 +90,8 @@ void LeakSignatures::review(Seconds now, const JobIdentity& identity, const Repo
         *forecast.growth};
     const auto finding = std::ranges::find(report.findings, series.id.explained_by(), &Finding::resource);
     if (finding != report.findings.end()) add_finding(*finding, build_id_of, candidate.signature);
-    if (resource.level() >= Level::warning && forecast.convincing && !forecast.peer_evidence.is_decisive)
+    if (resource.level() >= Level::warning && resource.neighbour_alert() == nullptr && forecast.convincing &&
+        !forecast.peer_evidence.is_decisive)
       confirm(candidate);
     candidates_.push_back(std::move(candidate));
   }

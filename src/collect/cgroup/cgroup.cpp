@@ -70,7 +70,7 @@ std::vector<Bound> Cgroup::bounds(Bytes swap_free) const {
   std::vector<Bound> found;
   for (const std::string& folder : folders_) {
     if (auto bound = is_v2_ ? bound_v2(folder, swap_free) : bound_v1(folder, swap_free))
-      found.push_back(std::move(*bound));
+      found.emplace_back(std::move(*bound)).folder = folder;
   }
   return found;
 }
@@ -213,7 +213,10 @@ std::optional<Bound> tightest_bound(const SystemFiles& files, const std::optiona
   const auto allocation = slurm_node_memory(environment);
   if (allocation &&
       std::ranges::none_of(bounds, [&](const Bound& b) { return b.limit <= slurm_slack * *allocation; })) {
-    bounds.push_back({"Slurm's allocation", *allocation, at_least_zero(*allocation - allocation_used())});
+    bounds.push_back({.source = "Slurm's allocation",
+                      .limit = *allocation,
+                      .headroom = at_least_zero(*allocation - allocation_used()),
+                      .is_allocation = true});
   }
 
   const auto total = size_field(meminfo, "MemTotal");

@@ -14,7 +14,9 @@ namespace oomcast::collect {
 struct Bound {
   std::string source;  ///< A description for the user, such as `cgroup /job`.
   Bytes limit;
-  Bytes headroom;  ///< The memory that the job can still take, after the kernel has reclaimed all it can.
+  Bytes headroom;              ///< The memory that the job can still take, after the kernel has reclaimed all it can.
+  std::string folder;          ///< The cgroup's, if the limit is a cgroup's.
+  bool is_allocation = false;  ///< The limit is that of a Slurm job, which no cgroup enforces.
 };
 
 /// A process's memory cgroup, version 1 or 2, and the ancestors that are visible from here. It only reads.

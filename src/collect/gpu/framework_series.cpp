@@ -224,6 +224,9 @@ void FrameworkSeries::observe_gpu(GpuId id, const std::vector<FrameworkProcess>&
   gpu.parts = std::move(parts);
 
   whole.sample.limit = lower(all_pools, all_caps);
+  // A pool that its cap holds back loses nothing to other jobs.
+  const auto is_listed = [&](const FrameworkProcess& user) { return card.held.contains(user.pid); };
+  if (whole.sample.limit == all_pools && std::ranges::all_of(users, is_listed)) whole.sample.others = card.others;
   if (!card.uuid.empty()) whole.series.labels.insert({{"uuid", card.uuid}, {"model", card.model}});
   tick.readings.push_back(whole);
   add_split(whole, gpu, tick);

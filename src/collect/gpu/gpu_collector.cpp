@@ -57,6 +57,18 @@ GpuAttribution::Options attribution_options(const SystemFiles& files, const GpuC
           .in_pid_namespace = in_pid_namespace(files)};
 }
 
+/// Some drivers list a process in a container with no memory at all, and its memory must not pass for another job's.
+std::optional<Bytes> used_by_others(const GpuState& state, const std::set<int>& job_pids) {
+  if (!state.used || state.unified) return std::nullopt;
+  Bytes own;
+  for (const GpuProcess& process : state.processes()) {
+    if (!job_pids.contains(process.pid)) continue;
+    if (process.used <= Bytes()) return std::nullopt;
+    own += process.used.value_or(Bytes());
+  }
+  return own > Bytes() ? std::optional(at_least_zero(*state.used - own)) : std::nullopt;
+}
+
 std::vector<GpuCard> cards_of(const GpuAttribution::Input& input) {
   std::vector<GpuCard> cards;
   for (const GpuState& state : input.states) {
@@ -64,9 +76,11 @@ std::vector<GpuCard> cards_of(const GpuAttribution::Input& input) {
                                                .uuid = printable(state.uuid.view()),
                                                .model = printable(state.model.view()),
                                                .free = state.unified ? input.host_available() : state.free,
-                                               .used = state.used});
+                                               .used = state.used,
+                                               .others = used_by_others(state, input.job_pids)});
     for (const GpuProcess& process : state.processes()) {
-      if (process.used && input.job_pids.contains(process.pid)) card.held[process.pid] = *process.used;
+      if (process.used)
+        (input.job_pids.contains(process.pid) ? card.held : card.neighbours)[process.pid] = *process.used;
     }
   }
   return cards;
@@ -152,6 +166,7 @@ void GpuAttribution::observe_gpu(const Input& input, const GpuState& state, bool
                       {"model", printable(state.model.view())},
                       {"scope", whole_device ? "device" : "job"}};
   add_reading({id, labels}, whole_device ? state.used.value_or(Bytes()) : used);
+  if (!whole_device) tick.readings.back().sample.others = used_by_others(state, input.job_pids);
   add_gauges(id, state, tick);
 }
 

@@ -24,8 +24,10 @@ struct GpuCard {
   std::string uuid;
   std::string model;
   std::optional<Bytes> free;
-  std::map<int, Bytes> held;  ///< The memory of each of the job's processes that the driver lists.
-  std::optional<Bytes> used;  ///< By all processes, including those of other jobs.
+  std::map<int, Bytes> held;        ///< The memory of each of the job's processes that the driver lists.
+  std::optional<Bytes> used;        ///< By all processes, including those of other jobs.
+  std::optional<Bytes> others;      ///< By other jobs. Empty unless the driver says how much of `used` is this job's.
+  std::map<int, Bytes> neighbours;  ///< The memory of each process of other jobs that the driver lists.
 };
 
 GpuId id_of(const GpuState& state);

@@ -250,7 +250,8 @@ std::string format_status(const Resource* worst, std::int64_t incident) {
   add("resource", worst->series.id.name());
   add("used_bytes", worst->used.count());
   if (worst->limit) add("limit_bytes", worst->limit->count());
-  for (const ForecastFigure& figure : figures_of(forecast)) {
+  const Alert* const by_neighbours = worst->neighbour_alert();
+  for (const ForecastFigure& figure : figures_of(by_neighbours != nullptr ? by_neighbours->forecast : forecast)) {
     if (figure.value) add(figure.name, *figure.value);
   }
   return text;

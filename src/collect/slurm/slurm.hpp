@@ -26,6 +26,9 @@ class SlurmSiblings {
   /// The memory of the tasks among `outsiders`. Forked workers are left out, so the result may be too low.
   Bytes usage(const std::vector<int>& outsiders);
 
+  /// Whether the process was such a task at the last call of `usage`.
+  [[nodiscard]] bool includes(int pid) const { return is_sibling_.contains(pid) && is_sibling_.at(pid); }
+
  private:
   SystemFiles files_;
   std::string job_id_;

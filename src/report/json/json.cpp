@@ -34,14 +34,20 @@ struct Converter {
 
   static Json from(const SeriesId& series) { return series.name(); }
 
+  static Json from(const Neighbour& neighbour) {
+    return {{"pid", neighbour.pid}, {"name", neighbour.name}, {"growth_bytes_per_s", neighbour.growth.count()}};
+  }
+
   static Json from(const Alert& alert) {
     Json object{{"t_s", alert.time.count()},
                 {"level", name_of(alert.level)},
+                {"reason", name_of(alert.reason)},
                 {"used_bytes", from(alert.used)},
                 {"limit_bytes", from(alert.limit)}};
     object.update(from(alert.forecast));
     object["job_ends_first"] = alert.job_ends_first;
     object["suspects"] = from(alert.suspects);
+    object["neighbour"] = from(alert.neighbour);
     return object;
   }
 

@@ -153,6 +153,7 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
   // A job that oomcast stopped early may still exit with 0, so the summary says what oomcast did.
   const auto action = std::ranges::find_if(report.events.rbegin(), report.events.rend(), &Event::is_intervention);
   if (action != report.events.rend()) text += "  " + describe(*action, style) + "\n";
+  std::vector<Finding> findings = report.findings;
   const Resource* const charted = is_uneventful(report) ? nullptr : main_resource(report);
   for (const Resource& resource : report.resources) {
     if (!resource.is_notable() || is_only_part(resource, report)) continue;
@@ -160,6 +161,11 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
         "  {}: peak {}{}; {}\n", resource.series.id.title(), format_size(resource.peak),
         resource.limit ? " of " + format_size(*resource.limit) + label_of(resource.series, "limit_source") : "",
         describe(resource, report, style));
+    if (const Alert* const alert = resource.neighbour_alert()) {
+      text += fmt::format("    the free memory was being taken by {}\n", neighbour_phrase(*alert));
+      // The job's own, slower leak was not the danger, so its cause is left to the report.
+      std::erase_if(findings, [&](const Finding& finding) { return finding.resource == resource.series.id; });
+    }
     if (&resource == charted) text += chart_lines(report, resource, style.has_unicode());
   }
   text += unwatched_gpus_line(report, "  ");
@@ -167,7 +173,7 @@ std::string summary_lines(const Report& report, bool recorded, const Style& styl
   // The job may have printed the error that it caught. Without this line, a reader or `explain` would think it fatal.
   if (std::ranges::any_of(report.events, &Event::was_caught) && last_fatal_oom(report.events, Kind::gpu) == nullptr)
     text += fmt::format("  a GPU allocation failed{}\n", caught_suffix);
-  text += brief_findings(report.findings) + explain::root_cause_lines(report.explanation, style);
+  text += brief_findings(findings) + explain::root_cause_lines(report.explanation, style);
   if (recorded && !is_uneventful(report)) text += fmt::format("  details: oomcast report {}\n", run.id);
   return text;
 }

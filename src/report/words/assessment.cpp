@@ -30,6 +30,8 @@ class Assessor {
     const Verdict verdict = resource_->forecast.verdict;
     if (const auto kind = fatal_kind(*report_)) {
       assess_oom(*kind);
+    } else if (const Alert* const alert = resource_->neighbour_alert()) {
+      assess_neighbours(*alert);
     } else if (verdict == Verdict::leak) {
       assess_leak();
     } else if (report_->explanation.has_failure() || (report_->run && report_->run->exit.has_crashed())) {
@@ -77,7 +79,9 @@ class Assessor {
                             ? translator_.say("There was no warning.", "事先没有预警。")
                             : translator_.say("The first warning came {} earlier.", "首次预警提前了 {}。",
                                               translator_.duration(end - warning->time))};
-    if (resource_->forecast.verdict == Verdict::leak) {
+    if (const Alert* const alert = resource_->neighbour_alert()) {
+      blame_neighbours(*alert);
+    } else if (resource_->forecast.verdict == Verdict::leak) {
       assessment_.verdict.detail += translator_.say(" It was leaking {}.", "泄漏速度为 {}。", growth_text());
       add_cause();
     } else if (rise_) {
@@ -95,6 +99,32 @@ class Assessor {
     }
   }
 
+  void assess_neighbours(const Alert& alert) {
+    assessment_.tone = alert.level == Level::critical ? Tone::bad : Tone::warning;
+    assessment_.verdict = {translator_.say("Other processes take the {}", "其他进程在占用{}", subject_),
+                           peak_sentence()};
+    if (resource_->forecast.verdict == Verdict::leak)
+      assessment_.verdict.detail +=
+          translator_.say(" The job itself leaks {}.", "任务自身也在泄漏（{}）。", growth_text());
+    // The time left is that of the alert, so it is counted down to the present.
+    Forecast forecast = alert.forecast;
+    if (auto& left = forecast.time_left; left && report_->run) {
+      for (Seconds* const part : {&left->expected, &left->low, &left->high})
+        *part = std::max(*part - (report_->run->duration - alert.time), Seconds());
+    }
+    add_time_left(forecast);
+    if (is_running(*report_)) assessment_.actions.push_back(translator_.say("Save a checkpoint.", "请保存检查点。"));
+    blame_neighbours(alert);
+  }
+
+  void blame_neighbours(const Alert& alert) {
+    assessment_.why = {translator_.say("A neighbour", "其他进程"),
+                       translator_.say("Memory grew by {} in {}.", "{1}的内存在增长（{0}）。",
+                                       format_rate(alert.forecast.growth.value_or(BytesPerSecond())),
+                                       neighbour_phrase(alert, translator_))};
+    assessment_.actions.push_back(neighbour_advice(translator_));
+  }
+
   void assess_leak() {
     const bool is_urgent = resource_->level() == Level::critical || (report_->run && report_->run->exit.has_crashed());
     assessment_.tone = is_urgent ? Tone::bad : Tone::warning;
@@ -102,14 +132,13 @@ class Assessor {
                                                             : translator_.say("{} leaks", "{}存在泄漏", subject_)),
                            translator_.say("{}, with {} in use.", "{}，已达 {}。", growth_text(),
                                            fill_text(resource_->used, resource_->limit, translator_))};
-    add_time_left();
+    add_time_left(resource_->forecast);
     if (is_running(*report_) && resource_->level() >= Level::warning)
       assessment_.actions.push_back(translator_.say("Save a checkpoint.", "请保存检查点。"));
     add_cause();
   }
 
-  void add_time_left() {
-    const Forecast& forecast = resource_->forecast;
+  void add_time_left(const Forecast& forecast) {
     if (!forecast.time_left) {
       assessment_.when =
           resource_->limit
@@ -185,10 +214,9 @@ class Assessor {
 
   void assess_healthy() {
     assessment_.tone = Tone::good;
-    const auto has_alerts = [](const Resource& resource) { return !resource.alerts.empty(); };
     assessment_.verdict = {
         translator_.say("No leak", "没有泄漏"),
-        (std::ranges::any_of(report_->resources, has_alerts)
+        (std::ranges::any_of(report_->resources, &Resource::has_growth_alert)
              ? translator_.say("Memory grew for a while, and has stopped. ", "内存曾增长过一段时间，现已停止。")
              : translator_.say("Memory does not keep growing. ", "内存没有持续增长。")) +
             peak_sentence()};
@@ -229,7 +257,8 @@ const Resource* main_resource(const Report& report) {
   const auto kind = fatal_kind(report);
   const auto rank = [&](const Resource& resource) {
     const bool is_candidate = !resource.series.id.is_part() && resource.is_notable();
-    return std::tuple(is_candidate, resource.series.id.kind() == kind, resource.forecast.verdict == Verdict::leak,
+    return std::tuple(is_candidate, resource.series.id.kind() == kind,
+                      resource.neighbour_alert() != nullptr || resource.forecast.verdict == Verdict::leak,
                       early_rise(report, resource).has_value(), urgency_of(resource));
   };
   const auto worst = std::ranges::max_element(report.resources, {}, rank);

@@ -65,6 +65,7 @@ std::string level_text(Level level, Translator translator) {
 TimelineEntry timeline_entry(const Series& series, const Alert& alert, Translator translator) {
   std::string text = translator.say("{}, at {}", "{}，用量 {}", alert_headline(series, alert, translator),
                                     fill_text(alert.used, alert.limit, translator));
+  if (alert.reason == Reason::neighbour) text = alert_headline(series, alert, translator);
   if (const auto& growth = alert.forecast.growth; growth && alert.level != Level::resolved)
     text += translator.say(", {}", "，{}", format_rate(*growth));
   return {alert.time, tone_of(alert.level), series.id.name(), level_text(alert.level, translator), capitalised(text)};
@@ -89,9 +90,27 @@ std::string capitalised(std::string text) {
   return text;
 }
 
+std::string neighbour_phrase(const Alert& alert, Translator translator) {
+  if (!alert.neighbour) return translator.say("processes outside the job", "任务之外的进程");
+  return translator.say("{} (pid {}) outside the job", "任务之外的进程 {}（pid {}）", printable(alert.neighbour->name),
+                        alert.neighbour->pid);
+}
+
+std::string neighbour_advice(Translator translator) {
+  return translator.say(
+      "Stop or limit what grows outside the job, or move the job to where it has the memory to itself.",
+      "请停止或限制任务之外正在增长的进程，或把任务迁移到不与其他进程争用内存的地方。");
+}
+
 std::string alert_headline(const Series& series, const Alert& alert, Translator translator) {
   const std::string subject = series.id.title(translator);
   const auto& left = alert.forecast.time_left;
+  if (alert.reason == Reason::neighbour) {
+    const std::string neighbour = neighbour_phrase(alert, translator);
+    if (alert.level == Level::resolved || !left)
+      return translator.say("{0} is no longer being used up by {1}", "{1}不再继续占用{0}", subject, neighbour);
+    return translator.say("{} {}, because of {}", "{}{}，原因是{}", subject, runs_out(*left, translator), neighbour);
+  }
   if (alert.level == Level::resolved) return translator.say("{} has stopped growing", "{}已停止增长", subject);
   if (!left || alert.job_ends_first)
     return translator.say("{} grows, but is not about to run out", "{}在增长，但暂时不会耗尽", subject);
@@ -168,6 +187,12 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
   const std::string start = heading(name_of(alert.level), tone_of(alert.level), style) + series.id.title();
   const std::string usage = usage_of(alert.used, alert.limit);
   const Forecast& forecast = alert.forecast;
+  if (alert.reason == Reason::neighbour) {
+    const std::string text =
+        heading(name_of(alert.level), tone_of(alert.level), style) + alert_headline(series, alert, {});
+    if (alert.level == Level::resolved || !forecast.growth) return text;
+    return fmt::format("{}, {}; the job uses {} {}", text, format_rate(*forecast.growth), usage, engine_of(forecast));
+  }
   if (alert.level == Level::resolved || !forecast.growth)
     return fmt::format("{} has stopped growing, at {}", start, usage);
 

@@ -15,6 +15,10 @@ namespace oomcast::report {
 /// For the start of a sentence. A name such as `/dev/shm` stays as it is.
 std::string capitalised(std::string text);
 
+/// `python (pid 4242) outside the job`, or `processes outside the job`.
+std::string neighbour_phrase(const Alert& alert, Translator translator = {});
+std::string neighbour_advice(Translator translator);
+
 /// `host memory runs out in about 31 min (26-38 min)`
 std::string alert_headline(const Series& series, const Alert& alert, Translator translator);
 std::string event_headline(const Event& event, Translator translator);

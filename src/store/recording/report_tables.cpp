@@ -105,6 +105,36 @@ void read_peer_evidence(Database& database, std::vector<Resource>& resources) {
   }
 }
 
+void write_reasons(Database& database, const std::vector<Resource>& resources) {
+  if (database.has_table("reason")) database.execute("DELETE FROM reason");
+  for (const Resource& resource : resources) {
+    for (std::size_t i = 0; i < resource.alerts.size(); ++i) {
+      const Alert& alert = resource.alerts[i];
+      if (alert.reason == Reason::growth) continue;
+      const auto part = [&](auto field) {
+        return alert.neighbour ? std::optional(*alert.neighbour.*field) : std::nullopt;
+      };
+      database.execute(std::string(reason_schema));
+      database.change("INSERT INTO reason VALUES (?,?,?,?,?,?)", resource.series.id, i, alert.reason,
+                      part(&Neighbour::pid), part(&Neighbour::name), part(&Neighbour::growth));
+    }
+  }
+}
+
+void read_reasons(Database& database, std::vector<Resource>& resources) {
+  if (!database.has_table("reason")) return;
+  for (auto row = database.query("SELECT * FROM reason"); row.step();) {
+    const auto resource =
+        std::ranges::find(resources, row.take<SeriesId>(), [](const Resource& each) { return each.series.id; });
+    const auto position = row.take<std::size_t>();
+    if (resource == resources.end() || position >= resource->alerts.size()) continue;
+    Alert& alert = resource->alerts[position];
+    alert.reason = row.take<Reason>();
+    if (const auto pid = row.take<std::optional<int>>())
+      alert.neighbour = {*pid, row.take<std::string>(), row.take<BytesPerSecond>()};
+  }
+}
+
 void write_resources(Database& database, const std::vector<Resource>& resources) {
   auto insert = database.query("INSERT INTO resource VALUES (?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?, ?,?,?,?)");
   auto label = database.query("INSERT INTO label VALUES (?,?,?)");
@@ -117,6 +147,7 @@ void write_resources(Database& database, const std::vector<Resource>& resources)
     write_alerts(database, resource);
   }
   write_peer_evidence(database, resources);
+  write_reasons(database, resources);
 }
 
 std::vector<Resource> read_resources(Database& database) {
@@ -138,6 +169,7 @@ std::vector<Resource> read_resources(Database& database) {
     }
   }
   read_peer_evidence(database, resources);
+  read_reasons(database, resources);
   return resources;
 }
 

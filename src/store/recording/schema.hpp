@@ -86,6 +86,13 @@ CREATE TABLE IF NOT EXISTS company (
   resource TEXT NOT NULL, alert INTEGER, seen_in INTEGER NOT NULL, steady_peers INTEGER NOT NULL, odd_rank INTEGER);
 )";
 
+/// Only a recording with an alert whose reason is not `growth` has this table. `alert` is the position of the alert,
+/// and the last three columns are those of the neighbour, if it was seen.
+inline constexpr std::string_view reason_schema = R"(
+CREATE TABLE IF NOT EXISTS reason (
+  resource TEXT NOT NULL, alert INTEGER NOT NULL, reason TEXT NOT NULL, pid INTEGER, process TEXT, growth_bytes_per_s REAL);
+)";
+
 /// Only a recording with a `gpu-oom` event may have this table. `event` is the position of the event.
 inline constexpr std::string_view gpu_oom_schema = R"(
 CREATE TABLE IF NOT EXISTS gpu_oom (

@@ -23,7 +23,8 @@ auto fields(Is<SeriesId> auto& it) { return std::tie(it.type, it.gpu, it.pid, it
 auto fields(Is<Series> auto& it) { return std::tie(it.id, it.labels); }
 auto fields(Is<GpuActivity> auto& it) { return std::tie(it.utilization_percent, it.temperature_c); }
 auto fields(Is<Sample> auto& it) {
-  return std::tie(it.time, it.used, it.limit, it.peak, it.step, it.phase, it.source, it.last_step, it.activity);
+  return std::tie(it.time, it.used, it.limit, it.peak, it.step, it.phase, it.source, it.last_step, it.activity,
+                  it.others);
 }
 auto fields(Is<Reading> auto& it) { return std::tie(it.series, it.sample); }
 auto fields(Is<Gauge> auto& it) { return std::tie(it.subject, it.name, it.value); }
@@ -61,6 +62,7 @@ auto fields(Is<GpuFailure> auto& it) {
 }
 auto fields(Is<HookInput> auto& it) { return std::tie(it.reports, it.states, it.gpu_failures); }
 auto fields(Is<PeerEvidence> auto& it) { return std::tie(it.seen_in, it.steady_peers, it.odd_rank, it.is_decisive); }
+auto fields(Is<Neighbour> auto& it) { return std::tie(it.pid, it.name, it.growth); }
 auto fields(Is<JobEnd> auto& it) {
   return std::tie(it.state, it.code, it.signal, it.had_recent_oom_kill, it.is_noticed_late);
 }
@@ -71,7 +73,7 @@ auto fields(Is<Explanation> auto& it) { return std::tie(it.problems, it.warnings
 auto fields(Is<Tick> auto& it) {
   return std::tie(it.time, it.readings, it.ended, it.gauges, it.processes, it.events, it.notices, it.is_sample,
                   it.evidence, it.new_sites, it.hooks, it.dropped, it.planned_end, it.peers, it.can_retry_rescue,
-                  it.symbols, it.ranks, it.end, it.explanation);
+                  it.symbols, it.ranks, it.end, it.explanation, it.neighbours);
 }
 auto fields(Is<MemoryPattern> auto& it) {
   return std::tie(it.warm_up, it.plateau, it.peak, it.period, it.lows, it.highs);
