@@ -109,8 +109,8 @@ void ReportBuilder::add_processes(const std::vector<ProcessUsage>& processes) {
   processes_.resize(std::min(processes_.size(), CurveStore::most_processes));
 }
 
-void ReportBuilder::add_notice(const std::string& notice) {
-  if (std::ranges::count(notices_, notice) == 0) notices_.push_back(notice);
+void ReportBuilder::add_notice(std::string_view notice) {
+  if (std::ranges::count(notices_, notice) == 0) notices_.emplace_back(notice);
 }
 
 void add_history(Problem& problem, const Report& report, Seconds duration) {
@@ -127,7 +127,9 @@ void add_history(Problem& problem, const Report& report, Seconds duration) {
   problem.history.clear();
   if (worst == nullptr) return;
   const Forecast& forecast = worst->forecast;
-  if (forecast.verdict == Verdict::leak && forecast.growth) {
+  if (worst->neighbour_alert() != nullptr) {
+    problem.history = fmt::format("Processes outside the job had been using up the {}.", worst->series.id.title());
+  } else if (forecast.verdict == Verdict::leak && forecast.growth) {
     describe_leak(*worst, *forecast.growth, cause, report, problem);
   } else if (forecast.verdict == Verdict::stable && duration >= brief_run) {
     problem.history = fmt::format("No leak: {} did not grow steadily in {}, and peaked at {}.",

@@ -15,6 +15,7 @@
 #include "data/curve.hpp"
 #include "data/finding.hpp"
 #include "data/forecast.hpp"
+#include "data/profile.hpp"
 #include "data/series.hpp"
 
 namespace oomcast {
@@ -156,6 +157,8 @@ struct Report {
   }
 
   [[nodiscard]] bool leaks() const { return verdict() == Verdict::leak; }
+
+  [[nodiscard]] bool has_excused_growth() const { return std::ranges::count(notices, excused_growth_notice) > 0; }
 };
 
 /// Higher for a resource that is more at risk.
@@ -171,14 +174,5 @@ inline const Resource* most_urgent(const std::vector<Resource>& resources) {
   const auto worst = std::ranges::max_element(resources, {}, urgency_of);
   return worst != resources.end() ? &*worst : nullptr;
 }
-
-/// The job's memory limit and GPUs, for the line that is printed at the start.
-struct StartInfo {
-  std::optional<Bytes> limit;
-  std::string limit_source;
-  std::optional<Bytes> free;  ///< How much more the job can allocate right now.
-  std::vector<std::string> gpu_models;
-  std::string gpu_problem;  ///< Why no GPUs are watched.
-};
 
 }  // namespace oomcast

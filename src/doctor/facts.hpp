@@ -146,7 +146,7 @@ struct Volume {
 
 struct Host {
   std::optional<Volume> dev_shm;
-  std::optional<collect::Bound> memory;
+  std::optional<collect::HostLimit> memory;
   ResourceLimit descriptors;
   ResourceLimit address_space;
   ResourceLimit locked_memory;

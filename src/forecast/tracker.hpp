@@ -11,6 +11,7 @@
 #include "forecast/ceiling/ceiling_finder.hpp"
 #include "forecast/forecaster.hpp"
 #include "forecast/growth_log.hpp"
+#include "forecast/neighbours.hpp"
 #include "forecast/options.hpp"
 #include "forecast/profile_matcher.hpp"
 #include "forecast/rules/steps.hpp"
@@ -31,7 +32,7 @@ class Tracker {
 
   static constexpr std::size_t most_compact_alerts = 8;
 
-  explicit Tracker(const Options& options) : options_(options), profile_(options) {}
+  explicit Tracker(const Options& options) : options_(options), profile_(options), neighbours_(options.loading_time) {}
 
   std::optional<Alert> observe(const Series& series, const Sample& sample);
 
@@ -67,6 +68,10 @@ class Tracker {
 
   /// The evidence applies to the series' next samples, until its growth stops.
   void note_peers(const SeriesId& name, const PeerEvidence& peer_evidence);
+
+  Neighbours& neighbours() { return neighbours_; }
+
+  [[nodiscard]] bool has_excused_growth() const { return profile_.has_excused(); }
 
   /// The state of each series that has not ended.
   [[nodiscard]] std::vector<SavedSeries> save() const;
@@ -107,6 +112,7 @@ class Tracker {
 
   Options options_;
   ProfileMatcher profile_;
+  Neighbours neighbours_;
   std::map<SeriesId, Track> tracks_;
   std::deque<SeriesId> ended_;
   std::size_t tracks_seen_ = 0;

@@ -5,7 +5,7 @@
 namespace oomcast::test {
 namespace {
 
-collect::Bound tightest(const FakeMachine& machine, const collect::Environment& environment = {},
+collect::HostLimit tightest(const FakeMachine& machine, const collect::Environment& environment = {},
                         Bytes used = Bytes()) {
   return collect::tightest_bound(machine.files(), collect::Cgroup::of(machine.files(), 10), environment,
                                  [&] { return used; })

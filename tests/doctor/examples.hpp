@@ -80,7 +80,7 @@ class ExampleNode {
                  .gpus = {example_gpu(0), example_gpu(1)}},
       .network = {.interfaces = {{"lo", true}, {"docker0", true}, {"eth0", true, 25'000}, {"eth1", false}}},
       .host = {.dev_shm = Volume{16_GiB, 16_GiB},
-               .memory = collect::Bound{.source = "the cgroup", .limit = 64_GiB, .headroom = 60_GiB},
+               .memory = collect::HostLimit{.source = "the cgroup", .limit = 64_GiB, .headroom = 60_GiB},
                .has_cgroup = true,
                .has_proportional_sizes = true},
       .installation = {.has_probe = true, .has_hook = true, .home = "/state", .can_write_home = true}};

@@ -41,7 +41,8 @@ int watch(const Arguments& arguments) {
     throw UserError(fmt::format("watch: {} is not a process id; find the job's with, for example, pgrep -f train.py",
                                 excerpt(arguments.operands.front())));
   }
-  const run::Settings settings = live_settings(arguments);
+  run::Settings settings = live_settings(arguments);
+  settings.project = run::project_of(pid);
   const Report report = run::watch_job(pid, settings, arguments.value(hook_socket).value_or(""));
   files.write(report);
   return verdict_status(arguments, report.verdict());
@@ -57,7 +58,7 @@ Command run_command() {
       .operand_usage = "-- COMMAND...",
       .flags = {flag::limit, flag::interval, flag::engine, flag::name, json_file, flag::html, flag::notify,
                 flag::language, flag::on_critical, no_probe, no_hook, cluster_flag::listen, cluster_flag::remote_write,
-                cluster_flag::prometheus, cluster_flag::node, flag::fail_on_leak, flag::config},
+                cluster_flag::prometheus, cluster_flag::node, flag::fail_on_leak, flag::quiet, flag::config},
       .examples =
           "  oomcast run -- python train.py\n"
           "  oomcast run --limit 64GiB -- torchrun --nproc-per-node 8 train.py\n"
@@ -76,7 +77,8 @@ Command watch_command() {
           .operand_usage = "PID",
           .flags = {flag::limit, flag::interval, flag::engine, flag::name, flag::json, flag::html, flag::notify,
                     flag::language, flag::on_critical, cluster_flag::listen, cluster_flag::remote_write,
-                    cluster_flag::prometheus, cluster_flag::node, flag::fail_on_leak, flag::config, hook_socket},
+                    cluster_flag::prometheus, cluster_flag::node, flag::fail_on_leak, flag::quiet, flag::config,
+                    hook_socket},
           .examples =
               "  oomcast watch 12345\n"
               "  oomcast watch --limit 32GiB \"$(pgrep -of train.py)\"\n",

@@ -59,7 +59,7 @@ Cgroup::Cgroup(SystemFiles files, bool is_v2, std::string mount, const std::stri
   std::ranges::reverse(folders_);
 }
 
-std::vector<Bound> Cgroup::bounds(Bytes swap_free) const {
+std::vector<HostLimit> Cgroup::bounds(Bytes swap_free) const {
   // A group's swap is limited by every ancestor, also by one that has no limit on memory.
   for (const std::string& folder : folders_) {
     if (const auto most = is_v2_ && swap_free > Bytes() ? read_size(folder, "memory.swap.max") : std::nullopt) {
@@ -67,15 +67,15 @@ std::vector<Bound> Cgroup::bounds(Bytes swap_free) const {
           std::min(swap_free, at_least_zero(*most - read_size(folder, "memory.swap.current").value_or(Bytes())));
     }
   }
-  std::vector<Bound> found;
+  std::vector<HostLimit> found;
   for (const std::string& folder : folders_) {
     if (auto bound = is_v2_ ? bound_v2(folder, swap_free) : bound_v1(folder, swap_free))
-      found.push_back(std::move(*bound));
+      found.emplace_back(std::move(*bound)).folder = folder;
   }
   return found;
 }
 
-std::optional<Bound> Cgroup::bound_v2(const std::string& folder, Bytes swap_free) const {
+std::optional<HostLimit> Cgroup::bound_v2(const std::string& folder, Bytes swap_free) const {
   const auto hard = read_size(folder, "memory.max");
   const auto soft = read_size(folder, "memory.high");
   // Above `memory.high` a job is throttled to a standstill, which is no better than being killed.
@@ -86,10 +86,10 @@ std::optional<Bound> Cgroup::bound_v2(const std::string& folder, Bytes swap_free
   // The key `file` is not used, because it includes shared memory, which cannot be dropped like page cache.
   const std::string stat = files_.read(folder + "/memory.stat").value_or("");
   const Bytes held = at_least_zero(*current - sum_of(stat, {"active_file", "inactive_file", "slab_reclaimable"}));
-  return Bound{describe(folder) + (throttles ? ", memory.high" : ""), *limit, at_least_zero(*limit - held) + swap_free};
+  return HostLimit{describe(folder) + (throttles ? ", memory.high" : ""), *limit, at_least_zero(*limit - held) + swap_free};
 }
 
-std::optional<Bound> Cgroup::bound_v1(const std::string& folder, Bytes swap_free) const {
+std::optional<HostLimit> Cgroup::bound_v1(const std::string& folder, Bytes swap_free) const {
   auto limit = finite(read_size(folder, "memory.limit_in_bytes"));
   const bool is_top = folder == folders_.back();
   if (!limit && !is_top) return std::nullopt;
@@ -107,7 +107,7 @@ std::optional<Bound> Cgroup::bound_v1(const std::string& folder, Bytes swap_free
       with_swap && usage_with_swap) {
     headroom = std::min(headroom, at_least_zero(*with_swap - at_least_zero(*usage_with_swap - cache)));
   }
-  return Bound{describe(folder), *limit, headroom};
+  return HostLimit{describe(folder), *limit, headroom};
 }
 
 std::optional<double> Cgroup::oom_kills() const {
@@ -204,16 +204,19 @@ std::optional<Cgroup> CgroupHierarchy::group_at(const Location& location) const 
   return std::nullopt;
 }
 
-std::optional<Bound> tightest_bound(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
+std::optional<HostLimit> tightest_bound(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
                                     const Environment& environment, const std::function<Bytes()>& allocation_used) {
   const std::string meminfo = files.read("/proc/meminfo").value_or("");
   const Bytes swap_free = size_field(meminfo, "SwapFree").value_or(Bytes());
-  std::vector<Bound> bounds = cgroup ? cgroup->bounds(swap_free) : std::vector<Bound>();
+  std::vector<HostLimit> bounds = cgroup ? cgroup->bounds(swap_free) : std::vector<HostLimit>();
 
   const auto allocation = slurm_node_memory(environment);
   if (allocation &&
-      std::ranges::none_of(bounds, [&](const Bound& b) { return b.limit <= slurm_slack * *allocation; })) {
-    bounds.push_back({"Slurm's allocation", *allocation, at_least_zero(*allocation - allocation_used())});
+      std::ranges::none_of(bounds, [&](const HostLimit& b) { return b.limit <= slurm_slack * *allocation; })) {
+    bounds.push_back({.source = "Slurm's allocation",
+                      .limit = *allocation,
+                      .headroom = at_least_zero(*allocation - allocation_used()),
+                      .is_allocation = true});
   }
 
   const auto total = size_field(meminfo, "MemTotal");
@@ -224,7 +227,7 @@ std::optional<Bound> tightest_bound(const SystemFiles& files, const std::optiona
         {swap > Bytes() ? "the machine, with swap" : "the machine", *total + swap, *available + swap_free});
   }
   if (bounds.empty()) return std::nullopt;
-  return std::ranges::min(bounds, {}, &Bound::headroom);
+  return std::ranges::min(bounds, {}, &HostLimit::headroom);
 }
 
 }  // namespace oomcast::collect

@@ -11,10 +11,12 @@
 namespace oomcast::collect {
 
 /// One limit on a job's memory, and the room that is left under it.
-struct Bound {
+struct HostLimit {
   std::string source;  ///< A description for the user, such as `cgroup /job`.
   Bytes limit;
-  Bytes headroom;  ///< The memory that the job can still take, after the kernel has reclaimed all it can.
+  Bytes headroom;              ///< The memory that the job can still take, after the kernel has reclaimed all it can.
+  std::string folder;          ///< The cgroup's, if the limit is a cgroup's.
+  bool is_allocation = false;  ///< The limit is that of a Slurm job, which no cgroup enforces.
 };
 
 /// A process's memory cgroup, version 1 or 2, and the ancestors that are visible from here. It only reads.
@@ -30,7 +32,7 @@ class Cgroup {
 
   /// The limits of this group and its ancestors, each compared with its own usage. `swap_free` is the machine's free
   /// swap.
-  [[nodiscard]] std::vector<Bound> bounds(Bytes swap_free) const;
+  [[nodiscard]] std::vector<HostLimit> bounds(Bytes swap_free) const;
 
   /// The count of this group, or of its nearest ancestor that has one.
   [[nodiscard]] std::optional<double> oom_kills() const;
@@ -46,8 +48,8 @@ class Cgroup {
 
   Cgroup(SystemFiles files, bool is_v2, std::string mount, const std::string& below_mount);
 
-  [[nodiscard]] std::optional<Bound> bound_v1(const std::string& folder, Bytes swap_free) const;
-  [[nodiscard]] std::optional<Bound> bound_v2(const std::string& folder, Bytes swap_free) const;
+  [[nodiscard]] std::optional<HostLimit> bound_v1(const std::string& folder, Bytes swap_free) const;
+  [[nodiscard]] std::optional<HostLimit> bound_v2(const std::string& folder, Bytes swap_free) const;
   [[nodiscard]] std::optional<Bytes> read_size(const std::string& folder, std::string_view name) const;
   [[nodiscard]] std::optional<double> kills_in(const std::string& folder) const;
   [[nodiscard]] std::string describe(const std::string& folder) const;
@@ -92,7 +94,7 @@ class CgroupHierarchy {
 /// The limit that a job will reach first: the machine's memory, a cgroup, or Slurm's allocation if no cgroup enforces
 /// it. `allocation_used` is called only in that last case, and returns the usage of all the allocation's tasks. Empty
 /// if /proc/meminfo cannot be read.
-std::optional<Bound> tightest_bound(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
+std::optional<HostLimit> tightest_bound(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
                                     const Environment& environment, const std::function<Bytes()>& allocation_used);
 
 }  // namespace oomcast::collect

@@ -136,7 +136,7 @@ void read_site(Fields& fields, const std::vector<Frame>& known, GpuSnapshot& sna
   if (live && !frames.empty() && snapshot.size() < most_list_items) snapshot[frames] += *live;
 }
 
-void read_bound(Fields& fields, std::vector<oomcast::Bound>& bounds) {
+void read_bound(Fields& fields, std::vector<Bound>& bounds) {
   const auto kind = from_name<BoundKind>(fields.raw());
   std::string name = fields.shown_path(fields.raw());
   const auto number = fields.number<std::int64_t>();
@@ -273,7 +273,8 @@ std::string format_status(const Resource* worst, std::int64_t incident) {
   add("resource", worst->series.id.name());
   add("used_bytes", worst->used.count());
   if (worst->limit) add("limit_bytes", worst->limit->count());
-  for (const ForecastFigure& figure : figures_of(forecast)) {
+  const Alert* const by_neighbours = worst->neighbour_alert();
+  for (const ForecastFigure& figure : figures_of(by_neighbours != nullptr ? by_neighbours->forecast : forecast)) {
     if (figure.value) add(figure.name, *figure.value);
   }
   return text;

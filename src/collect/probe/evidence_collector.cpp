@@ -199,8 +199,8 @@ void ProbeCollector::ask_for_survey() const {
   for (const auto& [key, probe] : probes_) probe.tables.ask_for_survey();
 }
 
-std::vector<oomcast::Bound> ProbeCollector::read_blocks() const {
-  std::vector<oomcast::Bound> bounds;
+std::vector<Bound> ProbeCollector::read_blocks() const {
+  std::vector<Bound> bounds;
   for (const auto& [key, probe] : probes_) {
     for (const auto& [address, size, site] : probe.tables.blocks()) {
       const double share = read_touched_share(files_, key.pid, address, size).value_or(1);

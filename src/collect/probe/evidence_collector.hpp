@@ -63,7 +63,7 @@ class ProbeCollector {
   void ask_for_survey() const;
 
   /// How much of each large block the job has touched. The blocks that are full are left out.
-  [[nodiscard]] std::vector<oomcast::Bound> read_blocks() const;
+  [[nodiscard]] std::vector<Bound> read_blocks() const;
 
   /// The new notices for the user. Each is given only once.
   std::vector<std::string> take_notices() { return std::exchange(notices_, {}); }
