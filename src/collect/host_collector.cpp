@@ -147,7 +147,7 @@ void HostCollector::note_growth(Seconds now, Bytes used, Bytes scanned, Bytes fo
 
 void HostCollector::find_bound(Bytes used) {
   bound_ =
-      tightest_bound(files_, cgroup_, options_.environment, [&] { return used + siblings_.usage(tree_.outsiders()); });
+      tightest_limit(files_, cgroup_, options_.environment, [&] { return used + siblings_.usage(tree_.outsiders()); });
 }
 
 std::optional<Bytes> HostCollector::limit_for(Seconds now, Bytes used) {

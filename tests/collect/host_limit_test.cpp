@@ -7,7 +7,7 @@ namespace {
 
 collect::HostLimit tightest(const FakeMachine& machine, const collect::Environment& environment = {},
                         Bytes used = Bytes()) {
-  return collect::tightest_bound(machine.files(), collect::Cgroup::of(machine.files(), 10), environment,
+  return collect::tightest_limit(machine.files(), collect::Cgroup::of(machine.files(), 10), environment,
                                  [&] { return used; })
       .value();
 }

@@ -57,7 +57,6 @@ AskedJob run(const Trace& trace, Bytes limit, const Bounds& bounds) {
     ++job.surveys;
   }
   tracker.conclude();
-if(getenv("DBG"))for(auto r=tracker.resources();auto&a:r.front().alerts)printf("%f %d used %f c %f\n",a.time.count(),(int)a.level,a.used/1_GiB,a.forecast.ceiling?a.forecast.ceiling->usage/1_GiB:-1);//DBG
   job.resource = tracker.resources().front();
   return job;
 }

@@ -69,13 +69,13 @@ std::vector<HostLimit> Cgroup::bounds(Bytes swap_free) const {
   }
   std::vector<HostLimit> found;
   for (const std::string& folder : folders_) {
-    if (auto bound = is_v2_ ? bound_v2(folder, swap_free) : bound_v1(folder, swap_free))
+    if (auto bound = is_v2_ ? limit_v2(folder, swap_free) : limit_v1(folder, swap_free))
       found.emplace_back(std::move(*bound)).folder = folder;
   }
   return found;
 }
 
-std::optional<HostLimit> Cgroup::bound_v2(const std::string& folder, Bytes swap_free) const {
+std::optional<HostLimit> Cgroup::limit_v2(const std::string& folder, Bytes swap_free) const {
   const auto hard = read_size(folder, "memory.max");
   const auto soft = read_size(folder, "memory.high");
   // Above `memory.high` a job is throttled to a standstill, which is no better than being killed.
@@ -89,7 +89,7 @@ std::optional<HostLimit> Cgroup::bound_v2(const std::string& folder, Bytes swap_
   return HostLimit{describe(folder) + (throttles ? ", memory.high" : ""), *limit, at_least_zero(*limit - held) + swap_free};
 }
 
-std::optional<HostLimit> Cgroup::bound_v1(const std::string& folder, Bytes swap_free) const {
+std::optional<HostLimit> Cgroup::limit_v1(const std::string& folder, Bytes swap_free) const {
   auto limit = finite(read_size(folder, "memory.limit_in_bytes"));
   const bool is_top = folder == folders_.back();
   if (!limit && !is_top) return std::nullopt;
@@ -204,7 +204,7 @@ std::optional<Cgroup> CgroupHierarchy::group_at(const Location& location) const 
   return std::nullopt;
 }
 
-std::optional<HostLimit> tightest_bound(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
+std::optional<HostLimit> tightest_limit(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
                                     const Environment& environment, const std::function<Bytes()>& allocation_used) {
   const std::string meminfo = files.read("/proc/meminfo").value_or("");
   const Bytes swap_free = size_field(meminfo, "SwapFree").value_or(Bytes());

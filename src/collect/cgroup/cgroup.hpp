@@ -48,8 +48,8 @@ class Cgroup {
 
   Cgroup(SystemFiles files, bool is_v2, std::string mount, const std::string& below_mount);
 
-  [[nodiscard]] std::optional<HostLimit> bound_v1(const std::string& folder, Bytes swap_free) const;
-  [[nodiscard]] std::optional<HostLimit> bound_v2(const std::string& folder, Bytes swap_free) const;
+  [[nodiscard]] std::optional<HostLimit> limit_v1(const std::string& folder, Bytes swap_free) const;
+  [[nodiscard]] std::optional<HostLimit> limit_v2(const std::string& folder, Bytes swap_free) const;
   [[nodiscard]] std::optional<Bytes> read_size(const std::string& folder, std::string_view name) const;
   [[nodiscard]] std::optional<double> kills_in(const std::string& folder) const;
   [[nodiscard]] std::string describe(const std::string& folder) const;
@@ -94,7 +94,7 @@ class CgroupHierarchy {
 /// The limit that a job will reach first: the machine's memory, a cgroup, or Slurm's allocation if no cgroup enforces
 /// it. `allocation_used` is called only in that last case, and returns the usage of all the allocation's tasks. Empty
 /// if /proc/meminfo cannot be read.
-std::optional<HostLimit> tightest_bound(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
+std::optional<HostLimit> tightest_limit(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
                                     const Environment& environment, const std::function<Bytes()>& allocation_used);
 
 }  // namespace oomcast::collect

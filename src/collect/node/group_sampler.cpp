@@ -74,7 +74,7 @@ Tick GroupSampler::sample(Seconds now, const ProcessGroup& group, const Environm
   tick.gauges = gauges_by_kind(evidence_);
 
   const Bytes used = evidence_.used;
-  const auto bound = tightest_bound(files_, cgroup, environment, [&] { return used; });
+  const auto bound = tightest_limit(files_, cgroup, environment, [&] { return used; });
   const auto limit = bound ? std::optional(used + bound->headroom) : std::nullopt;
   if (samples_since_nearly_full_) ++*samples_since_nearly_full_;
   if (limit && used >= nearly_full * *limit) samples_since_nearly_full_ = 0;

@@ -61,7 +61,7 @@ Host read_host(const collect::SystemFiles& files, const collect::Environment& va
   const auto cgroup = collect::Cgroup::of(files, ::getpid());
   const auto rollup = collect::read_rollup(files, ::getpid());
   return {.dev_shm = volume_at(files.path("/dev/shm")),
-          .memory = collect::tightest_bound(files, cgroup, variables, [] { return Bytes(); }),
+          .memory = collect::tightest_limit(files, cgroup, variables, [] { return Bytes(); }),
           .descriptors = limit_of(RLIMIT_NOFILE),
           .address_space = limit_of(RLIMIT_AS),
           .locked_memory = limit_of(RLIMIT_MEMLOCK),

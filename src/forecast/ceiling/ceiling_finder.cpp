@@ -132,7 +132,9 @@ void CeilingFinder::apply_claim(const Sample& sample, Forecast& forecast) const 
   if (!claim_) return;
   Ceiling ceiling = claim_->estimate.ceiling;
   const Bytes rise = sample.used - claim_->base;
-  const Bytes to_come = at_least_zero(ceiling.usage - sample.used);
+  // The job may have just freed what the loop gained, and will not gain it again.
+  const Bytes in_time_left = forecast.growth.value_or(BytesPerSecond()) * (claim_->estimate.end - sample.time);
+  const Bytes to_come = at_least_zero(std::min(ceiling.usage - sample.used, in_time_left));
   const Bytes peak = std::ranges::max(recent_, {}, &RecentUsage::highest).highest;
   ceiling.fits = !sample.limit || peak + (1 + threshold::ceiling_error) * to_come <= *sample.limit;
   // A loop such as `range(10**9)` is not meant to end.
