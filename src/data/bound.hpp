@@ -56,9 +56,9 @@ struct Ceiling {
   /// Whether the job is only loading data, collecting results or filling a buffer, and has the memory for it.
   [[nodiscard]] bool is_harmless() const { return fits && !is_in_training; }
 
-  /// A loop of known length that keeps something of each item may well be collecting its results. A generator may be
-  /// the main loop of a job whose steps are not seen, so it gets no such benefit of the doubt.
-  [[nodiscard]] bool may_be_results() const { return is_harmless() && kind != BoundKind::generator; }
+  /// Whether the growth is not even called a leak while it lasts. A generator may be the main loop of a job whose steps
+  /// are not seen, so it gets no such benefit of the doubt.
+  [[nodiscard]] bool explains_growth() const { return is_harmless() && kind != BoundKind::generator; }
 
   friend bool operator==(const Ceiling&, const Ceiling&) = default;
 };

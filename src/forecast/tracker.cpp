@@ -51,7 +51,7 @@ std::optional<Alert> Tracker::observe(const Series& series, const Sample& sample
   if (!options_.is_for_agent) profile_.revise(series, sample, resource.forecast);
   add_peer_evidence(track);
   track.growth_log.add(sample, unexcused, resource.forecast.verdict != Verdict::leak);
-  if (const auto& ceiling = unexcused.ceiling; ceiling && ceiling->is_harmless())
+  if (const auto& ceiling = unexcused.ceiling; ceiling && ceiling->explains_growth())
     resource.forecast = {.verdict = Verdict::stable, .ceiling = ceiling};
   track.exit.observe(sample, resource.forecast);
   // The agent watches the neighbours as jobs of their own.
@@ -133,7 +133,8 @@ std::vector<std::pair<Series, Alert>> Tracker::conclude() {
   for (auto& [name, track] : tracks_) {
     const Forecast forecast = settled_forecast(track);
     if (name.is_part() || forecast.verdict != Verdict::leak || !track.resource.alerts.empty()) continue;
-    if (forecast.ceiling && forecast.ceiling->may_be_results()) continue;
+    // A loop that keeps something of each item may well have been collecting its results.
+    if (forecast.ceiling && forecast.ceiling->explains_growth()) continue;
     Alert& alert =
         track.resource.alerts.emplace_back(track.policy.closing_alert(track.exit.settled().sample, forecast));
     for (const auto& [part, other] : tracks_) {

@@ -6,7 +6,7 @@ namespace oomcast::test {
 namespace {
 
 collect::HostLimit tightest(const FakeMachine& machine, const collect::Environment& environment = {},
-                        Bytes used = Bytes()) {
+                            Bytes used = Bytes()) {
   return collect::tightest_limit(machine.files(), collect::Cgroup::of(machine.files(), 10), environment,
                                  [&] { return used; })
       .value();

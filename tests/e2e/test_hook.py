@@ -8,7 +8,7 @@ import sys
 
 import pytest
 import pythons
-from harness import LiveRun, alerts, python, wait_for
+from harness import LiveRun, figure, python, wait_for
 
 IS_WATCHED = "import oomcast; print(oomcast.status().watched)"
 
@@ -198,8 +198,8 @@ while not select.select([sys.stdin], [], [], 0.02)[0]:
     kept.append(b"x" * 400_000); step = len(kept); oomcast.step(total={total})
 """
     run = LiveRun(oomcast, python(code), "--limit", "64GiB", "--interval", "20ms")
-    report = run.until(lambda report: any(alert["eta_step"] for alert in alerts(report)))
-    assert next(alert["job_ends_first"] for alert in alerts(report) if alert["eta_step"]) == is_believed
+    report = run.until(lambda report: figure(report, "job", "eta_step"))
+    assert (figure(report, "job", "ceiling_bytes") is not None) == is_believed
 
 
 def test_a_phase_that_lasts_about_as_long_as_the_threshold_is_reported_each_time(oomcast):

@@ -140,6 +140,7 @@ def test_quiet_still_prints_errors(oomcast):
 
 def test_slurms_limit_and_end_time_are_read(oomcast):
     oomcast.env |= {"SLURM_MEM_PER_NODE": "4096", "SLURM_JOB_END_TIME": str(int(time.time()) + HANG_TIMEOUT)}
+    oomcast.configure('loading_time = "0s"')
     run = LiveRun(oomcast, LEAK, "--interval", "20ms")
     run.until(lambda report: any(alert["job_ends_first"] for alert in alerts(report)))
     assert resource(run.finish(), "job")["limit_bytes"] == pytest.approx(4 * GIB, rel=0.01)

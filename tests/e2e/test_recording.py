@@ -97,6 +97,7 @@ def test_a_damaged_recording_does_not_hide_the_others(oomcast):
 
 def test_a_home_that_cannot_be_written_gives_one_message_and_alerts_go_on(oomcast):
     oomcast.env["OOMCAST_HOME"] = "/proc/oomcast"
+    oomcast.configure('loading_time = "0s"')
     run = LiveRun(oomcast, LEAK, *FAST)
     run.until(alerts)
     run.finish()

@@ -183,9 +183,7 @@ def test_a_job_that_makes_a_group_of_its_own_keeps_the_terminal(oomcast):
     terminal = Terminal(oomcast)
     echo = python("import os; print('pid', os.getpid()); [print('read', input()) for _ in range(2)]")
     terminal.type(f"oomcast run -- timeout 50 {shlex.join(echo)}\n")
-    reader = psutil.Process(
-        int(wait_for(lambda: [line for line in terminal.lines() if line.startswith("pid ")])[0][4:])
-    )
+    reader = psutil.Process(int(wait_for(lambda: re.search(r"pid (\d+)", "\n".join(terminal.lines())))[1]))
     terminal.type("one\n")
     terminal.expect("read one")
     terminal.type("\x1a")

@@ -1,5 +1,6 @@
 """How a job keeps its pace, and how it waits for its test. The two signal each other with files in the job's folder."""
 
+import itertools
 import os
 import time
 from pathlib import Path
@@ -27,9 +28,12 @@ def wait_for_test(name):
 
 
 def paced_steps(seconds, per_second=STEPS_PER_SECOND):
-    """Yields step numbers at a steady pace, for that long or until the file `stop` appears."""
+    """Yields step numbers at a steady pace, for that long or until the file `stop` appears.
+
+    The loop has no length that oomcast could read, so it judges the job by its curve.
+    """
     start = time.monotonic()
-    for step in range(int(per_second * seconds)):
+    for step in itertools.takewhile(lambda each: each < int(per_second * seconds), itertools.count()):
         early = start + step / per_second - time.monotonic()
         if early < -LONGEST_DELAY:
             Path("late").touch()

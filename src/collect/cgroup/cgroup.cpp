@@ -86,7 +86,8 @@ std::optional<HostLimit> Cgroup::limit_v2(const std::string& folder, Bytes swap_
   // The key `file` is not used, because it includes shared memory, which cannot be dropped like page cache.
   const std::string stat = files_.read(folder + "/memory.stat").value_or("");
   const Bytes held = at_least_zero(*current - sum_of(stat, {"active_file", "inactive_file", "slab_reclaimable"}));
-  return HostLimit{describe(folder) + (throttles ? ", memory.high" : ""), *limit, at_least_zero(*limit - held) + swap_free};
+  return HostLimit{describe(folder) + (throttles ? ", memory.high" : ""), *limit,
+                   at_least_zero(*limit - held) + swap_free};
 }
 
 std::optional<HostLimit> Cgroup::limit_v1(const std::string& folder, Bytes swap_free) const {
@@ -205,7 +206,7 @@ std::optional<Cgroup> CgroupHierarchy::group_at(const Location& location) const 
 }
 
 std::optional<HostLimit> tightest_limit(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
-                                    const Environment& environment, const std::function<Bytes()>& allocation_used) {
+                                        const Environment& environment, const std::function<Bytes()>& allocation_used) {
   const std::string meminfo = files.read("/proc/meminfo").value_or("");
   const Bytes swap_free = size_field(meminfo, "SwapFree").value_or(Bytes());
   std::vector<HostLimit> bounds = cgroup ? cgroup->bounds(swap_free) : std::vector<HostLimit>();

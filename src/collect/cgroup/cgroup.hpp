@@ -95,6 +95,6 @@ class CgroupHierarchy {
 /// it. `allocation_used` is called only in that last case, and returns the usage of all the allocation's tasks. Empty
 /// if /proc/meminfo cannot be read.
 std::optional<HostLimit> tightest_limit(const SystemFiles& files, const std::optional<Cgroup>& cgroup,
-                                    const Environment& environment, const std::function<Bytes()>& allocation_used);
+                                        const Environment& environment, const std::function<Bytes()>& allocation_used);
 
 }  // namespace oomcast::collect

@@ -24,7 +24,7 @@ auto fields(Is<Series> auto& it) { return std::tie(it.id, it.labels); }
 auto fields(Is<GpuActivity> auto& it) { return std::tie(it.utilization_percent, it.temperature_c); }
 auto fields(Is<Sample> auto& it) {
   return std::tie(it.time, it.used, it.limit, it.peak, it.step, it.phase, it.source, it.last_step, it.activity,
-it.others, it.batches);
+                  it.others, it.batches);
 }
 auto fields(Is<Reading> auto& it) { return std::tie(it.series, it.sample); }
 auto fields(Is<Gauge> auto& it) { return std::tie(it.subject, it.name, it.value); }
