@@ -161,8 +161,8 @@ void JobAnalyzer::add_event(const Event& event, Decisions& decisions) {
 /// turn on why the allocation failed, so the output may have to be read a second time.
 void JobAnalyzer::conclude(const JobEnd& end, const std::optional<Explanation>& explanation, Decisions& decisions) {
   end_state_ = end.state;
-  for (const auto& [series, alert] : tracker_.conclude()) raise(series, alert, decisions);
   exit_ = {end.code, end.signal, was_oom_killed(end, now_, builder_.events())};
+  for (const auto& [series, alert] : tracker_.conclude(exit_.has_crashed())) raise(series, alert, decisions);
 
   const auto leaks = tracker_.leaks();
   const bool blames_gpu = std::ranges::any_of(explanation_.problems,

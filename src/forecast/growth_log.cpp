@@ -41,9 +41,10 @@ void GrowthLog::close_latest() {
   latest_.reset();
 }
 
-std::optional<Forecast> GrowthLog::earlier_leak(Seconds end) const {
+std::optional<Forecast> GrowthLog::earlier_leak(Seconds end, bool has_failed) const {
   for (const auto* const period : {&latest_, &longest_}) {
-    if (*period && (*period)->may_be_leak() && is_most_of_work(**period, end)) return (*period)->forecast_at(end);
+    if (!*period || !(*period)->may_be_leak() || (has_failed && (*period)->is_harmless())) continue;
+    if (is_most_of_work(**period, end)) return (*period)->forecast_at(end);
   }
   return std::nullopt;
 }
@@ -59,6 +60,11 @@ bool GrowthLog::is_most_of_work(const Period& period, Seconds end) const {
   const Seconds use = std::max(threshold::least_use_of_load, threshold::use_share_of_load * length);
   if (period.is_harmless() && end - period.end >= use) return false;
   return length >= threshold::least_time_of_leak * (end - start_.value_or(end) - harmless_time_);
+}
+
+std::optional<Ceiling> GrowthLog::kept_ceiling(Bytes used) const {
+  const bool has_kept = latest_ && latest_->is_harmless() && used <= (1 + threshold::ceiling_error) * latest_->top;
+  return has_kept ? latest_->forecast.ceiling : std::nullopt;
 }
 
 std::optional<Forecast> GrowthLog::undecided_loop(Seconds now) const {

@@ -14,7 +14,11 @@ class GrowthLog {
 
   /// The leak that ran through most of the job's work, although it was not growing at the time `end`. The job may have
   /// been saving or evaluating then, or have freed the memory.
-  [[nodiscard]] std::optional<Forecast> earlier_leak(Seconds end) const;
+  /// A loop that fitted is not the whole work of a job that `has_failed`.
+  [[nodiscard]] std::optional<Forecast> earlier_leak(Seconds end, bool has_failed) const;
+
+  /// The ceiling that the latest growth has kept to, unless the usage has gone well beyond it since.
+  [[nodiscard]] std::optional<Ceiling> kept_ceiling(Bytes used) const;
 
   /// The forecast for a loop that is growing now and that fits, in a job that has not trained. The loop may be a load,
   /// or may turn out to be the job's whole work.

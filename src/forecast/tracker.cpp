@@ -127,8 +127,9 @@ void Tracker::note_imports(Bytes imported) {
   at_last_import_ = {imported, used};
 }
 
-std::vector<std::pair<Series, Alert>> Tracker::conclude() {
+std::vector<std::pair<Series, Alert>> Tracker::conclude(bool has_failed) {
   is_concluded_ = true;
+  has_failed_ = has_failed;
   std::vector<std::pair<Series, Alert>> alerts;
   for (auto& [name, track] : tracks_) {
     const Forecast forecast = settled_forecast(track);
@@ -150,7 +151,9 @@ Forecast Tracker::settled_forecast(const Track& track) const {
   const auto& [sample, forecast] = track.exit.settled();
   if (has_left(track)) return forecast.verdict == Verdict::leak ? Forecast{.verdict = Verdict::stable} : forecast;
   if (!is_concluded_ || forecast.verdict == Verdict::leak) return forecast;
-  return track.growth_log.earlier_leak(sample.time).value_or(forecast);
+  Forecast healthy = forecast;
+  if (!healthy.ceiling) healthy.ceiling = track.growth_log.kept_ceiling(sample.used);
+  return track.growth_log.earlier_leak(sample.time, has_failed_).value_or(healthy);
 }
 
 std::optional<RunPattern> Tracker::pattern() const {

@@ -49,7 +49,7 @@ class Tracker {
 
   /// Notes that the job has ended. From now on, a verdict describes the whole run. Returns the alerts for leaks that
   /// have had none.
-  std::vector<std::pair<Series, Alert>> conclude();
+  std::vector<std::pair<Series, Alert>> conclude(bool has_failed);
 
   /// Notes that a series will get no more samples. Returns the series that is forgotten to make room, if any.
   std::optional<SeriesId> end(const SeriesId& name);
@@ -117,6 +117,7 @@ class Tracker {
   std::deque<SeriesId> ended_;
   std::size_t tracks_seen_ = 0;
   bool is_concluded_ = false;
+  bool has_failed_ = false;
 
   bool can_be_asked_ = false;
   double surveys_requested_ = 0;

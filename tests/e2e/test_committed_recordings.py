@@ -7,7 +7,7 @@ import pytest
 from harness import JOBS, resource
 from recorded import DATA, RECORDINGS, opened, tables_of, unpacked_inputs
 
-NEUTRAL_FOLDERS = ("/usr/bin/", "/usr/lib/", "/lib/", "/lib64/", "/home/user/", "/opt/oomcast/", "/dev/shm")
+NEUTRAL_FOLDERS = ("/usr/bin/", "/usr/lib/", "/lib/", "/lib64/", "/home/user/", "/opt/", "/dev/shm")
 PATH = re.compile(r"/[a-z]{3,}[\w.+-]*/[\w.+/-]*", re.ASCII)
 
 

@@ -56,7 +56,7 @@ AskedJob run(const Trace& trace, Bytes limit, const Bounds& bounds) {
     tracker.add({1, sample.time, bounds(sample.time)});
     ++job.surveys;
   }
-  tracker.conclude();
+  tracker.conclude(false);
   job.resource = tracker.resources().front();
   return job;
 }

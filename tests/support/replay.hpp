@@ -65,7 +65,7 @@ struct Replay {
 inline const std::filesystem::path recordings_folder = TEST_DATA "/recordings";
 
 /// The model is today's built-in one. A recording of version 1 has no setup, and gets the default options.
-inline Replay replay_file(const std::filesystem::path& path) {
+inline Replay replay_file(const std::filesystem::path& path, bool uses_surveys = true) {
   forecast::Options options{.model = built_in_model()};
   if (auto setup = store::read_setup(path)) {
     options.engine = setup->engine;
@@ -75,7 +75,8 @@ inline Replay replay_file(const std::filesystem::path& path) {
   }
   analyzer::JobAnalyzer analyzer(options);
   Replay replay;
-  store::read_ticks(path, [&](const Tick& tick, double) {
+  store::read_ticks(path, [&](Tick tick, double) {
+    if (!uses_surveys) tick.surveys.clear();
     replay.add(analyzer.step(tick));
     replay.asks_loop_to_save = replay.asks_loop_to_save || analyzer.should_save();
   });
@@ -86,5 +87,10 @@ inline Replay replay_file(const std::filesystem::path& path) {
 }
 
 inline Replay replay(const std::string& name) { return replay_file(recordings_folder / (name + ".oomcast")); }
+
+/// What the curves alone would have led to.
+inline Replay replay_without_surveys(const std::string& name) {
+  return replay_file(recordings_folder / (name + ".oomcast"), false);
+}
 
 }  // namespace oomcast::test
