@@ -1,6 +1,8 @@
 // The probe calls the Python hook for a census or a survey, since the hook has no thread of its own in a plain Python
 // job. It also lends the hook the readers that Python lacks.
+#include <sys/syscall.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 #include "probe/hooks/hooks.hpp"
 #include "probe/stacks/python.hpp"
@@ -31,7 +33,7 @@ struct PythonCalls {
   void (*clear_error)() = nullptr;
   void** recursion_error = nullptr;
   void* frame_type = nullptr;
-  void* false_object = nullptr;
+  void* type_type = nullptr;
   bool are_found = false;
 
   // Null before Python 3.11.
@@ -65,17 +67,36 @@ void* read_variable(void* /*unused*/, void* arguments) {
   return parse_slot(arguments, object) ? or_none(object) : nullptr;
 }
 
-/// Reads a slot of a frame's value stack, which the caller knows to be in use. Returns the iterator in it, None for any
-/// other value, or False for an object that is being freed, as when its loop has just ended.
-void* read_iterator(void* /*unused*/, void* arguments) {
-  const void* object = nullptr;
-  if (!parse_slot(arguments, object)) return nullptr;
-  if (object == nullptr) return or_none(nullptr);
+bool is_mapped(const void* address) {
+  const KeepErrno keep;
+  constexpr std::uintptr_t page_bits = 0xfff;
+  unsigned char is_resident = 0;
+  // With larger pages the address may be unaligned, which gives another error.
+  return ::syscall(SYS_mincore, address_of(address) & ~page_bits, 1, &is_resident) == 0 || errno != ENOMEM;
+}
+
+/// False for an object that is being freed, and for memory that held an object but now holds something else.
+bool is_live(const void* object) {
+  if (!is_mapped(object)) return false;
   // The allocator keeps a pointer where a freed object had its reference count. From 3.14, the top 16 bits are flags.
   constexpr std::uint64_t most_references = 1ULL << 32U;
   const auto references = field_at<std::uint64_t>(object, 0) << 16U >> 16U;
-  if (references == 0 || references > most_references) return or_none(calls.false_object);
-  return or_none(calls.is_iterator(object) != 0 ? object : nullptr);
+  if (references == 0 || references > most_references) return false;
+  // The type of an object's metaclass is `type`.
+  for (int level = 0; level < 3; ++level) {
+    object = field_at<const void*>(object, object_type);
+    if (address_of(object) % sizeof object != 0 || !is_mapped(object)) return false;
+  }
+  return object == calls.type_type;
+}
+
+/// Reads a slot of a frame's value stack, which the caller knows to be in use. Returns the value and whether it is an
+/// iterator. Returns None if the value is not live, as when an exception is just leaving the loop.
+void* read_stack(void* /*unused*/, void* arguments) {
+  const void* object = nullptr;
+  if (!parse_slot(arguments, object)) return nullptr;
+  if (object == nullptr) return calls.build("zi", nullptr, 0);
+  return is_live(object) ? calls.build("Oi", object, calls.is_iterator(object)) : or_none(nullptr);
 }
 
 /// Reads an object's dict. In Python, `__dict__` is a property: on a proxy it runs the job's code, and on a function it
@@ -91,14 +112,14 @@ void* read_dict(void* /*unused*/, void* arguments) {
 int call_hook(void* name) {
   static PythonMethod variable_reader{"read_variable", read_variable};
   static PythonMethod dict_reader{"read_dict", read_dict};
-  static PythonMethod iterator_reader{"read_iterator", read_iterator};
+  static PythonMethod stack_reader{"read_stack", read_stack};
   void* const function = calls.sys_attribute(static_cast<const char*>(name));
   if (function == nullptr) return 0;
   // The job's debugger or profiler must not see the call.
   if (calls.pause_tracing != nullptr) calls.pause_tracing(python.this_thread());
   void* const result = calls.call(function, "NNN", calls.new_function(&variable_reader, nullptr, nullptr),
                                   calls.new_function(&dict_reader, nullptr, nullptr),
-                                  calls.new_function(&iterator_reader, nullptr, nullptr));
+                                  calls.new_function(&stack_reader, nullptr, nullptr));
   if (calls.pause_tracing != nullptr) calls.resume_tracing(python.this_thread());
   if (result != nullptr) {
     calls.release(result);
@@ -121,7 +142,7 @@ void prepare_hook_calls() {
       look_up(calls.find_dict, "_PyObject_GetDictPtr") && look_up(calls.release, "Py_DecRef") &&
       look_up(calls.error_matches, "PyErr_ExceptionMatches") && look_up(calls.clear_error, "PyErr_Clear") &&
       look_up(calls.recursion_error, "PyExc_RecursionError") && look_up(calls.frame_type, "PyFrame_Type") &&
-      look_up(calls.is_iterator, "PyIter_Check") && look_up(calls.false_object, "_Py_FalseStruct");
+      look_up(calls.is_iterator, "PyIter_Check") && look_up(calls.type_type, "PyType_Type");
   if (look_up(calls.resume_tracing, "PyThreadState_LeaveTracing"))
     look_up(calls.pause_tracing, "PyThreadState_EnterTracing");
 }

@@ -12,17 +12,25 @@ namespace oomcast {
 
 enum class BoundKind : std::uint8_t {
   loop,       ///< A loop over something that has a length.
-  generator,  ///< A loop inside one of the job's own generators, which may have more to yield after it.
   file,       ///< A loop that reads a file. Its items are bytes.
   steps,      ///< The steps that a trainer plans to take.
   container,  ///< A container with a capacity.
   block,      ///< A block that has been allocated, but not yet touched everywhere. Its items are bytes.
 };
 template <>
-inline constexpr auto names<BoundKind> = name_list("loop", "generator", "file", "steps", "container", "block");
+inline constexpr auto names<BoundKind> = name_list("loop", "file", "steps", "container", "block");
 
 /// A buffer has room for a known amount of memory. The other kinds only tell how long the growth can go on.
 constexpr bool is_buffer(BoundKind kind) { return kind >= BoundKind::container; }
+
+/// How far a bound can be trusted.
+enum class Certainty : std::uint8_t {
+  exact,
+  at_most,  ///< The loop may be left before its end, so a ceiling that does not fit means little.
+  guess,    ///< It may not bound the growth at all. It delays a warning, but the growth is still called a leak.
+};
+template <>
+inline constexpr auto names<Certainty> = name_list("exact", "at-most", "guess");
 
 /// Something in the job that has `done` of its `total` items.
 struct Bound {
@@ -34,6 +42,7 @@ struct Bound {
   std::int64_t total = 0;
   Bytes host_item_size;  ///< Only a buffer has these two estimates.
   Bytes gpu_item_size;
+  Certainty certainty = Certainty::exact;
 };
 
 /// The bounds that one process had at one moment.
@@ -52,13 +61,13 @@ struct Ceiling {
   Bytes item_size;
   bool fits = false;            ///< It is safely below the limit.
   bool is_in_training = false;  ///< The bound is a loop that takes training steps, and should keep nothing.
+  Certainty certainty = Certainty::exact;
 
   /// Whether the job is only loading data, collecting results or filling a buffer, and has the memory for it.
   [[nodiscard]] bool is_harmless() const { return fits && !is_in_training; }
 
-  /// Whether the growth is not even called a leak while it lasts. A generator may be the main loop of a job whose steps
-  /// are not seen, so it gets no such benefit of the doubt.
-  [[nodiscard]] bool explains_growth() const { return is_harmless() && kind != BoundKind::generator; }
+  /// Whether the growth is not even called a leak while it lasts.
+  [[nodiscard]] bool explains_growth() const { return is_harmless() && certainty != Certainty::guess; }
 
   friend bool operator==(const Ceiling&, const Ceiling&) = default;
 };

@@ -1,8 +1,7 @@
 #include "forecast/growth_log.hpp"
 
 #include <algorithm>
-
-#include "forecast/thresholds.hpp"
+#include <utility>
 
 namespace oomcast::forecast {
 
@@ -15,6 +14,7 @@ Forecast GrowthLog::Period::forecast_at(Seconds now) const {
 
 void GrowthLog::add(const Sample& sample, const Forecast& forecast, bool is_excused) {
   start_ = start_.value_or(sample.time);
+  const Seconds elapsed = sample.time - std::max(std::exchange(now_, sample.time), *start_);
   if (sample.step && !first_step_) first_step_ = *sample.step - 1;
   step_ = std::max(step_, sample.step.value_or(0));
   is_growing_ = forecast.verdict == Verdict::leak;
@@ -23,10 +23,11 @@ void GrowthLog::add(const Sample& sample, const Forecast& forecast, bool is_excu
   const Seconds start = std::max(sample.time - forecast.idle - forecast.lasted, *start_);
   if (latest_ && start >= latest_->end) close_latest();
   Period& period = latest_ ? *latest_ : latest_.emplace(Period{.start = start, .first_step = step_});
+  period.seen += elapsed;
   period.start = std::min(period.start, start);
   if (forecast.steps && sample.step) period.first_step = std::min(period.first_step, forecast.steps->began);
   if (sample.used <= period.top && period.forecast.growth) return;
-  period = {period.start, sample.time, sample.used, period.first_step, step_, forecast, is_excused};
+  period = {period.start, sample.time, sample.used, period.first_step, step_, forecast, is_excused, period.seen};
 }
 
 void GrowthLog::close_latest() {
@@ -44,7 +45,7 @@ void GrowthLog::close_latest() {
 std::optional<Forecast> GrowthLog::earlier_leak(Seconds end, bool has_failed) const {
   for (const auto* const period : {&latest_, &longest_}) {
     if (!*period || !(*period)->may_be_leak() || (has_failed && (*period)->is_harmless())) continue;
-    if (is_most_of_work(**period, end)) return (*period)->forecast_at(end);
+    if ((*period)->is_sustained() && is_most_of_work(**period, end)) return (*period)->forecast_at(end);
   }
   return std::nullopt;
 }
@@ -58,7 +59,8 @@ bool GrowthLog::is_most_of_work(const Period& period, Seconds end) const {
 
   const Seconds length = period.end - period.start;
   const Seconds use = std::max(threshold::least_use_of_load, threshold::use_share_of_load * length);
-  if (period.is_harmless() && end - period.end >= use) return false;
+  const auto& ceiling = period.forecast.ceiling;
+  if (ceiling && !ceiling->is_in_training && end - period.end >= use) return false;
   return length >= threshold::least_time_of_leak * (end - start_.value_or(end) - harmless_time_);
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "data/forecast.hpp"
+#include "forecast/thresholds.hpp"
 
 namespace oomcast::forecast {
 
@@ -16,6 +17,9 @@ class GrowthLog {
   /// been saving or evaluating then, or have freed the memory.
   /// A loop that fitted is not the whole work of a job that `has_failed`.
   [[nodiscard]] std::optional<Forecast> earlier_leak(Seconds end, bool has_failed) const;
+
+  /// Whether the forecaster has kept seeing the latest growth. A few jumps may look like growth for a moment.
+  [[nodiscard]] bool is_sustained() const { return latest_ && latest_->is_sustained(); }
 
   /// The ceiling that the latest growth has kept to, unless the usage has gone well beyond it since.
   [[nodiscard]] std::optional<Ceiling> kept_ceiling(Bytes used) const;
@@ -37,10 +41,13 @@ class GrowthLog {
     std::int64_t last_step = 0;
     Forecast forecast;  ///< At `end`.
     bool is_excused = false;
+    Seconds seen{};  ///< For how long the forecaster has called it growth.
 
+    [[nodiscard]] bool is_sustained() const { return seen >= threshold::least_seen_share * (end - start); }
     [[nodiscard]] bool is_harmless() const { return forecast.ceiling && forecast.ceiling->is_harmless(); }
     [[nodiscard]] bool may_be_leak() const {
-      return !is_excused && !(is_harmless() && is_buffer(forecast.ceiling.value_or(Ceiling()).kind));
+      const auto& ceiling = forecast.ceiling;
+      return !is_excused && !(ceiling && ceiling->explains_growth() && is_buffer(ceiling->kind));
     }
     [[nodiscard]] std::int64_t step_that_explains() const {
       return is_harmless() ? 0 : last_step + std::max<std::int64_t>(last_step - first_step, 1);
@@ -52,6 +59,7 @@ class GrowthLog {
   [[nodiscard]] bool is_most_of_work(const Period& period, Seconds end) const;
 
   std::optional<Seconds> start_;
+  Seconds now_{};
   std::optional<std::int64_t> first_step_;
   std::int64_t step_ = 0;
   bool is_growing_ = false;

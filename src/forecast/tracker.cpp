@@ -150,8 +150,12 @@ std::vector<std::pair<Series, Alert>> Tracker::conclude(bool has_failed) {
 Forecast Tracker::settled_forecast(const Track& track) const {
   const auto& [sample, forecast] = track.exit.settled();
   if (has_left(track)) return forecast.verdict == Verdict::leak ? Forecast{.verdict = Verdict::stable} : forecast;
-  if (!is_concluded_ || forecast.verdict == Verdict::leak) return forecast;
-  Forecast healthy = forecast;
+  if (!is_concluded_) return forecast;
+  const bool grows = forecast.verdict == Verdict::leak;
+  const auto whole = tracks_.find(track.resource.series.id.whole());
+  const bool has_alert = whole != tracks_.end() && whole->second.resource.has_growth_alert();
+  if (grows && (has_alert || track.growth_log.is_sustained())) return forecast;
+  Forecast healthy = grows ? Forecast{.verdict = Verdict::stable} : forecast;
   if (!healthy.ceiling) healthy.ceiling = track.growth_log.kept_ceiling(sample.used);
   return track.growth_log.earlier_leak(sample.time, has_failed_).value_or(healthy);
 }

@@ -317,6 +317,57 @@ TEST(ReplayedGpu, LeakInAnInputPipelineNamesItsGenerator) {
   EXPECT_THAT(advice_in(run), ElementsAre("kept-batches", "preprocess-on-cpu"));
 }
 
+// Real PyTorch on the simulated GPU, and other real libraries, with the default settings.
+
+TEST(ReplayedHealthyJob, GetsNoAlertNoFindingAndNoRescue) {
+  for (const char* name :
+       {"torch_imports_only", "torch_plain_loop", "torch_replay_array", "torch_replay_deque", "torch_load_then_train",
+        "torch_load_then_lightning", "torch_lightning_with_workers", "torch_varied_lengths", "torch_batch_size_search",
+        "torch_feature_queue", "torch_load_to_gpu", "torch_evaluation_that_fits"}) {
+    SCOPED_TRACE(name);
+    const auto run = replay(name);
+    EXPECT_THAT(run.alerts, IsEmpty());
+    EXPECT_THAT(run.report.findings, IsEmpty());
+    EXPECT_NE(run.report.verdict(), Verdict::leak);
+    EXPECT_FALSE(run.asks_loop_to_save);
+  }
+}
+
+TEST(ReplayedHealthyJob, WouldBeWarnedOfByItsCurveAlone) {
+  for (const char* name : {"torch_replay_array", "torch_replay_deque", "torch_load_then_train", "torch_embed_corpus",
+                           "torch_feature_queue", "torch_load_to_gpu", "torch_evaluation_that_fits"})
+    EXPECT_THAT(test::replay_without_surveys(name).warnings, Not(IsEmpty())) << name;
+}
+
+TEST(ReplayedHealthyJob, KeepsToItsCeiling) {
+  for (const auto& [name, kind] : {std::pair("torch_replay_array", BoundKind::block),
+                                   {"torch_replay_deque", BoundKind::container},
+                                   {"torch_embed_corpus", BoundKind::loop}}) {
+    SCOPED_TRACE(name);
+    const auto run = replay(name);
+    const Resource& host = run.resource(host_memory);
+    EXPECT_EQ(host.forecast.ceiling.value().kind, kind);
+    EXPECT_NEAR(host.forecast.ceiling.value().usage / host.peak, 1, 0.05);
+    EXPECT_THAT(run.alerts, IsEmpty());
+  }
+}
+
+TEST(ReplayedCeiling, LoadThatDoesNotFitIsWarnedOfInItsFirstThird) {
+  const Alert first = replay("torch_load_too_much").warnings.at(0);
+  EXPECT_LT(first.used, first.limit.value() / 3);
+  EXPECT_THAT(first.forecast.ceiling.value().usage / 1_MiB, within_share(0.1, 300 * 80));
+}
+
+TEST(ReplayedEvaluation, LeakWithoutAnOptimizerIsWarnedOfEarlyAndByTheBatch) {
+  for (const char* name : {"torch_serving_leak", "torch_validation_leak"}) {
+    SCOPED_TRACE(name);
+    const auto run = replay(name);
+    EXPECT_LT(run.warnings.at(0).used, run.warnings.at(0).limit.value() / 4);
+    EXPECT_EQ(run.top_finding().phase, "evaluation");
+  }
+  EXPECT_THAT(replay("torch_serving_leak").warnings.at(0).forecast.steps.value().growth / 1_MiB, within_share(0.1, 96));
+}
+
 // Jobs on a real H100. These recordings are of version 1, so they have samples and events, but no other evidence.
 
 TEST(ReplayedH100, LeakGetsOneWarningAndOneCriticalAlert) {

@@ -13,7 +13,7 @@ SURVEY = """
 import json, sys
 from oomcast._hook import guard, loops, objects, survey
 def keep_readers(*readers):
-    objects.read_variable, objects.read_dict, objects.read_iterator = readers
+    objects.read_variable, objects.read_dict, objects.read_stack = readers
 sys._oomcast_survey = keep_readers
 print(flush=True)
 while objects.read_dict is None:
@@ -23,10 +23,9 @@ seen = []
 def lines():
     found = survey.survey_lines()
     assert not guard.notices, guard.notices
-    return found and found[1:]
+    return found[1:]
 def look():
-    found = lines()
-    seen.append(found and [[kind, done, total] for _, kind, _, _, _, done, total, *_ in found])
+    seen.append([[line[1] if line[2] == "exact" else line[2], *line[6:8]] for line in lines()])
 """
 
 
@@ -90,7 +89,7 @@ def test_loops_are_found_wherever_a_frame_keeps_them(survey, path):
         if batch == 4:
             look()
     """
-    assert survey(code, path) == [[["loop", 2, 5], ["loop", 3, 7]], [["loop", 4, 9]], [["generator", 5, 11]]]
+    assert survey(code, path) == [[["loop", 2, 5], ["loop", 3, 7]], [["loop", 4, 9]], [["guess", 5, 11]]]
 
 
 @pytest.mark.parametrize("path", pythons.known())
@@ -123,7 +122,7 @@ def test_a_loop_that_has_been_left_is_not_read(survey, path):
     except KeyError:
         pass
     """
-    assert survey(code, path) == [[], [], [], None]
+    assert survey(code, path) == [[], [], [], []]
 
 
 @pytest.mark.parametrize("path", pythons.oldest_and_newest())
@@ -132,9 +131,10 @@ def test_reading_a_file_is_measured_in_bytes(survey, path, tmp_path):
     table.write_text("123456789\n" * 100_000)
     code = f"""
     import csv
-    for number, row in enumerate(csv.reader(open({str(table)!r}))):
-        if number == 50_000:
-            look()
+    with open({str(table)!r}) as file:
+        for number, row in enumerate(csv.reader(file)):
+            if number == 50_000:
+                look()
     assert number == 99_999
     """
     assert survey(code, path) == [[["file", pytest.approx(500_000, rel=0.3), 1_000_000]]]
@@ -150,7 +150,9 @@ def test_no_method_of_the_jobs_is_called(survey, path):
         def __getitem__(self, i): return range(3)[i]
     class Listed(list):
         __len__ = __length_hint__ = forbidden
-    class Iterator:
+    class Meta(type):
+        __eq__ = __hash__ = forbidden
+    class Iterator(metaclass=Meta):
         __length_hint__ = __reduce__ = __getattr__ = forbidden
         def __init__(self): self.inner = iter(range(3))
         def __iter__(self): return self
@@ -176,11 +178,14 @@ def test_containers_with_a_capacity_are_listed_with_the_size_of_an_item(survey, 
     class Memory:
         def __init__(self): self.capacity, self.items = 300, blobs()
     memory = Memory()
+    class Tokenizer:
+        def __init__(self): self.max_length, self.outputs = 512, blobs()
+    tokenizer = Tokenizer()
     @functools.lru_cache(maxsize=400)
     def load(i): return bytes(50_000 + i)
     for i in range(20):
         load(i)
-    seen = {name: [done, total, host, gpu] for _, _, name, _, _, done, total, host, gpu in lines()}
+    seen = {name: [done, total, host, gpu] for _, _, _, name, _, _, done, total, host, gpu in lines()}
     """
     size = pytest.approx(50_000, rel=0.3)
     assert survey(code, path) == {
@@ -191,10 +196,68 @@ def test_containers_with_a_capacity_are_listed_with_the_size_of_an_item(survey, 
     }
 
 
-def test_a_file_of_the_jobs_named_like_the_disassembler_is_not_run(survey, reader, tmp_path):
-    (tmp_path / "dis.py").write_text("import os; os._exit(1)")
+@pytest.mark.parametrize("path", pythons.known())
+def test_no_file_of_the_jobs_stands_in_for_the_standard_library(survey, reader, tmp_path, path):
+    for name in ("dis", "opcode", "_opcode_metadata"):
+        (tmp_path / f"{name}.py").write_text("import os; os._exit(1)")
     reader.env["PYTHONPATH"] = str(tmp_path)
-    assert survey("for i in range(1): look()") == [[["loop", 1, 1]]]
+    assert survey("for i in range(1): look()", path) == [[["loop", 1, 1]]]
+
+
+@pytest.mark.parametrize("path", pythons.known())
+def test_a_length_that_may_not_be_the_loops_end_is_marked(survey, path):
+    code = """
+    import itertools, threading
+    for i in range(9):
+        look()
+        if i == 0:
+            break
+    for i in itertools.islice(range(9), 1):
+        look()
+    for i in range(1):
+        for j in []:
+            break
+        look()
+    def beat():
+        for i in range(9):
+            has_started.set()
+            forever.acquire()
+    has_started, forever = threading.Event(), threading.Semaphore(0)
+    threading.Thread(target=beat, daemon=True).start()
+    has_started.wait()
+    look()
+    """
+    assert survey(code, path) == [[["at-most", 1, 9]], [["at-most", 1, 9]], [["loop", 1, 1]], [["guess", 1, 9]]]
+
+
+@pytest.mark.parametrize("path", pythons.known())
+def test_the_iterators_that_an_exception_has_freed_are_not_read(survey, path):
+    code = """
+    import io
+    def reuse_freed_memory_and_look():
+        texts = [str(i) * length for length in range(1, 9) for i in range(200)]
+        iterators = [iter(range(77)) for _ in range(200)]
+        [hash(text) for text in texts]
+        look()
+    class File(io.RawIOBase):
+        def __next__(self): return 1
+        def close(self): reuse_freed_memory_and_look()
+    def generator():
+        try:
+            yield
+        finally:
+            reuse_freed_memory_and_look()
+    def fail(make):
+        for _ in make():
+            for _ in range(5):
+                raise KeyError
+    for make in File, generator:
+        try:
+            fail(make)
+        except KeyError:
+            pass
+    """
+    assert survey(code, path) == [[["loop", 1, 2]], [["loop", 2, 2]]]
 
 
 def test_the_probe_lists_large_blocks_until_they_are_freed(reader):

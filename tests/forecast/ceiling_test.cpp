@@ -95,6 +95,34 @@ TEST(Ceiling, ALoopThatStartsOverAndKeepsItsGainIsNotBelievedAgain) {
   EXPECT_EQ(resource.forecast.verdict, Verdict::leak);
 }
 
+TEST(Ceiling, ALoopThatStartsOverCloseToTheLimitIsWarnedOfAtOnce) {
+  const Trace trace = Trace(1_GiB, 1s).ramp(27_GiB, 40min);
+  const Alert warning = first_warning(run(trace, 16_GiB, loop(0s, 20min) + loop(20min, 20min)).resource).value();
+  EXPECT_LT(warning.time, 21min);
+}
+
+Bounds with_certainty(Certainty certainty, const Bounds& bounds) {
+  return [=](Seconds now) {
+    auto found = bounds(now);
+    for (Bound& bound : found) bound.certainty = certainty;
+    return found;
+  };
+}
+
+TEST(Ceiling, OnlyAnExactBoundGivesAnEarlyWarningAndNoBoundACriticalAlert) {
+  const Trace trace = Trace(1_GiB, 1s).ramp(4_GiB, 1min).flat(10min);
+  EXPECT_THAT(levels(run(trace, 16_GiB, loop(0s, 10min)).resource), ElementsAre(Level::warning, Level::resolved));
+  EXPECT_THAT(run(trace, 16_GiB, with_certainty(Certainty::at_most, loop(0s, 10min))).resource.alerts, IsEmpty());
+  EXPECT_THAT(run(trace, 16_GiB, container(10min, 30'720, 1_MiB) + loop(0s, 1min)).resource.alerts, IsEmpty());
+}
+
+TEST(Ceiling, AGuessedCapacityDelaysTheWarningButHidesNoLeak) {
+  const Resource resource =
+      run(load(), 16_GiB, with_certainty(Certainty::guess, container(20min, 13 * 1024, 1_MiB))).resource;
+  EXPECT_THAT(levels(resource), ElementsAre(Level::info));
+  EXPECT_EQ(resource.forecast.verdict, Verdict::leak);
+}
+
 TEST(Ceiling, ALoopThatFreesItsGainIsBelievedEachTime) {
   const Trace trace = load().step(1_GiB).flat(3h).ramp(14_GiB, 20min).step(1_GiB).flat(1h);
   EXPECT_THAT(run(trace, 16_GiB, loop(0s, 20min) + loop(200min, 20min)).resource.alerts, IsEmpty());
@@ -160,6 +188,15 @@ TEST(WholeRun, ALoopThatFitsIsALeakOnlyIfItWasTheJobsWholeWork) {
   EXPECT_EQ(verdict_on(load().flat(3min), loop(0s, 20min)), Verdict::stable);
   EXPECT_EQ(verdict_on(Trace(1_GiB, 1s).flat(1min).ramp(14_GiB, 20min).training(0s, 1min), loop(1min, 20min)),
             Verdict::stable);
+}
+
+TEST(WholeRun, AFewJumpsJustBeforeTheEndAreNoLeak) {
+  Trace trace = Trace(400_MiB, 1s).flat(20s);
+  for (int second = 0; replay(trace, 16_GiB).forecast.verdict != Verdict::leak; ++second) {
+    ASSERT_LT(second, 100);
+    trace.step(trace.level() + (second % 10 == 0 ? 30_MiB : Bytes())).flat(1s);
+  }
+  EXPECT_NE(verdict_on(trace), Verdict::leak);
 }
 
 TEST(WholeRun, ALeakThatIsTooYoungForAnAlertGetsOneWhenTheJobEnds) {

@@ -6,10 +6,10 @@ above the top may point to freed memory. So the bytecode must first prove how ma
 
 from __future__ import annotations
 
-import os
 import sys
 
 from oomcast._hook import objects
+from oomcast._hook.standard_library import import_standard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,19 +31,7 @@ NO_FALL_THROUGH = frozenset(
 )
 MOST_KNOWN_FUNCTIONS = 256
 
-
-def load_disassembler() -> Any:
-    """Python's `dis`. A plain import could run a file of the job's that has the same name."""
-    path = os.path.join(os.path.dirname(os.__file__), "dis.py")
-    if getattr(sys.modules.get("dis"), "__file__", None) == path:
-        return sys.modules["dis"]
-    module = objects.Module("dis")
-    code = sys.modules["_frozen_importlib_external"].SourceFileLoader("dis", path).get_code("dis")
-    exec(code, vars(module))
-    return module
-
-
-dis = load_disassembler()
+dis = import_standard("dis")
 FOR_ITER = dis.opmap["FOR_ITER"]
 
 
@@ -86,6 +74,24 @@ class Flow:
                 waiting.append((self._next.get(offset, -1), by_jump and name == "EXTENDED_ARG"))
         return sorted(loops)
 
+    def may_leave_early(self, loop: int) -> bool:
+        """Whether the loop's body has a `break` or a `return`."""
+        seen: set[int] = set()
+        waiting = [self._next[loop]]
+        for offset in waiting:
+            name = self._names.get(offset, "")
+            if name in ("RETURN_CONST", "RETURN_VALUE") or (name == "GET_ITER" and self._is_start_of(loop, offset)):
+                return True
+            if offset == loop or offset in seen or not name:
+                continue
+            seen.add(offset)
+            waiting += [self._targets[offset]] if offset in self._targets else []
+            waiting += [] if name in NO_FALL_THROUGH else [self._next.get(offset, -1)]
+        return False
+
+    def _is_start_of(self, loop: int, offset: int) -> bool:
+        return all(self._names.get(each) == "EXTENDED_ARG" for each in range(offset + 2, loop, 2)) and offset < loop
+
 
 _flows: dict[bytes, Flow] = {}
 
@@ -97,8 +103,41 @@ def variable_count(code: Any) -> int:
     return len(code.co_varnames) + len(cells) + len(code.co_freevars)
 
 
-def iterators_in(frame: FrameType) -> list[tuple[int, object]]:
-    """The line and the iterator of each loop that the frame is in, the outermost first."""
+def may_be_finalizing(iterator: Any) -> bool:
+    """An exception frees a frame's iterators from the innermost outwards, while the frame still seems to be in the loops.
+
+    A finalizer can run code at that moment, with an object that looks alive. The slots above it must not be read then.
+    """
+    if type(iterator) is objects.Generator:
+        return bool(iterator.gi_running or iterator.gi_frame is None)
+    return any("__del__" in objects.members(kind) for kind in objects.ancestors(type(iterator)))
+
+
+def is_exit_method(value: Any) -> bool:
+    return (type(value) is objects.Function or type(value) is type(str.join)) and value.__name__ == "__exit__"
+
+
+def read_iterators(frame: FrameType, count: int) -> list[object]:
+    """Other values, such as that of a `with`, lie between the iterators. All slots below an iterator are in use."""
+    found: list[object] = []
+    first = variable_count(frame.f_code)
+    previous = None
+    for slot in range(first, first + frame.f_code.co_stacksize):
+        content = objects.read_stack(frame, slot) if len(found) < count else None
+        if content is None:
+            break
+        value, is_iterator = content
+        # From 3.14, a `with` keeps its object above the method, and a file is an iterator too.
+        if is_iterator and not (sys.version_info >= (3, 14) and is_exit_method(previous)):
+            found.append(value)
+            if may_be_finalizing(value):
+                break
+        previous = value
+    return found
+
+
+def loops_in(frame: FrameType) -> list[tuple[int, object, bool]]:
+    """The line and the iterator of each loop that the frame is in, and whether the loop may be left early."""
     code = frame.f_code
     instructions = code.co_code
     if FOR_ITER not in instructions[::2]:
@@ -107,16 +146,10 @@ def iterators_in(frame: FrameType) -> list[tuple[int, object]]:
         if len(_flows) == MOST_KNOWN_FUNCTIONS:
             _flows.clear()
         _flows[instructions] = Flow(code)
-    loops = _flows[instructions].loops_around(frame.f_lasti)
-    found: list[object] = []
-    first = variable_count(code)
-    # Other values, such as that of a `with`, lie between the iterators. All slots below an iterator are in use.
-    for slot in range(first, first + code.co_stacksize):
-        iterator = objects.read_iterator(frame, slot) if len(found) < len(loops) else False
-        if iterator is False:
-            break
-        if iterator is not None:
-            found.append(iterator)
-    starts = [(start, line) for start, line in dis.findlinestarts(code) if line] if found else []
-    lines = [max((each for each in starts if each[0] <= loop), default=(0, 0))[1] for loop in loops]
-    return list(zip(lines, found))
+    flow = _flows[instructions]
+    loops = flow.loops_around(frame.f_lasti)
+    starts = [(start, line) for start, line in dis.findlinestarts(code) if line] if loops else []
+    return [
+        (max((each for each in starts if each[0] <= loop), default=(0, 0))[1], iterator, flow.may_leave_early(loop))
+        for loop, iterator in zip(loops, read_iterators(frame, len(loops)))
+    ]

@@ -62,7 +62,7 @@ def census_lines() -> list[Line]:
 @guarded
 def report(*readers: object) -> None:
     global _is_first
-    objects.read_variable, objects.read_dict, objects.read_iterator = readers
+    objects.read_variable, objects.read_dict, objects.read_stack = readers
     # Importing this module has already paused the job. The watcher asks again in a second.
     if _is_first:
         _is_first = False

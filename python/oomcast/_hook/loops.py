@@ -8,9 +8,10 @@ import os
 import stat
 import sys
 import time
+from itertools import islice, takewhile
 
 from oomcast._hook import objects
-from oomcast._hook.bytecode import iterators_in
+from oomcast._hook.bytecode import loops_in
 from oomcast._hook.search import innermost_frames, is_own_code
 
 TYPE_CHECKING = False
@@ -36,13 +37,20 @@ COUNTERS = {"IMapIterator": ("_index", "_length"), "IMapUnorderedIterator": ("_i
 
 
 class Progress:
-    """`kind` is one of the kinds of `Bound` in src/data/bound.hpp."""
+    """`kind` and `certainty` have the values of `Bound` in src/data/bound.hpp."""
 
     def __init__(self, source: object, done: int, total: int, kind: str = "loop") -> None:
         self.identity = id(source)
         self.done = done
         self.total = total
         self.kind = kind
+        self.certainty = "exact"
+
+
+def weakened(found: list[Progress], certainty: str) -> list[Progress]:
+    for each in found:
+        each.certainty = certainty if each.certainty != "guess" else each.certainty
+    return found
 
 
 def counted(source: object, done: object, total: object) -> list[Progress]:
@@ -119,9 +127,10 @@ class Reader:
         parts = [*attributes.values(), *gc.get_referents(iterator)]
         parts += [each for part in parts if type(part) is tuple for each in part[:8]]
         inner = [found for part in parts if is_iterator(part) and (found := self.progress_of(part, depth + 1))]
-        if kind in (zip, map):
+        if kind is zip or kind is map:
             return min(inner, key=lambda found: found[0].total - found[0].done, default=[])
-        return [each for found in inner for each in found]
+        progress = [each for found in inner for each in found]
+        return weakened(progress, "at-most") if kind is islice or kind is takewhile else progress
 
     def _progress_of_generator(self, generator: Any, depth: int) -> list[Progress]:
         # The frame of a running generator is on a thread's stack, and is read there.
@@ -133,29 +142,31 @@ class Reader:
 
 
 def in_frame(frame: FrameType | None, found: list[Progress]) -> list[Progress]:
-    """Corrects what was `found` by what the frame's code is."""
+    """One of the job's own generators may have more to yield after its present loop."""
     if frame is not None and frame.f_code.co_flags & CO_GENERATOR and is_own_code(frame.f_code.co_filename):
-        for each in found:
-            each.kind = "generator" if each.kind == "loop" else each.kind
+        weakened(found, "guess")
     return found + progress_of_bar(frame)
-
-
-def is_in_finalizer() -> bool:
-    """An exception that leaves a loop frees its iterator, which may run code while the frame is still in the loop."""
-    return sys.exc_info()[0] is GeneratorExit or any(frame.f_code.co_name == "__del__" for frame in innermost_frames())
 
 
 def running_loops(deadline: float) -> list[tuple[str, int, Progress]]:
     """The place of each loop, a number for each of its iterators, and that iterator's progress."""
-    frames = list(innermost_frames())
     loops = [("a progress bar", 0, each) for each in manual_bars()]
-    # The job's own code comes first, in case there is no time for all frames.
-    for frame in sorted(reversed(frames), key=lambda each: not is_own_code(each.f_code.co_filename)):
+    frames = list(innermost_frames())
+    # This thread's frames come first, and its outermost frame has no caller.
+    own_count = 1 + next((index for index, frame in enumerate(frames) if frame.f_back is None), len(frames))
+    # The job's own code is read first, in case there is no time for all frames.
+    for index, frame in sorted(
+        enumerate(frames), key=lambda each: (not is_own_code(each[1].f_code.co_filename), -each[0])
+    ):
         if time.monotonic() > deadline:
             break
-        for line, iterator in iterators_in(frame):
+        for line, iterator, may_leave_early in loops_in(frame):
+            found = in_frame(frame, Reader().progress_of(iterator))
+            # Another thread's loop may have nothing to do with the growth.
+            if may_leave_early or index >= own_count:
+                weakened(found, "guess" if index >= own_count else "at-most")
             place = f"{os.path.basename(frame.f_code.co_filename)}:{line}"
-            loops += [(place, *each) for each in enumerate(in_frame(frame, Reader().progress_of(iterator)))]
+            loops += [(place, *each) for each in enumerate(found)]
     return loops
 
 

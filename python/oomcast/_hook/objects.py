@@ -27,7 +27,7 @@ Cell = type((lambda value: lambda: value)(0).__closure__[0])  # type: ignore[ind
 # The probe provides these readers, since Python has no equivalents without side effects. See hook_calls.cpp.
 read_variable: Any = None
 read_dict: Any = None
-read_iterator: Any = None
+read_stack: Any = None
 
 SEQUENCES = (list, deque, tuple)
 CONTAINERS: tuple[Any, ...] = (dict, set, bytearray, *SEQUENCES)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import sys
 import time
 
 from oomcast._hook import loops, objects
@@ -23,8 +24,10 @@ if TYPE_CHECKING:
 LOOPS_S = 0.02
 CONTAINERS_S = 0.02
 MOST_LISTED = 24
-# An object's attribute holds the capacity of the containers beside it if its name, without underscores, ends like this.
-CAPACITY_NAMES = ("capacity", "maxlen", "maxlength", "maxsize", "maxitems", "maxentries", "buffersize", "cachesize")
+# An object's attribute holds the capacity of the containers beside it if its name ends like one of these. The second
+# group of names has other meanings too, such as the size of an image.
+CAPACITY_NAMES = ("capacity", "maxsize")
+LIKELY_CAPACITY_NAMES = ("buffer_size", "cache_size", "max_entries", "max_items", "max_size", "maxlen")
 # Listing the results of a larger `lru_cache` would take too long.
 LARGEST_CACHE = 100_000
 CACHE_SAMPLES = 25
@@ -39,21 +42,26 @@ def result_size(cache: object, count: int) -> tuple[int, int]:
     return host * len(parts) // count, gpu * len(parts) // count
 
 
-def capacity_among(attributes: Found) -> int | None:
-    names = [
-        (path.rpartition(".")[2].lower().replace("_", ""), value) for path, value in attributes if type(value) is int
-    ]
-    return max((value for name, value in names if name.endswith(CAPACITY_NAMES)), default=None)
+def capacity_among(attributes: Found) -> tuple[int, str] | None:
+    """The capacity and its certainty."""
+    for names, certainty in ((CAPACITY_NAMES, "exact"), (LIKELY_CAPACITY_NAMES, "guess")):
+        if found := [
+            value
+            for path, value in attributes
+            if type(value) is int and value < sys.maxsize and path.lower().endswith(names)
+        ]:
+            return max(found), certainty
+    return None
 
 
 def container_lines(deadline: float) -> list[Line]:
     lines: dict[int, Line] = {}
 
-    def add(path: str, value: Any, base: Any, capacity: int | None) -> None:
+    def add(path: str, value: Any, base: Any, capacity: int | None, certainty: str = "exact") -> None:
         count = base.__len__(value) if base else type(value).cache_info(value).currsize
         if capacity is not None and 1 < count <= capacity and id(value) not in lines:
             size = objects.item_size(value, base) if base else result_size(value, count)
-            lines[id(value)] = ("bound", "container", path, 0, id(value), count, capacity, *size)
+            lines[id(value)] = ("bound", "container", certainty, path, 0, id(value), count, capacity, *size)
 
     def visit(path: str, value: Any, base: Any, children: Found) -> None:
         if base is objects.deque:
@@ -61,36 +69,31 @@ def container_lines(deadline: float) -> list[Line]:
         elif objects.is_cached_function(value):
             capacity = type(value).cache_info(value).maxsize
             add(path, value, None, capacity if (capacity or 0) <= LARGEST_CACHE else None)
-        elif type(value) is not base and (capacity := capacity_among(children)):
+        elif type(value) is not base and (named := capacity_among(children)):
+            capacity, certainty = named[0], "guess" if type(value) is objects.Module else named[1]
             # The object may be a container itself, as a subclass of OrderedDict is.
             for child_path, child in [(path, value), *children]:
                 if (child_base := objects.container_base(child)) not in (None, tuple):
-                    add(child_path, child, child_base, capacity)
+                    add(child_path, child, child_base, capacity, certainty)
 
     search(deadline, visit, in_library_modules=False)
-    return sorted(lines.values(), key=lambda line: -line[5] * (line[7] + line[8]))[:MOST_LISTED]  # type: ignore[operator]
+    return sorted(lines.values(), key=lambda line: -line[6] * (line[8] + line[9]))[:MOST_LISTED]  # type: ignore[operator]
 
 
-def take_survey() -> tuple[list[tuple[str, int, loops.Progress]], list[Line]] | None:
-    if loops.is_in_finalizer():
-        return None
+def take_survey() -> tuple[list[tuple[str, int, loops.Progress]], list[Line]]:
     return loops.running_loops(time.monotonic() + LOOPS_S), container_lines(time.monotonic() + CONTAINERS_S)
 
 
-def survey_lines() -> list[Line] | None:
-    survey = exclusively(take_survey)
-    if survey is None:
-        return None
-    running, containers = survey
+def survey_lines() -> list[Line]:
+    running, containers = exclusively(take_survey)
     lines: list[Line] = [("survey",), *containers]
     for place, number, each in running[:MOST_LISTED]:
         if each.kind != "file" or loops.read_position(each):
-            lines.append(("bound", each.kind, place, number, each.identity, each.done, each.total))
+            lines.append(("bound", each.kind, each.certainty, place, number, each.identity, each.done, each.total))
     return lines
 
 
 @guarded
 def report(*readers: object) -> None:
-    objects.read_variable, objects.read_dict, objects.read_iterator = readers
-    if lines := untraced(survey_lines):
-        reporter.send_report(lines.copy)
+    objects.read_variable, objects.read_dict, objects.read_stack = readers
+    reporter.send_report(untraced(survey_lines).copy)

@@ -138,14 +138,15 @@ void read_site(Fields& fields, const std::vector<Frame>& known, GpuSnapshot& sna
 
 void read_bound(Fields& fields, std::vector<Bound>& bounds) {
   const auto kind = from_name<BoundKind>(fields.raw());
+  const auto certainty = from_name<Certainty>(fields.raw());
   std::string name = fields.shown_path(fields.raw());
   const auto number = fields.number<std::int64_t>();
   const auto identity = fields.number<std::int64_t>();
   const auto done = fields.number<std::int64_t>();
   const auto total = fields.number<std::int64_t>();
-  if (!kind || !number || !identity || !done || !total || bounds.size() == most_list_items) return;
+  if (!kind || !certainty || !number || !identity || !done || !total || bounds.size() == most_list_items) return;
   bounds.push_back({*kind, std::move(name), *number, *identity, *done, *total, fields.number<Bytes>().value_or(Bytes()),
-                    fields.number<Bytes>().value_or(Bytes())});
+                    fields.number<Bytes>().value_or(Bytes()), *certainty});
 }
 
 std::optional<FrameworkOom> read_oom(Fields& fields) {

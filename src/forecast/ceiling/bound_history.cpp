@@ -27,7 +27,10 @@ void BoundHistory::add(const Survey& survey, std::optional<std::int64_t> step) {
     if (positions.size() == most_positions)
       positions.erase(positions.begin() + (bound.done - positions[1].done < enough_items ? 1 : 0));
     positions.push_back({survey.time, bound.done, step});
+    // The path by which a survey reaches an object depends on where the job was paused, so the first name is kept.
+    const BoundId id = positions.size() > 1 ? progress.id() : BoundId(bound.name, bound.number);
     progress.bound = bound;
+    std::tie(progress.bound.name, progress.bound.number) = id;
   }
   std::erase_if(progress_, [&](const auto& entry) {
     return entry.first.first == survey.pid && entry.second.positions.back().time < survey.time;
@@ -50,8 +53,18 @@ std::optional<Estimate> BoundHistory::estimate(const PresentGrowth& growth,
       longest = found;
     }
   }
-  const auto filling = by_buffers(buffers, growth);
-  return filling ? filling : longest;
+  auto filling = by_buffers(buffers, growth);
+  if (!filling) return longest;
+  // The loop that fills a buffer may end before the buffer is full.
+  if (longest && longest->end < filling->end) {
+    filling->ceiling.usage = longest->ceiling.usage;
+    std::tie(filling->bound, filling->least, filling->end) = std::tie(longest->bound, longest->least, longest->end);
+  }
+  return filling;
+}
+
+bool BoundHistory::contains(const BoundId& bound) const {
+  return std::ranges::any_of(progress_, [&](const auto& entry) { return entry.second.id() == bound; });
 }
 
 /// Buffers often fill side by side, as the arrays of a replay buffer or the caches of several workers do.
@@ -70,15 +83,20 @@ std::optional<Estimate> BoundHistory::by_buffers(const std::vector<const Progres
     if (rate_of(buffer) < threshold::least_share_of_fastest_buffer * rate_of(fastest)) continue;
     slowest_rate += rate_of(buffer, -1);
     fastest_rate += rate_of(buffer, +1);
-    room += buffer->remaining() * item_size_of(buffer->bound, growth.kind);
+    const Bytes since_survey = rate_of(buffer) * (growth.now - buffer->positions.back().time);
+    room += at_least_zero(buffer->remaining() * item_size_of(buffer->bound, growth.kind) - since_survey);
   }
   if (fastest == nullptr || fastest_rate < threshold::least_buffer_share * growth.rate) return std::nullopt;
 
   // The items' sizes are estimates, so they are scaled as far as the measured growth demands.
   const double scale = std::clamp(1.0, growth.rate / fastest_rate, growth.rate / slowest_rate);
   const Bound& bound = fastest->bound;
-  return Estimate{.ceiling = {growth.used + scale * room, bound.kind, bound.name, bound.total,
-                              scale * item_size_of(bound, growth.kind)},
+  return Estimate{.ceiling = {.usage = growth.used + scale * room,
+                              .kind = bound.kind,
+                              .name = bound.name,
+                              .items = bound.total,
+                              .item_size = scale * item_size_of(bound, growth.kind),
+                              .certainty = bound.certainty},
                   .bound = fastest->id(),
                   .least = growth.used + std::min(scale, 1.0) * room,
                   .end = growth.now + scale * room / growth.rate,
@@ -88,7 +106,7 @@ std::optional<Estimate> BoundHistory::by_buffers(const std::vector<const Progres
 std::optional<Estimate> BoundHistory::by_loop(const Progress& loop, const PresentGrowth& growth) {
   const Bound& bound = loop.bound;
   const Seconds item_time = loop.span() / loop.advance();
-  const Seconds age = item_time * static_cast<double>(bound.done);
+  const Seconds age = item_time * static_cast<double>(bound.done) + (growth.now - loop.positions.back().time);
   if (loop.advance() < threshold::least_loop_advance || age < threshold::least_loop_share * growth.lasted)
     return std::nullopt;
   const auto& [first, last] = std::tie(loop.positions.front(), loop.positions.back());
@@ -100,7 +118,8 @@ std::optional<Estimate> BoundHistory::by_loop(const Progress& loop, const Presen
                               .name = bound.name,
                               .items = bound.total,
                               .item_size = growth.rate * item_time,
-                              .is_in_training = first.step != last.step},
+                              .is_in_training = first.step != last.step,
+                              .certainty = bound.certainty},
                   .bound = loop.id(),
                   .least = growth.used + rise * (loop.advance() / (loop.advance() + 1)),
                   .end = end,

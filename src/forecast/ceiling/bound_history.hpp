@@ -45,6 +45,9 @@ class BoundHistory {
   [[nodiscard]] std::optional<Estimate> estimate(const PresentGrowth& growth,
                                                  const std::map<BoundId, Bytes>& excluded) const;
 
+  /// Whether the latest surveys list this bound.
+  [[nodiscard]] bool contains(const BoundId& bound) const;
+
  private:
   struct Position {
     Seconds time{};

@@ -59,12 +59,10 @@ void CeilingFinder::revise(const Sample& sample, bool can_be_asked, Forecast& fo
   } else if (!clock_) {
     clock_.emplace(sample.time, *age);
   }
-  if (!grows) {
-    // Growth may pause before its loop has ended.
-    if (claim_ && sample.time > claim_->estimate.end) end_claim(sample.used);
-    if (claim_ && claim_->has_ended) claim_.reset();
-    return;
-  }
+  // Growth may pause before its loop has ended.
+  if (!grows && claim_ && sample.time > claim_->estimate.end) end_claim(sample);
+  if (is_claim_outdated(sample, forecast)) claim_.reset();
+  if (!grows) return;
 
   if (has_new_survey_ || is_new_step) update_claim(sample, forecast, is_new_step);
   drop_claim_if_passed(sample, forecast.lasted);
@@ -88,7 +86,8 @@ std::optional<Seconds> CeilingFinder::age_of_steep_rise() const {
 void CeilingFinder::update_claim(const Sample& sample, const Forecast& forecast, bool is_new_step) {
   const bool has_new_survey = std::exchange(has_new_survey_, false);
   const bool is_by_steps = claim_ && claim_->estimate.ceiling.kind == BoundKind::steps;
-  if (!has_new_survey && claim_ && !is_by_steps) return;
+  if (claim_ && !is_by_steps && has_new_survey && !bounds_.contains(claim_->estimate.bound)) end_claim(sample);
+  if (claim_ && (claim_->ended_at || (!has_new_survey && !is_by_steps))) return;
 
   const BytesPerSecond rate = forecast.growth.value_or(BytesPerSecond());
   auto found = has_new_survey ? bounds_.estimate({kind_, sample.time, sample.used, rate, forecast.lasted}, spent_)
@@ -99,31 +98,45 @@ void CeilingFinder::update_claim(const Sample& sample, const Forecast& forecast,
     if (auto planned = is_new_step ? by_planned_steps(sample, forecast) : std::nullopt) found = std::move(planned);
   }
   if (!found) {
-    end_claim(sample.used);
+    end_claim(sample);
     return;
   }
   if (clock_ && found->ceiling.kind != BoundKind::steps && found->end > sample.time) clock_->expect_change(found->end);
-  claim_ = {std::move(*found), sample.used - rate * forecast.lasted};
+  claim_ = {std::move(*found), sample.used - rate * forecast.lasted, sample.used};
 }
 
 /// The claim still stands afterwards, since the forecaster takes some time to see that the growth has stopped.
-void CeilingFinder::end_claim(Bytes used) {
-  if (!claim_ || std::exchange(claim_->has_ended, true)) return;
+void CeilingFinder::end_claim(const Sample& sample) {
+  if (!claim_ || claim_->ended_at) return;
+  claim_->ended_at = sample.time;
   Ceiling& ceiling = claim_->estimate.ceiling;
+  spent_[claim_->estimate.bound] = (claim_->base + std::max(claim_->used, sample.used)) / 2;
   // A survey may miss a buffer for lack of time, but a loop that it lacks has ended.
-  if (!is_buffer(ceiling.kind)) ceiling.usage = std::min(ceiling.usage, used);
-  spent_[claim_->estimate.bound] = (claim_->base + used) / 2;
+  if (!is_buffer(ceiling.kind)) ceiling.usage = std::min(ceiling.usage, sample.used);
+}
+
+/// Whether a claim that has ended has nothing to do with the forecast any more.
+bool CeilingFinder::is_claim_outdated(const Sample& sample, const Forecast& forecast) const {
+  if (!claim_ || !claim_->ended_at) return false;
+  if (forecast.verdict != Verdict::leak) return !spent_.contains(claim_->estimate.bound);
+  const Seconds growing_until = sample.time - forecast.idle;
+  return growing_until - *claim_->ended_at > forecast.lasted / 2;
 }
 
 void CeilingFinder::drop_claim_if_passed(const Sample& sample, Seconds age) {
   if (!claim_) return;
   const Ceiling& ceiling = claim_->estimate.ceiling;
-  Bytes tolerance = std::max(threshold::ceiling_error * (ceiling.usage - claim_->base), threshold::least_rise);
-  if (sample.limit) tolerance = std::min(tolerance, at_least_zero(*sample.limit - ceiling.usage) / 2);
+  // After a load, a job usually takes somewhat more, as for its model. A loop that runs again gets no such allowance.
+  const bool runs_again = claim_->ended_at && !is_buffer(ceiling.kind) && bounds_.contains(claim_->estimate.bound);
+  const double error = runs_again ? threshold::least_share_seen : threshold::ceiling_error;
+  const Bytes allowance = std::max(error * (ceiling.usage - claim_->base), threshold::least_rise);
+  const Bytes room = sample.limit ? at_least_zero(*sample.limit - ceiling.usage) / 2 : allowance;
   const auto latest = std::span(recent_).last(std::min(passing_samples, recent_.size()));
-  if (std::ranges::min(latest, {}, &RecentUsage::used).used <= ceiling.usage + tolerance) return;
+  if (std::ranges::min(latest, {}, &RecentUsage::used).used <= ceiling.usage + std::min(allowance, room)) return;
 
-  wants_restart_ = claim_->has_ended && !ceiling.is_in_training && claim_->estimate.surveys >= surveys_for_restart;
+  // Close to the limit, there is no time to gather new evidence.
+  wants_restart_ = claim_->ended_at && !runs_again && !ceiling.is_in_training && allowance <= room &&
+                   claim_->estimate.surveys >= surveys_for_restart;
   claim_.reset();
   clock_.emplace(sample.time, wants_restart_ ? 0s : age);
 }
@@ -146,12 +159,14 @@ void CeilingFinder::apply_claim(const Sample& sample, Forecast& forecast) const 
   }
   // The first steps of a training loop warm up caches, so their growth says little about the rest.
   const Bytes least = claim_->estimate.least;
-  if (forecast.convincing || ceiling.is_in_training || claim_->has_ended || least <= *sample.limit) return;
+  if (forecast.convincing || ceiling.is_in_training || ceiling.certainty != Certainty::exact || claim_->ended_at ||
+      least <= *sample.limit)
+    return;
   const Bytes free = *sample.limit - sample.used;
   const bool is_precise = least >= (1 - threshold::ceiling_error) * ceiling.usage;
   if (rise < (is_precise ? threshold::least_share_of_free : threshold::rough_share_of_free) * free) return;
-  forecast.convincing = true;
-  forecast.is_tentative = rise < threshold::least_age_of_time_left * free;
+  // The loop may be filling a cache in its first pass over the data. So only the curve can make the alert critical.
+  forecast.convincing = forecast.is_tentative = true;
 }
 
 }  // namespace oomcast::forecast

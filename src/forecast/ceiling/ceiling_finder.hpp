@@ -36,12 +36,14 @@ class CeilingFinder {
   struct Claim {
     Estimate estimate;
     Bytes base;  ///< The usage at which the growth began.
-    bool has_ended = false;
+    Bytes used;  ///< The usage when the claim was last made.
+    std::optional<Seconds> ended_at;
   };
 
   [[nodiscard]] std::optional<Seconds> age_of_steep_rise() const;
   void update_claim(const Sample& sample, const Forecast& forecast, bool is_new_step);
-  void end_claim(Bytes used);
+  void end_claim(const Sample& sample);
+  [[nodiscard]] bool is_claim_outdated(const Sample& sample, const Forecast& forecast) const;
   void drop_claim_if_passed(const Sample& sample, Seconds age);
   void apply_claim(const Sample& sample, Forecast& forecast) const;
 

@@ -177,7 +177,6 @@ std::string ceiling_text(const Ceiling& ceiling, Translator translator) {
   std::string subject;
   switch (ceiling.kind) {
     case BoundKind::loop:
-    case BoundKind::generator:
       subject = translator.say("the loop at {} has {} items of {}", "{} 处的循环共 {} 项，每项 {}", ceiling.name,
                                ceiling.items, item);
       break;
@@ -229,7 +228,7 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
                        engine_of(forecast));
   }
   std::string text = fmt::format("{} has grown for {}: {}", start, format_duration(forecast.lasted), figures);
-  if (forecast.time_left)
+  if (forecast.time_left && !(forecast.ceiling && forecast.ceiling->fits))
     text += fmt::format("; at this rate it is full in {}", format_duration(forecast.time_left->expected));
   return text + (alert.job_ends_first && !forecast.ceiling ? ", after the job is due to end" : "") +
          details_of(forecast) + " " + engine_of(forecast);

@@ -91,9 +91,9 @@ void write_forecast_details(Database& database, const std::vector<Resource>& res
       }
       if (const auto& ceiling = forecast.ceiling) {
         database.execute(std::string(ceiling_schema));
-        database.change("INSERT INTO ceiling VALUES (?,?,?,?,?,?,?,?,?)", resource.series.id, alert, ceiling->usage,
+        database.change("INSERT INTO ceiling VALUES (?,?,?,?,?,?,?,?,?,?)", resource.series.id, alert, ceiling->usage,
                         ceiling->kind, ceiling->name, ceiling->items, ceiling->item_size, ceiling->fits,
-                        ceiling->is_in_training);
+                        ceiling->is_in_training, ceiling->certainty);
       }
     };
     insert(std::nullopt, resource.forecast);
@@ -117,7 +117,7 @@ void read_forecast_details(Database& database, std::vector<Resource>& resources)
   });
   read("ceiling", [](Statement& row, Forecast& forecast) {
     forecast.ceiling = {row.take<Bytes>(), row.take<BoundKind>(), row.take<std::string>(), row.take<std::int64_t>(),
-                        row.take<Bytes>(), row.take<bool>(),      row.take<bool>()};
+                        row.take<Bytes>(), row.take<bool>(),      row.take<bool>(),        row.take<Certainty>()};
   });
 }
 

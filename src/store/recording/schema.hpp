@@ -90,7 +90,8 @@ CREATE TABLE IF NOT EXISTS company (
 inline constexpr std::string_view ceiling_schema = R"(
 CREATE TABLE IF NOT EXISTS ceiling (
   resource TEXT NOT NULL, alert INTEGER, usage_bytes REAL NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
-  items INTEGER NOT NULL, item_bytes REAL NOT NULL, fits INTEGER NOT NULL, is_in_training INTEGER NOT NULL);
+  items INTEGER NOT NULL, item_bytes REAL NOT NULL, fits INTEGER NOT NULL, is_in_training INTEGER NOT NULL,
+  certainty TEXT NOT NULL);
 )";
 
 /// Only a recording with an alert whose reason is not `growth` has this table. `alert` is the position of the alert,

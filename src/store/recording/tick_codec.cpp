@@ -54,7 +54,8 @@ auto fields(Is<HookState> auto& it) {
 }
 auto fields(Is<Container> auto& it) { return std::tie(it.path, it.type, it.items, it.item_size, it.path_hash); }
 auto fields(Is<Bound> auto& it) {
-  return std::tie(it.kind, it.name, it.number, it.identity, it.done, it.total, it.host_item_size, it.gpu_item_size);
+  return std::tie(it.kind, it.name, it.number, it.identity, it.done, it.total, it.host_item_size, it.gpu_item_size,
+                  it.certainty);
 }
 auto fields(Is<Survey> auto& it) { return std::tie(it.pid, it.time, it.bounds); }
 // The collectors have turned a report's survey, error, notices and final output into other parts of the tick.
