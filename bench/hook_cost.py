@@ -45,8 +45,10 @@ def pause(call):
     call()
     return (time.perf_counter() - start) * 1000
 longest = max(pause(lambda: take_census(*readers[:3])) for _ in range(20))
+survey = max(pause(lambda: sys._oomcast_survey(*readers[:3])) for _ in range(20))
 walk = pause(lambda: max(len(each) for each in gc.get_objects() if type(each) in (list, dict)))
-print(f"Longest of 20 censuses, 6 M containers{label}: {{longest:.0f}} ms; gc.get_objects(): {{walk:.0f}} ms")
+print(f"Longest of 20 censuses, 6 M containers{label}: {{longest:.0f}} ms;",
+      f"of 20 surveys: {{survey:.0f}} ms; gc.get_objects(): {{walk:.0f}} ms")
 """
 
 

@@ -17,17 +17,22 @@ void GrowthLog::add(const Sample& sample, const Forecast& forecast, bool is_excu
   const Seconds elapsed = sample.time - std::max(std::exchange(now_, sample.time), *start_);
   if (sample.step && !first_step_) first_step_ = *sample.step - 1;
   step_ = std::max(step_, sample.step.value_or(0));
+  for (auto* const period : {&latest_, &longest_}) {
+    if (*period && sample.used >= (*period)->top / 2) (*period)->held_until = sample.time;
+  }
   is_growing_ = forecast.verdict == Verdict::leak;
   if (!is_growing_) return;
 
   const Seconds start = std::max(sample.time - forecast.idle - forecast.lasted, *start_);
-  if (latest_ && start >= latest_->end) close_latest();
+  // Growth that begins late in a harmless period is something else, such as the heap settling after a cache has filled.
+  if (latest_ && start >= (latest_->is_harmless() ? (latest_->start + latest_->end) / 2 : latest_->end)) close_latest();
   Period& period = latest_ ? *latest_ : latest_.emplace(Period{.start = start, .first_step = step_});
   period.seen += elapsed;
   period.start = std::min(period.start, start);
   if (forecast.steps && sample.step) period.first_step = std::min(period.first_step, forecast.steps->began);
   if (sample.used <= period.top && period.forecast.growth) return;
-  period = {period.start, sample.time, sample.used, period.first_step, step_, forecast, is_excused, period.seen};
+  period = {period.start, sample.time, sample.used, period.first_step, step_,
+            forecast,     is_excused,  sample.time, period.seen};
 }
 
 void GrowthLog::close_latest() {
@@ -36,16 +41,23 @@ void GrowthLog::close_latest() {
   step_that_explains_ = std::max(step_that_explains_, latest_->step_that_explains());
   if (latest_->is_harmless()) {
     harmless_time_ += length;
+    if (!may_be_settling(*latest_)) last_harmless_ = latest_;
   } else if (latest_->may_be_leak() && (!longest_ || length > longest_->end - longest_->start)) {
     longest_ = latest_;
   }
   latest_.reset();
 }
 
+bool GrowthLog::may_be_settling(const Period& period) const {
+  return last_harmless_ && period.start <= last_harmless_->end &&
+         period.top <= (1 + threshold::ceiling_error) * last_harmless_->top;
+}
+
 std::optional<Forecast> GrowthLog::earlier_leak(Seconds end, bool has_failed) const {
   for (const auto* const period : {&latest_, &longest_}) {
     if (!*period || !(*period)->may_be_leak() || (has_failed && (*period)->is_harmless())) continue;
-    if ((*period)->is_sustained() && is_most_of_work(**period, end)) return (*period)->forecast_at(end);
+    if ((*period)->is_sustained() && !may_be_settling(**period) && is_most_of_work(**period, end))
+      return (*period)->forecast_at(end);
   }
   return std::nullopt;
 }
@@ -60,7 +72,7 @@ bool GrowthLog::is_most_of_work(const Period& period, Seconds end) const {
   const Seconds length = period.end - period.start;
   const Seconds use = std::max(threshold::least_use_of_load, threshold::use_share_of_load * length);
   const auto& ceiling = period.forecast.ceiling;
-  if (ceiling && !ceiling->is_in_training && end - period.end >= use) return false;
+  if (ceiling && !ceiling->is_in_training && period.held_until - period.end >= use) return false;
   return length >= threshold::least_time_of_leak * (end - start_.value_or(end) - harmless_time_);
 }
 

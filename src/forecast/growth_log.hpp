@@ -21,6 +21,10 @@ class GrowthLog {
   /// Whether the forecaster has kept seeing the latest growth. A few jumps may look like growth for a moment.
   [[nodiscard]] bool is_sustained() const { return latest_ && latest_->is_sustained(); }
 
+  /// Whether the latest growth is only a small rise that follows a load without a pause. A heap takes some time to
+  /// settle.
+  [[nodiscard]] bool may_be_settling() const { return latest_ && may_be_settling(*latest_); }
+
   /// The ceiling that the latest growth has kept to, unless the usage has gone well beyond it since.
   [[nodiscard]] std::optional<Ceiling> kept_ceiling(Bytes used) const;
 
@@ -41,7 +45,8 @@ class GrowthLog {
     std::int64_t last_step = 0;
     Forecast forecast;  ///< At `end`.
     bool is_excused = false;
-    Seconds seen{};  ///< For how long the forecaster has called it growth.
+    Seconds held_until{};  ///< The last time at which the job had half of `top` or more.
+    Seconds seen{};        ///< For how long the forecaster has called it growth.
 
     [[nodiscard]] bool is_sustained() const { return seen >= threshold::least_seen_share * (end - start); }
     [[nodiscard]] bool is_harmless() const { return forecast.ceiling && forecast.ceiling->is_harmless(); }
@@ -56,6 +61,7 @@ class GrowthLog {
   };
 
   void close_latest();
+  [[nodiscard]] bool may_be_settling(const Period& period) const;
   [[nodiscard]] bool is_most_of_work(const Period& period, Seconds end) const;
 
   std::optional<Seconds> start_;
@@ -66,7 +72,8 @@ class GrowthLog {
 
   std::optional<Period> latest_;
   std::optional<Period> longest_;  ///< Among the earlier periods that may be leaks.
-  Seconds harmless_time_{};        ///< The total length of the earlier periods that were harmless.
+  std::optional<Period> last_harmless_;
+  Seconds harmless_time_{};  ///< The total length of the earlier periods that were harmless.
   std::int64_t step_that_explains_ = 0;
 };
 

@@ -150,8 +150,9 @@ inline constexpr double least_steps_of_leak = 0.25;
 inline constexpr double most_steps_after_leak = 0.1;
 /// Without steps, it must have taken this share of the run's time.
 inline constexpr double least_time_of_leak = 2.0 / 3;
-/// A loop that had a ceiling was a load if the job then worked for this long, and for this share of the loop's time.
-inline constexpr Seconds least_use_of_load = 15s;
+/// A loop that had a ceiling was a load if the job then kept its memory for this long, and this share of the loop's
+/// time.
+inline constexpr Seconds least_use_of_load = 10s;
 inline constexpr double use_share_of_load = 0.1;
 
 // The circuit breaker.

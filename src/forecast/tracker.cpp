@@ -154,6 +154,7 @@ Forecast Tracker::settled_forecast(const Track& track) const {
   const bool grows = forecast.verdict == Verdict::leak;
   const auto whole = tracks_.find(track.resource.series.id.whole());
   const bool has_alert = whole != tracks_.end() && whole->second.resource.has_growth_alert();
+  if (grows && !has_alert && track.growth_log.may_be_settling()) return {.lasted = forecast.lasted};
   if (grows && (has_alert || track.growth_log.is_sustained())) return forecast;
   Forecast healthy = grows ? Forecast{.verdict = Verdict::stable} : forecast;
   if (!healthy.ceiling) healthy.ceiling = track.growth_log.kept_ceiling(sample.used);

@@ -320,16 +320,28 @@ TEST(ReplayedGpu, LeakInAnInputPipelineNamesItsGenerator) {
 // Real PyTorch on the simulated GPU, and other real libraries, with the default settings.
 
 TEST(ReplayedHealthyJob, GetsNoAlertNoFindingAndNoRescue) {
-  for (const char* name :
-       {"torch_imports_only", "torch_plain_loop", "torch_replay_array", "torch_replay_deque", "torch_load_then_train",
-        "torch_load_then_lightning", "torch_lightning_with_workers", "torch_varied_lengths", "torch_batch_size_search",
-        "torch_feature_queue", "torch_load_to_gpu", "torch_evaluation_that_fits"}) {
+  for (const char* name : {"torch_imports_only",           "torch_plain_loop",         "torch_replay_array",
+                           "torch_replay_deque",           "torch_load_then_train",    "torch_load_then_lightning",
+                           "torch_lightning_with_workers", "torch_varied_lengths",     "torch_batch_size_search",
+                           "torch_feature_queue",          "torch_load_to_gpu",        "torch_evaluation_that_fits",
+                           "library_duckdb_warehouse",     "library_faiss_index",      "library_gymnasium_replay",
+                           "library_h5py_patches",         "library_lightgbm_churn",   "library_networkx_payments",
+                           "library_pandas_orders",        "library_polars_compaction"}) {
     SCOPED_TRACE(name);
     const auto run = replay(name);
     EXPECT_THAT(run.alerts, IsEmpty());
     EXPECT_THAT(run.report.findings, IsEmpty());
     EXPECT_NE(run.report.verdict(), Verdict::leak);
     EXPECT_FALSE(run.asks_loop_to_save);
+  }
+}
+
+TEST(ReplayedHealthyJob, ThatCollectsResultsUntilItsEndGetsNoAlert) {
+  for (const char* name : {"torch_embed_corpus", "library_opencv_background", "library_sklearn_neighbours"}) {
+    SCOPED_TRACE(name);
+    const auto run = replay(name);
+    EXPECT_THAT(run.alerts, IsEmpty());
+    EXPECT_TRUE(run.resource(host_memory).forecast.ceiling.value().explains_growth());
   }
 }
 

@@ -260,6 +260,50 @@ def test_the_iterators_that_an_exception_has_freed_are_not_read(survey, path):
     assert survey(code, path) == [[["loop", 1, 2]], [["loop", 2, 2]]]
 
 
+@pytest.mark.parametrize("path", pythons.oldest_and_newest())
+def test_the_pools_of_the_standard_library_show_their_progress(survey, path):
+    code = """
+    import concurrent.futures, multiprocessing.pool, signal, threading
+    def only_loops(total):
+        seen.append([line[6:8] for line in lines() if line[1:3] == ("loop", "exact") and line[7] == total])
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        for number in pool.map(int, range(10)):
+            if number in (0, 4):
+                only_loops(9)
+        gate = threading.Semaphore(3)
+        for index, _ in enumerate(concurrent.futures.as_completed([pool.submit(gate.acquire) for _ in range(20)])):
+            if index == 2:
+                only_loops(20)
+                gate.release(17)
+    def work(number):
+        if number == 6:
+            signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
+            gate.acquire()
+    def interrupt(_, frame):
+        if frame.f_code.co_name == "wait":
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            only_loops(30)
+            gate.release()
+    signal.signal(signal.SIGALRM, interrupt)
+    multiprocessing.pool.ThreadPool(1).map(work, range(30), chunksize=2)
+    """
+    first, later, completed, mapped = survey(code, path)
+    assert (first, later, completed) == ([[0, 9]], [[4, 9]], [[3, 20]])
+    assert mapped == [[pytest.approx(3, abs=3), 30]]
+
+
+def test_an_iterator_that_a_while_loop_uses_is_found_in_its_variable(survey):
+    code = """
+    def train():
+        batches = iter(range(50))
+        while next(batches) < 7:
+            pass
+        look()
+    train()
+    """
+    assert survey(code) == [[["at-most", 8, 50]]]
+
+
 def test_the_probe_lists_large_blocks_until_they_are_freed(reader):
     code = "a, b, c = bytes(20 << 20), bytes(30 << 20), bytes(1 << 20); del a; print(flush=True); input()"
     process = reader.start([sys.executable, "-c", code])

@@ -157,6 +157,18 @@ TEST(Ceiling, ALeakInATrainingLoopThatEndsFirstIsReportedButWakesNobody) {
   EXPECT_TRUE(resource.alerts.front().job_ends_first);
 }
 
+TEST(Ceiling, ACacheThatIsFullAfterTheFirstEpochIsNotExtrapolatedOverAllPlannedSteps) {
+  std::vector<Sample> samples = load().flat(20min).training(0s).samples();
+  forecast::Tracker tracker({});
+  tracker.expect_surveys();
+  for (Sample& sample : samples) {
+    std::tie(sample.limit, sample.last_step) = std::pair(16_GiB, 12'000);
+    const auto alert = tracker.observe({host_memory}, sample);
+    EXPECT_LT(alert.value_or(Alert()).level, Level::warning) << sample.time / 1s;
+    if (tracker.take_survey_request(sample.time)) tracker.add({1, sample.time, loop(0s, 20min)(sample.time)});
+  }
+}
+
 TEST(Ceiling, AJobThatNeverAnswersLosesATenthOfItsLeadAtMost) {
   const auto lead = [](bool can_be_asked) {
     forecast::Tracker tracker({});
@@ -186,6 +198,7 @@ TEST(WholeRun, OnlyFurtherTrainingShowsThatGrowthDuringTrainingHasStopped) {
 TEST(WholeRun, ALoopThatFitsIsALeakOnlyIfItWasTheJobsWholeWork) {
   EXPECT_EQ(verdict_on(load().flat(10s), loop(0s, 20min)), Verdict::leak);
   EXPECT_EQ(verdict_on(load().flat(3min), loop(0s, 20min)), Verdict::stable);
+  EXPECT_EQ(verdict_on(load().step(1_GiB).flat(5min), loop(0s, 20min)), Verdict::leak);
   EXPECT_EQ(verdict_on(Trace(1_GiB, 1s).flat(1min).ramp(14_GiB, 20min).training(0s, 1min), loop(1min, 20min)),
             Verdict::stable);
 }

@@ -104,7 +104,7 @@ def variable_count(code: Any) -> int:
 
 
 def may_be_finalizing(iterator: Any) -> bool:
-    """An exception frees a frame's iterators from the innermost outwards, while the frame still seems to be in the loops.
+    """An exception frees a frame's iterators from the innermost outwards, while the frame seems to be in the loops.
 
     A finalizer can run code at that moment, with an object that looks alive. The slots above it must not be read then.
     """

@@ -12,7 +12,8 @@ from itertools import islice, takewhile
 
 from oomcast._hook import objects
 from oomcast._hook.bytecode import loops_in
-from oomcast._hook.search import innermost_frames, is_own_code
+from oomcast._hook.library_loops import count_in
+from oomcast._hook.search import CO_OPTIMIZED, innermost_frames, is_own_code
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,12 +29,10 @@ MOST_ITERATORS = 64
 RANGE_ITERATOR = type(iter(range(0)))
 SEQUENCE_ITERATOR = type(iter(type("Sequence", (), {"__getitem__": len})()))
 # The iterators of built-in containers, whose `__length_hint__` is exact.
-CONTAINER_ITERATORS = frozenset(
-    id(type(iter(each)))
-    for each in ([], reversed([]), (), set(), {}, {}.values(), {}.items(), objects.deque())  # type: ignore[call-overload]
-)
+EMPTY_CONTAINERS: tuple[Any, ...] = ([], reversed([]), (), set(), {}, {}.values(), {}.items(), objects.Deque())
+CONTAINER_ITERATORS = frozenset(id(type(iter(each))) for each in EMPTY_CONTAINERS)
 # Libraries' iterators that count their own progress: the attributes with the items done and with the total.
-COUNTERS = {"IMapIterator": ("_index", "_length"), "IMapUnorderedIterator": ("_index", "_length")}
+COUNTING_ITERATORS = {"IMapIterator": ("_index", "_length"), "IMapUnorderedIterator": ("_index", "_length")}
 
 
 class Progress:
@@ -61,6 +60,10 @@ def is_iterator(value: object) -> bool:
     return any("__next__" in objects.members(kind) for kind in objects.ancestors(type(value)))
 
 
+def is_plain_object(value: object) -> bool:
+    return not is_iterator(value) and not issubclass(type(value), (type, objects.Module))
+
+
 def progress_in_range(iterator: Any) -> Progress:
     _, (numbers,), index = iterator.__reduce__()
     if index is not None:
@@ -78,15 +81,6 @@ def progress_in_container(iterator: Any) -> list[Progress]:
             total = len(source) if is_array else base.__len__(source)
             return counted(iterator, total - iterator.__length_hint__(), total)
     return []
-
-
-def progress_of_bar(frame: FrameType | None) -> list[Progress]:
-    """While tqdm wraps an iterable, its count is in a variable, and the bar's own count lags behind."""
-    if frame is None or objects.namespace_name(frame.f_globals) != "tqdm.std":
-        return []
-    variables = dict(objects.local_variables(frame))
-    bar = variables.get("self")
-    return counted(bar, variables.get("n"), dict(objects.attributes(bar)).get("total"))
 
 
 def manual_bars() -> Iterator[Progress]:
@@ -119,13 +113,15 @@ class Reader:
             is_open = not iterator.closed and iterator.readable()
             return [Progress(iterator, iterator.fileno(), 0, "file")] if is_open else []
         attributes = dict(objects.attributes(iterator))
-        if counter := COUNTERS.get(objects.name_of(kind)):
+        if counter := COUNTING_ITERATORS.get(objects.name_of(kind)):
             return counted(iterator, attributes.get(counter[0]), attributes.get(counter[1]))
         if kind is objects.Generator:
             return self._progress_of_generator(iterator, depth)
 
         parts = [*attributes.values(), *gc.get_referents(iterator)]
         parts += [each for part in parts if type(part) is tuple for each in part[:8]]
+        # A reader may keep its file one object further in, as pandas does.
+        parts += [each for part in attributes.values() if is_plain_object(part) for _, each in objects.attributes(part)]
         inner = [found for part in parts if is_iterator(part) and (found := self.progress_of(part, depth + 1))]
         if kind is zip or kind is map:
             return min(inner, key=lambda found: found[0].total - found[0].done, default=[])
@@ -138,36 +134,58 @@ class Reader:
             return []
         parts = [part for _, part in objects.hidden_children(generator) if is_iterator(part)]
         found = [each for part in parts for each in self.progress_of(part, depth + 1)]
-        return in_frame(generator.gi_frame, found)
+        return in_frame(generator.gi_frame, found) + counted_in(generator.gi_frame)
 
 
 def in_frame(frame: FrameType | None, found: list[Progress]) -> list[Progress]:
     """One of the job's own generators may have more to yield after its present loop."""
-    if frame is not None and frame.f_code.co_flags & CO_GENERATOR and is_own_code(frame.f_code.co_filename):
-        weakened(found, "guess")
-    return found + progress_of_bar(frame)
+    is_own = frame is not None and frame.f_code.co_flags & CO_GENERATOR and is_own_code(frame.f_code.co_filename)
+    return weakened(found, "guess") if is_own else found
+
+
+def counted_in(frame: FrameType | None) -> list[Progress]:
+    count = count_in(frame) if frame is not None else None
+    return counted(*count) if count else []
+
+
+def loops_of(frame: FrameType, place_of_call: str) -> Iterator[tuple[str, list[Progress]]]:
+    """A library's loop gets the place at which the job has called the library, since the user knows that line."""
+    is_own = is_own_code(frame.f_code.co_filename)
+    for line, iterator, may_leave_early in loops_in(frame):
+        found = in_frame(frame, Reader().progress_of(iterator))
+        yield (
+            place_of(frame, line) if is_own else place_of_call,
+            weakened(found, "at-most") if may_leave_early else found,
+        )
+    yield place_of_call, counted_in(frame)
+    # A `while` loop may take its items with `next`, as Lightning's does.
+    for _, value in objects.local_variables(frame) if frame.f_code.co_flags & CO_OPTIMIZED else ():
+        if is_iterator(value):
+            yield place_of_call, weakened(in_frame(frame, Reader().progress_of(value)), "at-most")
+
+
+def place_of(frame: FrameType, line: int | None) -> str:
+    return f"{frame.f_code.co_filename.rpartition('/')[2]}:{line}"
 
 
 def running_loops(deadline: float) -> list[tuple[str, int, Progress]]:
-    """The place of each loop, a number for each of its iterators, and that iterator's progress."""
-    loops = [("a progress bar", 0, each) for each in manual_bars()]
-    frames = list(innermost_frames())
-    # This thread's frames come first, and its outermost frame has no caller.
-    own_count = 1 + next((index for index, frame in enumerate(frames) if frame.f_back is None), len(frames))
-    # The job's own code is read first, in case there is no time for all frames.
-    for index, frame in sorted(
-        enumerate(frames), key=lambda each: (not is_own_code(each[1].f_code.co_filename), -each[0])
-    ):
-        if time.monotonic() > deadline:
-            break
-        for line, iterator, may_leave_early in loops_in(frame):
-            found = in_frame(frame, Reader().progress_of(iterator))
-            # Another thread's loop may have nothing to do with the growth.
-            if may_leave_early or index >= own_count:
-                weakened(found, "guess" if index >= own_count else "at-most")
-            place = f"{os.path.basename(frame.f_code.co_filename)}:{line}"
-            loops += [(place, *each) for each in enumerate(found)]
-    return loops
+    """The place of each loop, a number that distinguishes the loops of one place, and the loop's progress."""
+    loops = {each.identity: ("a progress bar", each) for each in manual_bars()}
+    stacks: list[list[FrameType]] = [[]]
+    for frame in innermost_frames():
+        stacks[-1].insert(0, frame)
+        stacks += [[]] if frame.f_back is None else []
+    for stack in stacks:
+        place_of_call = ""
+        for frame in takewhile(lambda _: time.monotonic() < deadline, stack):
+            if is_own_code(frame.f_code.co_filename) or not place_of_call:
+                place_of_call = place_of(frame, frame.f_lineno)
+            for place, found in loops_of(frame, place_of_call):
+                # Another thread's loop may have nothing to do with the growth.
+                for each in found if stack is stacks[0] else weakened(found, "guess"):
+                    loops.setdefault(each.identity, (place, each))
+    places = [place for place, _ in loops.values()]
+    return [(place, places[:index].count(place), each) for index, (place, each) in enumerate(loops.values())]
 
 
 def read_position(progress: Progress) -> bool:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Module = type(sys)
 Function = type(lambda: None)
-Generator = type(each for each in "")
+Generator: Any = type(each for each in "")
 Frame = type(sys._getframe())
 Method = type((lambda: None).__get__(0))
 Slot = type(Function.__dict__["__globals__"])
@@ -29,6 +29,7 @@ read_variable: Any = None
 read_dict: Any = None
 read_stack: Any = None
 
+Deque: Any = deque
 SEQUENCES = (list, deque, tuple)
 CONTAINERS: tuple[Any, ...] = (dict, set, bytearray, *SEQUENCES)
 ATOMS = frozenset(map(id, (type(None), bool, int, float, complex, str, bytes)))

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-FOLDER = os.path.dirname(os.__file__)
+FOLDER = os.__file__.rpartition("/")[0]
 
 _modules: dict[str, Any] = {}
 

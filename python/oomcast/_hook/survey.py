@@ -64,7 +64,7 @@ def container_lines(deadline: float) -> list[Line]:
             lines[id(value)] = ("bound", "container", certainty, path, 0, id(value), count, capacity, *size)
 
     def visit(path: str, value: Any, base: Any, children: Found) -> None:
-        if base is objects.deque:
+        if base is objects.Deque:
             add(path, value, base, base.maxlen.__get__(value))
         elif objects.is_cached_function(value):
             capacity = type(value).cache_info(value).maxsize

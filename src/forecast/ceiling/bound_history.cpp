@@ -56,7 +56,7 @@ std::optional<Estimate> BoundHistory::estimate(const PresentGrowth& growth,
   auto filling = by_buffers(buffers, growth);
   if (!filling) return longest;
   // The loop that fills a buffer may end before the buffer is full.
-  if (longest && longest->end < filling->end) {
+  if (longest && longest->end < filling->end && !growth.has_room_for(*filling)) {
     filling->ceiling.usage = longest->ceiling.usage;
     std::tie(filling->bound, filling->least, filling->end) = std::tie(longest->bound, longest->least, longest->end);
   }

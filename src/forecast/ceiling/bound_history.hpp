@@ -29,6 +29,9 @@ struct PresentGrowth {
   Bytes used;
   BytesPerSecond rate;
   Seconds lasted{};
+  std::optional<Bytes> limit;
+
+  [[nodiscard]] bool has_room_for(const Estimate& estimate) const { return !limit || estimate.ceiling.usage < *limit; }
 };
 
 /// Follows the progress of a job's loops and buffers from survey to survey.

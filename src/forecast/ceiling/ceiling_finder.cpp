@@ -68,7 +68,7 @@ void CeilingFinder::revise(const Sample& sample, bool can_be_asked, Forecast& fo
   drop_claim_if_passed(sample, forecast.lasted);
   apply_claim(sample, forecast);
   const auto& left = forecast.time_left;
-  if (can_be_asked && !claim_ && left && clock_ && clock_->awaits_answers(sample.time, forecast.lasted, left->expected))
+  if (can_be_asked && left && clock_ && clock_->awaits_answers(sample.time, forecast.lasted, left->expected))
     forecast.convincing = false;
 }
 
@@ -90,13 +90,12 @@ void CeilingFinder::update_claim(const Sample& sample, const Forecast& forecast,
   if (claim_ && (claim_->ended_at || (!has_new_survey && !is_by_steps))) return;
 
   const BytesPerSecond rate = forecast.growth.value_or(BytesPerSecond());
-  auto found = has_new_survey ? bounds_.estimate({kind_, sample.time, sample.used, rate, forecast.lasted}, spent_)
-                              : std::nullopt;
-  // A trainer knows about all its epochs, whereas a loop may be only the present one.
-  if (!found || found->ceiling.is_in_training) {
-    if (is_by_steps && !is_new_step) return;
-    if (auto planned = is_new_step ? by_planned_steps(sample, forecast) : std::nullopt) found = std::move(planned);
-  }
+  const PresentGrowth growth{kind_, sample.time, sample.used, rate, forecast.lasted, sample.limit};
+  auto found = has_new_survey ? bounds_.estimate(growth, spent_) : std::nullopt;
+  auto planned = is_new_step ? by_planned_steps(sample, forecast) : std::nullopt;
+  if (is_by_steps && claim_ && !is_new_step) planned = claim_->estimate;
+  // If memory will not last for all epochs, the growth may still be a cache that is full after the present one.
+  if (planned && (!found || (found->ceiling.is_in_training && growth.has_room_for(*planned)))) found = planned;
   if (!found) {
     end_claim(sample);
     return;
