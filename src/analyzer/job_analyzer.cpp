@@ -162,7 +162,9 @@ void JobAnalyzer::add_event(const Event& event, Decisions& decisions) {
 void JobAnalyzer::conclude(const JobEnd& end, const std::optional<Explanation>& explanation, Decisions& decisions) {
   end_state_ = end.state;
   exit_ = {end.code, end.signal, was_oom_killed(end, now_, builder_.events())};
-  for (const auto& [series, alert] : tracker_.conclude(exit_.has_crashed())) raise(series, alert, decisions);
+  const auto blames_memory = [](const Problem& each) { return kind_of_memory_in(each).has_value(); };
+  const bool has_run_out = exit_.oom_killed || std::ranges::any_of(explanation_.problems, blames_memory);
+  for (const auto& [series, alert] : tracker_.conclude(exit_.has_crashed() && !has_run_out)) raise(series, alert, decisions);
 
   const auto leaks = tracker_.leaks();
   const bool blames_gpu = std::ranges::any_of(explanation_.problems,

@@ -15,7 +15,7 @@ class GrowthLog {
 
   /// The leak that ran through most of the job's work, although it was not growing at the time `end`. The job may have
   /// been saving or evaluating then, or have freed the memory.
-  /// A loop that fitted is not the whole work of a job that `has_failed`.
+  /// A loop that fitted is not the whole work of a job that `has_failed` for another reason than memory.
   [[nodiscard]] std::optional<Forecast> earlier_leak(Seconds end, bool has_failed) const;
 
   /// Whether the forecaster has kept seeing the latest growth. A few jumps may look like growth for a moment.
@@ -48,7 +48,10 @@ class GrowthLog {
     Seconds held_until{};  ///< The last time at which the job had half of `top` or more.
     Seconds seen{};        ///< For how long the forecaster has called it growth.
 
-    [[nodiscard]] bool is_sustained() const { return seen >= threshold::least_seen_share * (end - start); }
+    [[nodiscard]] bool is_sustained() const {
+      return seen >= threshold::least_seen_share * (end - start) ||
+             forecast.confidence >= threshold::straight_confidence;
+    }
     [[nodiscard]] bool is_harmless() const { return forecast.ceiling && forecast.ceiling->is_harmless(); }
     [[nodiscard]] bool may_be_leak() const {
       const auto& ceiling = forecast.ceiling;

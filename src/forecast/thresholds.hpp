@@ -142,8 +142,10 @@ inline constexpr double rough_share_of_free = 0.2;
 
 // The verdict on a run that has ended. Growth that has stopped is still a leak if it ran through the job's work.
 
-/// Unless it has had an alert, the forecaster must have seen growth for this share of the time that it lasted.
+/// Unless it has had an alert, the forecaster must have seen growth for this share of the time that it lasted, or
+/// have this confidence in it, which takes a nearly straight line.
 inline constexpr double least_seen_share = 0.2;
+inline constexpr double straight_confidence = 0.7;
 /// It must have taken this share of the training steps, and training must have ended within the second share of the
 /// growth's steps after it.
 inline constexpr double least_steps_of_leak = 0.25;

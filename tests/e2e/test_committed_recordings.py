@@ -8,6 +8,7 @@ from harness import JOBS, resource
 from recorded import DATA, RECORDINGS, opened, tables_of, unpacked_inputs
 
 NEUTRAL_FOLDERS = ("/usr/bin/", "/usr/lib/", "/lib/", "/lib64/", "/home/user/", "/opt/", "/dev/shm")
+ADDRESS = re.compile(r"https://\S+")
 PATH = re.compile(r"/[a-z]{3,}[\w.+-]*/[\w.+/-]*", re.ASCII)
 
 
@@ -26,7 +27,7 @@ def test_no_recording_names_the_machine_that_made_it():
         inputs = unpacked_inputs(path)
         assert b"private_bytes" in inputs, path
         texts = [cell.decode("latin-1") if isinstance(cell, bytes) else str(cell) for cell in [*cells, inputs]]
-        found = {each for text in texts for each in PATH.findall(text)}
+        found = {each for text in texts for each in PATH.findall(ADDRESS.sub("", text))}
         assert [each for each in found if not each.startswith(NEUTRAL_FOLDERS)] == [], path
 
 

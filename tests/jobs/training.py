@@ -43,7 +43,9 @@ for megabytes in (12, 20):
     start_worker(megabytes * MIB)
 weights = b"w" * (48 * MIB)
 start = time.monotonic()
-for step in range(1, int(seconds * STEPS_PER_SECOND) + 1):
+step = 0
+while step < seconds * STEPS_PER_SECOND:
+    step += 1
     with oomcast.phase("train" if step % 60 < 48 else "=validate"):
         train_step()
         time.sleep(max(0, start + step / STEPS_PER_SECOND - time.monotonic()))
