@@ -112,9 +112,11 @@ inline constexpr double part_runs_out_first = 0.7;
 
 // Ceilings.
 
-/// The job is asked about growth as soon as it is seen, or after this many samples have each gained this much.
+/// The job is asked about growth as soon as it is seen, or after this many samples have each gained this much
+/// within this time.
 inline constexpr int steep_gains = 3;
 inline constexpr Bytes steep_gain = 32_MiB;
+inline constexpr Seconds longest_steep_rise = 1min;
 /// The second survey follows the first after this share of the growth's age. A warning waits for the two of them, but
 /// for no more than the second share of the time left.
 inline constexpr double survey_share_of_age = 0.25;

@@ -82,7 +82,7 @@ def filling_cache():
 
 def inference():
     outputs = []
-    for _ in range(150):
+    while len(outputs) < 150:
         outputs.append(block(0.25))
         block(5)
         time.sleep(0.03)

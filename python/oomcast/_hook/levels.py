@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from oomcast._hook.wire import Line
 
 PAGE_SIZE = os.sysconf("SC_PAGE_SIZE")
+FEWEST_READINGS = 3
 
 
 class Device:
@@ -38,12 +39,14 @@ class Device:
         self._steps_end_at = 0.0  # If there is no further step by then, training has paused or ended.
         self._low: int | None = None
         self._high = 0
+        self._readings = 0  # Since the last report.
 
     def update(self, allocated: int, peak: int | None) -> None:
         # Only the job may reset the peak, so the peak describes the latest interval only if it has changed.
         self._high = max(self._high, allocated, peak if peak is not None and peak != self.peak else 0)
         self._low = allocated if self._low is None else min(self._low, allocated)
         self.allocated, self.peak = allocated, peak
+        self._readings += 1
 
     def note_step(self) -> None:
         """Between steps no activations are alive, so this is where a leak shows best."""
@@ -57,15 +60,18 @@ class Device:
 
     def _level(self) -> int:
         """Only readings from the same phase of each step can be compared."""
-        if self._has_new_step:
+        is_in_step = time.monotonic() < self._steps_end_at
+        # A survey's report may come at any moment of a step, with only one or two readings behind it.
+        if self._has_new_step or (is_in_step and self._readings < FEWEST_READINGS):
             return self.at_step
         # The lowest reading has the fewest short-lived tensors in it. Within a step, it may lack the gradients.
         least = self.allocated if self._low is None else self._low
-        return max(least, self.at_step) if time.monotonic() < self._steps_end_at else least
+        return max(least, self.at_step) if is_in_step else least
 
     def take_line(self) -> Line:
         low = self._level()
         high, self._high, self._low, self._has_new_step = max(self._high, low), self.allocated, None, False
+        self._readings = 0
         counters = (
             self.peak,
             self.reserved,

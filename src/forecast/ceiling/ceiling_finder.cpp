@@ -47,13 +47,12 @@ void CeilingFinder::note_request(Seconds now) {
 
 void CeilingFinder::revise(const Sample& sample, bool can_be_asked, Forecast& forecast) {
   if (!can_be_asked && !sample.last_step && !claim_) return;
-  if (recent_.size() == recent_samples) recent_.erase(recent_.begin());
-  recent_.push_back({sample.time, sample.used, sample.highest()});
+  remember(sample);
   const bool is_new_step = std::exchange(step_, sample.step) != sample.step;
   std::erase_if(spent_, [&](const auto& entry) { return sample.used < entry.second; });
 
   const bool grows = forecast.verdict == Verdict::leak && forecast.growth;
-  const auto age = grows ? forecast.lasted : age_of_steep_rise();
+  const auto age = grows ? forecast.lasted : age_of_steep_rise(sample.time);
   if (!age) {
     clock_.reset();
   } else if (!clock_) {
@@ -73,14 +72,20 @@ void CeilingFinder::revise(const Sample& sample, bool can_be_asked, Forecast& fo
 }
 
 /// A fast leak gets its warning as soon as it is seen, so the job is asked before that.
-std::optional<Seconds> CeilingFinder::age_of_steep_rise() const {
-  int gains = 0;
-  for (std::size_t i = recent_.size() - 1; i > 0 && recent_[i].used > recent_[i - 1].used - threshold::least_rise;
-       --i) {
-    gains += recent_[i].used - recent_[i - 1].used >= threshold::steep_gain ? 1 : 0;
-    if (gains == threshold::steep_gains) return recent_.back().time - recent_[i - 1].time;
-  }
-  return std::nullopt;
+std::optional<Seconds> CeilingFinder::age_of_steep_rise(Seconds now) const {
+  if (std::ssize(steep_gains_) < threshold::steep_gains) return std::nullopt;
+  const Seconds span = steep_gains_.back() - steep_gains_.front();
+  return now - steep_gains_.back() <= span && span <= threshold::longest_steep_rise ? std::optional(span)
+                                                                                    : std::nullopt;
+}
+
+void CeilingFinder::remember(const Sample& sample) {
+  const Bytes gain = recent_.empty() ? Bytes() : sample.used - recent_.back().used;
+  if (gain < Bytes() - threshold::least_rise) steep_gains_.clear();
+  if (gain >= threshold::steep_gain) steep_gains_.push_back(sample.time);
+  if (std::ssize(steep_gains_) > threshold::steep_gains) steep_gains_.erase(steep_gains_.begin());
+  if (recent_.size() == recent_samples) recent_.erase(recent_.begin());
+  recent_.push_back({sample.used, sample.highest()});
 }
 
 void CeilingFinder::update_claim(const Sample& sample, const Forecast& forecast, bool is_new_step) {

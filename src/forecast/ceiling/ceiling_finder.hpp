@@ -40,7 +40,8 @@ class CeilingFinder {
     std::optional<Seconds> ended_at;
   };
 
-  [[nodiscard]] std::optional<Seconds> age_of_steep_rise() const;
+  [[nodiscard]] std::optional<Seconds> age_of_steep_rise(Seconds now) const;
+  void remember(const Sample& sample);
   void update_claim(const Sample& sample, const Forecast& forecast, bool is_new_step);
   void end_claim(const Sample& sample);
   [[nodiscard]] bool is_claim_outdated(const Sample& sample, const Forecast& forecast) const;
@@ -48,13 +49,13 @@ class CeilingFinder {
   void apply_claim(const Sample& sample, Forecast& forecast) const;
 
   struct RecentUsage {
-    Seconds time{};
     Bytes used;
     Bytes highest;
   };
 
   Kind kind_;
-  std::vector<RecentUsage> recent_;  ///< Oldest first.
+  std::vector<RecentUsage> recent_;   ///< Oldest first.
+  std::vector<Seconds> steep_gains_;  ///< The times of the latest ones since usage last fell.
   std::optional<std::int64_t> step_;
 
   BoundHistory bounds_;
