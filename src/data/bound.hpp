@@ -37,7 +37,7 @@ struct Bound {
   BoundKind kind = BoundKind::loop;
   std::string name;           ///< A loop's file and line, or a container's path.
   std::int64_t number = 0;    ///< Distinguishes the bounds of one name, such as the iterators behind one loop.
-  std::int64_t identity = 0;  ///< The address of the iterator or the buffer.
+  std::int64_t identity = 0;  ///< Identifies one buffer, or one run of a loop.
   std::int64_t done = 0;
   std::int64_t total = 0;
   Bytes host_item_size;  ///< Only a buffer has these two estimates.

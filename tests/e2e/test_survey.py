@@ -292,6 +292,16 @@ def test_the_pools_of_the_standard_library_show_their_progress(survey, path):
     assert mapped == [[pytest.approx(3, abs=3), 30]]
 
 
+def test_each_run_of_an_inner_loop_has_its_own_identity(survey):
+    code = """
+    for epoch in range(3):
+        for step in range(2):
+            seen.append([line[5] for line in lines()])
+    """
+    outer, inner = zip(*survey(code), strict=True)
+    assert (len(set(outer)), len(set(inner))) == (1, 3)
+
+
 def test_an_iterator_that_a_while_loop_uses_is_found_in_its_variable(survey):
     code = """
     def train():

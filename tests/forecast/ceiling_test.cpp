@@ -116,6 +116,11 @@ TEST(Ceiling, OnlyAnExactBoundGivesAnEarlyWarningAndNoBoundACriticalAlert) {
   EXPECT_THAT(run(trace, 16_GiB, container(10min, 30'720, 1_MiB) + loop(0s, 1min)).resource.alerts, IsEmpty());
 }
 
+TEST(Ceiling, ALongLoopDoesNotInheritTheGrowthOfABufferThatIsFull) {
+  const Trace trace = Trace(1_GiB, 1s).ramp(11_GiB, 10min).flat(30min);
+  EXPECT_THAT(run(trace, 16_GiB, container(10min, 10'240, 1_MiB) + loop(0s, 40min, 2400)).resource.alerts, IsEmpty());
+}
+
 TEST(Ceiling, AGuessedCapacityDelaysTheWarningButHidesNoLeak) {
   const Resource resource =
       run(load(), 16_GiB, with_certainty(Certainty::guess, container(20min, 13 * 1024, 1_MiB))).resource;

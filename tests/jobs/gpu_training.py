@@ -61,7 +61,7 @@ def leak_with_gradients():
     """As under Transformers' Trainer, gradients are alive at the optimizer's step, and gone for a while after it."""
     optimizer = torch.optim.SGD([torch.ones(1, device="cuda", requires_grad=True)])
     outputs = []
-    for _ in range(30):
+    while len(outputs) < 30:
         gradients = block(10)
         outputs.append(block(1))
         optimizer.step()

@@ -44,6 +44,11 @@ class Progress:
         self.total = total
         self.kind = kind
         self.certainty = "exact"
+        self.round = hash(())
+
+    def key(self) -> int:
+        """Each run of an inner loop has a new iterator, but often at the same address. The outer loops tell them apart."""
+        return (self.identity ^ self.round) % (1 << 48)
 
 
 def weakened(found: list[Progress], certainty: str) -> list[Progress]:
@@ -148,15 +153,19 @@ def counted_in(frame: FrameType | None) -> list[Progress]:
     return counted(*count) if count else []
 
 
-def loops_of(frame: FrameType, place_of_call: str) -> Iterator[tuple[str, list[Progress]]]:
-    """A library's loop gets the place at which the job has called the library, since the user knows that line."""
+def loops_of(frame: FrameType, place_of_call: str, around: list[int]) -> Iterator[tuple[str, list[Progress]]]:
+    """A library's loop gets the place at which the job has called the library, since the user knows that line.
+
+    `around` has the position of each loop around the frame. The frame's own loops are added to it.
+    """
     is_own = is_own_code(frame.f_code.co_filename)
     for line, iterator, may_leave_early in loops_in(frame):
         found = in_frame(frame, Reader().progress_of(iterator))
-        yield (
-            place_of(frame, line) if is_own else place_of_call,
-            weakened(found, "at-most") if may_leave_early else found,
-        )
+        for each in found:
+            each.round = hash(tuple(around))
+        around += [each.done for each in found[:1] if each.kind == "loop"]
+        place = place_of(frame, line) if is_own else place_of_call
+        yield place, weakened(found, "at-most") if may_leave_early else found
     yield place_of_call, counted_in(frame)
     # A `while` loop may take its items with `next`, as Lightning's does.
     for _, value in objects.local_variables(frame) if frame.f_code.co_flags & CO_OPTIMIZED else ():
@@ -177,10 +186,11 @@ def running_loops(deadline: float) -> list[tuple[str, int, Progress]]:
         stacks += [[]] if frame.f_back is None else []
     for stack in stacks:
         place_of_call = ""
+        around: list[int] = []
         for frame in takewhile(lambda _: time.monotonic() < deadline, stack):
             if is_own_code(frame.f_code.co_filename) or not place_of_call:
                 place_of_call = place_of(frame, frame.f_lineno)
-            for place, found in loops_of(frame, place_of_call):
+            for place, found in loops_of(frame, place_of_call, around):
                 # Another thread's loop may have nothing to do with the growth.
                 for each in found if stack is stacks[0] else weakened(found, "guess"):
                     loops.setdefault(each.identity, (place, each))

@@ -89,7 +89,7 @@ def survey_lines() -> list[Line]:
     lines: list[Line] = [("survey",), *containers]
     for place, number, each in running[:MOST_LISTED]:
         if each.kind != "file" or loops.read_position(each):
-            lines.append(("bound", each.kind, each.certainty, place, number, each.identity, each.done, each.total))
+            lines.append(("bound", each.kind, each.certainty, place, number, each.key(), each.done, each.total))
     return lines
 
 

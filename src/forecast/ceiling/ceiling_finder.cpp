@@ -13,9 +13,9 @@ constexpr std::size_t recent_samples = 8;
 /// The usage has passed a ceiling once this many samples in a row are above it.
 constexpr std::size_t passing_samples = 3;
 
-/// Only a claim that rested on this many surveys restarts the forecast. With fewer, it may have come from a short inner
-/// loop that happened to seem to advance.
-constexpr std::size_t surveys_for_restart = 3;
+/// A loop's claim that rests on fewer surveys is a guess. It may come from a short inner loop that happened to be
+/// further on each time.
+constexpr std::size_t surveys_for_trust = 3;
 
 std::optional<Estimate> by_planned_steps(const Sample& sample, const Forecast& forecast) {
   if (!forecast.steps || !forecast.growth || !sample.step || sample.step >= sample.last_step) return std::nullopt;
@@ -101,7 +101,8 @@ void CeilingFinder::update_claim(const Sample& sample, const Forecast& forecast,
   if (is_by_steps && claim_ && !is_new_step) planned = claim_->estimate;
   // If memory will not last for all epochs, the growth may still be a cache that is full after the present one.
   if (planned && (!found || (found->ceiling.is_in_training && growth.has_room_for(*planned)))) found = planned;
-  if (!found) {
+  // Once a buffer is full, the loop that filled it must not inherit its growth.
+  if (!found || (claim_ && is_buffer(claim_->estimate.ceiling.kind) && !is_buffer(found->ceiling.kind))) {
     end_claim(sample);
     return;
   }
@@ -140,7 +141,7 @@ void CeilingFinder::drop_claim_if_passed(const Sample& sample, Seconds age) {
 
   // Close to the limit, there is no time to gather new evidence.
   wants_restart_ = claim_->ended_at && !runs_again && !ceiling.is_in_training && allowance <= room &&
-                   claim_->estimate.surveys >= surveys_for_restart;
+                   claim_->estimate.surveys >= surveys_for_trust;
   claim_.reset();
   clock_.emplace(sample.time, wants_restart_ ? 0s : age);
 }
@@ -156,6 +157,8 @@ void CeilingFinder::apply_claim(const Sample& sample, Forecast& forecast) const 
   ceiling.fits = !sample.limit || peak + (1 + threshold::ceiling_error) * to_come <= *sample.limit;
   // A loop such as `range(10**9)` is not meant to end.
   if (!ceiling.fits && rise < threshold::least_share_seen * to_come) return;
+  if (ceiling.fits && ceiling.kind == BoundKind::loop && claim_->estimate.surveys < surveys_for_trust)
+    ceiling.certainty = Certainty::guess;
   forecast.ceiling = ceiling;
   if (ceiling.fits || !sample.limit) {
     forecast.convincing = false;
