@@ -65,16 +65,7 @@ Decisions JobAnalyzer::step(const Tick& tick) {
   if (tick.hooks) judge_hooks(tick, *tick.hooks, decisions);
 
   // Forecast.
-  for (const Survey& survey : tick.surveys) tracker_.add(survey);
-  if (diagnosis_ && tick.evidence && !tick.evidence->probed.empty()) {
-    tracker_.expect_surveys();
-    tracker_.note_imports(diagnosis_->imported());
-  }
-  for (const auto& [series, sample] : tick.readings) forecast(series, sample, decisions);
-  decisions.requests.survey = tick.is_sample && tracker_.take_survey_request(tick.time);
-  if (tracker_.has_excused_growth()) builder_.add_notice(excused_growth_notice);
-  decisions.requests.neighbours = tracker_.neighbours().take_searches();
-  if (shadow_) shadow_->tracker.neighbours().take_searches();
+  forecast_all(tick, decisions);
   review_incident(tick, decisions);
   if (tick.explanation) explanation_ = *tick.explanation;
   if (tick.end) conclude(*tick.end, tick.explanation, decisions);
@@ -125,6 +116,24 @@ void JobAnalyzer::judge_hooks(const Tick& tick, const HookInput& hooks, Decision
   if (std::ranges::any_of(hooks.reports, &HookReport::is_from_loop)) incident_.note_loop(tick.time);
   for (const GpuFailure& failure : hooks.gpu_failures) gpu_ooms_.add(failure, hooks.states, tracker_.leaks());
   for (const Event& event : gpu_ooms_.review(tick.time, hooks.states)) add_event(event, decisions);
+}
+
+void JobAnalyzer::forecast_all(const Tick& tick, Decisions& decisions) {
+  const auto add_evidence = [&](forecast::Tracker& tracker) {
+    for (const Survey& survey : tick.surveys) tracker.add(survey);
+    if (!diagnosis_ || !tick.evidence || tick.evidence->probed.empty()) return;
+    tracker.expect_surveys();
+    tracker.note_imports(diagnosis_->imported());
+  };
+  add_evidence(tracker_);
+  if (shadow_) add_evidence(shadow_->tracker);
+  for (const auto& [series, sample] : tick.readings) forecast(series, sample, decisions);
+
+  decisions.requests.survey = tick.is_sample && tracker_.take_survey_request(tick.time);
+  decisions.requests.neighbours = tracker_.neighbours().take_searches();
+  if (tracker_.has_excused_growth()) builder_.add_notice(excused_growth_notice);
+  // The candidate gets only the answers to the active model's requests.
+  if (shadow_) shadow_->tracker.neighbours().take_searches();
 }
 
 void JobAnalyzer::forecast(const Series& series, const Sample& measured, Decisions& decisions) {

@@ -63,6 +63,7 @@ class JobAnalyzer {
 
   void judge_hooks(const Tick& tick, const HookInput& hooks, Decisions& decisions);
   void update_series(const Tick& tick, Decisions& decisions);
+  void forecast_all(const Tick& tick, Decisions& decisions);
   void forecast(const Series& series, const Sample& measured, Decisions& decisions);
   void raise(const Series& series, const Alert& alert, Decisions& decisions);
   void review_incident(const Tick& tick, Decisions& decisions);

@@ -47,6 +47,17 @@ TEST(HookProtocol, BuildsStacksFromTheFramesBeforeThem) {
   EXPECT_TRUE(snapshot == (GpuSnapshot{{stack, bytes(512)}}));
 }
 
+TEST(HookProtocol, ReadsASurveyWithMaskedNamesAndWithoutItsInvalidBounds) {
+  const HookReport report = parsed(
+      "variable\tMY_TOKEN\tZq7vK2mX9pLw\nsurvey\nbound\tcontainer\tguess\ta['Zq7vK2mX9pLw']\t0\t77\t3\t40\t0\t1024\n"
+      "bound\tloop\texact\ta.py:1\t0\t78\t-1\t9\nbound\tother\texact\ta.py:1\t0\t79\t1\t9\nbound\n");
+  ASSERT_EQ(report.survey.value().size(), 1U);
+  const Bound& bound = report.survey.value().front();
+  EXPECT_EQ(bound.name, "a['***']");
+  EXPECT_EQ(std::tuple(bound.done, bound.total, bound.gpu_item_size), std::tuple(3, 40, 1_KiB));
+  EXPECT_EQ(bound.certainty, Certainty::guess);
+}
+
 TEST(HookProtocol, BoundsEveryList) {
   std::string packet = "census\n";
   for (int i = 0; i < 1000; ++i) packet += fmt::format("container\t{0}\ngained\t{0}\nsummary\t{0:900}\n", i);

@@ -222,6 +222,7 @@ TEST_F(RecordedInputs, LoseASecretThatBecomesKnownLater) {
                                      .census = std::vector<Container>{{secret, secret}}}},
                                    {{1, state}},
                                    {{.memory_summary = secret}}},
+                .surveys = {{.bounds = {{.name = secret}}}},
                 .symbols = {frame}};
   };
   const auto stored = [&] {

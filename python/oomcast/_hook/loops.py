@@ -47,7 +47,7 @@ class Progress:
         self.round = hash(())
 
     def key(self) -> int:
-        """Each run of an inner loop has a new iterator, but often at the same address. The outer loops tell them apart."""
+        """Each run of an inner loop has a new iterator, often at the same address. The outer loops tell them apart."""
         return (self.identity ^ self.round) % (1 << 48)
 
 

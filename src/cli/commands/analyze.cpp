@@ -36,9 +36,10 @@ run::ReplayOptions options_from(const Arguments& arguments) {
   if (const auto text = arguments.value(profile_name)) settings.name = read_job_name(profile_name.name, *text);
   run::ReplayOptions options{.notices = run::load_models_and_profile(settings, std::nullopt)};
   options.notices.insert(options.notices.end(), notices.begin(), notices.end());
-  if (!settings.fails_on_leak && !forecast.profile.job.empty() && forecast.profile.runs.empty())
+  if (!settings.fails_on_leak && !forecast.profile.job.empty() && forecast.profile.runs.empty()) {
     options.notices.push_back("the job " + excerpt(forecast.profile.job) +
                               " has no profile in this folder; see `oomcast model list`");
+  }
   options.forecast = forecast;
   options.log = log_options(arguments);
   return options;

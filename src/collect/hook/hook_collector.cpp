@@ -163,6 +163,19 @@ std::optional<FrameworkOom> read_oom(Fields& fields) {
                                   .allowed = size()}};
 }
 
+/// The lines of a census or a survey.
+void read_object_line(std::string_view keyword, Fields& fields, HookReport& report) {
+  if (keyword == "census") {
+    report.census.emplace();
+  } else if (keyword == "container" && report.census && report.census->size() < most_list_items) {
+    report.census->push_back(fields.container());
+  } else if (keyword == "survey") {
+    report.survey.emplace();
+  } else if (keyword == "bound" && report.survey) {
+    read_bound(fields, *report.survey);
+  }
+}
+
 void read_state_line(std::string_view keyword, Fields& fields, HookState& state) {
   if (keyword == "step") {
     state.step = fields.number<std::int64_t>();
@@ -244,19 +257,12 @@ HookReport parse_report(std::string_view packet, Masker& masker) {
       report.final_output += fields.long_text() + '\n';
     } else if (keyword == "notice" && report.notices.size() < most_list_items) {
       report.notices.push_back(fields.text());
-    } else if (keyword == "census") {
-      report.census.emplace();
-    } else if (keyword == "container" && report.census && report.census->size() < most_list_items) {
-      report.census->push_back(fields.container());
-    } else if (keyword == "survey") {
-      report.survey.emplace();
-    } else if (keyword == "bound" && report.survey) {
-      read_bound(fields, *report.survey);
     } else if (keyword == "oom") {
       report.oom = read_oom(fields);
     } else if (keyword == "uncaught" && report.oom) {
       report.oom->uncaught = fields.long_text();
     } else {
+      read_object_line(keyword, fields, report);
       read_state_line(keyword, fields, report.state);
     }
   }

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <ctime>
 #include <span>
+#include <utility>
 
 #include "base/text.hpp"
 #include "probe/wire.hpp"
@@ -102,7 +103,7 @@ std::vector<wire::Block> ProbeTables::blocks() const {
   copy_out(tables_->blocks.data(), std::span(blocks));
   std::erase_if(blocks, [](const wire::Block& block) {
     return block.address == 0 || block.size == 0 ||
-           std::max(block.address, block.size) > static_cast<std::uint64_t>(largest_size.rounded());
+           std::cmp_greater(std::max(block.address, block.size), largest_size.rounded());
   });
   return blocks;
 }

@@ -74,8 +74,8 @@ std::optional<Estimate> BoundHistory::by_buffers(const std::vector<const Progres
   const auto rate_of = [&](const Progress* buffer, double error = 0) {
     return std::max(buffer->advance() + error, 0.5) * item_size_of(buffer->bound, growth.kind) / buffer->span();
   };
-  const Progress* fastest = nullptr;
-  for (const Progress* buffer : buffers) fastest = !fastest || rate_of(buffer) > rate_of(fastest) ? buffer : fastest;
+  if (buffers.empty()) return std::nullopt;
+  const Progress* const fastest = std::ranges::max(buffers, {}, rate_of);
   BytesPerSecond slowest_rate;
   BytesPerSecond fastest_rate;
   Bytes room;
@@ -86,7 +86,7 @@ std::optional<Estimate> BoundHistory::by_buffers(const std::vector<const Progres
     const Bytes since_survey = rate_of(buffer) * (growth.now - buffer->positions.back().time);
     room += at_least_zero(buffer->remaining() * item_size_of(buffer->bound, growth.kind) - since_survey);
   }
-  if (fastest == nullptr || fastest_rate < threshold::least_buffer_share * growth.rate) return std::nullopt;
+  if (fastest_rate < threshold::least_buffer_share * growth.rate) return std::nullopt;
 
   // The items' sizes are estimates, so they are scaled as far as the measured growth demands.
   const double scale = std::clamp(1.0, growth.rate / fastest_rate, growth.rate / slowest_rate);

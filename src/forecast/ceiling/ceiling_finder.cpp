@@ -40,7 +40,7 @@ void CeilingFinder::add(const Survey& survey) {
 }
 
 void CeilingFinder::note_request(Seconds now) {
-  if (!wants_survey(now)) return;
+  if (!clock_ || !clock_->is_due(now)) return;
   clock_->note_request(now);
   bounds_.forget_before(std::exchange(requested_at_, now));
 }

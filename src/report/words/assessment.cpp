@@ -104,9 +104,10 @@ class Assessor {
     assessment_.tone = alert.level == Level::critical ? Tone::bad : Tone::warning;
     assessment_.verdict = {translator_.say("Other processes take the {}", "其他进程在占用{}", subject_),
                            peak_sentence()};
-    if (resource_->forecast.verdict == Verdict::leak)
+    if (resource_->forecast.verdict == Verdict::leak) {
       assessment_.verdict.detail +=
           translator_.say(" The job itself leaks {}.", "任务自身也在泄漏（{}）。", growth_text());
+    }
     // The time left is that of the alert, so it is counted down to the present.
     Forecast forecast = alert.forecast;
     if (auto& left = forecast.time_left; left && report_->run) {

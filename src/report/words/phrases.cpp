@@ -214,8 +214,7 @@ std::string describe(const Series& series, const Alert& alert, const Style& styl
   const std::string usage = usage_of(alert.used, alert.limit);
   const Forecast& forecast = alert.forecast;
   if (alert.reason == Reason::neighbour) {
-    const std::string text =
-        heading(name_of(alert.level), tone_of(alert.level), style) + alert_headline(series, alert, {});
+    std::string text = heading(name_of(alert.level), tone_of(alert.level), style) + alert_headline(series, alert, {});
     if (alert.level == Level::resolved || !forecast.growth) return text;
     return fmt::format("{}, {}; the job uses {} {}", text, format_rate(*forecast.growth), usage, engine_of(forecast));
   }
