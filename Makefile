@@ -127,7 +127,7 @@ gpu-check: all $(VENV)/installed
 
 clean:
 	rm -rf build build-test build-sanitize build-fuzz build-lint build-simulated-gpu build-wheel dist
-	rm -rf $(VENV) $(FRAMEWORKS) $(PEERS) $(WEB_TOOLS) .venv-cuda
+	rm -rf $(VENV) $(FRAMEWORKS) $(PEERS) $(WEB_TOOLS) .venv-cuda .venv-libraries
 
 test-tools: $(VENV)/installed
 	@scripts/install-packages build

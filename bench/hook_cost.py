@@ -34,8 +34,8 @@ CENSUS = """
 import gc, sys, time
 {imports}
 # The probe passes the census its readers, which it does once there is a leak to explain.
-take_census, readers, leaked = sys._oomcast_census, [], []
-sys._oomcast_census = lambda *given: readers.extend(given)
+take_census, take_survey, readers, leaked = sys._oomcast_census, sys._oomcast_survey, [], []
+sys._oomcast_census = sys._oomcast_survey = lambda *given: readers.extend(given)
 while not readers:
     leaked.append(b"x" * 500_000)
     time.sleep(0.05)
@@ -45,7 +45,7 @@ def pause(call):
     call()
     return (time.perf_counter() - start) * 1000
 longest = max(pause(lambda: take_census(*readers[:3])) for _ in range(20))
-survey = max(pause(lambda: sys._oomcast_survey(*readers[:3])) for _ in range(20))
+survey = max(pause(lambda: take_survey(*readers[:3])) for _ in range(20))
 walk = pause(lambda: max(len(each) for each in gc.get_objects() if type(each) in (list, dict)))
 print(f"Longest of 20 censuses, 6 M containers{label}: {{longest:.0f}} ms;",
       f"of 20 surveys: {{survey:.0f}} ms; gc.get_objects(): {{walk:.0f}} ms")

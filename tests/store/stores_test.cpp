@@ -28,7 +28,7 @@ TEST(ProfileStore, WritesVersion1AndOpensItWhole) {
   const Scratch home;
   const ProfileStore profiles(home.root());
   Profile written = full_profile();
-  written.project = "/work/a";
+  written.project = "/home/user/a";
   for (const RunPattern& run : written.runs) profiles.add(written.project, written.job, run);
   const auto path = profiles.path_of(written.project, written.job);
   EXPECT_EQ(path.filename(), "768040c3300d.json");
@@ -40,13 +40,13 @@ TEST(ProfileStore, WritesVersion1AndOpensItWhole) {
 TEST(ProfileStore, KeepsTheLatestRunsOfEachGpuModel) {
   const Scratch home;
   const ProfileStore profiles(home.root());
-  profiles.add("/work/a", "job", full_profile().runs[1]);
+  profiles.add("/home/user/a", "job", full_profile().runs[1]);
   RunPattern run = full_profile().runs[0];
   for (int i = 1; i <= 7; ++i) {
     run.memory["job"].peak = i * 1_GiB;
-    profiles.add("/work/a", "job", run);
+    profiles.add("/home/user/a", "job", run);
   }
-  const auto runs = ProfileStore::read(profiles.path_of("/work/a", "job")).runs;
+  const auto runs = ProfileStore::read(profiles.path_of("/home/user/a", "job")).runs;
   ASSERT_EQ(runs.size(), 1 + ProfileStore::most_runs);
   EXPECT_EQ(runs[0].gpu_model, "A100");
   EXPECT_EQ(runs[1].memory.at("job").peak, 3_GiB);
@@ -65,9 +65,9 @@ TEST(ProfileStore, NeverWritesOverWhatItCannotRead) {
            {with("600.0", "-600.0"), "is damaged"},
            {std::string(100'000, '['), "is damaged"},
            {with(R"("version":1)", R"("version":2)"), "upgrade oomcast"}}) {
-    replace_file(profiles.path_of("/work/a", "job"), content);
-    EXPECT_THAT(refusal_of([&] { profiles.add("/work/a", "job", {}); }), ::testing::HasSubstr(reason));
-    EXPECT_EQ(read_file(profiles.path_of("/work/a", "job"), content.size()), content);
+    replace_file(profiles.path_of("/home/user/a", "job"), content);
+    EXPECT_THAT(refusal_of([&] { profiles.add("/home/user/a", "job", {}); }), ::testing::HasSubstr(reason));
+    EXPECT_EQ(read_file(profiles.path_of("/home/user/a", "job"), content.size()), content);
   }
 }
 
