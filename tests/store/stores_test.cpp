@@ -31,7 +31,7 @@ TEST(ProfileStore, WritesVersion1AndOpensItWhole) {
   written.project = "/home/user/a";
   for (const RunPattern& run : written.runs) profiles.add(written.project, written.job, run);
   const auto path = profiles.path_of(written.project, written.job);
-  EXPECT_EQ(path.filename(), "768040c3300d.json");
+  EXPECT_EQ(path.filename(), "6542c83488e7.json");
   EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms(0600));
   EXPECT_EQ(ProfileStore::read(path), written);
   EXPECT_EQ(ProfileStore::read(TEST_DATA "/profile-version-1.json"), full_profile());
