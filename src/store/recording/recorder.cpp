@@ -59,7 +59,6 @@ void mask_appended_rows(Database& database, const Masker& secrets) {
   mask_column("event", "detail");
   mask_column("event", "memory_summary");
   mask_column("notice", "text");
-  if (database.has_table("reason")) mask_column("reason", "process", "process IS NOT NULL");
   mask_column("point", "phase");
   mask_column("track", "subject", fmt::format("metric = '{}'", process_metric));
 }
