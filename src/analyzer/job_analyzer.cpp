@@ -225,11 +225,7 @@ Report JobAnalyzer::report(std::optional<Run> run, Usage usage) const {
   report.resources = usage == Usage::latest ? tracker_.live_resources() : tracker_.resources();
   if (diagnosis_) report.findings = diagnosis_->findings();
   // The cause of a load is sought too, in case it turns out to be a leak.
-  std::erase_if(report.findings, [&](const Finding& finding) {
-    return std::ranges::none_of(report.resources, [&](const Resource& each) {
-      return each.forecast.verdict == Verdict::leak && each.series.id.explained_by() == finding.resource;
-    });
-  });
+  std::erase_if(report.findings, [&](const Finding& finding) { return !report.leaks_in(finding); });
   if (shadow_) report.shadow = shadow_->alerts;
   if (run && end_state_) {
     run->state = *end_state_;

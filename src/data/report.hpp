@@ -158,6 +158,13 @@ struct Report {
 
   [[nodiscard]] bool leaks() const { return verdict() == Verdict::leak; }
 
+  /// Whether the memory that `finding` is about has the verdict `leak`.
+  [[nodiscard]] bool leaks_in(const Finding& finding) const {
+    return std::ranges::any_of(resources, [&](const Resource& each) {
+      return each.forecast.verdict == Verdict::leak && each.series.id.explained_by() == finding.resource;
+    });
+  }
+
   [[nodiscard]] bool has_excused_growth() const { return std::ranges::count(notices, excused_growth_notice) > 0; }
 };
 

@@ -276,8 +276,9 @@ bool JobMonitor::store_run(const Report& last) {
 }
 
 void JobMonitor::note_gpus() {
-  const auto inventory = collector_.gpu_inventory();
-  if (!inventory || std::exchange(knows_gpus_, true)) return;
+  const auto inventory = knows_gpus_ ? std::nullopt : collector_.gpu_inventory();
+  if (!inventory) return;
+  knows_gpus_ = true;
   details_.note("gpus", report::gpu_list(inventory->models));
   details_.note("driver", inventory->driver_version);
   details_.note("gpu_problem", inventory->problem);

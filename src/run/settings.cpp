@@ -12,8 +12,7 @@
 namespace oomcast::run {
 
 std::string project_of(int pid) {
-  std::error_code is_unknown;
-  return std::filesystem::read_symlink(collect::proc_path(pid, "cwd"), is_unknown);
+  return collect::SystemFiles().read_link(collect::proc_path(pid, "cwd")).value_or("");
 }
 
 std::vector<std::string> load_models_and_profile(Settings& settings, const std::optional<std::string>& command) {

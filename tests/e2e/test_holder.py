@@ -6,6 +6,7 @@ import sys
 import pytest
 import pythons
 from harness import HANG_TIMEOUT, python
+from probe_reader import Tables
 
 # The probe hands the census its readers when it first calls it, which it does here on the test's request.
 CENSUS = """
@@ -28,13 +29,7 @@ census.SEARCH_S = census.SIZING_S = 30
 @pytest.fixture
 def census(reader):
     def run(code, path):
-        reader.env["OOMCAST_PROBE"] += ",1000000,nobody-listens,1"
-        process = reader.start([path, "-c", CENSUS + code])
-        process.stdout.readline()
-        reader.next_tables().ask_for_census()
-        output, _ = process.communicate(timeout=HANG_TIMEOUT)
-        assert process.returncode == 0
-        return json.loads(output)
+        return reader.output_of_hook_test([path, "-c", CENSUS + code], Tables.ask_for_census)
 
     return run
 

@@ -7,6 +7,7 @@ import textwrap
 import pytest
 import pythons
 from harness import HANG_TIMEOUT
+from probe_reader import Tables
 
 # The probe hands the hook its readers when it first calls it, which it does here on the test's request.
 SURVEY = """
@@ -32,13 +33,8 @@ def look():
 @pytest.fixture
 def survey(reader):
     def run(code, path=sys.executable):
-        reader.env["OOMCAST_PROBE"] += ",1000000,nobody-listens,1"
-        process = reader.start([path, "-c", SURVEY + textwrap.dedent(code) + "\nprint(json.dumps(seen))"])
-        process.stdout.readline()
-        reader.next_tables().ask_for_survey()
-        output, _ = process.communicate(timeout=HANG_TIMEOUT)
-        assert process.returncode == 0
-        return json.loads(output)
+        command = [path, "-c", SURVEY + textwrap.dedent(code) + "\nprint(json.dumps(seen))"]
+        return reader.output_of_hook_test(command, Tables.ask_for_survey)
 
     return run
 

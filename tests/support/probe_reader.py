@@ -1,6 +1,7 @@
 """Stands in for the watcher, to check what a probe publishes byte for byte. It follows probe/wire.hpp."""
 
 import contextlib
+import json
 import os
 import socket
 import struct
@@ -97,6 +98,16 @@ class ProbeReader(contextlib.ExitStack):
             (descriptor,) = socket.recv_fds(caller, 1, 1)[1]
         self.callback(os.close, descriptor)
         return Tables(pid, descriptor)
+
+    def output_of_hook_test(self, command, ask):
+        """Runs a Python that prints a line and then waits for the request that `ask` makes. Returns its JSON."""
+        self.env["OOMCAST_PROBE"] += ",1000000,nobody-listens,1"
+        process = self.start(command)
+        process.stdout.readline()
+        ask(self.next_tables())
+        output, _ = process.communicate(timeout=HANG_TIMEOUT)
+        assert process.returncode == 0
+        return json.loads(output)
 
     def left_by(self, command):
         """The tables of a process that runs until it is killed or prints a line."""

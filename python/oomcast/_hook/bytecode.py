@@ -96,13 +96,6 @@ class Flow:
 _flows: dict[bytes, Flow] = {}
 
 
-def variable_count(code: Any) -> int:
-    """The number of slots that come before a frame's value stack."""
-    # From 3.11, an argument that is also a cell has one slot and not two.
-    cells = [name for name in code.co_cellvars if sys.version_info < (3, 11) or name not in code.co_varnames]
-    return len(code.co_varnames) + len(cells) + len(code.co_freevars)
-
-
 def may_be_finalizing(iterator: Any) -> bool:
     """An exception frees a frame's iterators from the innermost outwards, while the frame seems to be in the loops.
 
@@ -120,7 +113,7 @@ def is_exit_method(value: Any) -> bool:
 def read_iterators(frame: FrameType, count: int) -> list[object]:
     """Other values, such as that of a `with`, lie between the iterators. All slots below an iterator are in use."""
     found: list[object] = []
-    first = variable_count(frame.f_code)
+    first = len(objects.slot_names(frame.f_code))
     previous = None
     for slot in range(first, first + frame.f_code.co_stacksize):
         content = objects.read_stack(frame, slot) if len(found) < count else None

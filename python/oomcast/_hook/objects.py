@@ -10,7 +10,7 @@ from itertools import islice
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from types import FrameType
+    from types import CodeType, FrameType
     from typing import Any
 
     # How a child is reached, as in `.rows` or `['a']`, and the child.
@@ -74,13 +74,17 @@ def is_cached_function(value: object) -> bool:
     return name_of(type(value)) == "_lru_cache_wrapper" and type(value).__module__ == "functools"
 
 
+def slot_names(code: CodeType) -> tuple[str, ...]:
+    """The variables that come before a frame's value stack, in their order."""
+    # From 3.11, an argument that is also a cell has one slot and not two.
+    cells = [name for name in code.co_cellvars if sys.version_info < (3, 11) or name not in code.co_varnames]
+    return (*code.co_varnames, *cells, *code.co_freevars)
+
+
 def local_variables(frame: FrameType) -> list[tuple[str, object]]:
     if sys.version_info >= (3, 13):
         return list(frame.f_locals.items())
-    code = frame.f_code
-    # From 3.11, an argument that is also a cell has one slot and not two.
-    cells = [name for name in code.co_cellvars if sys.version_info < (3, 11) or name not in code.co_varnames]
-    slots = [(name, read_variable(frame, i)) for i, name in enumerate((*code.co_varnames, *cells, *code.co_freevars))]
+    slots = [(name, read_variable(frame, i)) for i, name in enumerate(slot_names(frame.f_code))]
     return [(name, each) for name, slot in slots for each in (gc.get_referents(slot) if type(slot) is Cell else [slot])]
 
 
