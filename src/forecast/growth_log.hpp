@@ -13,6 +13,11 @@ class GrowthLog {
   /// `forecast` is the forecaster's, with its ceiling. Growth that `is_excused` by the job's profile is no leak.
   void add(const Sample& sample, const Forecast& forecast, bool is_excused);
 
+  /// Notes that the job is still importing. Unless its work has begun, the time so far is not counted as part of it.
+  void skip_start_up() {
+    if (!latest_ && !first_step_) start_ = now_;
+  }
+
   /// The leak that ran through most of the job's work, although it was not growing at the time `end`. The job may have
   /// been saving or evaluating then, or have freed the memory.
   /// A loop that fitted is not the whole work of a job that `has_failed` for another reason than memory.

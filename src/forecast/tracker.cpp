@@ -120,9 +120,11 @@ void Tracker::note_imports(Bytes imported) {
   const Bytes gain = imported - at_last_import_.first;
   if (gain < threshold::least_rise) return;
   const Bytes used = host->second.resource.used;
-  if (gain >= threshold::least_import_share * (used - at_last_import_.second)) {
+  // An import explains neither the growth that came before it, nor that which has already had a warning.
+  if (gain >= threshold::least_import_share * (used - at_last_import_.second) &&
+      host->second.resource.level() < Level::warning) {
     restart(host->second);
-    host->second.growth_log = {};
+    host->second.growth_log.skip_start_up();
   }
   at_last_import_ = {imported, used};
 }
@@ -134,8 +136,7 @@ std::vector<std::pair<Series, Alert>> Tracker::conclude(bool has_failed) {
   for (auto& [name, track] : tracks_) {
     const Forecast forecast = settled_forecast(track);
     if (name.is_part() || forecast.verdict != Verdict::leak || !track.resource.alerts.empty()) continue;
-    // A loop that keeps something of each item may well have been collecting its results.
-    if (forecast.ceiling && forecast.ceiling->explains_growth()) continue;
+    if (forecast.may_be_results()) continue;
     Alert& alert =
         track.resource.alerts.emplace_back(track.policy.closing_alert(track.exit.settled().sample, forecast));
     for (const auto& [part, other] : tracks_) {

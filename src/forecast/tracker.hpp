@@ -122,7 +122,7 @@ class Tracker {
   bool can_be_asked_ = false;
   double surveys_requested_ = 0;
 
-  /// The imported memory and the job's host memory when its forecast was last restarted for an import.
+  /// The imported memory and the job's host memory at the last import of a notable size.
   std::pair<Bytes, Bytes> at_last_import_;
 };
 

@@ -194,6 +194,44 @@ TEST(WholeRun, ALeakIsNotHiddenByASaveOrByFreeingIt) {
   EXPECT_EQ(verdict_on(load().flat(20min)), Verdict::stable);
 }
 
+/// Replays a job whose imports have taken `imported(time)`.
+Resource run_with_imports(const Trace& trace, Bytes limit, const std::function<Bytes(Seconds)>& imported) {
+  forecast::Tracker tracker({});
+  for (Sample sample : trace.samples()) {
+    sample.limit = limit;
+    tracker.note_imports(imported(sample.time));
+    tracker.observe({host_memory}, sample);
+  }
+  tracker.conclude(false);
+  return tracker.resources().front();
+}
+
+/// An import that takes 20 MiB in each of the five seconds from `start`.
+auto import_at(Seconds start) {
+  return [=](Seconds now) { return 20_MiB * std::clamp((now - start) / 1s, 0.0, 5.0); };
+}
+
+TEST(WholeRun, ALeakIsNotHiddenByAnImportAtTheEnd) {
+  const Trace trace = Trace(1_GiB, 1s).ramp(2_GiB, 5min).flat(20s).plus(import_at(5min));
+  EXPECT_EQ(run_with_imports(trace, 1024_GiB, import_at(5min)).forecast.verdict, Verdict::leak);
+}
+
+TEST(WholeRun, AWarningIsNotWithdrawnForAnImport) {
+  const Trace trace = Trace(1_GiB, 1s).ramp(11_GiB, 10min).plus(import_at(6min));
+  const Resource resource = run_with_imports(trace, 16_GiB, import_at(6min));
+  ASSERT_LT(first_warning(resource).value().time, 6min);
+  EXPECT_THAT(levels(resource), ::testing::Each(::testing::Ge(Level::warning)));
+}
+
+TEST(WholeRun, ASlowImportIsNoLeakAndHidesNoLeakAfterIt) {
+  const auto imported = [](Seconds now) { return 600_MiB * std::min(now / 2min, 1.0); };
+  const auto verdict = [&](Trace trace) {
+    return run_with_imports(trace.plus(imported), 1024_GiB, imported).forecast.verdict;
+  };
+  EXPECT_NE(verdict(Trace(10_MiB, 1s).flat(2min)), Verdict::leak);
+  EXPECT_EQ(verdict(Trace(10_MiB, 1s).flat(2min).ramp(1_GiB, 2min).flat(30s)), Verdict::leak);
+}
+
 TEST(WholeRun, OnlyFurtherTrainingShowsThatGrowthDuringTrainingHasStopped) {
   EXPECT_EQ(verdict_on(load().flat(2h).training(0s, 20min)), Verdict::leak);
   EXPECT_EQ(verdict_on(load().flat(5min).training(0s)), Verdict::stable);

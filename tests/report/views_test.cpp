@@ -58,6 +58,14 @@ TEST(Assessments, ABriefRunThatEndsRisingIsNotCalledHealthy) {
   EXPECT_EQ(assess(test::report_of({.mib_per_s = 1, .length = 10s})).verdict.brief, "No leak");
 }
 
+TEST(Assessments, ALoopThatFittedIsNotFlatlyCalledALeak) {
+  Report report = test::report_of({Verdict::leak, 1});
+  report.run->state = RunState::finished;
+  EXPECT_EQ(assess(report).verdict.brief, "Host memory leaks");
+  report.resources[0].forecast.ceiling = {.usage = 2_GiB, .name = "embed.py:7", .items = 300, .fits = true};
+  EXPECT_EQ(assess(report).verdict.brief, "Host memory leaks, or holds the job's results");
+}
+
 TEST(Assessments, AJobThatIsOverDoesNotRunOutAtAnyMoment) {
   Report report = test::report_of({Verdict::leak, 1});
   report.resources[0].forecast.time_left = TimeLeft{};

@@ -127,11 +127,17 @@ class Assessor {
     assessment_.actions.push_back(neighbour_advice(translator_));
   }
 
+  [[nodiscard]] std::string leak_headline() const {
+    if (resource_->forecast.may_be_results())
+      return translator_.say("{} leaks, or holds the job's results", "{}存在泄漏，或是在保存任务的结果", subject_);
+    return is_running(*report_) ? translator_.say("{} is leaking", "{}正在泄漏", subject_)
+                                : translator_.say("{} leaks", "{}存在泄漏", subject_);
+  }
+
   void assess_leak() {
     const bool is_urgent = resource_->level() == Level::critical || (report_->run && report_->run->exit.has_crashed());
     assessment_.tone = is_urgent ? Tone::bad : Tone::warning;
-    assessment_.verdict = {capitalised(is_running(*report_) ? translator_.say("{} is leaking", "{}正在泄漏", subject_)
-                                                            : translator_.say("{} leaks", "{}存在泄漏", subject_)),
+    assessment_.verdict = {capitalised(leak_headline()),
                            translator_.say("{}, with {} in use.", "{}，已达 {}。", growth_text(),
                                            fill_text(resource_->used, resource_->limit, translator_))};
     add_ceiling();
