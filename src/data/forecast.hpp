@@ -84,7 +84,9 @@ struct Forecast {
   [[nodiscard]] bool is_withheld() const { return verdict == Verdict::unknown && lasted > 0s; }
 
   /// Whether the leak is a loop that fitted in memory, and so may have been collecting the job's results.
-  [[nodiscard]] bool may_be_results() const { return verdict == Verdict::leak && ceiling && ceiling->explains_growth(); }
+  [[nodiscard]] bool may_be_results() const {
+    return verdict == Verdict::leak && ceiling && ceiling->explains_growth();
+  }
 
   friend bool operator==(const Forecast&, const Forecast&) = default;
 };

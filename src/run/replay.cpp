@@ -112,7 +112,8 @@ Report replay_recording(const std::filesystem::path& path, const ReplayOptions& 
   const Report recorded = store::read_recording(path);
   if (!exact_from) {
     // Without the ticks no cause can be worked out, so the recorded findings are used for what still leaks.
-    std::ranges::copy_if(recorded.findings, std::back_inserter(report.findings), [&](const Finding& finding) { return report.leaks_in(finding); });
+    std::ranges::copy_if(recorded.findings, std::back_inserter(report.findings),
+                         [&](const Finding& finding) { return report.leaks_in(finding); });
   } else if (*exact_from > 0s) {
     // The tick that gave a process's rank may be among those that were dropped.
     for (Finding& finding : report.findings) {

@@ -1,11 +1,10 @@
 """The census, which counts the items in a job's containers so that the holder of a leak can be named."""
 
-import json
 import sys
 
 import pytest
 import pythons
-from harness import HANG_TIMEOUT, python
+from harness import python
 from probe_reader import Tables
 
 # The probe hands the census its readers when it first calls it, which it does here on the test's request.

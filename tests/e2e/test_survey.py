@@ -1,12 +1,10 @@
 """The survey, which lists a job's running loops and its containers with a capacity, without disturbing either."""
 
-import json
 import sys
 import textwrap
 
 import pytest
 import pythons
-from harness import HANG_TIMEOUT
 from probe_reader import Tables
 
 # The probe hands the hook its readers when it first calls it, which it does here on the test's request.

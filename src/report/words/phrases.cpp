@@ -246,8 +246,9 @@ std::string describe(const Forecast& forecast, const Style& style) {
   if (forecast.verdict == Verdict::unknown) return "too few samples to judge";
   if (forecast.verdict == Verdict::stable || !forecast.growth)
     return style.paint(Tone::good, "stable") + (forecast.ceiling ? "; " + ceiling_text(*forecast.ceiling) : "");
-  const std::string text = fmt::format("{}{}, {}", style.paint(Tone::bad, "leak"),
-                                       forecast.may_be_results() ? " or collected results" : "", format_rate(*forecast.growth));
+  const std::string text =
+      fmt::format("{}{}, {}", style.paint(Tone::bad, "leak"), forecast.may_be_results() ? " or collected results" : "",
+                  format_rate(*forecast.growth));
   const bool ends_first = forecast.ceiling && forecast.ceiling->fits;
   return text + (ends_first ? ", which ends before memory does" : "") +
          (forecast.time_left && !ends_first ? ", " + runs_out(*forecast.time_left) : "") + details_of(forecast);
