@@ -116,7 +116,9 @@ std::optional<wire::Origin> origin_of(std::uintptr_t caller, std::size_t size, i
   if ((flags & MAP_SHARED) != 0) {
     return anonymous || is_in_memory(file) ? std::optional(wire::Origin::shared_mapping) : std::nullopt;
   }
-  if (!anonymous) return std::nullopt;
+  // Python maps and unmaps the same address for each call that crosses the end of its frames' mapping. If that address
+  // had a point, every such call would be sampled, and their stacks would soon fill the tables.
+  if (!anonymous || python.maps_frames(caller, size)) return std::nullopt;
   return python.maps_arena(caller, size) ? wire::Origin::arena : wire::Origin::mapping;
 }
 

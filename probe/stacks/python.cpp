@@ -157,6 +157,10 @@ bool PythonRuntime::maps_arena(std::uintptr_t caller, std::size_t size) const {
   return layout != nullptr && size == (layout->minor < 10 ? 256U * 1024 : 1024U * 1024) && module.holds(caller);
 }
 
+bool PythonRuntime::maps_frames(std::uintptr_t caller, std::size_t size) const {
+  return layout != nullptr && size == std::size_t{16} * 1024 && module.holds(caller);
+}
+
 bool PythonRuntime::has_free_list(const void* block, std::size_t size) const {
   // The keys of a small dict have no type pointer, so they are recognised by their size.
   if (size == (layout->minor < 11 ? 160U : 120U)) return true;

@@ -62,6 +62,9 @@ struct PythonRuntime {
 
   [[nodiscard]] bool maps_arena(std::uintptr_t caller, std::size_t size) const;
 
+  /// From 3.11, the interpreter keeps its frames in small mappings.
+  [[nodiscard]] bool maps_frames(std::uintptr_t caller, std::size_t size) const;
+
   /// Whether the live `block` is of a kind that the interpreter keeps for reuse instead of freeing it.
   [[nodiscard]] bool has_free_list(const void* block, std::size_t size) const;
 

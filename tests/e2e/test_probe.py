@@ -173,6 +173,20 @@ pause()
     assert site.libraries[0] == command[2]
 
 
+@pytest.mark.parametrize("python", pythons.known())
+def test_the_interpreters_own_frames_are_not_sampled(reader, script, python):
+    code = """
+def descend(depth):
+    return descend(depth - 1) if depth else pause()
+# Before 3.11, frames are on the heap, and each call also takes room on the thread's stack.
+depth = 200_000 if sys.version_info >= (3, 11) else 900
+sys.setrecursionlimit(depth + 100)
+descend(depth)
+"""
+    sites = reader.left_by(script(code, python)).sites()
+    assert [site.python[0] for site in sites if site.origin == "mapping"] == []
+
+
 @pytest.mark.parametrize("python", pythons.unknown())
 def test_an_unknown_python_gives_native_stacks_only(reader, script, python):
     command = script("take('malloc', 16 << 20, 1); pause()", python)
