@@ -24,7 +24,7 @@ def lines():
     assert not guard.notices, guard.notices
     return found[1:]
 def look():
-    seen.append([[line[1] if line[2] == "exact" else line[2], *line[6:8]] for line in lines()])
+    seen.append([["guess" if line[2] == "guess" else line[1], *line[6:8]] for line in lines()])
 """
 
 
@@ -199,19 +199,47 @@ def test_no_file_of_the_jobs_stands_in_for_the_standard_library(survey, reader, 
 
 
 @pytest.mark.parametrize("path", pythons.known())
-def test_a_length_that_may_not_be_the_loops_end_is_marked(survey, path):
+def test_a_length_is_exact_only_for_a_loop_that_keeps_every_item(survey, path):
+    exact = [
+        "for i in range(1): rows.append(look())",
+        "for i in range(1): job.rows.extend([look()])",
+        "for i in range(1): table[i] = look()",
+        "for row in library.each(map(look, range(1))): rows.append(row)",
+        "[look() for i in range(1)]",
+        "{i: look() for i in range(1)}",
+        "for i in range(1):\n  part = []; part.append(look()); rows.append(part)",
+        "for i in range(1):\n  table.pop(i, None); rows.append(look())",
+        "for i in range(1):\n  for j in []: break\n  rows.append(look())",
+    ]
+    at_most = [
+        "for i in range(1): look()",
+        "for row in library.each(map(look, range(1))): pass",
+        "for i in range(1): rows.count(look())",
+        "for i in range(9):\n  rows.append(look())\n  if i == 0: break",
+        "for i in itertools.islice(range(9), 1): rows.append(look())",
+        "for i in range(1): rows.append(look()); rows.pop(0)",
+        "for i in range(1): rows.append(look()); rows = rows[-9:]",
+        "for i in range(1): job.rows.append(look()); job.rows = []",
+        "for i in range(1): table[i] = look(); table.pop(i - 9, None)",
+        "for i in range(1): rows.append(look()); del rows[:-9]",
+    ]
+    code = f"""
+    import itertools, types
+    library = types.ModuleType("library")
+    exec(compile("def each(items):\\n for item in items: yield item", "/site-packages/library.py", "exec"), vars(library))
+    seen = {{}}
+    def look(*_): seen[loop] = lines()[-1][2]
+    for loop in {exact + at_most}:
+        exec("def run(rows, table, job):\\n " + loop)
+        run([], {{}}, types.SimpleNamespace(rows=[]))
+    """
+    assert survey(code, path) == dict.fromkeys(exact, "exact") | dict.fromkeys(at_most, "at-most")
+
+
+@pytest.mark.parametrize("path", pythons.known())
+def test_the_length_of_another_threads_loop_is_a_guess(survey, path):
     code = """
-    import itertools, threading
-    for i in range(9):
-        look()
-        if i == 0:
-            break
-    for i in itertools.islice(range(9), 1):
-        look()
-    for i in range(1):
-        for j in []:
-            break
-        look()
+    import threading
     def beat():
         for i in range(9):
             has_started.set()
@@ -221,7 +249,7 @@ def test_a_length_that_may_not_be_the_loops_end_is_marked(survey, path):
     has_started.wait()
     look()
     """
-    assert survey(code, path) == [[["at-most", 1, 9]], [["at-most", 1, 9]], [["loop", 1, 1]], [["guess", 1, 9]]]
+    assert survey(code, path) == [[["guess", 1, 9]]]
 
 
 @pytest.mark.parametrize("path", pythons.known())
@@ -259,7 +287,7 @@ def test_the_pools_of_the_standard_library_show_their_progress(survey, path):
     code = """
     import concurrent.futures, multiprocessing.pool, signal, threading
     def only_loops(total):
-        seen.append([line[6:8] for line in lines() if line[1:3] == ("loop", "exact") and line[7] == total])
+        seen.append([line[6:8] for line in lines() if line[1] == "loop" and line[2] != "guess" and line[7] == total])
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
         for number in pool.map(int, range(10)):
             if number in (0, 4):
@@ -302,10 +330,10 @@ def test_an_iterator_that_a_while_loop_uses_is_found_in_its_variable(survey):
         batches = iter(range(50))
         while next(batches) < 7:
             pass
-        look()
+        seen.extend([line[2], *line[6:8]] for line in lines())
     train()
     """
-    assert survey(code) == [[["at-most", 8, 50]]]
+    assert survey(code) == [["at-most", 8, 50]]
 
 
 def test_the_probe_lists_large_blocks_until_they_are_freed(reader):

@@ -9,6 +9,7 @@ from __future__ import annotations
 import sys
 
 from oomcast._hook import objects
+from oomcast._hook.loop_body import collects
 from oomcast._hook.standard_library import import_standard
 
 TYPE_CHECKING = False
@@ -33,6 +34,7 @@ MOST_KNOWN_FUNCTIONS = 256
 
 dis = import_standard("dis")
 FOR_ITER = dis.opmap["FOR_ITER"]
+WITH_NAMES = frozenset([*dis.hasname, *dis.haslocal, *dis.hasfree])
 
 
 class Flow:
@@ -40,6 +42,7 @@ class Flow:
 
     def __init__(self, code: CodeType) -> None:
         self._names: dict[int, str] = {}
+        self._operands: dict[int, tuple[str, ...]] = {}
         self._targets: dict[int, int] = {}
         self._next: dict[int, int] = {}
         jumps = {*dis.hasjrel, *dis.hasjabs}
@@ -47,20 +50,32 @@ class Flow:
         for instruction in dis.get_instructions(code):
             offset = self._next[previous] = instruction.offset
             self._names[offset] = instruction.opname
+            if instruction.opcode in WITH_NAMES:
+                # From 3.13, one instruction may handle two variables.
+                operands = instruction.argval
+                self._operands[offset] = operands if type(operands) is tuple else (operands,)
             if instruction.opcode in jumps:
                 self._targets[offset] = instruction.argval
             previous = offset
+
+    def _instruction_at(self, position: int) -> int:
+        """From 3.11, a frame's position may be in the cache that follows an instruction."""
+        while position > 0 and position not in self._names:
+            position -= 2
+        return position
+
+    def fetches_unkept_item(self, position: int) -> bool:
+        offset = self._instruction_at(position)
+        return self._names.get(offset) == "FOR_ITER" and not self.keeps_every_item(offset)
 
     def loops_around(self, position: int) -> list[int]:
         """The offset of each FOR_ITER that can be reached from `position` without its loop being started again.
 
         The range of a loop's body would not do, since a `return` drops the iterator and then runs `finally` blocks.
         """
-        while position > 0 and position not in self._names:
-            position -= 2
         loops: set[int] = set()
         seen: set[tuple[int, bool]] = set()
-        waiting = [(position, True)]
+        waiting = [(self._instruction_at(position), True)]
         for offset, by_jump in waiting:
             if (offset, by_jump) in seen or offset not in self._names:
                 continue
@@ -74,26 +89,27 @@ class Flow:
                 waiting.append((self._next.get(offset, -1), by_jump and name == "EXTENDED_ARG"))
         return sorted(loops)
 
-    def may_leave_early(self, loop: int) -> bool:
-        """Whether the loop's body has a `break` or a `return`."""
+    def keeps_every_item(self, loop: int) -> bool:
+        """Whether the loop collects its items, and has no `break` or `return`."""
         seen: set[int] = set()
         waiting = [self._next[loop]]
         for offset in waiting:
             name = self._names.get(offset, "")
             if name in ("RETURN_CONST", "RETURN_VALUE") or (name == "GET_ITER" and self._is_start_of(loop, offset)):
-                return True
+                return False
             if offset == loop or offset in seen or not name:
                 continue
             seen.add(offset)
             waiting += [self._targets[offset]] if offset in self._targets else []
             waiting += [] if name in NO_FALL_THROUGH else [self._next.get(offset, -1)]
-        return False
+        body = [each for each in sorted(seen) if self._names[each] != "EXTENDED_ARG"]
+        return collects([(self._names[each], self._operands.get(each, ())) for each in body])
 
     def _is_start_of(self, loop: int, offset: int) -> bool:
         return all(self._names.get(each) == "EXTENDED_ARG" for each in range(offset + 2, loop, 2)) and offset < loop
 
 
-_flows: dict[bytes, Flow] = {}
+_flows: dict[tuple[object, ...], Flow] = {}
 
 
 def may_be_finalizing(iterator: Any) -> bool:
@@ -129,20 +145,33 @@ def read_iterators(frame: FrameType, count: int) -> list[object]:
     return found
 
 
-def loops_in(frame: FrameType) -> list[tuple[int, object, bool]]:
-    """The line and the iterator of each loop that the frame is in, and whether the loop may be left early."""
-    code = frame.f_code
+def flow_of(code: CodeType) -> Flow | None:
+    """None if the code has no loop."""
     instructions = code.co_code
     if FOR_ITER not in instructions[::2]:
-        return []
-    if instructions not in _flows:
+        return None
+    key = (instructions, code.co_names, objects.slot_names(code))
+    if key not in _flows:
         if len(_flows) == MOST_KNOWN_FUNCTIONS:
             _flows.clear()
-        _flows[instructions] = Flow(code)
-    flow = _flows[instructions]
+        _flows[key] = Flow(code)
+    return _flows[key]
+
+
+def fetches_unkept_item(frame: FrameType) -> bool:
+    """Whether the frame is fetching the next item of a loop that does not keep every item."""
+    flow = flow_of(frame.f_code)
+    return flow is not None and flow.fetches_unkept_item(frame.f_lasti)
+
+
+def loops_in(frame: FrameType) -> list[tuple[int, object, bool]]:
+    """The line and the iterator of each loop that the frame is in, and whether the loop keeps every item."""
+    code = frame.f_code
+    if (flow := flow_of(code)) is None:
+        return []
     loops = flow.loops_around(frame.f_lasti)
     starts = [(start, line) for start, line in dis.findlinestarts(code) if line] if loops else []
     return [
-        (max((each for each in starts if each[0] <= loop), default=(0, 0))[1], iterator, flow.may_leave_early(loop))
+        (max((each for each in starts if each[0] <= loop), default=(0, 0))[1], iterator, flow.keeps_every_item(loop))
         for loop, iterator in zip(loops, read_iterators(frame, len(loops)))
     ]

@@ -11,7 +11,7 @@ import time
 from itertools import islice, takewhile
 
 from oomcast._hook import objects
-from oomcast._hook.bytecode import loops_in
+from oomcast._hook.bytecode import fetches_unkept_item, loops_in
 from oomcast._hook.library_loops import count_in
 from oomcast._hook.search import CO_OPTIMIZED, innermost_frames, is_own_code
 
@@ -25,6 +25,7 @@ CO_GENERATOR = 0x20
 # How many iterators may wrap each other, and how many are looked at for one loop.
 DEEPEST_WRAPPING = 8
 MOST_ITERATORS = 64
+CERTAINTIES = ("exact", "at-most", "guess")
 
 RANGE_ITERATOR = type(iter(range(0)))
 SEQUENCE_ITERATOR = type(iter(type("Sequence", (), {"__getitem__": len})()))
@@ -53,7 +54,7 @@ class Progress:
 
 def weakened(found: list[Progress], certainty: str) -> list[Progress]:
     for each in found:
-        each.certainty = certainty if each.certainty != "guess" else each.certainty
+        each.certainty = max(each.certainty, certainty, key=CERTAINTIES.index)
     return found
 
 
@@ -159,13 +160,13 @@ def loops_of(frame: FrameType, place_of_call: str, around: list[int]) -> Iterato
     `around` has the position of each loop around the frame. The frame's own loops are added to it.
     """
     is_own = is_own_code(frame.f_code.co_filename)
-    for line, iterator, may_leave_early in loops_in(frame):
+    for line, iterator, keeps_every_item in loops_in(frame):
         found = in_frame(frame, Reader().progress_of(iterator))
         for each in found:
             each.round = hash(tuple(around))
         around += [each.done for each in found[:1] if each.kind == "loop"]
         place = place_of(frame, line) if is_own else place_of_call
-        yield place, weakened(found, "at-most") if may_leave_early else found
+        yield place, found if keeps_every_item else weakened(found, "at-most")
     yield place_of_call, counted_in(frame)
     # A `while` loop may take its items with `next`, as Lightning's does.
     for _, value in objects.local_variables(frame) if frame.f_code.co_flags & CO_OPTIMIZED else ():
@@ -187,13 +188,17 @@ def running_loops(deadline: float) -> list[tuple[str, int, Progress]]:
     for stack in stacks:
         place_of_call = ""
         around: list[int] = []
+        # Another thread's loop may have nothing to do with the growth.
+        certainty = "exact" if stack is stacks[0] else "guess"
         for frame in takewhile(lambda _: time.monotonic() < deadline, stack):
             if is_own_code(frame.f_code.co_filename) or not place_of_call:
                 place_of_call = place_of(frame, frame.f_lineno)
             for place, found in loops_of(frame, place_of_call, around):
-                # Another thread's loop may have nothing to do with the growth.
-                for each in found if stack is stacks[0] else weakened(found, "guess"):
+                for each in weakened(found, certainty):
                     loops.setdefault(each.identity, (place, each))
+            # The loops of a running iterator, such as tqdm's, only supply the loop that has called it.
+            if certainty == "exact" and fetches_unkept_item(frame):
+                certainty = "at-most"
     places = [place for place, _ in loops.values()]
     return [(place, places[:index].count(place), each) for index, (place, each) in enumerate(loops.values())]
 

@@ -1,0 +1,39 @@
+"""Tells from a loop's body whether the loop collects its items.
+
+Memory also grows during a loop that compiles, fills a cache or slides a window. That growth stops by itself, so the
+loop's length says nothing about how much memory the job needs.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    # An instruction's name, and the variables or attributes that it refers to.
+    Instruction = tuple[str, tuple[str, ...]]
+
+# The bytecode does not say directly which container these instructions change. A generator's caller may keep anything.
+STORING_INSTRUCTIONS = frozenset(["LIST_APPEND", "MAP_ADD", "SET_ADD", "STORE_SLICE", "STORE_SUBSCR", "YIELD_VALUE"])
+STORING_METHODS = frozenset(["add", "append", "cat", "concat", "concatenate", "extend", "insert", "setdefault"])
+REMOVING_METHODS = frozenset(["clear", "pop", "popitem", "popleft"])
+UNKNOWN_CONTAINER = ""
+
+
+def collects(body: list[Instruction]) -> bool:
+    """Whether the body adds to a container that it neither takes from nor replaces. `body` is in the code's order."""
+    added: set[str] = set()
+    emptied: set[str] = set()
+    container = UNKNOWN_CONTAINER
+    for operation, names in body:
+        method = names[0] if operation in ("LOAD_ATTR", "LOAD_METHOD") else None
+        if operation in STORING_INSTRUCTIONS:
+            added.add(UNKNOWN_CONTAINER)
+        elif method in STORING_METHODS:
+            added.add(container)
+        elif method in REMOVING_METHODS:
+            emptied.update((container, UNKNOWN_CONTAINER))
+        elif operation == "DELETE_SUBSCR":
+            return False
+        elif operation.startswith("STORE_"):
+            emptied.update(names[:1])
+        container = names[-1] if names else UNKNOWN_CONTAINER
+    return bool(added - emptied)
