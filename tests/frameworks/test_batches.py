@@ -25,7 +25,7 @@ def phase():
     return reporter._phases.lines()[0][1:]
 
 def is_hooked():
-    return bool(nn.modules.module._global_forward_pre_hooks)
+    return vars(nn.Module)["_compiled_call_impl"] is not None
 """
 
 
@@ -112,6 +112,25 @@ assert not is_hooked()
 """)
 
 
+def test_warnings_and_tracebacks_are_the_same_while_batches_are_counted(run):
+    run("""
+import traceback
+
+class Deprecated(nn.Module):
+    def forward(self):
+        warnings.warn("use another", FutureWarning, stacklevel=2)
+        return traceback.format_stack()
+
+deprecated, stacks = torch.compiler.disable(Deprecated()), []
+with warnings.catch_warnings(record=True) as shown:
+    warnings.simplefilter("default")
+    for _ in range(2):
+        stacks.append(deprecated())
+        rise()
+assert (batches(), len(shown), stacks[0]) == (1, 1, stacks[1])
+""")
+
+
 def test_copies_traces_and_forks_have_nothing_of_the_hook(run):
     run("""
 def results():
@@ -119,7 +138,7 @@ def results():
     torch.save(copy.deepcopy(model), saved)
     assert b"oomcast" not in saved.getvalue()
     graphs = [torch.jit.trace(model, x), torch.jit.script(model), torch.fx.symbolic_trace(model)]
-    exported = torch.export.export(model, (x,)).graph_module.code
+    exported = [torch.export.export(model, (x,), strict=each).graph_module.code for each in (False, True)]
     return [len(saved.getvalue()), exported, *(each.code for each in graphs)]
 
 rise()
@@ -141,9 +160,8 @@ assert results() == hooked
         "torch.compile(lambda x: model[:2](torch.compile(torch.relu, backend='eager')(x)), backend='eager', "
         "fullgraph=True)",
         "model.compile(backend='eager') or model",
-        "torch.compiler.disable(model)",
     ],
-    ids=["module", "function", "in place", "disabled"],
+    ids=["module", "function", "in place"],
 )
 def test_with_the_compiler_a_loader_is_counted_and_nothing_is_compiled_again(run, wrap):
     run(f"""

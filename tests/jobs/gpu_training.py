@@ -117,7 +117,7 @@ def evaluation(before="nothing", units="1", batches="45"):
     lines.clear()
     for _ in torch.utils.data.DataLoader(range(int(batches))):
         outputs.append(model(float(units)))
-        hooked.append(bool(torch.nn.modules.module._global_forward_pre_hooks))
+        hooked.append(vars(torch.nn.Module)["_compiled_call_impl"] is not None)
     show(
         batches=max((line[1] for line in lines if line[0] == "batches"), default=0),
         levels=[line[4] for line in lines if line[0] == "device"],

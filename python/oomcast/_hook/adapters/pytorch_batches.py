@@ -1,8 +1,7 @@
 """Counts the batches of evaluation, generation and serving, but only while GPU memory rises and nothing is trained.
 
-A batch is a call of one outermost module, which PyTorch's global forward pre-hook shows. Such a hook makes a compiled
-module print a warning, and may cause a recompilation. So in a process that uses the compiler, a batch is an item from
-one DataLoader.
+A batch is a call of one outermost module. Observing such calls could make the compiler compile again. So in a process
+that uses the compiler, a batch is an item from one DataLoader.
 """
 
 from __future__ import annotations
@@ -25,6 +24,21 @@ if TYPE_CHECKING:
     from oomcast._hook.levels import Device
 
 
+class CallObserver:
+    """Replaces the class attribute `Module._compiled_call_impl`, which is None and is read at each call of a module.
+
+    PyTorch's own hooks would not do. With one of them, `forward` is called from another line, so that a warning which
+    has been shown once is shown again.
+    """
+
+    def __init__(self, observe: Callable[[object], None]) -> None:
+        self._observe = observe
+
+    def __get__(self, module: object, _: type | None = None) -> None:
+        if module is not None:
+            self._observe(module)
+
+
 class Batches:
     def __init__(self, torch: Any) -> None:
         self._torch = torch
@@ -43,20 +57,12 @@ class Batches:
         for name in ("_TorchCompileInductorWrapper", "_TorchCompileWrapper"):
             if name in vars(self._torch):
                 self._undo_at_compile.append(observe_calls(vars(self._torch)[name], "__init__", self._note_compile))
-        # `torch.compiler.disable(module)` compiles nothing, but its result prints the same warning.
-        register = getattr(self._torch.nn.modules.module, "register_module_module_registration_hook", None)
-        if register is not None:
-            self._undo_at_compile.append(register(self._note_submodule).remove)
 
     def _note_compile(self, *_: object, **__: object) -> None:
-        """Compiled code may itself make modules or call `torch.compile`, so it must find nothing of oomcast there."""
+        """Compiled code may itself call `torch.compile`, so it must find nothing of oomcast there."""
         self._avoid_module_hook()
         for undo in self._undo_at_compile:
             undo()
-
-    def _note_submodule(self, parent: object, *_: object) -> None:
-        if not is_compiling() and type(parent).__name__ == "OptimizedModule":
-            self._avoid_module_hook()
 
     @guarded
     def _avoid_module_hook(self) -> None:
@@ -86,7 +92,9 @@ class Batches:
             self._avoid_module_hook()
         with self._lock:
             if self._remove_hook is None:
-                self._remove_hook = self._hook_loaders() if self._uses_compiler else self._hook_modules()
+                # The attribute is new in PyTorch 2.1.
+                sees_calls = not self._uses_compiler and "_compiled_call_impl" in vars(self._torch.nn.Module)
+                self._remove_hook = self._hook_modules() if sees_calls else self._hook_loaders()
         if reporter.have_batches_paused():
             # The job may have gone on to another model.
             self._counted = None
@@ -100,11 +108,11 @@ class Batches:
         reporter.end_batches()
 
     def _hook_modules(self) -> Callable[[], object]:
-        handle = self._torch.nn.modules.module.register_module_forward_pre_hook(self._before_forward)
-        remove: Callable[[], object] = handle.remove
-        return remove
+        base = self._torch.nn.Module
+        base._compiled_call_impl = CallObserver(self._before_call)
+        return lambda: setattr(base, "_compiled_call_impl", None)
 
-    def _before_forward(self, module: object, *_: object) -> None:
+    def _before_call(self, module: object) -> None:
         """Every module calls this, so the usual case is only a comparison."""
         if (self._counted is None or self._counted == id(module)) and not is_compiling():
             self._count_call(module)
@@ -117,7 +125,7 @@ class Batches:
             reporter.count_batch()
 
     def _is_outermost(self) -> bool:
-        call, calls = self._torch.nn.Module._call_impl.__code__, 0
+        call, calls = self._torch.nn.Module._wrapped_call_impl.__code__, 0
         frame: FrameType | None = sys._getframe()
         while frame is not None and calls < 2:
             calls += frame.f_code is call
