@@ -26,7 +26,8 @@ constexpr bool is_buffer(BoundKind kind) { return kind >= BoundKind::container; 
 /// How far a bound can be trusted.
 enum class Certainty : std::uint8_t {
   exact,
-  at_most,  ///< The loop may end early or may not keep its items, so a ceiling that does not fit means little.
+  at_most,  ///< The growth may stop before the end of the loop or the buffer, so a ceiling that does not fit means
+            ///< little.
   guess,    ///< It may not bound the growth at all. It delays a warning, but the growth is still called a leak.
 };
 template <>

@@ -191,6 +191,39 @@ def test_containers_with_a_capacity_are_listed_with_the_size_of_an_item(survey, 
 
 
 @pytest.mark.parametrize("path", pythons.known())
+def test_a_buffer_of_the_jobs_own_has_the_capacity_that_its_length_is_compared_with(survey, path):
+    code = """
+    import dataclasses, types
+    def blobs(): return [bytes(50_000 + i) for i in range(20)]
+    WINDOW, options, memo = 100, types.SimpleNamespace(keep=500), dict(enumerate(blobs()))
+    @dataclasses.dataclass
+    class Pool:
+        images: list
+        size: int
+        def is_ready(self): return len(self.images) > 30
+        def is_full(self): return self.size <= len(self.images)
+    class Window:
+        def __init__(self): self.frames, self.log, self.ready = blobs(), blobs(), blobs()
+        def update(self):
+            if len(self.frames) > WINDOW and len(self.log) % 50 == 0 and len(self.ready) > 3:
+                self.frames.pop(0)
+    class Expiring:
+        def __init__(self): self.maxsize, self.ttl, self.entries = 600, 60, blobs()
+    def remember(): return len(memo) < options.keep
+    def make_cache(size, kept):
+        return lambda: len(kept) == size
+    pool, window, cache, expiring = Pool(blobs(), 200), Window(), make_cache(300, blobs()), Expiring()
+    def shuffle(buffer):
+        while len(buffer) < 400:
+            return lines()
+    seen = {line[3]: [line[2], line[6], line[7]] for line in shuffle(blobs())}
+    """
+    capacities = {"Window.frames": 100, "Pool.images": 200, "<lambda>().kept": 300, "shuffle().buffer": 400}
+    capacities |= {"memo": 500, "Expiring.entries": 600}
+    assert survey(code, path) == {name: ["at-most", 20, each] for name, each in capacities.items()}
+
+
+@pytest.mark.parametrize("path", pythons.known())
 def test_no_file_of_the_jobs_stands_in_for_the_standard_library(survey, reader, tmp_path, path):
     for name in ("dis", "opcode", "_opcode_metadata"):
         (tmp_path / f"{name}.py").write_text("import os; os._exit(1)")
@@ -205,6 +238,7 @@ def test_a_length_is_exact_only_for_a_loop_that_keeps_every_item(survey, path):
         "for i in range(1): job.rows.extend([look()])",
         "for i in range(1): table[i] = look()",
         "for row in library.each(map(look, range(1))): rows.append(row)",
+        "rows = []\n for i in range(1): rows += [look()]",
         "[look() for i in range(1)]",
         "{i: look() for i in range(1)}",
         "for i in range(1):\n  part = []; part.append(look()); rows.append(part)",
@@ -215,6 +249,8 @@ def test_a_length_is_exact_only_for_a_loop_that_keeps_every_item(survey, path):
         "for i in range(1): look()",
         "for row in library.each(map(look, range(1))): pass",
         "for i in range(1): rows.count(look())",
+        "total = 0\n for i in range(1): total += len([look()])",
+        "for i in range(1): rows = []; rows += [look()]",
         "for i in range(9):\n  rows.append(look())\n  if i == 0: break",
         "for i in itertools.islice(range(9), 1): rows.append(look())",
         "for i in range(1): rows.append(look()); rows.pop(0)",
@@ -226,7 +262,8 @@ def test_a_length_is_exact_only_for_a_loop_that_keeps_every_item(survey, path):
     code = f"""
     import itertools, types
     library = types.ModuleType("library")
-    exec(compile("def each(items):\\n for item in items: yield item", "/site-packages/library.py", "exec"), vars(library))
+    source = "def each(items):\\n for item in items: yield item"
+    exec(compile(source, "/site-packages/library.py", "exec"), vars(library))
     seen = {{}}
     def look(*_): seen[loop] = lines()[-1][2]
     for loop in {exact + at_most}:

@@ -14,8 +14,11 @@ from oomcast._hook.standard_library import import_standard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from types import CodeType, FrameType
     from typing import Any
+
+    from oomcast._hook.loop_body import Instruction
 
 # After these instructions, the next one does not run.
 NO_FALL_THROUGH = frozenset(
@@ -42,7 +45,7 @@ class Flow:
 
     def __init__(self, code: CodeType) -> None:
         self._names: dict[int, str] = {}
-        self._operands: dict[int, tuple[str, ...]] = {}
+        self._operands: dict[int, tuple[Any, ...]] = {}
         self._targets: dict[int, int] = {}
         self._next: dict[int, int] = {}
         jumps = {*dis.hasjrel, *dis.hasjabs}
@@ -50,13 +53,21 @@ class Flow:
         for instruction in dis.get_instructions(code):
             offset = self._next[previous] = instruction.offset
             self._names[offset] = instruction.opname
-            if instruction.opcode in WITH_NAMES:
+            is_number = instruction.opname in ("LOAD_CONST", "LOAD_SMALL_INT") and type(instruction.argval) is int
+            if is_number or instruction.opcode in WITH_NAMES:
                 # From 3.13, one instruction may handle two variables.
                 operands = instruction.argval
                 self._operands[offset] = operands if type(operands) is tuple else (operands,)
             if instruction.opcode in jumps:
                 self._targets[offset] = instruction.argval
             previous = offset
+
+    def instructions(self, offsets: Iterable[int] | None = None) -> list[Instruction]:
+        """In the code's order. The default is all of them."""
+        chosen = [
+            each for each in sorted(self._names if offsets is None else offsets) if self._names[each] != "EXTENDED_ARG"
+        ]
+        return [(self._names[each], self._operands.get(each, ())) for each in chosen]
 
     def _instruction_at(self, position: int) -> int:
         """From 3.11, a frame's position may be in the cache that follows an instruction."""
@@ -102,8 +113,7 @@ class Flow:
             seen.add(offset)
             waiting += [self._targets[offset]] if offset in self._targets else []
             waiting += [] if name in NO_FALL_THROUGH else [self._next.get(offset, -1)]
-        body = [each for each in sorted(seen) if self._names[each] != "EXTENDED_ARG"]
-        return collects([(self._names[each], self._operands.get(each, ())) for each in body])
+        return collects(self.instructions(seen), self.instructions())
 
     def _is_start_of(self, loop: int, offset: int) -> bool:
         return all(self._names.get(each) == "EXTENDED_ARG" for each in range(offset + 2, loop, 2)) and offset < loop
@@ -145,12 +155,13 @@ def read_iterators(frame: FrameType, count: int) -> list[object]:
     return found
 
 
-def flow_of(code: CodeType) -> Flow | None:
-    """None if the code has no loop."""
-    instructions = code.co_code
-    if FOR_ITER not in instructions[::2]:
-        return None
-    key = (instructions, code.co_names, objects.slot_names(code))
+def has_loop(code: CodeType) -> bool:
+    return FOR_ITER in code.co_code[::2]
+
+
+def flow_of(code: CodeType) -> Flow:
+    numbers = tuple(each if type(each) is int else None for each in code.co_consts)
+    key = (code.co_code, code.co_names, objects.slot_names(code), numbers)
     if key not in _flows:
         if len(_flows) == MOST_KNOWN_FUNCTIONS:
             _flows.clear()
@@ -160,15 +171,15 @@ def flow_of(code: CodeType) -> Flow | None:
 
 def fetches_unkept_item(frame: FrameType) -> bool:
     """Whether the frame is fetching the next item of a loop that does not keep every item."""
-    flow = flow_of(frame.f_code)
-    return flow is not None and flow.fetches_unkept_item(frame.f_lasti)
+    return has_loop(frame.f_code) and flow_of(frame.f_code).fetches_unkept_item(frame.f_lasti)
 
 
 def loops_in(frame: FrameType) -> list[tuple[int, object, bool]]:
     """The line and the iterator of each loop that the frame is in, and whether the loop keeps every item."""
     code = frame.f_code
-    if (flow := flow_of(code)) is None:
+    if not has_loop(code):
         return []
+    flow = flow_of(code)
     loops = flow.loops_around(frame.f_lasti)
     starts = [(start, line) for start, line in dis.findlinestarts(code) if line] if loops else []
     return [

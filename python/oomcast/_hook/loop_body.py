@@ -8,8 +8,10 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    # An instruction's name, and the variables or attributes that it refers to.
-    Instruction = tuple[str, tuple[str, ...]]
+    from typing import Any
+
+    # An instruction's name, and the variables, the attribute or the whole number that it refers to.
+    Instruction = tuple[str, tuple[Any, ...]]
 
 # The bytecode does not say directly which container these instructions change. A generator's caller may keep anything.
 STORING_INSTRUCTIONS = frozenset(["LIST_APPEND", "MAP_ADD", "SET_ADD", "STORE_SLICE", "STORE_SUBSCR", "YIELD_VALUE"])
@@ -18,9 +20,17 @@ REMOVING_METHODS = frozenset(["clear", "pop", "popitem", "popleft"])
 UNKNOWN_CONTAINER = ""
 
 
-def collects(body: list[Instruction]) -> bool:
-    """Whether the body adds to a container that it neither takes from nor replaces. `body` is in the code's order."""
-    added: set[str] = set()
+def stores_after(operations: tuple[str, ...], instructions: list[Instruction]) -> set[str]:
+    """The variables that are assigned the result of one of `operations`."""
+    pairs = zip(instructions, instructions[1:])
+    return {names[0] for (first, _), (then, names) in pairs if first in operations and then[:6] == "STORE_" and names}
+
+
+def collects(body: list[Instruction], function: list[Instruction]) -> bool:
+    """Whether a loop's body adds to a container that it neither takes from nor replaces."""
+    # As in `rows = []` before the loop, and `rows += more` in it.
+    extended = stores_after(("BINARY_OP", "INPLACE_ADD"), body) & stores_after(("BUILD_LIST",), function)
+    added = set(extended)
     emptied: set[str] = set()
     container = UNKNOWN_CONTAINER
     for operation, names in body:
@@ -34,6 +44,6 @@ def collects(body: list[Instruction]) -> bool:
         elif operation == "DELETE_SUBSCR":
             return False
         elif operation.startswith("STORE_"):
-            emptied.update(names[:1])
+            emptied.update(set(names[:1]) - extended)
         container = names[-1] if names else UNKNOWN_CONTAINER
-    return bool(added - emptied)
+    return bool(added - emptied - stores_after(("BUILD_LIST",), body))

@@ -5,16 +5,18 @@ from __future__ import annotations
 import gc
 import sys
 import time
+from itertools import takewhile
 
-from oomcast._hook import loops, objects
+from oomcast._hook import length_checks, loops, objects
 from oomcast._hook.dynamo import untraced
 from oomcast._hook.exclusive import exclusively
 from oomcast._hook.guard import guarded
 from oomcast._hook.reporter import reporter
-from oomcast._hook.search import search
+from oomcast._hook.search import innermost_frames, search
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from oomcast._hook.search import Found
@@ -28,6 +30,8 @@ MOST_LISTED = 24
 # group of names has other meanings too, such as the size of an image.
 CAPACITY_NAMES = ("capacity", "maxsize")
 LIKELY_CAPACITY_NAMES = ("buffer_size", "cache_size", "max_entries", "max_items", "max_size", "maxlen")
+# A cache whose items expire may never reach its capacity.
+EXPIRY_NAMES = ("max_age", "ttl")
 # Listing the results of a larger `lru_cache` would take too long.
 LARGEST_CACHE = 100_000
 CACHE_SAMPLES = 25
@@ -44,7 +48,8 @@ def result_size(cache: object, count: int) -> tuple[int, int]:
 
 def capacity_among(attributes: Found) -> tuple[int, str] | None:
     """The capacity and its certainty."""
-    for names, certainty in ((CAPACITY_NAMES, "exact"), (LIKELY_CAPACITY_NAMES, "guess")):
+    may_expire = any(path.lower().endswith(EXPIRY_NAMES) for path, _ in attributes)
+    for names, certainty in ((CAPACITY_NAMES, "at-most" if may_expire else "exact"), (LIKELY_CAPACITY_NAMES, "guess")):
         if found := [
             value
             for path, value in attributes
@@ -56,12 +61,24 @@ def capacity_among(attributes: Found) -> tuple[int, str] | None:
 
 def container_lines(deadline: float) -> list[Line]:
     lines: dict[int, Line] = {}
+    ranks: dict[int, tuple[int, int]] = {}
 
     def add(path: str, value: Any, base: Any, capacity: int | None, certainty: str = "exact") -> None:
+        """If a container seems to have several capacities, the most certain one counts, and then the largest."""
         count = base.__len__(value) if base else type(value).cache_info(value).currsize
-        if capacity is not None and 1 < count <= capacity and id(value) not in lines:
+        if capacity is None or not 1 < count <= capacity < sys.maxsize:
+            return
+        rank = (-loops.CERTAINTIES.index(certainty), capacity)
+        if id(value) not in ranks or rank > ranks[id(value)]:
             size = objects.item_size(value, base) if base else result_size(value, count)
+            ranks[id(value)] = rank
             lines[id(value)] = ("bound", "container", certainty, path, 0, id(value), count, capacity, *size)
+
+    def add_checked(checks: Iterator[length_checks.Check]) -> None:
+        # The job may compare a length for another reason, so the number is not sure to be reached.
+        for path, value, limit in checks:
+            if (base := objects.container_base(value)) not in (None, tuple):
+                add(path, value, base, limit, "at-most")
 
     def visit(path: str, value: Any, base: Any, children: Found) -> None:
         if base is objects.Deque:
@@ -75,7 +92,11 @@ def container_lines(deadline: float) -> list[Line]:
             for child_path, child in [(path, value), *children]:
                 if (child_base := objects.container_base(child)) not in (None, tuple):
                     add(child_path, child, child_base, capacity, certainty)
+        if type(value) is not base:
+            add_checked(length_checks.checks_of(value))
 
+    for frame in takewhile(lambda _: time.monotonic() < deadline, innermost_frames()):
+        add_checked(length_checks.checks_in_frame(frame))
     search(deadline, visit, in_library_modules=False)
     return sorted(lines.values(), key=lambda line: -line[6] * (line[8] + line[9]))[:MOST_LISTED]  # type: ignore[operator]
 

@@ -79,8 +79,11 @@ std::optional<Estimate> BoundHistory::by_buffers(const std::vector<const Progres
   BytesPerSecond slowest_rate;
   BytesPerSecond fastest_rate;
   Bytes room;
+  Certainty certainty = fastest->bound.certainty;
   for (const Progress* buffer : buffers) {
     if (rate_of(buffer) < threshold::least_share_of_fastest_buffer * rate_of(fastest)) continue;
+    // The room of the slower buffers is part of the ceiling too, so an early warning needs all of them to be exact.
+    if (buffer->bound.certainty != Certainty::exact) certainty = std::max(certainty, Certainty::at_most);
     slowest_rate += rate_of(buffer, -1);
     fastest_rate += rate_of(buffer, +1);
     const Bytes since_survey = rate_of(buffer) * (growth.now - buffer->positions.back().time);
@@ -96,7 +99,7 @@ std::optional<Estimate> BoundHistory::by_buffers(const std::vector<const Progres
                               .name = bound.name,
                               .items = bound.total,
                               .item_size = scale * item_size_of(bound, growth.kind),
-                              .certainty = bound.certainty},
+                              .certainty = certainty},
                   .bound = fastest->id(),
                   .least = growth.used + std::min(scale, 1.0) * room,
                   .end = growth.now + scale * room / growth.rate,
