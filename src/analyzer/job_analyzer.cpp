@@ -173,7 +173,9 @@ void JobAnalyzer::conclude(const JobEnd& end, const std::optional<Explanation>& 
   exit_ = {end.code, end.signal, was_oom_killed(end, now_, builder_.events())};
   const auto blames_memory = [](const Problem& each) { return kind_of_memory_in(each).has_value(); };
   const bool has_run_out = exit_.oom_killed || std::ranges::any_of(explanation_.problems, blames_memory);
-  for (const auto& [series, alert] : tracker_.conclude(exit_.has_crashed() && !has_run_out))
+  std::vector<Cause> host_causes;
+  for (const Finding& finding : findings_about({host_memory})) host_causes.push_back(finding.cause);
+  for (const auto& [series, alert] : tracker_.conclude(exit_.has_crashed() && !has_run_out, host_causes))
     raise(series, alert, decisions);
 
   const auto leaks = tracker_.leaks();

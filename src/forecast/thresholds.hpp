@@ -159,6 +159,12 @@ inline constexpr double least_time_of_leak = 2.0 / 3;
 inline constexpr Seconds least_use_of_load = 10s;
 inline constexpr double use_share_of_load = 0.1;
 
+/// A heap grows for a while before it reuses its gaps. So growth that is younger than `warm_up` is not yet a leak if it
+/// is all fragmentation and below the first share of the peak. Growth with no known cause may also be a leak that the
+/// probe cannot see, and must be below the second share.
+inline constexpr double warm_up_of_fragmentation = 1.0 / 3;
+inline constexpr double warm_up_without_cause = 0.1;
+
 // The circuit breaker.
 
 /// The model must be this confident that memory leaks or, if it sees no leak, that more than `time_to_spare` is left.

@@ -1,6 +1,7 @@
 #include "forecast/tracker.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "forecast/model/model_forecaster.hpp"
@@ -17,6 +18,11 @@ bool overrides(const Forecast& part, const Forecast& whole) {
   if (strength(part) != strength(whole)) return strength(part) > strength(whole);
   return part.time_left && whole.time_left &&
          part.time_left->expected < threshold::part_runs_out_first * whole.time_left->expected;
+}
+
+double warm_up_share_of(Cause cause) {
+  if (cause == Cause::fragmentation) return threshold::warm_up_of_fragmentation;
+  return cause == Cause::unattributed ? threshold::warm_up_without_cause : 0;
 }
 
 }  // namespace
@@ -129,9 +135,12 @@ void Tracker::note_imports(Bytes imported) {
   at_last_import_ = {imported, used};
 }
 
-std::vector<std::pair<Series, Alert>> Tracker::conclude(bool has_failed) {
+std::vector<std::pair<Series, Alert>> Tracker::conclude(bool has_failed, std::span<const Cause> host_causes) {
   is_concluded_ = true;
   has_failed_ = has_failed;
+  // Without the probe, no leak has a known cause.
+  if (can_be_asked_ && !host_causes.empty())
+    heap_warm_up_ = std::ranges::min(host_causes | std::views::transform(warm_up_share_of));
   std::vector<std::pair<Series, Alert>> alerts;
   for (auto& [name, track] : tracks_) {
     const Forecast forecast = settled_forecast(track);
@@ -149,12 +158,23 @@ std::vector<std::pair<Series, Alert>> Tracker::conclude(bool has_failed) {
 
 /// The forecast before the job began to exit or, once the job has ended, the one that describes the whole run.
 Forecast Tracker::settled_forecast(const Track& track) const {
-  const auto& [sample, forecast] = track.exit.settled();
+  const Forecast& forecast = track.exit.settled().forecast;
   if (has_left(track)) return forecast.verdict == Verdict::leak ? Forecast{.verdict = Verdict::stable} : forecast;
   if (!is_concluded_) return forecast;
-  const bool grows = forecast.verdict == Verdict::leak;
   const auto whole = tracks_.find(track.resource.series.id.whole());
   const bool has_alert = whole != tracks_.end() && whole->second.resource.has_growth_alert();
+  const Forecast overall = forecast_of_whole_run(track, has_alert);
+  return !has_alert && may_be_heap_warm_up(track, overall) ? Forecast{.lasted = overall.lasted} : overall;
+}
+
+bool Tracker::may_be_heap_warm_up(const Track& track, const Forecast& forecast) const {
+  return track.resource.series.id.kind() == Kind::host && forecast.growth && forecast.lasted < threshold::warm_up &&
+         *forecast.growth * forecast.lasted < heap_warm_up_ * track.resource.peak;
+}
+
+Forecast Tracker::forecast_of_whole_run(const Track& track, bool has_alert) const {
+  const auto& [sample, forecast] = track.exit.settled();
+  const bool grows = forecast.verdict == Verdict::leak;
   if (grows && !has_alert && track.growth_log.may_be_settling()) return {.lasted = forecast.lasted};
   if (grows && (has_alert || track.growth_log.is_sustained())) return forecast;
   Forecast healthy = grows ? Forecast{.verdict = Verdict::stable} : forecast;

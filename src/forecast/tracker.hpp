@@ -4,8 +4,10 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
+#include "data/finding.hpp"
 #include "data/forecast.hpp"
 #include "forecast/alert_policy.hpp"
 #include "forecast/ceiling/ceiling_finder.hpp"
@@ -48,8 +50,8 @@ class Tracker {
   void note_imports(Bytes imported);
 
   /// Notes that the job has ended. From now on, a verdict describes the whole run. Returns the alerts for leaks that
-  /// have had none.
-  std::vector<std::pair<Series, Alert>> conclude(bool has_failed);
+  /// have had none. `host_causes` are the causes that have been found for the growth of the host's memory.
+  std::vector<std::pair<Series, Alert>> conclude(bool has_failed, std::span<const Cause> host_causes = {});
 
   /// Notes that a series will get no more samples. Returns the series that is forgotten to make room, if any.
   std::optional<SeriesId> end(const SeriesId& name);
@@ -106,6 +108,8 @@ class Tracker {
   Forecast forecast_of(Track& track, const Sample& sample) const;
   void restart(Track& track) const;
   [[nodiscard]] Forecast settled_forecast(const Track& track) const;
+  [[nodiscard]] Forecast forecast_of_whole_run(const Track& track, bool has_alert) const;
+  [[nodiscard]] bool may_be_heap_warm_up(const Track& track, const Forecast& forecast) const;
   void add_peer_evidence(Track& track) const;
   [[nodiscard]] bool has_left(const Track& part) const;
   [[nodiscard]] std::vector<const Resource*> growing_parts(const SeriesId& whole, Seconds now) const;
@@ -118,6 +122,7 @@ class Tracker {
   std::size_t tracks_seen_ = 0;
   bool is_concluded_ = false;
   bool has_failed_ = false;
+  double heap_warm_up_ = 0;  ///< The share of the host's peak that may be the heap warming up.
 
   bool can_be_asked_ = false;
   double surveys_requested_ = 0;

@@ -116,6 +116,20 @@ TEST(Ceiling, OnlyAnExactBoundGivesAnEarlyWarningAndNoBoundACriticalAlert) {
   EXPECT_THAT(run(trace, 16_GiB, container(10min, 30'720, 1_MiB) + loop(0s, 1min)).resource.alerts, IsEmpty());
 }
 
+TEST(Ceiling, BuffersThatFillSideBySideGiveAnEarlyWarningOnlyIfAllAreExact) {
+  const auto alerts = [](Certainty certainty) {
+    const Bounds slower = [=](Seconds now) {
+      auto found = with_certainty(certainty, container(20min, 20'480, 1_MiB))(now);
+      found.front().identity = -2;
+      return found;
+    };
+    const Trace trace = Trace(1_GiB, 1s).ramp(4_GiB, 1min).flat(10min);
+    return run(trace, 16_GiB, container(2min, 4096, 1_MiB) + slower).resource.alerts;
+  };
+  EXPECT_FALSE(alerts(Certainty::exact).empty());
+  EXPECT_THAT(alerts(Certainty::at_most), IsEmpty());
+}
+
 TEST(Ceiling, ALongLoopDoesNotInheritTheGrowthOfABufferThatIsFull) {
   const Trace trace = Trace(1_GiB, 1s).ramp(11_GiB, 10min).flat(30min);
   EXPECT_THAT(run(trace, 16_GiB, container(10min, 10'240, 1_MiB) + loop(0s, 40min, 2400)).resource.alerts, IsEmpty());
@@ -253,6 +267,23 @@ TEST(WholeRun, AFewJumpsJustBeforeTheEndAreNoLeak) {
     trace.step(trace.level() + (second % 10 == 0 ? 30_MiB : Bytes())).flat(1s);
   }
   EXPECT_NE(verdict_on(trace), Verdict::leak);
+}
+
+TEST(WholeRun, ASmallYoungRiseThatNoAllocationOwnsMayBeTheHeapWarmingUp) {
+  const auto verdict = [](Bytes top, Seconds length, const std::vector<Cause>& causes) {
+    forecast::Tracker tracker({});
+    tracker.expect_surveys();
+    replay(tracker, Trace(1_GiB, 1s).ramp(top, length), 1024_GiB);
+    tracker.conclude(false, causes);
+    return tracker.resources().front().forecast.verdict;
+  };
+  EXPECT_EQ(verdict(1300_MiB, 5min, {Cause::fragmentation}), Verdict::unknown);
+  EXPECT_EQ(verdict(1100_MiB, 5min, {Cause::unattributed}), Verdict::unknown);
+  EXPECT_EQ(verdict(1300_MiB, 5min, {Cause::unattributed}), Verdict::leak);
+  EXPECT_EQ(verdict(1100_MiB, 5min, {Cause::fragmentation, Cause::native_leak}), Verdict::leak);
+  EXPECT_EQ(verdict(1100_MiB, 5min, {}), Verdict::leak);
+  EXPECT_EQ(verdict(2_GiB, 5min, {Cause::fragmentation}), Verdict::leak);
+  EXPECT_EQ(verdict(1300_MiB, 20min, {Cause::fragmentation}), Verdict::leak);
 }
 
 TEST(WholeRun, ALeakThatIsTooYoungForAnAlertGetsOneWhenTheJobEnds) {
