@@ -320,13 +320,32 @@ TEST(ReplayedGpu, LeakInAnInputPipelineNamesItsGenerator) {
 // Real PyTorch on the simulated GPU, and other real libraries, with the default settings.
 
 TEST(ReplayedHealthyJob, GetsNoAlertNoFindingAndNoRescue) {
-  for (const char* name : {"torch_imports_only",           "torch_plain_loop",         "torch_replay_array",
-                           "torch_replay_deque",           "torch_load_then_train",    "torch_load_then_lightning",
-                           "torch_lightning_with_workers", "torch_varied_lengths",     "torch_batch_size_search",
-                           "torch_feature_queue",          "torch_load_to_gpu",        "torch_evaluation_that_fits",
-                           "library_duckdb_warehouse",     "library_faiss_index",      "library_gymnasium_replay",
-                           "library_h5py_patches",         "library_lightgbm_churn",   "library_networkx_payments",
-                           "library_pandas_orders",        "library_polars_compaction"}) {
+  for (const char* name : {"torch_imports_only",
+                           "torch_plain_loop",
+                           "torch_replay_array",
+                           "torch_replay_deque",
+                           "torch_load_then_train",
+                           "torch_load_then_lightning",
+                           "torch_lightning_with_workers",
+                           "torch_varied_lengths",
+                           "torch_batch_size_search",
+                           "torch_feature_queue",
+                           "torch_load_to_gpu",
+                           "torch_evaluation_that_fits",
+                           "library_duckdb_warehouse",
+                           "library_faiss_index",
+                           "library_gymnasium_replay",
+                           "library_h5py_patches",
+                           "library_lightgbm_churn",
+                           "library_networkx_payments",
+                           "library_pandas_orders",
+                           "library_polars_compaction",
+                           "jax_bucketed_tagger",
+                           "zarr_climate_regression",
+                           "onnx_ttl_server",
+                           "statsmodels_rolling_monitor",
+                           "gan_image_pool",
+                           "gpu_weight_averaging"}) {
     SCOPED_TRACE(name);
     const auto run = replay(name);
     EXPECT_THAT(run.alerts, IsEmpty());
@@ -354,6 +373,7 @@ TEST(ReplayedHealthyJob, WouldBeWarnedOfByItsCurveAlone) {
 TEST(ReplayedHealthyJob, KeepsToItsCeiling) {
   for (const auto& [name, kind] : {std::pair("torch_replay_array", BoundKind::block),
                                    {"torch_replay_deque", BoundKind::container},
+                                   {"statsmodels_rolling_monitor", BoundKind::container},
                                    {"torch_embed_corpus", BoundKind::loop}}) {
     SCOPED_TRACE(name);
     const auto run = replay(name);
@@ -365,9 +385,12 @@ TEST(ReplayedHealthyJob, KeepsToItsCeiling) {
 }
 
 TEST(ReplayedCeiling, LoadThatDoesNotFitIsWarnedOfInItsFirstThird) {
-  const Alert first = replay("torch_load_too_much").warnings.at(0);
-  EXPECT_LT(first.used, first.limit.value() / 3);
-  EXPECT_THAT(first.forecast.ceiling.value().usage / 1_MiB, within_share(0.1, 300 * 80));
+  for (const auto& [name, mib] : {std::pair("torch_load_too_much", 300 * 80), {"host_frames_too_big", 1020 * 3}}) {
+    SCOPED_TRACE(name);
+    const Alert first = replay(name).warnings.at(0);
+    EXPECT_LT(first.used, first.limit.value() / 3);
+    EXPECT_THAT(first.forecast.ceiling.value().usage / 1_MiB, within_share(0.1, mib));
+  }
 }
 
 TEST(ReplayedEvaluation, LeakWithoutAnOptimizerIsWarnedOfEarlyAndByTheBatch) {
