@@ -160,10 +160,11 @@ inline constexpr Seconds least_use_of_load = 10s;
 inline constexpr double use_share_of_load = 0.1;
 
 /// A heap grows for a while before it reuses its gaps. So growth that is younger than `warm_up` is not yet a leak if it
-/// is all fragmentation and below the first share of the peak. Growth with no known cause may also be a leak that the
-/// probe cannot see, and must be below the second share.
-inline constexpr double warm_up_of_fragmentation = 1.0 / 3;
-inline constexpr double warm_up_without_cause = 0.1;
+/// is all fragmentation, and is below both this size and this share of the peak.
+inline constexpr Bytes warm_up_of_fragmentation = 128_MiB;
+inline constexpr double warm_up_share_of_fragmentation = 1.0 / 3;
+/// Growth with no known cause may also be a leak that the probe cannot see, so it gets this share of that allowance.
+inline constexpr double warm_up_without_cause = 0.25;
 
 // The circuit breaker.
 

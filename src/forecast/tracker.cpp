@@ -20,8 +20,9 @@ bool overrides(const Forecast& part, const Forecast& whole) {
          part.time_left->expected < threshold::part_runs_out_first * whole.time_left->expected;
 }
 
+/// How much of the allowance for a heap's warm-up applies to growth with this cause.
 double warm_up_share_of(Cause cause) {
-  if (cause == Cause::fragmentation) return threshold::warm_up_of_fragmentation;
+  if (cause == Cause::fragmentation) return 1;
   return cause == Cause::unattributed ? threshold::warm_up_without_cause : 0;
 }
 
@@ -168,8 +169,10 @@ Forecast Tracker::settled_forecast(const Track& track) const {
 }
 
 bool Tracker::may_be_heap_warm_up(const Track& track, const Forecast& forecast) const {
+  const Bytes allowance =
+      std::min(threshold::warm_up_of_fragmentation, threshold::warm_up_share_of_fragmentation * track.resource.peak);
   return track.resource.series.id.kind() == Kind::host && forecast.growth && forecast.lasted < threshold::warm_up &&
-         *forecast.growth * forecast.lasted < heap_warm_up_ * track.resource.peak;
+         *forecast.growth * forecast.lasted < heap_warm_up_ * allowance;
 }
 
 Forecast Tracker::forecast_of_whole_run(const Track& track, bool has_alert) const {

@@ -122,7 +122,7 @@ class Tracker {
   std::size_t tracks_seen_ = 0;
   bool is_concluded_ = false;
   bool has_failed_ = false;
-  double heap_warm_up_ = 0;  ///< The share of the host's peak that may be the heap warming up.
+  double heap_warm_up_ = 0;  ///< The share of the allowance for a heap's warm-up that the host gets.
 
   bool can_be_asked_ = false;
   double surveys_requested_ = 0;

@@ -200,27 +200,68 @@ def test_a_buffer_of_the_jobs_own_has_the_capacity_that_its_length_is_compared_w
     class Pool:
         images: list
         size: int
-        def is_ready(self): return len(self.images) > 30
-        def is_full(self): return self.size <= len(self.images)
+        def add(self, image):
+            if self.size <= len(self.images):
+                self.images[hash(image) % self.size] = image
+            else:
+                self.images.append(image)
     class Window:
-        def __init__(self): self.frames, self.log, self.ready = blobs(), blobs(), blobs()
+        def __init__(self): self.frames, self.rows = blobs(), blobs()
         def update(self):
-            if len(self.frames) > WINDOW and len(self.log) % 50 == 0 and len(self.ready) > 3:
-                self.frames.pop(0)
+            for frame in ():
+                self.frames.append(frame)
+                if len(self.frames) > WINDOW:
+                    self.frames.pop(0)
+        def flush(self):
+            if len(self.rows) < 700:
+                return
+            self.rows = []
     class Expiring:
         def __init__(self): self.maxsize, self.ttl, self.entries = 600, 60, blobs()
-    def remember(): return len(memo) < options.keep
+    def remember(key):
+        if len(memo) < options.keep:
+            memo[key] = key
     def make_cache(size, kept):
-        return lambda: len(kept) == size
+        return lambda: kept.pop() if len(kept) == size else None
     pool, window, cache, expiring = Pool(blobs(), 200), Window(), make_cache(300, blobs()), Expiring()
     def shuffle(buffer):
+        found = lines()
         while len(buffer) < 400:
-            return lines()
+            buffer.append(None)
+        return found
     seen = {line[3]: [line[2], line[6], line[7]] for line in shuffle(blobs())}
     """
     capacities = {"Window.frames": 100, "Pool.images": 200, "<lambda>().kept": 300, "shuffle().buffer": 400}
-    capacities |= {"memo": 500, "Expiring.entries": 600}
-    assert survey(code, path) == {name: ["at-most", 20, each] for name, each in capacities.items()}
+    capacities |= {"memo": 500, "Window.rows": 700}
+    expected = {name: ["exact", 20, each] for name, each in capacities.items()}
+    assert survey(code, path) == expected | {"Expiring.entries": ["at-most", 20, 600]}
+
+
+@pytest.mark.parametrize("path", pythons.known())
+def test_a_length_that_is_tested_for_another_reason_is_no_capacity(survey, path):
+    code = """
+    import os, random
+    class Key:
+        def __hash__(self): return 1 if "history" not in globals() else os._exit(1)
+    class Options: pass
+    options, log = Options(), {}
+    vars(options).update({Key(): 0, "size": 5})
+    history = [bytes(50_000 + i) for i in range(20)]
+    def train():
+        for step in ():
+            rate = 0.1 if len(history) < 100 else 1
+            history.append(rate)
+            if len(history) >= 200:
+                batch = random.sample(history, 8)
+                log[step] = batch
+            if len(history) == 300:
+                print("done")
+            if len(history) > options.size:
+                history.pop()
+        return len(history) < 400
+    look()
+    """
+    assert survey(code, path) == [[]]
 
 
 @pytest.mark.parametrize("path", pythons.known())

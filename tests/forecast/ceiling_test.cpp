@@ -277,13 +277,13 @@ TEST(WholeRun, ASmallYoungRiseThatNoAllocationOwnsMayBeTheHeapWarmingUp) {
     tracker.conclude(false, causes);
     return tracker.resources().front().forecast.verdict;
   };
-  EXPECT_EQ(verdict(1300_MiB, 5min, {Cause::fragmentation}), Verdict::unknown);
-  EXPECT_EQ(verdict(1100_MiB, 5min, {Cause::unattributed}), Verdict::unknown);
-  EXPECT_EQ(verdict(1300_MiB, 5min, {Cause::unattributed}), Verdict::leak);
-  EXPECT_EQ(verdict(1100_MiB, 5min, {Cause::fragmentation, Cause::native_leak}), Verdict::leak);
-  EXPECT_EQ(verdict(1100_MiB, 5min, {}), Verdict::leak);
-  EXPECT_EQ(verdict(2_GiB, 5min, {Cause::fragmentation}), Verdict::leak);
-  EXPECT_EQ(verdict(1300_MiB, 20min, {Cause::fragmentation}), Verdict::leak);
+  EXPECT_EQ(verdict(1124_MiB, 5min, {Cause::fragmentation}), Verdict::unknown);
+  EXPECT_EQ(verdict(1048_MiB, 5min, {Cause::unattributed}), Verdict::unknown);
+  EXPECT_EQ(verdict(1124_MiB, 5min, {Cause::unattributed}), Verdict::leak);
+  EXPECT_EQ(verdict(1048_MiB, 5min, {Cause::fragmentation, Cause::native_leak}), Verdict::leak);
+  EXPECT_EQ(verdict(1048_MiB, 5min, {}), Verdict::leak);
+  EXPECT_EQ(verdict(1224_MiB, 5min, {Cause::fragmentation}), Verdict::leak);
+  EXPECT_EQ(verdict(1124_MiB, 20min, {Cause::fragmentation}), Verdict::leak);
 }
 
 TEST(WholeRun, ALeakThatIsTooYoungForAnAlertGetsOneWhenTheJobEnds) {

@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 
 from oomcast._hook import objects
-from oomcast._hook.loop_body import collects
+from oomcast._hook.mutations import collects
 from oomcast._hook.standard_library import import_standard
 
 TYPE_CHECKING = False
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from types import CodeType, FrameType
     from typing import Any
 
-    from oomcast._hook.loop_body import Instruction
+    from oomcast._hook.mutations import Instruction
 
 # After these instructions, the next one does not run.
 NO_FALL_THROUGH = frozenset(
@@ -34,6 +34,8 @@ NO_FALL_THROUGH = frozenset(
     ]
 )
 MOST_KNOWN_FUNCTIONS = 256
+# Disassembling takes some microseconds for each instruction, and the job is paused meanwhile.
+MOST_INSTRUCTIONS = 5000
 
 dis = import_standard("dis")
 FOR_ITER = dis.opmap["FOR_ITER"]
@@ -62,12 +64,37 @@ class Flow:
                 self._targets[offset] = instruction.argval
             previous = offset
 
-    def instructions(self, offsets: Iterable[int] | None = None) -> list[Instruction]:
-        """In the code's order. The default is all of them."""
-        chosen = [
-            each for each in sorted(self._names if offsets is None else offsets) if self._names[each] != "EXTENDED_ARG"
-        ]
-        return [(self._names[each], self._operands.get(each, ())) for each in chosen]
+    def instructions(self, offsets: Iterable[int] | None = None) -> dict[int, Instruction]:
+        """By offset, in the code's order. The default is all of them."""
+        chosen = sorted(self._names if offsets is None else offsets)
+        return {
+            each: (self._names[each], self._operands.get(each, ()))
+            for each in chosen
+            if self._names[each] != "EXTENDED_ARG"
+        }
+
+    def depending_on(self, test: int) -> list[Instruction]:
+        """The instructions that run for only one outcome of the comparison at `test`, until a loop goes round."""
+        jump = self._next.get(test, -1)
+        while self._names.get(jump) in ("EXTENDED_ARG", "TO_BOOL"):
+            jump = self._next.get(jump, -1)
+        if not self._names.get(jump, "").startswith("POP_JUMP"):
+            return []
+        one, other = (self._reached_from(start, jump) for start in (self._targets[jump], self._next.get(jump, -1)))
+        return list(self.instructions(one ^ other).values())
+
+    def _reached_from(self, start: int, after: int) -> set[int]:
+        seen: set[int] = set()
+        waiting = [start]
+        for offset in waiting:
+            if offset > after and offset not in seen:
+                seen.add(offset)
+                waiting += self._successors(offset)
+        return seen
+
+    def _successors(self, offset: int) -> list[int]:
+        jumps = [self._targets[offset]] if offset in self._targets else []
+        return jumps if self._names[offset] in NO_FALL_THROUGH else [*jumps, self._next.get(offset, -1)]
 
     def _instruction_at(self, position: int) -> int:
         """From 3.11, a frame's position may be in the cache that follows an instruction."""
@@ -111,9 +138,8 @@ class Flow:
             if offset == loop or offset in seen or not name:
                 continue
             seen.add(offset)
-            waiting += [self._targets[offset]] if offset in self._targets else []
-            waiting += [] if name in NO_FALL_THROUGH else [self._next.get(offset, -1)]
-        return collects(self.instructions(seen), self.instructions())
+            waiting += self._successors(offset)
+        return collects(list(self.instructions(seen).values()), list(self.instructions().values()))
 
     def _is_start_of(self, loop: int, offset: int) -> bool:
         return all(self._names.get(each) == "EXTENDED_ARG" for each in range(offset + 2, loop, 2)) and offset < loop
@@ -155,17 +181,24 @@ def read_iterators(frame: FrameType, count: int) -> list[object]:
     return found
 
 
+def count_instructions(code: CodeType) -> int:
+    """From 3.11, the code also has room for caches, whose operation is 0."""
+    operations = code.co_code[::2]
+    return len(operations) - operations.count(0)
+
+
 def has_loop(code: CodeType) -> bool:
-    return FOR_ITER in code.co_code[::2]
+    return FOR_ITER in code.co_code[::2] and count_instructions(code) <= MOST_INSTRUCTIONS
 
 
 def flow_of(code: CodeType) -> Flow:
-    numbers = tuple(each if type(each) is int else None for each in code.co_consts)
+    # The other constants are left out, since `dis` would make text of each, however large it is.
+    numbers = tuple(each if type(each) is int and abs(each) < sys.maxsize else None for each in code.co_consts)
     key = (code.co_code, code.co_names, objects.slot_names(code), numbers)
     if key not in _flows:
         if len(_flows) == MOST_KNOWN_FUNCTIONS:
             _flows.clear()
-        _flows[key] = Flow(code)
+        _flows[key] = Flow(code.replace(co_consts=numbers))
     return _flows[key]
 
 

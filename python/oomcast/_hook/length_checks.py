@@ -1,9 +1,17 @@
-"""Finds the capacity of a buffer that the job has written itself, from a test such as `len(self.rows) > self.size`."""
+"""Finds the capacity of a buffer that the job has written itself, from a test such as `len(self.rows) > self.size`.
+
+A job also tests lengths to end a warm-up or to print something. So a test counts only if it decides whether the
+container is changed.
+"""
 
 from __future__ import annotations
 
+import time
+from itertools import islice, takewhile
+
 from oomcast._hook import objects
-from oomcast._hook.bytecode import flow_of
+from oomcast._hook.bytecode import MOST_KNOWN_FUNCTIONS, count_instructions, flow_of
+from oomcast._hook.mutations import changes
 from oomcast._hook.search import CO_OPTIMIZED, is_own_code
 
 TYPE_CHECKING = False
@@ -12,7 +20,7 @@ if TYPE_CHECKING:
     from types import CodeType, FrameType
     from typing import Any
 
-    from oomcast._hook.loop_body import Instruction
+    from oomcast._hook.bytecode import Flow
 
     # A variable followed by the attributes that are taken of it, or one constant.
     Expression = tuple[Any, ...]
@@ -21,12 +29,16 @@ if TYPE_CHECKING:
 
 LENGTH = "len()"
 WITHOUT_EFFECT = frozenset(["PRECALL", "PUSH_NULL"])
+# A survey may read many functions, so it leaves out the long ones.
+MOST_INSTRUCTIONS = 1000
+
+_known_limits: dict[Flow, list[tuple[Expression, Expression]]] = {}
 
 
-def comparisons(instructions: list[Instruction]) -> Iterator[tuple[Expression, Expression]]:
-    """Each container whose length is compared, with the other side of the comparison."""
+def comparisons(flow: Flow) -> Iterator[tuple[int, Expression, Expression]]:
+    """The offset of each comparison of a container's length, the container, and the comparison's other side."""
     stack: list[Expression] = []
-    for operation, operands in instructions:
+    for offset, (operation, operands) in flow.instructions().items():
         if operation == "LOAD_ATTR" and stack:
             stack[-1] += operands
         elif operation == "STORE_FAST_LOAD_FAST":
@@ -37,8 +49,25 @@ def comparisons(instructions: list[Instruction]) -> Iterator[tuple[Expression, E
             stack[-2:] = [(*stack[-1], LENGTH)]
         elif operation not in WITHOUT_EFFECT:
             if operation == "COMPARE_OP" and len(stack) >= 2:
-                yield from ((one[:-1], other) for one, other in (stack[-2:], stack[:-3:-1]) if one[-1] == LENGTH)
+                sides = (stack[-2:], stack[:-3:-1])
+                yield from ((offset, one[:-1], other) for one, other in sides if one[-1] == LENGTH)
             stack = []
+
+
+def limits_in(code: CodeType) -> list[tuple[Expression, Expression]]:
+    """Each container that the job's own `code` keeps to a length, with that length."""
+    if "len" not in code.co_names or not is_own_code(code.co_filename) or count_instructions(code) > MOST_INSTRUCTIONS:
+        return []
+    flow = flow_of(code)
+    if flow not in _known_limits:
+        if len(_known_limits) == MOST_KNOWN_FUNCTIONS:
+            _known_limits.clear()
+        _known_limits[flow] = [
+            (container, limit)
+            for offset, container, limit in comparisons(flow)
+            if changes(flow.depending_on(offset), container[-1])
+        ]
+    return _known_limits[flow]
 
 
 def attribute(owner: object, name: str) -> object:
@@ -49,50 +78,51 @@ def attribute(owner: object, name: str) -> object:
 
 def checks_in(code: CodeType, namespace: dict[str, Any], variables: dict[str, object]) -> Iterator[Check]:
     """`namespace` has the code's globals, and `variables` those of its own variables that are known."""
-    if "len" not in code.co_names or not is_own_code(code.co_filename):
-        return
-    local_names = objects.slot_names(code)
 
     def value_of(expression: Expression) -> object:
         first, *names = expression
-        value = first if type(first) is int else dict.get(variables if first in local_names else namespace, first)
+        value = (
+            first
+            if type(first) is int
+            else dict.get(variables if first in objects.slot_names(code) else namespace, first)
+        )
         for name in names:
             value = attribute(value, name)
         return value
 
-    for container, other in comparisons(flow_of(code).instructions()):
+    for container, other in limits_in(code):
         if type(limit := value_of(other)) is not int:
             continue
         if len(container) > 1:
             path = f"{objects.name_of(type(value_of(container[:-1])))}.{container[-1]}"
         else:
-            path = f"{code.co_name}().{container[0]}" if container[0] in local_names else str(container[0])
+            path = f"{code.co_name}().{container[0]}" if container[0] in variables else str(container[0])
         yield path, value_of(container), limit
 
 
 def checks_in_frame(frame: FrameType) -> Iterator[Check]:
     code = frame.f_code
-    if is_own_code(code.co_filename):
+    if limits_in(code):
         variables = dict(objects.local_variables(frame)) if code.co_flags & CO_OPTIMIZED else {}
         yield from checks_in(code, frame.f_globals, variables)
 
 
 def own_methods(kind: type) -> Iterator[Any]:
-    """A class is the job's own if its first method is. A library's class may have hundreds, which are left unread."""
+    """A library's class may have hundreds of methods, so a class is read only if one of its first two is the job's."""
     for ancestor in objects.ancestors(kind)[:-1]:
-        for member in list(objects.members(ancestor).values()):
-            if type(member) is objects.Function:
-                if not is_own_code(member.__code__.co_filename):
-                    break
-                yield member
+        members = list(objects.members(ancestor).values())
+        methods = (each for each in members if type(each) is objects.Function)
+        first = list(islice(methods, 2))
+        if any(is_own_code(each.__code__.co_filename) for each in first):
+            yield from (*first, *methods)
 
 
-def checks_of(value: Any) -> Iterator[Check]:
+def checks_of(value: Any, deadline: float) -> Iterator[Check]:
     """The checks in a function, or in the methods of an object of one of the job's own classes."""
     if type(value) is objects.Function:
         closure = {path.rpartition(".")[2]: child for path, child in objects.hidden_children(value)}
         yield from checks_in(value.__code__, value.__globals__, closure)
         return
-    for method in own_methods(type(value)):
+    for method in takewhile(lambda _: time.monotonic() < deadline, own_methods(type(value))):
         code = method.__code__
         yield from checks_in(code, method.__globals__, dict.fromkeys(code.co_varnames[:1], value))

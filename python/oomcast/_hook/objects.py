@@ -91,7 +91,8 @@ def local_variables(frame: FrameType) -> list[tuple[str, object]]:
 def attributes(value: object) -> Iterator[tuple[str, object]]:
     found = read_dict(value)
     if issubclass(type(found), dict):
-        yield from list(islice(dict.items(found), MOST_ATTRIBUTES))
+        # A key of another type may have methods of the job's, which hashing or comparing it would call.
+        yield from [pair for pair in list(islice(dict.items(found), MOST_ATTRIBUTES)) if type(pair[0]) is str]
     for kind in ancestors(type(value))[:-1]:
         own = members(kind)
         for name, slot in list(own.items()) if "__slots__" in own else ():

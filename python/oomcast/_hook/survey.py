@@ -75,10 +75,9 @@ def container_lines(deadline: float) -> list[Line]:
             lines[id(value)] = ("bound", "container", certainty, path, 0, id(value), count, capacity, *size)
 
     def add_checked(checks: Iterator[length_checks.Check]) -> None:
-        # The job may compare a length for another reason, so the number is not sure to be reached.
         for path, value, limit in checks:
             if (base := objects.container_base(value)) not in (None, tuple):
-                add(path, value, base, limit, "at-most")
+                add(path, value, base, limit)
 
     def visit(path: str, value: Any, base: Any, children: Found) -> None:
         if base is objects.Deque:
@@ -93,7 +92,7 @@ def container_lines(deadline: float) -> list[Line]:
                 if (child_base := objects.container_base(child)) not in (None, tuple):
                     add(child_path, child, child_base, capacity, certainty)
         if type(value) is not base:
-            add_checked(length_checks.checks_of(value))
+            add_checked(length_checks.checks_of(value, deadline))
 
     for frame in takewhile(lambda _: time.monotonic() < deadline, innermost_frames()):
         add_checked(length_checks.checks_in_frame(frame))

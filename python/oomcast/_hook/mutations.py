@@ -1,8 +1,4 @@
-"""Tells from a loop's body whether the loop collects its items.
-
-Memory also grows during a loop that compiles, fills a cache or slides a window. That growth stops by itself, so the
-loop's length says nothing about how much memory the job needs.
-"""
+"""Tells from a piece of bytecode what it does to containers."""
 
 from __future__ import annotations
 
@@ -18,6 +14,9 @@ STORING_INSTRUCTIONS = frozenset(["LIST_APPEND", "MAP_ADD", "SET_ADD", "STORE_SL
 STORING_METHODS = frozenset(["add", "append", "cat", "concat", "concatenate", "extend", "insert", "setdefault"])
 REMOVING_METHODS = frozenset(["clear", "pop", "popitem", "popleft"])
 UNKNOWN_CONTAINER = ""
+ITEM_INSTRUCTIONS = frozenset(["DELETE_SUBSCR", "STORE_SLICE", "STORE_SUBSCR"])
+# In `rows[index] = row`, the instruction that stores comes within this many after the one that loads `rows`.
+LONGEST_INDEX = 12
 
 
 def stores_after(operations: tuple[str, ...], instructions: list[Instruction]) -> set[str]:
@@ -27,7 +26,11 @@ def stores_after(operations: tuple[str, ...], instructions: list[Instruction]) -
 
 
 def collects(body: list[Instruction], function: list[Instruction]) -> bool:
-    """Whether a loop's body adds to a container that it neither takes from nor replaces."""
+    """Whether a loop's body adds to a container that it neither takes from nor replaces.
+
+    Memory also grows during a loop that compiles, fills a cache or slides a window. That growth stops by itself, so the
+    loop's length says nothing about how much memory the job needs.
+    """
     # As in `rows = []` before the loop, and `rows += more` in it.
     extended = stores_after(("BINARY_OP", "INPLACE_ADD"), body) & stores_after(("BUILD_LIST",), function)
     added = set(extended)
@@ -47,3 +50,19 @@ def collects(body: list[Instruction], function: list[Instruction]) -> bool:
             emptied.update(set(names[:1]) - extended)
         container = names[-1] if names else UNKNOWN_CONTAINER
     return bool(added - emptied - stores_after(("BUILD_LIST",), body))
+
+
+def changes(code: list[Instruction], container: str) -> bool:
+    """Whether `code` adds to, takes from, overwrites or replaces the variable or attribute `container`."""
+    for index, (operation, names) in enumerate(code):
+        if container not in names:
+            continue
+        if operation.startswith("STORE_") and names[0] == container:
+            return True
+        for distance, (then, operands) in enumerate(code[index + 1 : index + 1 + LONGEST_INDEX]):
+            is_method = distance == 0 and then in ("LOAD_ATTR", "LOAD_METHOD")
+            if then in ITEM_INSTRUCTIONS or (is_method and operands[0] in STORING_METHODS | REMOVING_METHODS):
+                return True
+            if then.startswith(("STORE_", "POP_")):
+                break  # The statement has ended.
+    return False
