@@ -345,7 +345,9 @@ TEST(ReplayedHealthyJob, GetsNoAlertNoFindingAndNoRescue) {
                            "onnx_ttl_server",
                            "statsmodels_rolling_monitor",
                            "gan_image_pool",
-                           "gpu_weight_averaging"}) {
+                           "gpu_weight_averaging",
+                           "gpu_adapter_server",
+                           "xarray_anomalies"}) {
     SCOPED_TRACE(name);
     const auto run = replay(name);
     EXPECT_THAT(run.alerts, IsEmpty());

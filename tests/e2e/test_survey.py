@@ -252,8 +252,7 @@ def test_a_length_that_is_tested_for_another_reason_is_no_capacity(survey, path)
             rate = 0.1 if len(history) < 100 else 1
             history.append(rate)
             if len(history) >= 200:
-                batch = random.sample(history, 8)
-                log[step] = batch
+                log[step] = random.sample(history, 8)
             if len(history) == 300:
                 print("done")
             if len(history) > options.size:
@@ -280,6 +279,7 @@ def test_a_length_is_exact_only_for_a_loop_that_keeps_every_item(survey, path):
         "for i in range(1): table[i] = look()",
         "for row in library.each(map(look, range(1))): rows.append(row)",
         "rows = []\n for i in range(1): rows += [look()]",
+        "for i in range(1): table[i] = vars(job).get(i, look())",
         "[look() for i in range(1)]",
         "{i: look() for i in range(1)}",
         "for i in range(1):\n  part = []; part.append(look()); rows.append(part)",
@@ -290,6 +290,8 @@ def test_a_length_is_exact_only_for_a_loop_that_keeps_every_item(survey, path):
         "for i in range(1): look()",
         "for row in library.each(map(look, range(1))): pass",
         "for i in range(1): rows.count(look())",
+        "for i in range(1): table[i] = table.get(i, look())",
+        "for i in range(1):\n  if i not in table: table[i] = look()",
         "total = 0\n for i in range(1): total += len([look()])",
         "for i in range(1): rows = []; rows += [look()]",
         "for i in range(9):\n  rows.append(look())\n  if i == 0: break",

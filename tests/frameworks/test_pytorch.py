@@ -121,3 +121,15 @@ assert calls == {"ones"}, calls
 """
     report, _ = oomcast.watched([torch_python, "-c", code], "--interval", "50ms")
     assert report["findings"][0]["holder"].startswith("kept: list")
+
+
+def test_the_size_of_a_kept_module_is_that_of_its_parameters(oomcast, torch_python):
+    code = """
+from torch import nn
+from oomcast._hook import objects
+objects.read_dict = lambda value: getattr(value, "__dict__", None)
+modules = [nn.Sequential(nn.Linear(1024, 1024), nn.GELU(), nn.Linear(1024, 1024)) for _ in range(3)]
+print(objects.item_size(modules, list)[0])
+"""
+    done = oomcast("run", "--", torch_python, "-c", code)
+    assert int(done.stdout) == pytest.approx(2 * 1024 * 1024 * 4, rel=0.05), done.stderr

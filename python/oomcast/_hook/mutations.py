@@ -44,6 +44,9 @@ def collects(body: list[Instruction], function: list[Instruction]) -> bool:
             added.add(container)
         elif method in REMOVING_METHODS:
             emptied.update((container, UNKNOWN_CONTAINER))
+        elif (method == "get" or operation == "CONTAINS_OP") and changes(body, container):
+            # A table that is looked up and then stored into is a cache or a tally, whose keys repeat.
+            emptied.add(UNKNOWN_CONTAINER)
         elif operation == "DELETE_SUBSCR":
             return False
         elif operation.startswith("STORE_"):
@@ -63,6 +66,6 @@ def changes(code: list[Instruction], container: str) -> bool:
             is_method = distance == 0 and then in ("LOAD_ATTR", "LOAD_METHOD")
             if then in ITEM_INSTRUCTIONS or (is_method and operands[0] in STORING_METHODS | REMOVING_METHODS):
                 return True
-            if then.startswith(("STORE_", "POP_")):
-                break  # The statement has ended.
+            if then.startswith(("CALL", "POP_", "STORE_")):
+                break  # The container was only an argument, or the statement has ended.
     return False

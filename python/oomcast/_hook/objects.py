@@ -143,10 +143,12 @@ def buffer_size(value: Any) -> int | None:
     kind = type(value)
     if kind is getattr(sys.modules.get("numpy"), "ndarray", None):
         return int(value.base.nbytes if type(value.base) is kind else value.nbytes)
-    if kind is getattr(sys.modules.get("torch"), "Tensor", None):
+    is_parameter = kind is getattr(sys.modules.get("torch.nn.parameter"), "Parameter", None)
+    if is_parameter or kind is getattr(sys.modules.get("torch"), "Tensor", None):
         # Otherwise a torch function mode of the job's would intercept each call.
         with sys.modules["torch"]._C.DisableTorchFunction():
-            return int(value.numel() * value.element_size()) + (GRAPH_BYTES if value.requires_grad else 0)
+            has_graph = value.requires_grad and not is_parameter
+            return int(value.numel() * value.element_size()) + (GRAPH_BYTES if has_graph else 0)
     if name_of(kind) == "ArrayImpl" and kind.__module__.startswith("jax"):
         return int(value.nbytes)
     if name_of(kind) == "EagerTensor" and kind.__module__.startswith("tensorflow"):
@@ -157,12 +159,18 @@ def buffer_size(value: Any) -> int | None:
 def is_on_gpu(buffer: Any) -> bool:
     """For an object that has a `buffer_size`."""
     kind = type(buffer)
-    if kind.__module__ == "torch":
+    if kind.__module__.startswith("torch"):
         with sys.modules["torch"]._C.DisableTorchFunction():
             return bool(buffer.is_cuda)
     if name_of(kind) == "ArrayImpl":
         return any(device.platform == "gpu" for device in buffer.sharding.device_set)
     return name_of(kind) == "EagerTensor" and "GPU" in buffer.backing_device
+
+
+def is_empty(value: object) -> bool:
+    """Most attributes of a PyTorch module are empty containers, which must not crowd out its parameters."""
+    base = container_base(value)
+    return base is not None and base.__len__(value) == 0
 
 
 def deep_size(item: object, seen: set[int]) -> tuple[float, float]:
@@ -189,8 +197,8 @@ def deep_size(item: object, seen: set[int]) -> tuple[float, float]:
         else:
             size += weight * 64
             # An extension's object, such as the one with a DataFrame's arrays, shows its parts only to the collector.
-            parts = [child for _, child in islice(attributes(value), 16)] or gc.get_referents(value)[:16]
-            waiting += [(child, weight) for child in parts if not is_namespace(child)]
+            parts = [child for _, child in islice(attributes(value), MOST_CHILDREN)] or gc.get_referents(value)[:16]
+            waiting += [(child, weight) for child in parts if not (is_namespace(child) or is_empty(child))]
     return size - on_gpu, on_gpu
 
 
