@@ -123,7 +123,7 @@ void JobAnalyzer::forecast_all(const Tick& tick, Decisions& decisions) {
     for (const Survey& survey : tick.surveys) tracker.add(survey);
     if (!diagnosis_ || !tick.evidence || tick.evidence->probed.empty()) return;
     tracker.expect_surveys();
-    tracker.note_imports(diagnosis_->imported());
+    tracker.note_imports(diagnosis_->imported(), tick.evidence->probed.size());
   };
   add_evidence(tracker_);
   if (shadow_) add_evidence(shadow_->tracker);

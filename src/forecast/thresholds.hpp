@@ -126,6 +126,8 @@ inline constexpr double first_surveys = 10;
 inline constexpr Seconds survey_period = 10s;
 /// Imports explain growth if they account for this share of it. The probe does not see the data of the libraries.
 inline constexpr double least_import_share = 0.3;
+/// A job starts its processes in a few rounds: a launcher, the ranks and their workers. More rounds may be a pile-up.
+inline constexpr int most_launches = 3;
 /// Buffers explain growth if they fill at this share of its rate. Those that fill far slower than the fastest are left
 /// out, since their room would not be used in the same time.
 inline constexpr double least_buffer_share = 0.5;

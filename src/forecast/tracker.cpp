@@ -121,12 +121,16 @@ bool Tracker::take_survey_request(Seconds now) {
   return true;
 }
 
-void Tracker::note_imports(Bytes imported) {
+void Tracker::note_imports(Bytes imported, std::size_t processes) {
   const auto host = tracks_.find(host_memory);
   if (host == tracks_.end() || host->second.latest > threshold::warm_up) return;
   const Bytes gain = imported - at_last_import_.first;
   if (gain < threshold::least_rise) return;
   const Bytes used = host->second.resource.used;
+  // Each process of a pile-up imports its modules too.
+  if (processes > most_importers_) ++launches_;
+  most_importers_ = std::max(most_importers_, processes);
+  if (launches_ > threshold::most_launches) return;
   // An import explains neither the growth that came before it, nor that which has already had a warning.
   if (gain >= threshold::least_import_share * (used - at_last_import_.second) &&
       host->second.resource.level() < Level::warning) {

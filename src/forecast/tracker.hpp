@@ -46,8 +46,9 @@ class Tracker {
   /// Call this after each sample. Returns whether the job should be asked for a survey now.
   bool take_survey_request(Seconds now);
 
-  /// `imported` is all the host memory that imports have taken. Growth that they explain is not forecast.
-  void note_imports(Bytes imported);
+  /// `imported` is all the host memory that the imports of the job's `processes` have taken. Growth that they explain
+  /// is not forecast.
+  void note_imports(Bytes imported, std::size_t processes);
 
   /// Notes that the job has ended. From now on, a verdict describes the whole run. Returns the alerts for leaks that
   /// have had none. `host_causes` are the causes that have been found for the growth of the host's memory.
@@ -129,6 +130,8 @@ class Tracker {
 
   /// The imported memory and the job's host memory at the last import of a notable size.
   std::pair<Bytes, Bytes> at_last_import_;
+  std::size_t most_importers_ = 0;
+  int launches_ = 0;  ///< How many of those imports came with more processes than ever before.
 };
 
 }  // namespace oomcast::forecast

@@ -208,12 +208,13 @@ TEST(WholeRun, ALeakIsNotHiddenByASaveOrByFreeingIt) {
   EXPECT_EQ(verdict_on(load().flat(20min)), Verdict::stable);
 }
 
-/// Replays a job whose imports have taken `imported(time)`.
-Resource run_with_imports(const Trace& trace, Bytes limit, const std::function<Bytes(Seconds)>& imported) {
+/// Replays a job whose imports have taken `imported(time)`, and which starts another process in each `launch_period`.
+Resource run_with_imports(const Trace& trace, Bytes limit, const std::function<Bytes(Seconds)>& imported,
+                          Seconds launch_period = 24h) {
   forecast::Tracker tracker({});
   for (Sample sample : trace.samples()) {
     sample.limit = limit;
-    tracker.note_imports(imported(sample.time));
+    tracker.note_imports(imported(sample.time), 1 + static_cast<std::size_t>(sample.time / launch_period));
     tracker.observe({host_memory}, sample);
   }
   tracker.conclude(false);
@@ -244,6 +245,13 @@ TEST(WholeRun, ASlowImportIsNoLeakAndHidesNoLeakAfterIt) {
   };
   EXPECT_NE(verdict(Trace(10_MiB, 1s).flat(2min)), Verdict::leak);
   EXPECT_EQ(verdict(Trace(10_MiB, 1s).flat(2min).ramp(1_GiB, 2min).flat(30s)), Verdict::leak);
+}
+
+TEST(WholeRun, TheImportsOfProcessesThatPileUpAreALeak) {
+  const auto imported = [](Seconds now) { return 10_MiB * (now / 1s); };
+  const Trace trace = Trace(200_MiB, 1s).flat(1min).plus(imported);
+  EXPECT_EQ(run_with_imports(trace, 1024_GiB, imported, 2s).forecast.verdict, Verdict::leak);
+  EXPECT_NE(run_with_imports(trace, 1024_GiB, imported).forecast.verdict, Verdict::leak);
 }
 
 TEST(WholeRun, OnlyFurtherTrainingShowsThatGrowthDuringTrainingHasStopped) {

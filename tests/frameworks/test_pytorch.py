@@ -1,5 +1,6 @@
 """The hook and the API beside what real PyTorch does with Python code."""
 
+import pytest
 from comparison import assert_same_as_alone
 from harness import source_line
 from servers import free_port
