@@ -226,8 +226,11 @@ def test_a_buffer_of_the_jobs_own_has_the_capacity_that_its_length_is_compared_w
     pool, window, cache, expiring = Pool(blobs(), 200), Window(), make_cache(300, blobs()), Expiring()
     def shuffle(buffer):
         found = lines()
-        while len(buffer) < 400:
-            buffer.append(None)
+        for item in ():
+            if len(buffer) < 400:
+                buffer.append(item)
+                continue
+            print(item)
         return found
     seen = {line[3]: [line[2], line[6], line[7]] for line in shuffle(blobs())}
     """
@@ -257,6 +260,14 @@ def test_a_length_that_is_tested_for_another_reason_is_no_capacity(survey, path)
                 print("done")
             if len(history) > options.size:
                 history.pop()
+        while len(history) < 500 and not log:
+            history.append(None)
+        while len(history) < 600:
+            history.append(None)
+        for step in ():
+            if len(history) >= 700:
+                break
+            history.append(step)
         return len(history) < 400
     look()
     """

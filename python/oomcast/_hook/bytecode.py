@@ -74,14 +74,25 @@ class Flow:
         }
 
     def depending_on(self, test: int) -> list[Instruction]:
-        """The instructions that run for only one outcome of the comparison at `test`, until a loop goes round."""
+        """The instructions that run for only one outcome of the comparison at `test`, until a loop goes round.
+
+        There are none if the comparison ends a loop.
+        """
         jump = self._next.get(test, -1)
         while self._names.get(jump) in ("EXTENDED_ARG", "TO_BOOL"):
             jump = self._next.get(jump, -1)
         if not self._names.get(jump, "").startswith("POP_JUMP"):
             return []
         one, other = (self._reached_from(start, jump) for start in (self._targets[jump], self._next.get(jump, -1)))
+        # An outcome that reaches nothing has jumped straight back.
+        if (not one or self._repeats(one - other, jump)) != self._repeats(other - one, jump):
+            return []
         return list(self.instructions(one ^ other).values())
+
+    def _repeats(self, offsets: set[int], test: int) -> bool:
+        """Whether one of `offsets` jumps back, other than in a `for` loop that begins after `test`."""
+        targets = [self._targets[each] for each in offsets if self._targets.get(each, each) < each]
+        return any(each <= test or self._names[each] != "FOR_ITER" for each in targets)
 
     def _reached_from(self, start: int, after: int) -> set[int]:
         seen: set[int] = set()

@@ -1,7 +1,7 @@
 """Finds the capacity of a buffer that the job has written itself, from a test such as `len(self.rows) > self.size`.
 
-A job also tests lengths to end a warm-up or to print something. So a test counts only if it decides whether the
-container is changed.
+A job also tests lengths to end a warm-up, to print something or to end its training loop. So a test counts only if it
+decides whether the container is changed, and if the job's loop goes on either way.
 """
 
 from __future__ import annotations
