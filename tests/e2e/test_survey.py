@@ -268,7 +268,12 @@ def test_a_length_that_is_tested_for_another_reason_is_no_capacity(survey, path)
             if len(history) >= 700:
                 break
             history.append(step)
+        while history:
+            history.pop()
         return len(history) < 400
+    def infer():
+        while len(history) < 800:
+            history.append(None)
     look()
     """
     assert survey(code, path) == [[]]

@@ -73,10 +73,10 @@ class Flow:
             if self._names[each] != "EXTENDED_ARG"
         }
 
-    def depending_on(self, test: int) -> list[Instruction]:
+    def depending_on(self, test: int) -> list[Instruction] | None:
         """The instructions that run for only one outcome of the comparison at `test`, until a loop goes round.
 
-        There are none if the comparison ends a loop.
+        None if the comparison ends a loop, so that only one outcome goes round.
         """
         jump = self._next.get(test, -1)
         while self._names.get(jump) in ("EXTENDED_ARG", "TO_BOOL"):
@@ -84,15 +84,13 @@ class Flow:
         if not self._names.get(jump, "").startswith("POP_JUMP"):
             return []
         one, other = (self._reached_from(start, jump) for start in (self._targets[jump], self._next.get(jump, -1)))
-        # An outcome that reaches nothing has jumped straight back.
-        if (not one or self._repeats(one - other, jump)) != self._repeats(other - one, jump):
-            return []
+        if self._goes_round(one, jump) != self._goes_round(other, jump):
+            return None
         return list(self.instructions(one ^ other).values())
 
-    def _repeats(self, offsets: set[int], test: int) -> bool:
-        """Whether one of `offsets` jumps back, other than in a `for` loop that begins after `test`."""
-        targets = [self._targets[each] for each in offsets if self._targets.get(each, each) < each]
-        return any(each <= test or self._names[each] != "FOR_ITER" for each in targets)
+    def _goes_round(self, reached: set[int], jump: int) -> bool:
+        """An outcome that reaches nothing after the `jump` has gone straight back."""
+        return not reached or any(self._targets.get(each, each) <= jump for each in reached)
 
     def _reached_from(self, start: int, after: int) -> set[int]:
         seen: set[int] = set()

@@ -62,10 +62,11 @@ def limits_in(code: CodeType) -> list[tuple[Expression, Expression]]:
     if flow not in _known_limits:
         if len(_known_limits) == MOST_KNOWN_FUNCTIONS:
             _known_limits.clear()
+        tests = [((container, limit), flow.depending_on(offset)) for offset, container, limit in comparisons(flow)]
+        # The compiler may put a copy of a `while` loop's test in front of the loop.
+        loop_ends = [pair for pair, branches in tests if branches is None]
         _known_limits[flow] = [
-            (container, limit)
-            for offset, container, limit in comparisons(flow)
-            if changes(flow.depending_on(offset), container[-1])
+            pair for pair, branches in tests if branches and pair not in loop_ends and changes(branches, pair[0][-1])
         ]
     return _known_limits[flow]
 
