@@ -70,7 +70,7 @@ class GrowthLog {
 
   void close_latest();
   [[nodiscard]] bool may_be_settling(const Period& period) const;
-  [[nodiscard]] bool is_most_of_work(const Period& period, Seconds end) const;
+  [[nodiscard]] bool is_most_of_work(const Period& period, Seconds end, Seconds other_loads) const;
 
   std::optional<Seconds> start_;
   Seconds now_{};

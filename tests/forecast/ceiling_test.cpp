@@ -268,6 +268,20 @@ TEST(WholeRun, ALoopThatFitsIsALeakOnlyIfItWasTheJobsWholeWork) {
             Verdict::stable);
 }
 
+TEST(WholeRun, ALoopIsOneGrowthEvenIfTheLastForecastFindsItYounger) {
+  forecast::GrowthLog log;
+  const Trace trace = load();
+  for (const Sample& sample : trace.samples()) {
+    const Forecast forecast{.verdict = Verdict::leak,
+                            .growth = 10_MiB / 1s,
+                            .lasted = sample.time < 20min - 5s ? sample.time : sample.time / 3,
+                            .confidence = 0.9,
+                            .ceiling = Ceiling{.name = "job.py:7", .fits = true}};
+    log.add(sample, forecast, false);
+  }
+  EXPECT_TRUE(log.earlier_leak(20min, false));
+}
+
 TEST(WholeRun, AFewJumpsJustBeforeTheEndAreNoLeak) {
   Trace trace = Trace(400_MiB, 1s).flat(20s);
   for (int second = 0; replay(trace, 16_GiB).forecast.verdict != Verdict::leak; ++second) {
