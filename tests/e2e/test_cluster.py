@@ -95,13 +95,15 @@ def test_runs_push_a_signature_that_another_host_recognises(oomcast, serve, tmp_
 
     first = start("here", "train.py", "--limit", "60MiB")
     published = wait_for(lambda: server.query(f'{SIGNATURE}{{cause="native-leak"}} > 0'))[0]
+    # The first rate comes from one second of samples, so a small jump can still move it.
+    rate = pytest.approx(10 * MIB, rel=0.15)
+    assert wait_for(lambda: rate in [float(each["value"][1]) for each in server.query(SIGNATURE)])
     first.terminate()
     assert "failed" not in oomcast.complete(first).stderr
 
     labels = published["metric"]
     assert (labels["library"], labels["shape"], labels["job"]) == ("libleaky.so", "steady", "oomcast")
     assert (len(labels["build_id"]), len(labels["stack"])) == (40, 12)
-    assert float(published["value"][1]) == pytest.approx(10 * MIB, rel=0.3)
     assert wait_for(lambda: not server.query("oomcast_memory_used_bytes"))
     assert server.query("max_over_time(oomcast_alert_level[5m]) >= 2")
 
