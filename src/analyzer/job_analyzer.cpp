@@ -31,8 +31,8 @@ std::optional<GpuOom> last_gpu_oom(std::span<const Event> events, std::span<cons
   for (const Event& event : events | std::views::reverse) {
     if (event.gpu_oom) return event.gpu_oom;
   }
-  const bool gpu_leaks = std::ranges::any_of(leaks, [](const Leak& leak) { return leak.series.id.is_gpu_usage(); });
-  return gpu_leaks ? std::optional(GpuOom{.cause = GpuOomCause::leak}) : std::nullopt;
+  const auto growth = diagnose::growth_on(std::nullopt, leaks);
+  return growth ? std::optional(GpuOom{.cause = growth->cause}) : std::nullopt;
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ void describe_leak(const Resource& resource, BytesPerSecond growth, std::optiona
                     format_rate(growth));
     return;
   }
-  if (const auto& ceiling = resource.forecast.ceiling; ceiling && !ceiling->fits && !ceiling->is_in_training) {
+  if (const auto& ceiling = resource.forecast.ceiling; ceiling && ceiling->is_excess_data()) {
     problem.history = fmt::format("The job kept more than fits: {} had been growing ({}), and would have reached {}.",
                                   subject, format_rate(growth), format_size(ceiling->usage));
     problem.advice =
@@ -121,8 +121,9 @@ void add_history(Problem& problem, const Report& report, Seconds duration) {
   const Event* const event =
       kind_of_memory_in(problem) == Kind::gpu ? last_fatal_oom(report.events, Kind::gpu) : nullptr;
   const auto cause = event != nullptr && event->gpu_oom ? std::optional(event->gpu_oom->cause) : std::nullopt;
-  // The growth may have ended long before the job did. The problem then already says that there was a leak.
-  if (cause == GpuOomCause::leak && (worst == nullptr || worst->forecast.verdict != Verdict::leak)) return;
+  // The growth may have ended long before the job did. The problem then already says that there was growth.
+  const bool blames_growth = cause == GpuOomCause::leak || cause == GpuOomCause::excess_data;
+  if (blames_growth && (worst == nullptr || worst->forecast.verdict != Verdict::leak)) return;
 
   problem.history.clear();
   if (worst == nullptr) return;

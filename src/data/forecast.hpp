@@ -131,6 +131,7 @@ struct Growth {
 struct Leak {
   Series series;
   Growth growth;
+  bool is_excess_data = false;  ///< The growth has an end, but that lies beyond the limit.
 };
 
 /// The process outside the job that takes the job's headroom fastest.

@@ -17,7 +17,7 @@ constexpr Bytes largest_plausible_request = 96_GiB;
 constexpr auto cause_suffixes =
     name_list("; too little memory was left", "; the job was leaking GPU memory",
               "; the unused cache is in pieces that are too small", "; other processes hold much of the card",
-              "; the request is larger than the card");
+              "; the request is larger than the card", "; the job was keeping more data than fits");
 
 /// How far the pool could have grown if `released` had been free too.
 Bytes room_with(Bytes released, const GpuOomFigures& figures) {
@@ -37,19 +37,19 @@ GpuOomFigures GpuOomFigures::or_else(const GpuOomFigures& fallback) const {
   return all;
 }
 
-GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<Bytes> leaked) {
+GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<GpuGrowth> growth) {
   if (figures.requested > figures.capacity.value_or(largest_plausible_request)) return GpuOomCause::oversized_request;
   const Bytes requested = figures.requested.value_or(Bytes());
   const Bytes others = figures.others.value_or(Bytes());
   const Bytes cache = figures.unused_cache().value_or(Bytes());
-  const bool would_fit_without_leak =
-      leaked && (!figures.free || *leaked + cache + room_with(Bytes(), figures) >= requested);
-  const GpuOomCause own_cause = would_fit_without_leak ? GpuOomCause::leak : GpuOomCause::full;
+  const Bytes grown = growth ? growth->size : Bytes();
+  const bool would_fit_without_growth = !figures.free || grown + cache + room_with(Bytes(), figures) >= requested;
+  const GpuOomCause own_cause = growth && would_fit_without_growth ? growth->cause : GpuOomCause::full;
   if (!figures.capacity) return own_cause;
   const bool is_crowded =
-      others >= large_neighbour_share * *figures.capacity && others > leaked && room_with(others, figures) >= requested;
+      others >= large_neighbour_share * *figures.capacity && others > grown && room_with(others, figures) >= requested;
   // A leak fills any GPU in the end, however well its cache is used.
-  const bool is_fragmented = !leaked && figures.requested && cache + room_with(Bytes(), figures) >= requested &&
+  const bool is_fragmented = !growth && figures.requested && cache + room_with(Bytes(), figures) >= requested &&
                              cache >= large_cache_share * figures.allowed.value_or(*figures.capacity);
   if (is_crowded && (!is_fragmented || others > cache)) return GpuOomCause::other_process;
   return is_fragmented ? GpuOomCause::fragmentation : own_cause;

@@ -29,10 +29,10 @@ struct GpuOomFigures {
   [[nodiscard]] GpuOomFigures or_else(const GpuOomFigures& fallback) const;
 };
 
-enum class GpuOomCause : std::uint8_t { full, leak, fragmentation, other_process, oversized_request };
+enum class GpuOomCause : std::uint8_t { full, leak, fragmentation, other_process, oversized_request, excess_data };
 template <>
 inline constexpr auto names<GpuOomCause> =
-    name_list("full", "leak", "fragmentation", "other-process", "oversized-request");
+    name_list("full", "leak", "fragmentation", "other-process", "oversized-request", "excess-data");
 
 /// The details of a `gpu-oom` event.
 struct GpuOom {
@@ -45,8 +45,16 @@ struct GpuOom {
 /// with varying shapes had up to 12% in unused cache when the GPU was simply full.
 inline constexpr double large_cache_share = 0.2;
 
-/// `leaked` is how much a leak of the job has taken of this GPU. It is empty if no leak is known.
-GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<Bytes> leaked);
+/// How much of a GPU the job's growth has taken.
+struct GpuGrowth {
+  Bytes size;
+  GpuOomCause cause = GpuOomCause::leak;  ///< Or `excess_data`.
+
+  friend auto operator<=>(const GpuGrowth&, const GpuGrowth&) = default;
+};
+
+/// `growth` is empty if none is known.
+GpuOomCause cause_of(const GpuOomFigures& figures, std::optional<GpuGrowth> growth);
 
 inline constexpr std::string_view caught_suffix = "; the job went on";
 

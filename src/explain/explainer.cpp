@@ -166,6 +166,9 @@ Problem problem_of(const LoggedError& error, const LoggedErrors& all, const Sign
     problem.history =
         "A leak: oomcast saw the job's GPU memory grow, so a smaller batch or more memory only delays it.";
     problem.advice = "Fix the leak. `oomcast report` shows what is known about its cause.";
+  } else if (error.known_cause == GpuOomCause::excess_data) {
+    problem.history = "The job kept more than fits: oomcast saw it load or collect data on the GPU.";
+    problem.advice = "Keep less of the data, or keep it in host memory. `oomcast report` shows how much the job needs.";
   }
   return problem;
 }

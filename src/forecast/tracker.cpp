@@ -289,8 +289,9 @@ std::vector<Leak> Tracker::leaks() const {
     if (forecast.ceiling && !is_concluded_) forecast = track.growth_log.undecided_loop(sample.time).value_or(forecast);
     if (forecast.verdict != Verdict::leak || !forecast.growth) continue;
     const auto per_step = forecast.steps ? std::optional(forecast.steps->growth) : std::nullopt;
-    leaks.push_back(
-        {track.resource.series, {sample.time - forecast.idle, forecast.lasted, *forecast.growth, per_step}});
+    leaks.push_back({track.resource.series,
+                     {sample.time - forecast.idle, forecast.lasted, *forecast.growth, per_step},
+                     forecast.ceiling && forecast.ceiling->is_excess_data()});
   }
   return leaks;
 }

@@ -137,14 +137,14 @@ TEST_F(FailedAllocations, OfAJobThatLeaksOnThatGpuAreNeverBlamedOnFragmentation)
 
 TEST(GpuOomCause, IsTheNeighbourOrTheLeakWhicheverHasTakenMore) {
   const GpuOomFigures crowded{.requested = 20_MiB, .free = 1_MiB, .capacity = 16_GiB, .others = 6_GiB};
-  EXPECT_EQ(cause_of(crowded, 100_MiB), GpuOomCause::other_process);
-  EXPECT_EQ(cause_of(crowded, 8_GiB), GpuOomCause::leak);
+  EXPECT_EQ(cause_of(crowded, GpuGrowth{100_MiB}), GpuOomCause::other_process);
+  EXPECT_EQ(cause_of(crowded, GpuGrowth{8_GiB}), GpuOomCause::leak);
 }
 
 TEST(GpuOomCause, IsNoLeakThatIsTooSmallToMatter) {
   const GpuOomFigures spike{9_GiB, 10_GiB, 10_GiB, 5_GiB, 16_GiB};
-  EXPECT_EQ(cause_of(spike, 300_MiB), GpuOomCause::full);
-  EXPECT_EQ(cause_of(spike, 5_GiB), GpuOomCause::leak);
+  EXPECT_EQ(cause_of(spike, GpuGrowth{300_MiB}), GpuOomCause::full);
+  EXPECT_EQ(cause_of(spike, GpuGrowth{5_GiB}), GpuOomCause::leak);
 }
 
 }  // namespace

@@ -55,6 +55,14 @@ TEST(CardArithmetic, LearnsAboutALeakFromOomcastsOwnLines) {
   EXPECT_THAT(explanation_of(log).problems.at(0).history, ::testing::HasSubstr("A leak"));
 }
 
+TEST(CardArithmetic, LearnsAboutExcessDataFromOomcastsOwnLines) {
+  const std::string log =
+      torch_message(1, 0.5, "", 15, 8) +
+      "oomcast 09:00:00 GPU-OOM  pid 7 ran out of GPU memory; the job was keeping more data than fits\n";
+  EXPECT_EQ(root_of(log), "gpu-oom 1");
+  EXPECT_THAT(explanation_of(log).problems.at(0).history, ::testing::HasSubstr("kept more than fits"));
+}
+
 TEST(CardArithmetic, TakesOomcastsLinesOnlyForTheAttemptThatTheyEnd) {
   const std::string went_on = "oomcast: the job exited with status 0\n  a GPU allocation failed; the job went on\n";
   const std::string leaked = "oomcast 09:00:00 GPU-OOM  pid 7 ran out of GPU memory; the job was leaking GPU memory\n";

@@ -47,7 +47,7 @@ TEST(AdviceTable, KeepsEveryIdThatARecordingMayHold) {
            "recycle-data-workers recycle-pool-workers call-in-subprocess kept-batches kept-gpu-tensors "
            "kept-tensorflow-tensors kept-jax-arrays preprocess-on-cpu expandable-segments gpu-full gpu-unseen "
            "stray-context memory-growth gpu-workers gpu-leak gpu-neighbour gpu-oversized pinned-memory "
-           "shared-mappings"))
+           "shared-mappings gpu-excess-data"))
     EXPECT_TRUE(from_name<AdviceId>(id)) << id;
 }
 

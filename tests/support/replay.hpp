@@ -1,6 +1,8 @@
 // Replays the recording of a real job through the analyzer. scripts/make-recordings lists the jobs and records them.
 #pragma once
 
+#include <gmock/gmock.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <iterator>
@@ -61,6 +63,8 @@ struct Replay {
     asks_for_census = asks_for_census || !decisions.requests.censuses.empty();
   }
 };
+
+inline auto within_share(double share, double expected) { return ::testing::DoubleNear(expected, share * expected); }
 
 inline const std::filesystem::path recordings_folder = TEST_DATA "/recordings";
 

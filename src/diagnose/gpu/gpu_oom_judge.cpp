@@ -18,19 +18,10 @@ constexpr Seconds cleanup_timeout = 10min;
 /// A job may skip an oversized batch many times an hour. The gap between such events starts at this, and doubles.
 constexpr Seconds first_gap = 1min;
 
-/// How much has leaked on a GPU, or on any GPU if `gpu` is empty. Empty if nothing leaks there.
-std::optional<Bytes> leaked_on(std::optional<GpuId> gpu, std::span<const Leak> leaks) {
-  std::optional<Bytes> most;
-  for (const auto& [series, growth] : leaks) {
-    if (series.id.is_gpu_usage() && (!gpu || series.id.gpu == gpu))
-      most = std::max(most, std::optional(growth.rate * growth.lasted));
-  }
-  return most;
-}
-
 AdviceId advice_on(GpuOomCause cause) {
   switch (cause) {
     case GpuOomCause::leak: return AdviceId::gpu_leak;
+    case GpuOomCause::excess_data: return AdviceId::gpu_excess_data;
     case GpuOomCause::fragmentation: return AdviceId::expandable_segments;
     case GpuOomCause::other_process: return AdviceId::gpu_neighbour;
     case GpuOomCause::oversized_request: return AdviceId::gpu_oversized;
@@ -53,6 +44,16 @@ std::string figures_text(const GpuOomFigures& figures) {
 
 }  // namespace
 
+std::optional<GpuGrowth> growth_on(std::optional<GpuId> gpu, std::span<const Leak> leaks) {
+  std::optional<GpuGrowth> most;
+  for (const auto& [series, growth, is_excess_data] : leaks) {
+    if (!series.id.is_gpu_usage() || (gpu && series.id.gpu != gpu)) continue;
+    const GpuGrowth found{growth.rate * growth.lasted, is_excess_data ? GpuOomCause::excess_data : GpuOomCause::leak};
+    most = std::max(most, std::optional(found));
+  }
+  return most;
+}
+
 void GpuOomJudge::add(GpuFailure failure, const HookStates& states, std::span<const Leak> leaks) {
   PendingFailure& pending = pending_[failure.pid];
   // The hook reports an error when it is raised, and again if it ends the process.
@@ -62,7 +63,7 @@ void GpuOomJudge::add(GpuFailure failure, const HookStates& states, std::span<co
   const auto pids = std::views::keys(states);
   pending = {.failure = failure,
              .count = pending.count + (is_repeat ? 0 : 1),
-             .leaked = std::max(is_repeat ? pending.leaked : std::nullopt, leaked_on(failure.gpu, leaks)),
+             .growth = std::max(is_repeat ? pending.growth : std::nullopt, growth_on(failure.gpu, leaks)),
              .pids_at_failure = {pids.begin(), pids.end()}};
 }
 
@@ -111,7 +112,7 @@ std::vector<Event> GpuOomJudge::finish(bool may_be_fatal, std::span<const Leak> 
   for (PendingFailure& pending : pending_ | std::views::values) {
     // A launch script may hide the exit status of a process that died, so the hook's report takes precedence.
     const bool is_fatal = !pending.has_continued && (may_be_fatal || pending.failure.is_uncaught);
-    if (is_fatal) pending.leaked = std::max(pending.leaked, leaked_on(pending.failure.gpu, leaks));
+    if (is_fatal) pending.growth = std::max(pending.growth, growth_on(pending.failure.gpu, leaks));
     events.push_back(event_of(pending, !is_fatal));
   }
   pending_.clear();
@@ -121,7 +122,7 @@ std::vector<Event> GpuOomJudge::finish(bool may_be_fatal, std::span<const Leak> 
 
 Event GpuOomJudge::event_of(const PendingFailure& pending, bool caught) {
   const GpuFailure& failure = pending.failure;
-  const GpuOom oom{failure.figures, cause_of(failure.figures, pending.leaked), caught};
+  const GpuOom oom{failure.figures, cause_of(failure.figures, pending.growth), caught};
   std::string detail = fmt::format("pid {} ran out of GPU memory", failure.pid);
   if (failure.gpu) detail += " on " + failure.gpu->title();
   detail += figures_text(failure.figures);

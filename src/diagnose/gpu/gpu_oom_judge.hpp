@@ -12,6 +12,9 @@
 
 namespace oomcast::diagnose {
 
+/// The largest growth on a GPU, or on any GPU if `gpu` is empty. The result is empty if nothing grows there.
+std::optional<GpuGrowth> growth_on(std::optional<GpuId> gpu, std::span<const Leak> leaks);
+
 /// Turns failed GPU allocations into events. Batch-size finders and cuDNN fail on purpose, so each failure is held
 /// until it is known whether the job continues. It does no I/O.
 class GpuOomJudge {
@@ -29,7 +32,7 @@ class GpuOomJudge {
   struct PendingFailure {
     GpuFailure failure;
     int count = 0;
-    std::optional<Bytes> leaked;
+    std::optional<GpuGrowth> growth;
     bool has_continued = false;
     bool has_survived = false;  ///< The process outlived the timeout, so only the job's exit can show a fatal failure.
     double allocations = 0;     ///< The process's allocation count after its cleanup.
