@@ -28,7 +28,7 @@ class GrowthLog {
 
   /// Whether the latest growth is only a small rise that follows a load without a pause. A heap takes some time to
   /// settle.
-  [[nodiscard]] bool may_be_settling() const { return latest_ && may_be_settling(*latest_); }
+  [[nodiscard]] bool may_be_settling() const { return settling_.has_value(); }
 
   /// The ceiling that the latest growth has kept to, unless the usage has gone well beyond it since.
   [[nodiscard]] std::optional<Ceiling> kept_ceiling(Bytes used) const;
@@ -69,8 +69,7 @@ class GrowthLog {
   };
 
   void close_latest();
-  [[nodiscard]] bool may_be_settling(const Period& period) const;
-  [[nodiscard]] bool is_most_of_work(const Period& period, Seconds end, Seconds other_loads) const;
+  [[nodiscard]] bool is_most_of_work(const Period& period, Seconds end) const;
 
   std::optional<Seconds> start_;
   Seconds now_{};
@@ -80,7 +79,8 @@ class GrowthLog {
 
   std::optional<Period> latest_;
   std::optional<Period> longest_;  ///< Among the earlier periods that may be leaks.
-  std::optional<Period> last_harmless_;
+  /// For how long the forecaster has seen a small rise since `latest_`. That rise is not yet a period of its own.
+  std::optional<Seconds> settling_;
   Seconds harmless_time_{};  ///< The total length of the earlier periods that were harmless.
   std::int64_t step_that_explains_ = 0;
 };
