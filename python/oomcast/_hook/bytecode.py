@@ -50,6 +50,7 @@ class Flow:
         self._operands: dict[int, tuple[Any, ...]] = {}
         self._targets: dict[int, int] = {}
         self._next: dict[int, int] = {}
+        self._keeps_every_item: dict[int, bool] = {}
         jumps = {*dis.hasjrel, *dis.hasjabs}
         previous = -1
         for instruction in dis.get_instructions(code):
@@ -138,6 +139,11 @@ class Flow:
 
     def keeps_every_item(self, loop: int) -> bool:
         """Whether the loop collects its items, and has no `break` or `return`."""
+        if loop not in self._keeps_every_item:
+            self._keeps_every_item[loop] = self._collects_to_the_end(loop)
+        return self._keeps_every_item[loop]
+
+    def _collects_to_the_end(self, loop: int) -> bool:
         seen: set[int] = set()
         waiting = [self._next[loop]]
         for offset in waiting:
