@@ -171,16 +171,19 @@ void JobAnalyzer::add_event(const Event& event, Decisions& decisions) {
 void JobAnalyzer::conclude(const JobEnd& end, const std::optional<Explanation>& explanation, Decisions& decisions) {
   end_state_ = end.state;
   exit_ = {end.code, end.signal, was_oom_killed(end, now_, builder_.events())};
-  const auto blames_memory = [](const Problem& each) { return kind_of_memory_in(each).has_value(); };
-  const bool has_run_out = exit_.oom_killed || std::ranges::any_of(explanation_.problems, blames_memory);
+  const auto blames = [&](Kind kind) {
+    return std::ranges::any_of(explanation_.problems,
+                               [&](const Problem& each) { return kind_of_memory_in(each) == kind; });
+  };
+  const bool blames_gpu = blames(Kind::gpu);
+  forecast::Ending ending{.has_crashed = exit_.has_crashed()};
+  if (blames_gpu) ending.exhausted = Kind::gpu;
+  if (exit_.oom_killed || blames(Kind::host)) ending.exhausted = Kind::host;
   std::vector<Cause> host_causes;
   for (const Finding& finding : findings_about({host_memory})) host_causes.push_back(finding.cause);
-  for (const auto& [series, alert] : tracker_.conclude(exit_.has_crashed() && !has_run_out, host_causes))
-    raise(series, alert, decisions);
+  for (const auto& [series, alert] : tracker_.conclude(ending, host_causes)) raise(series, alert, decisions);
 
   const auto leaks = tracker_.leaks();
-  const bool blames_gpu = std::ranges::any_of(explanation_.problems,
-                                              [](const Problem& each) { return kind_of_memory_in(each) == Kind::gpu; });
   const bool has_other_cause = !blames_gpu && (explanation_.has_failure() || (explanation && exit_.oom_killed));
   for (const Event& event : gpu_ooms_.finish(exit_.has_crashed() && !has_other_cause, leaks))
     add_event(event, decisions);

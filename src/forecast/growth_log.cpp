@@ -53,9 +53,9 @@ void GrowthLog::close_latest() {
   latest_.reset();
 }
 
-std::optional<Forecast> GrowthLog::earlier_leak(Seconds end, bool has_failed) const {
+std::optional<Forecast> GrowthLog::earlier_leak(Seconds end, bool was_cut_short) const {
   for (const auto* const period : {&latest_, &longest_}) {
-    if (!*period || !(*period)->may_be_leak() || (has_failed && (*period)->is_harmless())) continue;
+    if (!*period || !(*period)->may_be_leak() || (was_cut_short && (*period)->is_harmless())) continue;
     if ((*period)->is_sustained() && is_most_of_work(**period, end)) return (*period)->forecast_at(end);
   }
   return std::nullopt;

@@ -20,8 +20,8 @@ class GrowthLog {
 
   /// The leak that ran through most of the job's work, although it was not growing at the time `end`. The job may have
   /// been saving or evaluating then, or have freed the memory.
-  /// A loop that fitted is not the whole work of a job that `has_failed` for another reason than memory.
-  [[nodiscard]] std::optional<Forecast> earlier_leak(Seconds end, bool has_failed) const;
+  /// A loop that fitted is not the whole work of a job that `was_cut_short` by anything but a lack of this memory.
+  [[nodiscard]] std::optional<Forecast> earlier_leak(Seconds end, bool was_cut_short) const;
 
   /// Whether the forecaster has kept seeing the latest growth. A few jumps may look like growth for a moment.
   [[nodiscard]] bool is_sustained() const { return latest_ && latest_->is_sustained(); }

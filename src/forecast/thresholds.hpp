@@ -124,6 +124,8 @@ inline constexpr double survey_share_of_time_left = 0.1;
 /// A job gets this many surveys at any pace, and then one in each period. A survey pauses it for 50 ms at most.
 inline constexpr double first_surveys = 10;
 inline constexpr Seconds survey_period = 10s;
+/// A process may answer late, as when it is inside a native call. Until this time has passed, its last answer stands.
+inline constexpr Seconds slowest_answer = 10s;
 /// Imports explain growth if they account for this share of it. The probe does not see the data of the libraries.
 inline constexpr double least_import_share = 0.3;
 /// A job starts its processes in a few rounds: a launcher, the ranks and their workers. More rounds may be a pile-up.

@@ -140,9 +140,8 @@ void Tracker::note_imports(Bytes imported, std::size_t processes) {
   at_last_import_ = {imported, used};
 }
 
-std::vector<std::pair<Series, Alert>> Tracker::conclude(bool has_failed, std::span<const Cause> host_causes) {
-  is_concluded_ = true;
-  has_failed_ = has_failed;
+std::vector<std::pair<Series, Alert>> Tracker::conclude(Ending ending, std::span<const Cause> host_causes) {
+  ending_ = ending;
   // Without the probe, no leak has a known cause.
   if (can_be_asked_ && !host_causes.empty())
     heap_warm_up_ = std::ranges::min(host_causes | std::views::transform(warm_up_share_of));
@@ -165,7 +164,7 @@ std::vector<std::pair<Series, Alert>> Tracker::conclude(bool has_failed, std::sp
 Forecast Tracker::settled_forecast(const Track& track) const {
   const Forecast& forecast = track.exit.settled().forecast;
   if (has_left(track)) return forecast.verdict == Verdict::leak ? Forecast{.verdict = Verdict::stable} : forecast;
-  if (!is_concluded_) return forecast;
+  if (!ending_) return forecast;
   const auto whole = tracks_.find(track.resource.series.id.whole());
   const bool has_alert = whole != tracks_.end() && whole->second.resource.has_growth_alert();
   const Forecast overall = forecast_of_whole_run(track, has_alert);
@@ -186,7 +185,8 @@ Forecast Tracker::forecast_of_whole_run(const Track& track, bool has_alert) cons
   if (grows && (has_alert || track.growth_log.is_sustained())) return forecast;
   Forecast healthy = grows ? Forecast{.verdict = Verdict::stable} : forecast;
   if (!healthy.ceiling) healthy.ceiling = track.growth_log.kept_ceiling(sample.used);
-  return track.growth_log.earlier_leak(sample.time, has_failed_).value_or(healthy);
+  const bool was_cut_short = ending_ && ending_->has_crashed && ending_->exhausted != track.resource.series.id.kind();
+  return track.growth_log.earlier_leak(sample.time, was_cut_short).value_or(healthy);
 }
 
 std::optional<RunPattern> Tracker::pattern() const {
@@ -286,7 +286,7 @@ std::vector<Leak> Tracker::leaks() const {
   for (const auto& [name, track] : tracks_) {
     const Sample& sample = track.exit.settled().sample;
     Forecast forecast = settled_forecast(track);
-    if (forecast.ceiling && !is_concluded_) forecast = track.growth_log.undecided_loop(sample.time).value_or(forecast);
+    if (forecast.ceiling && !ending_) forecast = track.growth_log.undecided_loop(sample.time).value_or(forecast);
     if (forecast.verdict != Verdict::leak || !forecast.growth) continue;
     const auto per_step = forecast.steps ? std::optional(forecast.steps->growth) : std::nullopt;
     leaks.push_back({track.resource.series,

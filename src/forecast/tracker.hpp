@@ -20,6 +20,12 @@
 
 namespace oomcast::forecast {
 
+/// How a job has ended.
+struct Ending {
+  bool has_crashed = false;
+  std::optional<Kind> exhausted;  ///< The kind of memory that ran out, if any did.
+};
+
 /// Makes the forecaster that `options` select.
 std::unique_ptr<Forecaster> make_forecaster(const Options& options, Kind kind);
 
@@ -52,7 +58,7 @@ class Tracker {
 
   /// Notes that the job has ended. From now on, a verdict describes the whole run. Returns the alerts for leaks that
   /// have had none. `host_causes` are the causes that have been found for the growth of the host's memory.
-  std::vector<std::pair<Series, Alert>> conclude(bool has_failed, std::span<const Cause> host_causes = {});
+  std::vector<std::pair<Series, Alert>> conclude(Ending ending, std::span<const Cause> host_causes = {});
 
   /// Notes that a series will get no more samples. Returns the series that is forgotten to make room, if any.
   std::optional<SeriesId> end(const SeriesId& name);
@@ -121,9 +127,8 @@ class Tracker {
   std::map<SeriesId, Track> tracks_;
   std::deque<SeriesId> ended_;
   std::size_t tracks_seen_ = 0;
-  bool is_concluded_ = false;
-  bool has_failed_ = false;
-  double heap_warm_up_ = 0;  ///< The share of the allowance for a heap's warm-up that the host gets.
+  std::optional<Ending> ending_;  ///< Empty while the job runs.
+  double heap_warm_up_ = 0;       ///< The share of the allowance for a heap's warm-up that the host gets.
 
   bool can_be_asked_ = false;
   double surveys_requested_ = 0;

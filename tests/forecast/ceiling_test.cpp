@@ -1,6 +1,8 @@
 // How the job's own loops and buffers decide about its growth, and the verdict on a whole run.
 #include <gmock/gmock.h>
 
+#include <deque>
+
 #include "support/series.hpp"
 #include "support/trace.hpp"
 
@@ -44,7 +46,7 @@ struct AskedJob {
 };
 
 /// Replays a job that answers each request for a survey, until it ends or reaches the limit.
-AskedJob run(const Trace& trace, Bytes limit, const Bounds& bounds) {
+AskedJob run(const Trace& trace, Bytes limit, const Bounds& bounds, forecast::Ending ending = {}) {
   forecast::Tracker tracker({});
   tracker.expect_surveys();
   AskedJob job;
@@ -56,7 +58,7 @@ AskedJob run(const Trace& trace, Bytes limit, const Bounds& bounds) {
     tracker.add({1, sample.time, bounds(sample.time)});
     ++job.surveys;
   }
-  tracker.conclude(false);
+  tracker.conclude(ending);
   job.resource = tracker.resources().front();
   return job;
 }
@@ -188,6 +190,26 @@ TEST(Ceiling, ACacheThatIsFullAfterTheFirstEpochIsNotExtrapolatedOverAllPlannedS
   }
 }
 
+TEST(Ceiling, AnAnswerThatComesAfterTheNextRequestDoesNotEndTheClaim) {
+  const Bounds buffer = container(1min, 600, 10_MiB);
+  forecast::CeilingFinder finder(Kind::host);
+  std::deque<Seconds> answers;
+  Forecast forecast;
+  for (int tenth = 1; tenth < 500; ++tenth) {
+    const Seconds now = tenth * 100ms;
+    for (; !answers.empty() && answers.front() <= now; answers.pop_front()) finder.add({1, now, buffer(now)});
+    // The forecaster loses the growth for a moment, so the surveys start again at short intervals.
+    forecast = {.verdict = Verdict::leak, .growth = 100_MiB / 1s, .lasted = tenth < 100 ? now : now - 10s};
+    if (tenth == 100) forecast = {};
+    finder.revise({.time = now, .used = 100_MiB / 1s * now, .limit = 16_GiB}, true, forecast);
+    if (!finder.wants_survey(now)) continue;
+    finder.note_request(now);
+    finder.add({0, now, {}});
+    answers.push_back(now + 1s);
+  }
+  EXPECT_NEAR(forecast.ceiling.value().usage / 6000_MiB, 1, 0.05);
+}
+
 TEST(Ceiling, AJobThatNeverAnswersLosesATenthOfItsLeadAtMost) {
   const auto lead = [](bool can_be_asked) {
     forecast::Tracker tracker({});
@@ -217,7 +239,7 @@ Resource run_with_imports(const Trace& trace, Bytes limit, const std::function<B
     tracker.note_imports(imported(sample.time), 1 + static_cast<std::size_t>(sample.time / launch_period));
     tracker.observe({host_memory}, sample);
   }
-  tracker.conclude(false);
+  tracker.conclude({});
   return tracker.resources().front();
 }
 
@@ -268,6 +290,15 @@ TEST(WholeRun, ALoopThatFitsIsALeakOnlyIfItWasTheJobsWholeWork) {
             Verdict::stable);
 }
 
+TEST(WholeRun, ALoopThatFitsIsNoLeakIfSomethingElseEndedTheJob) {
+  const auto verdict_after = [](forecast::Ending ending) {
+    return run(load(), 16_GiB, loop(0s, 20min, 1000), ending).resource.forecast.verdict;
+  };
+  EXPECT_EQ(verdict_after({.has_crashed = true}), Verdict::stable);
+  EXPECT_EQ(verdict_after({.has_crashed = true, .exhausted = Kind::gpu}), Verdict::stable);
+  EXPECT_EQ(verdict_after({.has_crashed = true, .exhausted = Kind::host}), Verdict::leak);
+}
+
 TEST(WholeRun, ALoopIsOneGrowthEvenIfTheLastForecastFindsItYounger) {
   forecast::GrowthLog log;
   const Trace trace = load();
@@ -296,7 +327,7 @@ TEST(WholeRun, ASmallYoungRiseThatNoAllocationOwnsMayBeTheHeapWarmingUp) {
     forecast::Tracker tracker({});
     tracker.expect_surveys();
     replay(tracker, Trace(1_GiB, 1s).ramp(top, length), 1024_GiB);
-    tracker.conclude(false, causes);
+    tracker.conclude({}, causes);
     return tracker.resources().front().forecast.verdict;
   };
   EXPECT_EQ(verdict(1124_MiB, 5min, {Cause::fragmentation}), Verdict::unknown);

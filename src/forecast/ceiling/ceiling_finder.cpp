@@ -42,7 +42,7 @@ void CeilingFinder::add(const Survey& survey) {
 void CeilingFinder::note_request(Seconds now) {
   if (!clock_ || !clock_->is_due(now)) return;
   clock_->note_request(now);
-  bounds_.forget_before(std::exchange(requested_at_, now));
+  bounds_.forget_before(std::min(std::exchange(requested_at_, now), now - threshold::slowest_answer));
 }
 
 void CeilingFinder::revise(const Sample& sample, bool can_be_asked, Forecast& forecast) {
