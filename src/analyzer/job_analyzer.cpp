@@ -171,14 +171,12 @@ void JobAnalyzer::add_event(const Event& event, Decisions& decisions) {
 void JobAnalyzer::conclude(const JobEnd& end, const std::optional<Explanation>& explanation, Decisions& decisions) {
   end_state_ = end.state;
   exit_ = {end.code, end.signal, was_oom_killed(end, now_, builder_.events())};
-  const auto blames = [&](Kind kind) {
-    return std::ranges::any_of(explanation_.problems,
-                               [&](const Problem& each) { return kind_of_memory_in(each) == kind; });
-  };
-  const bool blames_gpu = blames(Kind::gpu);
   forecast::Ending ending{.has_crashed = exit_.has_crashed()};
-  if (blames_gpu) ending.exhausted = Kind::gpu;
-  if (exit_.oom_killed || blames(Kind::host)) ending.exhausted = Kind::host;
+  if (exit_.oom_killed) ending.exhausted.insert(Kind::host);
+  for (const Problem& problem : explanation_.problems) {
+    if (const auto kind = kind_of_memory_in(problem)) ending.exhausted.insert(*kind);
+  }
+  const bool blames_gpu = ending.exhausted.contains(Kind::gpu);
   std::vector<Cause> host_causes;
   for (const Finding& finding : findings_about({host_memory})) host_causes.push_back(finding.cause);
   for (const auto& [series, alert] : tracker_.conclude(ending, host_causes)) raise(series, alert, decisions);

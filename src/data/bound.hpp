@@ -67,8 +67,8 @@ struct Ceiling {
   /// Whether the job is only loading data, collecting results or filling a buffer, and has the memory for it.
   [[nodiscard]] bool is_harmless() const { return fits && !is_in_training; }
 
-  /// Whether the job is doing one of those things, and lacks the memory for it.
-  [[nodiscard]] bool is_excess_data() const { return !fits && !is_in_training; }
+  /// Whether the job is visibly doing one of those things, and lacks the memory for it.
+  [[nodiscard]] bool is_excess_data() const { return !fits && !is_in_training && certainty == Certainty::exact; }
 
   /// Whether the growth is not even called a leak while it lasts.
   [[nodiscard]] bool explains_growth() const { return is_harmless() && certainty != Certainty::guess; }

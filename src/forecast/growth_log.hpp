@@ -20,7 +20,7 @@ class GrowthLog {
 
   /// The leak that ran through most of the job's work, although it was not growing at the time `end`. The job may have
   /// been saving or evaluating then, or have freed the memory.
-  /// A loop that fitted is not the whole work of a job that `was_cut_short` by anything but a lack of this memory.
+  /// A job `was_cut_short` if it crashed while this memory had room. A loop that fitted was then not its whole work.
   [[nodiscard]] std::optional<Forecast> earlier_leak(Seconds end, bool was_cut_short) const;
 
   /// Whether the forecaster has kept seeing the latest growth. A few jumps may look like growth for a moment.
@@ -28,7 +28,7 @@ class GrowthLog {
 
   /// Whether the latest growth is only a small rise that follows a load without a pause. A heap takes some time to
   /// settle.
-  [[nodiscard]] bool may_be_settling() const { return settling_.has_value(); }
+  [[nodiscard]] bool may_be_settling() const { return latest_ && may_be_settling(*latest_); }
 
   /// The ceiling that the latest growth has kept to, unless the usage has gone well beyond it since.
   [[nodiscard]] std::optional<Ceiling> kept_ceiling(Bytes used) const;
@@ -69,7 +69,8 @@ class GrowthLog {
   };
 
   void close_latest();
-  [[nodiscard]] bool is_most_of_work(const Period& period, Seconds end) const;
+  [[nodiscard]] bool may_be_settling(const Period& period) const;
+  [[nodiscard]] bool is_most_of_work(const Period& period, Seconds end, Seconds other_loads) const;
 
   std::optional<Seconds> start_;
   Seconds now_{};
@@ -79,8 +80,7 @@ class GrowthLog {
 
   std::optional<Period> latest_;
   std::optional<Period> longest_;  ///< Among the earlier periods that may be leaks.
-  /// For how long the forecaster has seen a small rise since `latest_`. That rise is not yet a period of its own.
-  std::optional<Seconds> settling_;
+  std::optional<Period> last_harmless_;
   Seconds harmless_time_{};  ///< The total length of the earlier periods that were harmless.
   std::int64_t step_that_explains_ = 0;
 };

@@ -124,7 +124,8 @@ inline constexpr double survey_share_of_time_left = 0.1;
 /// A job gets this many surveys at any pace, and then one in each period. A survey pauses it for 50 ms at most.
 inline constexpr double first_surveys = 10;
 inline constexpr Seconds survey_period = 10s;
-/// A process may answer late, as when it is inside a native call. Until this time has passed, its last answer stands.
+/// A process may answer late, as when it is inside a native call. Its last answer stands until a request has gone
+/// unanswered for this long.
 inline constexpr Seconds slowest_answer = 10s;
 /// Imports explain growth if they account for this share of it. The probe does not see the data of the libraries.
 inline constexpr double least_import_share = 0.3;

@@ -141,7 +141,7 @@ void Tracker::note_imports(Bytes imported, std::size_t processes) {
 }
 
 std::vector<std::pair<Series, Alert>> Tracker::conclude(Ending ending, std::span<const Cause> host_causes) {
-  ending_ = ending;
+  ending_ = std::move(ending);
   // Without the probe, no leak has a known cause.
   if (can_be_asked_ && !host_causes.empty())
     heap_warm_up_ = std::ranges::min(host_causes | std::views::transform(warm_up_share_of));
@@ -185,7 +185,8 @@ Forecast Tracker::forecast_of_whole_run(const Track& track, bool has_alert) cons
   if (grows && (has_alert || track.growth_log.is_sustained())) return forecast;
   Forecast healthy = grows ? Forecast{.verdict = Verdict::stable} : forecast;
   if (!healthy.ceiling) healthy.ceiling = track.growth_log.kept_ceiling(sample.used);
-  const bool was_cut_short = ending_ && ending_->has_crashed && ending_->exhausted != track.resource.series.id.kind();
+  const bool was_cut_short =
+      ending_ && ending_->has_crashed && !ending_->exhausted.contains(track.resource.series.id.kind());
   return track.growth_log.earlier_leak(sample.time, was_cut_short).value_or(healthy);
 }
 

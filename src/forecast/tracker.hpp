@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -23,7 +24,7 @@ namespace oomcast::forecast {
 /// How a job has ended.
 struct Ending {
   bool has_crashed = false;
-  std::optional<Kind> exhausted;  ///< The kind of memory that ran out, if any did.
+  std::set<Kind> exhausted;  ///< The kinds of memory that ran out.
 };
 
 /// Makes the forecaster that `options` select.

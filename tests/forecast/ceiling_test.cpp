@@ -46,7 +46,7 @@ struct AskedJob {
 };
 
 /// Replays a job that answers each request for a survey, until it ends or reaches the limit.
-AskedJob run(const Trace& trace, Bytes limit, const Bounds& bounds, forecast::Ending ending = {}) {
+AskedJob run(const Trace& trace, Bytes limit, const Bounds& bounds, const forecast::Ending& ending = {}) {
   forecast::Tracker tracker({});
   tracker.expect_surveys();
   AskedJob job;
@@ -81,6 +81,11 @@ TEST(Ceiling, ALoadThatDoesNotFitIsWarnedOfAtOnce) {
   EXPECT_LT(warning.used, 0.25 * 8_GiB);
   EXPECT_NEAR(warning.forecast.ceiling.value().usage / 14_GiB, 1, 0.1);
   EXPECT_GT(first_warning(run(load(), 8_GiB, nothing).resource).value().used, 0.35 * 8_GiB);
+}
+
+TEST(Ceiling, ALoopThatDoesNotVisiblyCollectItsItemsIsNoExcessOfData) {
+  EXPECT_TRUE(Ceiling{.certainty = Certainty::exact}.is_excess_data());
+  EXPECT_FALSE(Ceiling{.certainty = Certainty::at_most}.is_excess_data());
 }
 
 TEST(Ceiling, ALoopThatIsNotMeantToEndIsNoEvidence) {
@@ -191,23 +196,23 @@ TEST(Ceiling, ACacheThatIsFullAfterTheFirstEpochIsNotExtrapolatedOverAllPlannedS
 }
 
 TEST(Ceiling, AnAnswerThatComesAfterTheNextRequestDoesNotEndTheClaim) {
-  const Bounds buffer = container(1min, 600, 10_MiB);
+  const Bounds buffer = container(2min, 1200, 10_MiB);
   forecast::CeilingFinder finder(Kind::host);
   std::deque<Seconds> answers;
   Forecast forecast;
-  for (int tenth = 1; tenth < 500; ++tenth) {
+  for (int tenth = 1; tenth < 1100; ++tenth) {
     const Seconds now = tenth * 100ms;
     for (; !answers.empty() && answers.front() <= now; answers.pop_front()) finder.add({1, now, buffer(now)});
     // The forecaster loses the growth for a moment, so the surveys start again at short intervals.
-    forecast = {.verdict = Verdict::leak, .growth = 100_MiB / 1s, .lasted = tenth < 100 ? now : now - 10s};
-    if (tenth == 100) forecast = {};
+    forecast = {.verdict = Verdict::leak, .growth = 100_MiB / 1s, .lasted = tenth < 500 ? now : now - 50s};
+    if (tenth == 500) forecast = {};
     finder.revise({.time = now, .used = 100_MiB / 1s * now, .limit = 16_GiB}, true, forecast);
     if (!finder.wants_survey(now)) continue;
     finder.note_request(now);
     finder.add({0, now, {}});
     answers.push_back(now + 1s);
   }
-  EXPECT_NEAR(forecast.ceiling.value().usage / 6000_MiB, 1, 0.05);
+  EXPECT_NEAR(forecast.ceiling.value().usage / 12000_MiB, 1, 0.05);
 }
 
 TEST(Ceiling, AJobThatNeverAnswersLosesATenthOfItsLeadAtMost) {
@@ -291,12 +296,12 @@ TEST(WholeRun, ALoopThatFitsIsALeakOnlyIfItWasTheJobsWholeWork) {
 }
 
 TEST(WholeRun, ALoopThatFitsIsNoLeakIfSomethingElseEndedTheJob) {
-  const auto verdict_after = [](forecast::Ending ending) {
+  const auto verdict_after = [](const forecast::Ending& ending) {
     return run(load(), 16_GiB, loop(0s, 20min, 1000), ending).resource.forecast.verdict;
   };
   EXPECT_EQ(verdict_after({.has_crashed = true}), Verdict::stable);
-  EXPECT_EQ(verdict_after({.has_crashed = true, .exhausted = Kind::gpu}), Verdict::stable);
-  EXPECT_EQ(verdict_after({.has_crashed = true, .exhausted = Kind::host}), Verdict::leak);
+  EXPECT_EQ(verdict_after({.has_crashed = true, .exhausted = {Kind::gpu}}), Verdict::stable);
+  EXPECT_EQ(verdict_after({.has_crashed = true, .exhausted = {Kind::host}}), Verdict::leak);
 }
 
 TEST(WholeRun, ALoopIsOneGrowthEvenIfTheLastForecastFindsItYounger) {

@@ -42,7 +42,7 @@ void CeilingFinder::add(const Survey& survey) {
 void CeilingFinder::note_request(Seconds now) {
   if (!clock_ || !clock_->is_due(now)) return;
   clock_->note_request(now);
-  bounds_.forget_before(std::min(std::exchange(requested_at_, now), now - threshold::slowest_answer));
+  if (now - requested_at_ >= threshold::slowest_answer) bounds_.forget_before(std::exchange(requested_at_, now));
 }
 
 void CeilingFinder::revise(const Sample& sample, bool can_be_asked, Forecast& forecast) {
@@ -166,9 +166,7 @@ void CeilingFinder::apply_claim(const Sample& sample, Forecast& forecast) const 
   }
   // The first steps of a training loop warm up caches, so their growth says little about the rest.
   const Bytes least = claim_->estimate.least;
-  if (forecast.convincing || ceiling.is_in_training || ceiling.certainty != Certainty::exact || claim_->ended_at ||
-      least <= *sample.limit)
-    return;
+  if (forecast.convincing || !ceiling.is_excess_data() || claim_->ended_at || least <= *sample.limit) return;
   const Bytes free = *sample.limit - sample.used;
   const bool is_precise = least >= (1 - threshold::ceiling_error) * ceiling.usage;
   if (rise < (is_precise ? threshold::least_share_of_free : threshold::rough_share_of_free) * free) return;

@@ -61,7 +61,7 @@ class CeilingFinder {
   BoundHistory bounds_;
   bool has_new_survey_ = false;
   std::optional<SurveyClock> clock_;  ///< Only while the series grows.
-  Seconds requested_at_{};
+  Seconds requested_at_{};            ///< The time of a request that may not have had all its answers yet.
 
   std::optional<Claim> claim_;
   /// The bounds that have had their claim, each with the usage below which the job has freed what it gained there.
