@@ -177,9 +177,8 @@ void JobAnalyzer::conclude(const JobEnd& end, const std::optional<Explanation>& 
     if (const auto kind = kind_of_memory_in(problem)) ending.exhausted.insert(*kind);
   }
   const bool blames_gpu = ending.exhausted.contains(Kind::gpu);
-  std::vector<Cause> host_causes;
-  for (const Finding& finding : findings_about({host_memory})) host_causes.push_back(finding.cause);
-  for (const auto& [series, alert] : tracker_.conclude(ending, host_causes)) raise(series, alert, decisions);
+  for (const auto& [series, alert] : tracker_.conclude(ending, findings_about({host_memory})))
+    raise(series, alert, decisions);
 
   const auto leaks = tracker_.leaks();
   const bool has_other_cause = !blames_gpu && (explanation_.has_failure() || (explanation && exit_.oom_killed));

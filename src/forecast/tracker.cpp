@@ -20,10 +20,11 @@ bool overrides(const Forecast& part, const Forecast& whole) {
          part.time_left->expected < threshold::part_runs_out_first * whole.time_left->expected;
 }
 
-/// How much of the allowance for a heap's warm-up applies to growth with this cause.
-double warm_up_share_of(Cause cause) {
-  if (cause == Cause::fragmentation) return 1;
-  return cause == Cause::unattributed ? threshold::warm_up_without_cause : 0;
+/// How much of the allowance for a heap's warm-up applies to growth of which this finding is a part.
+double warm_up_share_of(const Finding& finding) {
+  if (finding.cause == Cause::fragmentation) return 1;
+  if (finding.cause != Cause::unattributed) return 0;
+  return threshold::warm_up_without_cause / std::max(finding.share, threshold::warm_up_without_cause);
 }
 
 }  // namespace
@@ -140,11 +141,11 @@ void Tracker::note_imports(Bytes imported, std::size_t processes) {
   at_last_import_ = {imported, used};
 }
 
-std::vector<std::pair<Series, Alert>> Tracker::conclude(Ending ending, std::span<const Cause> host_causes) {
+std::vector<std::pair<Series, Alert>> Tracker::conclude(Ending ending, std::span<const Finding> host_findings) {
   ending_ = std::move(ending);
   // Without the probe, no leak has a known cause.
-  if (can_be_asked_ && !host_causes.empty())
-    heap_warm_up_ = std::ranges::min(host_causes | std::views::transform(warm_up_share_of));
+  if (can_be_asked_ && !host_findings.empty())
+    heap_warm_up_ = std::ranges::min(host_findings | std::views::transform(warm_up_share_of));
   std::vector<std::pair<Series, Alert>> alerts;
   for (auto& [name, track] : tracks_) {
     const Forecast forecast = settled_forecast(track);

@@ -41,7 +41,9 @@ TEST(ReplayedHealthyJob, GetsNoAlertNoFindingAndNoRescue) {
                            "gan_image_pool",
                            "gpu_weight_averaging",
                            "gpu_adapter_server",
-                           "xarray_anomalies"}) {
+                           "xarray_anomalies",
+                           "opencv_camera_preroll",
+                           "polars_sessionize"}) {
     SCOPED_TRACE(name);
     const auto run = replay(name);
     EXPECT_THAT(run.alerts, IsEmpty());

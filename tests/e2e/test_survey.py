@@ -290,6 +290,8 @@ def test_no_file_of_the_jobs_stands_in_for_the_standard_library(survey, reader, 
 @pytest.mark.parametrize("path", pythons.known())
 def test_a_length_is_exact_only_for_a_loop_that_keeps_every_item(survey, path):
     exact = [
+        "for i in range(1): rows = job.cat([rows, look()], dim=0)",
+        "for i in range(1): job.rows = job.cat((job.rows, look()))",
         "for i in range(1): rows.append(look())",
         "for i in range(1): job.rows.extend([look()])",
         "for i in range(1): table[i] = look()",
@@ -313,6 +315,9 @@ def test_a_length_is_exact_only_for_a_loop_that_keeps_every_item(survey, path):
         "for i in range(9):\n  rows.append(look())\n  if i == 0: break",
         "for i in itertools.islice(range(9), 1): rows.append(look())",
         "for i in range(1): rows.append(look()); rows.pop(0)",
+        "for i in range(1): batch = job.cat([rows, look()])",
+        "for i in range(1): rows = job.cat([rows, look()])[-9:]",
+        "for i in range(1): rows.append(look()); joined = job.cat(rows); rows = [joined[1:]]",
         "for i in range(1): rows.append(look()); rows = rows[-9:]",
         "for i in range(1): job.rows.append(look()); job.rows = []",
         "for i in range(1): table[i] = look(); table.pop(i - 9, None)",
@@ -327,7 +332,7 @@ def test_a_length_is_exact_only_for_a_loop_that_keeps_every_item(survey, path):
     def look(*_): seen[loop] = lines()[-1][2]
     for loop in {exact + at_most}:
         exec("def run(rows, table, job):\\n " + loop)
-        run([], {{}}, types.SimpleNamespace(rows=[]))
+        run([], {{}}, types.SimpleNamespace(rows=[], cat=lambda parts, dim=0: parts))
     """
     assert survey(code, path) == dict.fromkeys(exact, "exact") | dict.fromkeys(at_most, "at-most")
 

@@ -332,13 +332,19 @@ TEST(WholeRun, ASmallYoungRiseThatNoAllocationOwnsMayBeTheHeapWarmingUp) {
     forecast::Tracker tracker({});
     tracker.expect_surveys();
     replay(tracker, Trace(1_GiB, 1s).ramp(top, length), 1024_GiB);
-    tracker.conclude({}, causes);
+    std::vector<Finding> findings;
+    findings.reserve(causes.size());
+    for (const Cause cause : causes)
+      findings.push_back({.cause = cause, .share = 1 / static_cast<double>(causes.size())});
+    tracker.conclude({}, findings);
     return tracker.resources().front().forecast.verdict;
   };
   EXPECT_EQ(verdict(1124_MiB, 5min, {Cause::fragmentation}), Verdict::unknown);
   EXPECT_EQ(verdict(1048_MiB, 5min, {Cause::unattributed}), Verdict::unknown);
   EXPECT_EQ(verdict(1124_MiB, 5min, {Cause::unattributed}), Verdict::leak);
   EXPECT_EQ(verdict(1048_MiB, 5min, {Cause::fragmentation, Cause::native_leak}), Verdict::leak);
+  EXPECT_EQ(verdict(1074_MiB, 5min, {Cause::fragmentation, Cause::unattributed}), Verdict::unknown);
+  EXPECT_EQ(verdict(1124_MiB, 5min, {Cause::fragmentation, Cause::unattributed}), Verdict::leak);
   EXPECT_EQ(verdict(1048_MiB, 5min, {}), Verdict::leak);
   EXPECT_EQ(verdict(1224_MiB, 5min, {Cause::fragmentation}), Verdict::leak);
   EXPECT_EQ(verdict(1124_MiB, 20min, {Cause::fragmentation}), Verdict::leak);

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
 # The bytecode does not say directly which container these instructions change. A generator's caller may keep anything.
 STORING_INSTRUCTIONS = frozenset(["LIST_APPEND", "MAP_ADD", "SET_ADD", "STORE_SLICE", "STORE_SUBSCR", "YIELD_VALUE"])
-STORING_METHODS = frozenset(["add", "append", "cat", "concat", "concatenate", "extend", "insert", "setdefault"])
+STORING_METHODS = frozenset(["add", "append", "extend", "insert", "setdefault"])
+JOINING_FUNCTIONS = frozenset(["cat", "concat", "concatenate", "vstack"])
 REMOVING_METHODS = frozenset(["clear", "pop", "popitem", "popleft"])
 UNKNOWN_CONTAINER = ""
 ITEM_INSTRUCTIONS = frozenset(["DELETE_SUBSCR", "STORE_SLICE", "STORE_SUBSCR"])
@@ -25,6 +26,23 @@ def stores_after(operations: tuple[str, ...], instructions: list[Instruction]) -
     return {names[0] for (first, _), (then, names) in pairs if first in operations and then[:6] == "STORE_" and names}
 
 
+def joined_onto(code: list[Instruction]) -> set[str]:
+    """The variables and attributes that are replaced with a longer copy, as in `rows = torch.cat([rows, more])`."""
+    found: set[str] = set()
+    statement: list[Instruction] = []
+    for operation, names in code:
+        if not operation.startswith(("STORE_", "POP_")):
+            statement.append((operation, names))
+            continue
+        used = {name for _, each in statement for name in each}
+        # A slice of the result is a sliding window.
+        last = next((each for each, _ in reversed(statement) if not each.startswith("LOAD_")), "")
+        if last.startswith("CALL") and used & JOINING_FUNCTIONS:
+            found |= used & set(names[:1])
+        statement = [(operation, names[1:])]
+    return found
+
+
 def collects(body: list[Instruction], function: list[Instruction]) -> bool:
     """Whether a loop's body adds to a container that it neither takes from nor replaces.
 
@@ -33,6 +51,7 @@ def collects(body: list[Instruction], function: list[Instruction]) -> bool:
     """
     # As in `rows = []` before the loop, and `rows += more` in it.
     extended = stores_after(("BINARY_OP", "INPLACE_ADD"), body) & stores_after(("BUILD_LIST",), function)
+    extended |= joined_onto(body)
     added = set(extended)
     emptied: set[str] = set()
     container = UNKNOWN_CONTAINER

@@ -1,6 +1,7 @@
 #include "forecast/ceiling/bound_history.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "forecast/thresholds.hpp"
 
@@ -48,7 +49,7 @@ std::optional<Estimate> BoundHistory::estimate(const PresentGrowth& growth,
   for (const auto& [key, progress] : progress_) {
     if (progress.advance() <= 0 || progress.remaining() < 0 || excluded.contains(progress.id())) continue;
     if (is_buffer(progress.bound.kind)) {
-      if (progress.remaining() > 0) buffers.push_back(&progress);
+      buffers.push_back(&progress);
     } else if (const auto found = by_loop(progress, growth); found && (!longest || found->end > longest->end)) {
       longest = found;
     }
@@ -74,8 +75,10 @@ std::optional<Estimate> BoundHistory::by_buffers(const std::vector<const Progres
   const auto rate_of = [&](const Progress* buffer, double error = 0) {
     return std::max(buffer->advance() + error, 0.5) * item_size_of(buffer->bound, growth.kind) / buffer->span();
   };
-  if (buffers.empty()) return std::nullopt;
-  const Progress* const fastest = std::ranges::max(buffers, {}, rate_of);
+  // One that has just become full has no room left, but it still accounts for its part of the growth so far.
+  auto with_room = buffers | std::views::filter([](const Progress* buffer) { return buffer->remaining() > 0; });
+  if (with_room.empty()) return std::nullopt;
+  const Progress* const fastest = std::ranges::max(with_room, {}, rate_of);
   BytesPerSecond slowest_rate;
   BytesPerSecond fastest_rate;
   Bytes room;
