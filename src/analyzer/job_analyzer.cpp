@@ -177,8 +177,9 @@ void JobAnalyzer::conclude(const JobEnd& end, const std::optional<Explanation>& 
     if (const auto kind = kind_of_memory_in(problem)) ending.exhausted.insert(*kind);
   }
   const bool blames_gpu = ending.exhausted.contains(Kind::gpu);
-  for (const auto& [series, alert] : tracker_.conclude(ending, findings_about({host_memory})))
-    raise(series, alert, decisions);
+  tracker_.end_job(std::move(ending));
+  if (diagnosis_) diagnosis_->refresh(tracker_.leaks(), decisions.requests);
+  for (const auto& [series, alert] : tracker_.conclude(findings_about({host_memory}))) raise(series, alert, decisions);
 
   const auto leaks = tracker_.leaks();
   const bool has_other_cause = !blames_gpu && (explanation_.has_failure() || (explanation && exit_.oom_killed));

@@ -141,8 +141,7 @@ void Tracker::note_imports(Bytes imported, std::size_t processes) {
   at_last_import_ = {imported, used};
 }
 
-std::vector<std::pair<Series, Alert>> Tracker::conclude(Ending ending, std::span<const Finding> host_findings) {
-  ending_ = std::move(ending);
+std::vector<std::pair<Series, Alert>> Tracker::conclude(std::span<const Finding> host_findings) {
   // Without the probe, no leak has a known cause.
   if (can_be_asked_ && !host_findings.empty())
     heap_warm_up_ = std::ranges::min(host_findings | std::views::transform(warm_up_share_of));

@@ -57,9 +57,12 @@ class Tracker {
   /// is not forecast.
   void note_imports(Bytes imported, std::size_t processes);
 
-  /// Notes that the job has ended. From now on, a verdict describes the whole run. Returns the alerts for leaks that
-  /// have had none. `host_findings` are the causes that have been found for the growth of the host's memory.
-  std::vector<std::pair<Series, Alert>> conclude(Ending ending, std::span<const Finding> host_findings = {});
+  /// Notes that the job has ended. From now on, a verdict describes the whole run.
+  void end_job(Ending ending) { ending_ = std::move(ending); }
+
+  /// Call this after `end_job`, with the causes of the host's growth over the whole run. Returns the alerts for leaks
+  /// that have had none.
+  std::vector<std::pair<Series, Alert>> conclude(std::span<const Finding> host_findings);
 
   /// Notes that a series will get no more samples. Returns the series that is forgotten to make room, if any.
   std::optional<SeriesId> end(const SeriesId& name);

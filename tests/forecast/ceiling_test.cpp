@@ -58,7 +58,8 @@ AskedJob run(const Trace& trace, Bytes limit, const Bounds& bounds, const foreca
     tracker.add({1, sample.time, bounds(sample.time)});
     ++job.surveys;
   }
-  tracker.conclude(ending);
+  tracker.end_job(ending);
+  tracker.conclude({});
   job.resource = tracker.resources().front();
   return job;
 }
@@ -244,6 +245,7 @@ Resource run_with_imports(const Trace& trace, Bytes limit, const std::function<B
     tracker.note_imports(imported(sample.time), 1 + static_cast<std::size_t>(sample.time / launch_period));
     tracker.observe({host_memory}, sample);
   }
+  tracker.end_job({});
   tracker.conclude({});
   return tracker.resources().front();
 }
@@ -336,7 +338,8 @@ TEST(WholeRun, ASmallYoungRiseThatNoAllocationOwnsMayBeTheHeapWarmingUp) {
     findings.reserve(causes.size());
     for (const Cause cause : causes)
       findings.push_back({.cause = cause, .share = 1 / static_cast<double>(causes.size())});
-    tracker.conclude({}, findings);
+    tracker.end_job({});
+    tracker.conclude(findings);
     return tracker.resources().front().forecast.verdict;
   };
   EXPECT_EQ(verdict(1124_MiB, 5min, {Cause::fragmentation}), Verdict::unknown);
