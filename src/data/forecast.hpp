@@ -131,7 +131,7 @@ struct Growth {
 struct Leak {
   Series series;
   Growth growth;
-  bool is_excess_data = false;  ///< The growth has an end, but that lies beyond the limit.
+  bool is_excess_data = false;  ///< The job is visibly loading or collecting more data than fits.
 };
 
 /// The process outside the job that takes the job's headroom fastest.

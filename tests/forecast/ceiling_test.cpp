@@ -138,6 +138,17 @@ TEST(Ceiling, BuffersThatFillSideBySideGiveAnEarlyWarningOnlyIfAllAreExact) {
   EXPECT_THAT(alerts(Certainty::at_most), IsEmpty());
 }
 
+TEST(Ceiling, ABufferThatHasJustFilledAccountsForItsPartOfTheGrowth) {
+  const auto buffer = [](std::int64_t identity, std::int64_t done) {
+    return Bound{BoundKind::container, "frames", 0, identity, done, 100, 1_MiB};
+  };
+  forecast::BoundHistory history;
+  history.add({1, 10s, {buffer(1, 40), buffer(2, 10)}}, std::nullopt);
+  history.add({1, 20s, {buffer(1, 100), buffer(2, 30)}}, std::nullopt);
+  const auto estimate = history.estimate({.now = 20s, .used = 1_GiB, .rate = 8_MiB / 1s, .lasted = 20s}, {});
+  EXPECT_NEAR((estimate.value().ceiling.usage - 1_GiB) / 1_MiB, 70, 1);
+}
+
 TEST(Ceiling, ALongLoopDoesNotInheritTheGrowthOfABufferThatIsFull) {
   const Trace trace = Trace(1_GiB, 1s).ramp(11_GiB, 10min).flat(30min);
   EXPECT_THAT(run(trace, 16_GiB, container(10min, 10'240, 1_MiB) + loop(0s, 40min, 2400)).resource.alerts, IsEmpty());

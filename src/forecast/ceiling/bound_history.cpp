@@ -75,7 +75,7 @@ std::optional<Estimate> BoundHistory::by_buffers(const std::vector<const Progres
   const auto rate_of = [&](const Progress* buffer, double error = 0) {
     return std::max(buffer->advance() + error, 0.5) * item_size_of(buffer->bound, growth.kind) / buffer->span();
   };
-  // One that has just become full has no room left, but it still accounts for its part of the growth so far.
+  // A buffer that has just become full has no room left, but it still accounts for its part of the growth so far.
   auto with_room = buffers | std::views::filter([](const Progress* buffer) { return buffer->remaining() > 0; });
   if (with_room.empty()) return std::nullopt;
   const Progress* const fastest = std::ranges::max(with_room, {}, rate_of);
